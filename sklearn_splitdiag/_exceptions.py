@@ -1,0 +1,45 @@
+"""The package's warning and error, and how messages quote names."""
+
+import os
+import sys
+import warnings
+from collections.abc import Iterable
+
+
+class SplitWarning(UserWarning):
+    """Warns of something about a split that calls for action.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> from sklearn_splitdiag import SplitWarning
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("error", SplitWarning)
+    """
+
+
+class SplitError(ValueError):
+    """Raised when a split or a batch is refused.
+
+    Examples
+    --------
+    >>> from sklearn_splitdiag import SplitError
+    >>> issubclass(SplitError, ValueError)
+    True
+    """
+
+
+def warn(message: str) -> None:
+    """Issue a `SplitWarning` that points at the first caller outside the package."""
+    package = os.path.dirname(__file__) + os.sep
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_code.co_filename.startswith(package):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, SplitWarning, stacklevel=level)
+
+
+def quote(names: Iterable[object], most: int = 5) -> str:
+    """List the first few names, quoted, and count the others."""
+    names = list(names)
+    shown = ", ".join(repr(name) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

@@ -1,0 +1,1 @@
+"""Frozen values that keep summaries, never the table."""

@@ -1,0 +1,1 @@
+"""Sizes, strata and groups; batches of random splits."""

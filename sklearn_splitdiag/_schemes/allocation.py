@@ -1,0 +1,92 @@
+"""How many units of each stratum go to each part.
+
+Every rule returns counts shaped parts × strata × splits.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from .layout import TRAIN
+
+
+class Allocation(Protocol):
+    def counts(self, n_splits: int, rng: np.random.Generator) -> np.ndarray: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Fixed:
+    """The same counts, parts × strata, in every split."""
+
+    table: np.ndarray
+
+    def counts(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
+        return np.broadcast_to(self.table[:, :, None], (*self.table.shape, n_splits))
+
+
+def count_table(labels: np.ndarray, strata: np.ndarray, n_parts: int) -> np.ndarray:
+    """Count the units by part and stratum."""
+    n_strata = strata.max() + 1
+    cells = labels.astype(np.intp) * n_strata + strata
+    return np.bincount(cells, minlength=n_parts * n_strata).reshape(n_parts, n_strata)
+
+
+def round_robin(strata: np.ndarray, n_folds: int) -> Fixed:
+    """Deal the sorted strata to the folds in turn, as `StratifiedKFold` does."""
+    return Fixed(
+        count_table(np.arange(len(strata)) % n_folds, np.sort(strata), n_folds)
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class LargestRemainder:
+    """`StratifiedShuffleSplit`'s rule: round the largest fractions up, ties by lot."""
+
+    strata_sizes: np.ndarray
+    part_sizes: tuple[int, ...]
+
+    def counts(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
+        left = np.repeat(self.strata_sizes[:, None], n_splits, axis=1)
+        parts = []
+        for size in self.part_sizes[:-1]:
+            exact = left / left[:, 0].sum() * size
+            count = np.floor(exact).astype(np.int64)
+            order = np.lexsort((rng.random(exact.shape), count - exact), axis=0)
+            rounded_up = np.arange(len(left))[:, None] < size - count.sum(axis=0)
+            count[order, np.arange(n_splits)] += rounded_up
+            parts.append(count)
+            left = left - count
+        return np.stack([*parts, left])
+
+
+@dataclass(frozen=True, eq=False)
+class Systematic:
+    """Round the running total from a random start.
+
+    Every unit gets its exact share of chances, and a stratum too small to split
+    shares its places with its neighbours. Strata marked `kept` go to training.
+    """
+
+    strata_sizes: np.ndarray
+    part_sizes: tuple[int, ...]
+    kept: np.ndarray
+
+    def counts(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
+        shape = (len(self.part_sizes), len(self.strata_sizes), n_splits)
+        counts = np.empty(shape, dtype=np.int32)
+        left = np.where(self.kept, 0, self.strata_sizes).astype(np.int32)[:, None]
+        for part, size in enumerate(self.part_sizes[1:], start=1):
+            running = np.cumsum(left, axis=0, dtype=np.int64)
+            total = int(running[-1, 0])
+            whole, fraction = np.divmod(running * size, total)
+            start = rng.integers(total, size=n_splits, dtype=np.int32)
+            edges = whole.astype(np.int32) + (
+                fraction.astype(np.int32) >= total - start
+            )
+            counts[part, 0] = edges[0]
+            np.subtract(edges[1:], edges[:-1], out=counts[part, 1:])
+            left = left - counts[part]
+        counts[TRAIN] = left
+        counts[TRAIN, self.kept] = self.strata_sizes[self.kept, None]
+        return counts

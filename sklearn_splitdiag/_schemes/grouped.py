@@ -1,0 +1,235 @@
+"""Splits of whole groups that meet sizes in rows, and class shares."""
+
+import numpy as np
+from scipy import sparse
+
+from .base import Scheme
+from .layout import TRAIN, Layout
+from .strata import Strata
+
+# Tolerances, as shares of the rows. Twice the second stays under two points.
+_SIZE_TOLERANCE = 0.015
+_CLASS_TOLERANCE = 0.009
+_SIZE_WEIGHT = 1000.0
+_EMPTY_PART = 1e6
+_MAX_CLASSES = 32
+_PROPOSALS = 8
+_MAX_IDLE_ROUNDS = 25
+_MAX_ROUNDS = 400
+_MAX_REDRAWS = 20
+_BLOCK_CELLS = 2**18
+
+
+def count_classes(groups: np.ndarray, classes: np.ndarray) -> sparse.csr_array:
+    """Count the rows by group and class."""
+    return sparse.csr_array((np.ones(len(groups)), (groups, classes)))
+
+
+def home_classes(counts: sparse.csr_array) -> np.ndarray:
+    """Give each group the class of which it holds the largest share."""
+    shares = counts.data / counts.sum(axis=0)[counts.indices]
+    owners = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
+    best = np.lexsort((shares, owners))[counts.indptr[1:] - 1]
+    return np.unique(counts.indices[best], return_inverse=True)[1]
+
+
+class GroupScheme(Scheme):
+    """Lays the groups on a circle in random order, and cuts it at the parts' shares.
+
+    A group goes where its midpoint falls, so each has exactly its fair chance. Every
+    stratum has a circle of its own. A split that misses the sizes or the class
+    shares is then repaired by moving and swapping groups at random.
+    """
+
+    def __init__(
+        self, layout: Layout, groups: np.ndarray, strata: Strata | None
+    ) -> None:
+        self.layout = layout
+        self.unit_of_row = groups
+        self.notes = () if strata is None else strata.notes
+        sizes = np.bincount(groups).astype(float)
+        self.strata = np.zeros(len(sizes), dtype=np.intp)
+        self.kept = np.zeros(len(sizes), dtype=bool)
+        # Each group's rows, then its rows in each of the commonest classes.
+        self.contents = sizes[:, None]
+        if strata is not None:
+            counts = count_classes(groups, strata.codes)
+            self.strata = home_classes(counts)
+            commonest = np.argsort(-counts.sum(axis=0), kind="stable")[:_MAX_CLASSES]
+            self.contents = np.column_stack([sizes, counts[:, commonest].toarray()])
+            kept = counts @ strata.kept > 0
+            if sizes[kept].sum() <= layout.sizes[TRAIN] and (~kept).sum() >= len(
+                layout.sizes
+            ):
+                self.kept = kept
+        self.targets = np.array(layout.sizes, dtype=float)
+        self.class_shares = self.contents[:, 1:].sum(axis=0) / layout.n_rows
+        self.size_tolerance = min(
+            _SIZE_TOLERANCE * layout.n_rows, 0.1 * layout.smallest
+        )
+        self.class_tolerance = np.minimum(_CLASS_TOLERANCE, self.class_shares / 2)
+        self.acceptable = np.zeros(2)
+        self._learn_what_is_attainable()
+
+    def _learn_what_is_attainable(self) -> None:
+        """Accept the nearest sizes that a trial finds, and its usual class shares."""
+        trials = int(np.clip(2**20 // len(self.strata), 8, 128))
+        labels, totals = self._attempt(trials, np.random.default_rng(0))
+        misses = self._misses(totals, np.arange(len(self.targets))).sum(axis=1)
+        nearest = misses[:, 0].min()
+        if nearest > 0:
+            nearest = (np.sqrt(nearest) + 0.001) ** 2
+        reached = np.flatnonzero(misses[:, 0] <= nearest)
+        self.acceptable = np.array([nearest, np.median(misses[reached, 1])])
+        self.fallback = labels[reached[np.argmin(misses[reached, 1])]]
+
+    def draw_units(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
+        labels = np.tile(self.fallback, (n_splits, 1))
+        pending = np.arange(n_splits)
+        for _ in range(_MAX_REDRAWS):
+            drawn, totals = self._attempt(len(pending), rng)
+            accepted = self._accepts(
+                self._misses(totals, np.arange(len(self.targets))).sum(axis=1)
+            )
+            labels[pending[accepted]] = drawn[accepted]
+            pending = pending[~accepted]
+            if not len(pending):
+                break
+        return np.ascontiguousarray(labels.T)
+
+    def allowed_swaps(
+        self, labels: np.ndarray, first: np.ndarray, second: np.ndarray
+    ) -> np.ndarray:
+        parts = np.arange(len(self.targets))
+        totals = self._totals(labels[None])[0]
+        misses = self._misses(totals, parts)
+        a, b = labels[first[0]], labels[second[0]]
+        change = self.contents[second] - self.contents[first, None]
+        after = misses[(parts != a) & (parts != b)].sum(axis=0)
+        after = (
+            after
+            + self._misses(totals[a] + change, a)
+            + self._misses(totals[b] - change, b)
+        )
+        return self._accepts(after) & ~self.kept[first, None] & ~self.kept[second]
+
+    def _accepts(self, misses: np.ndarray) -> np.ndarray:
+        return (misses <= self.acceptable * (1 + 1e-9)).all(axis=-1)
+
+    def _misses(self, totals: np.ndarray, parts: np.ndarray) -> np.ndarray:
+        """Square how far parts lie outside the tolerances: in size, and in classes."""
+        rows = totals[..., 0]
+        size = np.maximum(np.abs(rows - self.targets[parts]) - self.size_tolerance, 0)
+        shares = totals[..., 1:] / np.maximum(rows, 1)[..., None]
+        classes = np.maximum(
+            np.abs(shares - self.class_shares) - self.class_tolerance, 0
+        )
+        is_empty = (rows == 0) & (parts < self.layout.held_out.stop)
+        size_miss = (size / self.layout.n_rows) ** 2 + _EMPTY_PART * is_empty
+        return np.stack([size_miss, (classes**2).sum(axis=-1)], axis=-1)
+
+    def _totals(self, labels: np.ndarray) -> np.ndarray:
+        """Sum the contents of each part: splits × parts × contents."""
+        parts = range(len(self.targets))
+        return np.stack([(labels == part) @ self.contents for part in parts], axis=1)
+
+    def _attempt(
+        self, n_splits: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        step = max(1, _BLOCK_CELLS // len(self.strata))
+        blocks = [
+            self._cut_circles(min(step, n_splits - done), rng)
+            for done in range(0, n_splits, step)
+        ]
+        labels = np.concatenate(blocks)
+        totals = np.concatenate([self._totals(block) for block in blocks])
+        for split in np.flatnonzero(
+            (totals[:, : self.layout.held_out.stop, 0] == 0).any(axis=1)
+        ):
+            self._fill_empty_parts(labels[split], rng)
+            totals[split] = self._totals(labels[split, None])[0]
+        self._repair(labels, totals, rng)
+        return labels, totals
+
+    def _cut_circles(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
+        n_groups, group_sizes = len(self.strata), self.contents[:, 0]
+        # Sorting one integer of stratum, noise and position shuffles within strata.
+        bits = np.uint64(n_groups.bit_length())
+        stratum_bits = np.uint64(int(self.strata.max()).bit_length() + 1)
+        keys = rng.bit_generator.random_raw((n_splits, n_groups))
+        keys >>= bits + stratum_bits
+        keys <<= bits
+        keys |= (self.strata.astype(np.uint64) << (64 - stratum_bits)) | np.arange(
+            n_groups, dtype=np.uint64
+        )
+        keys.sort(axis=1)
+        keys &= (np.uint64(1) << bits) - np.uint64(1)
+        order = keys.view(np.int64)
+
+        sizes = group_sizes[order]
+        circles = np.bincount(self.strata, weights=group_sizes)
+        members = np.bincount(self.strata)
+        position = np.cumsum(sizes, axis=1)
+        position -= sizes / 2
+        position /= np.repeat(circles, members)
+        position += np.repeat(rng.random((n_splits, len(circles))), members, axis=1)
+        position -= np.floor(position)
+        in_order = np.zeros(order.shape, dtype=self.layout.label_dtype)
+        for cut in np.cumsum(self.targets[:-1]) / self.layout.n_rows:
+            in_order += position >= cut
+        labels = np.empty_like(in_order)
+        order += np.arange(n_splits)[:, None] * n_groups
+        labels.reshape(-1)[order] = in_order
+        labels[:, self.kept] = TRAIN
+        return labels
+
+    def _fill_empty_parts(self, labels: np.ndarray, rng: np.random.Generator) -> None:
+        n_used = self.layout.held_out.stop
+        for part in np.setdiff1d(np.arange(n_used), labels):
+            can_spare = (np.bincount(labels)[labels] > 1) | (labels >= n_used)
+            labels[rng.choice(np.flatnonzero(can_spare & ~self.kept))] = part
+
+    def _repair(
+        self, labels: np.ndarray, totals: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        """Take the best of a few random moves and swaps, until a split is acceptable."""
+        n_parts = len(self.targets)
+        movable = np.flatnonzero(~self.kept)
+        misses = self._misses(totals, np.arange(n_parts))
+        weights = np.array([_SIZE_WEIGHT, 1.0])
+        idle = np.zeros(len(labels), dtype=int)
+        for _ in range(_MAX_ROUNDS):
+            active = np.flatnonzero(
+                ~self._accepts(misses.sum(axis=1)) & (idle < _MAX_IDLE_ROUNDS)
+            )
+            if not len(active):
+                return
+            split, shape = active[:, None], (len(active), _PROPOSALS)
+            leaver, joiner = rng.choice(movable, size=(2, *shape))
+            is_swap = rng.random(shape) < 0.5
+            source = labels[split, leaver]
+            target = np.where(
+                is_swap, labels[split, joiner], rng.integers(n_parts, size=shape)
+            )
+            change = self.contents[leaver] - self.contents[joiner] * is_swap[..., None]
+            at_source = self._misses(totals[split, source] - change, source)
+            at_target = self._misses(totals[split, target] + change, target)
+            gain = (
+                misses[split, source] + misses[split, target] - at_source - at_target
+            ) @ weights
+            gain[source == target] = 0
+
+            best = gain.argmax(axis=1)
+            improves = gain.max(axis=1) > 1e-15
+            idle[active] = np.where(improves, 0, idle[active] + 1)
+            chosen = np.flatnonzero(improves), best[improves]
+            split, source, target = active[improves], source[chosen], target[chosen]
+            totals[split, source] -= change[chosen]
+            totals[split, target] += change[chosen]
+            misses[split, source], misses[split, target] = (
+                at_source[chosen],
+                at_target[chosen],
+            )
+            swapped = is_swap[chosen]
+            labels[split[swapped], joiner[chosen][swapped]] = source[swapped]
+            labels[split, leaver[chosen]] = target

@@ -1,0 +1,1 @@
+"""First to pass, best of n, balance, and the designed splits."""

@@ -1,0 +1,164 @@
+"""The classic designed splits, in memory that is linear in the rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+_BLOCK_CELLS = 2**20
+# Distances this close, relatively, differ only by rounding. The first row then wins.
+_TIE = 1 - 1e-12
+_SUPPORT_STEPS = 30
+_SUPPORT_SAMPLE = 5000
+
+
+def _distances(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> np.ndarray:
+    """Sum the Euclidean distances in each of a few spaces."""
+    total = cdist(first[0], second[0])
+    for ours, theirs in zip(first[1:], second[1:], strict=True):
+        total += cdist(ours, theirs)
+    return total
+
+
+def _rows(spaces: Sequence[np.ndarray], rows: np.ndarray | slice) -> list[np.ndarray]:
+    return [space[rows] for space in spaces]
+
+
+def _first_largest(values: np.ndarray) -> int:
+    return int((values >= values.max() * _TIE).argmax())
+
+
+def farthest_pair(spaces: Sequence[np.ndarray]) -> tuple[int, int, float]:
+    """Find the two rows farthest apart, and their distance.
+
+    Two rows are no farther apart than the sum of their distances from the centre, so
+    rows are visited from the outside in, and most never are.
+    """
+    radii = _distances([space.mean(axis=0)[None] for space in spaces], spaces)[0]
+    order = np.argsort(-radii)
+    inward, radii = _rows(spaces, order), radii[order]
+    reach, longest = np.zeros(len(order)), 0.0
+    step = int(np.clip(_BLOCK_CELLS // len(order), 1, 32))
+    for start in range(0, len(order), step):
+        stop = np.count_nonzero(radii + radii[start] >= longest * _TIE**2)
+        if stop <= start:
+            break
+        block = _distances(
+            _rows(inward, slice(start, start + step)), _rows(inward, slice(start, stop))
+        )
+        for rows, axis in ((order[start : start + step], 1), (order[start:stop], 0)):
+            reach[rows] = np.maximum(reach[rows], block.max(axis=axis))
+        longest = max(longest, block.max())
+    first = _first_largest(reach)
+    from_first = _distances(_rows(spaces, slice(first, first + 1)), spaces)[0]
+    from_first[first] = -1
+    return first, _first_largest(from_first), longest
+
+
+class _FreeRows:
+    """The rows not yet taken, each with its distance to the nearest row of each side."""
+
+    def __init__(self, spaces: Sequence[np.ndarray], n_sides: int) -> None:
+        self.spaces = [np.ascontiguousarray(space) for space in spaces]
+        self.rows = np.arange(len(spaces[0]))
+        self.nearest = np.full((n_sides, len(self.rows)), np.inf)
+        self.sides: list[list[int]] = [[] for _ in range(n_sides)]
+        self.n_stale = 0
+
+    def take_pair(self, side: int, most: int) -> None:
+        self._compact()
+        pair = farthest_pair(self.spaces)[:2] if len(self.rows) > 1 else (0,)
+        for position in pair[:most]:
+            self._take(side, position)
+
+    def take_farthest(self, side: int) -> None:
+        if self.n_stale * 16 > len(self.rows):
+            self._compact()
+        self._take(side, _first_largest(self.nearest[side]))
+
+    def _take(self, side: int, position: int) -> None:
+        taken = _rows(self.spaces, slice(position, position + 1))
+        np.minimum(
+            self.nearest[side],
+            _distances(taken, self.spaces)[0],
+            out=self.nearest[side],
+        )
+        self.nearest[:, position] = -1
+        self.sides[side].append(self.rows[position])
+        self.n_stale += 1
+
+    def _compact(self) -> None:
+        free = np.flatnonzero(self.nearest[0] >= 0)
+        self.spaces, self.rows = _rows(self.spaces, free), self.rows[free]
+        self.nearest, self.n_stale = self.nearest.take(free, axis=1), 0
+
+
+def kennard_stone(spaces: Sequence[np.ndarray], count: int) -> np.ndarray:
+    """Start with the farthest pair; keep adding the row farthest from those chosen."""
+    free = _FreeRows(spaces, 1)
+    free.take_pair(0, count)
+    while len(free.sides[0]) < count:
+        free.take_farthest(0)
+    return np.array(free.sides[0])
+
+
+def spxy(X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+    """Run Kennard-Stone on the sum of the X and y distances, each over its maximum."""
+    return kennard_stone(
+        [space / (farthest_pair([space])[2] or 1) for space in (X, y)], count
+    )
+
+
+def duplex(X: np.ndarray, n_train: int) -> np.ndarray:
+    """Let the sides take turns adding the free row farthest from their own rows."""
+    sizes = (n_train, len(X) - n_train)
+    free = _FreeRows([X], 2)
+    for side, size in enumerate(sizes):
+        free.take_pair(side, size)
+    side = 0
+    while all(len(rows) < size for rows, size in zip(free.sides, sizes, strict=True)):
+        free.take_farthest(side)
+        side = 1 - side
+    if len(free.sides[0]) == n_train:
+        return np.array(free.sides[0])
+    return np.setdiff1d(np.arange(len(X)), free.sides[1])
+
+
+def _pull(
+    points: np.ndarray, others: np.ndarray, softening: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Average, for each point, the others over their distance, and the weights."""
+    ones = np.ones((len(others), 1), dtype=others.dtype)
+    right = np.hstack([-2 * others, (others**2).sum(axis=1, keepdims=True), ones]).T
+    left = np.column_stack(
+        [points, np.ones_like(points[:, 0]), (points**2).sum(axis=1)]
+    )
+    summed = np.hstack([others, ones]) / len(others)
+    sums = np.empty((len(points), summed.shape[1]), dtype=points.dtype)
+    step = max(16, 2**17 // len(others))
+    for start in range(0, len(points), step):
+        weights = left[start : start + step] @ right
+        np.sqrt(np.maximum(weights, softening**2, out=weights), out=weights)
+        sums[start : start + step] = np.reciprocal(weights, out=weights) @ summed
+    return sums[:, :-1], sums[:, -1:]
+
+
+def support_points(
+    data: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Choose rows near the points that have the least energy distance to the data.
+
+    Each step is Mak and Joseph's: the data attract a point, and the others repel it.
+    """
+    data = np.ascontiguousarray(data, dtype=np.float32)
+    scale = float(np.sqrt(data.var(axis=0).sum())) or 1.0
+    points = data[rng.choice(len(data), count, replace=False)]
+    points += rng.normal(scale=0.01, size=points.shape)
+    for _ in range(_SUPPORT_STEPS):
+        toward, weight = _pull(points, data, 0.01 * scale)
+        away, repulsion = _pull(points, points, 0.01 * scale)
+        points = (toward + points * repulsion - away) / weight
+    taken = np.zeros(len(data))
+    for point in points:
+        taken[(cdist(point[None], data, "sqeuclidean")[0] + taken).argmin()] = np.inf
+    return np.flatnonzero(taken)

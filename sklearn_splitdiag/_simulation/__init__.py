@@ -1,0 +1,1 @@
+"""Seeds, chunks, the null distribution, p-values and thresholds."""

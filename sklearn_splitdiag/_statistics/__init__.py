@@ -1,0 +1,1 @@
+"""Λ, KS and the audit's checks: prepare once, evaluate a batch."""

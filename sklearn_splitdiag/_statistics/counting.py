@@ -1,0 +1,52 @@
+"""Count, for many splits at once, the masked rows in each of many sets of rows."""
+
+import numpy as np
+from scipy import sparse
+
+from .._schemes.batch import BYTE_MAX
+
+
+class RowSets:
+    """Sets of rows laid end to end: set i is `rows[bounds[i]:bounds[i + 1]]`."""
+
+    def __init__(self, rows: np.ndarray, bounds: np.ndarray) -> None:
+        self.rows = rows.astype(np.int32, copy=False)
+        self.bounds = bounds
+        # Pieces are short enough for their counts to fit in a byte.
+        n_pieces = -(-np.diff(bounds) // BYTE_MAX)
+        self.piece_bounds = np.append(0, np.cumsum(n_pieces))
+        within = np.arange(n_pieces.sum()) - np.repeat(self.piece_bounds[:-1], n_pieces)
+        starts = np.repeat(bounds[:-1], n_pieces) + BYTE_MAX * within
+        self.pieces = np.append(starts, bounds[-1]).astype(np.int32)
+
+    @classmethod
+    def of_codes(cls, codes: np.ndarray) -> "RowSets":
+        """Make one set of each code from 0 up. Negative codes are in none."""
+        rows = np.flatnonzero(codes >= 0)
+        bounds = np.append(0, np.cumsum(np.bincount(codes[rows])))
+        return cls(rows[np.argsort(codes[rows], kind="stable")], bounds)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.bounds)
+
+    def running(self, mask: np.ndarray) -> np.ndarray:
+        """Count the masked rows up to each bound: (sets + 1) × splits."""
+        n_splits = mask.shape[1]
+        if n_splits % 2:
+            mask = np.pad(mask, ((0, 0), (0, 1)))
+        ones = np.ones(len(self.rows), dtype=np.uint16)
+        shape = (len(self.pieces) - 1, len(mask))
+        adder = sparse.csr_array((ones, self.rows, self.pieces), shape=shape)
+        # Two splits share each word, here and in the running sum. Neither can carry.
+        totals = np.empty((len(self.pieces), mask.shape[1]), dtype=np.int32)
+        totals[0] = 0
+        totals[1:] = (adder @ mask.view(np.uint16)).view(np.uint8)
+        np.cumsum(totals.view(np.int64), axis=0, out=totals.view(np.int64))
+        if len(self.piece_bounds) != len(totals) or not self.sizes.all():
+            totals = totals.take(self.piece_bounds, axis=0)
+        return totals[:, :n_splits]
+
+    def count(self, mask: np.ndarray) -> np.ndarray:
+        """Count the masked rows in each set: sets × splits."""
+        return np.diff(self.running(mask), axis=0)

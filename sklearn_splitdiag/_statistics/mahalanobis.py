@@ -1,0 +1,114 @@
+"""Λ, the mean squared Mahalanobis distance of each side from the other's centre."""
+
+import numpy as np
+
+from .._schemes.batch import Batch
+from .._table.coding import orthonormal_basis
+from .._table.model import Table
+
+_BLOCK_CELLS = 2**16
+# Below this share of variance within the sides, a direction separates them.
+_SEPARATED = 1e-10
+_MANY_ROWS = 5000
+
+
+class Lambda:
+    """Λ in closed form, from the table in an orthonormal basis."""
+
+    def __init__(self, table: Table) -> None:
+        coded = orthonormal_basis(table.dense_columns, table.n_rows)
+        self.basis = coded.matrix
+        self.notes = tuple(coded.notes)
+        self.leverage = np.einsum("ij,ij->i", self.basis, self.basis)
+        # float32 doubles the speed. Its error, about a millionth of the null's
+        # spread, matters only between tied values, and varied rows give none.
+        sample = self.leverage[:: 1 + table.n_rows // _MANY_ROWS].astype(np.float32)
+        self.rows_vary = table.n_rows >= _MANY_ROWS and len(np.unique(sample)) > 500
+
+    def evaluate(self, batch: Batch) -> np.ndarray:
+        if self.basis.shape[1] == 0:
+            return np.zeros(len(batch))
+        if batch.train is not None:
+            return self._of_some_rows(batch, batch.train)
+        single = batch.rarely_tied and self.rows_vary
+        return self._of_all_rows(batch, np.float32 if single else np.float64)
+
+    def _of_all_rows(self, batch: Batch, dtype: type[np.floating]) -> np.ndarray:
+        n, p = self.basis.shape
+        m, k = batch.n_test, batch.n_train
+        step = max(256, _BLOCK_CELLS // len(batch))
+        blocks = [slice(start, start + step) for start in range(0, n, step)]
+        # Centred, the leverages sum without losing digits.
+        rows = np.empty((min(step, n), p + 1), dtype=dtype, order="F")
+        sums = np.zeros((p + 1, len(batch)))
+        for block in blocks:
+            mask = batch.test[block].astype(dtype)
+            rows[: len(mask), :p] = self.basis[block]
+            rows[: len(mask), p] = self.leverage[block] - p / n
+            sums += rows[: len(mask)].T @ mask
+        s, leverage = sums[:p], sums[p] + m * p / n
+        c = m * k / n
+        d = s / c
+        q = (d * d).sum(axis=0)
+
+        directions = (s * np.sqrt(n)).astype(dtype)
+        along = np.zeros(len(batch))
+        for block in blocks:
+            projected = self.basis[block].astype(dtype) @ directions
+            projected *= batch.test[block]
+            along += np.einsum("ij,ij->j", projected, projected)
+        trace = leverage - c * c * q / m
+        scatter_along = along / (n * c * c) - (c * q) ** 2 / m
+        return _closed_form(m, k, p, q, trace, scatter_along)
+
+    def _of_some_rows(self, batch: Batch, train: np.ndarray) -> np.ndarray:
+        """Whiten the two sides anew for each split, since they are not the table."""
+        m, k = batch.n_test, batch.n_train
+        basis = np.ascontiguousarray(self.basis)
+        identity = np.eye(basis.shape[1])
+        in_test, in_train = (
+            np.ascontiguousarray(mask.T).view(bool) for mask in (batch.test, train)
+        )
+        terms = np.empty((4, len(batch)))
+        for i in range(len(batch)):
+            test_sum, test_products = _moments(basis, in_test[i])
+            if 2 * k[i] + m[i] < len(basis):
+                train_sum, products = _moments(basis, in_train[i])
+                total, products = train_sum + test_sum, products + test_products
+            else:
+                left_sum, left_products = _moments(basis, ~(in_test[i] | in_train[i]))
+                total, products = -left_sum, identity - left_products
+            scatter = products - np.outer(total, total) / (m[i] + k[i])
+            variances, axes = np.linalg.eigh(scatter)
+            whiten = axes[:, variances > 1e-12] / np.sqrt(variances[variances > 1e-12])
+            d = (test_sum / m[i] - (total - test_sum) / k[i]) @ whiten
+            S = (
+                whiten.T
+                @ (test_products - np.outer(test_sum, test_sum) / m[i])
+                @ whiten
+            )
+            terms[:, i] = len(d), d @ d, np.trace(S), d @ S @ d
+        return _closed_form(m, k, *terms)
+
+
+def _moments(basis: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    rows = basis.take(np.flatnonzero(mask), axis=0)
+    return np.ones(len(rows)) @ rows, rows.T @ rows
+
+
+def _closed_form(
+    m: np.ndarray,
+    k: np.ndarray,
+    p: np.ndarray | int,
+    q: np.ndarray,
+    trace: np.ndarray,
+    scatter_along: np.ndarray,
+) -> np.ndarray:
+    """Combine the terms, which are named as on the manual's theory page."""
+    c = m * k / (m + k)
+    g = 1 - c * q
+    separated = g < _SEPARATED
+    g = np.where(separated, 1, g)
+    t = trace + c * scatter_along / g
+    distance = (m + k - 2) * ((p - t) / (2 * k) + t / (2 * m) + q / g)
+    return np.where(separated, np.inf, distance)

@@ -1,0 +1,1 @@
+"""Any container to typed columns, with notes on what was left out."""

@@ -1,0 +1,150 @@
+"""Code typed columns as a standardised numeric matrix."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import helmert
+
+from .. import _limits
+from .._exceptions import quote
+from .model import Column
+from .reduction import leading_components
+
+_MAX_LEVELS = 50
+_MAX_EXACT_WIDTH = 1000
+# A direction whose spread is a millionth of a column's is rounding, as in float32.
+_LEAST_VARIANCE = 1e-12
+_BLOCK_ROWS = 8192
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """A centred matrix, with the table column behind each of its columns."""
+
+    matrix: np.ndarray
+    sources: list[Hashable]
+    notes: list[str]
+
+
+def common_levels(column: Column) -> np.ndarray:
+    """Code a column's common levels from 0, then its rare ones, then missing."""
+    codes = column.codes()
+    counts = np.bincount(codes)[: codes.max() + 1 - column.has_missing]
+    least = max(min(10, len(codes) // 20), len(codes) // 200, 2)
+    if len(counts) > _MAX_LEVELS:
+        least = max(least, np.sort(counts)[-_MAX_LEVELS - 1] + 1)
+    common = counts >= least
+    lookup = np.where(common, np.cumsum(common) - 1, common.sum())
+    return np.append(lookup, lookup.max(initial=-1) + 1)[codes]
+
+
+def standardise(values: np.ndarray) -> np.ndarray:
+    """Centre and scale. Missing values go to the mean, infinite ones past the rest."""
+    finite = np.isfinite(values)
+    complete = finite.all()
+    present = values if complete else values[finite]
+    low, high = (present.min(), present.max()) if present.size else (0.0, 0.0)
+    # Halves cannot overflow, and a shift to the middle is exact for large offsets.
+    scaled = values - (low / 2 + high / 2)
+    scaled /= (high / 2 - low / 2) or 1.0
+    if not complete:
+        scaled = np.clip(scaled, -3, 3)
+        scaled[np.isnan(scaled)] = np.nanmean(scaled)
+    scaled -= scaled.mean()
+    scaled /= np.sqrt(np.mean(scaled * scaled)) or 1.0
+    return scaled
+
+
+def _contrasts(codes: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield Helmert contrasts: all levels equally far apart, total variance 1."""
+    shares = np.bincount(codes) / len(codes)
+    for contrast in helmert(len(shares)):
+        yield ((contrast - contrast @ shares) / np.sqrt(1 - shares @ shares))[codes]
+
+
+def code_columns(columns: Sequence[Column], n_rows: int) -> Coded:
+    """Code the columns so that each has variance 1, reduced if there are very many."""
+    classes = {
+        column: common_levels(column).astype(np.uint8)
+        for column in columns
+        if column.has_levels or (column.is_target and column.holds_classes)
+    }
+    sources: list[Hashable] = []
+    for column in columns:
+        if column in classes:
+            sources += [column.name] * int(classes[column].max())
+        else:
+            sources += [column.name] * (column.values_differ + column.has_missing)
+    _limits.CELLS.check(n_rows * len(sources), "X, with its categories coded,")
+    matrix = np.empty((n_rows, len(sources)), order="F")
+    vectors = (v for column in columns for v in _vectors(column, classes.get(column)))
+    for position, vector in enumerate(vectors):
+        matrix[:, position] = vector
+
+    notes = []
+    pooled = [
+        column.name
+        for column, codes in classes.items()
+        if codes.max() + 1 - column.has_missing < len(column.levels)
+    ]
+    if pooled:
+        notes.append(f"Rare levels are pooled for Lambda in {quote(pooled)}.")
+    coded = Coded(matrix, sources, notes)
+    return _reduced(coded) if len(sources) > _MAX_EXACT_WIDTH else coded
+
+
+def _vectors(column: Column, classes: np.ndarray | None) -> Iterator[np.ndarray]:
+    if classes is not None:
+        yield from _contrasts(classes)
+        return
+    if column.values_differ:
+        yield standardise(column.values)
+    if column.has_missing:
+        yield standardise(np.isnan(column.values).astype(float))
+
+
+def _reduced(coded: Coded) -> Coded:
+    n_rows, width = coded.matrix.shape
+    scores = leading_components(coded.matrix)
+    note = (
+        f"The table is wide ({width:,} coded columns for {n_rows:,} rows), so for Lambda it "
+        f"is reduced to its {scores.shape[1]} leading components."
+    )
+    return Coded(scores, [], [*coded.notes, note])
+
+
+def orthonormal_basis(columns: Sequence[Column], n_rows: int) -> Coded:
+    """Express the centred table in a basis Z with ZᵀZ = I."""
+    coded = code_columns(columns, n_rows)
+    variances, directions = np.linalg.eigh(coded.matrix.T @ coded.matrix / n_rows)
+    if np.count_nonzero(variances > _LEAST_VARIANCE) > n_rows - 2:
+        coded = _reduced(coded)
+        variances, directions = np.linalg.eigh(coded.matrix.T @ coded.matrix / n_rows)
+    kept = variances > max(_LEAST_VARIANCE, 1e-14 * variances.max(initial=0))
+    notes = coded.notes
+    if coded.sources and not kept.all():
+        involved = np.flatnonzero((directions[:, ~kept] ** 2).sum(axis=1) > 1e-6)
+        names = dict.fromkeys(coded.sources[i] for i in involved)
+        notes = [
+            *notes,
+            f"Duplicated or collinear columns count once in Lambda: {quote(names)}.",
+        ]
+    basis = _rotate(
+        coded.matrix, directions[:, kept] / np.sqrt(n_rows * variances[kept])
+    )
+    if variances[kept].min(initial=1) < 1e-3:
+        # The first pass loses accuracy with the square of the condition number.
+        basis -= basis.mean(axis=0)
+        variances, directions = np.linalg.eigh(basis.T @ basis)
+        basis = _rotate(basis, directions / np.sqrt(variances))
+    return Coded(basis, [], notes)
+
+
+def _rotate(matrix: np.ndarray, rotation: np.ndarray) -> np.ndarray:
+    """Multiply in place, so that a large table is never held twice."""
+    rank = rotation.shape[1]
+    for start in range(0, len(matrix), _BLOCK_ROWS):
+        block = matrix[start : start + _BLOCK_ROWS]
+        block[:, :rank] = block @ rotation
+    return matrix[:, :rank]

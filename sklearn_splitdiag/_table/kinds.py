@@ -1,0 +1,286 @@
+"""Decide what a column holds, and code it on the pooled rows."""
+
+import re
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from .. import _limits
+from .._exceptions import warn
+from .containers import USE_COLUMNS, Cells
+from .model import Column
+
+_ISO_DATE = re.compile(r"\d{4}-\d{2}(-\d{2}([T ]\d{2}.*)?)?")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_FORMATTED_NUMBER = re.compile(r"[-+(]?[$€£]? ?-?\d[\d.,'\s]*[%$€£)]?")
+_EXACT_INTEGERS = 2**53
+_FEW_LEVELS = 20
+
+_FAMILY_OF_KIND = {
+    "b": "booleans",
+    "i": "integers",
+    "u": "integers",
+    "f": "numbers",
+    "M": "dates",
+    "m": "durations",
+    "U": "text",
+    "S": "text",
+    "T": "text",
+}
+_FAMILY_OF_OBJECTS = {
+    "empty": "nothing",
+    "boolean": "booleans",
+    "integer": "integers",
+    "floating": "numbers",
+    "mixed-integer-float": "numbers",
+    "decimal": "numbers",
+    "datetime": "dates",
+    "datetime64": "dates",
+    "date": "dates",
+    "period": "dates",
+    "timedelta": "durations",
+    "timedelta64": "durations",
+    "time": "times of day",
+    "string": "text",
+    "bytes": "text",
+}
+_NUMERIC = {"booleans", "integers", "numbers"}
+
+
+def read_column(
+    name: Hashable, sides: Sequence[Cells], *, is_target: bool = False
+) -> Column:
+    """Pool one column's cells from every side, as what they are."""
+    families = _families(name, sides)
+    if any(map(_is_categorical, sides)) or families <= {"booleans"}:
+        return _from_labels(name, *_factorize(sides), is_target)
+    if families <= _NUMERIC:
+        return _from_numbers(name, sides, "numbers" not in families, is_target)
+    if families == {"text"}:
+        return _from_text(name, sides, is_target)
+    if "dates" in families:
+        return _from_dates(name, [_as_dates(side) for side in sides], is_target)
+    if families == {"times of day"}:
+        sides = [pd.Series(side).map(str, na_action="ignore") for side in sides]
+    seconds = [pd.to_timedelta(_blank_if_empty(side)) / _SECOND for side in sides]
+    values = np.concatenate([_as_floats(side) for side in seconds])
+    return Column(name, "duration", values, is_target=is_target)
+
+
+def read_labels(name: str, sides: Sequence[Cells]) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct labels on every side; a missing one is -1."""
+    if len(sides) > 1:
+        _families(name, sides)
+    return _factorize(sides)
+
+
+_SECOND = pd.Timedelta(seconds=1)
+
+
+def _is_categorical(cells: Cells) -> bool:
+    return isinstance(cells.dtype, pd.CategoricalDtype) or (
+        isinstance(cells.dtype, pd.ArrowDtype) and "dictionary" in cells.dtype.name
+    )
+
+
+def _family(name: Hashable, cells: Cells) -> str:
+    if cells.dtype.kind in _FAMILY_OF_KIND:
+        return _FAMILY_OF_KIND[cells.dtype.kind]
+    if isinstance(cells.dtype, pd.StringDtype):
+        return "text"
+    declared = _is_categorical(cells)
+    objects = np.asarray(cells.drop_duplicates() if declared else cells, dtype=object)  # type: ignore[union-attr]
+    objects = objects[~pd.isna(objects)]
+    family = _FAMILY_OF_OBJECTS.get(pd.api.types.infer_dtype(objects))
+    if family is not None or declared:
+        return family or "text"
+    examples = {type(cell): cell for cell in objects}
+    if any(isinstance(cell, complex) for cell in examples.values()):
+        raise ValueError(
+            f"Complex data not supported: column {name!r} holds complex numbers. "
+            "Split it into its real and imaginary parts."
+        )
+    for cell in examples.values():
+        if not isinstance(cell, Hashable):
+            raise ValueError(
+                f"Column {name!r} holds {type(cell).__name__} objects, which cannot be "
+                f"compared. {USE_COLUMNS}"
+            )
+    found = {
+        _FAMILY_OF_OBJECTS.get(pd.api.types.infer_dtype([cell]), "text"): cell
+        for cell in examples.values()
+    }
+    if set(found) <= _NUMERIC:
+        return "numbers"
+    if len(found) == 1:
+        return next(iter(found))
+    mixture = " and ".join(f"{what} (such as {cell!r})" for what, cell in found.items())
+    raise ValueError(
+        f"Column {name!r} mixes {mixture}. Convert it to one type, with "
+        "pd.to_numeric(..., errors='coerce') or astype(str), or leave it out with "
+        "columns=."
+    )
+
+
+def _families(name: Hashable, sides: Sequence[Cells]) -> set[str]:
+    found = [_family(name, side) for side in sides]
+    if len(set(found)) == 1:
+        return set(found) - {"nothing"}
+    # A side without values has whatever type its reader guessed.
+    filled = {
+        family: side
+        for family, side in zip(found, sides, strict=True)
+        if not pd.isna(side).all()
+    }
+    if len(filled) <= 1 or set(filled) <= _NUMERIC:
+        return set(filled)
+    if set(filled) == {"dates", "text"}:
+        if _parse_dates(_factorize([filled["text"]])[1]) is not None:
+            return {"dates"}
+    raise ValueError(
+        f"Column {name!r} holds {found[0]} on the training side, but {found[1]} on "
+        "the test side. Convert both sides to one type."
+    )
+
+
+def _factorize(sides: Sequence[Cells]) -> tuple[np.ndarray, np.ndarray]:
+    coded = [pd.factorize(side) for side in sides]
+    own_levels = [np.asarray(levels, dtype=object) for _, levels in coded]
+    if len(sides) == 1:
+        return coded[0][0], own_levels[0]
+    shared, levels = pd.factorize(np.concatenate(own_levels))
+    lookups = np.split(shared, [len(own_levels[0])])
+    codes = [
+        np.append(lookup, -1)[own]
+        for lookup, (own, _) in zip(lookups, coded, strict=True)
+    ]
+    return np.concatenate(codes), levels
+
+
+def _spread(per_level: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    return np.append(per_level, np.nan)[codes]
+
+
+def _is_near_unique(codes: np.ndarray, n_levels: int) -> bool:
+    present = np.count_nonzero(codes >= 0)
+    return n_levels > max(_FEW_LEVELS, present / 2) or n_levels == present >= 5
+
+
+def _from_labels(
+    name: Hashable, codes: np.ndarray, levels: np.ndarray, is_target: bool
+) -> Column:
+    if _is_near_unique(codes, len(levels)):
+        values = _spread(np.arange(len(levels)), codes)
+        return Column(name, "text", values, levels, is_target=is_target)
+    _limits.LEVELS.check(len(levels), f"Column {name!r}")
+    # Sorted, because the order of appearance would betray which rows came first.
+    try:
+        order = np.argsort(levels)
+    except TypeError:
+        order = np.argsort([repr(level) for level in levels])
+    values = _spread(np.argsort(order), codes)
+    return Column(name, "category", values, levels[order], is_target=is_target)
+
+
+def _from_text(name: Hashable, sides: Sequence[Cells], is_target: bool) -> Column:
+    codes, levels = _factorize(sides)
+    if (dates := _parse_dates(levels)) is not None:
+        column = _from_dates(name, [dates], is_target)
+        values = _spread(column.values, codes)
+        return Column(name, "date", values, origin=column.origin, is_target=is_target)
+    if (
+        len(levels) > _FEW_LEVELS
+        and (numbers := _parse_amounts(name, levels)) is not None
+    ):
+        return Column(name, "number", _spread(numbers, codes), is_target=is_target)
+    return _from_labels(name, codes, levels, is_target)
+
+
+def _parse_dates(levels: np.ndarray) -> pd.Series | None:
+    """Parse text that is all ISO 8601 or blank."""
+    spellings = (str(level).strip() for level in levels)
+    if not all(not text or _ISO_DATE.fullmatch(text) for text in spellings):
+        return None
+    text = pd.Series(levels).astype(str).str.strip()
+    dates = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
+    return dates if dates.notna().any() and dates.isna().equals(text == "") else None
+
+
+def _parse_amounts(name: Hashable, levels: np.ndarray) -> np.ndarray | None:
+    """Parse decimal numbers stored as text. Plain digits may be codes, and stay."""
+    sample = [str(level).strip() for level in levels[:: 1 + len(levels) // 200]]
+    numeric = [
+        text
+        for text in sample
+        if _FORMATTED_NUMBER.fullmatch(text) or _NUMBER.fullmatch(text)
+    ]
+    if len(numeric) < 0.8 * len(sample):
+        return None
+    text = pd.Series(levels).astype(str).str.strip()
+    filled = text[text != ""]
+    odd = filled[~filled.str.fullmatch(_NUMBER.pattern)]
+    if len(odd):
+        warn(
+            f"Column {name!r} looks like numbers, but is compared as text because of "
+            f"values such as {odd.iloc[0]!r}. If it holds amounts, convert it: see "
+            "decimal=, thousands= and na_values= of pd.read_csv."
+        )
+    if len(odd) or filled.str.isdigit().all():
+        return None
+    return _as_floats(pd.to_numeric(text, errors="coerce"))
+
+
+def _blank_if_empty(cells: Cells) -> pd.Series:
+    series = pd.Series(cells)
+    return (
+        pd.Series([pd.NaT] * len(series), dtype=object)
+        if series.isna().all()
+        else series
+    )
+
+
+def _as_dates(cells: Cells) -> pd.Series:
+    series = _blank_if_empty(cells)
+    if series.dtype.kind != "M":
+        series = series.map(
+            lambda cell: cell.to_timestamp() if isinstance(cell, pd.Period) else cell
+        )
+    elif isinstance(series.dtype, pd.ArrowDtype):
+        series = series.astype(object)
+    return pd.to_datetime(series, format="ISO8601", utc=True)
+
+
+def _from_dates(name: Hashable, sides: Sequence[pd.Series], is_target: bool) -> Column:
+    starts = [side.min() for side in sides if side.notna().any()]
+    origin = min(starts, default=pd.Timestamp(0, tz="UTC"))
+    values = np.concatenate([_as_floats((side - origin) / _SECOND) for side in sides])
+    return Column(name, "date", values, origin=origin, is_target=is_target)
+
+
+def _as_floats(cells: Cells) -> np.ndarray:
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biuf":
+        return np.asarray(cells)
+    missing = np.asarray(pd.isna(cells))
+    values = np.full(len(cells), np.nan)
+    values[~missing] = np.asarray(cells[~missing], dtype=float)
+    return values
+
+
+def _from_numbers(
+    name: Hashable, sides: Sequence[Cells], is_integer: bool, is_target: bool
+) -> Column:
+    values = np.concatenate([_as_floats(side) for side in sides], dtype=float)
+    origin = 0
+    if is_integer and np.fmax.reduce(np.abs(values)) > _EXACT_INTEGERS:
+        codes, levels = _factorize(sides)
+        origin = int(levels.min())
+        values = _spread(np.array([float(int(v) - origin) for v in levels]), codes)
+    return Column(
+        name,
+        "number",
+        values,
+        origin=origin,
+        is_integer=is_integer,
+        is_target=is_target,
+    )
