@@ -82,9 +82,4 @@ def _cumulative_shares(
             values[: np.searchsorted(values, widest, side)][-1:] for values in present
         ]
     at = np.unique(np.concatenate(marks))
-    origin = (
-        column.origin.timestamp()
-        if isinstance(column.origin, pd.Timestamp)
-        else column.origin
-    )
-    return at + float(origin), shares_up_to(at)
+    return at + column.offset, shares_up_to(at)

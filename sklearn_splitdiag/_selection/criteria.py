@@ -67,6 +67,9 @@ def balance(
     judge: Judge, firsts: list[Parts], more: Iterator[Parts], n_candidates: int
 ) -> Iterator[Parts]:
     layout, settings = judge.scheme.layout, judge.settings
+    if not judge.table.dense_columns:
+        yield from firsts
+        return
     balanced = settings.workers.map(
         Balancer(judge.table, judge.scheme, settings),
         enumerate(map(layout.labels_of, firsts)),

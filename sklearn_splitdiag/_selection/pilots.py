@@ -1,22 +1,25 @@
 """How hard each row is to predict, by cheap models that never see that row."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import solve
 from sklearn.tree import DecisionTreeRegressor
 
 from .._simulation.workers import Workers
-from .._table.coding import code_columns
+from .._table.coding import Coded, code_columns
 from .._table.model import Table
 from .._table.reduction import N_COMPONENTS, leading_components
 import os
 
 E = lambda k, d: float(os.environ.get(k, d))
 
-_FOLDS = int(E("FOLDS", 10))
-_BLOCK_ROWS = 1024
+_BLOCK_ROWS = 2048
+_SEPARATE_TARGETS = 8
+_NEIGHBOURS = int(E("K", 7))
+_TREE_FEATURES = 32
 
 Predict = Callable[[np.ndarray], np.ndarray]
 
@@ -25,62 +28,128 @@ def _linear(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Predict:
     centre, mean = X.mean(axis=0), y.mean(axis=0)
     X = (X - centre).astype(float)
     slopes = solve(
-        X.T @ X + E("RIDGE", 1) * np.eye(X.shape[1]), X.T @ (y - mean), assume_a="pos"
+        X.T @ X + E("RIDGE", 0.3) * np.eye(X.shape[1]), X.T @ (y - mean), assume_a="pos"
     )
+    slopes = slopes.astype(np.float32)
     return lambda rows: (rows - centre) @ slopes + mean
 
 
 def _neighbours(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Predict:
-    count = min(int(E("K", 10)), len(X))
+    count = min(_NEIGHBOURS, len(X))
     half_norms = (X * X).sum(axis=1) / 2
 
     def predict(rows: np.ndarray) -> np.ndarray:
-        nearest = np.argpartition(half_norms - rows @ X.T, count - 1, axis=1)[:, :count]
-        return y[nearest].mean(axis=1)
+        nearest = np.argpartition(half_norms - rows @ X.T, count - 1, axis=1)
+        return y[nearest[:, :count]].mean(axis=1)
 
     return predict
 
 
-def _trees(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Predict:
-    trees = []
-    for _ in range(int(E("TREES", 8))):
-        tree = DecisionTreeRegressor(
-            min_samples_leaf=3,
-            max_features=E("MF", 0.5),
-            random_state=rng.integers(2**31),
-        )
-        trees.append(
-            tree.fit(
-                X,
-                y,
-                sample_weight=np.bincount(
-                    rng.integers(len(X), size=len(X)), minlength=len(X)
-                ),
-            )
-        )
-    return lambda rows: np.mean(
-        [t.predict(rows, check_input=False) for t in trees], axis=0
-    ).reshape(len(rows), -1)
+def _tree(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Predict:
+    tree = DecisionTreeRegressor(
+        min_samples_leaf=int(E("LEAF", 2)),
+        max_features=int(np.clip(X.shape[1] * E("MF", 0.5), 1, _TREE_FEATURES)),
+        random_state=int(rng.integers(2**31)),
+    ).fit(X, y, check_input=False)
+    return lambda rows: tree.predict(rows, check_input=False).reshape(len(rows), -1)
 
 
-def difficulty(table: Table, units: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    X = code_columns(table.features, table.n_rows).matrix
-    y = code_columns(table.targets, table.n_rows).matrix
+@dataclass(frozen=True)
+class _Pilot:
+    """A model, fitted many times on random parts of a table, and fewer if it is large."""
+
+    fit: Callable[[np.ndarray, np.ndarray, np.random.Generator], Predict]
+    n_folds: int
+    fits: tuple[int, int]
+    training_rows: tuple[int, int]
+    # A forest is scored by its mean prediction. Other fits are each a model.
+    is_ensemble: bool = False
+
+    def n_fits(self, n_rows: int) -> int:
+        least, most = self.fits
+        return int(np.clip(most * 2000 // n_rows, least, most))
+
+    def samples(
+        self, units: np.ndarray, rng: np.random.Generator
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield rows to fit on, and the rows of all other units to score."""
+        sizes, n_fits = np.bincount(units), self.n_fits(len(units))
+        n_folds = min(self.n_folds, n_fits, len(sizes))
+        most = int(np.clip(2**24 // len(units), *self.training_rows))
+        for number in range(n_fits):
+            if number % n_folds == 0:
+                folds = np.array_split(rng.permutation(len(sizes)), n_folds)
+            folds = [*folds[1:], folds[0]]
+            offered = np.concatenate([fold[:most] for fold in folds[1:]])
+            seen = np.zeros(len(sizes), dtype=bool)
+            seen[offered[: np.searchsorted(sizes[offered].cumsum(), most) + 1]] = True
+            seen = seen[units]
+            yield rng.permutation(np.flatnonzero(seen))[:most], np.flatnonzero(~seen)
+
+
+_PILOTS = (
+    _Pilot(_linear, n_folds=5, fits=(2, 20), training_rows=(10_000, 10_000)),
+    _Pilot(
+        _neighbours, n_folds=5, fits=(2, int(E("NF", 20))), training_rows=(200, 2000)
+    ),
+    _Pilot(
+        _tree,
+        n_folds=3,
+        fits=(9, int(E("TREES", 60))),
+        training_rows=(4000, 4000),
+        is_ensemble=True,
+    ),
+)
+
+
+def _targets(table: Table) -> tuple[np.ndarray, np.ndarray]:
+    """Code y, and give the 0/1 matrix that sums its columns' losses by target."""
+    coded = code_columns(table.targets, table.n_rows)
+    y = coded.matrix
+    if y.shape[1] > N_COMPONENTS:
+        y = leading_components(y)
+    elif 0 < len(set(coded.sources)) <= _SEPARATE_TARGETS:
+        owners = pd.factorize(pd.Series(coded.sources, dtype=object))[0]
+        return y, np.eye(owners.max() + 1)[owners]
+    return y, np.ones((y.shape[1], 1))
+
+
+def _features(coded: Coded) -> np.ndarray:
+    X = coded.matrix
     if E("STD", 0):
-        X = X / X.std(axis=0)
-    X = np.ascontiguousarray(X, dtype=np.float32)
-    folds = (rng.permutation(units.max() + 1) % _FOLDS)[units]
-    pilots = [
-        dict(l=_linear, n=_neighbours, t=_trees)[c]
-        for c in os.environ.get("PILOTS", "lnt")
-    ]
-    squared = np.empty((table.n_rows, len(pilots) + 1))
-    squared[:, -1] = (y * y).sum(axis=1)
-    for fold in np.unique(folds):
-        held, seen = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-        for i, pilot in enumerate(pilots):
-            p = pilot(X[seen], y[seen], rng)(X[held])
-            if E("CLIP", 1):
-                p = np.clip(p, y.min(axis=0), y.max(axis=0))
-            squared[held, i] = ((p - y[held]) ** 2).sum(axis=1)
-    return squared
+        owners = pd.factorize(pd.Series(coded.sources, dtype=object))[0]
+        for o in np.flatnonzero(np.bincount(owners) > 1):
+            B = X[:, owners == o]
+            w, v = np.linalg.eigh(B.T @ B / len(B))
+            X[:, owners == o] = B @ (v / np.sqrt(np.maximum(w, 1e-9)))
+    return np.ascontiguousarray(X, dtype=np.float32)
+
+
+def row_losses(
+    table: Table, units: np.ndarray, rng: np.random.Generator, workers: Workers
+) -> np.ndarray:
+    """Give each row's squared loss, by the mean and by each pilot: rows × losses."""
+    y, by_target = _targets(table)
+    X = _features(code_columns(table.features, table.n_rows))
+    losses = [y**2 @ by_target]
+    if not X.size or not y.size:
+        return losses[0]
+    bounds = y.min(axis=0), y.max(axis=0)
+    total = sum(pilot.n_fits(len(y)) for pilot in _PILOTS)
+    with workers.progress("Fitting pilot models", total) as bar:
+        for pilot in _PILOTS:
+            sums, counts = np.zeros(y.shape), np.zeros((len(y), 1))
+            for seen, unseen in pilot.samples(units, rng):
+                predict = pilot.fit(X[seen], y[seen], rng)
+                for start in range(0, len(unseen), _BLOCK_ROWS):
+                    rows = unseen[start : start + _BLOCK_ROWS]
+                    predicted = predict(X.take(rows, axis=0))
+                    errors = (
+                        np.clip(predicted, *bounds) if E("CLIP", 1) else predicted
+                    ) - y[rows]
+                    sums[rows] += errors if pilot.is_ensemble else errors**2
+                counts[unseen] += 1
+                bar.update()
+            mean = sums / counts
+            losses.append((mean**2 if pilot.is_ensemble else mean) @ by_target)
+    return np.hstack(losses)

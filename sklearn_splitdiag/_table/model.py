@@ -37,6 +37,11 @@ class Column:
     def has_levels(self) -> bool:
         return self.kind in ("category", "text")
 
+    @property
+    def offset(self) -> float:
+        """What `values` are counted from. For dates, in seconds since 1970."""
+        return float(self.origin.timestamp() if self.kind == "date" else self.origin)
+
     @cached_property
     def has_missing(self) -> bool:
         return bool(np.isnan(self.values.min()))
