@@ -14,7 +14,8 @@ from .. import _limits
 from .._exceptions import warn
 from .._schemes.building import group_scheme
 from .._schemes.layout import TEST, TRAIN, Layout
-from .._selection import designed
+from .._selection import farthest
+from .._selection.support import support_points
 from .._simulation.engine import as_random_state
 from .._table.coding import code_columns, orthonormal_basis
 from .._table.model import Column
@@ -118,7 +119,7 @@ class KennardStoneSplit(ByDistance):
     """
 
     def _training_rows(self, data: Data, layout: Layout) -> np.ndarray:
-        return designed.kennard_stone([self._features(data)], layout.sizes[TRAIN])
+        return farthest.kennard_stone([self._features(data)], layout.sizes[TRAIN])
 
 
 class SPXYSplit(ByDistance):
@@ -144,7 +145,7 @@ class SPXYSplit(ByDistance):
         if data.y is None:
             raise ValueError("SPXYSplit requires y. Pass it, or use KennardStoneSplit.")
         target = _points(read_targets(data.y, set()), data.n_rows)
-        return designed.spxy(self._features(data), target, layout.sizes[TRAIN])
+        return farthest.spxy(self._features(data), target, layout.sizes[TRAIN])
 
 
 class DuplexSplit(ByDistance):
@@ -166,7 +167,7 @@ class DuplexSplit(ByDistance):
     """
 
     def _training_rows(self, data: Data, layout: Layout) -> np.ndarray:
-        return designed.duplex(self._features(data), layout.sizes[TRAIN])
+        return farthest.duplex(self._features(data), layout.sizes[TRAIN])
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -174,7 +175,8 @@ class SupportPointSplit(DesignedSplitter):
     """Make the smaller side represent the table, by support points (SPlit).
 
     Free points are moved to minimise their energy distance to the rows of X and y.
-    Each then takes its nearest unused row.
+    Each then takes its nearest unused row. A last pass swaps any row for one that
+    lowers the energy distance, since in many dimensions the nearest row is far off.
 
     Parameters
     ----------
@@ -201,7 +203,7 @@ class SupportPointSplit(DesignedSplitter):
             as_random_state(self.random_state).randint(2**31, size=4)
         )
         points = _points(read_table(data, self.columns).dense_columns, data.n_rows)
-        smaller = designed.support_points(points, layout.smallest, rng)
+        smaller = support_points(points, layout.smallest, rng)
         if layout.sizes[TRAIN] < layout.sizes[TEST]:
             return smaller
         return np.setdiff1d(np.arange(data.n_rows), smaller)

@@ -255,9 +255,10 @@ class SplitDiagnostic(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         )
 
     def _passed_through(self, X: Any) -> Any:
-        return containers.shallow_copy(
-            X if hasattr(X, "__len__") else self._as_table(X)
-        )
+        if containers.is_frame(X) and not containers.is_frame(self._X):
+            # Later steps were fitted on an array, and `set_output` expects one.
+            return np.asarray(X)
+        return containers.shallow_copy(self._as_table(X))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_X")

@@ -1,4 +1,4 @@
-"""The classic designed splits, in memory that is linear in the rows."""
+"""Kennard-Stone, SPXY and DUPLEX, in memory that is linear in the rows."""
 
 from collections.abc import Sequence
 
@@ -8,8 +8,6 @@ from scipy.spatial.distance import cdist
 _BLOCK_CELLS = 2**20
 # Distances this close, relatively, differ only by rounding. The first row then wins.
 _TIE = 1 - 1e-12
-_SUPPORT_STEPS = 30
-_SUPPORT_SAMPLE = 5000
 
 
 def _distances(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> np.ndarray:
@@ -122,43 +120,3 @@ def duplex(X: np.ndarray, n_train: int) -> np.ndarray:
     if len(free.sides[0]) == n_train:
         return np.array(free.sides[0])
     return np.setdiff1d(np.arange(len(X)), free.sides[1])
-
-
-def _pull(
-    points: np.ndarray, others: np.ndarray, softening: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Average, for each point, the others over their distance, and the weights."""
-    ones = np.ones((len(others), 1), dtype=others.dtype)
-    right = np.hstack([-2 * others, (others**2).sum(axis=1, keepdims=True), ones]).T
-    left = np.column_stack(
-        [points, np.ones_like(points[:, 0]), (points**2).sum(axis=1)]
-    )
-    summed = np.hstack([others, ones]) / len(others)
-    sums = np.empty((len(points), summed.shape[1]), dtype=points.dtype)
-    step = max(16, 2**17 // len(others))
-    for start in range(0, len(points), step):
-        weights = left[start : start + step] @ right
-        np.sqrt(np.maximum(weights, softening**2, out=weights), out=weights)
-        sums[start : start + step] = np.reciprocal(weights, out=weights) @ summed
-    return sums[:, :-1], sums[:, -1:]
-
-
-def support_points(
-    data: np.ndarray, count: int, rng: np.random.Generator
-) -> np.ndarray:
-    """Choose rows near the points that have the least energy distance to the data.
-
-    Each step is Mak and Joseph's: the data attract a point, and the others repel it.
-    """
-    data = np.ascontiguousarray(data, dtype=np.float32)
-    scale = float(np.sqrt(data.var(axis=0).sum())) or 1.0
-    points = data[rng.choice(len(data), count, replace=False)]
-    points += rng.normal(scale=0.01, size=points.shape)
-    for _ in range(_SUPPORT_STEPS):
-        toward, weight = _pull(points, data, 0.01 * scale)
-        away, repulsion = _pull(points, points, 0.01 * scale)
-        points = (toward + points * repulsion - away) / weight
-    taken = np.zeros(len(data))
-    for point in points:
-        taken[(cdist(point[None], data, "sqeuclidean")[0] + taken).argmin()] = np.inf
-    return np.flatnonzero(taken)

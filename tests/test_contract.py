@@ -1,0 +1,93 @@
+"""What every splitter promises, for every criterion and scheme."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tables import mixed
+
+import sklearn_splitdiag as sd
+
+SCHEMES = ["plain", "classes", "continuous", "groups", "groups and classes"]
+DESIGNED = [
+    sd.KennardStoneSplit(),
+    sd.SPXYSplit(),
+    sd.DuplexSplit(metric="mahalanobis"),
+    sd.SupportPointSplit(random_state=0),
+    sd.AdversarialSplit(),
+    sd.ClusterSplit(n_clusters=30, random_state=0),
+]
+
+
+def draw(form, X, y, groups, **options):
+    """Give each split's parts, training rows first, and the shares that were asked."""
+    if form == "three-way":
+        parts = sd.diagnosed_train_val_test_split(
+            X, y, np.arange(len(X)), val_size=0.15, test_size=0.25, groups=groups, **options
+        )
+        return [parts[6:]], [0.6, 0.15, 0.25]
+    cv, shares = {
+        "shuffle": (sd.DiagnosedShuffleSplit(2, test_size=0.3, **options), [0.7, 0.3]),
+        "both sizes": (
+            sd.DiagnosedShuffleSplit(1, test_size=0.2, train_size=0.5, **options),
+            [0.5, 0.2],
+        ),
+        "holdout": (sd.DiagnosedTrainTestSplit(**options), [0.75, 0.25]),
+        "folds": (sd.DiagnosedKFold(4, **options), [0.75, 0.25]),
+    }[form]
+    splits = list(pickle.loads(pickle.dumps(cv)).split(X, y, groups))
+    assert len(splits) == cv.get_n_splits()
+    return splits, shares
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("criterion", ["lambda", "ks", "balanced"])
+@pytest.mark.parametrize("form", ["shuffle", "both sizes", "holdout", "folds", "three-way"])
+@settings(max_examples=3)
+@given(seed=st.integers(0, 2**31), n=st.integers(120, 260))
+def test_splitter_contract(form, criterion, scheme, seed, n):
+    rng = np.random.default_rng(seed)
+    X = mixed(n, seed)
+    y = rng.normal(size=n) if scheme == "continuous" else rng.choice(["a", "b"], n, p=[0.7, 0.3])
+    groups = rng.integers(n // 2, size=n).astype(str) if "groups" in scheme else None
+    options = {
+        "criterion": criterion,
+        "stratify": scheme not in ("plain", "groups"),
+        "n_simulations": 19,
+        "n_candidates": 20,
+        "random_state": seed,
+    }
+    before = X.copy()
+    splits, shares = draw(form, X, y, groups, **options)
+    pd.testing.assert_frame_equal(X, before)
+    np.testing.assert_equal(draw(form, X, y, groups, **options)[0], splits)
+    for parts in splits:
+        rows = np.concatenate(parts)
+        assert len(set(rows)) == len(rows)
+        assert form == "both sizes" or set(rows) == set(range(n))
+        assert (np.diff(parts[0]) < 0).any()
+        for part, share in zip(parts, shares, strict=True):
+            assert abs(len(part) - share * n) < 2 + (groups is not None) * 0.02 * n
+            if "classes" in scheme:
+                slack = 1.5 / len(part) + (groups is not None) * 0.02
+                assert abs(np.mean(y[part] == "a") - np.mean(y == "a")) <= slack
+        if groups is not None:
+            assert sum(len(set(groups[part])) for part in parts) == len(set(groups[rows]))
+    if form == "folds":
+        assert sorted(np.concatenate([test for _, test in splits])) == list(range(n))
+
+
+@pytest.mark.parametrize("splitter", DESIGNED, ids=repr)
+@settings(max_examples=3)
+@given(seed=st.integers(0, 2**31))
+def test_designed_splitter_contract(splitter, seed):
+    X, y = mixed(150, seed), np.random.default_rng(seed).normal(size=150)
+    ((train, test),) = splitter.split(X, y)
+    assert splitter.get_n_splits() == 1
+    assert sorted([*train, *test]) == list(range(150))
+    assert abs(len(test) - 30) <= 3 * isinstance(splitter, sd.ClusterSplit)
+    again = pickle.loads(pickle.dumps(splitter)).split(X, y)
+    np.testing.assert_equal(list(again), [(train, test)])

@@ -1,0 +1,39 @@
+"""Requests past the stated limits are refused before anything large is made."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from tables import continuous
+
+import sklearn_splitdiag as sd
+
+X = continuous()
+
+
+def phantom(*shape):
+    """A table of any size that takes no memory."""
+    return np.broadcast_to(0.0, shape)
+
+
+def many_levels():
+    return pd.DataFrame({"c": pd.Categorical(np.arange(2_100_000) // 2)})
+
+
+@pytest.mark.parametrize(
+    ("request_", "message"),
+    [
+        (lambda: sd.diagnose_split(phantom(10**9, 2), phantom(9, 2)), "rows"),
+        (lambda: sd.audit_split(phantom(9, 10**6), phantom(9, 10**6)), "columns"),
+        (lambda: sd.diagnosed_train_test_split(phantom(10**7, 1000)), "stored values"),
+        (lambda: sd.DiagnosedKFold().split(sparse.csr_array((99, 10**8))), "sparse columns"),
+        (lambda: sd.DiagnosedKFold().split(many_levels()), "levels"),
+        (lambda: sd.diagnose_split(X, X, n_simulations=10**9), "random splits"),
+        (lambda: sd.diagnose_split(X, X, n_refits=10**9), "random splits"),
+        (lambda: sd.DiagnosedShuffleSplit(n_candidates=10**9).split(X), "random splits"),
+        (lambda: sd.KennardStoneSplit().split(phantom(10**6, 9)), "rows"),
+    ],
+)
+def test_refusals_give_the_cause_and_a_way_out(request_, message):
+    with pytest.raises(ValueError, match=rf"{message}, and the limit is [\d,]+\. \w+"):
+        request_()

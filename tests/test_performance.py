@@ -1,0 +1,78 @@
+"""Refitting an estimator on simulated splits."""
+
+import numpy as np
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.exceptions import FitFailedWarning
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.tree import DecisionTreeRegressor
+from tables import halves, mixed, regression
+
+from sklearn_splitdiag import SplitDiagnostic, diagnose_split
+
+X, y = regression()
+
+
+def performance(estimator, X=X, y=y, **options):
+    options = {"n_refits": 20, "n_simulations": 19, "random_state": 0, **options}
+    return diagnose_split(*halves(X), *halves(y), estimator=estimator, **options).performance
+
+
+class Fussy(Ridge):
+    def fit(self, X, y):
+        if X.max() == regression()[0].max():
+            raise ArithmeticError("too large")
+        return super().fit(X, y)
+
+
+def test_a_pipeline_gets_the_raw_frame_and_its_coefficients_count():
+    frame = mixed()
+    coder = make_column_transformer((OneHotEncoder(), ["city"]), ("passthrough", ["age"]))
+    model = make_pipeline(coder, Ridge())
+    result = performance(model, frame)
+    errors = model.fit(frame[50:], y[50:]).predict(frame[:50]) - y[:50]
+    assert result.test_score == pytest.approx(np.log(np.mean(errors**2)) + 2 * 6 / 50)
+    assert list(result.simulations) == ["statistic", "train_score", "test_score"]
+    assert len(result.simulations.dropna()) == 20
+
+
+def test_each_refit_is_paired_with_its_own_statistic():
+    wild = X.copy()
+    wild[100, 2] = 1000
+    found = performance(Ridge(), wild, n_refits=60, scoring=lambda model, X, y: X.max()).simulations
+    has_it = found["test_score"] == 1000
+    assert found["statistic"][has_it].min() > found["statistic"][~has_it].max()
+
+
+def test_a_model_without_coefficients_needs_n_parameters():
+    tree = DecisionTreeRegressor(max_depth=2)
+    with pytest.raises(ValueError, match="n_parameters"):
+        performance(tree)
+    few, many = (performance(tree, n_parameters=k).test_score for k in (1, 6))
+    assert many - few == pytest.approx(2 * 5 / 50)
+
+
+@pytest.mark.parametrize("scoring", ["normalized_aic", "neg_mean_squared_error"])
+def test_the_reading_knows_which_way_is_better(scoring):
+    easy = np.r_[X[:50] @ [1.0, 2.0, 0.0], y[50:]]
+    assert "better than 100%" in performance(LinearRegression(), y=easy, scoring=scoring).reading
+
+
+def test_failed_fits_follow_error_score():
+    with pytest.warns(FitFailedWarning, match="too large"):
+        scores = performance(Fussy(), error_score=-7).simulations["test_score"]
+    assert 0 < (scores == -7).sum() < 20
+    with pytest.raises(ArithmeticError):
+        performance(Fussy(), error_score="raise")
+    with pytest.raises(ValueError, match="All the 21 fits failed"):
+        performance(Ridge(alpha=-1))
+
+
+def test_only_diagnose_fits_the_estimator():
+    check = SplitDiagnostic(estimator=Ridge(alpha=-1), n_refits=3).fit(X[50:], y[50:])
+    assert 0 < check.score(X[:50], y[:50]) <= 1
+    check.set_params(estimator__alpha=1.0)
+    assert len(check.diagnose(X[:50], y[:50]).performance.simulations) == 3
+    assert not hasattr(check.estimator, "coef_")

@@ -1,0 +1,115 @@
+"""One seed gives one result, wherever the work runs."""
+
+import signal
+import threading
+
+import joblib
+import numpy as np
+import pytest
+from distributed import Client, get_task_stream
+from sklearn.linear_model import Ridge
+from tables import continuous, halves, regression
+
+import sklearn_splitdiag as sd
+from sklearn_splitdiag._simulation.workers import Workers
+
+X, y = regression(300)
+SPLIT = (*halves(X), *halves(y))
+
+
+def results(n_jobs):
+    options = {"n_jobs": n_jobs, "random_state": 0}
+    diagnosis = sd.diagnose_split(*SPLIT, estimator=Ridge(), n_refits=4, **options)
+    return [
+        diagnosis.null_distribution,
+        diagnosis.performance.simulations.to_numpy(),
+        sd.diagnose_split(*SPLIT, statistic="ks", **options).null_distribution,
+        sd.audit_split(*SPLIT, **options).to_dict(),
+        *(
+            list(sd.DiagnosedShuffleSplit(2, criterion=name, **options).split(X, y, np.arange(300) // 3))
+            for name in ("lambda", "ks", "balanced")
+        ),
+    ]
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky", "multiprocessing"])
+def test_backends_agree(backend):
+    with joblib.parallel_config(backend=backend):
+        found = results(2)
+    np.testing.assert_equal(found, results(1))
+
+
+def test_large_jobs_agree():
+    sides = halves(continuous(40_000), 8000)
+    one, two = (sd.diagnose_split(*sides, n_jobs=n, random_state=0) for n in (1, 2))
+    np.testing.assert_equal(one.null_distribution, two.null_distribution)
+
+
+@pytest.fixture
+def client():
+    with Client(n_workers=2, host="127.0.0.1", dashboard_address=None) as client, joblib.parallel_config(backend="dask"):
+        yield client
+
+
+def test_dask(client):
+    with get_task_stream(client) as stream:
+        found = results(-1)
+    assert len({task["worker"] for task in stream.data}) == 2
+    np.testing.assert_equal(found, results(1))
+
+
+class Counted:
+    """A task that counts how often this process sends it."""
+
+    sent = 0
+
+    def __call__(self, item):
+        return item
+
+    def __reduce__(self):
+        Counted.sent += 1
+        return int, ()
+
+
+def test_dask_is_sent_the_table_once(client):
+    def times_sent(n_tasks):
+        Counted.sent = 0
+        task = Workers(-1).map(Counted().__eq__, range(n_tasks), title="", total=n_tasks)
+        assert len(list(task)) == n_tasks
+        return Counted.sent
+
+    assert times_sent(60) == times_sent(2) > 0
+
+
+def test_dask_survives_the_loss_of_a_worker(client, monkeypatch):
+    def retire_after_first(self, title, total, chunks):
+        yield next(chunks)
+        client.retire_workers([next(iter(client.nthreads()))], close_workers=True)
+        yield from chunks
+
+    options = {"n_simulations": 19_999, "random_state": 0}
+    expected = sd.diagnose_split(*SPLIT, n_jobs=1, **options).null_distribution
+    monkeypatch.setattr(Workers, "progress", retire_after_first)
+    found = sd.diagnose_split(*SPLIT, n_jobs=-1, verbose=True, **options)
+    assert len(client.nthreads()) == 1
+    np.testing.assert_equal(found.null_distribution, expected)
+
+
+def test_a_workers_error_reaches_the_caller_whole():
+    with pytest.raises(ValueError, match=r"'alpha' parameter of Ridge.*Got -1"):
+        sd.diagnose_split(*SPLIT, estimator=Ridge(alpha=-1), error_score="raise", n_jobs=2)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_an_interrupt_leaves_the_remaining_tasks_undone(n_jobs):
+    done = []
+
+    def task(item):
+        done.append(item)
+        if item == 5:
+            signal.raise_signal(signal.SIGINT)
+        threading.Event().wait(0.005)
+
+    with pytest.raises(KeyboardInterrupt):
+        list(Workers(n_jobs).map(task, range(2000), title="", total=2000))
+    assert len(done) < 1000
