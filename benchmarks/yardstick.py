@@ -107,7 +107,7 @@ def prepared(
     X = load(package, name)
     y = X.pop(target)
     dates = [
-        column for column in X if "date" in column and not X[column].dtype.kind in "if"
+        column for column in X if "date" in column and X[column].dtype.kind not in "if"
     ]
     X = X.assign(
         **{column: pd.to_datetime(X[column]).astype("int64") for column in dates}

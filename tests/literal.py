@@ -6,7 +6,9 @@ from scipy.spatial.distance import cdist
 
 def lambda_(train, test):
     k, m = len(train), len(test)
-    scatter = sum((side - side.mean(0)).T @ (side - side.mean(0)) for side in (train, test))
+    scatter = sum(
+        (side - side.mean(0)).T @ (side - side.mean(0)) for side in (train, test)
+    )
     precision = np.linalg.inv(scatter / (k + m - 2))
 
     def mean_square(rows, centre):

@@ -32,7 +32,9 @@ def paper_split(name, seed):
         table = real("ggplot2", "diamonds")
         X = table[["depth"]].assign(volume=table["x"] * table["y"] * table["z"])
         y = table["price"]
-    test = np.loadtxt(Path(__file__).parent / "data" / f"{name}_seed{seed}_test.txt", int)
+    test = np.loadtxt(
+        Path(__file__).parent / "data" / f"{name}_seed{seed}_test.txt", int
+    )
     return X.drop(test), X.loc[test], y.drop(test), y.loc[test]
 
 
@@ -47,10 +49,13 @@ def mixed(n=200, seed=0):
     return pd.DataFrame(
         {
             "age": age,
-            "income": np.where(rng.random(n) < 0.1, np.nan, age * rng.lognormal(size=n)),
+            "income": np.where(
+                rng.random(n) < 0.1, np.nan, age * rng.lognormal(size=n)
+            ),
             "city": rng.choice(["Oslo", "Lima", "Pune"], n, p=[0.6, 0.3, 0.1]),
             "member": rng.random(n) < 0.3,
-            "joined": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(900, size=n), "D"),
+            "joined": pd.Timestamp("2020-01-01")
+            + pd.to_timedelta(rng.integers(900, size=n), "D"),
         }
     )
 
@@ -67,7 +72,9 @@ def regression(n=200, seed=0):
 
 def uneven_groups(n_groups=40, largest=80, seed=0):
     sizes = np.linspace(1, largest, n_groups).round().astype(int)
-    return np.random.default_rng(seed).permutation(np.repeat(np.arange(n_groups), sizes))
+    return np.random.default_rng(seed).permutation(
+        np.repeat(np.arange(n_groups), sizes)
+    )
 
 
 def halves(table, n_test=50):

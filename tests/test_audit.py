@@ -40,8 +40,18 @@ def first(test, count):
         (lambda t: t.assign(b=t.b.to_numpy()[::-1]), "relation", "ab", "less closely"),
         (lambda t: t.assign(b=t.b - 0.2), "relation", "ab", "suggests"),
         (lambda t: t.assign(d=t.d + 0.01), "distribution", "d", "repeated value"),
-        (lambda t: t.assign(c=t.c.mask(first(t, 70), "Lima")), "levels", "c", "is 'Lima' in"),
-        (lambda t: t.assign(c=t.c.mask(first(t, 8), "Oslo")), "unseen", "c", "4.0% of test rows: 'Oslo'"),
+        (
+            lambda t: t.assign(c=t.c.mask(first(t, 70), "Lima")),
+            "levels",
+            "c",
+            "is 'Lima' in",
+        ),
+        (
+            lambda t: t.assign(c=t.c.mask(first(t, 8), "Oslo")),
+            "unseen",
+            "c",
+            "4.0% of test rows: 'Oslo'",
+        ),
         (
             lambda t: t.assign(e=t.e.mask(first(t, 12))),
             "missing",
@@ -102,7 +112,9 @@ def test_copies_are_found_even_under_new_ids(package, name):
     train, test = halves(real(package, name).sample(1000, random_state=0), 160)
     ids = np.random.default_rng(0).permutation(1040)
     test = pd.concat([test, train[:40]]).assign(id=ids[:200])
-    found = audit_split(train.assign(id=ids[200:]), test, random_state=0).findings.iloc[0]
+    found = audit_split(train.assign(id=ids[200:]), test, random_state=0).findings.iloc[
+        0
+    ]
     assert (found["check"], found["column"]) == ("copies", None)
     assert found["effect"] == pytest.approx(0.2, abs=0.02)
 
@@ -115,7 +127,11 @@ def test_natural_duplicates_are_no_finding():
 
 @pytest.mark.parametrize(
     "key",
-    [np.arange(200), [f"case {i}" for i in range(200)], pd.date_range("2024-01-01", periods=200)],
+    [
+        np.arange(200),
+        [f"case {i}" for i in range(200)],
+        pd.date_range("2024-01-01", periods=200),
+    ],
 )
 def test_a_split_in_order_is_found(key):
     audit = audit_split(*halves(mixed().assign(key=key)), random_state=0)
@@ -134,12 +150,16 @@ def test_respelled_levels_are_named_as_such(spelling):
 
 def test_a_tiny_difference_is_called_tiny():
     train, test = honest(60_000)
-    audit = audit_split(train, test.assign(e=test.e + 0.06), n_simulations=99, random_state=0)
+    audit = audit_split(
+        train, test.assign(e=test.e + 0.06), n_simulations=99, random_state=0
+    )
     assert "real but tiny" in audit.findings["message"][0]
 
 
 def test_to_dict_is_strict_json():
-    X = pd.DataFrame({("a", 1): np.arange(200.0), 5: np.r_[np.full(50, np.inf), np.ones(150)]})
+    X = pd.DataFrame(
+        {("a", 1): np.arange(200.0), 5: np.r_[np.full(50, np.inf), np.ones(150)]}
+    )
     X.index = pd.MultiIndex.from_product([pd.date_range("2024", periods=100), [1, 2]])
     stored = audit_split(*halves(X), random_state=0).to_dict()
     assert json.loads(json.dumps(stored, allow_nan=False)) == stored
@@ -150,4 +170,7 @@ def test_to_dict_is_strict_json():
 def test_a_thousand_columns():
     X = np.random.default_rng(0).normal(size=(300, 1000))
     X[:60, 777] += 1.5
-    assert audit_split(*halves(X, 60), n_simulations=99, random_state=0).flagged_columns[0] == 777
+    assert (
+        audit_split(*halves(X, 60), n_simulations=99, random_state=0).flagged_columns[0]
+        == 777
+    )

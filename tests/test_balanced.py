@@ -27,12 +27,17 @@ def test_scores_are_steadier_and_no_better_for_each_target():
     def losses(cv):
         return np.array(
             [
-                ((LinearRegression().fit(X[a], y[a]).predict(X[b]) - y[b]) ** 2).mean(axis=0)
+                ((LinearRegression().fit(X[a], y[a]).predict(X[b]) - y[b]) ** 2).mean(
+                    axis=0
+                )
                 for a, b in cv.split(X, y)
             ]
         )
 
-    ours, random = losses(balanced(30)), losses(ShuffleSplit(500, test_size=0.2, random_state=0))
+    ours, random = (
+        losses(balanced(30)),
+        losses(ShuffleSplit(500, test_size=0.2, random_state=0)),
+    )
     assert (ours.std(axis=0) < random.std(axis=0) / 3).all()
     assert ours.mean(axis=0) == pytest.approx(random.mean(axis=0), rel=0.03)
 
@@ -40,7 +45,9 @@ def test_scores_are_steadier_and_no_better_for_each_target():
 def test_every_row_has_a_fair_chance_wild_ones_too():
     X, y = regression(200)
     X[0, 0], y[1], y[2] = 40, 60, -12
-    X = pd.DataFrame(X).assign(level=["rare" if i == 3 else "usual" for i in range(200)])
+    X = pd.DataFrame(X).assign(
+        level=["rare" if i == 3 else "usual" for i in range(200)]
+    )
     tested = [test for _, test in balanced(200).split(X, y)]
     chances = np.bincount(np.concatenate(tested), minlength=200) / 200
     assert len({frozenset(test) for test in tested}) == 200
@@ -52,7 +59,8 @@ def test_diamonds_are_matched_better_than_by_the_ks_criterion():
     X = real("ggplot2", "diamonds").select_dtypes("number")
     by_ks = DiagnosedShuffleSplit(1, test_size=0.2, criterion="ks", random_state=0)
     ours, theirs = (
-        ks_distance(*(X.iloc[side] for side in next(cv.split(X)))) for cv in (balanced(), by_ks)
+        ks_distance(*(X.iloc[side] for side in next(cv.split(X))))
+        for cv in (balanced(), by_ks)
     )
     assert ours < 0.6 * theirs
 

@@ -26,7 +26,13 @@ def draw(form, X, y, groups, **options):
     """Give each split's parts, training rows first, and the shares that were asked."""
     if form == "three-way":
         parts = sd.diagnosed_train_val_test_split(
-            X, y, np.arange(len(X)), val_size=0.15, test_size=0.25, groups=groups, **options
+            X,
+            y,
+            np.arange(len(X)),
+            val_size=0.15,
+            test_size=0.25,
+            groups=groups,
+            **options,
         )
         return [parts[6:]], [0.6, 0.15, 0.25]
     cv, shares = {
@@ -45,13 +51,19 @@ def draw(form, X, y, groups, **options):
 
 @pytest.mark.parametrize("scheme", SCHEMES)
 @pytest.mark.parametrize("criterion", ["lambda", "ks", "balanced"])
-@pytest.mark.parametrize("form", ["shuffle", "both sizes", "holdout", "folds", "three-way"])
+@pytest.mark.parametrize(
+    "form", ["shuffle", "both sizes", "holdout", "folds", "three-way"]
+)
 @settings(max_examples=3)
 @given(seed=st.integers(0, 2**31), n=st.integers(120, 260))
 def test_splitter_contract(form, criterion, scheme, seed, n):
     rng = np.random.default_rng(seed)
     X = mixed(n, seed)
-    y = rng.normal(size=n) if scheme == "continuous" else rng.choice(["a", "b"], n, p=[0.7, 0.3])
+    y = (
+        rng.normal(size=n)
+        if scheme == "continuous"
+        else rng.choice(["a", "b"], n, p=[0.7, 0.3])
+    )
     groups = rng.integers(n // 2, size=n).astype(str) if "groups" in scheme else None
     options = {
         "criterion": criterion,
@@ -75,7 +87,9 @@ def test_splitter_contract(form, criterion, scheme, seed, n):
                 slack = 1.5 / len(part) + (groups is not None) * 0.02
                 assert abs(np.mean(y[part] == "a") - np.mean(y == "a")) <= slack
         if groups is not None:
-            assert sum(len(set(groups[part])) for part in parts) == len(set(groups[rows]))
+            assert sum(len(set(groups[part])) for part in parts) == len(
+                set(groups[rows])
+            )
     if form == "folds":
         assert sorted(np.concatenate([test for _, test in splits])) == list(range(n))
 

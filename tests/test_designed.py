@@ -12,7 +12,9 @@ from tables import abalone, continuous, mixed, regression
 
 import sklearn_splitdiag as sd
 
-cases = given(st.integers(0, 2**31), st.integers(8, 90), st.integers(1, 4), st.floats(0.2, 0.7))
+cases = given(
+    st.integers(0, 2**31), st.integers(8, 90), st.integers(1, 4), st.floats(0.2, 0.7)
+)
 
 
 def training_rows(splitter, *data):
@@ -25,7 +27,9 @@ def test_kennard_stone_is_the_definition(seed, n, p, share):
     train = training_rows(sd.KennardStoneSplit(test_size=share), X)
     assert train == literal.kennard_stone(literal.distances(X), len(train))
     whitened = np.linalg.qr(X - X.mean(axis=0))[0]
-    train = training_rows(sd.KennardStoneSplit(test_size=share, metric="mahalanobis"), X)
+    train = training_rows(
+        sd.KennardStoneSplit(test_size=share, metric="mahalanobis"), X
+    )
     assert train == literal.kennard_stone(literal.distances(whitened), len(train))
 
 
@@ -44,13 +48,17 @@ def test_duplex_is_the_definition(seed, n, p, share):
     assert train == literal.duplex(literal.distances(X), len(train))
 
 
-@pytest.mark.parametrize("kind", [sd.KennardStoneSplit, sd.DuplexSplit, sd.SupportPointSplit])
+@pytest.mark.parametrize(
+    "kind", [sd.KennardStoneSplit, sd.DuplexSplit, sd.SupportPointSplit]
+)
 def test_duplicate_rows_are_each_taken_once(kind):
     ((train, test),) = kind().split(np.repeat(continuous(3), 10, axis=0))
     assert (len(test), sorted([*train, *test])) == (6, list(range(30)))
 
 
-@pytest.mark.parametrize("X", [continuous(500), abalone().drop(columns="sex")[:1500].to_numpy()])
+@pytest.mark.parametrize(
+    "X", [continuous(500), abalone().drop(columns="sex")[:1500].to_numpy()]
+)
 def test_support_points_represent_the_table(X):
     matrix = literal.distances(X)
     ours = next(sd.SupportPointSplit(random_state=0).split(X))[1]
@@ -91,7 +99,9 @@ def test_comparison_has_a_row_for_each_splitter():
         "hard": sd.AdversarialSplit(),
         "time": TimeSeriesSplit(3),
     }
-    table = sd.compare_splitters(splitters, X, y, estimator=Ridge(), scoring="r2", random_state=0).table
+    table = sd.compare_splitters(
+        splitters, X, y, estimator=Ridge(), scoring="r2", random_state=0
+    ).table
     assert table["passed"][["random", "hard"]].tolist() == [True, False]
     assert table["n_train"].tolist() == [160, 160, 50]
     for name, splitter in splitters.items():

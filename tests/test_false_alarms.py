@@ -32,7 +32,10 @@ def test_random_splits(kind, statistic):
     X = getattr(tables, kind)(307)
     rejected = [
         not diagnose_split(
-            *train_test_split(X, random_state=seed), statistic=statistic, random_state=seed, **QUICK
+            *train_test_split(X, random_state=seed),
+            statistic=statistic,
+            random_state=seed,
+            **QUICK,
         ).passed
         for seed in range(1000)
     ]
@@ -50,13 +53,17 @@ def is_refused(split, *data, **options):
 def test_both_sizes_given():
     X = tables.continuous(150)
     options = {"test_size": 20, "train_size": 50, "n_candidates": 1, **QUICK}
-    splitters = (DiagnosedShuffleSplit(1, random_state=s, **options) for s in range(1000))
+    splitters = (
+        DiagnosedShuffleSplit(1, random_state=s, **options) for s in range(1000)
+    )
     assert_rate([is_refused(cv.split, X) for cv in splitters], 0.05)
 
 
 def test_both_sizes_given_with_ks():
     options = {"test_size": 23, "train_size": 52, "n_candidates": 1, **QUICK}
-    cv = DiagnosedShuffleSplit(1, criterion="ks", random_state=np.random.RandomState(0), **options)
+    cv = DiagnosedShuffleSplit(
+        1, criterion="ks", random_state=np.random.RandomState(0), **options
+    )
     X = tables.continuous(150)
     assert_rate([not cv.diagnose(X)[0].passed for _ in range(1000)], 0.05)
 
@@ -65,14 +72,22 @@ def test_both_sizes_given_with_ks():
 def test_partitions(n_splits):
     X = tables.continuous(100)
     options = {"n_candidates": 1, **QUICK}
-    splitters = (DiagnosedKFold(n_splits, random_state=s, **options) for s in range(600))
+    splitters = (
+        DiagnosedKFold(n_splits, random_state=s, **options) for s in range(600)
+    )
     assert_rate([is_refused(cv.split, X) for cv in splitters], 0.05)
 
 
 def test_three_way_splits():
     X = tables.continuous(100)
     refused = [
-        is_refused(diagnosed_train_val_test_split, X, n_candidates=1, random_state=seed, **QUICK)
+        is_refused(
+            diagnosed_train_val_test_split,
+            X,
+            n_candidates=1,
+            random_state=seed,
+            **QUICK,
+        )
         for seed in range(600)
     ]
     assert_rate(refused, 0.05)
@@ -86,20 +101,35 @@ def clustered():
 
 def honest_rejections(test, scheme, count, **options):
     X, y, groups = clustered()
-    maker = {"plain": ShuffleSplit, "strata": StratifiedShuffleSplit, "groups": GroupShuffleSplit}
+    maker = {
+        "plain": ShuffleSplit,
+        "strata": StratifiedShuffleSplit,
+        "groups": GroupShuffleSplit,
+    }
     cv = maker[scheme](count, test_size=0.2, random_state=0)
-    for seed, (a, b) in enumerate(cv.split(X, y, groups if scheme == "groups" else None)):
+    for seed, (a, b) in enumerate(
+        cv.split(X, y, groups if scheme == "groups" else None)
+    ):
         if scheme == "groups":
             options |= {"groups_train": groups[a], "groups_test": groups[b]}
         yield not test(
-            X[a], X[b], y[a], y[b], stratify=scheme == "strata", random_state=seed, **QUICK, **options
+            X[a],
+            X[b],
+            y[a],
+            y[b],
+            stratify=scheme == "strata",
+            random_state=seed,
+            **QUICK,
+            **options,
         ).passed
 
 
 @pytest.mark.parametrize("statistic", STATISTICS)
 @pytest.mark.parametrize("scheme", ["strata", "groups"])
 def test_splits_against_their_own_scheme(scheme, statistic):
-    assert_rate(list(honest_rejections(diagnose_split, scheme, 1000, statistic=statistic)), 0.05)
+    assert_rate(
+        list(honest_rejections(diagnose_split, scheme, 1000, statistic=statistic)), 0.05
+    )
 
 
 @pytest.mark.parametrize("scheme", ["plain", "strata", "groups"])
@@ -111,14 +141,19 @@ def test_audit(scheme):
 def test_audit_on_other_tables(kind):
     X = getattr(tables, kind)()
     sides = (train_test_split(X, random_state=seed) for seed in range(400))
-    rejected = [not audit_split(*s, random_state=i, **QUICK).passed for i, s in enumerate(sides)]
+    rejected = [
+        not audit_split(*s, random_state=i, **QUICK).passed for i, s in enumerate(sides)
+    ]
     assert_rate(rejected, 0.05, at_most=kind == "tied")
 
 
 def test_reducing_a_wide_table_keeps_the_test_exact():
     X = np.random.default_rng(0).normal(size=(40, 60))
     sides = (train_test_split(X, random_state=seed) for seed in range(300))
-    rejected = [not diagnose_split(*s, random_state=i, **QUICK).passed for i, s in enumerate(sides)]
+    rejected = [
+        not diagnose_split(*s, random_state=i, **QUICK).passed
+        for i, s in enumerate(sides)
+    ]
     assert_rate(rejected, 0.05)
 
 

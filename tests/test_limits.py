@@ -26,11 +26,17 @@ def many_levels():
         (lambda: sd.diagnose_split(phantom(10**9, 2), phantom(9, 2)), "rows"),
         (lambda: sd.audit_split(phantom(9, 10**6), phantom(9, 10**6)), "columns"),
         (lambda: sd.diagnosed_train_test_split(phantom(10**7, 1000)), "stored values"),
-        (lambda: sd.DiagnosedKFold().split(sparse.csr_array((99, 10**8))), "sparse columns"),
+        (
+            lambda: sd.DiagnosedKFold().split(sparse.csr_array((99, 10**8))),
+            "sparse columns",
+        ),
         (lambda: sd.DiagnosedKFold().split(many_levels()), "levels"),
         (lambda: sd.diagnose_split(X, X, n_simulations=10**9), "random splits"),
         (lambda: sd.diagnose_split(X, X, n_refits=10**9), "random splits"),
-        (lambda: sd.DiagnosedShuffleSplit(n_candidates=10**9).split(X), "random splits"),
+        (
+            lambda: sd.DiagnosedShuffleSplit(n_candidates=10**9).split(X),
+            "random splits",
+        ),
         (lambda: sd.KennardStoneSplit().split(phantom(10**6, 9)), "rows"),
     ],
 )

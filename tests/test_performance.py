@@ -17,7 +17,9 @@ X, y = regression()
 
 def performance(estimator, X=X, y=y, **options):
     options = {"n_refits": 20, "n_simulations": 19, "random_state": 0, **options}
-    return diagnose_split(*halves(X), *halves(y), estimator=estimator, **options).performance
+    return diagnose_split(
+        *halves(X), *halves(y), estimator=estimator, **options
+    ).performance
 
 
 class Fussy(Ridge):
@@ -29,7 +31,9 @@ class Fussy(Ridge):
 
 def test_a_pipeline_gets_the_raw_frame_and_its_coefficients_count():
     frame = mixed()
-    coder = make_column_transformer((OneHotEncoder(), ["city"]), ("passthrough", ["age"]))
+    coder = make_column_transformer(
+        (OneHotEncoder(), ["city"]), ("passthrough", ["age"])
+    )
     model = make_pipeline(coder, Ridge())
     result = performance(model, frame)
     errors = model.fit(frame[50:], y[50:]).predict(frame[:50]) - y[:50]
@@ -41,7 +45,9 @@ def test_a_pipeline_gets_the_raw_frame_and_its_coefficients_count():
 def test_each_refit_is_paired_with_its_own_statistic():
     wild = X.copy()
     wild[100, 2] = 1000
-    found = performance(Ridge(), wild, n_refits=60, scoring=lambda model, X, y: X.max()).simulations
+    found = performance(
+        Ridge(), wild, n_refits=60, scoring=lambda model, X, y: X.max()
+    ).simulations
     has_it = found["test_score"] == 1000
     assert found["statistic"][has_it].min() > found["statistic"][~has_it].max()
 
@@ -57,7 +63,10 @@ def test_a_model_without_coefficients_needs_n_parameters():
 @pytest.mark.parametrize("scoring", ["normalized_aic", "neg_mean_squared_error"])
 def test_the_reading_knows_which_way_is_better(scoring):
     easy = np.r_[X[:50] @ [1.0, 2.0, 0.0], y[50:]]
-    assert "better than 100%" in performance(LinearRegression(), y=easy, scoring=scoring).reading
+    assert (
+        "better than 100%"
+        in performance(LinearRegression(), y=easy, scoring=scoring).reading
+    )
 
 
 def test_failed_fits_follow_error_score():

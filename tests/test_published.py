@@ -30,7 +30,11 @@ def test_table_2(name, seed, distance, train_aic, test_aic, threshold, pvalue):
     split = paper_split(name, seed)
     assert lambda_distance(*split) == pytest.approx(distance, abs=1e-8)
     result = diagnose_split(
-        *split, estimator=LinearRegression(), n_refits=2, n_simulations=3999, random_state=0
+        *split,
+        estimator=LinearRegression(),
+        n_refits=2,
+        n_simulations=3999,
+        random_state=0,
     )
     assert result.statistic == pytest.approx(distance, abs=1e-8)
     assert result.passed == (pvalue > 0.05)
@@ -65,10 +69,14 @@ def test_ks_article(test_size, seed, distance, column):
 
 
 def test_the_articles_score_is_a_lucky_one():
-    split = train_test_split(*load_diabetes(return_X_y=True), test_size=0.3, random_state=9)
+    split = train_test_split(
+        *load_diabetes(return_X_y=True), test_size=0.3, random_state=9
+    )
     performance = diagnose_split(
         *split, estimator=LinearRegression(), scoring="r2", n_refits=300, random_state=0
     ).performance
     assert performance.test_score == pytest.approx(0.59, abs=0.005)
-    assert (performance.simulations["test_score"] >= performance.test_score).mean() < 0.03
+    assert (
+        performance.simulations["test_score"] >= performance.test_score
+    ).mean() < 0.03
     assert "flatters" in performance.reading

@@ -30,7 +30,9 @@ def draw(axes):
 
 def test_a_diagnosis_says_what_was_found_and_what_to_do():
     failed = str(sd.diagnose_split(*shifted()))
-    assert all(words in failed for words in ("fails", "'income'", "audit_split", "Note:"))
+    assert all(
+        words in failed for words in ("fails", "'income'", "audit_split", "Note:")
+    )
     passed = str(sd.diagnose_split(*halves(continuous()), random_state=0))
     assert "passes" in passed
     assert passed.isascii()
@@ -40,12 +42,18 @@ def test_the_null_plot_marks_threshold_and_value():
     result = sd.diagnose_split(*halves(continuous()), random_state=0)
     _, ax = pyplot.subplots()
     assert result.plot(ax=ax) is ax
-    assert {line.get_xdata()[0] for line in ax.lines} == {result.threshold, result.statistic}
+    assert {line.get_xdata()[0] for line in ax.lines} == {
+        result.threshold,
+        result.statistic,
+    }
 
 
 def test_an_infinite_lambda_is_drawn():
     result = sd.diagnose_split(
-        *shifted(), *halves(regression()[1]), groups_train=range(150), groups_test=range(149, 199)
+        *shifted(),
+        *halves(regression()[1]),
+        groups_train=range(150),
+        groups_test=range(149, 199),
     )
     assert "this split: ∞" in draw(result.plot())
 

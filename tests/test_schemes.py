@@ -50,7 +50,9 @@ def test_several_columns_and_missing_values_are_strata():
     X = mixed(400)
     X.loc[:39, "city"] = None
     _, test = diagnosed_train_test_split(X, stratify=["city", "member"], random_state=0)
-    whole, part = (t.groupby(["city", "member"], dropna=False).size() for t in (X, test))
+    whole, part = (
+        t.groupby(["city", "member"], dropna=False).size() for t in (X, test)
+    )
     assert np.abs(whole.to_numpy() / 4 - part.to_numpy()).max() < 1
 
 
@@ -58,11 +60,15 @@ def test_a_class_of_one_row_goes_to_training():
     y = np.array(["a"] * 60 + ["b"] * 39 + ["alone"])
     cv = DiagnosedShuffleSplit(30, test_size=0.3, stratify=True, random_state=0)
     assert all(99 in train for train, _ in cv.split(continuous(100), y))
-    assert any("kept in training" in note for note in cv.diagnose(continuous(100), y)[0].notes)
+    assert any(
+        "kept in training" in note for note in cv.diagnose(continuous(100), y)[0].notes
+    )
 
 
 def test_more_classes_than_test_rows_are_pooled():
-    splitter = DiagnosedTrainTestSplit(test_size=10, stratify=(np.arange(90) % 30).astype(str))
+    splitter = DiagnosedTrainTestSplit(
+        test_size=10, stratify=(np.arange(90) % 30).astype(str)
+    )
     assert len(splitter(continuous(90))[1]) == 10
     assert any("pooled" in note for note in splitter.diagnosis_.notes)
 
@@ -70,12 +76,16 @@ def test_more_classes_than_test_rows_are_pooled():
 @pytest.mark.parametrize("stratify", [None, "y", "service"])
 def test_lecturers_of_insteval(stratify):
     X = real("lme4", "InstEval")
-    cv = DiagnosedShuffleSplit(10, test_size=0.2, stratify=stratify, n_simulations=99, random_state=0)
+    cv = DiagnosedShuffleSplit(
+        10, test_size=0.2, stratify=stratify, n_simulations=99, random_state=0
+    )
     for train, test in cv.split(X, groups=X["d"]):
         assert abs(len(test) / len(X) - 0.2) < 0.02
         assert not set(X["d"][train]) & set(X["d"][test])
         if stratify:
-            a, b = (X[stratify][side].value_counts(normalize=True) for side in (train, test))
+            a, b = (
+                X[stratify][side].value_counts(normalize=True) for side in (train, test)
+            )
             assert (a - b).abs().max() < 0.02
 
 
@@ -106,7 +116,9 @@ def test_a_group_on_both_sides_fails_and_is_named(test):
 
 def test_a_split_that_is_not_stratified_as_claimed_fails():
     y = np.r_[np.arange(50) % 10 == 0, np.arange(150) % 2 == 0]
-    result = diagnose_split(*halves(continuous()), *halves(y), stratify=True, random_state=0)
+    result = diagnose_split(
+        *halves(continuous()), *halves(y), stratify=True, random_state=0
+    )
     assert not result.passed
     assert any("not stratified" in note for note in result.notes)
 
@@ -116,7 +128,11 @@ def test_a_split_that_is_not_stratified_as_claimed_fails():
     [
         (DiagnosedShuffleSplit(), [7] * 100, "1 distinct group,"),
         (DiagnosedKFold(5), np.arange(100) % 3, "3 distinct groups.*n_splits=5"),
-        (DiagnosedShuffleSplit(test_size=0.2), ["x"] * 90 + [*"abcdefghij"], "'x' has 90 rows.*80"),
+        (
+            DiagnosedShuffleSplit(test_size=0.2),
+            ["x"] * 90 + [*"abcdefghij"],
+            "'x' has 90 rows.*80",
+        ),
     ],
 )
 def test_impossible_requests_give_the_numbers(cv, groups, message):
@@ -126,13 +142,17 @@ def test_impossible_requests_give_the_numbers(cv, groups, message):
 
 def test_missing_group_labels_are_an_error():
     with pytest.raises(ValueError, match="groups is missing for 1 of the rows"):
-        diagnosed_train_test_split(continuous(10), groups=pd.Series([*"aabbccdde", None]))
+        diagnosed_train_test_split(
+            continuous(10), groups=pd.Series([*"aabbccdde", None])
+        )
 
 
 def test_an_unreachable_size_gets_the_nearest_and_a_warning():
     groups = np.repeat(range(3), [30, 35, 35])
     with pytest.warns(SplitWarning, match=r"\[70, 30\]"):
-        _, test = diagnosed_train_test_split(continuous(100), groups=groups, test_size=0.2)
+        _, test = diagnosed_train_test_split(
+            continuous(100), groups=groups, test_size=0.2
+        )
     assert len(test) == 30
 
 

@@ -92,7 +92,9 @@ def test_estimator_checks(estimator, check):
     ],
 )
 def test_further_estimator_checks(name):
-    getattr(estimator_checks, name)("SplitDiagnostic", SplitDiagnostic(n_simulations=19))
+    getattr(estimator_checks, name)(
+        "SplitDiagnostic", SplitDiagnostic(n_simulations=19)
+    )
 
 
 def test_methods_agree_with_the_functions():
@@ -101,8 +103,14 @@ def test_methods_agree_with_the_functions():
     expected = diagnose_split(train, test, y_train, y_test, random_state=0)
     score = pickle.loads(pickle.dumps(check.score(test, y_test)))
     assert isinstance(score, float)
-    assert (score, score.pvalue) == (expected.pvalue, check.diagnose(test, y_test).pvalue)
-    assert (score.statistic, score.threshold) == (expected.statistic, expected.threshold)
+    assert (score, score.pvalue) == (
+        expected.pvalue,
+        check.diagnose(test, y_test).pvalue,
+    )
+    assert (score.statistic, score.threshold) == (
+        expected.statistic,
+        expected.threshold,
+    )
     audit = audit_split(train, test, y_train, y_test, random_state=0)
     assert check.audit(test, y_test).to_dict() == audit.to_dict()
 
@@ -131,7 +139,9 @@ def test_on_shift_at_any_position(position):
 def test_as_the_last_step(routing):
     with config_context(enable_metadata_routing=routing):
         pipeline = make_pipeline(StandardScaler(), SplitDiagnostic(n_simulations=19))
-        scores = model_selection.cross_val_score(pipeline, *regression(), error_score="raise")
+        scores = model_selection.cross_val_score(
+            pipeline, *regression(), error_score="raise"
+        )
     assert ((scores >= 0.05) & (scores <= 1)).all()
 
 

@@ -25,7 +25,9 @@ from sklearn_splitdiag import (
 from sklearn_splitdiag._simulation import judge
 
 
-@pytest.mark.parametrize("sizes", [{}, {"test_size": 0.07}, {"test_size": 20, "train_size": 0.5}])
+@pytest.mark.parametrize(
+    "sizes", [{}, {"test_size": 0.07}, {"test_size": 20, "train_size": 0.5}]
+)
 @pytest.mark.parametrize("strata", [None, "labels", "table"])
 def test_scikit_learns_split_is_kept_exactly_when_it_passes(sizes, strata):
     X = continuous(100)
@@ -46,7 +48,9 @@ def test_scikit_learns_split_is_kept_exactly_when_it_passes(sizes, strata):
 @pytest.mark.parametrize("kfold", [KFold, StratifiedKFold])
 def test_scikit_learns_folds_are_kept_when_they_pass(kfold):
     X, y = continuous(100), np.arange(100) % 3
-    ours = DiagnosedKFold(stratify=kfold is StratifiedKFold, alpha=0.001, random_state=1)
+    ours = DiagnosedKFold(
+        stratify=kfold is StratifiedKFold, alpha=0.001, random_state=1
+    )
     theirs = kfold(shuffle=True, random_state=1)
     np.testing.assert_equal(*([t for _, t in cv.split(X, y)] for cv in (ours, theirs)))
 
@@ -70,10 +74,16 @@ def test_diagnose_describes_the_splits_that_split_gives(kind, criterion):
     assert vars(cv) == state
 
 
-@pytest.mark.parametrize(("criterion", "expected"), [("lambda", 1), ("ks", 0), ("balanced", 0)])
-def test_the_null_is_simulated_once_and_only_if_needed(monkeypatch, criterion, expected):
+@pytest.mark.parametrize(
+    ("criterion", "expected"), [("lambda", 1), ("ks", 0), ("balanced", 0)]
+)
+def test_the_null_is_simulated_once_and_only_if_needed(
+    monkeypatch, criterion, expected
+):
     calls, simulate = [], judge.simulate
-    monkeypatch.setattr(judge, "simulate", lambda *a, **k: calls.append(1) or simulate(*a, **k))
+    monkeypatch.setattr(
+        judge, "simulate", lambda *a, **k: calls.append(1) or simulate(*a, **k)
+    )
     DiagnosedShuffleSplit(criterion=criterion, alpha=0.5).split(continuous())
     assert len(calls) == expected
 
@@ -98,7 +108,14 @@ def test_unshuffled_split_is_returned_with_a_warning_if_it_fails():
 
 @pytest.mark.parametrize(
     "container",
-    [np.asarray, np.ndarray.tolist, pd.DataFrame, pl.DataFrame, sparse.csr_matrix, lambda X: pa.table({"a": X[:, 0]})],
+    [
+        np.asarray,
+        np.ndarray.tolist,
+        pd.DataFrame,
+        pl.DataFrame,
+        sparse.csr_matrix,
+        lambda X: pa.table({"a": X[:, 0]}),
+    ],
 )
 def test_containers_keep_their_type(container):
     X, extra = container(continuous(40)), [object() for _ in range(40)]
@@ -109,13 +126,17 @@ def test_containers_keep_their_type(container):
 
 def test_index_is_kept_and_rows_go_by_position():
     X = mixed(60).set_index(["city", "member"])
-    train, test, _, rows = diagnosed_train_test_split(X, np.arange(60), use_target=False)
+    train, test, _, rows = diagnosed_train_test_split(
+        X, np.arange(60), use_target=False
+    )
     pd.testing.assert_frame_equal(test, X.iloc[rows])
     assert len(train) == 45
 
 
 def test_three_way_sizes_are_shares_of_the_whole():
-    parts = diagnosed_train_val_test_split(*regression(200), val_size=0.1, test_size=0.2)
+    parts = diagnosed_train_val_test_split(
+        *regression(200), val_size=0.1, test_size=0.2
+    )
     assert [len(part) for part in parts] == [140, 20, 40] * 2
 
 

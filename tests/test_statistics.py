@@ -36,19 +36,29 @@ def sides(X, batch):
     return [(X[a > 0], X[b > 0]) for a, b in zip(train.T, batch.test.T, strict=True)]
 
 
-@given(seeds, st.integers(15, 700), st.integers(1, 4), st.sampled_from([1, 9]), st.booleans())
+@given(
+    seeds,
+    st.integers(15, 700),
+    st.integers(1, 4),
+    st.sampled_from([1, 9]),
+    st.booleans(),
+)
 def test_lambda_is_the_definition(seed, n, p, digits, leaves_rows_out):
     X = np.random.default_rng(seed).lognormal(size=(n, p)).round(digits)
     batch = random_batch(np.random.default_rng(seed), n, 3, leaves_rows_out)
     fast = Lambda(read_table(Data.whole(X))).evaluate(batch)
-    assert fast == pytest.approx([literal.lambda_(*s) for s in sides(X, batch)], rel=1e-9)
+    assert fast == pytest.approx(
+        [literal.lambda_(*s) for s in sides(X, batch)], rel=1e-9
+    )
 
 
 def test_single_precision_is_far_below_the_nulls_spread():
     X = np.exp(continuous(20_000, 5) / 3)
     statistic = Lambda(read_table(Data.whole(X)))
     mask = (np.random.default_rng(0).random((len(X), 64)) < 0.2).astype(np.uint8)
-    double, single = (statistic.evaluate(Batch(mask, None, flag)) for flag in (False, True))
+    double, single = (
+        statistic.evaluate(Batch(mask, None, flag)) for flag in (False, True)
+    )
     assert 0 < np.abs(double - single).max() < 1e-4 * double.std()
 
 
@@ -82,15 +92,22 @@ def test_column_distances_are_the_definition(seed, p, as_sparse):
 def test_ks_does_not_overflow_on_many_rows():
     values = np.arange(140_000.0) % 100_003
     expected = stats.ks_2samp(values[:70_000], values[70_000:]).statistic
-    assert ks_distance(values[:70_000], values[70_000:]) == pytest.approx(expected, abs=1e-14)
+    assert ks_distance(values[:70_000], values[70_000:]) == pytest.approx(
+        expected, abs=1e-14
+    )
 
 
 def test_levels_and_missingness_are_0_1_columns():
-    train, test = pd.DataFrame({"c": [*"aabbcc", None, None]}), pd.DataFrame({"c": [*"aaab"]})
+    train, test = (
+        pd.DataFrame({"c": [*"aabbcc", None, None]}),
+        pd.DataFrame({"c": [*"aaab"]}),
+    )
     assert ks_distance(train, test) == 0.5
     assert ks_distance([1.0, 1.0, np.nan, np.nan], [1.0, 1.0]) == 0.5
     coded = pd.get_dummies(pd.concat([train, test])).to_numpy(float)
-    assert lambda_distance(train, test) == pytest.approx(literal.lambda_(coded[:8], coded[8:]))
+    assert lambda_distance(train, test) == pytest.approx(
+        literal.lambda_(coded[:8], coded[8:])
+    )
 
 
 def test_separated_sides_are_infinitely_far_apart():
@@ -100,7 +117,11 @@ def test_separated_sides_are_infinitely_far_apart():
 
 
 @given(
-    st.lists(st.sampled_from([0.0, 0.1 + 0.2, 0.3, 1.0, 2.0, np.inf]), min_size=20, max_size=60),
+    st.lists(
+        st.sampled_from([0.0, 0.1 + 0.2, 0.3, 1.0, 2.0, np.inf]),
+        min_size=20,
+        max_size=60,
+    ),
     st.floats(0.05, 0.9),
 )
 def test_pvalue_and_threshold_agree(values, alpha):
@@ -139,7 +160,9 @@ def test_a_mean_without_skew_reads_as_its_z_score():
     scores = np.tile(np.arange(256, dtype=np.uint8), 40)
     batch = random_batch(np.random.default_rng(0), len(scores), 4)
     expected = [
-        (test.mean() - train.mean()) / scores.std() / np.sqrt(1 / len(test) + 1 / len(train))
+        (test.mean() - train.mean())
+        / scores.std()
+        / np.sqrt(1 / len(test) + 1 / len(train))
         for train, test in sides(scores, batch)
     ]
     assert gauges.Means([scores]).read(batch)[0] == pytest.approx(expected)

@@ -24,7 +24,10 @@ BOTH = pytest.mark.parametrize("test", [diagnose_split, audit_split])
 
 
 def outcome(train, test, *y):
-    results = [diagnose_split(train, test, *y, statistic=s, random_state=0) for s in ("lambda", "ks")]
+    results = [
+        diagnose_split(train, test, *y, statistic=s, random_state=0)
+        for s in ("lambda", "ks")
+    ]
     return [value for r in results for value in (r.statistic, r.pvalue)]
 
 
@@ -104,7 +107,12 @@ def test_types_are_used_as_what_they_are(name, convert):
 
 @pytest.mark.parametrize(
     "container",
-    [pl.from_pandas, pa.Table.from_pandas, pd.DataFrame.to_numpy, lambda X: X.to_numpy().tolist()],
+    [
+        pl.from_pandas,
+        pa.Table.from_pandas,
+        pd.DataFrame.to_numpy,
+        lambda X: X.to_numpy().tolist(),
+    ],
 )
 def test_one_table_gives_one_result_from_any_library(container):
     X = mixed().assign(wait=[datetime.timedelta(hours=i % 37) for i in range(200)])
@@ -121,7 +129,11 @@ def test_missingness_is_compared(name, statistic):
     X = mixed()
     X.loc[:35, name] = None
     result = diagnose_split(*halves(X), statistic=statistic, random_state=0)
-    assert (result.passed, result.n_test, result.column_distances.idxmax()) == (False, 50, name)
+    assert (result.passed, result.n_test, result.column_distances.idxmax()) == (
+        False,
+        50,
+        name,
+    )
 
 
 def test_missing_targets_are_compared():
@@ -233,7 +245,9 @@ def test_raw_text_needs_columns():
     texts = [f"{'cat' if i < 50 else 'dog'} w{i % 7} v{i % 31}" for i in range(200)]
     with pytest.raises(ValueError, match="columns="):
         diagnose_split(*halves(texts))
-    assert not diagnose_split(*halves(texts), columns=CountVectorizer().fit_transform).passed
+    assert not diagnose_split(
+        *halves(texts), columns=CountVectorizer().fit_transform
+    ).passed
 
 
 @pytest.mark.parametrize(
@@ -253,7 +267,9 @@ def test_real_tables_run_as_they_are(package, name, target):
     split = diagnosed_train_test_split(X, y, criterion="balanced", random_state=0)
     assert len(split[0]) + len(split[1]) == len(X)
     for statistic in ("lambda", "ks"):
-        result = diagnose_split(*split, statistic=statistic, n_simulations=199, random_state=0)
+        result = diagnose_split(
+            *split, statistic=statistic, n_simulations=199, random_state=0
+        )
         assert result.passed
         assert np.isfinite(result.null_distribution).all()
     assert audit_split(*split, n_simulations=199, random_state=0).passed

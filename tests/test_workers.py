@@ -26,7 +26,11 @@ def results(n_jobs):
         sd.diagnose_split(*SPLIT, statistic="ks", **options).null_distribution,
         sd.audit_split(*SPLIT, **options).to_dict(),
         *(
-            list(sd.DiagnosedShuffleSplit(2, criterion=name, **options).split(X, y, np.arange(300) // 3))
+            list(
+                sd.DiagnosedShuffleSplit(2, criterion=name, **options).split(
+                    X, y, np.arange(300) // 3
+                )
+            )
             for name in ("lambda", "ks", "balanced")
         ),
     ]
@@ -47,7 +51,10 @@ def test_large_jobs_agree():
 
 @pytest.fixture
 def client():
-    with Client(n_workers=2, host="127.0.0.1", dashboard_address=None) as client, joblib.parallel_config(backend="dask"):
+    with (
+        Client(n_workers=2, host="127.0.0.1", dashboard_address=None) as client,
+        joblib.parallel_config(backend="dask"),
+    ):
         yield client
 
 
@@ -74,7 +81,9 @@ class Counted:
 def test_dask_is_sent_the_table_once(client):
     def times_sent(n_tasks):
         Counted.sent = 0
-        task = Workers(-1).map(Counted().__eq__, range(n_tasks), title="", total=n_tasks)
+        task = Workers(-1).map(
+            Counted().__eq__, range(n_tasks), title="", total=n_tasks
+        )
         assert len(list(task)) == n_tasks
         return Counted.sent
 
@@ -97,7 +106,9 @@ def test_dask_survives_the_loss_of_a_worker(client, monkeypatch):
 
 def test_a_workers_error_reaches_the_caller_whole():
     with pytest.raises(ValueError, match=r"'alpha' parameter of Ridge.*Got -1"):
-        sd.diagnose_split(*SPLIT, estimator=Ridge(alpha=-1), error_score="raise", n_jobs=2)
+        sd.diagnose_split(
+            *SPLIT, estimator=Ridge(alpha=-1), error_score="raise", n_jobs=2
+        )
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])

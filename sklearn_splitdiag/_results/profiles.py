@@ -4,7 +4,6 @@ from collections.abc import Hashable, Iterable
 from typing import Any, TypedDict
 
 import numpy as np
-import pandas as pd
 
 from .._table.model import Column, Table
 

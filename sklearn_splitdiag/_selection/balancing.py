@@ -6,7 +6,7 @@ from .._schemes.base import Scheme
 from .._simulation.engine import Settings, Stream
 from .._simulation.workers import one_blas_thread
 from .._table.model import Table
-from .pilots import row_losses, E
+from .pilots import E, row_losses
 from .traits import Traits
 
 _WINDOW = 32, 64

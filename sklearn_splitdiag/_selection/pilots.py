@@ -1,5 +1,6 @@
 """How hard each row is to predict, by cheap models that never see that row."""
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -12,7 +13,6 @@ from .._simulation.workers import Workers
 from .._table.coding import Coded, code_columns
 from .._table.model import Table
 from .._table.reduction import N_COMPONENTS, leading_components
-import os
 
 E = lambda k, d: float(os.environ.get(k, d))
 

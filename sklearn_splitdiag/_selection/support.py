@@ -46,7 +46,9 @@ class _Cloud:
         return np.hsplit(sums / len(self.extended), [-1])
 
 
-def support_points(data: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def support_points(
+    data: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
     """Move free points into place, and give each its nearest unused row.
 
     Each step is Mak and Joseph's: the data attract a point, and the others repel it.
