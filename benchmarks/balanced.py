@@ -1,4 +1,4 @@
-"""Balanced splits: their KS distance, their speed beside Twinning, and their fairness."""
+"""Balanced splits: their KS distance, their speed beside Twinning, and fairness."""
 
 import numpy as np
 import pandas as pd

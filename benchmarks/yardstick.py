@@ -193,7 +193,7 @@ def with_errors(records: pd.DataFrame) -> pd.DataFrame:
 
 
 def resampled(records: pd.DataFrame, error: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Give error ratios and optimism: for the draws in column 0, then for bootstraps."""
+    """Give error ratios and optimism: of the draws in column 0, then of bootstraps."""
     records = records.dropna(subset=error).assign(square=lambda r: r[error] ** 2)
     cells = records.groupby(["method", "table", "model", "draw"])[
         [error, "square"]

@@ -21,7 +21,10 @@ from .._table.reading import Data, read_groups, read_table
 if TYPE_CHECKING:
     from .splitters import DiagnosedSplitter
 
-_CHOSEN = "This split was chosen by criterion={!r}, so its p-value describes it and is no longer a test."
+_CHOSEN = (
+    "This split was chosen by criterion={!r}, so its p-value describes it and is no "
+    "longer a test."
+)
 _WORST_FOLD = "Each fold is compared with the worst folds of random partitions."
 
 
@@ -111,7 +114,8 @@ def _warn_if_failed(judge: Judge, split: GivenSplit) -> None:
     (verdict,) = verdicts(judge, split)
     if not verdict.passed:
         warn(
-            f"With shuffle=False only one split exists, and it fails the {judge.name!r} "
-            f"test (p = {verdict.pvalue:.3g}): the last rows differ from the first. It is "
-            "returned as it is. Use shuffle=True, unless the order is meant to be kept."
+            f"With shuffle=False only one split exists, and it fails the "
+            f"{judge.name!r} test (p = {verdict.pvalue:.3g}): the last rows differ "
+            "from the first. It is returned as it is. Use shuffle=True, unless the "
+            "order is meant to be kept."
         )

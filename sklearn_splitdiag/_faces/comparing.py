@@ -97,7 +97,7 @@ def compare_splitters(
     ]
 
     rows, notes = [], [*table.notes, *prepared["lambda"].notes]
-    judges: dict[Hashable, Judge] = {}
+    judges: dict[tuple[str, Hashable], Judge] = {}
     for name, parts in zip(named, splits, strict=True):
         layout = Layout.of_sides(data.n_rows, *map(len, parts))
         split = match_split(layout, layout.labels_of(parts), by, units)

@@ -243,12 +243,14 @@ class AdversarialSplit(DesignedSplitter):
             columns = read_targets(data.y, set())
         else:
             raise ValueError(
-                "AdversarialSplit sorts by y, but got none. Pass y, or name a column of X in by."
+                "AdversarialSplit sorts by y, but got none. Pass y, or name a column "
+                "of X in by."
             )
         if len(columns) > 1 or not columns[0].values_differ:
             raise ValueError(
                 "AdversarialSplit sorts by one column that varies, but "
-                f"{'y' if self.by is None else 'by'} is constant or has several. Name one in by."
+                f"{'y' if self.by is None else 'by'} is constant or has several. "
+                "Name one in by."
             )
         order = pd.Series(columns[0].in_order()).sort_values(
             ascending=self.end == "high", kind="stable", na_position="first"

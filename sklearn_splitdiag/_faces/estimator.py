@@ -162,9 +162,7 @@ class SplitDiagnostic(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         if sample_weight is not None:
-            warn(
-                "sample_weight is ignored: the test counts every row once. Leave it out."
-            )
+            warn("sample_weight is ignored: every row counts once. Leave it out.")
         data = self._with_test_rows(self._validated(X, reset=False), y, groups)
         (verdict,) = verdicts(*self._judge(data, self.stratify))
         score = _Score(verdict.pvalue)
@@ -231,14 +229,15 @@ class SplitDiagnostic(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         ):
             if fitted is None and given is not None:
                 raise ValueError(
-                    f"{name} was not given to fit. Pass it there too, or leave it out here."
+                    f"{name} was not given to fit. Pass it there too, or leave it out "
+                    "here."
                 )
         return Data.split(
             (self._X, X), (None if y is None else self._y, y), (self._groups, groups)
         )
 
     def _as_table(self, X: Any) -> Any:
-        """Check unnamed data as scikit-learn does. `check_array` fails on mixed frames."""
+        """Check unnamed data as scikit-learn does, whose check fails on frames."""
         if containers.is_frame(X) or callable(self.columns):
             return X
         # Lists become objects, since NumPy would turn mixed rows into text.

@@ -17,7 +17,7 @@ def _read_arrays(arrays: tuple[Any, ...], groups: Any) -> Data:
         raise ValueError(
             "At least one array is required: pass X, and y if there is one."
         )
-    data = Data.whole(*arrays[:2], groups=groups)
+    data = Data.whole(arrays[0], arrays[1] if len(arrays) > 1 else None, groups)
     for number, array in enumerate(arrays[2:], start=3):
         if array is not None:
             check_rows(array, f"array {number}", data.n_rows, "X")

@@ -30,11 +30,13 @@ _STYLE = """<style>
 .splitdiag li{margin-bottom:.4rem}
 .splitdiag figure{flex:0 1 340px;margin:0}
 .splitdiag small,.splitdiag figcaption{font-size:.8rem;opacity:.8}
+.splitdiag small{white-space:nowrap}
 .splitdiag svg{width:100%;font-size:10.5px;fill:currentColor}
-.splitdiag .train{fill:#999;stroke:#999}
-.splitdiag .test{fill:#1f77b4;stroke:#1f77b4}
-.splitdiag svg path{fill:none;stroke-width:2}
-.splitdiag path.train{stroke-width:3.5}
+.splitdiag rect.train{fill:#999}
+.splitdiag rect.test{fill:#1f77b4}
+.splitdiag path{fill:none;stroke-width:2}
+.splitdiag path.train{stroke:#999;stroke-width:3.5}
+.splitdiag path.test{stroke:#1f77b4}
 .splitdiag path.axis{stroke:#8888;stroke-width:1}
 .splitdiag path.gap{stroke:#d55e00;stroke-dasharray:3 2}
 .splitdiag i{display:inline-block;width:1.1em;height:.5em;background:#999}
@@ -47,7 +49,8 @@ def _items(items: Iterable[str]) -> str:
 
 
 def _section(title: object, body: str) -> str:
-    return f'<section><h2>{escape(str(title))}</h2><div class="pair">{body}</div></section>'
+    heading = f"<h2>{escape(str(title))}</h2>"
+    return f'<section>{heading}<div class="pair">{body}</div></section>'
 
 
 def _notes(notes: tuple[str, ...]) -> str:
@@ -80,7 +83,8 @@ def _audit_body(audit: "Audit", most: int | None) -> str:
     profiles = {profile["name"]: profile for profile in audit._profiles}
     parts = [
         f'<div class="verdict{"" if audit.passed else " fails"}">'
-        f"<h1>{text.audit_headline(audit)}</h1><p>{text.audit_scope(audit)}</p></div>"
+        f"<h1>{text.audit_headline(audit)}</h1><p>{text.audit_scope(audit)}</p>"
+        f"<p>{escape(text.audit_blame(audit))}</p></div>"
     ]
     for name, messages in list(by_column.items())[:most]:
         figure = _figure(profiles[name]) if name in profiles else ""

@@ -120,10 +120,15 @@ def _null_panel(
     ax.legend(loc="upper center", ncols=2, fontsize="small", framealpha=1)
 
 
+def _title(result: "Diagnosis | Audit") -> str:
+    verdict = "passes" if result.passed else "fails"
+    return f"The split {verdict} (p = {result.pvalue:.3g})"
+
+
 def plot_null(diagnosis: "Diagnosis", ax: Any) -> Any:
     d, (ax,) = diagnosis, _axes(ax)
     _null_panel(ax, d.statistic_name, d.null_distribution, d.threshold, d.statistic)
-    ax.set_title(f"The split {'passes' if d.passed else 'fails'} (p = {d.pvalue:.3g})")
+    ax.set_title(_title(d))
     return ax
 
 
@@ -310,7 +315,7 @@ def plot_audit(audit: "Audit", ax: Any) -> Any:
         xlim=(1.3, 0.6 / (1 + audit._n_simulations)),
         ylim=(len(rows) - 0.4, -0.6),
         xlabel="Adjusted p-value (further right is worse)",
-        title=f"The split {'passes' if audit.passed else 'fails'} (p = {audit.pvalue:.3g})",
+        title=_title(audit),
     )
     ax.xaxis.set_major_formatter("{x:g}")
     ax.legend(loc="lower right")

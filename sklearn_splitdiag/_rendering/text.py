@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from .._exceptions import quote
+
 if TYPE_CHECKING:
     from .._results.audit import Audit
     from .._results.comparison import SplitterComparison
@@ -102,10 +104,11 @@ def read_performance(performance: "Performance") -> str:
     )
     if not beats and not trails:
         place = "equal to all"
+    median = np.sort(others)[len(others) // 2]
     reading = (
         f"This test score ({p.scoring} {number(p.test_score)}"
         f"{'' if p.greater_is_better else '; lower is better'}) is {place} of random "
-        f"splits' ({len(others):,} refits, median {number(np.sort(others)[len(others) // 2])})."
+        f"splits' ({len(others):,} refits, median {number(median)})."
     )
     if max(beats, trails) >= 0.95:
         effect = "flatters" if beats > trails else "understates"
@@ -114,7 +117,8 @@ def read_performance(performance: "Performance") -> str:
 
 
 def describe_performance(performance: "Performance") -> str:
-    return f"{performance.reading}\nThe training score is {number(performance.train_score)}."
+    p = performance
+    return f"{p.reading}\nThe training score is {number(p.train_score)}."
 
 
 def comparison_headline(comparison: "SplitterComparison") -> str:
@@ -130,7 +134,8 @@ def describe_comparison(comparison: "SplitterComparison") -> str:
 
 def audit_headline(audit: "Audit") -> str:
     verdict = "passes" if audit.passed else "fails"
-    return f"The split {verdict} the audit (p = {audit.pvalue:.3g}, alpha = {audit.alpha:g})."
+    evidence = f"p = {audit.pvalue:.3g}, alpha = {audit.alpha:g}"
+    return f"The split {verdict} the audit ({evidence})."
 
 
 def audit_scope(audit: "Audit") -> str:
@@ -141,14 +146,18 @@ def audit_scope(audit: "Audit") -> str:
     )
 
 
+def audit_blame(audit: "Audit") -> str:
+    flagged = audit.flagged_columns
+    return f"Flagged columns, worst first: {quote(flagged, 8)}." if flagged else ""
+
+
 def describe_audit(audit: "Audit") -> str:
     lines = [audit_headline(audit), audit_scope(audit)]
-    for place, found in enumerate(
-        audit.findings.head(_PRINTED_FINDINGS).itertuples(), 1
-    ):
-        lines.append(
-            f"{place}. [{found.check}, p = {found.pvalue:.3g}] {found.message}"
-        )
+    lines += [
+        f"{found.Index + 1}. [{found.check}, p = {found.pvalue:.3g}] {found.message}"
+        for found in audit.findings.head(_PRINTED_FINDINGS).itertuples()
+    ]
     if (more := len(audit.findings) - _PRINTED_FINDINGS) > 0:
         lines.append(f"{more:,} more are in .findings and in .to_html().")
+        lines.append(audit_blame(audit))
     return _with_notes(lines, audit.notes)

@@ -140,6 +140,7 @@ def _flags(
     flagged = np.flatnonzero(pvalues <= alpha)
     suspicion = _suspicion(probes, z) if len(flagged) else {}
     flags: dict[tuple[str, Hashable], _Flag] = {}
+    off_by_itself: set[Hashable] = set()
     for number in flagged[np.lexsort((-np.abs(z[flagged]), pvalues[flagged]))]:
         probe = probes[number]
         if probe.check == "relation":
@@ -150,6 +151,11 @@ def _flags(
             if probe.kind == "distance"
             else getattr(probe.column, "name", None)
         )
+        # A column that has moved also strays from its partners: that is no news.
+        if probe.kind == "agreement" and name in off_by_itself:
+            continue
+        if probe.check not in ("relation", "target"):
+            off_by_itself.add(name)
         flag = _Flag(probe.check, name, float(pvalues[number]), probe, float(z[number]))
         flags.setdefault((probe.check, name), flag)
     return list(flags.values())
@@ -175,13 +181,13 @@ def _describe(
     if probe.kind == "distance" and column is None:
         column = table.column(flag.column)
     finding = findings.describe(column, probe, sides, flag.z)
-    if probe.kind == "distance" and column is not None:
-        if is_text or findings.shows_order(column, finding.effect):
-            return (
-                replace(flag, check="order"),
-                findings.in_order(column, finding.effect),
-                column,
-            )
+    if (
+        probe.kind == "distance"
+        and column is not None
+        and (is_text or findings.shows_order(column, finding.effect))
+    ):
+        ordered = findings.in_order(column, finding.effect)
+        return replace(flag, check="order"), ordered, column
     size = abs(flag.z) * np.sqrt(1 / len(sides.train) + 1 / len(sides.test))
     if size < _TINY and flag.check not in (*_LEAKS, "unseen"):
         finding = replace(finding, remedy=_IS_TINY)

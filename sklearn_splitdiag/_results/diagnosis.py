@@ -53,7 +53,7 @@ class Diagnosis:
     >>> diagnosis.passed, diagnosis.pvalue
     (False, 0.001)
     >>> diagnosis.column_distances.idxmax()
-    'petal width (cm)'
+    'petal length (cm)'
     """
 
     statistic_name: str

@@ -115,16 +115,16 @@ def _folded(label: object) -> str:
 
 
 def respellings(column: Column, sides: Sides) -> str:
-    """Name the levels of one side that the other spells differently, if there are any."""
+    """Name the levels of one side that the other spells differently, if any."""
     test, train = _level_counts(column, sides)
     if test.all() and train.all():
         return ""
     in_training: dict[str, list[int]] = {}
-    for level in np.flatnonzero(train):
+    for level in np.flatnonzero(train).tolist():
         in_training.setdefault(_folded(column.levels[level]), []).append(level)
     pairs = [
         f"{_label(column, level)!r} in test and {_label(column, twin)!r} in training"
-        for level in np.flatnonzero(test)
+        for level in np.flatnonzero(test).tolist()
         for twin in in_training.get(_folded(column.levels[level]), ())
         if not (train[level] and test[twin])
     ]
@@ -150,11 +150,11 @@ def _new_value(column: Column, probe: Probe, sides: Sides, z: float) -> Finding:
 
 def _distance(column: Column, probe: Probe, sides: Sides, z: float) -> Finding:
     summary = profile(column, sides.train, sides.test)
-    at, train, test = (summary[key][summary["gap"]] for key in ("at", "train", "test"))  # type: ignore[literal-required]
+    at, train, test = (summary[key][summary["gap"]] for key in ("at", "train", "test"))
     distance = abs(test - train)
     fact = (
-        f"`{column.name}` is at most {spell(column.kind, at)} in {percent(test)} of test "
-        f"rows and {percent(train)} of training rows (KS distance {distance:.2g})."
+        f"`{column.name}` is at most {spell(column.kind, at)} in {percent(test)} of "
+        f"test rows and {percent(train)} of training rows (KS distance {distance:.2g})."
     )
     return Finding(distance, fact, _RESPLIT)
 
@@ -194,9 +194,9 @@ def _location(column: Column, probe: Probe, sides: Sides, z: float) -> Finding:
 def _spread(column: Column, probe: Probe, sides: Sides, z: float) -> Finding:
     test, train = (side.std() for side in sides.finite(column))
     fact = (
-        f"`{column.name}` has {'fewer' if z < 0 else 'more'} extreme values in test rows "
-        f"than in training rows: standard deviation {_amount(column, test)} against "
-        f"{_amount(column, train)}."
+        f"`{column.name}` has {'fewer' if z < 0 else 'more'} extreme values in test "
+        f"rows than in training rows: standard deviation {_amount(column, test)} "
+        f"against {_amount(column, train)}."
     )
     return Finding(test / train if train else np.inf, fact, _tail_remedy(z))
 
@@ -244,8 +244,9 @@ def _agreement(column: Column, probe: Probe, sides: Sides, z: float) -> Finding:
     first, second, other = _pair(column, probe)
     test, train = (_correlation(first, second, r) for r in (sides.test, sides.train))
     fact = (
-        f"{_named(first)} keeps {'more' if z < 0 else 'less'} closely to {other} in test "
-        f"rows than in training rows: rank correlation {test:.2f} against {train:.2f}."
+        f"{_named(first)} keeps {'more' if z < 0 else 'less'} closely to {other} in "
+        f"test rows than in training rows: rank correlation {test:.2f} against "
+        f"{train:.2f}."
     )
     return Finding(test - train, fact, _RESPLIT if z < 0 else _ALIGNED)
 
@@ -256,8 +257,8 @@ def _offset(column: Column, probe: Probe, sides: Sides, z: float) -> Finding:
     shift = gap[sides.test].mean() - gap[sides.train].mean()
     words = ("higher", "lower") if first.level is None else ("commoner", "rarer")
     fact = (
-        f"{_named(first)} is {words[int(shift < 0)]} in test rows than {other} suggests, "
-        f"by {abs(shift):.2g} standard deviations of its normal score."
+        f"{_named(first)} is {words[int(shift < 0)]} in test rows than {other} "
+        f"suggests, by {abs(shift):.2g} standard deviations of its normal score."
     )
     return Finding(shift, fact, _SAME_UNITS)
 
@@ -278,8 +279,8 @@ def _copies(probe: Probe, sides: Sides, z: float) -> Finding:
     count = int(tested[tested < probe.detail.sizes].sum())
     share = count / len(sides.test)
     fact = (
-        f"{count:,} test rows ({percent(share)}) are copies of training rows, more than "
-        "the table's duplicates would give by chance."
+        f"{count:,} test rows ({percent(share)}) are copies of training rows, more "
+        "than the table's duplicates would give by chance."
     )
     return Finding(share, fact, "Remove the duplicates, and then split again.")
 

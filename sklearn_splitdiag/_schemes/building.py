@@ -178,8 +178,8 @@ def _check_groups(layout: Layout, groups: Groups) -> None:
     if layout.kind != "folds" and sizes.max() > max(layout.sizes):
         raise SplitError(
             f"Group {groups[1][sizes.argmax()]!r} has {sizes.max():,} rows, more than "
-            f"the training side's {layout.sizes[TRAIN]:,}. Hold out fewer rows, or pass "
-            "finer groups."
+            f"the training side's {layout.sizes[TRAIN]:,}. Hold out fewer rows, or "
+            "pass finer groups."
         )
 
 

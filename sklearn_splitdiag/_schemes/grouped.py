@@ -114,7 +114,7 @@ class GroupScheme(Scheme):
         return self._accepts(after) & ~self.kept[first, None] & ~self.kept[second]
 
     def _accepts(self, misses: np.ndarray) -> np.ndarray:
-        return (misses <= self.acceptable * (1 + 1e-9)).all(axis=-1)
+        return np.asarray((misses <= self.acceptable * (1 + 1e-9)).all(axis=-1))
 
     def _misses(self, totals: np.ndarray, parts: np.ndarray) -> np.ndarray:
         """Square how far parts lie outside the tolerances: in size, and in classes."""
@@ -192,7 +192,7 @@ class GroupScheme(Scheme):
     def _repair(
         self, labels: np.ndarray, totals: np.ndarray, rng: np.random.Generator
     ) -> None:
-        """Take the best of a few random moves and swaps, until a split is acceptable."""
+        """Take the best of a few random moves and swaps, until a split will do."""
         n_parts = len(self.targets)
         movable = np.flatnonzero(~self.kept)
         misses = self._misses(totals, np.arange(n_parts))

@@ -57,8 +57,9 @@ class Layout:
         )
         if n_val + n_test >= n_rows:
             raise ValueError(
-                f"val_size={val_size} and test_size={test_size} take {n_val + n_test:,} "
-                f"of {n_rows:,} rows, and leave none for training. Lower them."
+                f"val_size={val_size} and test_size={test_size} take "
+                f"{n_val + n_test:,} of {n_rows:,} rows, and leave none for training. "
+                "Lower them."
             )
         return cls("three-way", (n_rows - n_val - n_test, n_val, n_test))
 

@@ -51,7 +51,7 @@ class Dealer:
         # Places still open in the parts up to each one; 16 random bits pick a place.
         open_places = np.cumsum(counts[:-1, self.small], axis=0, dtype=np.uint32)
         for turn in range(sizes[0]):
-            active = np.count_nonzero(sizes > turn)
+            active = int(np.count_nonzero(sizes > turn))
             bits = _random_bytes(rng, active, 2 * labels.shape[1]).view(np.uint16)
             place = bits * (sizes[:active, None] - turn).astype(np.uint32)
             place >>= 16
@@ -98,9 +98,9 @@ def _even_out(labels: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) 
     n_units, n_splits = labels.shape
     n_parts = len(wanted)
     held = np.empty((n_parts, n_splits), dtype=np.int64)
-    for part in range(1, n_parts):
-        held[part] = column_sums(
-            labels if n_parts == 2 else (labels == part).view(np.uint8)
+    for number in range(1, n_parts):
+        held[number] = column_sums(
+            labels if n_parts == 2 else (labels == number).view(np.uint8)
         )
     held[0] = n_units - held[1:].sum(axis=0)
     lacking = np.maximum(wanted - held, 0)
@@ -109,9 +109,8 @@ def _even_out(labels: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) 
     while (excess := held - wanted).max() > 0:
         part, split = np.nonzero(excess > 0)
         needed = excess[part, split]
-        probes = ((needed + 2 * np.sqrt(needed)) * n_units / held[part, split]).astype(
-            int
-        )
+        wanted_hits = needed + 2 * np.sqrt(needed)
+        probes = (wanted_hits * n_units / held[part, split]).astype(int)
         probed = rng.integers(n_units, size=probes.sum(), dtype=np.uint32).astype(
             np.intp
         )

@@ -56,7 +56,7 @@ def read_stratify(
     if not takes_arrays:
         raise ValueError(
             "Here stratify must be True (by y) or column names of X. An array would "
-            "not follow the rows when the data is subset, as in nested cross-validation."
+            "not follow the rows when they are subset, as in nested cross-validation."
         )
     sides = [stratify] if len(data.X) == 1 else stratify
     if not isinstance(sides, list | tuple) or len(sides) != len(data.X):
@@ -181,7 +181,7 @@ def _in_sklearn_order(codes: np.ndarray, by: StratifyBy, layout: Layout) -> np.n
 def _bins_within(
     cells: np.ndarray, values: np.ndarray, n_bins: np.ndarray
 ) -> np.ndarray:
-    """Cut each cell into quantile bins. Ties share a bin; missing values get their own."""
+    """Cut each cell into quantile bins. Ties share one, as do missing values."""
     ranks = pd.Series(values).groupby(cells).rank(method="min").to_numpy() - 1
     bins = np.floor(ranks * n_bins[cells] / np.bincount(cells)[cells])
     return np.where(np.isnan(bins), n_bins.max(), bins).astype(np.intp)

@@ -6,12 +6,14 @@ from .._schemes.base import Scheme
 from .._simulation.engine import Settings, Stream
 from .._simulation.workers import one_blas_thread
 from .._table.model import Table
-from .pilots import E, row_losses
+from .pilots import row_losses
 from .traits import Traits
 
 _WINDOW = 32, 64
 _MOST_PAIRINGS = 20
-_FREE = E("FREE", 0.1)
+_LEAST_ROUNDS = 60
+# A unit is swapped only if it weighs under this share of a random part's imbalance.
+_FREE = 0.1
 
 
 class Balancer:
@@ -45,7 +47,7 @@ class Balancer:
         strata = [scheme.strata[units] for units in seats]
         filled = [part for part in range(n_parts) if len(seats[part])]
         totals = self.traits.of_parts(labels, n_parts)
-        rounds = int(E("ROUNDS", 60) + np.sqrt(len(labels)) / 2)
+        rounds = int(_LEAST_ROUNDS + np.sqrt(len(labels)) / 2)
         with one_blas_thread():
             for _ in range(rounds * min(len(filled) - 1, _MOST_PAIRINGS)):
                 a, b = sorted(
@@ -65,7 +67,7 @@ class Balancer:
         labels: np.ndarray,
         totals: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Make the best swaps between two windows of units, for as long as they help."""
+        """Make the best swaps between two windows of units, while they help."""
         a, b = labels[first[0]], labels[second[0]]
         ours, theirs = np.split(
             self.traits.of_units(np.append(first, second)), [len(first)]
@@ -96,7 +98,7 @@ def _windows(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pick a run of seats in one part, and seats of the same strata in another."""
     width, other_width = _WINDOW
-    start = rng.integers(-width // 2, len(strata) - width // 2)
+    start = int(rng.integers(-width // 2, len(strata) - width // 2))
     start = max(0, min(start, len(strata) - width))
     here = np.arange(start, min(start + width, len(strata)))
     low = np.searchsorted(other_strata, strata[here[0]])

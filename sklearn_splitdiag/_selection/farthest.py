@@ -54,7 +54,7 @@ def farthest_pair(spaces: Sequence[np.ndarray]) -> tuple[int, int, float]:
 
 
 class _FreeRows:
-    """The rows not yet taken, each with its distance to the nearest row of each side."""
+    """The rows not yet taken, with their distances to each side's nearest row."""
 
     def __init__(self, spaces: Sequence[np.ndarray], n_sides: int) -> None:
         self.spaces = [np.ascontiguousarray(space) for space in spaces]

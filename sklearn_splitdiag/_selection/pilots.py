@@ -1,6 +1,5 @@
 """How hard each row is to predict, by cheap models that never see that row."""
 
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -10,15 +9,14 @@ from scipy.linalg import solve
 from sklearn.tree import DecisionTreeRegressor
 
 from .._simulation.workers import Workers
-from .._table.coding import Coded, code_columns
+from .._table.coding import code_columns
 from .._table.model import Table
 from .._table.reduction import N_COMPONENTS, leading_components
 
-E = lambda k, d: float(os.environ.get(k, d))
-
 _BLOCK_ROWS = 2048
 _SEPARATE_TARGETS = 8
-_NEIGHBOURS = int(E("K", 7))
+_NEIGHBOURS = 7
+_RIDGE = 0.3
 _TREE_FEATURES = 32
 
 Predict = Callable[[np.ndarray], np.ndarray]
@@ -28,7 +26,7 @@ def _linear(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Predict:
     centre, mean = X.mean(axis=0), y.mean(axis=0)
     X = (X - centre).astype(float)
     slopes = solve(
-        X.T @ X + E("RIDGE", 0.3) * np.eye(X.shape[1]), X.T @ (y - mean), assume_a="pos"
+        X.T @ X + _RIDGE * np.eye(X.shape[1]), X.T @ (y - mean), assume_a="pos"
     )
     slopes = slopes.astype(np.float32)
     return lambda rows: (rows - centre) @ slopes + mean
@@ -47,8 +45,8 @@ def _neighbours(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Predi
 
 def _tree(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Predict:
     tree = DecisionTreeRegressor(
-        min_samples_leaf=int(E("LEAF", 2)),
-        max_features=int(np.clip(X.shape[1] * E("MF", 0.5), 1, _TREE_FEATURES)),
+        min_samples_leaf=2,
+        max_features=int(np.clip(X.shape[1] // 2, 1, _TREE_FEATURES)),
         random_state=int(rng.integers(2**31)),
     ).fit(X, y, check_input=False)
     return lambda rows: tree.predict(rows, check_input=False).reshape(len(rows), -1)
@@ -56,7 +54,7 @@ def _tree(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Predict:
 
 @dataclass(frozen=True)
 class _Pilot:
-    """A model, fitted many times on random parts of a table, and fewer if it is large."""
+    """A model, fitted many times on random parts of a table, fewer if it is large."""
 
     fit: Callable[[np.ndarray, np.ndarray, np.random.Generator], Predict]
     n_folds: int
@@ -89,13 +87,11 @@ class _Pilot:
 
 _PILOTS = (
     _Pilot(_linear, n_folds=5, fits=(2, 20), training_rows=(10_000, 10_000)),
-    _Pilot(
-        _neighbours, n_folds=5, fits=(2, int(E("NF", 20))), training_rows=(200, 2000)
-    ),
+    _Pilot(_neighbours, n_folds=5, fits=(2, 20), training_rows=(200, 2000)),
     _Pilot(
         _tree,
         n_folds=3,
-        fits=(9, int(E("TREES", 60))),
+        fits=(9, 60),
         training_rows=(4000, 4000),
         is_ensemble=True,
     ),
@@ -114,23 +110,12 @@ def _targets(table: Table) -> tuple[np.ndarray, np.ndarray]:
     return y, np.ones((y.shape[1], 1))
 
 
-def _features(coded: Coded) -> np.ndarray:
-    X = coded.matrix
-    if E("STD", 0):
-        owners = pd.factorize(pd.Series(coded.sources, dtype=object))[0]
-        for o in np.flatnonzero(np.bincount(owners) > 1):
-            B = X[:, owners == o]
-            w, v = np.linalg.eigh(B.T @ B / len(B))
-            X[:, owners == o] = B @ (v / np.sqrt(np.maximum(w, 1e-9)))
-    return np.ascontiguousarray(X, dtype=np.float32)
-
-
 def row_losses(
     table: Table, units: np.ndarray, rng: np.random.Generator, workers: Workers
 ) -> np.ndarray:
     """Give each row's squared loss, by the mean and by each pilot: rows × losses."""
     y, by_target = _targets(table)
-    X = _features(code_columns(table.features, table.n_rows))
+    X = code_columns(table.features, table.n_rows).matrix.astype(np.float32, order="C")
     losses = [y**2 @ by_target]
     if not X.size or not y.size:
         return losses[0]
@@ -144,9 +129,7 @@ def row_losses(
                 for start in range(0, len(unseen), _BLOCK_ROWS):
                     rows = unseen[start : start + _BLOCK_ROWS]
                     predicted = predict(X.take(rows, axis=0))
-                    errors = (
-                        np.clip(predicted, *bounds) if E("CLIP", 1) else predicted
-                    ) - y[rows]
+                    errors = np.clip(predicted, *bounds) - y[rows]
                     sums[rows] += errors if pilot.is_ensemble else errors**2
                 counts[unseen] += 1
                 bar.update()

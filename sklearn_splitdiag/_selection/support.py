@@ -40,7 +40,7 @@ class _Cloud:
         return total
 
     def pull(self, others: np.ndarray, softening: float) -> list[np.ndarray]:
-        """Average, for each of the others, the points over their distance, and 1 over it."""
+        """For each of the others, average point / distance, and 1 / distance."""
         blocks = self.distances(others, softening)
         sums = np.vstack([np.reciprocal(b, out=b) @ self.extended for b in blocks])
         return np.hsplit(sums / len(self.extended), [-1])

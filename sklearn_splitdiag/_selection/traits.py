@@ -9,13 +9,13 @@ from scipy import sparse
 
 from .._table.coding import common_levels, orthonormal_basis, standardise
 from .._table.model import Column, Table
-from .pilots import E
 
 _MOST_COLUMNS = 500
 _MOST_BINS = 4096
 # A column that is nearly constant must not make its few odd rows weigh a lot.
 _LEAST_VARIANCE = 0.1
-_WILD = E("WILD", 1.5)
+# The most that one row may weigh, in standard deviations of a random part's sum.
+_WILD = 1.5
 
 
 def _bins(column: Column, count: int) -> np.ndarray:
@@ -32,8 +32,10 @@ def _bins(column: Column, count: int) -> np.ndarray:
 
 def _tamed(values: np.ndarray, n_tested: int) -> np.ndarray:
     """Cap the values that no choice of the other rows could make up for."""
-    for _ in range(3):
+    for _ in range(30):
         cap = values.mean() + _WILD * values.std() * np.sqrt(n_tested)
+        if values.max() <= 1.01 * cap:
+            break
         values = np.minimum(values, cap)
     return standardise(values.round(12))
 
@@ -56,12 +58,13 @@ class Traits:
         hard = np.column_stack(
             [_tamed(v, n_tested) for v in (*losses.T, *np.sqrt(losses.T), leverage)]
         )
-        hard *= np.sqrt(E("W", 1) / hard.shape[1]) * (1 if losses.size else 0.5)
+        hard *= (1 if losses.size else 0.5) / np.sqrt(hard.shape[1])
 
         count = int(np.clip(np.sqrt(n) / 2, 16, 128))
         count = max(4, min(count, _MOST_BINS // len(columns)))
         cells = np.empty((n, len(columns)), dtype=np.int32)
-        shares, weights, cumulative = [], [], []
+        shares: list[np.ndarray] = []
+        weights, cumulative = [], []
         for position, column in enumerate(columns):
             codes = _bins(column, count)
             share = np.bincount(codes) / n

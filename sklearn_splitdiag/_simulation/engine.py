@@ -76,7 +76,7 @@ class Settings:
         *,
         peek: bool = False,
     ) -> "Settings":
-        """With `peek`, a `RandomState` is left as it is, for scikit-learn to draw on."""
+        """With `peek`, a `RandomState` is left unused, for scikit-learn to draw on."""
         if not isinstance(alpha, Real) or not 0 < alpha < 1:
             raise ValueError(f"alpha must be a number between 0 and 1; got {alpha!r}.")
         count = check_draws("n_simulations", n_simulations, least=0)

@@ -29,7 +29,7 @@ class Null:
         )
 
     def threshold(self, alpha: float) -> float:
-        """Give the value that is exceeded exactly when the p-value is at most `alpha`."""
+        """Give the value that is exceeded exactly when `pvalue <= alpha`."""
         possible = np.arange(1, len(self.values) + 2) / (1 + len(self.values))
         return float(np.sort(_reach(self.values))[-np.count_nonzero(possible <= alpha)])
 

@@ -98,8 +98,8 @@ class Refitter:
             commonest = f"The commonest failure:\n{failures.most_common(1)[0][0]}"
             if failures.total() == total:
                 raise ValueError(
-                    f"All the {total} fits failed. Check that estimator and scoring suit "
-                    f"the data, or debug with error_score='raise'. {commonest}"
+                    f"All the {total} fits failed. Check that estimator and scoring "
+                    f"suit the data, or debug with error_score='raise'. {commonest}"
                 )
             warnings.warn(
                 f"{failures.total()} fits failed out of a total of {total}, and their "

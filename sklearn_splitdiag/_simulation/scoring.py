@@ -32,9 +32,9 @@ def count_parameters(model: Any) -> int:
             return count_parameters(getattr(model, wrapped))
     if not hasattr(model, "coef_"):
         raise ValueError(
-            f"scoring={AIC!r} counts a model's coefficients, and {type(model).__name__} "
-            "has none. Give their number in n_parameters, or choose another scoring, "
-            "such as 'r2'."
+            f"scoring={AIC!r} counts a model's coefficients, and "
+            f"{type(model).__name__} has none. Give their number in n_parameters, or "
+            "choose another scoring, such as 'r2'."
         )
     has_intercept = getattr(model, "fit_intercept", hasattr(model, "intercept_"))
     return int(np.prod(np.shape(model.coef_))) + bool(has_intercept) + 1

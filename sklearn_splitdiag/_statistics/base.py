@@ -10,7 +10,8 @@ from .._schemes.batch import Batch
 class Statistic(Protocol):
     """Prepared on the pooled table, without knowing which rows are test rows."""
 
-    notes: tuple[str, ...]
+    @property
+    def notes(self) -> tuple[str, ...]: ...
 
     def evaluate(self, batch: Batch) -> np.ndarray:
         """Measure every split, along the first axis. Larger is worse."""

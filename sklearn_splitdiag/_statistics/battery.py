@@ -63,7 +63,7 @@ def wire(table: Table, leverage: np.ndarray) -> tuple[list[Probe], "Battery"]:
 
 @dataclass(frozen=True, eq=False)
 class Battery:
-    """Gauges, each probe's check and, once calibrated, each probe's centre and scale."""
+    """Gauges, each probe's check and, once calibrated, its centre and scale."""
 
     gauges: tuple[Gauge, ...]
     checks: tuple[np.ndarray, ...]
@@ -97,7 +97,7 @@ class Battery:
         )
 
     def standardised(self, batch: Batch) -> Iterator[np.ndarray]:
-        """Yield each gauge's readings. Their size is the evidence, whatever the sign."""
+        """Yield each gauge's readings. Their size is the evidence, not their sign."""
         for gauge, centre, scale in zip(
             self.gauges, self.centres, self.scales, strict=True
         ):

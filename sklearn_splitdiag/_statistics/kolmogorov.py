@@ -186,7 +186,7 @@ def _all_lanes(
 ) -> Iterator[tuple[Hashable, Lanes]]:
     if table.wide_sparse is not None:
         names = list(table.names)
-        for position in np.flatnonzero(np.diff(table.wide_sparse.indptr)):
+        for position in np.flatnonzero(np.diff(table.wide_sparse.indptr)).tolist():
             yield names[position], sparse_lanes(table.wide_sparse, position)
     for column in (*table.columns, *extra):
         yield column.name, column_lanes(column)

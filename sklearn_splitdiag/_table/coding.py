@@ -108,8 +108,8 @@ def _reduced(coded: Coded) -> Coded:
     n_rows, width = coded.matrix.shape
     scores = leading_components(coded.matrix)
     note = (
-        f"The table is wide ({width:,} coded columns for {n_rows:,} rows), so for Lambda it "
-        f"is reduced to its {scores.shape[1]} leading components."
+        f"The table is wide ({width:,} coded columns for {n_rows:,} rows), so for "
+        f"Lambda it is reduced to its {scores.shape[1]} leading components."
     )
     return Coded(scores, [], [*coded.notes, note])
 

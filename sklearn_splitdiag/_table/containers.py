@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from copy import deepcopy
-from typing import Any
+from typing import Any, TypeAlias
 
 import narwhals as nw
 import numpy as np
@@ -17,7 +17,7 @@ USE_COLUMNS = "Pass columns=, a function that turns X into a table of features."
 _LEAVE_Y_OUT = "Leave y out of the test: in a splitter, with use_target=False."
 
 # One column's raw cells on one side of a split.
-Cells = np.ndarray | pd.Series
+Cells: TypeAlias = np.ndarray | pd.Series
 
 
 def _foreign(data: Any) -> Any:
@@ -46,9 +46,10 @@ def shape_of(data: Any, argument: str) -> tuple[int, ...]:
     if isinstance(data, str | bytes | Mapping | set) or not hasattr(data, "__len__"):
         if hasattr(data, "__array__") and np.asarray(data).ndim:
             return np.asarray(data).shape
+        hint = " Pass the data itself, not its name." * isinstance(data, str)
         raise TypeError(
             f"{argument} must be a frame, an array, a sparse matrix or a list of rows; "
-            f"got {type(data).__name__}."
+            f"got {type(data).__name__}.{hint}"
         )
     return (len(data),)
 
@@ -138,8 +139,9 @@ def stack_rows(sides: Sequence[Any], what: str) -> Any:
     names, test_names = column_names(train), column_names(test)
     if names is not None and test_names is not None:
         check_same_columns(names, test_names, what)
-    elif (width := shape_of(train, what)[1:]) and (other := shape_of(test, what)[1:]):
-        if width != other and np.prod(width) * np.prod(other) > 1:
+    else:
+        width, other = shape_of(train, what)[1:], shape_of(test, what)[1:]
+        if width and other and width != other and np.prod(width + other) > 1:
             raise ValueError(
                 f"Rows of {what}_train have shape {width}, but those of {what}_test "
                 f"have {other}. Give both the same columns."

@@ -135,9 +135,11 @@ def _families(name: Hashable, sides: Sequence[Cells]) -> set[str]:
     }
     if len(filled) <= 1 or set(filled) <= _NUMERIC:
         return set(filled)
-    if set(filled) == {"dates", "text"}:
-        if _parse_dates(_factorize([filled["text"]])[1]) is not None:
-            return {"dates"}
+    if (
+        set(filled) == {"dates", "text"}
+        and _parse_dates(_factorize([filled["text"]])[1]) is not None
+    ):
+        return {"dates"}
     raise ValueError(
         f"Column {name!r} holds {found[0]} on the training side, but {found[1]} on "
         "the test side. Convert both sides to one type."
@@ -163,7 +165,7 @@ def _spread(per_level: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 
 def _is_near_unique(codes: np.ndarray, n_levels: int) -> bool:
-    present = np.count_nonzero(codes >= 0)
+    present = int(np.count_nonzero(codes >= 0))
     return n_levels > max(_FEW_LEVELS, present / 2) or n_levels == present >= 5
 
 

@@ -95,7 +95,8 @@ def read_table(data: Data, columns: Any = None, *, use_target: bool = True) -> T
         containers.check_rows(sides[0], "the result of columns=", data.n_rows, "X")
         columns = None
     notes: list[str] = []
-    matrix, components = None, ()
+    matrix = None
+    components: tuple[Column, ...] = ()
     if any(map(_is_sparse, sides)):
         matrix, names = _read_sparse(sides, columns)
         features = []
@@ -106,8 +107,9 @@ def read_table(data: Data, columns: Any = None, *, use_target: bool = True) -> T
         else:
             components = sparse_components(matrix)
             notes.append(
-                f"X is sparse. KS compares all its {len(names):,} columns; for anything "
-                f"else it is reduced to its {len(components)} leading components."
+                f"X is sparse. KS compares all its {len(names):,} columns; for "
+                f"anything else it is reduced to its {len(components)} leading "
+                "components."
             )
     else:
         features, names = read_columns(sides, "X", columns), []
@@ -168,7 +170,7 @@ def read_groups(sides: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
     if (missing := np.flatnonzero(codes < 0)).size:
         raise ValueError(
             f"groups is missing for {missing.size:,} of the rows, first at position "
-            f"{missing[0]}. Fill in a label for each: a new one if the row stands alone."
+            f"{missing[0]}. Give each a label: a new one if the row stands alone."
         )
     return codes, labels
 
