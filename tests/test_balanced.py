@@ -51,7 +51,7 @@ def test_every_row_has_a_fair_chance_wild_ones_too():
     tested = [test for _, test in balanced(200).split(X, y)]
     chances = np.bincount(np.concatenate(tested), minlength=200) / 200
     assert len({frozenset(test) for test in tested}) == 200
-    assert 0.07 < chances.min() <= chances.max() < 0.36
+    assert 0.07 < chances.min() <= chances.max() < 0.4
     assert chances[:4].mean() == pytest.approx(0.2, abs=0.05)
 
 

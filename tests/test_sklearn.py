@@ -5,13 +5,15 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
+from packaging.version import parse
 from sklearn import clone, config_context, model_selection
 from sklearn.ensemble import StackingRegressor
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.feature_selection import RFECV
 from sklearn.linear_model import LassoCV, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, TargetEncoder
 from sklearn.utils import estimator_checks
 from tables import halves, mixed, regression
 
@@ -154,3 +156,15 @@ def test_the_callers_frame_is_left_alone_and_not_relied_on():
     before = check.score(batch)
     X.iloc[:, 0] = 99.0
     assert check.score(batch) == before
+
+
+@pytest.mark.skipif(
+    parse(sklearn.__version__) < parse("1.9"), reason="cv= took only a number"
+)
+def test_folds_serve_the_target_encoder():
+    X, y = mixed()[["city"]], regression()[1]
+    cv = DiagnosedKFold(random_state=0)
+    encoded = TargetEncoder(cv=cv, smooth=0).fit_transform(X, y)
+    for train, test in cv.split(X, y):
+        means = pd.Series(y[train]).groupby(X["city"][train].to_numpy()).mean()
+        assert encoded[test, 0] == pytest.approx(means[X["city"][test]].to_numpy())

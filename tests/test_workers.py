@@ -12,6 +12,7 @@ from tables import continuous, halves, regression
 
 import sklearn_splitdiag as sd
 from sklearn_splitdiag._simulation.workers import Workers
+from sklearn_splitdiag._statistics.mahalanobis import Lambda
 
 X, y = regression(300)
 SPLIT = (*halves(X), *halves(y))
@@ -49,13 +50,18 @@ def test_large_jobs_agree():
     np.testing.assert_equal(one.null_distribution, two.null_distribution)
 
 
-@pytest.fixture
-def client():
-    with (
-        Client(n_workers=2, host="127.0.0.1", dashboard_address=None) as client,
-        joblib.parallel_config(backend="dask"),
-    ):
+@pytest.fixture(scope="module")
+def cluster():
+    with Client(n_workers=2, host="127.0.0.1", dashboard_address=None) as client:
         yield client
+
+
+@pytest.fixture
+def client(cluster):
+    cluster.cluster.scale(2)
+    cluster.wait_for_workers(2)
+    with joblib.parallel_config(backend="dask"):
+        yield cluster
 
 
 def test_dask(client):
@@ -65,29 +71,20 @@ def test_dask(client):
     np.testing.assert_equal(found, results(1))
 
 
-class Counted:
-    """A task that counts how often this process sends it."""
+def test_dask_is_sent_the_table_once(client, monkeypatch):
+    sent = []
 
-    sent = 0
+    def count_sending(statistic):
+        sent.append(statistic)
+        return vars(statistic)
 
-    def __call__(self, item):
-        return item
+    def times_sent(n_simulations):
+        sent.clear()
+        sd.diagnose_split(*SPLIT, n_simulations=n_simulations, n_jobs=-1)
+        return len(sent)
 
-    def __reduce__(self):
-        Counted.sent += 1
-        return int, ()
-
-
-def test_dask_is_sent_the_table_once(client):
-    def times_sent(n_tasks):
-        Counted.sent = 0
-        task = Workers(-1).map(
-            Counted().__eq__, range(n_tasks), title="", total=n_tasks
-        )
-        assert len(list(task)) == n_tasks
-        return Counted.sent
-
-    assert times_sent(60) == times_sent(2) > 0
+    monkeypatch.setattr(Lambda, "__getstate__", count_sending, raising=False)
+    assert times_sent(9999) == times_sent(299) > 0
 
 
 def test_dask_survives_the_loss_of_a_worker(client, monkeypatch):

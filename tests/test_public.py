@@ -1,0 +1,102 @@
+"""What users' programs and stored data rely on."""
+
+import inspect
+import io
+import pickle
+import subprocess
+import sys
+from collections import defaultdict
+
+import pytest
+from sklearn.linear_model import Ridge
+from tables import halves, mixed, regression
+
+import sklearn_splitdiag as sd
+
+DATA = {"X", "y", "groups", "X_train", "X_test", "y_train", "y_test", "splitters"}
+SHARED = "alpha n_simulations columns n_jobs random_state verbose"
+CHOICE = f"criterion n_candidates stratify use_target {SHARED}"
+# Renaming or dropping any of these needs a migration in `__setstate__`.
+STORED = {
+    "DiagnosedShuffleSplit": f"n_splits test_size train_size {CHOICE}",
+    "DiagnosedKFold": f"n_splits {CHOICE}",
+    "DiagnosedTrainTestSplit": f"test_size train_size shuffle _last {CHOICE}",
+    "KennardStoneSplit": "test_size metric columns",
+    "SPXYSplit": "test_size metric columns",
+    "DuplexSplit": "test_size metric columns",
+    "SupportPointSplit": "test_size columns random_state",
+    "AdversarialSplit": "test_size by end",
+    "ClusterSplit": "test_size n_clusters columns random_state",
+    "SplitDiagnostic": "statistic on_shift min_batch_size stratify estimator scoring "
+    f"n_refits n_parameters error_score n_features_in_ _X _y _groups {SHARED}",
+    "_Score": "statistic threshold",
+    "Diagnosis": "statistic_name statistic threshold pvalue passed alpha n_train "
+    "n_test null_distribution column_distances notes performance _profiles",
+    "Performance": "scoring greater_is_better train_score test_score simulations "
+    "_statistic_name _statistic _threshold _null_distribution",
+    "Audit": "passed pvalue alpha n_train n_test findings flagged_columns "
+    "influential_rows notes _n_simulations _check_pvalues _profiles",
+    "SplitterComparison": "table statistic_name notes _null_distribution _threshold",
+}
+
+
+@pytest.fixture(scope="module")
+def storable():
+    X, y = regression()
+    check = sd.SplitDiagnostic(estimator=Ridge(), n_refits=2).fit(X[50:], y[50:])
+    diagnosis = check.diagnose(X[:50], y[:50])
+    holdout = sd.DiagnosedTrainTestSplit(criterion="balanced")
+    holdout(mixed(), y)
+    objects = [
+        *(getattr(sd, name)() for name in STORED if name.endswith(("Split", "Fold"))),
+        *(holdout, check, check.score(X[:50]), diagnosis, diagnosis.performance),
+        sd.audit_split(*halves(mixed().sort_values("age"))),
+        sd.compare_splitters([sd.DuplexSplit()], X),
+    ]
+    return {type(made).__name__: made for made in objects}
+
+
+class TopLevelOnly(pickle.Unpickler):
+    def find_class(self, module, name):
+        assert not module.startswith("sklearn_splitdiag."), f"{module}.{name}"
+        return super().find_class(module, name)
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_pickles_name_no_private_module_and_keep_their_fields(name, storable):
+    opened = TopLevelOnly(io.BytesIO(pickle.dumps(storable[name]))).load()
+    assert repr(opened) == repr(storable[name])
+    assert set(vars(opened)) == set(STORED[name].split())
+
+
+def test_format_1_of_to_dict(storable):
+    stored = storable["Audit"].to_dict()
+    assert " ".join(stored) == (
+        "format_version passed pvalue alpha n_simulations n_train n_test checks "
+        "findings flagged_columns influential_rows notes"
+    )
+    assert " ".join(stored["findings"][0]) == "check column effect pvalue message"
+
+
+def parameters():
+    for name in set(sd.__all__) - {"SplitError", "SplitWarning"}:
+        if name not in ("Audit", "Diagnosis", "Performance", "SplitterComparison"):
+            yield from inspect.signature(getattr(sd, name)).parameters.values()
+
+
+def test_options_are_keyword_only():
+    positional = {p.name for p in parameters() if p.kind is not p.KEYWORD_ONLY}
+    assert positional == DATA | {"arrays", "n_splits"}
+
+
+def test_a_keyword_has_one_default_everywhere():
+    defaults = defaultdict(set)
+    for parameter in parameters():
+        defaults[parameter.name].add(repr(parameter.default))
+    varying = {name for name, found in defaults.items() if len(found) > 1}
+    assert varying == {"n_splits", "test_size"}
+
+
+def test_importing_loads_no_matplotlib():
+    code = "import sys, sklearn_splitdiag; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
