@@ -35,6 +35,12 @@ def seconds(work: Callable[[], Any], repeats: int = 3) -> float:
     return min(times)
 
 
+def race(works: dict[Any, Callable[[], Any]], repeats: int = 5) -> pd.Series:
+    """Time the best run of each, in turns, so that a busy spell slows all alike."""
+    rounds = [[seconds(work, 1) for work in works.values()] for _ in range(repeats)]
+    return pd.Series(np.min(rounds, axis=0), index=list(works))
+
+
 def extra_bytes(work: Callable[[], Any]) -> int:
     """Measure the peak of what a call allocates, NumPy's arrays included."""
     tracemalloc.start()

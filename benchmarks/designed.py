@@ -4,7 +4,7 @@ from functools import partial
 
 import kennard_stone
 import pandas as pd
-from common import extra_bytes, load, seconds, show
+from common import extra_bytes, load, race, seconds, show
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import ShuffleSplit, cross_validate, train_test_split
@@ -48,12 +48,13 @@ def report_refits() -> None:
     y = X.pop("rings")
     split, ratios = train_test_split(X, y, test_size=0.2, random_state=0), {}
     cv = ShuffleSplit(101, test_size=0.2, random_state=0)
-    for model in (LinearRegression(), RandomForestRegressor(5)):
+    for model in (LinearRegression(), RandomForestRegressor(5, random_state=0)):
         ours = partial(sd.diagnose_split, *split, estimator=model, scoring="r2")
         theirs = partial(
             cross_validate, model, X, y, cv=cv, scoring="r2", return_train_score=True
         )
-        ratios[type(model).__name__] = seconds(ours) / seconds(theirs)
+        times = race({"ours": ours, "theirs": theirs})
+        ratios[type(model).__name__] = times["ours"] / times["theirs"]
     show("Time for 101 fits, as a ratio to cross_validate's", pd.Series(ratios))
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import extra_bytes, load, seconds, show
+from common import extra_bytes, load, race, seconds, show
 from scipy import sparse
 
 import sklearn_splitdiag as sd
@@ -72,10 +72,10 @@ def report_growth() -> None:
     small, large = normal(100_000, 20), normal(1_000_000, 20)
     rows = {}
     for job in JOBS:
-        long = seconds(job_on(job, *large), 2)
+        short, long = race({0: job_on(job, *small), 1: job_on(job, *large)}, 3)
         rows[job] = {
             "s": long,
-            "time × 100,000 rows'": long / seconds(job_on(job, *small)),
+            "time × 100,000 rows'": long / short,
             "extra memory × table": extra_bytes(job_on(job, *large)) / large[0].nbytes,
         }
     show("1,000,000 × 20", pd.DataFrame(rows).T)
@@ -128,14 +128,14 @@ def refusals() -> pd.Series:
 
 
 def report_import() -> None:
-    ours, theirs = (
-        seconds(
-            partial(
-                subprocess.run, [sys.executable, "-c", f"import {name}"], check=True
-            ),
-            7,
-        )
-        for name in ("sklearn_splitdiag", "sklearn.model_selection")
+    ours, theirs = race(
+        {
+            name: partial(
+                subprocess.check_call, [sys.executable, "-c", f"import {name}"]
+            )
+            for name in ("sklearn_splitdiag", "sklearn.model_selection")
+        },
+        9,
     )
     show(
         "Import", pd.Series({"as a ratio to sklearn.model_selection's": ours / theirs})

@@ -1,10 +1,12 @@
 """What strata and groups cost, beside a plain test."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import diamonds_numeric, load, seconds, show
+from common import diamonds_numeric, load, race, show
 
 from sklearn_splitdiag import (
     DiagnosedShuffleSplit,
@@ -13,10 +15,10 @@ from sklearn_splitdiag import (
 )
 
 
-def cost(
+def jobs(
     table: pd.DataFrame, stratify: pd.Series | None, groups: np.ndarray | None
-) -> dict[str, float]:
-    """Time the drawing of a split that passes, and both tests of that split."""
+) -> dict[str, Callable[[], Any]]:
+    """Give the drawing of a split that passes, and both tests of that split."""
     draw = partial(
         diagnosed_train_test_split,
         test_size=0.2,
@@ -31,12 +33,21 @@ def cost(
         "stratify": None if stratify is None else tuple(extra[2:]),
     }
     return {
-        "test by lambda": seconds(partial(diagnose_split, train, test, **options)),
-        "test by ks": seconds(
-            partial(diagnose_split, train, test, statistic="ks", **options)
-        ),
-        "draw": seconds(partial(draw, table)),
+        "test by lambda": partial(diagnose_split, train, test, **options),
+        "test by ks": partial(diagnose_split, train, test, statistic="ks", **options),
+        "draw": partial(draw, table),
     }
+
+
+def costs(cases: dict[Any, dict[str, Callable[[], Any]]], repeats: int) -> pd.DataFrame:
+    """Time each case's jobs: cases × jobs."""
+    names = next(iter(cases.values()))
+    return pd.DataFrame(
+        {
+            job: race({k: case[job] for k, case in cases.items()}, repeats)
+            for job in names
+        }
+    )
 
 
 def report_costs() -> None:
@@ -51,20 +62,18 @@ def report_costs() -> None:
         "10,000 groups": (None, many),
         "1,000 groups, by cut": (cut, few),
     }
-    times = pd.DataFrame(
-        {name: cost(table, *scheme) for name, scheme in schemes.items()}
-    ).T
+    times = costs({name: jobs(table, *scheme) for name, scheme in schemes.items()}, 7)
     show("Time on diamonds, as a ratio to a plain split's", times / times.loc["plain"])
 
 
 def report_growth() -> None:
-    rng, times = np.random.default_rng(0), {}
+    rng, cases = np.random.default_rng(0), {}
     for count in (1000, 10_000, 100_000):
         groups = np.repeat(np.arange(count), rng.integers(1, 8, count))
-        times[count] = cost(
+        cases[count] = jobs(
             pd.DataFrame(rng.normal(size=(len(groups), 7))), None, groups
         )
-    table = pd.DataFrame(times).T
+    table = costs(cases, 3)
     show(
         "Growth in time for ten times the groups, of four rows each",
         (table / table.shift()).dropna(),

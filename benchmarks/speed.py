@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from common import diamonds_numeric, seconds, show
+from common import diamonds_numeric, race, seconds, show
 from scipy import stats
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
@@ -59,13 +59,14 @@ def report_one_core() -> None:
         train, test = train_test_split(frame, test_size=0.2, random_state=0)
         table = np.ascontiguousarray(frame, dtype=float)
         for name, statistic in PLAIN.items():
-            ours = seconds(partial(diagnose_split, train, test, statistic=name), 7)
-            rows[title, name] = {"ours, s": ours}
-            for peer in (loop, permutation_test):
-                theirs = seconds(partial(peer, statistic, table, len(test)))
-                rows[title, name][f"× {peer.__name__}"] = (
-                    theirs * SIMULATIONS / TIMED / ours
-                )
+            peers = {
+                peer.__name__: partial(peer, statistic, table, len(test))
+                for peer in (loop, permutation_test)
+            }
+            ours = partial(diagnose_split, train, test, statistic=name)
+            times = race({"ours": ours, **peers}, 7)
+            ratios = times[list(peers)] * (SIMULATIONS / TIMED) / times["ours"]
+            rows[title, name] = {"ours, s": times["ours"], **ratios.add_prefix("× ")}
     show("Speed-up on one core, 999 simulations", pd.DataFrame(rows).T)
 
 
@@ -89,12 +90,12 @@ def report_two_cores() -> None:
     diamonds, rows = diamonds_numeric(), {}
     for name in PLAIN:
         for size, count, repeats in (
-            (len(diamonds), 79_999, 1),
-            (500, SIMULATIONS, 30),
+            (len(diamonds), 99_999, 3),
+            (500, SIMULATIONS, 50),
         ):
             sides = train_test_split(diamonds[:size], test_size=0.2, random_state=0)
             call = partial(diagnose_split, *sides, statistic=name, n_simulations=count)
-            one, two = (seconds(partial(call, n_jobs=n), repeats) for n in (1, 2))
+            one, two = race({n: partial(call, n_jobs=n) for n in (1, 2)}, repeats)
             rows[name, size, count] = {"one core, s": one, "speed-up": one / two}
     show("n_jobs=2, by statistic, rows and simulations", pd.DataFrame(rows).T)
 

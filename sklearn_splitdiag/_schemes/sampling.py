@@ -1,5 +1,7 @@
 """Deal units into parts at random, with exact counts in every stratum."""
 
+from itertools import accumulate
+
 import numpy as np
 
 from .batch import column_sums
@@ -49,15 +51,21 @@ class Dealer:
         """Give every small stratum's next unit one of that stratum's open places."""
         sizes, starts = self.sizes[self.small], self.starts[self.small]
         # Places still open in the parts up to each one; 16 random bits pick a place.
-        open_places = np.cumsum(counts[:-1, self.small], axis=0, dtype=np.uint32)
+        open_places = list(
+            accumulate(part[self.small].astype(np.uint32) for part in counts[:-1])
+        )
         for turn in range(sizes[0]):
             active = int(np.count_nonzero(sizes > turn))
             bits = _random_bytes(rng, active, 2 * labels.shape[1]).view(np.uint16)
-            place = bits * (sizes[:active, None] - turn).astype(np.uint32)
+            place = bits.astype(np.uint32)
+            place *= (sizes[:active, None] - turn).astype(np.uint32)
             place >>= 16
-            within = place < open_places[:, :active]
-            open_places[:, :active] -= within
-            labels[members[starts[:active] + turn]] = (~within).sum(0, dtype=self.dtype)
+            dealt = np.full(place.shape, len(open_places), dtype=self.dtype)
+            for places in open_places:
+                within = (place < places[:active]).view(np.uint8)
+                places[:active] -= within
+                dealt -= within
+            labels[members[starts[:active] + turn]] = dealt
 
 
 def _random_bytes(rng: np.random.Generator, n_rows: int, width: int) -> np.ndarray:

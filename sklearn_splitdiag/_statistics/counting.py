@@ -6,6 +6,10 @@ from scipy import sparse
 from .._schemes.batch import BYTE_MAX
 
 
+def _narrow(counts: np.ndarray) -> np.ndarray:
+    return counts.astype(np.min_scalar_type(counts.max()))
+
+
 class RowSets:
     """Sets of rows laid end to end: set i is `rows[bounds[i]:bounds[i + 1]]`."""
 
@@ -18,6 +22,8 @@ class RowSets:
         within = np.arange(n_pieces.sum()) - np.repeat(self.piece_bounds[:-1], n_pieces)
         starts = np.repeat(bounds[:-1], n_pieces) + BYTE_MAX * within
         self.pieces = np.append(starts, bounds[-1]).astype(np.int32)
+        # The pieces of all rows end to end, and how many each row is in.
+        self._by_row: tuple[np.ndarray, np.ndarray] | None = None
 
     @classmethod
     def of_codes(cls, codes: np.ndarray) -> "RowSets":
@@ -30,14 +36,31 @@ class RowSets:
     def sizes(self) -> np.ndarray:
         return np.diff(self.bounds)
 
+    def _adder(self, n_rows: int) -> sparse.csr_array:
+        """Make the matrix that sums each piece's rows: pieces × rows."""
+        ones = np.ones(len(self.rows), dtype=np.uint16)
+        shape = (len(self.pieces) - 1, n_rows)
+        return sparse.csr_array((ones, self.rows, self.pieces), shape=shape)
+
+    def _adder_by_row(self, n_rows: int) -> sparse.csc_array:
+        if self._by_row is None:
+            adder = self._adder(n_rows).tocsc()
+            self._by_row = _narrow(adder.indices), _narrow(np.diff(adder.indptr))
+        pieces, counts = self._by_row
+        starts = np.zeros(n_rows + 1, dtype=np.int32)
+        np.cumsum(counts, dtype=np.int32, out=starts[1:])
+        entries = np.ones(len(pieces), np.uint16), pieces.astype(np.int32), starts
+        return sparse.csc_array(entries, shape=(len(self.pieces) - 1, n_rows))
+
     def running(self, mask: np.ndarray) -> np.ndarray:
         """Count the masked rows up to each bound: (sets + 1) × splits."""
         n_splits = mask.shape[1]
         if n_splits % 2:
             mask = np.pad(mask, ((0, 0), (0, 1)))
-        ones = np.ones(len(self.rows), dtype=np.uint16)
-        shape = (len(self.pieces) - 1, len(mask))
-        adder = sparse.csr_array((ones, self.rows, self.pieces), shape=shape)
+        # Where the sets hold most rows, the mask is read in order: jumping about in
+        # one that outgrows the cache is several times slower.
+        in_order = n_splits > 2 and 2 * len(self.rows) > len(mask)
+        adder = self._adder_by_row(len(mask)) if in_order else self._adder(len(mask))
         # Two splits share each word, here and in the running sum. Neither can carry.
         totals = np.empty((len(self.pieces), mask.shape[1]), dtype=np.int32)
         totals[0] = 0
