@@ -9,6 +9,7 @@ import pytest
 from distributed import Client, get_task_stream
 from sklearn.linear_model import Ridge
 from tables import continuous, halves, regression
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import sklearn_splitdiag as sd
 from sklearn_splitdiag._simulation.workers import Workers
@@ -42,6 +43,24 @@ def test_backends_agree(backend):
     with joblib.parallel_config(backend=backend):
         found = results(2)
     np.testing.assert_equal(found, results(1))
+
+
+def test_worker_threads_get_one_blas_thread_and_the_caller_gets_its_own_back(
+    monkeypatch,
+):
+    def blas_threads():
+        return {p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"}
+
+    def watched(statistic, batch):
+        seen.update(blas_threads())
+        return evaluate(statistic, batch)
+
+    seen, evaluate = set(), Lambda.evaluate
+    monkeypatch.setattr(Lambda, "evaluate", watched)
+    with threadpool_limits(2), joblib.parallel_config(backend="threading"):
+        before = blas_threads()
+        sd.diagnose_split(*SPLIT, n_jobs=2)
+        assert (seen | {1}, blas_threads()) == ({1}, before)
 
 
 def test_large_jobs_agree():

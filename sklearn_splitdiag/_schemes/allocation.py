@@ -81,12 +81,11 @@ class Systematic:
             total = int(running[-1, 0])
             whole, fraction = np.divmod(running * size, total)
             start = rng.integers(total, size=n_splits, dtype=np.int32)
-            edges = whole.astype(np.int32) + (
-                fraction.astype(np.int32) >= total - start
+            carries = (fraction.astype(np.int32) >= total - start).view(np.int8)
+            steps = np.diff(whole, axis=0, prepend=0).astype(np.int32)
+            np.add(
+                steps, np.diff(carries, axis=0, prepend=np.int8(0)), out=counts[part]
             )
-            counts[part, 0] = edges[0]
-            np.subtract(edges[1:], edges[:-1], out=counts[part, 1:])
-            left = left - counts[part]
-        counts[TRAIN] = left
+            left = np.subtract(left, counts[part], out=counts[TRAIN])
         counts[TRAIN, self.kept] = self.strata_sizes[self.kept, None]
         return counts

@@ -6,7 +6,8 @@ import numpy as np
 
 from .batch import column_sums
 
-_BLOCK_BYTES = 2**18
+_BLOCK_BYTES = 2**20
+_BLOCK_STRATA = 512
 # Dealing one stratum by thresholds costs about as much as this many sequential steps.
 _STEPS_PER_STRATUM = 20
 
@@ -37,22 +38,24 @@ class Dealer:
             labels[self.members[start : start + size]] = _deal_by_threshold(
                 size, counts[:, stratum], self.dtype, rng
             )
-        if len(self.small):
-            self._deal_in_turn(self.members, counts, labels, rng)
+        for start in range(0, len(self.small), _BLOCK_STRATA):
+            strata = self.small[start : start + _BLOCK_STRATA]
+            self._deal_in_turn(self.members, strata, counts, labels, rng)
         return labels
 
     def _deal_in_turn(
         self,
         members: np.ndarray,
+        strata: np.ndarray,
         counts: np.ndarray,
         labels: np.ndarray,
         rng: np.random.Generator,
     ) -> None:
         """Give every small stratum's next unit one of that stratum's open places."""
-        sizes, starts = self.sizes[self.small], self.starts[self.small]
+        sizes, starts = self.sizes[strata], self.starts[strata]
         # Places still open in the parts up to each one; 16 random bits pick a place.
         open_places = list(
-            accumulate(part[self.small].astype(np.uint32) for part in counts[:-1])
+            accumulate(part[strata].astype(np.uint32) for part in counts[:-1])
         )
         for turn in range(sizes[0]):
             active = int(np.count_nonzero(sizes > turn))

@@ -1,8 +1,7 @@
 """Run tasks through joblib, with a progress bar."""
 
-import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from numbers import Integral
@@ -17,32 +16,13 @@ Result = TypeVar("Result")
 
 
 @cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
-class _BlasCap:
-    """Holds BLAS to one thread for as long as any thread asks for it."""
-
-    lock = threading.Lock()
-    holders = 0
-    limiter: Any = None
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
+def one_blas_thread() -> AbstractContextManager[Any]:
     """Make `n_jobs` the only parallelism, so that it cannot change the rounding."""
-    with _BlasCap.lock:
-        if not _BlasCap.holders:
-            _BlasCap.limiter = _thread_pools().limit(limits=1, user_api="blas")
-        _BlasCap.holders += 1
-    try:
-        yield
-    finally:
-        with _BlasCap.lock:
-            _BlasCap.holders -= 1
-            if not _BlasCap.holders:
-                _BlasCap.limiter.restore_original_limits()
+    return _blas().limit(limits=1)
 
 
 class _Shared:
@@ -59,6 +39,17 @@ class _Shared:
 
 def _run(shared: _Shared, item: Any) -> Any:
     return shared.task(item)
+
+
+def _spread(
+    task: Callable[[Any], Result], items: Iterable[Any], n_jobs: int, prefer: str
+) -> Iterable[Result]:
+    streams = get_active_backend(prefer=prefer)[0].supports_return_generator
+    parallel = Parallel(
+        n_jobs, prefer=prefer, return_as="generator" if streams else "list"
+    )
+    shared = _Shared(task)
+    return parallel(delayed(_run)(shared, item) for item in items)
 
 
 def _user_chose_backend() -> bool:
@@ -98,14 +89,10 @@ class Workers:
     ) -> Iterator[Result]:
         """Yield `task(item)` in order. Small jobs stay here unless a backend is set."""
         n_jobs = effective_n_jobs(self.n_jobs)
-        results: Iterable[Result]
-        if n_jobs == 1 or (is_small and not _user_chose_backend()):
-            results = map(task, items)
-        else:
-            streams = get_active_backend(prefer=prefer)[0].supports_return_generator
-            shared = _Shared(task)
-            parallel = Parallel(
-                n_jobs, prefer=prefer, return_as="generator" if streams else "list"
+        stays_here = n_jobs == 1 or (is_small and not _user_chose_backend())
+        # Threads share one BLAS pool, which only the thread that starts them may cap.
+        with one_blas_thread() if prefer == "threads" else nullcontext():
+            results = (
+                map(task, items) if stays_here else _spread(task, items, n_jobs, prefer)
             )
-            results = parallel(delayed(_run)(shared, item) for item in items)
-        yield from self.progress(title, total, results) if self.verbose else results
+            yield from self.progress(title, total, results) if self.verbose else results

@@ -6,7 +6,7 @@ from .._schemes.batch import Batch
 from .._table.coding import orthonormal_basis
 from .._table.model import Table
 
-_BLOCK_CELLS = 2**16
+_BLOCK_CELLS = 2**18
 # Below this share of variance within the sides, a direction separates them.
 _SEPARATED = 1e-10
 _MANY_ROWS = 5000
