@@ -47,7 +47,10 @@ def test_as_cv(cv, routing):
         for kind in (model_selection.GridSearchCV, model_selection.HalvingGridSearchCV):
             search = pickle.loads(pickle.dumps(clone(kind(Ridge(), GRID, cv=cv))))
             assert search.fit(X, y).best_params_ == {"alpha": 0.1}
-        scores = model_selection.cross_validate(Ridge(), X, y, cv=cv, n_jobs=2)
+        # With routing on, scikit-learn 1.6.0 fails without params.
+        scores = model_selection.cross_validate(
+            Ridge(), X, y, cv=cv, n_jobs=2, params={}
+        )
         assert len(scores["test_score"]) == cv.get_n_splits()
         assert model_selection.learning_curve(Ridge(), X, y, cv=cv)[2].min() > 0.3
         assert RFECV(Ridge(), cv=cv).fit(X, y).support_[:2].all()
@@ -142,7 +145,7 @@ def test_as_the_last_step(routing):
     with config_context(enable_metadata_routing=routing):
         pipeline = make_pipeline(StandardScaler(), SplitDiagnostic(n_simulations=19))
         scores = model_selection.cross_val_score(
-            pipeline, *regression(), error_score="raise"
+            pipeline, *regression(), error_score="raise", params={}
         )
     assert ((scores >= 0.05) & (scores <= 1)).all()
 
