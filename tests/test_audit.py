@@ -174,3 +174,17 @@ def test_a_thousand_columns():
         audit_split(*halves(X, 60), n_simulations=99, random_state=0).flagged_columns[0]
         == 777
     )
+
+
+def test_missingness_comes_before_its_symptoms():
+    train, test = honest()
+    train = train.assign(e=train.e.mask(first(train, 600)))
+    found = audit_split(train, test, random_state=0).findings.query("column == 'e'")
+    assert found["check"].iloc[0] == "missing"
+    assert found["message"].str.contains("is present and at most").any()
+
+
+def test_a_sentence_agrees_with_its_numbers():
+    train, test = honest()
+    found = audit_split(train, test.assign(e=test.e / 3 + 5), random_state=0).findings
+    assert "despite a standard" in found.query("check == 'spread'")["message"].iloc[0]

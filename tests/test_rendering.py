@@ -114,3 +114,14 @@ def test_pages_are_self_contained_and_keep_names_as_text(tmp_path):
         assert not {"script", "b", "link", "img"} & set(page.tags)
         assert not {"src", "href"} & page.attributes
         assert ODD[:40] in page.text
+
+
+def test_a_pass_by_lambda_points_out_what_ks_sees():
+    X = continuous(1000)
+    narrowed = X[np.argsort(np.abs(X[:, 0]))]
+    result = sd.diagnose_split(*halves(narrowed, 200), random_state=0)
+    assert result.passed
+    assert "unusually large in 0" in result.notes[0]
+    assert sd.diagnose_split(*halves(X, 200), random_state=0).notes == ()
+    comparison = sd.compare_splitters([sd.KennardStoneSplit()], X, random_state=0)
+    assert "would fail by 'ks'" in comparison.notes[0]

@@ -162,3 +162,22 @@ def test_an_unshuffled_split_keeps_groups_whole():
         continuous(), None, groups, groups=groups, shuffle=False, random_state=0
     )
     assert train.max() < test.min()
+
+
+@pytest.mark.parametrize("statistic", ["lambda", "ks"])
+def test_a_column_of_the_groups_does_not_blind_the_test(statistic):
+    X = pd.DataFrame(continuous()).assign(site=[f"site {i // 5}" for i in range(200)])
+    X.loc[:49, 0] += 50
+    train, test = halves(X)
+    groups = {"groups_train": train["site"], "groups_test": test["site"]}
+    result = diagnose_split(train, test, statistic=statistic, **groups)
+    assert not result.passed
+    assert "one group: 'site'" in result.notes[0]
+
+
+def test_a_test_that_cannot_fail_says_so():
+    groups = np.arange(200) // 25
+    X = continuous(8, 7)[groups]
+    with pytest.warns(SplitWarning, match="no split can fail"):
+        result = DiagnosedKFold(4, random_state=0).diagnose(X, groups=groups)[0]
+    assert "no split can fail" in result.notes[0]

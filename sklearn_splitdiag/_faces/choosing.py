@@ -16,7 +16,7 @@ from .._schemes.strata import read_stratify
 from .._selection.criteria import CRITERIA
 from .._simulation.engine import Settings, Stream, as_random_state
 from .._simulation.judge import Judge
-from .._table.reading import Data, read_groups, read_table
+from .._table.reading import Data, read_table
 
 if TYPE_CHECKING:
     from .splitters import DiagnosedSplitter
@@ -83,7 +83,7 @@ def choose(
     table = read_table(data, options.columns, use_target=options.use_target)
     layout = lay_out(data.n_rows)
     by = read_stratify(options.stratify, data, takes_arrays=takes_arrays)
-    groups = None if data.groups is None else read_groups(data.groups)
+    groups = data.coded_groups
     criterion = CRITERIA[options.criterion]
 
     if not shuffle:

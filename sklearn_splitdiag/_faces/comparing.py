@@ -16,7 +16,7 @@ from .._simulation.engine import Settings
 from .._simulation.judge import STATISTICS, Judge, prepare
 from .._simulation.refits import Refitter
 from .._table.containers import numbered
-from .._table.reading import Data, read_groups, read_table
+from .._table.reading import Data, read_table
 
 
 def compare_splitters(
@@ -84,7 +84,7 @@ def compare_splitters(
     data.require_rows()
     table = read_table(data, columns)
     by = read_stratify(stratify, data, takes_arrays=True)
-    units = None if data.groups is None else read_groups(data.groups)
+    units = data.coded_groups
     refitter = (
         None
         if estimator is None
@@ -111,8 +111,13 @@ def compare_splitters(
             (verdict,) = verdicts(judge, split)
             row |= {test: verdict.statistic, f"{test}_pvalue": verdict.pvalue}
         rows.append(row | {"passed": row[f"{statistic}_pvalue"] > alpha})
-        leaks = [shared_groups_message(split)] if split.shared_groups else []
-        notes += [f"{name}: {note}" for note in (*leaks, *scheme_notes(split, alpha))]
+        remarks = [shared_groups_message(split)] if split.shared_groups else []
+        remarks += [
+            f"It passes by {statistic!r}, but would fail by {test!r}."
+            for test in prepared
+            if row[f"{test}_pvalue"] <= alpha < row[f"{statistic}_pvalue"]
+        ]
+        notes += [f"{name}: {note}" for note in (*remarks, *scheme_notes(split, alpha))]
 
     results = pd.DataFrame(
         rows, index=pd.Index(list(named), name="splitter", tupleize_cols=False)

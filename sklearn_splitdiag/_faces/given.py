@@ -16,7 +16,7 @@ from .._schemes.strata import read_stratify
 from .._simulation.judge import Judge
 from .._simulation.refits import Refitter, random_splits
 from .._table.model import Table
-from .._table.reading import Data, read_groups, read_table
+from .._table.reading import Data, read_table
 
 
 def sides_of(data: Data) -> tuple[Layout, np.ndarray]:
@@ -29,7 +29,7 @@ def read_split(data: Data, columns: Any, stratify: Any) -> tuple[Table, GivenSpl
     data.require_rows()
     table = read_table(data, columns)
     by = read_stratify(stratify, data, takes_arrays=True)
-    groups = None if data.groups is None else read_groups(data.groups)
+    groups = data.coded_groups
     return table, match_split(*sides_of(data), by, groups)
 
 

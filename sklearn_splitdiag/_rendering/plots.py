@@ -267,10 +267,15 @@ def plot_comparison(comparison: "SplitterComparison", ax: Any) -> Any:
                 markersize=9,
                 label=label,
             )
-    for label, value, x, y in zip(c.table.index, values, places, heights, strict=True):
+    sizes = c.table[["n_train", "n_test"]].to_numpy()
+    labels = [
+        shorten(label, 24) + " (other sizes)" * bool((size != sizes[0]).any())
+        for label, size in zip(c.table.index, sizes, strict=True)
+    ]
+    for label, value, x, y in zip(labels, values, places, heights, strict=True):
         on_left = x > sum(extent) / 2
         ax.annotate(
-            f"{shorten(label, 24)}: {_written(value, extent)}",
+            f"{label}: {_written(value, extent)}",
             (x, y),
             xytext=(-9 if on_left else 9, 0),
             textcoords="offset points",
@@ -293,9 +298,11 @@ def plot_comparison(comparison: "SplitterComparison", ax: Any) -> Any:
 def plot_audit(audit: "Audit", ax: Any) -> Any:
     (ax,) = _axes(ax, size=(7, 4.4))
     pvalues = pd.Series(audit._check_pvalues).sort_values(kind="stable")
-    # A split in order is found by the distribution check.
-    blamed = audit.findings.replace({"check": {"order": "distribution"}})
-    blamed = blamed.dropna(subset="column").drop_duplicates("check").set_index("check")
+    blamed = audit.findings.dropna(subset="column")
+    blamed = blamed.drop_duplicates("check").set_index("check")
+    if "order" in blamed.index:
+        # A split in order is found by the distribution check.
+        pvalues = pvalues.rename({"distribution": "order"})
     labels = [
         f"{check}: {shorten(blamed['column'][check], 26)}"
         if check in blamed.index

@@ -39,7 +39,8 @@ def spell(kind: str, value: float) -> str:
             if abs(value) >= 2 * seconds:
                 return f"{number(value / seconds)} {unit}"
         return f"{number(value)} seconds"
-    return number(value)
+    # Years are such values, and need neither a comma nor rounding.
+    return f"{value:.6g}" if 1000 <= abs(value) < 10_000 else number(value)
 
 
 def _with_notes(lines: list[str], notes: Iterable[str]) -> str:
@@ -85,8 +86,9 @@ def describe_shift(diagnosis: "Diagnosis") -> str:
             f"This batch of {d.n_test:,} rows differs from the training rows, by the "
             f"{STATISTIC_NAMES[d.statistic_name]} test (p = {d.pvalue:.3g}).",
             *_worst_columns(d.column_distances),
-            f"Find the cause with audit(). Up to {100 * d.alpha:g}% of honest batches "
-            "are flagged too: lower alpha for fewer.",
+            "Find the cause with audit(), and leave ids out with columns=. Up to "
+            f"{100 * d.alpha:g}% of honest batches are flagged too: lower alpha for "
+            "fewer.",
         ]
     )
 

@@ -1,7 +1,7 @@
 """Run the audit's checks on a split, and turn what stands out into an `Audit`."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -30,7 +30,8 @@ _INFLUENTIAL_ROWS = 10
 # In standard deviations: half of what is by convention a small effect.
 _TINY = 0.1
 _IS_TINY = "The difference is real but tiny, and may well not matter."
-_LEAKS = ("groups", "copies", "order")
+# Causes, which come before their symptoms.
+_CAUSES = ("copies", "order", "unseen", "missing")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,6 @@ def audit(
         rows.insert(0, ("groups", None, split.share_in_shared_groups, least, message))
 
     notes = [*table.notes, *scheme_notes(split, settings.alpha)]
-    notes += _unreported_respellings(table, sides, [row[-1] for row in rows])
     if len(flags) > _MOST_FINDINGS:
         notes.append(
             f"Of {len(flags):,} findings, the worst {_MOST_FINDINGS:,} are listed."
@@ -169,7 +169,7 @@ def _described(
     ordered = {flag.column for flag, *_ in described if flag.check == "order"}
     return sorted(
         (d for d in described if d[0].check == "order" or d[0].column not in ordered),
-        key=lambda d: (d[0].pvalue, d[0].check not in _LEAKS),
+        key=lambda d: (d[0].pvalue, d[0].check not in _CAUSES),
     )
 
 
@@ -189,18 +189,9 @@ def _describe(
         ordered = findings.in_order(column, finding.effect)
         return replace(flag, check="order"), ordered, column
     size = abs(flag.z) * np.sqrt(1 / len(sides.train) + 1 / len(sides.test))
-    if size < _TINY and flag.check not in (*_LEAKS, "unseen"):
+    if size < _TINY and flag.check not in ("copies", "unseen"):
         finding = replace(finding, remedy=_IS_TINY)
     return flag, finding, column
-
-
-def _unreported_respellings(
-    table: Table, sides: Sides, messages: list[str]
-) -> Iterator[str]:
-    for column in table.columns:
-        note = findings.respellings(column, sides) if column.has_levels else ""
-        if note and not any(note in message for message in messages):
-            yield note
 
 
 def _frame(rows: list[tuple[str, Hashable, float, float, str]]) -> pd.DataFrame:

@@ -4,16 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from .._exceptions import quote
-from .._schemes.batch import batches
+from .._schemes.batch import Batch, batches
 from .._schemes.building import GivenSplit, count_splits
 from .._simulation.engine import least_simulations
-from .._simulation.judge import Judge
+from .._simulation.judge import BLIND, Judge
 from .diagnosis import Diagnosis
 from .profiles import profile_columns
 
 _PROFILED_COLUMNS = 500
+_ALL_BUT_NEVER = 1e-4
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,23 @@ def scheme_notes(split: GivenSplit, alpha: float) -> tuple[str, ...]:
     return notes
 
 
+def _overlooked(
+    judge: Judge, verdict: Verdict, batch: Batch, distances: pd.Series
+) -> tuple[str, ...]:
+    """Point out a KS distance that row-wise splits all but never give, in a pass."""
+    if not verdict.passed or judge.scheme.unit_of_row is not None:
+        return ()
+    # Kolmogorov's tail, summed over the columns.
+    scale = 1 / batch.n_test[0] + 1 / batch.n_train[0]
+    bound = np.sqrt(scale * np.log(2 * len(distances) / _ALL_BUT_NEVER) / 2)
+    if not (far := distances[distances > bound].nlargest(5)).size:
+        return ()
+    return (
+        f"The KS distance is unusually large in {quote(far.index)}, which this test "
+        "can miss. Run audit_split.",
+    )
+
+
 def diagnose(
     judge: Judge, split: GivenSplit, remarks: tuple[str, ...] = ()
 ) -> list[Diagnosis]:
@@ -70,6 +89,8 @@ def diagnose(
     )
     if split.shared_groups:
         notes = (shared_groups_message(split), *notes)
+    if judge.is_blind:
+        notes = (BLIND, *notes)
     null = judge.null.values
     null.flags.writeable = False
     results = []
@@ -93,7 +114,7 @@ def diagnose(
                 n_test=len(test),
                 null_distribution=null,
                 column_distances=distances,
-                notes=notes,
+                notes=(*_overlooked(judge, verdict, batch, distances), *notes),
                 _profiles=profile_columns(table, worst, train, test),
             )
         )

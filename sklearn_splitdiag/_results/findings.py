@@ -1,6 +1,5 @@
 """Say what a probe found: an effect in the column's own terms, and a remedy."""
 
-import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -11,6 +10,7 @@ from .._rendering.text import percent, spell
 from .._statistics.counting import RowSets
 from .._statistics.probes import Probe, Scored, distinct_share
 from .._table.model import Column
+from .._table.notes import folded
 from .profiles import profile
 
 _SECONDS_PER_DAY = 86_400
@@ -18,7 +18,8 @@ _SECONDS_PER_DAY = 86_400
 _IN_ORDER = 0.45
 
 _RESPLIT = "Split again at random, unless the difference is intended."
-_STRATIFY = "Split again with stratify= on this column."
+_STRATIFY = "Unless this is intended, split again with stratify= on this column."
+_MOVED = f"Check its units on both sides. {_STRATIFY}"
 _SAME_SOURCE = "Check that both sides were collected and cleaned in the same way."
 _SAME_UNITS = "Check that both sides use the same units, rounding and preprocessing."
 _ALIGNED = "Check that no join, sort or shuffle has misaligned the rows."
@@ -75,7 +76,7 @@ def _missing(column: Column, probe: Probe, sides: Sides, z: float) -> Finding:
 def _level(column: Column, probe: Probe, sides: Sides, z: float) -> Finding:
     effect, words = sides.shares(column.values == probe.detail)
     fact = f"`{column.name}` is {_label(column, probe.detail)!r} in {words}."
-    return Finding(effect, fact, respellings(column, sides) or _STRATIFY)
+    return Finding(effect, fact, _respellings(column, sides) or _STRATIFY)
 
 
 def _label(column: Column, level: int) -> object:
@@ -102,30 +103,21 @@ def _new_level(column: Column, probe: Probe, sides: Sides, z: float) -> Finding:
     remedy = (
         "Stratify by this column, or make sure that the model copes with new levels."
     )
-    return Finding(share, fact, respellings(column, sides) or remedy)
+    return Finding(share, fact, _respellings(column, sides) or remedy)
 
 
-def _folded(label: object) -> str:
-    letters = unicodedata.normalize("NFKD", str(label)).casefold()
-    return "".join(
-        c
-        for c in letters
-        if not c.isspace() and unicodedata.category(c) not in ("Mn", "Cf")
-    )
-
-
-def respellings(column: Column, sides: Sides) -> str:
+def _respellings(column: Column, sides: Sides) -> str:
     """Name the levels of one side that the other spells differently, if any."""
     test, train = _level_counts(column, sides)
     if test.all() and train.all():
         return ""
     in_training: dict[str, list[int]] = {}
     for level in np.flatnonzero(train).tolist():
-        in_training.setdefault(_folded(column.levels[level]), []).append(level)
+        in_training.setdefault(folded(column.levels[level]), []).append(level)
     pairs = [
         f"{_label(column, level)!r} in test and {_label(column, twin)!r} in training"
         for level in np.flatnonzero(test).tolist()
-        for twin in in_training.get(_folded(column.levels[level]), ())
+        for twin in in_training.get(folded(column.levels[level]), ())
         if not (train[level] and test[twin])
     ]
     if not pairs:
@@ -153,8 +145,9 @@ def _distance(column: Column, probe: Probe, sides: Sides, z: float) -> Finding:
     at, train, test = (summary[key][summary["gap"]] for key in ("at", "train", "test"))
     distance = abs(test - train)
     fact = (
-        f"`{column.name}` is at most {spell(column.kind, at)} in {percent(test)} of "
-        f"test rows and {percent(train)} of training rows (KS distance {distance:.2g})."
+        f"`{column.name}` is {'present and ' * column.has_missing}at most "
+        f"{spell(column.kind, at)} in {percent(test)} of test rows and "
+        f"{percent(train)} of training rows (KS distance {distance:.2g})."
     )
     return Finding(distance, fact, _RESPLIT)
 
@@ -188,15 +181,17 @@ def _location(column: Column, probe: Probe, sides: Sides, z: float) -> Finding:
         f"rows: mean {mean}, median {median}."
     )
     unit = 1 if column.kind == "number" else _SECONDS_PER_DAY
-    return Finding((means[0] - means[1]) / unit, fact, _STRATIFY)
+    return Finding((means[0] - means[1]) / unit, fact, _MOVED)
 
 
 def _spread(column: Column, probe: Probe, sides: Sides, z: float) -> Finding:
     test, train = (side.std() for side in sides.finite(column))
+    # The probe goes by ranks in the table, which a side's own spread can belie.
+    link = ":" if (z < 0) == (test < train) else ", despite a"
     fact = (
-        f"`{column.name}` has {'fewer' if z < 0 else 'more'} extreme values in test "
-        f"rows than in training rows: standard deviation {_amount(column, test)} "
-        f"against {_amount(column, train)}."
+        f"`{column.name}` lies at the table's extremes {'less' if z < 0 else 'more'} "
+        f"often in test rows than in training rows{link} standard deviation of "
+        f"{_amount(column, test)} against {_amount(column, train)}."
     )
     return Finding(test / train if train else np.inf, fact, _tail_remedy(z))
 
@@ -214,7 +209,7 @@ def _tails(column: Column, probe: Probe, sides: Sides, z: float) -> Finding:
 
 def _tail_remedy(z: float) -> str:
     looks = "good" if z < 0 else "bad"
-    return f"The test score may look too {looks}. {_STRATIFY}"
+    return f"The test score may look too {looks}. {_MOVED}"
 
 
 def _named(scored: Scored) -> str:

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from .._exceptions import warn
 from .._schemes.base import Scheme
 from .._schemes.batch import batches
 from .._schemes.layout import Layout
@@ -20,6 +21,11 @@ STATISTICS: dict[str, Callable[[Table], Statistic]] = {
     "lambda": Lambda,
     "ks": KolmogorovSmirnov,
 }
+
+BLIND = (
+    "Lambda is infinite on many random splits too, so no split can fail by it. Some "
+    "columns single out groups or rows: leave them out with columns=, or use 'ks'."
+)
 
 
 def prepare(name: str, table: Table) -> Statistic:
@@ -84,12 +90,25 @@ class Judge:
             n_columns=len(self.table.names),
             title="Simulating splits",
         )
-        return np.concatenate(list(chunks))
+        simulated = np.concatenate(list(chunks))
+        # Without groups only a handful of rows causes this, and a note will do.
+        if self.scheme.unit_of_row is not None and self._blinds(simulated):
+            warn(BLIND)
+        return simulated
+
+    def _blinds(self, simulated: np.ndarray) -> bool:
+        worst = simulated.reshape(len(simulated), -1).max(axis=1)
+        return Null(worst).threshold(self.settings.alpha) == np.inf
 
     @cached_property
     def null(self) -> Null:
         """The null of the worst held-out part."""
         return Null(self.simulated.max(axis=1))
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether so many random splits have an infinite statistic that none fails."""
+        return self._blinds(self.simulated)
 
     def observe(self, labels: np.ndarray) -> np.ndarray:
         """Measure each held-out part of one split."""

@@ -128,7 +128,8 @@ def orthonormal_basis(columns: Sequence[Column], n_rows: int) -> Coded:
         names = dict.fromkeys(coded.sources[i] for i in involved)
         notes = [
             *notes,
-            f"Duplicated or collinear columns count once in Lambda: {quote(names)}.",
+            "Duplicated or collinear values, levels or missingness count once in "
+            f"Lambda, among {quote(names)}.",
         ]
     basis = _rotate(
         coded.matrix, directions[:, kept] / np.sqrt(n_rows * variances[kept])

@@ -224,7 +224,7 @@ def _parse_amounts(name: Hashable, levels: np.ndarray) -> np.ndarray | None:
     odd = filled[~filled.str.fullmatch(_NUMBER.pattern)]
     if len(odd):
         warn(
-            f"Column {name!r} looks like numbers, but is compared as text because of "
+            f"Column {name!r} looks like numbers, but is read as text because of "
             f"values such as {odd.iloc[0]!r}. If it holds amounts, convert it: see "
             "decimal=, thousands= and na_values= of pd.read_csv."
         )

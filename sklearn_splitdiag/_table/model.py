@@ -73,6 +73,15 @@ class Column:
             (distinct == distinct.round()).all()
         )
 
+    def is_nested_in(self, groups: np.ndarray) -> bool:
+        """Whether this is a category with each level in one of the numbered groups."""
+        if self.kind != "category":
+            return False
+        codes = self.codes()
+        home = np.empty(codes.max() + 1, dtype=groups.dtype)
+        home[codes] = groups
+        return np.array_equal(home[codes], groups)
+
     def in_order(self) -> np.ndarray:
         """Give values that sort as the column does: text with "a9" before "a10"."""
         if self.kind != "text":

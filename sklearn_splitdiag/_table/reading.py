@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -15,6 +16,7 @@ from . import containers
 from .containers import USE_COLUMNS, Cells
 from .kinds import read_column, read_labels
 from .model import Column, Table, sparse_column
+from .notes import column_notes, name_columns
 from .reduction import N_COMPONENTS, sparse_components
 
 
@@ -57,6 +59,11 @@ class Data:
     @property
     def n_rows(self) -> int:
         return sum(self.sizes)
+
+    @cached_property
+    def coded_groups(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Each row's group number, and the groups' labels."""
+        return None if self.groups is None else _read_groups(self.groups)
 
     def require_rows(self, least: int = _limits.MIN_ROWS) -> None:
         if self.n_rows < least:
@@ -114,6 +121,11 @@ def read_table(data: Data, columns: Any = None, *, use_target: bool = True) -> T
     else:
         features, names = read_columns(sides, "X", columns), []
         _require_comparable(features)
+    if data.coded_groups is not None:
+        # Every group split differs completely in such a column, which blinds the tests.
+        nested = [c for c in features if c.is_nested_in(data.coded_groups[0])]
+        features = [column for column in features if column not in nested]
+        notes += name_columns("Left out, as each level lies in one group: {}.", nested)
     targets = []
     if use_target and data.y is not None:
         targets = read_targets(data.y, {*names, *(column.name for column in features)})
@@ -124,7 +136,7 @@ def read_table(data: Data, columns: Any = None, *, use_target: bool = True) -> T
         n_rows=data.n_rows,
         columns=tuple(column for column in compared if column.varies),
         names=pd.Index(names, tupleize_cols=False),
-        notes=(*notes, *_column_notes(read)),
+        notes=(*notes, *column_notes(read)),
         text=tuple(column for column in read if column.kind == "text"),
         wide_sparse=matrix,
         components=components,
@@ -158,8 +170,7 @@ def read_targets(sides: Sequence[Any], taken: set[Hashable]) -> list[Column]:
     return targets
 
 
-def read_groups(sides: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
-    """Give each row's group number, and the groups' labels."""
+def _read_groups(sides: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
     matched = _match(sides, "groups")
     if len(matched) != 1:
         raise ValueError(
@@ -292,27 +303,3 @@ def _require_comparable(features: list[Column]) -> None:
             f"X has nothing to compare: all that varies is near-unique text (column "
             f"{quote(text)}). {USE_COLUMNS}"
         )
-
-
-def _column_notes(columns: list[Column]) -> list[str]:
-    text = [c for c in columns if c.kind == "text"]
-    used = [c for c in columns if c.kind != "text" and c.varies]
-    topics = {
-        "Left out as near-unique text: {}. If such a column holds dates or numbers, "
-        "parse it first, with pd.to_datetime or pd.to_numeric.": text,
-        "Left out as constant or all missing: {}.": [
-            c for c in columns if c.kind != "text" and not c.varies
-        ],
-        "Missing values are compared too, in {}.": [c for c in used if c.has_missing],
-        "Target read as classes: {}. Cast it to float if it holds amounts.": [
-            c for c in used if c.is_target and c.holds_classes
-        ],
-        "Target read as continuous: {}. Cast it to category if it holds classes.": [
-            c for c in used if c.is_target and not c.holds_classes
-        ],
-    }
-    return [
-        note.format(quote(column.name for column in named))
-        for note, named in topics.items()
-        if named
-    ]
