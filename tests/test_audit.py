@@ -188,3 +188,11 @@ def test_a_sentence_agrees_with_its_numbers():
     train, test = honest()
     found = audit_split(train, test.assign(e=test.e / 3 + 5), random_state=0).findings
     assert "despite a standard" in found.query("check == 'spread'")["message"].iloc[0]
+
+
+def test_cut_tails_are_described_by_their_bounds():
+    x = pd.DataFrame({"x": np.arange(1000.0)})
+    test = x[100:900:4]
+    findings = audit_split(x.drop(test.index), test, random_state=0).findings
+    (message,) = findings.query("check == 'spread'")["message"]
+    assert "outside 100 to 899 in 0.0% of test rows and 25.0% of training" in message

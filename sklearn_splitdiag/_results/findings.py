@@ -45,11 +45,6 @@ class Sides:
         words = f"{percent(test)} of test rows and {percent(train)} of training rows"
         return float(test - train), words
 
-    def mark(self, rows: np.ndarray) -> np.ndarray:
-        marked = np.zeros(len(self.train) + len(self.test), dtype=bool)
-        marked[rows] = True
-        return marked
-
     def finite(self, column: Column) -> list[np.ndarray]:
         """Give the finite values of the test side, then of the training side."""
         sides = column.values[self.test], column.values[self.train]
@@ -57,7 +52,9 @@ class Sides:
         return [side if len(side) else np.array([np.nan]) for side in kept]
 
     def tested(self, sets: RowSets) -> np.ndarray:
-        return sets.count(self.mark(self.test).view(np.uint8)[:, None])[:, 0]
+        mask = np.zeros((len(self.train) + len(self.test), 1), dtype=np.uint8)
+        mask[self.test] = 1
+        return sets.count(mask)[:, 0]
 
 
 def _value(column: Column, value: float) -> str:
@@ -197,9 +194,8 @@ def _spread(column: Column, probe: Probe, sides: Sides, z: float) -> Finding:
 
 
 def _tails(column: Column, probe: Probe, sides: Sides, z: float) -> Finding:
-    outer = sides.mark(probe.detail)
-    inner = column.values[~outer]
-    low, high = (_value(column, f.reduce(inner)) for f in (np.fmin, np.fmax))
+    outer = (column.values < probe.detail[0]) | (column.values > probe.detail[1])
+    low, high = (_value(column, bound) for bound in probe.detail)
     fact = (
         f"`{column.name}` is {'narrower' if z < 0 else 'wider'} in test rows: it lies "
         f"outside {low} to {high} in {sides.shares(outer)[1]}."

@@ -36,39 +36,38 @@ class RowSets:
     def sizes(self) -> np.ndarray:
         return np.diff(self.bounds)
 
-    def _adder(self, n_rows: int) -> sparse.csr_array:
+    def _adder(self, n_rows: int, word: type[np.integer]) -> sparse.csr_array:
         """Make the matrix that sums each piece's rows: pieces × rows."""
-        ones = np.ones(len(self.rows), dtype=np.uint16)
+        ones = np.ones(len(self.rows), dtype=word)
         shape = (len(self.pieces) - 1, n_rows)
         return sparse.csr_array((ones, self.rows, self.pieces), shape=shape)
 
-    def _adder_by_row(self, n_rows: int) -> sparse.csc_array:
+    def _adder_by_row(self, n_rows: int, word: type[np.integer]) -> sparse.csc_array:
         if self._by_row is None:
-            adder = self._adder(n_rows).tocsc()
+            adder = self._adder(n_rows, np.uint8).tocsc()
             self._by_row = _narrow(adder.indices), _narrow(np.diff(adder.indptr))
         pieces, counts = self._by_row
         starts = np.zeros(n_rows + 1, dtype=np.int32)
         np.cumsum(counts, dtype=np.int32, out=starts[1:])
-        entries = np.ones(len(pieces), np.uint16), pieces.astype(np.int32), starts
+        entries = np.ones(len(pieces), word), pieces.astype(np.int32), starts
         return sparse.csc_array(entries, shape=(len(self.pieces) - 1, n_rows))
 
     def running(self, mask: np.ndarray) -> np.ndarray:
         """Count the masked rows up to each bound: (sets + 1) × splits."""
         n_splits = mask.shape[1]
-        if n_splits % 2:
-            mask = np.pad(mask, ((0, 0), (0, 1)))
+        # If they pair up, two splits share each word. Neither can carry.
+        word, wide = (np.uint8, np.int32) if n_splits % 2 else (np.uint16, np.int64)
         # Where the sets hold most rows, the mask is read in order: jumping about in
         # one that outgrows the cache is several times slower.
         in_order = n_splits > 2 and 2 * len(self.rows) > len(mask)
-        adder = self._adder_by_row(len(mask)) if in_order else self._adder(len(mask))
-        # Two splits share each word, here and in the running sum. Neither can carry.
-        totals = np.empty((len(self.pieces), mask.shape[1]), dtype=np.int32)
+        adder = (self._adder_by_row if in_order else self._adder)(len(mask), word)
+        totals = np.empty((len(self.pieces), n_splits), dtype=np.int32)
         totals[0] = 0
-        totals[1:] = (adder @ mask.view(np.uint16)).view(np.uint8)
-        np.cumsum(totals.view(np.int64), axis=0, out=totals.view(np.int64))
+        totals[1:] = (adder @ mask.view(word)).view(np.uint8)
+        np.cumsum(totals.view(wide), axis=0, dtype=wide, out=totals.view(wide))
         if len(self.piece_bounds) != len(totals) or not self.sizes.all():
             totals = totals.take(self.piece_bounds, axis=0)
-        return totals[:, :n_splits]
+        return totals
 
     def count(self, mask: np.ndarray) -> np.ndarray:
         """Count the masked rows in each set: sets × splits."""

@@ -129,9 +129,11 @@ def _of_amounts(column: Column, scored: list[Scored]) -> Iterator[Wired]:
         return
     yield Probe("spread", column), Means, in_bytes(scores * scores)
     for tail in TAILS:
-        rows = np.flatnonzero(np.abs(percentiles - 0.5) > 0.5 - tail).astype(np.int32)
-        if len(rows):
-            yield Probe("tails", column, rows), Shares, rows
+        outer = np.abs(percentiles - 0.5) > 0.5 - tail
+        if outer.any():
+            inner = column.values[~outer]
+            probe = Probe("tails", column, (np.nanmin(inner), np.nanmax(inner)))
+            yield probe, Shares, np.flatnonzero(outer).astype(np.int32)
     if len(repeated := _commonest(sizes, _MOST_LEVELS, least=2)):
         numbers = np.full(len(sizes) + 1, -1)
         numbers[repeated] = np.arange(len(repeated))
