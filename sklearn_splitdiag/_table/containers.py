@@ -69,6 +69,8 @@ def check_rows(data: Any, argument: str, expected: int, other: str) -> None:
 
 def take_rows(data: Any, rows: np.ndarray) -> Any:
     """Select rows by position, keeping the container's type."""
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return data.take(rows)
     if (wrapped := _foreign(data)) is not None:
         return wrapped[rows].to_native()
     if sparse.issparse(data):
