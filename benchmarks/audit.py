@@ -6,7 +6,6 @@ in two correlated numeric columns a and b, or in a categorical column c.
 
 import argparse
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -41,8 +40,6 @@ FAULTS = [
 ]
 ROWS, TESTED, ALPHA = 1000, 200, 0.05
 
-table = cache(load)
-
 
 def plant(
     name: str, fault: str, strength: float, seed: int
@@ -50,7 +47,7 @@ def plant(
     """Give the two sides, and the column that the fault is in."""
     package, a, b, c = TABLES[name]
     rng = np.random.default_rng([seed, [*FAULTS, "none", "copies"].index(fault)])
-    rows = table(package, name).sample(ROWS, random_state=rng).reset_index(drop=True)
+    rows = load(package, name).sample(ROWS, random_state=rng).reset_index(drop=True)
     rank = rows[a].rank(pct=True).to_numpy()
     outer = (rank <= 0.07) | (rank > 0.93)
 
@@ -142,7 +139,7 @@ def trial(
         "audit": not audit.passed,
     }
     if not audit.passed:
-        ranks = table(TABLES[name][0], name).select_dtypes("number")
+        ranks = load(TABLES[name][0], name).select_dtypes("number")
         first = next(iter(audit.flagged_columns), None)
         record["blame"] = float(
             first == planted
@@ -163,7 +160,7 @@ def false_alarm(kind: str, seed: int) -> bool:
             *plant(kind, "none", 0, seed)[:2], random_state=seed
         ).passed
     source = {"ames": "ames", "stratified": "wa_churn", "grouped": "ames"}[kind]
-    rows = table("modeldata", source).sample(ROWS, random_state=seed)
+    rows = load("modeldata", source).sample(ROWS, random_state=seed)
     options: dict[str, Any] = {}
     if kind == "grouped":
         groups = rows["Neighborhood"]

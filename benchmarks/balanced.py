@@ -57,7 +57,7 @@ def report_speed() -> None:
     measured = pd.DataFrame(costs, index=["s", "MB"]).T
     show(
         "All ten columns of diamonds",
-        measured.join(measured / measured.loc["balanced"], rsuffix=" ratio"),
+        measured.join((measured / measured.loc["balanced"]).add_suffix(" ratio")),
     )
 
 

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from common import diamonds_numeric, race, seconds, show
+from joblib import Parallel, delayed
 from scipy import stats
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
@@ -86,6 +87,11 @@ def report_energy_test() -> None:
     show("Speed-up over hyppo's energy test, 2,000 rows", pd.Series(times) / ours)
 
 
+def twice(call: Callable[[], object]) -> None:
+    """Run two one-core jobs at once, to show what the second core is worth."""
+    Parallel(2)(delayed(call)() for _ in range(2))
+
+
 def report_two_cores() -> None:
     diamonds, rows = diamonds_numeric(), {}
     for name in PLAIN:
@@ -95,8 +101,13 @@ def report_two_cores() -> None:
         ):
             sides = train_test_split(diamonds[:size], test_size=0.2, random_state=0)
             call = partial(diagnose_split, *sides, statistic=name, n_simulations=count)
-            one, two = race({n: partial(call, n_jobs=n) for n in (1, 2)}, repeats)
-            rows[name, size, count] = {"one core, s": one, "speed-up": one / two}
+            ways = {n: partial(call, n_jobs=n) for n in (1, 2)}
+            one, two, both = race({**ways, "both": partial(twice, call)}, repeats)
+            rows[name, size, count] = {
+                "one core, s": one,
+                "speed-up": one / two,
+                "of unrelated processes": 2 * one / both,
+            }
     show("n_jobs=2, by statistic, rows and simulations", pd.DataFrame(rows).T)
 
 

@@ -10,7 +10,6 @@ The five folds of the cross-validation serve as the five random splits of each d
 
 import argparse
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -100,7 +99,6 @@ METHODS = {
 }
 
 
-@cache
 def prepared(
     package: str, name: str, target: str
 ) -> tuple[pd.DataFrame, pd.Series, np.ndarray]:
