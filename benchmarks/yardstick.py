@@ -95,6 +95,7 @@ METHODS = {
     "lambda": ours(criterion="lambda"),
     "ks": ours(criterion="ks"),
     "balanced": ours(criterion="balanced"),
+    "balanced-no-y": ours(criterion="balanced", use_target=False),
     "twinning": twinning,
 }
 
