@@ -48,12 +48,14 @@ def report_refits() -> None:
     y = X.pop("rings")
     split, ratios = train_test_split(X, y, test_size=0.2, random_state=0), {}
     cv = ShuffleSplit(101, test_size=0.2, random_state=0)
-    for model in (LinearRegression(), RandomForestRegressor(5, random_state=0)):
+    # The two are close, so short runs need many rounds to be told from noise.
+    rounds = {LinearRegression(): 40, RandomForestRegressor(5, random_state=0): 5}
+    for model, repeats in rounds.items():
         ours = partial(sd.diagnose_split, *split, estimator=model, scoring="r2")
         theirs = partial(
             cross_validate, model, X, y, cv=cv, scoring="r2", return_train_score=True
         )
-        times = race({"ours": ours, "theirs": theirs})
+        times = race({"ours": ours, "theirs": theirs}, repeats)
         ratios[type(model).__name__] = times["ours"] / times["theirs"]
     show("Time for 101 fits, as a ratio to cross_validate's", pd.Series(ratios))
 
