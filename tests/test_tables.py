@@ -234,6 +234,15 @@ def test_sparse_tables_stay_sparse(test):
     assert "sparse" in " ".join(result.notes)
 
 
+def test_empty_sparse_columns_change_nothing():
+    rng = np.random.default_rng(0)
+    X = sparse.csr_array(rng.random((200, 300)) * (rng.random((200, 300)) < 0.1))
+    padded = sparse.hstack([sparse.csr_array((200, 5000)), X], format="csr")
+    expected = lambda_distance(*halves(X))
+    assert lambda_distance(*halves(padded)) == pytest.approx(expected)
+    assert diagnose_split(*halves(padded[:, :5000])).pvalue == 1
+
+
 def test_columns_chooses_by_name_position_or_function():
     X = mixed()
     expected = lambda_distance(*halves(X[["age", "city"]]))

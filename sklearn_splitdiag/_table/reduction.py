@@ -24,13 +24,17 @@ def leading_components(matrix: Any) -> np.ndarray:
 
 def sparse_components(matrix: sparse.csc_array) -> tuple[Column, ...]:
     """Stand in for a wide sparse matrix, without making it dense."""
-    finite = np.isfinite(matrix.data)
-    scaled = matrix.copy()
-    scaled.data[~finite] = 0
+    # Hashed text is mostly empty columns, and each would cost as much as a full one.
+    scaled = matrix[:, np.flatnonzero(np.diff(matrix.indptr))]
+    if not scaled.nnz:
+        return ()
+    odd = ~np.isfinite(scaled.data)
+    extremes = np.where(scaled.data[odd] < 0, -2, 2)
+    scaled.data[odd] = 0
     largest = np.ravel(abs(scaled).max(axis=0).toarray())
     scaled.data /= np.repeat(np.where(largest > 0, largest, 1), np.diff(scaled.indptr))
     # Infinite and missing entries count as extreme values.
-    scaled.data[~finite] = np.where(matrix.data[~finite] < 0, -2, 2)
+    scaled.data[odd] = extremes
     scores = leading_components(scaled.tocsr())
     spread = scores.std(axis=0)
     return tuple(
