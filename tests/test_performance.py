@@ -5,6 +5,7 @@ import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeRegressor
@@ -50,6 +51,17 @@ def test_each_refit_is_paired_with_its_own_statistic():
     ).simulations
     has_it = found["test_score"] == 1000
     assert found["statistic"][has_it].min() > found["statistic"][~has_it].max()
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.FitFailedWarning")
+@pytest.mark.filterwarnings("ignore:One or more of the test scores are non-finite")
+def test_a_search_rejects_its_invalid_candidates_in_every_refit():
+    search = GridSearchCV(Ridge(), {"alpha": [-1e-4, 1e6]}, cv=2)
+    found = performance(
+        search, n_refits=3, scoring=lambda model, X, y: model.best_params_["alpha"]
+    )
+    assert found.test_score == 1e6
+    assert list(found.simulations["test_score"]) == [1e6] * 3
 
 
 def test_a_model_without_coefficients_needs_n_parameters():

@@ -71,12 +71,9 @@ class Refitter:
             # Outside any guard: a model without coefficients is no chance failure.
             scorer = self.scoring.scorer_for(model)
             try:
-                scores = float(scorer(model, *train)), float(scorer(model, *test))
+                return float(scorer(model, *train)), float(scorer(model, *test)), None
             except Exception:
                 return self._failed()
-        # The parameters have now been validated, and every refit has the same ones.
-        self.config["skip_parameter_validation"] = True
-        return *scores, None
 
     def _failed(self) -> Outcome:
         if self.error_score == "raise":
