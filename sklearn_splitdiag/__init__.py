@@ -1,56 +1,22 @@
 """Test whether a train/test split is sound, and draw splits that are."""
 
+from . import _audit, _diagnosis, _leaks, _scores, _splitters
+from ._audit import *
+from ._diagnosis import *
+from ._estimator import SplitDiagnostic, _Score
 from ._exceptions import SplitError, SplitWarning
-from ._faces.comparing import compare_splitters
-from ._faces.designed import (
-    AdversarialSplit,
-    ClusterSplit,
-    DuplexSplit,
-    KennardStoneSplit,
-    SPXYSplit,
-    SupportPointSplit,
-)
-from ._faces.distances import ks_distance, lambda_distance
-from ._faces.estimator import SplitDiagnostic
-from ._faces.holdouts import (
-    DiagnosedTrainTestSplit,
-    diagnosed_train_test_split,
-    diagnosed_train_val_test_split,
-)
-from ._faces.splitters import DiagnosedKFold, DiagnosedShuffleSplit
-from ._faces.testing import audit_split, diagnose_split
-from ._results.audit import Audit
-from ._results.comparison import SplitterComparison
-from ._results.diagnosis import Diagnosis, _Score
-from ._results.performance import Performance
+from ._leaks import *
+from ._scores import *
+from ._splitters import *
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "AdversarialSplit",
-    "Audit",
-    "ClusterSplit",
-    "DiagnosedKFold",
-    "DiagnosedShuffleSplit",
-    "DiagnosedTrainTestSplit",
-    "Diagnosis",
-    "DuplexSplit",
-    "KennardStoneSplit",
-    "Performance",
-    "SPXYSplit",
-    "SplitDiagnostic",
-    "SplitError",
-    "SplitWarning",
-    "SplitterComparison",
-    "SupportPointSplit",
-    "audit_split",
-    "compare_splitters",
-    "diagnose_split",
-    "diagnosed_train_test_split",
-    "diagnosed_train_val_test_split",
-    "ks_distance",
-    "lambda_distance",
-]
+__all__ = ["SplitDiagnostic", "SplitError", "SplitWarning"]
+__all__ += _audit.__all__
+__all__ += _diagnosis.__all__
+__all__ += _leaks.__all__
+__all__ += _scores.__all__
+__all__ += _splitters.__all__
 
 # Pickles name a class by its module. With this one, private modules are free to move.
 for _stored in (_Score, *(globals()[name] for name in __all__)):

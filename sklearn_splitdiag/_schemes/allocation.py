@@ -8,7 +8,20 @@ from typing import Protocol
 
 import numpy as np
 
-from .layout import TRAIN
+
+@dataclass(frozen=True, eq=False)
+class Strata:
+    """Each row's stratum.
+
+    `kept` marks the strata that stay in training. `sklearn_can` says that
+    scikit-learn's stratified splitter takes these very strata.
+    """
+
+    codes: np.ndarray
+    kept: np.ndarray
+    sklearn_can: bool = False
+    is_binned: bool = False
+    notes: tuple[str, ...] = ()
 
 
 class Allocation(Protocol):
@@ -86,6 +99,6 @@ class Systematic:
             np.add(
                 steps, np.diff(carries, axis=0, prepend=np.int8(0)), out=counts[part]
             )
-            left = np.subtract(left, counts[part], out=counts[TRAIN])
-        counts[TRAIN, self.kept] = self.strata_sizes[self.kept, None]
+            left = np.subtract(left, counts[part], out=counts[0])
+        counts[0, self.kept] = self.strata_sizes[self.kept, None]
         return counts

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .layout import TRAIN, Layout
+from .layout import TEST, TRAIN, Layout
 
 BYTE_MAX = 255
 
@@ -58,9 +58,8 @@ def batches(
 ) -> Iterator[Batch]:
     """Turn part numbers, rows × splits, into one batch for each held-out part."""
     labels = np.ascontiguousarray(labels)
-    if layout.kind == "holdout" and layout.covers_table:
-        yield Batch(labels, None, rarely_tied)
-        return
     train = None if layout.covers_table else (labels == TRAIN).view(np.uint8)
     for part in layout.held_out:
-        yield Batch((labels == part).view(np.uint8), train, rarely_tied)
+        is_mask = len(layout.sizes) == 2 and part == TEST
+        test = labels if is_mask else (labels == part).view(np.uint8)
+        yield Batch(test, train, rarely_tied)

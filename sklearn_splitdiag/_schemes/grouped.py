@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
+from .allocation import Strata
 from .base import Scheme
 from .layout import TRAIN, Layout
-from .strata import Strata
 
 # Tolerances, as shares of the rows. Twice the second stays under two points.
 _SIZE_TOLERANCE = 0.015

@@ -12,7 +12,7 @@ _BLOCK_STRATA = 512
 _STEPS_PER_STRATUM = 20
 
 
-class Dealer:
+class Sampler:
     """Draws batches of labelings, each uniform among those with the given counts."""
 
     def __init__(self, strata: np.ndarray, dtype: np.dtype) -> None:

@@ -10,7 +10,8 @@ import pandas as pd
 from .._table import containers
 from .._table.model import Column
 from .._table.reading import Data, per_side, read_columns, read_targets
-from .layout import TRAIN, Layout
+from .allocation import Strata
+from .layout import Layout
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,21 +20,6 @@ class StratifyBy:
 
     columns: list[Column]
     is_table: bool
-
-
-@dataclass(frozen=True, eq=False)
-class Strata:
-    """Each row's stratum.
-
-    `kept` marks the strata that stay in training. `sklearn_can` says that
-    scikit-learn's stratified splitter takes these very strata.
-    """
-
-    codes: np.ndarray
-    kept: np.ndarray
-    sklearn_can: bool = False
-    is_binned: bool = False
-    notes: tuple[str, ...] = ()
 
 
 def read_stratify(
@@ -110,11 +96,11 @@ def make_strata(by: StratifyBy, layout: Layout, max_bins: int | None = None) -> 
         for column in continuous:
             exact = _cross(exact, column.codes())
         counts = np.bincount(exact)
-        if _sklearn_can(counts, layout, bool(continuous)):
+        if layout.sklearn_can(counts, bool(continuous)):
             notes = (
-                _small_strata_notes(counts, layout) if layout.kind == "folds" else ()
+                () if layout.n_always_trained else _small_strata_notes(counts, layout)
             )
-            ordered = _in_sklearn_order(exact, by, layout)
+            ordered = layout.sklearn_order(exact, _ranks_by_name(exact, by))
             return Strata(ordered, np.zeros(len(counts), bool), True, notes=notes)
 
     for done, column in enumerate(continuous):
@@ -129,7 +115,7 @@ def make_strata(by: StratifyBy, layout: Layout, max_bins: int | None = None) -> 
         notes = (f"Continuous strata are cut into {codes.max() + 1:,} quantile bins.",)
     else:
         notes = _small_strata_notes(np.bincount(codes[~alone]), layout)
-    keep = layout.kind != "folds" and 0 < alone.sum() <= layout.sizes[TRAIN]
+    keep = 0 < alone.sum() <= layout.n_always_trained
     if keep:
         codes = _cross(alone.astype(np.intp), np.where(alone, 0, codes))
         notes += (f"Classes with a single row ({alone.sum():,}) are kept in training.",)
@@ -138,16 +124,6 @@ def make_strata(by: StratifyBy, layout: Layout, max_bins: int | None = None) -> 
     kept = np.zeros(codes.max() + 1, dtype=bool)
     kept[-1] = keep
     return Strata(codes, kept, is_binned=bool(continuous), notes=notes)
-
-
-def _sklearn_can(counts: np.ndarray, layout: Layout, has_continuous: bool) -> bool:
-    if layout.kind == "folds":
-        return (counts.min() if has_continuous else counts.max()) >= len(layout.sizes)
-    return (
-        layout.kind == "holdout"
-        and counts.min() >= 2
-        and len(counts) <= layout.smallest
-    )
 
 
 def _small_strata_notes(counts: np.ndarray, layout: Layout) -> tuple[str, ...]:
@@ -160,10 +136,10 @@ def _small_strata_notes(counts: np.ndarray, layout: Layout) -> tuple[str, ...]:
     )
 
 
-def _in_sklearn_order(codes: np.ndarray, by: StratifyBy, layout: Layout) -> np.ndarray:
-    """Renumber the classes as scikit-learn does, since its draws follow that order."""
-    if layout.kind == "folds":
-        return pd.factorize(codes)[0]
+def _ranks_by_name(codes: np.ndarray, by: StratifyBy) -> np.ndarray:
+    """Sort the classes as scikit-learn does, since its draws follow that order."""
+    if not by.is_table:
+        return np.arange(codes.max() + 1)
     examples = np.unique(codes, return_index=True)[1]
     spelled = []
     for column in by.columns:
@@ -171,11 +147,9 @@ def _in_sklearn_order(codes: np.ndarray, by: StratifyBy, layout: Layout) -> np.n
         if column.has_levels and not column.has_missing:
             values = column.levels[values.astype(int)]
         spelled.append(values)
-    if not by.is_table:
-        return codes
     # scikit-learn joins a table's row into one string, and sorts those.
     joined = [" ".join(map(str, row)) for row in zip(*spelled, strict=True)]
-    return np.argsort(np.argsort(joined))[codes]
+    return np.argsort(np.argsort(joined))
 
 
 def _bins_within(

@@ -13,8 +13,10 @@ from scipy import sparse
 from .. import _limits
 from .._exceptions import quote
 from . import containers
-from .containers import USE_COLUMNS, Cells
-from .kinds import read_column, read_labels
+from .containers import USE_COLUMNS
+from .groups import Groups, read_groups
+from .kinds import read_column
+from .matching import find_positions, match_columns, side_names
 from .model import Column, Table, sparse_column
 from .notes import column_notes, name_columns
 from .reduction import N_COMPONENTS, sparse_components
@@ -46,7 +48,7 @@ class Data:
     def _checked(
         cls, X: Sequence[Any], y: Sequence[Any], groups: Sequence[Any]
     ) -> "Data":
-        names = _side_names("X", X)
+        names = side_names("X", X)
         sizes = tuple(map(containers.count_rows, X, names))
         for name, size in zip(names, sizes, strict=True):
             if size == 0:
@@ -61,9 +63,8 @@ class Data:
         return sum(self.sizes)
 
     @cached_property
-    def coded_groups(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """Each row's group number, and the groups' labels."""
-        return None if self.groups is None else _read_groups(self.groups)
+    def coded_groups(self) -> Groups | None:
+        return None if self.groups is None else read_groups(self.groups)
 
     def require_rows(self, least: int = _limits.MIN_ROWS) -> None:
         if self.n_rows < least:
@@ -73,17 +74,13 @@ class Data:
             )
 
 
-def _side_names(what: str, sides: Sequence[Any]) -> list[str]:
-    return [what] if len(sides) == 1 else [f"{what}_train", f"{what}_test"]
-
-
 def per_side(
     what: str, sides: Sequence[Any], sizes: Sequence[int]
 ) -> tuple[Any, ...] | None:
     """Check that an optional argument has an entry for each row of each side."""
     if all(side is None for side in sides):
         return None
-    names = zip(_side_names(what, sides), _side_names("X", sides), strict=True)
+    names = zip(side_names(what, sides), side_names("X", sides), strict=True)
     for side, size, (name, x_name) in zip(sides, sizes, names, strict=True):
         if side is None:
             raise ValueError(
@@ -151,7 +148,7 @@ def read_columns(
         matrix, names = _read_sparse(sides, wanted, option)
         _limits.CELLS.check(matrix.shape[0] * len(names), what)
         return [sparse_column(matrix, *named) for named in enumerate(names)]
-    return [read_column(*named) for named in _match(sides, what, wanted, option)]
+    return [read_column(*named) for named in match_columns(sides, what, wanted, option)]
 
 
 def read_targets(sides: Sequence[Any], taken: set[Hashable]) -> list[Column]:
@@ -159,7 +156,7 @@ def read_targets(sides: Sequence[Any], taken: set[Hashable]) -> list[Column]:
     if any(map(sparse.issparse, sides)):
         _limits.CELLS.check(sum(np.prod(side.shape) for side in sides), "y")
         sides = [side.toarray() if sparse.issparse(side) else side for side in sides]
-    matched = _match(sides, "y")
+    matched = match_columns(sides, "y")
     targets = []
     for name, cells in matched:
         if isinstance(name, Integral):
@@ -168,22 +165,6 @@ def read_targets(sides: Sequence[Any], taken: set[Hashable]) -> list[Column]:
             name = f"{name} (target)"
         targets.append(read_column(name, cells, is_target=True))
     return targets
-
-
-def _read_groups(sides: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
-    matched = _match(sides, "groups")
-    if len(matched) != 1:
-        raise ValueError(
-            f"groups has {len(matched)} columns. Pass one label for each row, such as "
-            "frame.groupby([...]).ngroup()."
-        )
-    codes, labels = read_labels("groups", matched[0][1])
-    if (missing := np.flatnonzero(codes < 0)).size:
-        raise ValueError(
-            f"groups is missing for {missing.size:,} of the rows, first at position "
-            f"{missing[0]}. Give each a label: a new one if the row stands alone."
-        )
-    return codes, labels
 
 
 def _is_sparse(data: Any) -> bool:
@@ -214,86 +195,12 @@ def _read_sparse(
         raise ValueError("Complex data not supported: X holds complex numbers.")
     known: Sequence[Hashable] = range(stacked.shape[1]) if names is None else names
     if wanted is not None:
-        positions = _positions(known, wanted, option)
+        positions = find_positions(known, wanted, option)
         stacked, known = stacked.tocsr()[:, positions], [known[i] for i in positions]
     matrix = sparse.csc_array(stacked, dtype=float, copy=True)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     return matrix, list(known)
-
-
-def _positions(names: Sequence[Hashable], wanted: Any, option: str) -> list[int]:
-    """Find columns by name or, failing that, by position."""
-    if isinstance(wanted, slice):
-        wanted = (
-            range(len(names))[wanted]
-            if isinstance(wanted.start or wanted.stop or 0, Integral)
-            else pd.Series(names, names).loc[wanted]
-        )
-    keys = list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]
-    if len(keys) == len(names) and all(isinstance(k, bool | np.bool_) for k in keys):
-        keys = [name for name, chosen in zip(names, keys, strict=True) if chosen]
-    if not keys:
-        raise ValueError(f"{option} is empty. Name at least one column of X.")
-    by_name = (
-        {} if isinstance(names, range) else {name: i for i, name in enumerate(names)}
-    )
-    positions = []
-    for key in keys:
-        if isinstance(key, Hashable) and key in by_name:
-            positions.append(by_name[key])
-        elif isinstance(key, Integral) and -len(names) <= int(key) < len(names):
-            positions.append(int(key) % len(names))
-        else:
-            hint = (
-                " Here X has no column names: use positions." if names[0] == 0 else ""
-            )
-            raise ValueError(
-                f"{option} names {key!r}, which is not a column of X. Its columns "
-                f"are {quote(names, 8)}.{hint}"
-            )
-    return list(dict.fromkeys(positions))
-
-
-def _match(
-    sides: Sequence[Any], what: str, wanted: Any = None, option: str = "columns"
-) -> list[tuple[Hashable, list[Cells]]]:
-    """Pair the sides' columns: by name if both are frames, otherwise by position."""
-    shapes = [containers.shape_of(side, what) for side in sides]
-    n_rows = sum(shape[0] for shape in shapes)
-    if wanted is None and len(shapes[0]) == 2:
-        _check_width(n_rows, shapes[0][1], what)
-    first, *others = map(containers.as_columns, sides, _side_names(what, sides))
-    names = [name for name, _ in first]
-    if not names:
-        raise ValueError(f"{what} has no columns. Pass at least one.")
-    chosen = range(len(names)) if wanted is None else _positions(names, wanted, option)
-    _check_width(n_rows, len(chosen), what)
-    matched = [(names[i], [first[i][1]]) for i in chosen]
-    for other in others:
-        if all(map(containers.is_frame, sides)) and (what == "X" or len(names) > 1):
-            by_name = dict(other)
-            chosen_names = [names[i] for i in chosen]
-            present = (
-                by_name if wanted is None else [n for n in chosen_names if n in by_name]
-            )
-            containers.check_same_columns(chosen_names, list(present), what)
-            partners = [by_name[name] for name in chosen_names]
-        elif len(other) == len(names):
-            partners = [other[i][1] for i in chosen]
-        else:
-            raise ValueError(
-                f"{what}_train has {len(names)} columns, but {what}_test has "
-                f"{len(other)}. Give both the same columns."
-            )
-        for (_, cells), partner in zip(matched, partners, strict=True):
-            cells.append(partner)
-    return matched
-
-
-def _check_width(n_rows: int, n_columns: int, what: str) -> None:
-    _limits.COLUMNS.check(n_columns, what)
-    _limits.CELLS.check(n_rows * n_columns, what)
 
 
 def _require_comparable(features: list[Column]) -> None:

@@ -1,0 +1,46 @@
+"""More test rows that copy training rows than the table's duplicates explain."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..._display.words import percent
+from ..._statistics.counting import RowSets
+from ..._statistics.zscores import Seen
+from ..contrast import Contrast, Prepared
+from ..finding import Finding, Sides
+from ..pooled import Pooled, distinct_share, row_hashes
+
+
+@dataclass(frozen=True, eq=False)
+class Copies(Contrast):
+    sets: RowSets
+
+    def describe(self, sides: Sides, z: float) -> Finding:
+        tested = sides.tested(self.sets)
+        count = int(tested[tested < self.sets.sizes].sum())
+        share = count / len(sides.test)
+        fact = (
+            f"{count:,} test rows ({percent(share)}) are copies of training rows, "
+            "more than the table's duplicates would give by chance."
+        )
+        return Finding(share, fact, "Remove the duplicates, and then split again.")
+
+
+def contrasts(pooled: Pooled) -> Iterator[Prepared]:
+    """Find the rows that are equal, but for any id that tells all rows apart."""
+    columns = [
+        column
+        for column in pooled.table.dense_columns
+        if not (column.is_integer and distinct_share(column) == 1)
+    ]
+    if columns:
+        codes = pd.factorize(row_hashes(columns))[0]
+        repeated = np.bincount(codes) > 1
+        if repeated.any():
+            sets = RowSets.of_codes(
+                np.where(repeated, repeated.cumsum() - 1, -1)[codes]
+            )
+            yield Copies(sets), Seen, sets

@@ -1,0 +1,35 @@
+"""Higher or lower values."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..._statistics.zscores import Means, in_bytes
+from ..contrast import OfColumn, Prepared
+from ..finding import MOVED, Finding, Sides, value_of
+from ..pooled import Pooled
+
+_SECONDS_PER_DAY = 86_400
+
+
+class Location(OfColumn):
+    def describe(self, sides: Sides, z: float) -> Finding:
+        column = self.column
+        values = sides.finite(column)
+        means, medians = ([f(side) for side in values] for f in (np.mean, np.median))
+        words = ("later", "earlier") if column.kind == "date" else ("higher", "lower")
+        mean, median = (
+            " against ".join(value_of(column, value) for value in pair)
+            for pair in (means, medians)
+        )
+        fact = (
+            f"`{column.name}` tends to be {words[z < 0]} in test rows than in training "
+            f"rows: mean {mean}, median {median}."
+        )
+        unit = 1 if column.kind == "number" else _SECONDS_PER_DAY
+        return Finding((means[0] - means[1]) / unit, fact, MOVED)
+
+
+def contrasts(pooled: Pooled) -> Iterator[Prepared]:
+    for column, ranks in pooled.amounts.items():
+        yield Location(column), Means, in_bytes(ranks.scores.astype(np.float32))

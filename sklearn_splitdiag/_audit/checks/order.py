@@ -1,0 +1,28 @@
+"""An id or a date whose values tell the sides apart.
+
+Its statistic is the KS distance, so it is calibrated with the distribution check.
+"""
+
+from ..._table.model import Column
+from ..finding import Finding
+from ..pooled import distinct_share
+
+# A KS distance that puts most test rows on one stretch of an id or a date.
+_IN_ORDER = 0.45
+
+
+def shows_order(column: Column, distance: float) -> bool:
+    """Whether a column is an id or a date, with the test rows mostly in one stretch."""
+    return distance >= _IN_ORDER and (
+        column.kind == "date" or (column.is_integer and distinct_share(column) >= 0.9)
+    )
+
+
+def in_order(column: Column, distance: float) -> Finding:
+    return Finding(
+        distance,
+        f"`{column.name}` shows that the split follows the order of the rows: its "
+        f"values tell test rows from training rows (KS distance {distance:.2g}).",
+        "Shuffle before splitting, unless the test rows are meant to be the latest.",
+        check="order",
+    )

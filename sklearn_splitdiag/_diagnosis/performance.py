@@ -1,0 +1,120 @@
+"""Where a split's score lies among the scores of random splits."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._display import null_plots
+from .._display.words import number, shorten
+from .._storage import Stored
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Performance(Stored):
+    """A model's scores on one split, and on random splits made the same way.
+
+    It is the ``performance`` of a `Diagnosis`, and is not meant to be built by hand.
+
+    Attributes
+    ----------
+    scoring : str
+        The name of the score.
+    greater_is_better : bool
+        False for the normalised AIC, which is not negated.
+    train_score, test_score : float
+        The scores on this split.
+    simulations : pandas.DataFrame
+        One row for each random split: ``statistic``, ``train_score``, ``test_score``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> from sklearn.model_selection import train_test_split
+    >>> from sklearn_splitdiag import diagnose_split
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> split = train_test_split(X, y, test_size=0.3, random_state=9)
+    >>> performance = diagnose_split(
+    ...     *split, estimator=LinearRegression(), scoring="r2", random_state=0
+    ... ).performance
+    >>> round(performance.test_score, 2), performance.simulations.shape
+    (0.59, (100, 3))
+    """
+
+    scoring: str
+    greater_is_better: bool
+    train_score: float
+    test_score: float
+    simulations: pd.DataFrame
+    _statistic_name: str
+    _statistic: float
+    _threshold: float
+    _null_distribution: np.ndarray
+
+    @property
+    def reading(self) -> str:
+        """A sentence that places the test score among those of random splits."""
+        return _read(self)
+
+    def __repr__(self) -> str:
+        return f"{self.reading}\nThe training score is {number(self.train_score)}."
+
+    def plot(self, *, ax: Any = None) -> Any:
+        """Draw the scores against the statistic, beside the statistic's null.
+
+        Parameters
+        ----------
+        ax : pair of matplotlib Axes, default=None
+            Where to draw. A single Axes is divided in two.
+
+        Returns
+        -------
+        ndarray of two matplotlib Axes
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> from sklearn_splitdiag import diagnose_split
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> result = diagnose_split(X[90:], X[:90], y[90:], y[:90], estimator=Ridge())
+        >>> left, right = result.performance.plot()
+        """
+        direction = "higher" if self.greater_is_better else "lower"
+        return null_plots.plot_scores(
+            self._statistic_name,
+            self._null_distribution,
+            self._threshold,
+            self._statistic,
+            (self.train_score, self.test_score),
+            self.simulations,
+            f"{shorten(self.scoring, 32)} ({direction} is better)",
+            ax,
+        )
+
+
+def _read(p: Performance) -> str:
+    others = p.simulations["test_score"].dropna().to_numpy()
+    if math.isnan(p.test_score) or not len(others):
+        return "The fits failed, so this test score cannot be placed among others."
+    sign = 1 if p.greater_is_better else -1
+    beats = np.mean(sign * p.test_score > sign * others)
+    trails = np.mean(sign * p.test_score < sign * others)
+    place = (
+        f"better than {beats:.0%}" if beats >= trails else f"worse than {trails:.0%}"
+    )
+    if not beats and not trails:
+        place = "equal to all"
+    median = np.sort(others)[len(others) // 2]
+    reading = (
+        f"This test score ({p.scoring} {number(p.test_score)}"
+        f"{'' if p.greater_is_better else '; lower is better'}) is {place} of random "
+        f"splits' ({len(others):,} refits, median {number(median)})."
+    )
+    if max(beats, trails) >= 0.95:
+        effect = "flatters" if beats > trails else "understates"
+        reading += f" It probably {effect} the model."
+    return reading

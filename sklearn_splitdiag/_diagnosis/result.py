@@ -1,0 +1,162 @@
+"""The result of testing one split with one statistic."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._display import column_plots, null_plots
+from .._display.profiles import Profile
+from .._display.words import (
+    STATISTIC_NAMES,
+    number,
+    verdict_title,
+    with_notes,
+    worst_columns,
+)
+from .._storage import Stored
+from .performance import Performance
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Diagnosis(Stored):
+    """The verdict on one split. Print it for a plain reading.
+
+    It is returned by `diagnose_split` and the ``diagnose`` methods, and is not meant
+    to be built by hand.
+
+    Attributes
+    ----------
+    statistic_name : {"lambda", "ks"}
+        The statistic that was tested.
+    statistic : float
+        Its value on this split. Λ is infinite if the sides can be separated exactly.
+    threshold : float
+        The split fails exactly when `statistic` is larger. It is ``-inf`` for a split
+        with a group on both sides, which fails whatever its statistic.
+    pvalue : float
+        The share of random splits, this one included, with a statistic as large.
+    passed : bool
+        Whether ``pvalue > alpha``. A pass is an absence of evidence, not a proof.
+    alpha : float
+        The share of honest random splits that fail.
+    n_train, n_test : int
+        The rows on each side.
+    null_distribution : ndarray of shape (n_simulations,)
+        The statistic on random splits made the same way. Read-only.
+    column_distances : pandas.Series
+        Each column's KS distance, in the table's order, with the target last.
+    notes : tuple of str
+        What was left out, pooled, reduced or assumed.
+    performance : Performance or None
+        What the split does to a model's score, if an estimator was given.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn_splitdiag import diagnose_split
+    >>> X = load_iris(as_frame=True).data
+    >>> diagnosis = diagnose_split(X[:120], X[120:], random_state=0)
+    >>> diagnosis.passed, diagnosis.pvalue
+    (False, 0.001)
+    >>> diagnosis.column_distances.idxmax()
+    'petal length (cm)'
+    """
+
+    statistic_name: str
+    statistic: float
+    threshold: float
+    pvalue: float
+    passed: bool
+    alpha: float
+    n_train: int
+    n_test: int
+    null_distribution: np.ndarray
+    column_distances: pd.Series
+    notes: tuple[str, ...]
+    performance: Performance | None = None
+    _profiles: tuple[Profile, ...] = ()
+
+    def __repr__(self) -> str:
+        d, name = self, STATISTIC_NAMES[self.statistic_name]
+        verdict = f"The split {'passes' if d.passed else 'fails'} the {name} test"
+        if d.threshold == -np.inf:
+            lines = [
+                f"{verdict}, because groups are on both sides (p = {d.pvalue:.3g})."
+            ]
+        else:
+            lines = [
+                f"{verdict} (p = {d.pvalue:.3g}, alpha = {d.alpha:g}).",
+                f"{name} is {number(d.statistic)}, {'within' if d.passed else 'above'} "
+                f"the threshold of {number(d.threshold)} set by "
+                f"{len(d.null_distribution):,} random splits ({d.n_train:,} training "
+                f"and {d.n_test:,} test rows).",
+            ]
+        if d.statistic == np.inf:
+            lines.append("Some column, or mix of columns, separates the sides exactly.")
+        lines += worst_columns(d.column_distances)
+        if d.performance is not None:
+            lines.append(d.performance.reading)
+        lines.append(
+            "This test gives no reason to split again. audit_split checks for more "
+            "faults."
+            if d.passed
+            else "Find the cause with audit_split, or draw a sound split with "
+            "diagnosed_train_test_split."
+        )
+        return with_notes(lines, d.notes)
+
+    def plot(self, *, ax: Any = None) -> Any:
+        """Draw the null distribution, the rejection region and the observed value.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. By default, on a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn_splitdiag import diagnose_split
+        >>> X = load_iris().data
+        >>> ax = diagnose_split(X[::2], X[1::2], random_state=0).plot()
+        """
+        ax = null_plots.plot_null(
+            self.statistic_name,
+            self.null_distribution,
+            self.threshold,
+            self.statistic,
+            ax,
+        )
+        ax.set_title(verdict_title(self.passed, self.pvalue))
+        return ax
+
+    def plot_columns(self, columns: Any = None, *, ax: Any = None) -> Any:
+        """Draw columns' distributions, train against test, with the KS gap marked.
+
+        Parameters
+        ----------
+        columns : name or list of names, default=None
+            Labels of `column_distances`, among the 500 that differ most. By default
+            the worst four, or as many as there are Axes in `ax`.
+        ax : matplotlib Axes or array of Axes, default=None
+            Where to draw. A single Axes is divided if there are several columns.
+
+        Returns
+        -------
+        matplotlib Axes for one column, or else an ndarray of Axes
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn_splitdiag import diagnose_split
+        >>> X = load_iris(as_frame=True).data
+        >>> diagnosis = diagnose_split(X[:120], X[120:], random_state=0)
+        >>> ax = diagnosis.plot_columns("petal width (cm)")
+        """
+        return column_plots.plot_columns(self._profiles, columns, ax)

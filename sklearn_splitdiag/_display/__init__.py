@@ -1,0 +1,1 @@
+"""Words, HTML and plots from plain values. Nothing here knows a result class."""

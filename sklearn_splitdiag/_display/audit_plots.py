@@ -1,0 +1,40 @@
+"""The p-values of an audit's checks."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .plots import AS_TEXT, GREY, RED, axes_for
+from .words import shorten
+
+
+def plot_checks(
+    pvalues: pd.Series,
+    blamed: Mapping[str, Hashable],
+    alpha: float,
+    least: float,
+    ax: Any,
+) -> Any:
+    (ax,) = axes_for(ax, size=(7, 4.4))
+    pvalues = pvalues.sort_values(kind="stable")
+    labels = [
+        f"{check}: {shorten(blamed[check], 26)}" if check in blamed else check
+        for check in pvalues.index
+    ]
+    rows = np.arange(len(pvalues))
+    colours = np.where(pvalues <= alpha, RED, GREY)
+    ax.hlines(rows, 1, pvalues, colors=colours, linewidth=2)
+    ax.scatter(pvalues, rows, c=colours, s=60, zorder=3)
+    ax.axvline(alpha, color="black", linestyle="--", label=f"alpha = {alpha:g}")
+    ax.set_yticks(rows, labels, **AS_TEXT)
+    ax.set(
+        xscale="log",
+        xlim=(1.3, 0.6 * least),
+        ylim=(len(rows) - 0.4, -0.6),
+        xlabel="Adjusted p-value (further right is worse)",
+    )
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.legend(loc="lower right")
+    return ax

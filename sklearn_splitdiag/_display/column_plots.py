@@ -1,0 +1,82 @@
+"""Columns on the two sides of a split."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._exceptions import quote
+from .charts import finite_positions
+from .plots import AS_TEXT, BLUE, GREY, axes_for
+from .profiles import Profile
+from .words import percent, shorten
+
+# As many panels as stay legible on one figure.
+_DEFAULT_COLUMNS = 4
+
+
+def _level_panel(ax: Any, profile: Profile) -> None:
+    rows = np.arange(len(profile["at"]))
+    ax.barh(rows - 0.2, profile["train"], 0.4, color=GREY, label="train")
+    ax.barh(rows + 0.2, profile["test"], 0.4, color=BLUE, label="test")
+    ax.set_yticks(rows, [shorten(level, 20) for level in profile["at"]], **AS_TEXT)
+    ax.set_ylim(len(rows) - 0.4, -0.6)
+    ax.set_xlabel("Share of rows")
+
+
+def _curve_panel(ax: Any, profile: Profile) -> Any:
+    at = finite_positions(profile["at"])
+    if profile["kind"] == "date":
+        from matplotlib import dates
+
+        at = (at * 1e6).astype("datetime64[us]")
+        ax.xaxis.set_major_locator(
+            locator := dates.AutoDateLocator(maxticks=7, minticks=3)
+        )
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+    for side, shares, missing, style in (
+        ("train", profile["train"], profile["missing"][0], {"color": GREY, "lw": 3.5}),
+        ("test", profile["test"], profile["missing"][1], {"color": BLUE, "lw": 1.5}),
+    ):
+        label = side + f" ({percent(missing)} missing)" * any(profile["missing"])
+        ax.step(
+            np.append(at[0], at),
+            np.append(0, shares),
+            where="post",
+            label=label,
+            **style,
+        )
+    ax.set(ylabel="Cumulative share", ylim=(-0.03, 1.03))
+    ax.set_xlabel("Seconds" if profile["kind"] == "duration" else "")
+    return at[profile["gap"]]
+
+
+def plot_columns(profiles: tuple[Profile, ...], columns: Any, ax: Any) -> Any:
+    by_name = {profile["name"]: profile for profile in profiles}
+    if columns is None:
+        room = _DEFAULT_COLUMNS if ax is None else np.size(np.asarray(ax, dtype=object))
+        columns = list(by_name)[:room]
+    elif not pd.api.types.is_list_like(columns) or (
+        isinstance(columns, tuple) and columns in by_name
+    ):
+        columns = [columns]
+    columns = list(columns)
+    if not columns or any(name not in by_name for name in columns):
+        raise ValueError(
+            f"columns must name some of the columns that vary and differ most; got "
+            f"{columns!r}. Choose from: {quote(by_name, 8) or 'none'}."
+        )
+    axes = axes_for(ax, len(columns), (5, 3.5))
+    for panel, profile in zip(axes, map(by_name.__getitem__, columns), strict=True):
+        gap = profile["gap"]
+        ends = [profile["train"][gap], profile["test"][gap]]
+        if profile["kind"] == "category":
+            _level_panel(panel, profile)
+            line, marker = (ends, [gap, gap]), "|"
+        else:
+            line, marker = ([_curve_panel(panel, profile)] * 2, ends), "_"
+        label = f"KS gap {abs(ends[0] - ends[1]):.3f}"
+        panel.plot(*line, color="black", marker=marker, markersize=10, label=label)
+        panel.set_title(shorten(profile["name"], 44), **AS_TEXT)
+        panel.legend(loc="best", fontsize="small")
+    return axes[0] if len(axes) == 1 else axes

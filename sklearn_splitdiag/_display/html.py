@@ -1,0 +1,78 @@
+"""Pieces of HTML, with no script and nothing to fetch. All users' text is escaped."""
+
+from collections.abc import Iterable
+from html import escape
+
+from .charts import chart
+from .profiles import Profile
+from .words import percent
+
+# Colours follow the surrounding text, so that a dark notebook stays legible.
+_STYLE = """<style>
+.splitdiag{font:15px/1.45 system-ui,sans-serif;max-width:62rem;overflow-wrap:anywhere}
+.splitdiag .verdict{border-left:6px solid #2e8b57;padding:.1rem .9rem;margin:1rem 0}
+.splitdiag .fails{border-color:#d55e00}
+.splitdiag h1{font-size:1.35rem;margin:.3rem 0}
+.splitdiag h2{font-size:1.05rem;margin:0 0 .4rem}
+.splitdiag p{margin:.3rem 0}
+.splitdiag section{border-top:1px solid #8886;padding:.8rem 0;break-inside:avoid}
+.splitdiag .pair{display:flex;flex-wrap:wrap;gap:.5rem 1.5rem}
+.splitdiag ul{flex:1 1 22rem;margin:0;padding-left:1.1rem}
+.splitdiag li{margin-bottom:.4rem}
+.splitdiag figure{flex:0 1 340px;margin:0}
+.splitdiag small,.splitdiag figcaption{font-size:.8rem;opacity:.8}
+.splitdiag small{white-space:nowrap}
+.splitdiag svg{width:100%;font-size:10.5px;fill:currentColor}
+.splitdiag rect.train{fill:#999}
+.splitdiag rect.test{fill:#1f77b4}
+.splitdiag path{fill:none;stroke-width:2}
+.splitdiag path.train{stroke:#999;stroke-width:3.5}
+.splitdiag path.test{stroke:#1f77b4}
+.splitdiag path.axis{stroke:#8888;stroke-width:1}
+.splitdiag path.gap{stroke:#d55e00;stroke-dasharray:3 2}
+.splitdiag i{display:inline-block;width:1.1em;height:.5em;background:#999}
+.splitdiag i.test{background:#1f77b4}
+</style>"""
+
+
+def items(entries: Iterable[str]) -> str:
+    return f"<ul>{''.join(f'<li>{item}</li>' for item in entries)}</ul>"
+
+
+def section(title: object, body: str) -> str:
+    heading = f"<h2>{escape(str(title))}</h2>"
+    return f'<section>{heading}<div class="pair">{body}</div></section>'
+
+
+def notes(lines: tuple[str, ...]) -> str:
+    return section("Notes", items(map(escape, lines))) if lines else ""
+
+
+def figure(profile: Profile) -> str:
+    if profile["kind"] == "category":
+        caption = "Share of rows in the levels that differ most."
+    else:
+        caption = "Share of rows up to each value; the dashes mark the widest gap."
+        if any(profile["missing"]):
+            train, test = map(percent, profile["missing"])
+            caption += f" Missing: {train} of training and {test} of test rows."
+    key = '<i class="train"></i> training <i class="test"></i> test'
+    return (
+        f"<figure>{chart(profile)}<figcaption>{key}<br>{caption}</figcaption></figure>"
+    )
+
+
+def fragment(body: str) -> str:
+    """Wrap a result's HTML for a notebook."""
+    return f'{_STYLE}<div class="splitdiag">{body}</div>'
+
+
+def page(title: str, body: str) -> str:
+    return (
+        '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width,initial-scale=1">'
+        '<meta name="color-scheme" content="light dark">'
+        f"<title>{escape(title)}</title>{_STYLE}"
+        '</head><body style="max-width:62rem;margin:auto;padding:1rem">'
+        f'<div class="splitdiag">{body}</div></body></html>\n'
+    )

@@ -1,0 +1,55 @@
+"""Values in plain words. The library's own text is ASCII, for any console."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+STATISTIC_NAMES = {"lambda": "Lambda", "ks": "KS"}
+_TIME_UNITS = {"days": 86_400, "hours": 3600, "minutes": 60}
+
+
+def percent(share: float) -> str:
+    """Give one decimal, or more where a share would otherwise read as none."""
+    return f"{100 * share:.1g}%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def spell(kind: str, value: float) -> str:
+    """Write a column's value. Dates are seconds since 1970, and durations seconds."""
+    if kind == "date" and math.isfinite(value):
+        moment = np.datetime_as_string(np.datetime64(round(value), "s"), unit="m")
+        return str(moment).replace("T", " ").removesuffix(" 00:00")
+    if kind == "duration":
+        for unit, seconds in _TIME_UNITS.items():
+            if abs(value) >= 2 * seconds:
+                return f"{number(value / seconds)} {unit}"
+        return f"{number(value)} seconds"
+    # Years are such values, and need neither a comma nor rounding.
+    return f"{value:.6g}" if 1000 <= abs(value) < 10_000 else number(value)
+
+
+def with_notes(lines: list[str], notes: Iterable[str]) -> str:
+    return "\n".join([*lines, *(f"Note: {note}" for note in notes)])
+
+
+def shorten(name: object, most: int) -> str:
+    """Cut a long name in the middle, since names often differ only at one end."""
+    text = str(name).replace("\n", " ")
+    if len(text) <= most:
+        return text
+    return f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
+
+
+def verdict_title(passed: bool, pvalue: float) -> str:
+    return f"The split {'passes' if passed else 'fails'} (p = {pvalue:.3g})"
+
+
+def worst_columns(distances: pd.Series) -> list[str]:
+    worst = distances[distances > 0].nlargest(3)
+    listed = ", ".join(f"{name!r} {value:.2g}" for name, value in worst.items())
+    return [f"Columns that differ most, by KS distance: {listed}."] if listed else []

@@ -1,0 +1,300 @@
+"""The tests as a scikit-learn estimator, for any position in a pipeline."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ._audit.auditing import audit
+from ._audit.result import Audit
+from ._diagnosis.diagnosing import (
+    STATISTICS,
+    DistanceTest,
+    diagnose,
+    diagnose_with_refits,
+)
+from ._diagnosis.result import Diagnosis
+from ._display.words import STATISTIC_NAMES, worst_columns
+from ._exceptions import SplitError, warn
+from ._limits import check_choice, check_count, check_draws
+from ._permutation.settings import Settings
+from ._pilots.refits import Refitter
+from ._schemes.given import GivenSplit, read_split
+from ._schemes.strata import read_stratify
+from ._storage import Stored
+from ._table import containers
+from ._table.reading import Data
+
+_WITHOUT_Y = "No y was given for the test rows, so the features alone are compared."
+
+
+class _Score(Stored, float):
+    """A p-value that also carries the statistic and its threshold."""
+
+    statistic: float
+    threshold: float
+
+    @property
+    def pvalue(self) -> float:
+        return float(self)
+
+
+def _describe_shift(d: Diagnosis) -> str:
+    return " ".join(
+        [
+            f"This batch of {d.n_test:,} rows differs from the training rows, by the "
+            f"{STATISTIC_NAMES[d.statistic_name]} test (p = {d.pvalue:.3g}).",
+            *worst_columns(d.column_distances),
+            "Find the cause with audit(), and leave ids out with columns=. Up to "
+            f"{100 * d.alpha:g}% of honest batches are flagged too: lower alpha for "
+            "fewer.",
+        ]
+    )
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Remembers the training rows, and tests later rows against them.
+
+    In a pipeline it passes X through, and can warn of or refuse a batch that has
+    shifted. A fitted one holds a copy of the training rows, and so does its pickle.
+
+    Parameters
+    ----------
+    statistic : {"lambda", "ks"}, default="lambda"
+        The Mahalanobis distance Λ, or the largest KS distance over the columns.
+    on_shift : {"ignore", "warn", "raise"}, default="ignore"
+        What `transform` does with a batch that fails: nothing is tested, a
+        `SplitWarning` is issued, or a `SplitError` is raised. A share `alpha` of
+        honest batches fails, so use "raise" with a far smaller `alpha`.
+    min_batch_size : int, default=30
+        Smaller batches pass through `transform` untested.
+    stratify : True or column names, default=None
+        What the split was stratified by. True means y. `transform` ignores it.
+    estimator, scoring, n_refits, n_parameters, error_score
+        As for `diagnose_split`. Only `diagnose` fits the estimator.
+    alpha, n_simulations, columns, n_jobs, random_state, verbose
+        See :ref:`shared-options`.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if they are all strings.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn_splitdiag import SplitDiagnostic
+    >>> X, y = load_iris(return_X_y=True)
+    >>> check = SplitDiagnostic(random_state=0).fit(X[:120], y[:120])
+    >>> score = check.score(X[120:], y[120:])
+    >>> score, score.statistic > score.threshold
+    (0.001, True)
+    """
+
+    statistic: str = "lambda"
+    on_shift: str = "ignore"
+    min_batch_size: int = 30
+    stratify: Any = None
+    estimator: Any = None
+    scoring: Any = "normalized_aic"
+    n_refits: int = 100
+    n_parameters: int | None = None
+    error_score: Any = np.nan
+    alpha: float = 0.05
+    n_simulations: int = 999
+    columns: Any = None
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: bool = False
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Keep a copy of the training rows.
+
+        Parameters
+        ----------
+        X : table
+            The training features.
+        y : array-like, default=None
+            The training target.
+        groups : array-like, default=None
+            Each training row's group.
+
+        Returns
+        -------
+        self
+        """
+        self._settings(random_state=0)
+        X = self._validated(X, reset=True)
+        read_stratify(self.stratify, Data.whole(X, y, groups), takes_arrays=False)
+        self._X, self._y, self._groups = map(containers.snapshot, (X, y, groups))
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, groups: Any = None) -> Any:
+        """Fit, and return X untested. The arguments are those of `fit`."""
+        self.fit(X, y, groups)
+        return self._passed_through(X)
+
+    def transform(self, X: Any) -> Any:
+        """Return X unchanged, after testing it as `on_shift` says.
+
+        Parameters
+        ----------
+        X : table
+            A batch. It is compared with the training features row by row, without
+            target, strata or groups.
+
+        Returns
+        -------
+        table
+        """
+        check_is_fitted(self)
+        batch = self._validated(X, reset=False)
+        if (
+            self.on_shift != "ignore"
+            and containers.count_rows(batch, "X") >= self.min_batch_size
+        ):
+            test, split = self._test(Data.split((self._X, batch)), stratify=None)
+            if not test.verdict(split).passed:
+                message = _describe_shift(diagnose(test, split)[0])
+                if self.on_shift == "raise":
+                    raise SplitError(message)
+                warn(message)
+        return self._passed_through(X)
+
+    def score(
+        self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None
+    ) -> float:
+        """Give the p-value of the test rows against the training rows.
+
+        Parameters
+        ----------
+        X : table
+            The test features, with the columns of `fit` in the same order.
+        y : array-like, default=None
+            The test target. Without it, the features alone are compared.
+        groups : array-like, default=None
+            Each test row's group, if groups were given to `fit`.
+        sample_weight : None
+            Accepted for `Pipeline`'s sake. Weights are not used, and draw a warning.
+
+        Returns
+        -------
+        float
+            It also has the attributes ``statistic``, ``threshold`` and ``pvalue``.
+        """
+        check_is_fitted(self)
+        if sample_weight is not None:
+            warn("sample_weight is ignored: every row counts once. Leave it out.")
+        data = self._with_test_rows(self._validated(X, reset=False), y, groups)
+        test, split = self._test(data, self.stratify)
+        verdict = test.verdict(split)
+        score = _Score(verdict.pvalue)
+        score.statistic, score.threshold = float(verdict.observed[0]), verdict.threshold
+        return score
+
+    def diagnose(self, X: Any, y: Any = None, groups: Any = None) -> Diagnosis:
+        """Run `diagnose_split` on the training rows and these test rows.
+
+        Parameters
+        ----------
+        X, y, groups
+            As for `score`, but the columns of a frame may be in any order.
+
+        Returns
+        -------
+        Diagnosis
+        """
+        data = self._with_test_rows(X, y, groups)
+        test, split = self._test(data, self.stratify)
+        refitter = None
+        if self.estimator is not None:
+            refitter = Refitter(
+                self.estimator, data, self.scoring, self.n_parameters, self.error_score
+            )
+        return diagnose_with_refits(test, split, refitter, self.n_refits)
+
+    def audit(self, X: Any, y: Any = None, groups: Any = None) -> Audit:
+        """Run `audit_split` on the training rows and these test rows.
+
+        Parameters
+        ----------
+        X, y, groups
+            As for `diagnose`.
+
+        Returns
+        -------
+        Audit
+        """
+        test, split = self._test(self._with_test_rows(X, y, groups), self.stratify)
+        return audit(test.table, split, test.settings, containers.row_labels(X, "X"))
+
+    def _settings(self, random_state: Any) -> Settings:
+        check_choice("statistic", self.statistic, tuple(STATISTICS))
+        check_choice("on_shift", self.on_shift, ("ignore", "warn", "raise"))
+        check_count("min_batch_size", self.min_batch_size)
+        check_draws("n_refits", self.n_refits)
+        return Settings.of(
+            self.alpha, self.n_simulations, random_state, self.n_jobs, self.verbose
+        )
+
+    def _test(self, data: Data, stratify: Any) -> tuple[DistanceTest, GivenSplit]:
+        settings = self._settings(self.random_state)
+        table, split = read_split(data, self.columns, stratify)
+        if data.y is None and self._y is not None:
+            table = replace(table, notes=(_WITHOUT_Y, *table.notes))
+        return DistanceTest(self.statistic, table, split.scheme, settings), split
+
+    def _with_test_rows(self, X: Any, y: Any, groups: Any) -> Data:
+        check_is_fitted(self)
+        for name, fitted, given in (
+            ("y", self._y, y),
+            ("groups", self._groups, groups),
+        ):
+            if fitted is None and given is not None:
+                raise ValueError(
+                    f"{name} was not given to fit. Pass it there too, or leave it out "
+                    "here."
+                )
+        return Data.split(
+            (self._X, X), (None if y is None else self._y, y), (self._groups, groups)
+        )
+
+    def _as_table(self, X: Any) -> Any:
+        """Check unnamed data as scikit-learn does, whose check fails on frames."""
+        if containers.is_frame(X) or callable(self.columns):
+            return X
+        # Lists become objects, since NumPy would turn mixed rows into text.
+        dtype = (
+            object
+            if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US"
+            else None
+        )
+        return check_array(X, accept_sparse=True, dtype=dtype, ensure_all_finite=False)
+
+    def _validated(self, X: Any, *, reset: bool) -> Any:
+        return validate_data(
+            self, self._as_table(X), reset=reset, skip_check_array=True
+        )
+
+    def _passed_through(self, X: Any) -> Any:
+        if containers.is_frame(X) and not containers.is_frame(self._X):
+            # Later steps were fitted on an array, and `set_output` expects one.
+            return np.asarray(X)
+        return containers.shallow_copy(self._as_table(X))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_X")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        tags.input_tags.string = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

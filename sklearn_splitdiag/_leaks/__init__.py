@@ -1,0 +1,3 @@
+"""Are the test rows new?"""
+
+__all__: list[str] = []

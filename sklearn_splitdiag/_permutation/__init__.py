@@ -1,0 +1,1 @@
+"""One permutation test that knows no statistic: seeds, workers, null, p-value."""

@@ -1,0 +1,64 @@
+"""Draw a scheme's splits in seeded chunks, and hand each chunk to a function."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .._schemes.base import Scheme
+from .settings import Settings
+from .workers import one_blas_thread
+
+Result = TypeVar("Result")
+
+# Under this many rows × columns × splits, starting workers costs more than it saves.
+_SMALL_JOB = 10**8
+
+
+def chunk_sizes(n_rows: int, count: int) -> list[int]:
+    """Cut the splits into chunks by the rows alone, so that workers cannot matter."""
+    size = min(256, max(64, 2**23 // n_rows), max(8, 2**26 // n_rows))
+    size = 1 << (size.bit_length() - 1)
+    return [min(size, count - done) for done in range(0, count, size)]
+
+
+def draw_chunk(
+    scheme: Scheme, settings: Settings, key: tuple[Any, ...], chunk: tuple[int, int]
+) -> np.ndarray:
+    """Draw the chunk with a given number and size, the same on any worker."""
+    number, size = chunk
+    return scheme.draw(size, settings.rng(*key, number))
+
+
+def _draw_and_measure(
+    draw: Callable[[tuple[int, int]], np.ndarray],
+    measure: Callable[[np.ndarray], Result],
+    chunk: tuple[int, int],
+) -> Result:
+    with one_blas_thread():
+        return measure(draw(chunk))
+
+
+def simulate(
+    scheme: Scheme,
+    measure: Callable[[np.ndarray], Result],
+    count: int,
+    settings: Settings,
+    key: tuple[Any, ...],
+    *,
+    n_columns: int,
+    title: str,
+) -> Iterator[Result]:
+    """Yield `measure(labels)` for chunks of `count` splits from the stream `key`."""
+    sizes = chunk_sizes(scheme.layout.n_rows, count)
+    work = (
+        scheme.layout.n_rows * max(n_columns, 4) * count * len(scheme.layout.held_out)
+    )
+    return settings.workers.map(
+        partial(_draw_and_measure, partial(draw_chunk, scheme, settings, key), measure),
+        enumerate(sizes),
+        title=title,
+        total=len(sizes),
+        is_small=work < _SMALL_JOB or len(sizes) == 1,
+    )

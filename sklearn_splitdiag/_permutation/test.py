@@ -1,0 +1,133 @@
+"""The permutation test that every verdict goes through."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from .._exceptions import warn
+from .._schemes.base import Scheme
+from .._schemes.batch import batches
+from .._schemes.given import GivenSplit
+from .._schemes.layout import Layout
+from .._statistics.base import Statistic
+from .null import Null
+from .settings import Settings, Stream
+from .simulation import simulate
+from .workers import one_blas_thread
+
+BLIND = (
+    "The statistic is infinite on many random splits too, so no split can fail by it. "
+    "Some columns single out groups or rows: leave them out with columns=, or use 'ks'."
+)
+
+
+def measure(
+    statistic: Statistic, layout: Layout, rarely_tied: bool, labels: np.ndarray
+) -> np.ndarray:
+    """Evaluate part numbers (rows × splits), giving splits × held-out parts."""
+    with one_blas_thread():
+        parts = batches(layout, labels, rarely_tied)
+        return np.stack([statistic.evaluate(batch) for batch in parts], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """A split among its null. `observed` holds the statistic of each held-out part.
+
+    A split with a `violation` fails with the least p-value, whatever its statistic.
+    """
+
+    observed: np.ndarray
+    null: Null
+    alpha: float
+    violation: str = ""
+
+    @property
+    def least_pvalue(self) -> float:
+        return 1 / len(self.null.pool)
+
+    @property
+    def pvalue(self) -> float:
+        return self.least_pvalue if self.violation else self.null.pvalue
+
+    @property
+    def passed(self) -> bool:
+        return self.pvalue > self.alpha
+
+    @property
+    def threshold(self) -> float:
+        return -np.inf if self.violation else self.null.threshold(self.alpha)
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether so many random splits have an infinite statistic that none fails."""
+        return self.null.threshold(self.alpha) == np.inf
+
+    def part_pvalues(self) -> list[float]:
+        """Test each held-out part against the null of the worst part."""
+        if self.violation:
+            return [self.least_pvalue] * len(self.observed)
+        return self.null.adjusted(0, self.observed).tolist()
+
+
+class PermutationTest:
+    """Ranks splits among a scheme's random ones. Nothing runs until it is needed.
+
+    `prepare` makes the statistic, and `n_columns` says how costly that is to evaluate.
+    """
+
+    def __init__(
+        self,
+        prepare: Callable[[], Statistic],
+        scheme: Scheme,
+        settings: Settings,
+        n_columns: int,
+    ) -> None:
+        self.prepare, self.n_columns = prepare, n_columns
+        self.scheme, self.settings = scheme, settings
+
+    @cached_property
+    def statistic(self) -> Statistic:
+        with one_blas_thread():
+            return self.prepare()
+
+    @property
+    def measure(self) -> Callable[[np.ndarray], np.ndarray]:
+        """Measures simulated splits. It holds only what a worker needs."""
+        return partial(
+            measure, self.statistic, self.scheme.layout, self.scheme.rarely_ties
+        )
+
+    def observe(self, labels: np.ndarray) -> np.ndarray:
+        """Measure each held-out part of one split."""
+        return measure(self.statistic, self.scheme.layout, False, labels[:, None])[0]
+
+    @cached_property
+    def _simulated(self) -> np.ndarray:
+        """The statistic on random splits: simulations × families."""
+        settings = self.settings
+        chunks = simulate(
+            self.scheme,
+            self.measure,
+            settings.n_simulations,
+            settings,
+            (Stream.NULL,),
+            n_columns=self.n_columns,
+            title="Simulating splits",
+        )
+        simulated = np.concatenate([*map(self.scheme.layout.families, chunks)])
+        # Without groups only a handful of rows causes this, and a note will do.
+        infinite = 1 + np.isinf(simulated).any(axis=1).sum()
+        if (
+            self.scheme.unit_of_row is not None
+            and infinite / (1 + len(simulated)) > settings.alpha
+        ):
+            warn(BLIND)
+        return simulated
+
+    def verdict(self, split: GivenSplit) -> Verdict:
+        observed = self.observe(split.labels)
+        null = Null(self._simulated, self.scheme.layout.families(observed[None])[0])
+        return Verdict(observed, null, self.settings.alpha, split.violation)

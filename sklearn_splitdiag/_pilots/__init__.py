@@ -1,0 +1,1 @@
+"""Models scored out of sample: cheap pilots, and refits of the user's estimator."""

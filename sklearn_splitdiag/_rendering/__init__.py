@@ -1,1 +1,0 @@
-"""Results as text, HTML and matplotlib figures."""

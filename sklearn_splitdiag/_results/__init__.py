@@ -1,1 +1,0 @@
-"""Frozen values that keep summaries, never the table."""

@@ -1,0 +1,3 @@
+"""How much of the score is luck?"""
+
+__all__: list[str] = []

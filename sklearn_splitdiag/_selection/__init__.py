@@ -1,1 +1,0 @@
-"""First to pass, best of n, balance, and the designed splits."""

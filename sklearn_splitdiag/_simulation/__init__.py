@@ -1,1 +1,0 @@
-"""Seeds, chunks, the null distribution, p-values and thresholds."""

@@ -1,0 +1,34 @@
+"""Splitters: diagnosed, balanced and designed."""
+
+from .comparing import compare_splitters
+from .comparison import SplitterComparison
+from .designed import (
+    AdversarialSplit,
+    ClusterSplit,
+    DuplexSplit,
+    KennardStoneSplit,
+    SPXYSplit,
+    SupportPointSplit,
+)
+from .diagnosed import DiagnosedKFold, DiagnosedShuffleSplit
+from .holdouts import (
+    DiagnosedTrainTestSplit,
+    diagnosed_train_test_split,
+    diagnosed_train_val_test_split,
+)
+
+__all__ = [
+    "AdversarialSplit",
+    "ClusterSplit",
+    "DiagnosedKFold",
+    "DiagnosedShuffleSplit",
+    "DiagnosedTrainTestSplit",
+    "DuplexSplit",
+    "KennardStoneSplit",
+    "SPXYSplit",
+    "SplitterComparison",
+    "SupportPointSplit",
+    "compare_splitters",
+    "diagnosed_train_test_split",
+    "diagnosed_train_val_test_split",
+]

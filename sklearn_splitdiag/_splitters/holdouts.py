@@ -1,0 +1,250 @@
+"""Sound holdouts, in place of `train_test_split`."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from .._diagnosis.result import Diagnosis
+from .._schemes.holdout import Holdout, ThreeWay
+from .._schemes.layout import Parts
+from .._table.containers import check_rows, take_rows
+from .._table.reading import Data
+from .choosing import Chosen, Options, choose
+from .diagnosed import DiagnosedSplitter
+
+
+def _read_arrays(arrays: tuple[Any, ...], groups: Any) -> Data:
+    if not arrays:
+        raise ValueError(
+            "At least one array is required: pass X, and y if there is one."
+        )
+    data = Data.whole(arrays[0], arrays[1] if len(arrays) > 1 else None, groups)
+    for number, array in enumerate(arrays[2:], start=3):
+        if array is not None:
+            check_rows(array, f"array {number}", data.n_rows, "X")
+    return data
+
+
+def _slice(arrays: tuple[Any, ...], parts: Parts) -> list[Any]:
+    return [
+        None if array is None else take_rows(array, rows)
+        for array in arrays
+        for rows in parts
+    ]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class DiagnosedTrainTestSplit(DiagnosedSplitter):
+    """One sound holdout: call it as you would `train_test_split`.
+
+    It also serves as a ``cv=`` of one split.
+
+    Parameters
+    ----------
+    test_size, train_size : float or int, default=None
+        Shares or numbers of rows, also with groups. By default a quarter is tested.
+    shuffle : bool, default=True
+        If False, the first rows are for training. That one split is returned
+        whatever its verdict, with a `SplitWarning` if it fails.
+    criterion, n_candidates, stratify, use_target
+        How the split is chosen: see :ref:`splitter-options`.
+    alpha, n_simulations, columns, n_jobs, random_state, verbose
+        See :ref:`shared-options`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn_splitdiag import DiagnosedTrainTestSplit
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> splitter = DiagnosedTrainTestSplit(test_size=0.2, random_state=0)
+    >>> X_train, X_test, y_train, y_test = splitter(X, y)
+    >>> len(X_test), splitter.diagnosis_.passed
+    (89, True)
+    """
+
+    test_size: float | None = None
+    train_size: float | None = None
+    shuffle: bool = True
+    _last: Chosen | Diagnosis | None = field(default=None, init=False)
+
+    def _choose(self, data: Data) -> Chosen:
+        sizes = partial(
+            Holdout.of,
+            test_size=self.test_size,
+            train_size=self.train_size,
+            default=0.25,
+        )
+        return choose(self, data, sizes, shuffle=self.shuffle, takes_arrays=True)
+
+    def __call__(
+        self, *arrays: Any, groups: Any = None, stratify: Any = None
+    ) -> list[Any]:
+        """Split arrays into a training and a test part.
+
+        Parameters
+        ----------
+        *arrays
+            X, then y if there is one. Further arrays are only sliced.
+        groups : array-like, default=None
+            Each row's group. No group is put on both sides.
+        stratify : default=None
+            Overrides the splitter's own, for this call.
+
+        Returns
+        -------
+        list
+            The training and the test part of each array, in its own type.
+        """
+        self._last = None
+        splitter = self if stratify is None else replace(self, stratify=stratify)
+        self._last = chosen = splitter._choose(_read_arrays(arrays, groups))
+        return _slice(arrays, chosen.splits[0])
+
+    @property
+    def diagnosis_(self) -> Diagnosis:
+        """The `Diagnosis` of the last call's split, worked out when first read."""
+        if self._last is None:
+            raise AttributeError(
+                "diagnosis_ exists once the splitter has been called on data."
+            )
+        if isinstance(self._last, Chosen):
+            (self._last,) = self._last.diagnoses()
+        return self._last
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A pickle keeps the summary, not the table that it would be worked out from.
+        return super().__getstate__() | {"_last": getattr(self, "diagnosis_", None)}
+
+
+def diagnosed_train_test_split(
+    *arrays: Any,
+    test_size: float | None = None,
+    train_size: float | None = None,
+    shuffle: bool = True,
+    groups: Any = None,
+    criterion: str = "lambda",
+    n_candidates: int = 100,
+    stratify: Any = None,
+    use_target: bool = True,
+    alpha: float = 0.05,
+    n_simulations: int = 999,
+    columns: Any = None,
+    n_jobs: int | None = None,
+    random_state: Any = None,
+    verbose: bool = False,
+) -> list[Any]:
+    """Split arrays into a sound training and test part, as `train_test_split` would.
+
+    Parameters
+    ----------
+    *arrays
+        X, then y if there is one. Further arrays are only sliced.
+    test_size, train_size : float or int, default=None
+        Shares or numbers of rows, also with groups. By default a quarter is tested.
+    shuffle : bool, default=True
+        If False, the first rows are for training. That one split is returned
+        whatever its verdict, with a `SplitWarning` if it fails.
+    groups : array-like, default=None
+        Each row's group. No group is put on both sides.
+    criterion, n_candidates, stratify, use_target
+        How the split is chosen: see :ref:`splitter-options`.
+    alpha, n_simulations, columns, n_jobs, random_state, verbose
+        See :ref:`shared-options`.
+
+    Returns
+    -------
+    list
+        The training and the test part of each array, in its own type.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn_splitdiag import diagnosed_train_test_split
+    >>> X, y = load_iris(return_X_y=True)
+    >>> X_train, X_test, y_train, y_test = diagnosed_train_test_split(
+    ...     X, y, test_size=0.2, stratify=y, random_state=0
+    ... )
+    >>> X_train.shape, X_test.shape
+    ((120, 4), (30, 4))
+    """
+    return DiagnosedTrainTestSplit(
+        test_size=test_size,
+        train_size=train_size,
+        shuffle=shuffle,
+        criterion=criterion,
+        n_candidates=n_candidates,
+        stratify=stratify,
+        use_target=use_target,
+        alpha=alpha,
+        n_simulations=n_simulations,
+        columns=columns,
+        n_jobs=n_jobs,
+        random_state=random_state,
+        verbose=verbose,
+    )(*arrays, groups=groups)
+
+
+def diagnosed_train_val_test_split(
+    *arrays: Any,
+    val_size: float = 0.1,
+    test_size: float = 0.2,
+    groups: Any = None,
+    criterion: str = "lambda",
+    n_candidates: int = 100,
+    stratify: Any = None,
+    use_target: bool = True,
+    alpha: float = 0.05,
+    n_simulations: int = 999,
+    columns: Any = None,
+    n_jobs: int | None = None,
+    random_state: Any = None,
+    verbose: bool = False,
+) -> list[Any]:
+    """Split arrays into a sound training, validation and test part.
+
+    Each held-out part is compared with the training rows. The worse of the two
+    p-values is calibrated on random three-way splits.
+
+    Parameters
+    ----------
+    *arrays
+        X, then y if there is one. Further arrays are only sliced.
+    val_size : float or int, default=0.1
+        A share of the whole table, or a number of rows.
+    test_size : float or int, default=0.2
+        Likewise.
+    groups : array-like, default=None
+        Each row's group. No group is put in two parts.
+    criterion, n_candidates, stratify, use_target
+        How the split is chosen: see :ref:`splitter-options`.
+    alpha, n_simulations, columns, n_jobs, random_state, verbose
+        See :ref:`shared-options`.
+
+    Returns
+    -------
+    list
+        The training, validation and test part of each array, in its own type.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn_splitdiag import diagnosed_train_val_test_split
+    >>> parts = diagnosed_train_val_test_split(load_iris().data, random_state=0)
+    >>> [len(part) for part in parts]
+    [105, 15, 30]
+    """
+    options = Options(
+        criterion=criterion,
+        n_candidates=n_candidates,
+        stratify=stratify,
+        use_target=use_target,
+        alpha=alpha,
+        n_simulations=n_simulations,
+        columns=columns,
+        n_jobs=n_jobs,
+        random_state=random_state,
+        verbose=verbose,
+    )
+    sizes = partial(ThreeWay.of, val_size=val_size, test_size=test_size)
+    chosen = choose(options, _read_arrays(arrays, groups), sizes, takes_arrays=True)
+    return _slice(arrays, chosen.splits[0])

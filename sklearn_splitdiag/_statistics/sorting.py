@@ -1,0 +1,86 @@
+"""Sort each column once, into the segments along which the KS distance is scanned.
+
+A segment lists rows from one end of a column toward its commonest value, whose rows
+then need no visit: they are the zeros of a sparse column. A category has one segment
+for each level. The two sides are compared wherever a run of tied values ends.
+"""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from .._table.model import Column, Table
+
+
+@dataclass(frozen=True, eq=False)
+class SortedColumn:
+    """One column's segments, end to end. `ends_run` marks the last row of each run."""
+
+    rows: np.ndarray
+    ends_run: np.ndarray
+    lengths: np.ndarray
+    n_rows: int
+
+
+def _filled_sparse(table: Table) -> np.ndarray:
+    matrix = table.wide_sparse
+    return np.flatnonzero([] if matrix is None else np.diff(matrix.indptr))
+
+
+def varying_names(table: Table) -> list[Hashable]:
+    """Name the columns that `sort_columns` yields."""
+    return [*table.names[_filled_sparse(table)], *(c.name for c in table.columns)]
+
+
+def sort_columns(table: Table) -> Iterator[SortedColumn]:
+    for position in _filled_sparse(table).tolist():
+        yield sort_sparse_column(table.wide_sparse, position)
+    yield from map(sort_column, table.columns)
+
+
+def sort_column(column: Column) -> SortedColumn:
+    if column.has_levels:
+        codes = column.codes()
+        lengths = np.bincount(codes)
+        rows = np.argsort(codes.astype(np.min_scalar_type(len(lengths))), kind="stable")
+        ends_run = np.zeros(len(rows), dtype=bool)
+        ends_run[np.cumsum(lengths) - 1] = True
+        return SortedColumn(rows.astype(np.int32), ends_run, lengths, len(rows))
+    values = column.values if column.values_differ else column.values * 0
+    order = np.argsort(values)
+    changes = _changes(values[order])
+    bounds = np.flatnonzero(changes)
+    commonest = np.diff(bounds).argmax()
+    return _toward(order, changes, bounds[commonest], bounds[commonest + 1], len(order))
+
+
+def sort_sparse_column(matrix: sparse.csc_array, position: int) -> SortedColumn:
+    stored = slice(matrix.indptr[position], matrix.indptr[position + 1])
+    order = np.argsort(matrix.data[stored])
+    values = matrix.data[stored][order]
+    zero = int(np.searchsorted(values, 0))
+    return _toward(
+        matrix.indices[stored][order], _changes(values), zero, zero, matrix.shape[0]
+    )
+
+
+def _changes(ordered: np.ndarray) -> np.ndarray:
+    """Mark the bounds of the runs. Missing values sort last, as one run."""
+    changes = np.ones(len(ordered) + 1, dtype=bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=changes[1:-1])
+    changes[np.searchsorted(ordered, np.nan) + 1 : -1] = False
+    return changes
+
+
+def _toward(
+    rows: np.ndarray, changes: np.ndarray, low: int, high: int, n_rows: int
+) -> SortedColumn:
+    """Make a segment up to position `low`, and another down to position `high`."""
+    return SortedColumn(
+        np.concatenate([rows[:low], rows[high:][::-1]], dtype=np.int32),
+        np.concatenate([changes[1 : low + 1], changes[high:-1][::-1]]),
+        np.array([length for length in (low, len(rows) - high) if length]),
+        n_rows,
+    )
