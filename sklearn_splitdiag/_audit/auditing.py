@@ -27,6 +27,7 @@ from .statistic import AuditStatistic, prepare
 _PILOT_SPLITS = 128
 # Each finding costs a pass over its column, and nobody reads more.
 _MOST_FINDINGS = 1000
+# As many as a reader will look up.
 _INFLUENTIAL_ROWS = 10
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from .profiles import Profile
 from .words import percent, shorten, spell
 
+# In pixels: a chart fits a phone's screen.
 _WIDTH, _LEFT, _RIGHT = 340, 40, 330
 _TOP, _BOTTOM = 10, 140
 _BAR_LEFT, _BAR_LENGTH, _ROW = 125, 165, 26

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._table.model import Column, Table
 
+# Enough for a smooth curve and a legible bar chart. Every result stores them.
 _POINTS = 100
 _LEVELS = 12
 MISSING = "(missing)"

@@ -13,10 +13,15 @@ from .._table.coding import code_columns
 from .._table.model import Table
 from .._table.reduction import N_COMPONENTS, leading_components
 
+# Bounds the distances that are held at once.
 _BLOCK_ROWS = 2048
+# Past this many targets, one summed loss is easier to balance than one for each.
 _SEPARATE_TARGETS = 8
+# Between scikit-learn's default of 5 and what noisy classes need.
 _NEIGHBOURS = 7
+# Only enough to solve collinear tables: the pilot should fit as least squares does.
 _RIDGE = 0.3
+# Features tried at each node: more make better trees, and slower ones.
 _TREE_FEATURES = 32
 
 Predict = Callable[[np.ndarray], np.ndarray]
@@ -85,6 +90,7 @@ class _Pilot:
             yield rng.permutation(np.flatnonzero(seen))[:most], np.flatnonzero(~seen)
 
 
+# Fits and rows trade time against noise in the losses. Set on the yardstick's tables.
 _PILOTS = (
     _Pilot(_linear, n_folds=5, fits=(2, 20), training_rows=(10_000, 10_000)),
     _Pilot(_neighbours, n_folds=5, fits=(2, 20), training_rows=(200, 2000)),

@@ -8,6 +8,7 @@ import numpy as np
 
 from .layout import TEST, TRAIN, Layout
 
+# The most ones that a byte can count.
 BYTE_MAX = 255
 
 

@@ -10,13 +10,17 @@ from .layout import TRAIN, Layout
 # Tolerances, as shares of the rows. Twice the second stays under two points.
 _SIZE_TOLERANCE = 0.015
 _CLASS_TOLERANCE = 0.009
+# In a repair, an empty part comes before sizes, and sizes before class shares.
 _SIZE_WEIGHT = 1000.0
 _EMPTY_PART = 1e6
+# Each class that is watched costs a column in every repair.
 _MAX_CLASSES = 32
+# These bound a repair's time. More effort would leave fewer draws at the fallback.
 _PROPOSALS = 8
 _MAX_IDLE_ROUNDS = 25
 _MAX_ROUNDS = 400
 _MAX_REDRAWS = 20
+# Large enough to hide NumPy's overhead, and small enough for the processor's cache.
 _BLOCK_CELLS = 2**18
 
 

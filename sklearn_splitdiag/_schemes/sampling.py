@@ -6,6 +6,7 @@ import numpy as np
 
 from .batch import column_sums
 
+# Large enough to hide NumPy's overhead, and small enough for the processor's cache.
 _BLOCK_BYTES = 2**20
 _BLOCK_STRATA = 512
 # Dealing one stratum by thresholds costs about as much as this many sequential steps.

@@ -9,7 +9,9 @@ from .._schemes.base import Scheme
 from .._table.model import Table
 from .balancing_variables import BalancingVariables
 
+# Units offered by each of two parts: wider windows find better swaps, more slowly.
 _WINDOW = 32, 64
+# Rounds trade time against balance. Set on the yardstick's tables.
 _MOST_PAIRINGS = 20
 _LEAST_ROUNDS = 60
 # A unit is swapped only if it weighs under this share of a random part's imbalance.

@@ -10,6 +10,7 @@ from scipy import sparse
 from .._table.coding import common_levels, orthonormal_basis, standardise
 from .._table.model import Column, Table
 
+# These bound the cost of a swap. Past them, columns are reduced and bins are coarser.
 _MOST_COLUMNS = 500
 _MOST_BINS = 4096
 # A column that is nearly constant must not make its few odd rows weigh a lot.

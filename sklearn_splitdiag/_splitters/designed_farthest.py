@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.distance import cdist
 
+# Distances held at once: 8 MB.
 _BLOCK_CELLS = 2**20
 # Distances this close, relatively, differ only by rounding. The first row then wins.
 _TIE = 1 - 1e-12

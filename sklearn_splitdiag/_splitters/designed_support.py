@@ -4,9 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+# Large enough to hide NumPy's overhead, and small enough for the processor's cache.
 _BLOCK_CELLS = 2**17
+# A large table gets fewer steps, so that time stays within this many distances.
 _DISTANCE_BUDGET = 2**31
 _STEPS = 5, 100
+# The usual value for Nesterov's method.
 _MOMENTUM = 0.9
 # As a share of the data's spread. It keeps a point from sticking to a row.
 _SOFTENING = 0.03

@@ -6,9 +6,11 @@ from .._schemes.batch import Batch
 from .._table.coding import orthonormal_basis
 from .._table.model import Table
 
+# Large enough to hide NumPy's overhead, and small enough for the processor's cache.
 _BLOCK_CELLS = 2**18
 # Below this share of variance within the sides, a direction separates them.
 _SEPARATED = 1e-10
+# Below this, single precision saves too little to be worth its rounding.
 _MANY_ROWS = 5000
 
 

@@ -10,6 +10,7 @@ from .counting import RowSets
 from .kolmogorov import bin_columns
 from .sorting import SortedColumn
 
+# Large enough to hide NumPy's overhead, and small enough for the processor's cache.
 _BLOCK_CELLS = 2**17
 _SETS_AT_ONCE = 2**13
 # The standard deviation of Kolmogorov's distribution.

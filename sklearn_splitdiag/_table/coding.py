@@ -11,10 +11,13 @@ from .._exceptions import quote
 from .model import Column
 from .reduction import leading_components
 
+# Each level is a dimension of Λ, and rare ones add more noise than signal.
 _MAX_LEVELS = 50
+# Whitening is cubic in the columns: past this it outlasts the simulations.
 _MAX_EXACT_WIDTH = 1000
 # A direction whose spread is a millionth of a column's is rounding, as in float32.
 _LEAST_VARIANCE = 1e-12
+# Large enough to hide NumPy's overhead, and small enough for the processor's cache.
 _BLOCK_ROWS = 8192
 
 

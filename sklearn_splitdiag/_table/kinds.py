@@ -14,7 +14,9 @@ from .model import Column
 _ISO_DATE = re.compile(r"\d{4}-\d{2}(-\d{2}([T ]\d{2}.*)?)?")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _FORMATTED_NUMBER = re.compile(r"[-+(]?[$€£]? ?-?\d[\d.,'\s]*[%$€£)]?")
+# float64 holds every integer up to this.
 _EXACT_INTEGERS = 2**53
+# Up to this many values are a category, however short the table.
 _FEW_LEVELS = 20
 
 _FAMILY_OF_KIND = {

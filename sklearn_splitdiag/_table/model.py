@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+# Keeps digits and rating scales as classes, and abalone's 28 ring counts as amounts.
 MAX_INTEGER_CLASSES = 20
 _DIGITS = re.compile(r"\d+")
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from .._exceptions import quote
 from .model import Column
 
+# Spellings are compared in Python, so this bounds the time that a note takes.
 _MOST_LEVELS_SPELLED = 10_000
 
 

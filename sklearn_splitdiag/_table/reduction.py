@@ -8,6 +8,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from .model import Column
 
+# More components see more of a wide table, at a cost in time and in Λ's power.
 N_COMPONENTS = 64
 
 
