@@ -16,9 +16,11 @@ Result = TypeVar("Result")
 _SMALL_JOB = 10**8
 
 
-def chunk_sizes(n_rows: int, count: int) -> list[int]:
-    """Cut the splits into chunks by the rows alone, so that workers cannot matter."""
+def chunk_sizes(n_rows: int, count: int, n_parts: int = 2) -> list[int]:
+    """Cut the splits into chunks by the layout alone, so that workers cannot matter."""
     size = min(256, max(64, 2**23 // n_rows), max(8, 2**26 // n_rows))
+    # Schemes keep counts for every part of every split in a chunk.
+    size = min(size, max(2, 2**15 // n_parts))
     size = 1 << (size.bit_length() - 1)
     return [min(size, count - done) for done in range(0, count, size)]
 
@@ -51,7 +53,7 @@ def simulate(
     title: str,
 ) -> Iterator[Result]:
     """Yield `measure(labels)` for chunks of `count` splits from the stream `key`."""
-    sizes = chunk_sizes(scheme.layout.n_rows, count)
+    sizes = chunk_sizes(scheme.layout.n_rows, count, len(scheme.layout.sizes))
     work = (
         scheme.layout.n_rows * max(n_columns, 4) * count * len(scheme.layout.held_out)
     )

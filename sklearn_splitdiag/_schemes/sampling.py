@@ -11,6 +11,8 @@ _BLOCK_BYTES = 2**20
 _BLOCK_STRATA = 512
 # Dealing one stratum by thresholds costs about as much as this many sequential steps.
 _STEPS_PER_STRATUM = 20
+# The work of thresholds grows with the square of the parts. Past this, sorting wins.
+_MOST_THRESHOLD_PARTS = 32
 
 
 class Sampler:
@@ -18,6 +20,7 @@ class Sampler:
 
     def __init__(self, strata: np.ndarray, dtype: np.dtype) -> None:
         self.dtype = dtype
+        self.strata = strata
         self.n_units = len(strata)
         self.sizes = np.bincount(strata)
         self.starts = np.cumsum(self.sizes) - self.sizes
@@ -31,6 +34,8 @@ class Sampler:
 
     def deal(self, counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Turn counts (parts × strata × splits) into labels (units × splits)."""
+        if len(counts) > _MOST_THRESHOLD_PARTS:
+            return self._deal_by_sorting(counts, rng)
         if self.members is None:
             return _deal_by_threshold(self.n_units, counts[:, 0], self.dtype, rng)
         labels = np.empty((self.n_units, counts.shape[2]), dtype=self.dtype)
@@ -43,6 +48,18 @@ class Sampler:
             strata = self.small[start : start + _BLOCK_STRATA]
             self._deal_in_turn(self.members, strata, counts, labels, rng)
         return labels
+
+    def _deal_by_sorting(
+        self, counts: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Shuffle each stratum's units, and seat them part by part."""
+        n_parts, n_strata, n_splits = counts.shape
+        parts = np.tile(np.arange(n_parts, dtype=self.dtype), n_strata)
+        labels = np.empty((n_splits, self.n_units), dtype=self.dtype)
+        for split, own in zip(labels, counts.T, strict=True):
+            order = np.argsort(self.strata + rng.random(self.n_units) / 2)
+            split[order] = np.repeat(parts, own.ravel())
+        return np.ascontiguousarray(labels.T)
 
     def _deal_in_turn(
         self,
