@@ -31,7 +31,7 @@ STATISTICS: dict[str, Callable[[Table], Statistic]] = {
 }
 
 # More would let `plot_columns` reach further, and make every result larger.
-_PROFILED_COLUMNS = 500
+PROFILED_COLUMNS = 500
 # The chance of the note on KS distances in an honest split, which has passed a test.
 _ALL_BUT_NEVER = 1e-4
 
@@ -103,7 +103,7 @@ def diagnose(
                 null_distribution=null,
                 column_distances=distances,
                 notes=(*overlooked, *notes),
-                _profiles=profile_columns(table, worst[:_PROFILED_COLUMNS], *sides),
+                _profiles=profile_columns(table, worst[:PROFILED_COLUMNS], *sides),
             )
         )
     return results

@@ -28,13 +28,15 @@ class Diagnosis(Stored):
 
     Attributes
     ----------
-    statistic_name : {"lambda", "ks"}
-        The statistic that was tested.
+    statistic_name : {"lambda", "ks", "jump"}
+        The statistic that was tested. With ``time=`` it is the largest jump from the
+        cut on, as a ratio to those at earlier cuts.
     statistic : float
         Its value on this split. Λ is infinite if the sides can be separated exactly.
     threshold : float
         The split fails exactly when `statistic` is larger. It is ``-inf`` for a split
-        with a group on both sides, which fails whatever its statistic.
+        with a group on both sides or out of time order, which fails whatever its
+        statistic.
     pvalue : float
         The share of random splits, this one included, with a statistic as large.
     passed : bool
@@ -44,11 +46,13 @@ class Diagnosis(Stored):
     n_train, n_test : int
         The rows on each side.
     null_distribution : ndarray of shape (n_simulations,)
-        The statistic on random splits made the same way. Read-only.
+        The statistic on random splits made the same way. Read-only. With ``time=``,
+        quantiles of its approximate law in a series without a break.
     column_distances : pandas.Series
         Each column's KS distance, in the table's order, with the target last.
     notes : tuple of str
-        What was left out, pooled, reduced or assumed.
+        What was left out, pooled, reduced or assumed. With ``time=``, what fails the
+        split comes first.
     performance : Performance or None
         What the split does to a model's score, if an estimator was given.
 
@@ -79,6 +83,8 @@ class Diagnosis(Stored):
     _profiles: tuple[Profile, ...] = ()
 
     def __repr__(self) -> str:
+        if self.statistic_name == "jump":
+            return with_notes(self._forward_reading(), self.notes)
         d, name = self, STATISTIC_NAMES[self.statistic_name]
         verdict = f"The split {'passes' if d.passed else 'fails'} the {name} test"
         if d.threshold == -np.inf:
@@ -106,6 +112,18 @@ class Diagnosis(Stored):
             "diagnosed_train_test_split."
         )
         return with_notes(lines, d.notes)
+
+    def _forward_reading(self) -> list[str]:
+        d, rows = self, f"{self.n_train:,} training and {self.n_test:,} test rows"
+        verdict = f"The forward split {'passes' if d.passed else 'fails'}"
+        if d.threshold == -np.inf:
+            return [f"{verdict}, because its sides are not apart (p = {d.pvalue:.3g})."]
+        return [
+            f"{verdict} the test for breaks (p = {d.pvalue:.3g}, alpha = {d.alpha:g}).",
+            f"Its largest jump is {d.statistic:.3g} times the yardstick of earlier "
+            f"cuts, {'within' if d.passed else 'above'} the threshold of "
+            f"{d.threshold:.3g} ({rows}).",
+        ]
 
     def plot(self, *, ax: Any = None) -> Any:
         """Draw the null distribution, the rejection region and the observed value.

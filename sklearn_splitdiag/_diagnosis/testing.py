@@ -10,6 +10,7 @@ from .._pilots.refits import Refitter
 from .._schemes.given import read_split
 from .._table.reading import Data
 from .diagnosing import STATISTICS, DistanceTest, diagnose_with_refits
+from .forward import diagnose_forward, read_forward
 from .result import Diagnosis
 
 
@@ -23,6 +24,7 @@ def diagnose_split(
     groups_train: Any = None,
     groups_test: Any = None,
     stratify: Any = None,
+    time: Any = None,
     estimator: Any = None,
     scoring: Any = "normalized_aic",
     n_refits: int = 100,
@@ -53,6 +55,11 @@ def diagnose_split(
         many groups. It fails if a group is on both sides.
     stratify : True, column names or (train, test) pair of arrays, default=None
         What the split was stratified by. True means y.
+    time : column name or position, or (train, test) pair of arrays, default=None
+        Says that the split is forward in time. It is then judged against earlier cuts
+        of the series, by its largest jump and not by `statistic`, and the p-value is
+        approximate. It fails if a test row is dated before a training row, or if a
+        column breaks at or after the cut. An index level's name works too.
     estimator : estimator, default=None
         If given, clones are fitted on the raw X of this and of random splits, and
         the result has a `Performance`.
@@ -90,6 +97,9 @@ def diagnose_split(
     check_draws("n_refits", n_refits)
     settings = Settings.of(alpha, n_simulations, random_state, n_jobs, verbose)
     data = Data.split((X_train, X_test), (y_train, y_test), (groups_train, groups_test))
+    if time is not None:
+        table, times = read_forward(data, time, columns, stratify, estimator)
+        return diagnose_forward(data, table, times, settings)
     table, split = read_split(data, columns, stratify)
     refitter = None
     if estimator is not None:

@@ -1,4 +1,4 @@
-"""Splitters: diagnosed, balanced and designed."""
+"""Splitters: diagnosed, balanced, forward, hashed and designed."""
 
 from .comparing import compare_splitters
 from .comparison import SplitterComparison
@@ -11,6 +11,8 @@ from .designed import (
     SupportPointSplit,
 )
 from .diagnosed import DiagnosedKFold, DiagnosedShuffleSplit
+from .forward import ForwardSplit
+from .hashed import HashSplit
 from .holdouts import (
     DiagnosedTrainTestSplit,
     diagnosed_train_test_split,
@@ -24,6 +26,8 @@ __all__ = [
     "DiagnosedShuffleSplit",
     "DiagnosedTrainTestSplit",
     "DuplexSplit",
+    "ForwardSplit",
+    "HashSplit",
     "KennardStoneSplit",
     "SPXYSplit",
     "SplitterComparison",

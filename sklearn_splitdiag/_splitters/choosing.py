@@ -2,18 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from .._diagnosis.diagnosing import DistanceTest, diagnose
+from .._diagnosis.forward import diagnose_forward
 from .._diagnosis.result import Diagnosis
 from .._exceptions import warn
 from .._limits import check_choice, check_draws
 from .._permutation.settings import Settings, Stream, as_random_state
 from .._schemes.building import build_scheme, cut_in_order
+from .._schemes.forward import Timeline
 from .._schemes.given import GivenSplit, match_split
 from .._schemes.holdout import Holdout
 from .._schemes.layout import Layout, Pair, Parts
 from .._schemes.strata import read_stratify
+from .._table.keys import read_time
 from .._table.reading import Data, read_table
 from .criteria import CRITERIA
 
@@ -61,6 +65,58 @@ class Chosen:
         return [d for split in given for d in diagnose(self.test, split, self.remarks)]
 
 
+@dataclass(frozen=True, eq=False)
+class ChosenByTime:
+    """The one forward split, with what it takes to test it when asked."""
+
+    splits: list[Parts]
+    diagnose: Callable[[], Diagnosis]
+
+    def pairs(self) -> Iterator[Pair]:
+        return ((parts[0], parts[-1]) for parts in self.splits)
+
+    def diagnoses(self) -> list[Diagnosis]:
+        return [self.diagnose()]
+
+
+def choose_by_time(
+    options: Options, data: Data, time: Any, cut: Callable[[Timeline], Parts]
+) -> ChosenByTime:
+    check_choice("criterion", options.criterion, tuple(CRITERIA))
+    for option, is_set in (
+        ("stratify", options.stratify is not None and options.stratify is not False),
+        (f"criterion={options.criterion!r}", options.criterion != Options.criterion),
+    ):
+        if is_set:
+            raise ValueError(
+                f"{option} cannot be used with time=: the latest rows are held out, so "
+                "there is no choice among splits. Leave one of the two out."
+            )
+    settings, times = _settings(options, options.random_state), read_time(time, data)
+    data.require_rows()
+    table = read_table(data, options.columns, use_target=options.use_target)
+    parts = cut(Timeline(times, data.coded_groups))
+    remarks: tuple[str, ...] = ()
+    if data.groups is not None and (left := data.n_rows - sum(map(len, parts))):
+        remarks = (f"Rows on neither side: {left:,}. Tested groups leave training.",)
+    sides = parts[0], parts[-1]
+    test = partial(
+        diagnose_forward, data, table, times, settings, sides=sides, remarks=remarks
+    )
+    return ChosenByTime([parts], test)
+
+
+def _settings(options: Options, state: Any) -> Settings:
+    return Settings.of(
+        options.alpha,
+        options.n_simulations,
+        state,
+        options.n_jobs,
+        options.verbose,
+        peek=True,
+    )
+
+
 def choose(
     options: Options,
     data: Data,
@@ -74,14 +130,7 @@ def choose(
     check_draws("n_candidates", options.n_candidates)
     check_draws("n_splits", n_splits)
     state = as_random_state(options.random_state)
-    settings = Settings.of(
-        options.alpha,
-        options.n_simulations,
-        state,
-        options.n_jobs,
-        options.verbose,
-        peek=True,
-    )
+    settings = _settings(options, state)
     data.require_rows()
     table = read_table(data, options.columns, use_target=options.use_target)
     layout = lay_out(data.n_rows)
@@ -118,5 +167,5 @@ def _warn_if_failed(test: DistanceTest, split: GivenSplit) -> None:
             f"With shuffle=False only one split exists, and it fails the "
             f"{test.name!r} test (p = {verdict.pvalue:.3g}): the last rows differ "
             "from the first. It is returned as it is. Use shuffle=True, unless the "
-            "order is meant to be kept."
+            "order is meant to be kept. If it is the order of time, pass time=."
         )

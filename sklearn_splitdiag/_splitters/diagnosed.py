@@ -14,7 +14,7 @@ from .._schemes.folds import Folds
 from .._schemes.holdout import Holdout
 from .._storage import Stored
 from .._table.reading import Data
-from .choosing import Chosen, Options, choose
+from .choosing import Chosen, ChosenByTime, Options, choose
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -24,7 +24,7 @@ class DiagnosedSplitter(Stored, Options, BaseCrossValidator):
     __metadata_request__split = {"groups": True}  # noqa: RUF012
 
     @abstractmethod
-    def _choose(self, data: Data) -> Chosen: ...
+    def _choose(self, data: Data) -> Chosen | ChosenByTime: ...
 
     def split(
         self, X: Any, y: Any = None, groups: Any = None
@@ -43,7 +43,8 @@ class DiagnosedSplitter(Stored, Options, BaseCrossValidator):
         Returns
         -------
         iterator of (train, test)
-            Row positions. The training rows are in random order.
+            Row positions. The training rows are in random order, or in time order
+            with ``time=``.
         """
         # Not a generator: joblib work between yields would hang `cross_validate`.
         return self._choose(Data.whole(X, y, groups)).pairs()
@@ -61,7 +62,8 @@ class DiagnosedSplitter(Stored, Options, BaseCrossValidator):
         Returns
         -------
         list of Diagnosis
-            By KS for ``criterion="ks"``, and otherwise by Λ.
+            By KS for ``criterion="ks"``, by earlier cuts with ``time=``, and otherwise
+            by Λ.
         """
         return self._choose(Data.whole(X, y, groups)).diagnoses()
 

@@ -1,16 +1,23 @@
 """Sound holdouts, in place of `train_test_split`."""
 
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
+
+from pandas.tseries.offsets import BaseOffset
 
 from .._diagnosis.result import Diagnosis
+from .._schemes.forward import Timeline
 from .._schemes.holdout import Holdout, ThreeWay
 from .._schemes.layout import Parts
 from .._table.containers import check_rows, take_rows
 from .._table.reading import Data
-from .choosing import Chosen, Options, choose
+from .choosing import Chosen, ChosenByTime, Options, choose, choose_by_time
 from .diagnosed import DiagnosedSplitter
+
+# A share or a number of rows; with `time`, also a duration.
+Size: TypeAlias = float | str | timedelta | BaseOffset
 
 
 def _read_arrays(arrays: tuple[Any, ...], groups: Any) -> Data:
@@ -46,6 +53,10 @@ class DiagnosedTrainTestSplit(DiagnosedSplitter):
     shuffle : bool, default=True
         If False, the first rows are for training. That one split is returned
         whatever its verdict, with a `SplitWarning` if it fails.
+    time : column name or position, index level name or array-like, default=None
+        Tests the latest rows, with no date on both sides, and returns rows in time
+        order. Sizes may then be durations, as in `ForwardSplit`, and tested groups
+        leave training. `stratify` and `criterion` are refused.
     criterion, n_candidates, stratify, use_target
         How the split is chosen: see :ref:`splitter-options`.
     alpha, n_simulations, columns, n_jobs, random_state, verbose
@@ -62,22 +73,26 @@ class DiagnosedTrainTestSplit(DiagnosedSplitter):
     (89, True)
     """
 
-    test_size: float | None = None
-    train_size: float | None = None
+    test_size: Size | None = None
+    train_size: Size | None = None
     shuffle: bool = True
-    _last: Chosen | Diagnosis | None = field(default=None, init=False)
+    time: Any = None
+    _last: Chosen | ChosenByTime | Diagnosis | None = field(default=None, init=False)
 
-    def _choose(self, data: Data) -> Chosen:
-        sizes = partial(
-            Holdout.of,
-            test_size=self.test_size,
-            train_size=self.train_size,
-            default=0.25,
-        )
-        return choose(self, data, sizes, shuffle=self.shuffle, takes_arrays=True)
+    def _choose(self, data: Data) -> Chosen | ChosenByTime:
+        sizes: dict[str, Any] = {
+            "test_size": self.test_size,
+            "train_size": self.train_size,
+            "default": 0.25,
+        }
+        if self.time is not None:
+            cut = partial(Timeline.holdout, **sizes)
+            return choose_by_time(self, data, self.time, cut)
+        lay_out = partial(Holdout.of, **sizes)
+        return choose(self, data, lay_out, shuffle=self.shuffle, takes_arrays=True)
 
     def __call__(
-        self, *arrays: Any, groups: Any = None, stratify: Any = None
+        self, *arrays: Any, groups: Any = None, stratify: Any = None, time: Any = None
     ) -> list[Any]:
         """Split arrays into a training and a test part.
 
@@ -87,8 +102,8 @@ class DiagnosedTrainTestSplit(DiagnosedSplitter):
             X, then y if there is one. Further arrays are only sliced.
         groups : array-like, default=None
             Each row's group. No group is put on both sides.
-        stratify : default=None
-            Overrides the splitter's own, for this call.
+        stratify, time : default=None
+            Override the splitter's own, for this call.
 
         Returns
         -------
@@ -97,6 +112,7 @@ class DiagnosedTrainTestSplit(DiagnosedSplitter):
         """
         self._last = None
         splitter = self if stratify is None else replace(self, stratify=stratify)
+        splitter = splitter if time is None else replace(splitter, time=time)
         self._last = chosen = splitter._choose(_read_arrays(arrays, groups))
         return _slice(arrays, chosen.splits[0])
 
@@ -107,7 +123,7 @@ class DiagnosedTrainTestSplit(DiagnosedSplitter):
             raise AttributeError(
                 "diagnosis_ exists once the splitter has been called on data."
             )
-        if isinstance(self._last, Chosen):
+        if not isinstance(self._last, Diagnosis):
             (self._last,) = self._last.diagnoses()
         return self._last
 
@@ -118,10 +134,11 @@ class DiagnosedTrainTestSplit(DiagnosedSplitter):
 
 def diagnosed_train_test_split(
     *arrays: Any,
-    test_size: float | None = None,
-    train_size: float | None = None,
+    test_size: Size | None = None,
+    train_size: Size | None = None,
     shuffle: bool = True,
     groups: Any = None,
+    time: Any = None,
     criterion: str = "lambda",
     n_candidates: int = 100,
     stratify: Any = None,
@@ -144,6 +161,10 @@ def diagnosed_train_test_split(
     shuffle : bool, default=True
         If False, the first rows are for training. That one split is returned
         whatever its verdict, with a `SplitWarning` if it fails.
+    time : column name or position, index level name or array-like, default=None
+        Tests the latest rows, with no date on both sides, and returns rows in time
+        order. Sizes may then be durations, as in `ForwardSplit`, and tested groups
+        leave training. `stratify` and `criterion` are refused.
     groups : array-like, default=None
         Each row's group. No group is put on both sides.
     criterion, n_candidates, stratify, use_target
@@ -171,6 +192,7 @@ def diagnosed_train_test_split(
         test_size=test_size,
         train_size=train_size,
         shuffle=shuffle,
+        time=time,
         criterion=criterion,
         n_candidates=n_candidates,
         stratify=stratify,
@@ -186,9 +208,10 @@ def diagnosed_train_test_split(
 
 def diagnosed_train_val_test_split(
     *arrays: Any,
-    val_size: float = 0.1,
-    test_size: float = 0.2,
+    val_size: Size = 0.1,
+    test_size: Size = 0.2,
     groups: Any = None,
+    time: Any = None,
     criterion: str = "lambda",
     n_candidates: int = 100,
     stratify: Any = None,
@@ -215,6 +238,9 @@ def diagnosed_train_val_test_split(
         Likewise.
     groups : array-like, default=None
         Each row's group. No group is put in two parts.
+    time : column name or position, index level name or array-like, default=None
+        Tests the latest rows and validates on those before them. See
+        `diagnosed_train_test_split`.
     criterion, n_candidates, stratify, use_target
         How the split is chosen: see :ref:`splitter-options`.
     alpha, n_simulations, columns, n_jobs, random_state, verbose
@@ -245,6 +271,9 @@ def diagnosed_train_val_test_split(
         random_state=random_state,
         verbose=verbose,
     )
+    data = _read_arrays(arrays, groups)
+    if time is not None:
+        cut = partial(Timeline.three_way, val_size=val_size, test_size=test_size)
+        return _slice(arrays, choose_by_time(options, data, time, cut).splits[0])
     sizes = partial(ThreeWay.of, val_size=val_size, test_size=test_size)
-    chosen = choose(options, _read_arrays(arrays, groups), sizes, takes_arrays=True)
-    return _slice(arrays, chosen.splits[0])
+    return _slice(arrays, choose(options, data, sizes, takes_arrays=True).splits[0])

@@ -1,0 +1,61 @@
+"""Put the jumps of all measures on one scale, and say how large they ordinarily get.
+
+Training holds only a few stretches as long as the test period: too few to rank it
+among. So each jump is divided by the largest that placebo cuts gave, and that ratio is
+compared with a smooth law for how far a series breaks its own records. The constants
+were fitted on the tuning series of benchmarks/forward.py.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .placebo import Cuts, Jump
+
+# Each measure's family, and the z that it may reach even in a history without jumps.
+_MEASURES = {
+    "missing": ("missing", 1.6),
+    "large": ("large", 1.6),
+    "zero": ("zero", 1.6),
+    "value": ("value", 2.0),
+    "repeats": ("repeats", 2.0),
+    "extreme": ("extreme", 0.65),
+    "level": ("amounts", 2.0),
+    "size": ("amounts", 2.0),
+    "steps": ("amounts", 2.0),
+}
+# Causes come before their symptoms: a stuck value also moves the level.
+CAUSES_FIRST = list(_MEASURES)
+# A ratio above r turns up _RATE * r ** -_TAIL times in a period as long as training.
+_RATE, _TAIL = 12.0, 6.0
+# The quantile of the placebo stretches' own ratios that counts as 1.
+_ORDINARY = 0.75
+
+
+def jump_ratios(measures: Sequence[str], jumps: Sequence[Jump]) -> np.ndarray:
+    """Divide each jump by its yardstick from the placebo cuts."""
+    if not jumps:
+        return np.empty(0)
+    families = np.array([_MEASURES[measure][0] for measure in measures])
+    least = np.array([_MEASURES[measure][1] for measure in measures])
+    placebo = np.array([jump.placebo for jump in jumps])
+    count = placebo.shape[1]
+    # The largest of a very few stretches is often far below the next one's.
+    caution = 1 + 4 / count**2
+    yardsticks = np.hypot(least, caution * placebo.max(axis=1))
+    # Each stretch is judged as the test period is, by stretches that share no window
+    # with it. Many columns, or erratic ones, break records often and are forgiven more.
+    apart = np.abs(np.arange(count)[:, None] - np.arange(count)) > min(3, count // 8)
+    others = np.stack([placebo[:, far].max(axis=1) for far in apart], axis=1)
+    ratios = placebo / np.hypot(least[:, None], caution * others)
+    for family in set(families):
+        worst = ratios[families == family].max(axis=0)
+        yardsticks[families == family] *= max(1, np.quantile(worst, _ORDINARY))
+    return np.array([jump.z for jump in jumps]) / yardsticks
+
+
+def ordinary_ratios(cuts: Cuts, count: int) -> np.ndarray:
+    """Give evenly spaced quantiles of the largest ratio in an unbroken test period."""
+    length = max(cuts.n_test, cuts.short) / cuts.n_train
+    chances = (np.arange(count) + 0.5) / count
+    return (_RATE * length / -np.log(chances)) ** (1 / _TAIL)

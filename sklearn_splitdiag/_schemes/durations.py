@@ -1,0 +1,171 @@
+"""Sizes along time, as rows, shares or durations, and how to step back by one."""
+
+import math
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._table.model import Column
+
+_SECOND, _DAY = pd.Timedelta(seconds=1), pd.Timedelta(days=1)
+_COUNT_AND_UNIT = re.compile(r"\s*(\d*)\s*([A-Za-z]+)\s*")
+# pandas reads none of these as a length. A lone "m" stays its minute.
+_MONTHS = {
+    **dict.fromkeys(["M", "ME", "MS", "mo", "month", "months"], 1),
+    **dict.fromkeys(["Q", "QE", "QS", "q", "quarter", "quarters"], 3),
+    **dict.fromkeys(["Y", "YE", "YS", "y", "year", "years"], 12),
+}
+_DAYS = {
+    **dict.fromkeys(["D", "d", "day", "days"], 1),
+    **dict.fromkeys(["W", "w", "week", "weeks"], 7),
+}
+_OLDER_UNITS = {"H": "h", "T": "min", "S": "s"}
+_MONTHS_OF_OFFSET = {
+    (pd.offsets.MonthBegin, pd.offsets.MonthEnd): 1,
+    (pd.offsets.QuarterBegin, pd.offsets.QuarterEnd): 3,
+    (pd.offsets.YearBegin, pd.offsets.YearEnd): 12,
+}
+# Numbers in this range can be years. Decimal ones are often rounded to two places.
+_YEARS, _YEAR_ROUNDING = (1000, 3000), 0.01
+
+
+@dataclass(frozen=True)
+class Duration:
+    """Calendar months, calendar days, elapsed seconds, or another pandas offset."""
+
+    option: str
+    given: Any
+    months: int = 0
+    days: int = 0
+    seconds: float = 0.0
+    offset: Any = None
+
+    def before(
+        self, time: Column, value: float, count: int = 1, *, as_window: bool = False
+    ) -> float:
+        """Give the time `count` durations before `value`, as the column counts it.
+
+        Windows of months end with a day, and with a month if `value` lies in its last.
+        """
+        if value == -np.inf:
+            return value
+        if time.kind != "date":
+            return value - count * self._plain_length(time)
+        # Where the rows ignore daylight saving time, so do days.
+        if self.seconds or (self.days and _keeps_utc_days(time)):
+            return value - count * (self.days * 86_400 + self.seconds)
+        moment = time.origin + np.timedelta64(math.floor(value), "s")
+        fraction, clock = value % 1, moment.tz_localize(None)
+        try:
+            if self.months and as_window:
+                day = clock.normalize() - pd.DateOffset(months=count * self.months)
+                day += pd.offsets.MonthEnd(0) if clock.is_month_end else 0 * _DAY
+                return _value(time, day + _DAY) - 2 * self.rounding(time)
+            step = pd.DateOffset(months=self.months, days=self.days)
+            return _value(time, clock - count * (self.offset or step)) + fraction
+        except (OverflowError, ValueError):
+            # Earlier than any date can be.
+            return -np.inf
+
+    def rounding(self, time: Column) -> float:
+        """Give the difference within which a row lies on a computed boundary."""
+        if time.kind == "number":
+            return _YEAR_ROUNDING
+        return 4 * float(np.spacing(np.abs(time.values).max()))
+
+    def _plain_length(self, time: Column) -> float:
+        if time.kind == "duration" and not self.months and self.offset is None:
+            return self.days * 86_400 + self.seconds
+        low, high = time.values.min() + time.offset, time.values.max() + time.offset
+        are_years = time.kind == "number" and _YEARS[0] <= low <= high <= _YEARS[1]
+        if are_years and self.months:
+            return self.months / 12
+        held = "years" if are_years else f"{time.kind}s"
+        raise ValueError(
+            f"{self.option}={self.given!r} needs dates, but time holds {held}. Give "
+            "it as rows or a share, or pass time= a column of dates (see "
+            "pd.to_datetime)."
+        )
+
+
+def _keeps_utc_days(time: Column) -> bool:
+    return not (time.values[:: 1 + len(time.values) // 1000] % 86_400).any()
+
+
+def _value(time: Column, clock: pd.Timestamp) -> float:
+    moment = clock.tz_localize(time.origin.tz, True, nonexistent="shift_forward")
+    return (moment - time.origin) / _SECOND
+
+
+def read_size(option: str, size: Any, n_rows: int, *, least: int = 1) -> int | Duration:
+    """Give a number of rows, of `least` or more, or a duration."""
+    if isinstance(size, str | timedelta | np.timedelta64 | pd.offsets.BaseOffset):
+        if (duration := _read_duration(option, size)) is not None:
+            start = pd.Timestamp("2000-01-03")
+            length = duration.months + duration.days + duration.seconds
+            if duration.offset is not None:
+                length = (start - (start - duration.offset)) / _SECOND
+            if length > 0:
+                return duration
+            if length == least == 0:
+                return 0
+    elif isinstance(size, Integral):
+        if not isinstance(size, bool) and int(size) >= least:
+            return int(size)
+    elif isinstance(size, Real) and (0 < float(size) < 1 or size == least == 0):
+        # As scikit-learn rounds: what is held out goes up, and training goes down.
+        rounded = math.floor if "train" in option else math.ceil
+        return max(rounded(float(size) * n_rows), least)
+    raise ValueError(
+        f"{option} must be a number of rows from {least} up, a share between 0 and 1, "
+        f"or a duration such as '28D', '12h' or '3M'; got {size!r}."
+    )
+
+
+def _read_duration(option: str, size: Any) -> Duration | None:
+    length = size
+    if isinstance(size, np.timedelta64) and size.dtype in ("m8[M]", "m8[Y]"):
+        return Duration(option, size, months=int(size.astype("m8[M]").astype(int)))
+    if isinstance(size, pd.offsets.BaseOffset):
+        return _from_offset(option, size)
+    if isinstance(size, str):
+        if not re.search("[A-Za-z:]", size):
+            return None
+        if match := _COUNT_AND_UNIT.fullmatch(size):
+            count, unit = int(match[1] or 1), match[2]
+            if unit in _MONTHS:
+                return Duration(option, size, months=count * _MONTHS[unit])
+            if unit in _DAYS:
+                return Duration(option, size, days=count * _DAYS[unit])
+            if unit == "B":
+                return Duration(option, size, offset=pd.offsets.BDay(count))
+            length = f"{count}{_OLDER_UNITS.get(unit, unit)}"
+        elif re.search(r"^\s*P[^T]*M|\d\s*M\b", size):
+            # pandas would take these months for minutes.
+            return None
+    try:
+        seconds = pd.Timedelta(length) / _SECOND
+    except ValueError:
+        return None
+    if not isinstance(size, str) and seconds % 86_400 == 0:
+        return Duration(option, size, days=int(seconds // 86_400))
+    return Duration(option, size, seconds=seconds)
+
+
+def _from_offset(option: str, size: Any) -> Duration:
+    for kinds, months in _MONTHS_OF_OFFSET.items():
+        if isinstance(size, kinds):
+            return Duration(option, size, months=size.n * months)
+    if isinstance(size, pd.offsets.Day | pd.offsets.Week):
+        return Duration(option, size, days=size.n * _DAYS[size.name[0]])
+    if isinstance(size, pd.offsets.Tick):
+        return Duration(option, size, seconds=size.nanos / 1e9)
+    if type(size) is pd.DateOffset and {"months", "years"} >= set(size.kwds) > set():
+        months = size.kwds.get("months", 0) + 12 * size.kwds.get("years", 0)
+        return Duration(option, size, months=size.n * months)
+    return Duration(option, size, offset=size)

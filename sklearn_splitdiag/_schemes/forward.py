@@ -1,0 +1,223 @@
+"""Cut rows along time, so that every test row is later than every training row."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._exceptions import SplitError
+from .._table.groups import Groups
+from .._table.model import Column
+from .durations import Duration, read_size
+from .holdout import Holdout, ThreeWay
+from .layout import Pair, Parts
+
+Size = int | Duration
+
+
+def row_order(n_rows: int) -> Column:
+    """Stand in for the time of rows that have none."""
+    return Column("row", "number", np.arange(n_rows, dtype=float), is_integer=True)
+
+
+def spell_time(time: Column, value: float) -> str:
+    """Write a time as the user's clock shows it."""
+    if time.kind == "date":
+        moment = time.origin + np.timedelta64(round(value), "s")
+        return str(moment.tz_localize(None)).removesuffix(" 00:00:00")
+    if time.kind == "number":
+        return f"{value + time.offset:.12g}"
+    return str(pd.Timedelta(seconds=value))
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """The rows in time order. A *place* is a position in that order."""
+
+    time: Column
+    groups: Groups | None = None
+    label_end: Column | None = None
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        return np.argsort(self.time.values, kind="stable")
+
+    @cached_property
+    def times(self) -> np.ndarray:
+        return self.time.values[self.order]
+
+    @cached_property
+    def edges(self) -> np.ndarray:
+        """The places where a date starts, and the end. Only they can be cuts."""
+        return np.flatnonzero(np.r_[True, self.times[1:] != self.times[:-1], True])
+
+    def folds(
+        self, n_splits: int, test_size: Any, gap: Any, max_train_size: Any
+    ) -> list[Pair]:
+        """Give each fold's training and test rows, earliest first."""
+        n_rows = len(self.times)
+        size: Size = max(n_rows // (n_splits + 1), 1)
+        if test_size is not None:
+            size = read_size("test_size", test_size, n_rows)
+        before = read_size("gap", gap, n_rows, least=0)
+        most = None
+        if max_train_size is not None:
+            most = read_size("max_train_size", max_train_size, n_rows)
+        self._require_dates(n_splits + 1, f"n_splits={n_splits}")
+        cuts = self._cuts([size] * n_splits)
+        folds = []
+        for number in range(n_splits):
+            fold = f"fold {number + 1} of {n_splits}"
+            test = self._window(
+                cuts[number], cuts[number + 1], f"test window of {fold}"
+            )
+            train = self._training(cuts[number], test, before, most, f" of {fold}")
+            folds.append((train, test))
+        return folds
+
+    def holdout(self, test_size: Any, train_size: Any, default: float) -> Parts:
+        """Give the training rows, and the latest rows for testing."""
+        n_rows = len(self.times)
+        self._require_dates(2, "a forward split")
+        test = read_size(
+            "test_size", default if test_size is None else test_size, n_rows
+        )
+        most = (
+            None if train_size is None else read_size("train_size", train_size, n_rows)
+        )
+        if isinstance(test, int) and not isinstance(most, Duration):
+            test = Holdout.of(n_rows, test_size, train_size, default).sizes[1]
+            most = None if test_size is None else most
+        start, end = self._cuts([test])
+        rows = self._window(start, end, "test window")
+        return self._training(start, rows, 0, most, ""), rows
+
+    def three_way(self, val_size: Any, test_size: Any) -> Parts:
+        """Give training, validation and test rows, each later than those before."""
+        n_rows = len(self.times)
+        self._require_dates(3, "three parts")
+        sizes = [
+            read_size("val_size", val_size, n_rows),
+            read_size("test_size", test_size, n_rows),
+        ]
+        if all(isinstance(size, int) for size in sizes):
+            ThreeWay.of(n_rows, val_size, test_size)
+        first, second, end = self._cuts(sizes)
+        test = self._window(second, end, "test window")
+        val = self._window(first, second, "validation window")
+        val = self._of_other_groups(val, test, "validation window")
+        return self._training(first, np.r_[val, test], 0, None, ""), val, test
+
+    def _require_dates(self, least: int, purpose: str) -> None:
+        if (found := len(self.edges) - 1) < least:
+            raise SplitError(
+                f"time {self.time.name!r} has {found:,} distinct value"
+                f"{'s' * (found > 1)}, too few for {purpose}: a window would be empty. "
+                f"At least {least:,} are needed, since no date is put on both sides."
+            )
+
+    def _cuts(self, sizes: list[Size]) -> list[int]:
+        """Give the places that bound windows of these sizes, up to the last row."""
+        cuts = [len(self.times)]
+        # Equal windows are all measured from the end, so that rounding cannot add up.
+        place, moment, count = cuts[0], self.times[-1], 0
+        for number in reversed(range(len(sizes))):
+            size = sizes[number]
+            count += 1
+            if isinstance(size, int):
+                cuts.append(self._nearest_edge(place - count * size, cuts[-1], number))
+                reached = self.times[max(cuts[-1] - 1, 0)]
+            else:
+                reached = size.before(self.time, moment, count, as_window=True)
+                bound = reached + size.rounding(self.time)
+                cuts.append(int(np.searchsorted(self.times, bound, side="right")))
+            if sizes[number - 1] is not size:
+                place, moment, count = cuts[-1], reached, 0
+        return cuts[::-1]
+
+    def _nearest_edge(self, place: int, end: int, n_earlier: int) -> int:
+        """Round to whole dates, keeping one for each window and one for training."""
+        if place <= 0:
+            return 0
+        last = max(int(np.searchsorted(self.edges, end)) - 1, 0)
+        above = int(np.searchsorted(self.edges, place))
+        nearest = above - (place - self.edges[above - 1] <= self.edges[above] - place)
+        return int(self.edges[min(max(nearest, n_earlier + 1), last)])
+
+    def _window(self, start: int, end: int, name: str) -> np.ndarray:
+        if start == 0:
+            raise SplitError(
+                f"The {name} leaves the training window empty: the {len(self.times):,} "
+                f"rows run only from {self._at(0)} to {self._at(-1)}. Hold out less, "
+                "with smaller windows or fewer of them."
+            )
+        if start == end:
+            raise SplitError(
+                f"The {name} is empty: no row is dated between {self._at(start - 1)} "
+                f"and {self._at(start)}. Use a longer window, or give its size in rows."
+            )
+        return self.order[start:end].copy()
+
+    def _training(
+        self, cut: int, held_out: np.ndarray, gap: Size, most: Size | None, fold: str
+    ) -> np.ndarray:
+        name = f"training window{fold}"
+        start, stop, moment = 0, cut, self.times[cut]
+        if isinstance(gap, Duration):
+            moment = gap.before(self.time, moment)
+            stop = int(np.searchsorted(self.times, moment - gap.rounding(self.time)))
+        elif gap:
+            stop = int(np.searchsorted(self.times, self.times[max(cut - gap, 0)]))
+            moment = self.times[stop]
+        if stop == 0:
+            raise SplitError(
+                f"The {name} is empty: the gap before {self._at(cut)} takes all "
+                f"{cut:,} earlier rows. Shorten gap, or hold out less."
+            )
+        if isinstance(most, Duration):
+            bound = most.before(self.time, moment) - most.rounding(self.time)
+            start = int(np.searchsorted(self.times, bound))
+        elif most is not None:
+            start = int(self.edges[np.searchsorted(self.edges, stop - most)])
+        if start >= stop:
+            raise SplitError(
+                f"The {name} is empty: its size does not take in all rows of the last "
+                f"date before the cut, {self._at(stop - 1)}. Raise "
+                f"{'max_' * bool(fold)}train_size."
+            )
+        rows = self._known_by(cut, self.order[start:stop].copy(), name)
+        return self._of_other_groups(rows, held_out, name)
+
+    def _known_by(self, cut: int, rows: np.ndarray, name: str) -> np.ndarray:
+        if self.label_end is None:
+            return rows
+        shift = self.label_end.origin - self.time.origin
+        shift = shift.total_seconds() if self.time.kind == "date" else shift
+        rounding = 4 * np.spacing(abs(self.times[cut]) + abs(float(shift)))
+        is_known = self.label_end.values[rows] + shift < self.times[cut] - rounding
+        if not is_known.any():
+            raise SplitError(
+                f"The {name} is empty: by label_end {self.label_end.name!r}, none of "
+                f"its {len(rows):,} targets was known before {self._at(cut)}. Hold out "
+                "less, or train on a longer window."
+            )
+        return rows[is_known]
+
+    def _of_other_groups(
+        self, rows: np.ndarray, held_out: np.ndarray, name: str
+    ) -> np.ndarray:
+        if self.groups is None:
+            return rows
+        codes = self.groups[0]
+        if not len(kept := rows[~np.isin(codes[rows], codes[held_out])]):
+            raise SplitError(
+                f"The {name} is empty: all its {len(rows):,} rows are in groups that "
+                "are held out later. To predict the future of known groups, leave "
+                "groups out."
+            )
+        return kept
+
+    def _at(self, place: int) -> str:
+        return spell_time(self.time, self.times[place])

@@ -1,0 +1,131 @@
+"""A holdout in which a row keeps its side as the table changes."""
+
+import hashlib
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import BaseCrossValidator
+
+from .._exceptions import SplitError, quote, warn
+from .._storage import Stored
+from .._table.groups import Groups
+from .._table.keys import read_key
+from .._table.reading import Data
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class HashSplit(Stored, BaseCrossValidator):
+    """One holdout, in which a row's side depends only on its key and the salt.
+
+    Rows stay put as others are added, removed or reordered, and rows with one key stay
+    together. The rule is the same on every machine and in every release: take SHA-256
+    of the UTF-8 text ``f"{salt}:{key}"``, read its first eight bytes as a big-endian
+    integer, and test the row if that is below ``test_size * 2**64``.
+
+    Parameters
+    ----------
+    key : column name or position, or index level name
+        Text, numbers, dates or UUIDs, none missing. Whole numbers are written as plain
+        digits, so 7, 7.0 and "7" are one key, and "007" is another.
+    test_size : float, default=0.2
+        Each key's chance of being tested, so the share of rows is not exact. Raising
+        it only moves rows into the test set.
+    salt : str, default=""
+        Another salt gives another, independent split.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sklearn_splitdiag import HashSplit
+    >>> X = pd.DataFrame({"customer": range(1000)})
+    >>> cv = HashSplit(key="customer", test_size=0.2)
+    >>> train, test = next(cv.split(X))
+    >>> _, earlier = next(cv.split(X[:500]))
+    >>> set(earlier) == set(test[test < 500])
+    True
+    """
+
+    __metadata_request__split = {"groups": True}  # noqa: RUF012
+
+    key: Any = None
+    test_size: float = 0.2
+    salt: str = ""
+
+    def split(
+        self, X: Any, y: Any = None, groups: Any = None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Iterate over the one pair of training and test rows.
+
+        Parameters
+        ----------
+        X : table
+            The features, with the `key` column.
+        y : array-like, default=None
+            Not used.
+        groups : array-like, default=None
+            Each row's group. It moves no row: a group that the key puts on both sides
+            draws a `SplitWarning`.
+
+        Returns
+        -------
+        iterator of (train, test)
+            Row positions, shuffled by their hashes.
+        """
+        if not isinstance(self.test_size, Real) or not 0 < self.test_size < 1:
+            raise ValueError(
+                f"test_size must be a share between 0 and 1; got {self.test_size!r}. A "
+                "number of rows would move rows as the table grows."
+            )
+        if not isinstance(self.salt, str):
+            raise ValueError(f"salt must be a string; got {self.salt!r}.")
+        data = Data.whole(X, y, groups)
+        codes, keys = key_groups(self, data)
+        hashes = _hashes(keys.tolist(), self.salt)[codes]
+        in_test = hashes < np.uint64(math.ceil(float(self.test_size) * 2**64))
+        if in_test.all() or not in_test.any():
+            raise SplitError(
+                f"The {'training' if in_test.any() else 'test'} side is empty: at "
+                f"test_size={self.test_size}, all {len(keys):,} distinct values of key "
+                f"{self.key!r} fall on the other. Use a finer key, or more rows."
+            )
+        if data.coded_groups is not None:
+            self._warn_of_shared(data.coded_groups, in_test)
+        order, n_test = np.argsort(hashes, kind="stable"), int(in_test.sum())
+        return iter([(order[n_test:], order[:n_test])])
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Give the number of splits, which is 1. The arguments are ignored."""
+        return 1
+
+    def _warn_of_shared(self, groups: Groups, in_test: np.ndarray) -> None:
+        codes, labels = groups
+        if len(shared := np.intersect1d(codes[in_test], codes[~in_test])):
+            warn(
+                f"HashSplit follows key={self.key!r} alone, and puts groups on both "
+                f"sides: {quote(labels[shared].tolist())}. To keep them whole, make "
+                "the group the key."
+            )
+
+
+def key_groups(splitter: HashSplit, data: Data) -> Groups:
+    """Give the rows that a splitter keeps together: those that share a key."""
+    if splitter.key is None:
+        raise ValueError(
+            "HashSplit needs key=, the column or index level that identifies a row, "
+            "or the customer or patient that it belongs to."
+        )
+    codes, keys = read_key(splitter.key, data)
+    return codes, np.array(keys, dtype=object)
+
+
+def _hashes(keys: list[str], salt: str) -> np.ndarray:
+    """Users keep test sets apart for years by this rule: it may never change."""
+    digests = b"".join(
+        hashlib.sha256(f"{salt}:{key}".encode("utf-8", "surrogateescape")).digest()[:8]
+        for key in keys
+    )
+    return np.frombuffer(digests, dtype=">u8").astype(np.uint64)
