@@ -14,8 +14,9 @@ from sklearn.utils import get_tags
 
 from .._permutation.workers import Workers
 from .._schemes.layout import Parts
-from .._table.containers import stack_rows, take_rows
+from .._table.containers import take_rows
 from .._table.reading import Data
+from .._table.stacking import stack_rows
 from .scoring import Scoring
 
 # The train and test score, and the traceback if they could not be had.

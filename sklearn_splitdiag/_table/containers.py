@@ -1,9 +1,9 @@
-"""Count, slice, stack and take apart the containers that users hold data in."""
+"""Count, slice and take apart the containers that users hold data in."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from copy import deepcopy
-from typing import Any, TypeAlias
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -12,41 +12,53 @@ from scipy import sparse
 from sklearn.utils import _safe_indexing
 
 from .._exceptions import quote
+from .frames import (
+    Cells,
+    arrow_categorical,
+    foreign,
+    foreign_cells,
+    is_arrow,
+    take_arrow,
+)
 
 USE_COLUMNS = "Pass columns=, a function that turns X into a table of features."
 _LEAVE_Y_OUT = "Leave y out of the test: in a splitter, with use_target=False."
 
-# One column's raw cells on one side of a split.
-Cells: TypeAlias = np.ndarray | pd.Series
+
+def way_out(argument: str) -> str:
+    """Give the remedy for an argument whose values cannot be read."""
+    if argument.startswith("X"):
+        return USE_COLUMNS
+    return _LEAVE_Y_OUT if argument.startswith("y") else "Pass one value for each row."
 
 
-def _foreign(data: Any) -> Any:
-    """Wrap a frame or series that is not pandas'; return None for anything else."""
-    if isinstance(data, pd.DataFrame | pd.Series | np.ndarray | list | tuple):
-        return None
-    wrapped = nw.from_native(data, allow_series=True, pass_through=True)
-    if isinstance(wrapped, nw.LazyFrame):
-        raise TypeError("Got a lazy frame, whose rows are not known. Collect it first.")
-    return wrapped if isinstance(wrapped, nw.DataFrame | nw.Series) else None
-
-
-def _way_out(argument: str) -> str:
-    return _LEAVE_Y_OUT if argument.startswith("y") else USE_COLUMNS
+def refuse_dataset(data: Any, argument: str) -> None:
+    """Refuse a Hugging Face dataset, which NumPy would take for a list of dicts."""
+    is_like = hasattr(type(data), "to_pandas") and hasattr(data, "column_names")
+    if is_like and foreign(data) is None:
+        raise TypeError(
+            f"{argument} is a {type(data).__name__}, which is not read as a table. "
+            "Pass dataset.to_pandas(). To split the dataset itself, give the rows "
+            "of a splitter's split() to dataset.select()."
+        )
 
 
 def is_frame(data: Any) -> bool:
-    return isinstance(data, pd.DataFrame) or isinstance(_foreign(data), nw.DataFrame)
+    return isinstance(data, pd.DataFrame) or isinstance(foreign(data), nw.DataFrame)
 
 
 def shape_of(data: Any, argument: str) -> tuple[int, ...]:
     """Give the shape without converting the data. A list has only a length."""
-    _foreign(data)
-    if len(getattr(data, "shape", ())):
+    foreign(data)
+    if isinstance(getattr(data, "shape", None), tuple) and data.shape:
         return tuple(data.shape)
     if isinstance(data, str | bytes | Mapping | set) or not hasattr(data, "__len__"):
         if hasattr(data, "__array__") and np.asarray(data).ndim:
             return np.asarray(data).shape
+        refuse_dataset(data, argument)
         hint = " Pass the data itself, not its name." * isinstance(data, str)
+        if isinstance(data, Mapping) and hasattr(data, "column_names"):
+            hint = " Pass one of its datasets, as in data['train'].to_pandas()."
         raise TypeError(
             f"{argument} must be a frame, an array, a sparse matrix or a list of rows; "
             f"got {type(data).__name__}.{hint}"
@@ -70,14 +82,52 @@ def check_rows(data: Any, argument: str, expected: int, other: str) -> None:
 def take_rows(data: Any, rows: np.ndarray) -> Any:
     """Select rows by position, keeping the container's type."""
     if isinstance(data, pd.DataFrame | pd.Series):
-        return data.take(rows)
-    if (wrapped := _foreign(data)) is not None:
+        return _take_pandas(in_native_order(data), rows)
+    if is_arrow(data):
+        return take_arrow(data, rows)
+    if (wrapped := foreign(data)) is not None:
         return wrapped[rows].to_native()
     if sparse.issparse(data):
         return data.tocsr()[rows]
+    refuse_dataset(data, "The data")
     return _safe_indexing(
         data if hasattr(data, "__getitem__") else np.asarray(data), rows
     )
+
+
+def _take_pandas(data: Any, rows: np.ndarray) -> Any:
+    if isinstance(data, pd.Series):
+        if not _is_view(data.dtype):
+            return data.take(rows)
+        taken = pd.arrays.ArrowExtensionArray(take_arrow(_arrow_of(data), rows))
+        return pd.Series(taken, data.index[rows], name=data.name)
+    if not any(map(_is_view, data.dtypes)):
+        return data.take(rows)
+    taken = {i: _take_pandas(c, rows).array for i, (_, c) in enumerate(data.items())}
+    return pd.DataFrame(taken, data.index[rows]).set_axis(data.columns, axis=1)
+
+
+def _is_view(dtype: Any) -> bool:
+    return isinstance(dtype, pd.ArrowDtype) and dtype.name.endswith("_view[pyarrow]")
+
+
+def _arrow_of(series: pd.Series) -> Any:
+    return series.array.__arrow_array__()
+
+
+def _is_swapped(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and not dtype.isnative
+
+
+def in_native_order(data: Any) -> Any:
+    """Give an array, series or frame this machine's byte order, which pandas needs."""
+    if not isinstance(data, pd.DataFrame):
+        dtype = data.dtype
+        return data.astype(dtype.newbyteorder("=")) if _is_swapped(dtype) else data
+    if not any(map(_is_swapped, data.dtypes)):
+        return data
+    columns = {i: in_native_order(c).array for i, (_, c) in enumerate(data.items())}
+    return pd.DataFrame(columns, data.index).set_axis(data.columns, axis=1)
 
 
 def row_labels(data: Any, argument: str) -> pd.Index:
@@ -95,22 +145,31 @@ def shallow_copy(data: Any) -> Any:
     """Share the values, but keep a renaming of columns from reaching the caller."""
     if isinstance(data, pd.DataFrame):
         return data.copy(deep=False)
-    return _foreign(data).clone().to_native() if is_frame(data) else data
+    if is_frame(data) and not is_arrow(data):
+        return foreign(data).clone().to_native()
+    return data
 
 
 def column_names(data: Any) -> list[Hashable] | None:
     """Give a frame's column names, with repeats numbered; None for other data."""
     if not is_frame(data):
         return None
-    names = data.columns if isinstance(data, pd.DataFrame) else _foreign(data).columns
+    names = data.columns if isinstance(data, pd.DataFrame) else foreign(data).columns
     return numbered(list(names))
+
+
+def as_key(name: Any) -> Any:
+    """Make every NaN in a column's name the same object, so that lookups find it."""
+    if isinstance(name, tuple) and any(as_key(part) is np.nan for part in name):
+        return tuple(map(as_key, name))
+    return np.nan if isinstance(name, float | np.floating) and name != name else name
 
 
 def numbered(names: Iterable[Hashable]) -> list[Hashable]:
     """Tell repeated names apart, as "a" and "a (2)"."""
     seen: Counter[Hashable] = Counter()
     unique: list[Hashable] = []
-    for name in names:
+    for name in map(as_key, names):
         seen[name] += 1
         unique.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return unique
@@ -133,125 +192,84 @@ def check_same_columns(
         )
 
 
-def stack_rows(sides: Sequence[Any], what: str) -> Any:
-    """Put the test rows below the training rows, in the training side's container."""
-    if len(sides) == 1:
-        return sides[0]
-    train, test = sides
-    names, test_names = column_names(train), column_names(test)
-    if names is not None and test_names is not None:
-        check_same_columns(names, test_names, what)
-    else:
-        width, other = shape_of(train, what)[1:], shape_of(test, what)[1:]
-        if width and other and width != other and np.prod(width + other) > 1:
-            raise ValueError(
-                f"Rows of {what}_train have shape {width}, but those of {what}_test "
-                f"have {other}. Give both the same columns."
-            )
-    if any(map(sparse.issparse, sides)):
-        return sparse.vstack([sparse.csr_matrix(side) for side in sides], format="csr")
-    if isinstance(train, pd.DataFrame):
-        return _stack_frames(train, test)
-    if isinstance(train, pd.Series):
-        return pd.concat(
-            [train, pd.Series(as_columns(test, what)[0][1], name=train.name)]
-        )
-    if names is not None and type(train) is type(test):
-        return _stack_foreign_frames(_foreign(train), _foreign(test))
-    if names is not None:
-        stacked = _stack_frames(_as_pandas(train), test)
-        columns = {name: cells.to_numpy() for name, cells in stacked.items()}
-        return nw.from_dict(columns, backend=_foreign(train).implementation).to_native()
-    if isinstance(train, list | tuple) and isinstance(test, list | tuple):
-        return [*train, *test]
-    return np.concatenate([np.asarray(train), np.asarray(test)])
-
-
-def _as_pandas(data: Any) -> pd.DataFrame:
-    if isinstance(data, pd.DataFrame):
-        return data
-    return pd.DataFrame(dict(as_columns(data, "X")))
-
-
-def _stack_frames(train: pd.DataFrame, test: Any) -> pd.DataFrame:
-    below = _as_pandas(test)
-    if not is_frame(test):
-        below = below.set_axis(train.columns, axis=1)
-    stacked = pd.concat([train, below])
-    # Sides with different category lists would otherwise lose the dtype.
-    declared = train.select_dtypes("category").columns
-    return (
-        stacked.astype(dict.fromkeys(declared, "category"))
-        if len(declared)
-        else stacked
-    )
-
-
-def _stack_foreign_frames(train: Any, test: Any) -> Any:
-    shared = {}
-    for name, dtype in train.schema.items():
-        other = test.schema[name]
-        if dtype != other:
-            if dtype.is_numeric() and other.is_numeric():
-                shared[name] = nw.Float64()
-            else:
-                shared[name] = other if train[name].is_null().all() else dtype
-    casts = [nw.col(name).cast(dtype) for name, dtype in shared.items()]
-    sides = [side.select(train.columns) for side in (train, test)]
-    return nw.concat([s.with_columns(casts) if casts else s for s in sides]).to_native()
-
-
-def _foreign_cells(series: Any) -> Cells:
-    dtype = series.dtype
-    if dtype in (nw.Categorical, nw.Enum):
-        return pd.Series(series.to_list(), dtype="category")
-    if dtype.is_integer() and series.null_count():
-        missing = series.is_null().to_numpy()
-        return pd.Series(
-            pd.arrays.IntegerArray(series.fill_null(0).to_numpy(), missing)
-        )
-    if dtype == nw.Datetime and dtype.time_zone:
-        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    if dtype.is_nested():
-        return pd.Series(series.to_list())
-    return series.to_numpy()
-
-
 def as_columns(data: Any, argument: str) -> list[tuple[Hashable, Cells]]:
     """Take dense data apart into named columns. Unnamed ones go by position."""
-    wrapped = _foreign(data)
+    wrapped = foreign(data)
     if isinstance(wrapped, nw.DataFrame):
-        return [(s.name, _foreign_cells(s)) for s in wrapped.iter_columns()]
+        return [(s.name, foreign_cells(s)) for s in wrapped.iter_columns()]
     if isinstance(wrapped, nw.Series):
-        return [(wrapped.name or 0, _foreign_cells(wrapped))]
+        return [(wrapped.name or 0, foreign_cells(wrapped))]
     if isinstance(data, pd.DataFrame):
-        cells = (series for _, series in data.items())
+        cells = (_pandas_cells(series) for _, series in data.items())
         return list(zip(column_names(data) or [], cells, strict=True))
     if isinstance(data, pd.MultiIndex):
         return as_columns(data.to_frame(index=False), argument)
     if isinstance(data, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         name = getattr(data, "name", None)
-        return [(0 if name is None else name, pd.Series(data))]
+        return [(0 if name is None else as_key(name), _pandas_cells(pd.Series(data)))]
     if isinstance(data, list | tuple):
-        return as_columns(_from_list(data, argument), argument)
-    if np.ma.isMaskedArray(data) or np.asarray(data).dtype.names:
-        return as_columns(pd.DataFrame(data), argument)
-    array = np.asarray(data)
-    if array.ndim > 2:
+        return as_columns(_from_list(data), argument)
+    refuse_dataset(data, argument)
+    array = data if np.ma.isMaskedArray(data) else np.asarray(data)
+    if array.dtype.names:
+        return [(name, _array_cells(array[name])) for name in array.dtype.names]
+    if array.ndim > 2 and not argument.startswith("X"):
         raise ValueError(
             f"{argument} has {array.ndim} dimensions, and a table has two. "
-            + _way_out(argument)
+            + way_out(argument)
         )
-    return list(enumerate(array.reshape(len(array), -1).T))
+    return list(enumerate(map(_array_cells, array.reshape(len(array), -1).T)))
 
 
-def _from_list(rows: Sequence[Any], argument: str) -> pd.DataFrame | pd.Series:
-    if not isinstance(rows[0], list | tuple | np.ndarray):
+def _pandas_cells(series: pd.Series) -> Cells:
+    if _is_view(series.dtype):
+        return pd.Series(_arrow_of(series).to_pylist(), dtype=object)
+    if isinstance(series.dtype, pd.ArrowDtype) and series.dtype.name.startswith("dict"):
+        return pd.Series(arrow_categorical(_arrow_of(series)))
+    return in_native_order(series)
+
+
+def _array_cells(array: np.ndarray) -> Cells:
+    """Read one column of an array, or one field. Masked cells are missing."""
+    values = in_native_order(np.asarray(array))
+    if np.ma.is_masked(array):
+        masked = np.ma.getmaskarray(array)
+        if values.dtype.kind in "iu" and values.ndim == 1:
+            return pd.Series(pd.arrays.IntegerArray(values, masked))
+        values = values.astype(values.dtype if values.dtype.kind in "fmM" else object)
+        values[masked] = None
+    return pd.Series(list(values), dtype=object) if values.ndim > 1 else values
+
+
+def is_ragged(data: Any) -> bool:
+    """Whether this is a list of rows that differ in length."""
+    if not isinstance(data, list | tuple) or not _is_row(data[0]):
+        return False
+    return len({len(row) if _is_row(row) else -1 for row in data}) > 1
+
+
+def _is_row(cell: Any) -> bool:
+    return isinstance(cell, list | tuple) or is_array(cell)
+
+
+def is_array(cell: Any) -> bool:
+    """Whether a cell is a dense array or tensor, and no scalar."""
+    return hasattr(cell, "__array__") and len(getattr(cell, "shape", ())) > 0
+
+
+def as_lists(rows: Sequence[Any]) -> pd.Series:
+    """Hold each of a list's rows as one cell."""
+    cells = [list(row) if isinstance(row, tuple) else row for row in rows]
+    return pd.Series(cells, dtype=object)
+
+
+def _from_list(rows: Sequence[Any]) -> Any:
+    if not _is_row(rows[0]):
         return pd.Series(rows, dtype=object)
-    widths = {len(row) if hasattr(row, "__len__") else 1 for row in rows}
-    if len(widths) > 1:
-        raise ValueError(
-            f"The rows of {argument} have different lengths, from {min(widths)} to "
-            f"{max(widths)}. {_way_out(argument)}"
-        )
+    if is_ragged(rows):
+        return as_lists(rows)
+    if hasattr(rows[0], "shape") and np.asarray(rows[0]).dtype.kind in "biuf":
+        if len({np.shape(row) for row in rows}) == 1:
+            return (np.ma if np.ma.isMaskedArray(rows[0]) else np).stack(rows)
+        return as_lists(rows)
     return pd.DataFrame([list(row) for row in rows])

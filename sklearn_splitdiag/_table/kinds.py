@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from .. import _limits
 from .._exceptions import warn
-from .containers import USE_COLUMNS, Cells
+from .containers import Cells, way_out
+from .dates import parse_dates, read_dates, read_durations, since_earliest
 from .model import Column
+from .precision import COARSER, coarser_float, rounded_to
 
-_ISO_DATE = re.compile(r"\d{4}-\d{2}(-\d{2}([T ]\d{2}.*)?)?")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _FORMATTED_NUMBER = re.compile(r"[-+(]?[$€£]? ?-?\d[\d.,'\s]*[%$€£)]?")
 # float64 holds every integer up to this.
@@ -54,39 +56,43 @@ def read_column(
     name: Hashable, sides: Sequence[Cells], *, is_target: bool = False
 ) -> Column:
     """Pool one column's cells from every side, as what they are."""
-    families = _families(name, sides)
+    families = _families(name, sides, "y" if is_target else "X")
     if any(map(_is_categorical, sides)) or families <= {"booleans"}:
-        return _from_labels(name, *_factorize(sides), is_target)
+        column = _from_labels(name, *_factorize(sides), is_target)
+        return replace(column, ranks=_declared_ranks(column.levels, sides))
     if families <= _NUMERIC:
         return _from_numbers(name, sides, "numbers" not in families, is_target)
     if families == {"text"}:
         return _from_text(name, sides, is_target)
     if "dates" in families:
-        return _from_dates(name, [_as_dates(side) for side in sides], is_target)
-    if families == {"times of day"}:
-        sides = [pd.Series(side).map(str, na_action="ignore") for side in sides]
-    seconds = [pd.to_timedelta(_blank_if_empty(side)) / _SECOND for side in sides]
-    values = np.concatenate([_as_floats(side) for side in seconds])
+        values, origin = since_earliest([read_dates(side) for side in sides])
+        return Column(name, "date", values, origin=origin, is_target=is_target)
+    values = np.concatenate([read_durations(side) for side in sides])
     return Column(name, "duration", values, is_target=is_target)
 
 
 def read_labels(name: str, sides: Sequence[Cells]) -> tuple[np.ndarray, np.ndarray]:
     """Number the distinct labels on every side; a missing one is -1."""
     if len(sides) > 1:
-        _families(name, sides)
+        _families(name, sides, name)
     return _factorize(sides)
 
 
-_SECOND = pd.Timedelta(seconds=1)
-
-
 def _is_categorical(cells: Cells) -> bool:
-    return isinstance(cells.dtype, pd.CategoricalDtype) or (
-        isinstance(cells.dtype, pd.ArrowDtype) and "dictionary" in cells.dtype.name
-    )
+    return isinstance(cells.dtype, pd.CategoricalDtype)
 
 
-def _family(name: Hashable, cells: Cells) -> str:
+def _declared_ranks(levels: np.ndarray, sides: Sequence[Cells]) -> np.ndarray | None:
+    """Place the levels as a side does whose ordered categories hold them all."""
+    for dtype in (side.dtype for side in sides):
+        if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+            places = {level: i for i, level in enumerate(dtype.categories)}
+            if all(level in places for level in levels):
+                return np.array([places[level] for level in levels], dtype=float)
+    return None
+
+
+def _family(name: Hashable, cells: Cells, what: str) -> str:
     if cells.dtype.kind in _FAMILY_OF_KIND:
         return _FAMILY_OF_KIND[cells.dtype.kind]
     if isinstance(cells.dtype, pd.StringDtype):
@@ -107,7 +113,7 @@ def _family(name: Hashable, cells: Cells) -> str:
         if not isinstance(cell, Hashable):
             raise ValueError(
                 f"Column {name!r} holds {type(cell).__name__} objects, which cannot be "
-                f"compared. {USE_COLUMNS}"
+                f"compared. {way_out(what)}"
             )
     found = {
         _FAMILY_OF_OBJECTS.get(pd.api.types.infer_dtype([cell]), "text"): cell
@@ -117,16 +123,16 @@ def _family(name: Hashable, cells: Cells) -> str:
         return "numbers"
     if len(found) == 1:
         return next(iter(found))
-    mixture = " and ".join(f"{what} (such as {cell!r})" for what, cell in found.items())
+    mixture = " and ".join(f"{kind} (such as {cell!r})" for kind, cell in found.items())
+    or_omit = ", or leave it out with columns=" * (what == "X")
     raise ValueError(
         f"Column {name!r} mixes {mixture}. Convert it to one type, with "
-        "pd.to_numeric(..., errors='coerce') or astype(str), or leave it out with "
-        "columns=."
+        f"pd.to_numeric(..., errors='coerce') or astype(str){or_omit}."
     )
 
 
-def _families(name: Hashable, sides: Sequence[Cells]) -> set[str]:
-    found = [_family(name, side) for side in sides]
+def _families(name: Hashable, sides: Sequence[Cells], what: str) -> set[str]:
+    found = [_family(name, side, what) for side in sides]
     if len(set(found)) == 1:
         return set(found) - {"nothing"}
     # A side without values has whatever type its reader guessed.
@@ -139,7 +145,7 @@ def _families(name: Hashable, sides: Sequence[Cells]) -> set[str]:
         return set(filled)
     if (
         set(filled) == {"dates", "text"}
-        and _parse_dates(_factorize([filled["text"]])[1]) is not None
+        and parse_dates(_factorize([filled["text"]])[1]) is not None
     ):
         return {"dates"}
     raise ValueError(
@@ -150,7 +156,11 @@ def _families(name: Hashable, sides: Sequence[Cells]) -> set[str]:
 
 def _factorize(sides: Sequence[Cells]) -> tuple[np.ndarray, np.ndarray]:
     coded = [pd.factorize(side) for side in sides]
-    own_levels = [np.asarray(levels, dtype=object) for _, levels in coded]
+    # As objects, NumPy's own nanosecond dates would become integers.
+    own_levels = [
+        np.asarray(pd.Index(own) if own.dtype.kind in "mM" else own, dtype=object)
+        for _, own in coded
+    ]
     if len(sides) == 1:
         return coded[0][0], own_levels[0]
     shared, levels = pd.factorize(np.concatenate(own_levels))
@@ -189,26 +199,16 @@ def _from_labels(
 
 def _from_text(name: Hashable, sides: Sequence[Cells], is_target: bool) -> Column:
     codes, levels = _factorize(sides)
-    if (dates := _parse_dates(levels)) is not None:
-        column = _from_dates(name, [dates], is_target)
-        values = _spread(column.values, codes)
-        return Column(name, "date", values, origin=column.origin, is_target=is_target)
+    if (dates := parse_dates(levels)) is not None:
+        seconds, origin = since_earliest([dates])
+        values = _spread(seconds, codes)
+        return Column(name, "date", values, origin=origin, is_target=is_target)
     if (
         len(levels) > _FEW_LEVELS
         and (numbers := _parse_amounts(name, levels)) is not None
     ):
         return Column(name, "number", _spread(numbers, codes), is_target=is_target)
     return _from_labels(name, codes, levels, is_target)
-
-
-def _parse_dates(levels: np.ndarray) -> pd.Series | None:
-    """Parse text that is all ISO 8601 or blank."""
-    spellings = (str(level).strip() for level in levels)
-    if not all(not text or _ISO_DATE.fullmatch(text) for text in spellings):
-        return None
-    text = pd.Series(levels).astype(str).str.strip()
-    dates = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
-    return dates if dates.notna().any() and dates.isna().equals(text == "") else None
 
 
 def _parse_amounts(name: Hashable, levels: np.ndarray) -> np.ndarray | None:
@@ -235,33 +235,6 @@ def _parse_amounts(name: Hashable, levels: np.ndarray) -> np.ndarray | None:
     return _as_floats(pd.to_numeric(text, errors="coerce"))
 
 
-def _blank_if_empty(cells: Cells) -> pd.Series:
-    series = pd.Series(cells)
-    return (
-        pd.Series([pd.NaT] * len(series), dtype=object)
-        if series.isna().all()
-        else series
-    )
-
-
-def _as_dates(cells: Cells) -> pd.Series:
-    series = _blank_if_empty(cells)
-    if series.dtype.kind != "M":
-        series = series.map(
-            lambda cell: cell.to_timestamp() if isinstance(cell, pd.Period) else cell
-        )
-    elif isinstance(series.dtype, pd.ArrowDtype):
-        series = series.astype(object)
-    return pd.to_datetime(series, format="ISO8601", utc=True)
-
-
-def _from_dates(name: Hashable, sides: Sequence[pd.Series], is_target: bool) -> Column:
-    starts = [side.min() for side in sides if side.notna().any()]
-    origin = min(starts, default=pd.Timestamp(0, tz="UTC"))
-    values = np.concatenate([_as_floats((side - origin) / _SECOND) for side in sides])
-    return Column(name, "date", values, origin=origin, is_target=is_target)
-
-
 def _as_floats(cells: Cells) -> np.ndarray:
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biuf":
         return np.asarray(cells)
@@ -275,7 +248,13 @@ def _from_numbers(
     name: Hashable, sides: Sequence[Cells], is_integer: bool, is_target: bool
 ) -> Column:
     values = np.concatenate([_as_floats(side) for side in sides], dtype=float)
-    origin = 0
+    origin, remarks = 0, []
+    filled = [side.dtype for side in sides]
+    if coarser_float(filled) is not None:
+        filled = [side.dtype for side in sides if not pd.isna(side).all()]
+    if not is_integer and (dtype := coarser_float(filled)) is not None:
+        values = rounded_to(values, dtype).astype(float)
+        remarks.append(COARSER + ", in {}.")
     if is_integer and np.fmax.reduce(np.abs(values)) > _EXACT_INTEGERS:
         codes, levels = _factorize(sides)
         origin = int(levels.min())
@@ -287,4 +266,5 @@ def _from_numbers(
         origin=origin,
         is_integer=is_integer,
         is_target=is_target,
+        remarks=tuple(remarks),
     )

@@ -1,5 +1,6 @@
 """Find columns by name or position, and pair those of the two sides."""
 
+import math
 from collections.abc import Hashable, Sequence
 from numbers import Integral
 from typing import Any
@@ -10,7 +11,8 @@ import pandas as pd
 from .. import _limits
 from .._exceptions import quote
 from . import containers
-from .containers import Cells
+from .containers import Cells, as_key
+from .frames import foreign
 
 
 def side_names(what: str, sides: Sequence[Any]) -> list[str]:
@@ -25,9 +27,16 @@ def find_positions(names: Sequence[Hashable], wanted: Any, option: str) -> list[
             if isinstance(wanted.start or wanted.stop or 0, Integral)
             else pd.Series(names, names).loc[wanted]
         )
-    keys = list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]
-    if len(keys) == len(names) and all(isinstance(k, bool | np.bool_) for k in keys):
-        keys = [name for name, chosen in zip(names, keys, strict=True) if chosen]
+    keys = _as_keys(wanted, names)
+    if _is_mask(keys, names):
+        if len(keys) != len(names):
+            raise ValueError(
+                f"{option} is a mask of length {len(keys):,}, but X has "
+                f"{len(names):,} columns. Give True or False for each column."
+            )
+        if any(keys):
+            return np.flatnonzero(keys).tolist()
+        keys = []
     if not keys:
         raise ValueError(f"{option} is empty. Name at least one column of X.")
     by_name = (
@@ -40,14 +49,57 @@ def find_positions(names: Sequence[Hashable], wanted: Any, option: str) -> list[
         elif isinstance(key, Integral) and -len(names) <= int(key) < len(names):
             positions.append(int(key) % len(names))
         else:
-            hint = (
-                " Here X has no column names: use positions." if names[0] == 0 else ""
-            )
+            is_unnamed = isinstance(names[0], Integral) and names[0] == 0
+            hint = " Here X has no column names: use positions." * is_unnamed
             raise ValueError(
                 f"{option} names {key!r}, which is not a column of X. Its columns "
                 f"are {quote(names, 8)}.{hint}"
             )
     return list(dict.fromkeys(positions))
+
+
+def _as_keys(wanted: Any, names: Sequence[Hashable]) -> list[Any]:
+    if isinstance(wanted, pd.Series) and wanted.dtype.kind == "b":
+        # As in pandas, a mask that is labelled with the columns goes by its labels.
+        chosen = dict(zip(map(as_key, wanted.index), wanted, strict=True))
+        if len(wanted) == len(names) and all(name in chosen for name in names):
+            return [chosen[name] for name in names]
+    if hasattr(wrapped := foreign(wanted), "to_list"):
+        wanted = wrapped.to_list()
+    return list(map(as_key, wanted if pd.api.types.is_list_like(wanted) else [wanted]))
+
+
+def _are_booleans(keys: Sequence[Any]) -> bool:
+    return all(isinstance(key, bool | np.bool_) for key in keys)
+
+
+def _is_mask(keys: list[Any], names: Sequence[Hashable]) -> bool:
+    if not keys or not _are_booleans(keys):
+        return False
+    # `get_dummies` of a boolean column names its columns False and True.
+    named = {name for name in names if isinstance(name, bool | np.bool_)}
+    return len(keys) == len(names) or not named.issuperset(keys)
+
+
+def is_selection(result: Any, X: Any, n_rows: int) -> bool:
+    """Whether a function of X returned a choice of columns, rather than features."""
+    if isinstance(result, str | slice):
+        return True
+    is_flat = len(getattr(result, "shape", (0,))) == 1
+    if not is_flat or not isinstance(
+        result, list | tuple | pd.Index | pd.Series | np.ndarray
+    ):
+        return False
+    names = containers.column_names(X) or []
+    width = len(names) or math.prod(containers.shape_of(X, "X")[1:])
+    if len(result) > width > 1:
+        return False
+    known = set(names)
+    are_names = all(isinstance(k, Hashable) and as_key(k) in known for k in result)
+    if len(result) == n_rows:
+        # One value for each row, unless they are all different columns' names.
+        return are_names and len({k for k in result if isinstance(k, str)}) == n_rows
+    return are_names or all(isinstance(k, str | Integral | np.bool_) for k in result)
 
 
 def match_columns(
@@ -56,8 +108,19 @@ def match_columns(
     """Pair the sides' columns: by name if both are frames, otherwise by position."""
     shapes = [containers.shape_of(side, what) for side in sides]
     n_rows = sum(shape[0] for shape in shapes)
-    if wanted is None and len(shapes[0]) == 2:
-        _check_width(n_rows, shapes[0][1], what)
+    if len(shapes[0]) > 2 or (wanted is None and len(shapes[0]) == 2):
+        check_width(n_rows if wanted is None else 1, math.prod(shapes[0][1:]), what)
+    if max(map(len, shapes)) > 2 and len({s[1:] for s in shapes} - {()}) > 1:
+        raise ValueError(
+            f"Rows of {what}_train have shape {shapes[0][1:]}, but those of "
+            f"{what}_test have {shapes[1][1:]}. Give both the same shape."
+        )
+    if any(map(containers.is_ragged, sides)):
+        # On the other side, the lists may all be as long by chance.
+        sides = [
+            containers.as_lists(side) if isinstance(side, list | tuple) else side
+            for side in sides
+        ]
     first, *others = map(containers.as_columns, sides, side_names(what, sides))
     names = [name for name, _ in first]
     if not names:
@@ -65,7 +128,7 @@ def match_columns(
     chosen = (
         range(len(names)) if wanted is None else find_positions(names, wanted, option)
     )
-    _check_width(n_rows, len(chosen), what)
+    check_width(n_rows, len(chosen), what)
     matched = [(names[i], [first[i][1]]) for i in chosen]
     for other in others:
         if all(map(containers.is_frame, sides)) and (what == "X" or len(names) > 1):
@@ -88,6 +151,6 @@ def match_columns(
     return matched
 
 
-def _check_width(n_rows: int, n_columns: int, what: str) -> None:
+def check_width(n_rows: int, n_columns: int, what: str) -> None:
     _limits.COLUMNS.check(n_columns, what)
     _limits.CELLS.check(n_rows * n_columns, what)

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from .containers import as_key
+
 # Keeps digits and rating scales as classes, and abalone's 28 ring counts as amounts.
 MAX_INTEGER_CLASSES = 20
 _DIGITS = re.compile(r"\d+")
@@ -24,6 +26,9 @@ class Column:
     `values` are float64, NaN where missing. Categories and near-unique text hold
     positions in `levels`; dates and durations hold seconds. Dates and huge integers
     are counted from `origin`, so that float64 keeps their differences.
+
+    `ranks` gives each level's place in a declared order. `source` names the column
+    of lists that this one is part of. `remarks` are notes, with {} for the name.
     """
 
     name: Hashable
@@ -33,6 +38,9 @@ class Column:
     origin: Any = 0
     is_integer: bool = False
     is_target: bool = False
+    ranks: np.ndarray | None = None
+    source: Hashable = None
+    remarks: tuple[str, ...] = ()
 
     @property
     def has_levels(self) -> bool:
@@ -85,12 +93,17 @@ class Column:
 
     def in_order(self) -> np.ndarray:
         """Give values that sort as the column does: text with "a9" before "a10"."""
-        if self.kind != "text":
+        if self.ranks is not None:
+            places = self.ranks
+        elif self.kind == "text":
+            keys = [
+                _DIGITS.sub(lambda run: run[0].zfill(24), str(text))
+                for text in self.levels
+            ]
+            places = pd.factorize(pd.Series(keys), sort=True)[0]
+        else:
             return self.values
-        keys = [
-            _DIGITS.sub(lambda run: run[0].zfill(24), str(text)) for text in self.levels
-        ]
-        ranks = np.append(pd.factorize(pd.Series(keys), sort=True)[0], np.nan)
+        ranks = np.append(places, np.nan)
         return ranks[np.nan_to_num(self.values, nan=-1).astype(np.intp)]
 
     def codes(self) -> np.ndarray:
@@ -121,6 +134,7 @@ class Table:
 
     def column(self, name: Hashable) -> Column:
         """Find a column that varies, be it dense, text or sparse."""
+        name = as_key(name)
         if name in self._by_name or self.wide_sparse is None:
             return self._by_name[name]
         return sparse_column(self.wide_sparse, self.names.get_loc(name), name)

@@ -36,6 +36,15 @@ def _respellings(column: Column) -> Iterator[str]:
         )
 
 
+def _remarks(columns: list[Column]) -> Iterator[str]:
+    subjects: dict[str, dict[object, None]] = {}
+    for column in columns:
+        for remark in column.remarks:
+            name = column.name if column.source is None else column.source
+            subjects.setdefault(remark, {})[name] = None
+    return (remark.format(quote(names)) for remark, names in subjects.items())
+
+
 def column_notes(columns: list[Column]) -> list[str]:
     text = [c for c in columns if c.kind == "text"]
     used = [c for c in columns if c.kind != "text" and c.varies]
@@ -56,6 +65,7 @@ def column_notes(columns: list[Column]) -> list[str]:
         ],
     }
     return [
+        *_remarks(columns),
         *(note for topic in topics.items() for note in name_columns(*topic)),
         *(note for column in used for note in _respellings(column)),
     ]

@@ -1,7 +1,7 @@
 """Turn X and y, whole or as the two sides of a split, into a `Table`."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -15,11 +15,13 @@ from .._exceptions import quote
 from . import containers
 from .containers import USE_COLUMNS
 from .groups import Groups, read_groups
-from .kinds import read_column
-from .matching import find_positions, match_columns, side_names
+from .lists import read_cells
+from .matching import find_positions, is_selection, match_columns, side_names
 from .model import Column, Table, sparse_column
 from .notes import column_notes, name_columns
+from .precision import COARSER
 from .reduction import N_COMPONENTS, sparse_components
+from .stacking import stack_at_one_precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,7 @@ class Data:
 
     @classmethod
     def whole(cls, X: Any, y: Any = None, groups: Any = None) -> "Data":
+        _refuse_placeholders(X, groups)
         return cls._checked([X], [y], [groups])
 
     @classmethod
@@ -74,6 +77,22 @@ class Data:
             )
 
 
+def _refuse_placeholders(X: Any, groups: Any) -> None:
+    """Refuse the call of LightGBM's `cv`, whose X is uninitialised memory."""
+    if (
+        isinstance(X, np.ndarray)
+        and isinstance(groups, np.ndarray)
+        and groups.dtype.kind in "iuf"
+        and X.size <= groups.size > 1
+        and not groups.any()
+    ):
+        raise ValueError(
+            "groups puts every row in one group, and X has at most one column. These "
+            "look like the placeholders that lightgbm.cv passes in place of the data. "
+            "Pass it the splits themselves: folds=list(cv.split(X, y))."
+        )
+
+
 def per_side(
     what: str, sides: Sequence[Any], sizes: Sequence[int]
 ) -> tuple[Any, ...] | None:
@@ -90,19 +109,23 @@ def per_side(
     return tuple(sides)
 
 
-def read_table(data: Data, columns: Any = None, *, use_target: bool = True) -> Table:
-    """Type the chosen columns of X, and y, on the pooled rows."""
-    sides: Sequence[Any] = data.X
-    if callable(columns):
-        # One call on all rows, so that both sides get the same features.
-        sides = [columns(containers.shallow_copy(containers.stack_rows(sides, "X")))]
-        containers.check_rows(sides[0], "the result of columns=", data.n_rows, "X")
-        columns = None
-    notes: list[str] = []
+def read_table(
+    data: Data,
+    columns: Any = None,
+    *,
+    use_target: bool = True,
+    allow_text_only: bool = False,
+) -> Table:
+    """Type the chosen columns of X, and y, on the pooled rows.
+
+    A table in which only near-unique text varies is refused, unless it is allowed.
+    """
+    sides, columns, notes = _apply(columns, data)
     matrix = None
     components: tuple[Column, ...] = ()
     if any(map(_is_sparse, sides)):
-        matrix, names = _read_sparse(sides, columns)
+        matrix, names, is_rounded = _read_sparse(sides, columns)
+        notes += [f"{COARSER}."] * is_rounded
         features = []
         if len(names) <= N_COMPONENTS:
             features = [sparse_column(matrix, *named) for named in enumerate(names)]
@@ -117,7 +140,8 @@ def read_table(data: Data, columns: Any = None, *, use_target: bool = True) -> T
             )
     else:
         features, names = read_columns(sides, "X", columns), []
-        _require_comparable(features)
+        notes += _flattening(sides[0])
+    all_features = features
     if data.coded_groups is not None:
         # Every group split differs completely in such a column, which blinds the tests.
         nested = [c for c in features if c.is_nested_in(data.coded_groups[0])]
@@ -126,6 +150,8 @@ def read_table(data: Data, columns: Any = None, *, use_target: bool = True) -> T
     targets = []
     if use_target and data.y is not None:
         targets = read_targets(data.y, {*names, *(column.name for column in features)})
+    if not allow_text_only:
+        notes += _without_features(all_features, targets)
     read = features + targets
     compared = [column for column in read if column.kind != "text"]
     names += [column.name for column in compared]
@@ -140,15 +166,58 @@ def read_table(data: Data, columns: Any = None, *, use_target: bool = True) -> T
     )
 
 
+def _apply(columns: Any, data: Data) -> tuple[Sequence[Any], Any, list[str]]:
+    """Call a function given as `columns`. Give the sides, the choice and any notes."""
+    if not callable(columns):
+        return data.X, columns, []
+    # One call on all rows, so that both sides get the same features.
+    X, is_rounded = stack_at_one_precision(data.X)
+    result = columns(containers.shallow_copy(X))
+    if is_selection(result, X, data.n_rows):
+        return data.X, result, []
+    containers.check_rows(result, "the result of columns=", data.n_rows, "X")
+    return [result], None, [f"{COARSER}."] * is_rounded
+
+
+def _flattening(X: Any) -> list[str]:
+    is_list = isinstance(X, list | tuple) and containers.is_array(X[0])
+    shape = tuple(X[0].shape) if is_list else containers.shape_of(X, "X")[1:]
+    if len(shape) < 2:
+        return []
+    return [f"Each row of X has shape {shape}, and is flattened into columns."]
+
+
 def read_columns(
-    sides: Sequence[Any], what: str, wanted: Any = None, option: str = "columns"
+    sides: Sequence[Any],
+    what: str,
+    wanted: Any = None,
+    option: str = "columns",
+    *,
+    takes_labels: bool = False,
 ) -> list[Column]:
-    """Type some or all columns of X, or of an argument shaped like it."""
+    """Type some or all columns of X, or of an argument shaped like it.
+
+    With `takes_labels`, lists of labels become 0/1 columns, as they do in y.
+    """
     if any(map(_is_sparse, sides)):
-        matrix, names = _read_sparse(sides, wanted, option)
+        matrix, names, _ = _read_sparse(sides, wanted, option)
         _limits.CELLS.check(matrix.shape[0] * len(names), what)
         return [sparse_column(matrix, *named) for named in enumerate(names)]
-    return [read_column(*named) for named in match_columns(sides, what, wanted, option)]
+    columns = [
+        column
+        for name, cells in match_columns(sides, what, wanted, option)
+        for column in read_cells(name, cells, what, takes_labels=takes_labels)
+    ]
+    return _renamed_apart(columns)
+
+
+def _renamed_apart(columns: list[Column]) -> list[Column]:
+    """Tell the element "a[0]" of a column "a" from a column of that name."""
+    names = containers.numbered(column.name for column in columns)
+    return [
+        column if name is column.name else replace(column, name=name)
+        for column, name in zip(columns, names, strict=True)
+    ]
 
 
 def read_targets(sides: Sequence[Any], taken: set[Hashable]) -> list[Column]:
@@ -163,7 +232,10 @@ def read_targets(sides: Sequence[Any], taken: set[Hashable]) -> list[Column]:
             name = "y" if len(matched) == 1 else f"y{name}"
         while name in taken:
             name = f"{name} (target)"
-        targets.append(read_column(name, cells, is_target=True))
+        for column in read_cells(name, cells, "y", is_target=True, takes_labels=True):
+            while column.name in taken:
+                column = replace(column, name=f"{column.name} (target)")
+            targets.append(column)
     return targets
 
 
@@ -178,7 +250,8 @@ def _is_sparse(data: Any) -> bool:
 
 def _read_sparse(
     sides: Sequence[Any], wanted: Any, option: str = "columns"
-) -> tuple[sparse.csc_array, list[Hashable]]:
+) -> tuple[sparse.csc_array, list[Hashable], bool]:
+    """Give the pooled matrix, its names, and whether a side had to be rounded."""
     names = containers.column_names(sides[0])
     matrices = []
     for side in sides:
@@ -190,7 +263,7 @@ def _read_sparse(
     if wanted is None:
         _limits.SPARSE_COLUMNS.check(containers.shape_of(matrices[0], "X")[-1], "X")
     _limits.CELLS.check(sum(getattr(side, "nnz", 0) for side in matrices), "X")
-    stacked = containers.stack_rows(matrices, "X")
+    stacked, is_rounded = stack_at_one_precision(matrices)
     if stacked.dtype.kind == "c":
         raise ValueError("Complex data not supported: X holds complex numbers.")
     known: Sequence[Hashable] = range(stacked.shape[1]) if names is None else names
@@ -200,13 +273,21 @@ def _read_sparse(
     matrix = sparse.csc_array(stacked, dtype=float, copy=True)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
-    return matrix, list(known)
+    return matrix, list(known), is_rounded
 
 
-def _require_comparable(features: list[Column]) -> None:
+def _without_features(features: list[Column], targets: list[Column]) -> list[str]:
+    """Fall back on y if X is only near-unique text, such as paths; or else refuse."""
     text = [column.name for column in features if column.kind == "text"]
-    if text and not any(column.varies for column in features if column.kind != "text"):
-        raise ValueError(
-            f"X has nothing to compare: all that varies is near-unique text (column "
-            f"{quote(text)}). {USE_COLUMNS}"
-        )
+    if not text or any(c.varies for c in features if c.kind != "text"):
+        return []
+    problem = (
+        "X has nothing to compare: all that varies is near-unique text (column "
+        f"{quote(text)})."
+    )
+    if not any(c.varies for c in targets if c.kind != "text"):
+        raise ValueError(f"{problem} {USE_COLUMNS}")
+    return [
+        f"{problem} So y alone is compared. To compare X too, pass columns=, a "
+        "function that turns it into features."
+    ]

@@ -166,7 +166,7 @@ def test_sides_are_coded_together():
         (lambda X: X.assign(age=[1, "?"] * 25), "'age' mixes"),
         (lambda X: X.assign(age=[[1]] * 50), "'age' holds list objects"),
         (lambda X: X[:0], "X_test has no rows"),
-        (lambda X: np.zeros((50, 2, 2)), "columns="),
+        (lambda X: np.zeros((50, 2, 2)), "same shape"),
     ],
 )
 def test_bad_tables_get_an_error_that_names_the_cause(test, spoil, message):

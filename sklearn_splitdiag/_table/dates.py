@@ -1,0 +1,99 @@
+"""Dates and durations as seconds. pandas' own arithmetic spans only 292 years."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .frames import Cells
+
+_ISO_DATE = re.compile(r"\d{4}-\d{2}(-\d{2}([T ]\d{2}.*)?)?")
+_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+def _moments(dates: pd.Series) -> np.ndarray:
+    """Give the whole seconds since 1970 and their fractions, as two rows."""
+    naive = dates if dates.dt.tz is None else dates.dt.tz_convert(None)
+    ticks = _TICKS[dates.dt.unit]
+    whole, rest = np.divmod(naive.to_numpy().view(np.int64), ticks)
+    return np.where(dates.isna().to_numpy(), np.nan, [whole, rest / ticks])
+
+
+def _moment(cell: Any) -> tuple[float, float]:
+    try:
+        return tuple(_moments(pd.Series([pd.Timestamp(cell)]))[:, 0])
+    except ValueError:
+        return np.nan, np.nan
+
+
+def _parsed(cells: np.ndarray) -> np.ndarray:
+    """Read distinct dates, as objects or ISO text. What is no date is NaN."""
+    series = pd.Series(cells, dtype=object)
+    moments = _moments(
+        pd.to_datetime(series, format="ISO8601", utc=True, errors="coerce")
+    )
+    # In bulk, pandas may insist on nanoseconds, which end in 2262.
+    for position in np.flatnonzero(np.isnan(moments[0])):
+        if not _is_within_nanoseconds(cells[position]):
+            moments[:, position] = _moment(cells[position])
+    return moments
+
+
+def _is_within_nanoseconds(cell: Any) -> bool:
+    return "1678" <= str(cell)[:4] < "2262"
+
+
+def parse_dates(levels: np.ndarray) -> np.ndarray | None:
+    """Read text that is all ISO 8601 or blank; give None for any other."""
+    spellings = (str(level).strip() for level in levels)
+    if not all(not text or _ISO_DATE.fullmatch(text) for text in spellings):
+        return None
+    text = np.array([str(level).strip() for level in levels], dtype=object)
+    moments = _parsed(text)
+    missing = np.isnan(moments[0])
+    return moments if not missing.all() and (missing == (text == "")).all() else None
+
+
+def read_dates(cells: Cells) -> np.ndarray:
+    """Give one side's whole seconds since 1970 and their fractions, as two rows."""
+    series = pd.Series(cells)
+    if series.dtype.kind == "M" and not isinstance(series.dtype, pd.ArrowDtype):
+        return _moments(series)
+    codes, levels = pd.factorize(series)
+    cells = np.array([_first_day(level) for level in levels], dtype=object)
+    return np.append(_parsed(cells), [[np.nan]] * 2, axis=1)[:, codes]
+
+
+def _first_day(cell: Any) -> Any:
+    if isinstance(cell, pd.Period):
+        return np.datetime64(cell.asfreq("us", "start").ordinal, "us")
+    return cell.strip() if isinstance(cell, str) else cell
+
+
+def since_earliest(sides: Sequence[np.ndarray]) -> tuple[np.ndarray, pd.Timestamp]:
+    """Count moments in seconds from the earliest whole second, and give that too."""
+    whole, fractions = np.concatenate(sides, axis=1)
+    start = int(np.nan_to_num(np.fmin.reduce(whole)))
+    return whole - start + fractions, pd.Timestamp(np.datetime64(start, "s"), tz="UTC")
+
+
+def read_durations(cells: Cells) -> np.ndarray:
+    """Give one side's durations, or times of day, in seconds."""
+    series = pd.Series(cells)
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind == "m":
+        return series.to_numpy().view(np.int64) / np.where(
+            series.isna(), np.nan, _TICKS[series.dt.unit]
+        )
+    codes, levels = pd.factorize(series)
+    return np.array([*map(_seconds, levels), np.nan])[codes]
+
+
+def _seconds(cell: Any) -> float:
+    if isinstance(cell, pd.Timedelta | np.timedelta64):
+        ticks = pd.Timedelta(cell)
+        return int(ticks.asm8.view(np.int64)) / _TICKS[ticks.unit]
+    if hasattr(cell, "total_seconds"):
+        return cell.total_seconds()
+    return 3600 * cell.hour + 60 * cell.minute + cell.second + cell.microsecond / 1e6
