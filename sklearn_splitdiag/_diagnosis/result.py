@@ -15,6 +15,7 @@ from .._display.words import (
     with_notes,
     worst_columns,
 )
+from .._exceptions import warn_if_asserted
 from .._storage import Stored
 from .performance import Performance
 
@@ -81,6 +82,9 @@ class Diagnosis(Stored):
     notes: tuple[str, ...]
     performance: Performance | None = None
     _profiles: tuple[Profile, ...] = ()
+
+    def __bool__(self) -> bool:
+        return warn_if_asserted(self, "passed")
 
     def __repr__(self) -> str:
         if self.statistic_name == "jump":

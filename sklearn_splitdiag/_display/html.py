@@ -1,5 +1,6 @@
 """Pieces of HTML, with no script and nothing to fetch. All users' text is escaped."""
 
+import re
 from collections.abc import Iterable
 from html import escape
 
@@ -35,6 +36,18 @@ _STYLE = """<style>
 </style>"""
 
 
+def sentence(text: str, names: Iterable[object] = ()) -> str:
+    """Escape a message, and set what stands between backticks as code.
+
+    `names` are the columns that it may quote, which can hold backticks themselves.
+    """
+    odd = sorted({str(name) for name in names if "`" in str(name)}, key=len)
+    pattern = "|".join([*map(re.escape, reversed(odd)), "[^`]+"])
+    pieces = [*map(escape, re.split(f"`({pattern})`", text))]
+    pieces[1::2] = [f"<code>{piece}</code>" for piece in pieces[1::2]]
+    return "".join(pieces)
+
+
 def items(entries: Iterable[str]) -> str:
     return f"<ul>{''.join(f'<li>{item}</li>' for item in entries)}</ul>"
 
@@ -45,7 +58,7 @@ def section(title: object, body: str) -> str:
 
 
 def notes(lines: tuple[str, ...]) -> str:
-    return section("Notes", items(map(escape, lines))) if lines else ""
+    return section("Notes", items(map(sentence, lines))) if lines else ""
 
 
 def figure(profile: Profile) -> str:

@@ -51,16 +51,21 @@ def simulate(
     *,
     n_columns: int,
     title: str,
+    chunks: slice = slice(None),
 ) -> Iterator[Result]:
-    """Yield `measure(labels)` for chunks of `count` splits from the stream `key`."""
+    """Yield `measure(labels)` for chunks of `count` splits from the stream `key`.
+
+    `chunks` picks some of them. Each is the same whichever others are drawn.
+    """
     sizes = chunk_sizes(scheme.layout.n_rows, count, len(scheme.layout.sizes))
     work = (
         scheme.layout.n_rows * max(n_columns, 4) * count * len(scheme.layout.held_out)
     )
+    chosen = list(enumerate(sizes))[chunks]
     return settings.workers.map(
         partial(_draw_and_measure, partial(draw_chunk, scheme, settings, key), measure),
-        enumerate(sizes),
+        chosen,
         title=title,
-        total=len(sizes),
-        is_small=work < _SMALL_JOB or len(sizes) == 1,
+        total=len(chosen),
+        is_small=work < _SMALL_JOB or len(chosen) <= 1,
     )

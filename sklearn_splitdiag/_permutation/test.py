@@ -87,6 +87,8 @@ class PermutationTest:
     ) -> None:
         self.prepare, self.n_columns = prepare, n_columns
         self.scheme, self.settings = scheme, settings
+        # The statistic on the random splits drawn so far: chunks of splits × families.
+        self._chunks: list[np.ndarray] = []
 
     @cached_property
     def statistic(self) -> Statistic:
@@ -104,20 +106,26 @@ class PermutationTest:
         """Measure each held-out part of one split."""
         return measure(self.statistic, self.scheme.layout, False, labels[:, None])[0]
 
-    @cached_property
-    def _simulated(self) -> np.ndarray:
-        """The statistic on random splits: simulations × families."""
-        settings = self.settings
+    def _simulate(self, n_chunks: int | None = None) -> list[np.ndarray]:
+        """Run some more chunks of the simulations, or all that remain."""
+        done = len(self._chunks)
         chunks = simulate(
             self.scheme,
             self.measure,
-            settings.n_simulations,
-            settings,
+            self.settings.n_simulations,
+            self.settings,
             (Stream.NULL,),
             n_columns=self.n_columns,
             title="Simulating splits",
+            chunks=slice(done, n_chunks and done + n_chunks),
         )
-        simulated = np.concatenate([*map(self.scheme.layout.families, chunks)])
+        self._chunks += map(self.scheme.layout.families, chunks)
+        return self._chunks
+
+    @cached_property
+    def _simulated(self) -> np.ndarray:
+        """The statistic on all the random splits: simulations × families."""
+        settings, simulated = self.settings, np.concatenate(self._simulate())
         # Without groups only a handful of rows causes this, and a note will do.
         infinite = 1 + np.isinf(simulated).any(axis=1).sum()
         if (
@@ -131,3 +139,24 @@ class PermutationTest:
         observed = self.observe(split.labels)
         null = Null(self._simulated, self.scheme.layout.families(observed[None])[0])
         return Verdict(observed, null, self.settings.alpha, split.violation)
+
+    def passes(self, labels: np.ndarray) -> bool:
+        """Decide as `verdict` does, but stop simulating once a pass is certain.
+
+        A p-value, adjusted or not, is at least the share of all simulations that are
+        already known to reach the split's statistic.
+        """
+        total, alpha = self.settings.n_simulations, self.settings.alpha
+        observed = self.scheme.layout.families(self.observe(labels)[None])[0]
+        while (done := sum(map(len, self._chunks))) < total:
+            if done:
+                simulated = np.concatenate(self._chunks)
+                if np.isinf(simulated).any():
+                    # Only the whole null tells whether the test is blind.
+                    break
+                if (1 + (simulated >= observed).sum(axis=0).min()) / (
+                    1 + total
+                ) > alpha:
+                    return True
+            self._simulate(max(1, len(self._chunks)))
+        return Null(self._simulated, observed).pvalue > alpha

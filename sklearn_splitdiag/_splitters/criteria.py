@@ -11,7 +11,6 @@ from .._diagnosis.diagnosing import DistanceTest
 from .._exceptions import SplitError
 from .._permutation.settings import Stream
 from .._permutation.simulation import simulate
-from .._schemes.given import GivenSplit
 from .._schemes.layout import Parts
 from .balancing import Balancer
 
@@ -26,8 +25,7 @@ def first_to_pass(
     alpha = test.settings.alpha
     for first in firsts:
         for parts in islice(chain([first], more), n_candidates):
-            labels = test.scheme.layout.labels_of(parts)
-            if test.verdict(GivenSplit(labels, test.scheme)).passed:
+            if test.passes(test.scheme.layout.labels_of(parts)):
                 yield parts
                 break
         else:

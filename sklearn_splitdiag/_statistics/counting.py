@@ -22,7 +22,7 @@ class RowSets:
         within = np.arange(n_pieces.sum()) - np.repeat(self.piece_bounds[:-1], n_pieces)
         starts = np.repeat(bounds[:-1], n_pieces) + BYTE_MAX * within
         self.pieces = np.append(starts, bounds[-1]).astype(np.int32)
-        # The pieces of all rows end to end, and how many each row is in.
+        # The pieces of all rows end to end, and where each row's start.
         self._by_row: tuple[np.ndarray, np.ndarray] | None = None
 
     @classmethod
@@ -45,10 +45,8 @@ class RowSets:
     def _adder_by_row(self, n_rows: int, word: type[np.integer]) -> sparse.csc_array:
         if self._by_row is None:
             adder = self._adder(n_rows, np.uint8).tocsc()
-            self._by_row = _narrow(adder.indices), _narrow(np.diff(adder.indptr))
-        pieces, counts = self._by_row
-        starts = np.zeros(n_rows + 1, dtype=np.int32)
-        np.cumsum(counts, dtype=np.int32, out=starts[1:])
+            self._by_row = _narrow(adder.indices), adder.indptr
+        pieces, starts = self._by_row
         entries = np.ones(len(pieces), word), pieces.astype(np.int32), starts
         return sparse.csc_array(entries, shape=(len(self.pieces) - 1, n_rows))
 

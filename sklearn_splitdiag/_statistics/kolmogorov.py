@@ -17,7 +17,7 @@ from .counting import RowSets
 from .sorting import SortedColumn, sort_columns, varying_names
 
 # Large enough to hide NumPy's overhead, and small enough for the processor's cache.
-_BINS_PER_BLOCK = 1024
+_BINS_PER_BLOCK = 4096
 _SCAN_CELLS = 2**18
 
 

@@ -1,5 +1,7 @@
 """Λ, the mean squared Mahalanobis distance of each side from the other's centre."""
 
+from functools import cached_property
+
 import numpy as np
 
 from .._schemes.batch import Batch
@@ -32,31 +34,40 @@ class Lambda:
             return np.zeros(len(batch))
         if batch.train is not None:
             return self._of_some_rows(batch, batch.train)
-        single = batch.rarely_tied and self.rows_vary
-        return self._of_all_rows(batch, np.float32 if single else np.float64)
+        return self._of_all_rows(batch, batch.rarely_tied and self.rows_vary)
 
-    def _of_all_rows(self, batch: Batch, dtype: type[np.floating]) -> np.ndarray:
+    @cached_property
+    def _single(self) -> np.ndarray:
+        """The basis and the centred leverages, for simulations in single precision."""
+        n, p = self.basis.shape
+        rows = np.empty((n, p + 1), dtype=np.float32, order="F")
+        rows[:, :p], rows[:, p] = self.basis, self.leverage - p / n
+        return rows
+
+    def _of_all_rows(self, batch: Batch, single: bool) -> np.ndarray:
         n, p = self.basis.shape
         m, k = batch.n_test, batch.n_train
+        basis = self._single[:, :p] if single else self.basis
         step = max(256, _BLOCK_CELLS // len(batch))
         blocks = [slice(start, start + step) for start in range(0, n, step)]
-        # Centred, the leverages sum without losing digits.
-        rows = np.empty((min(step, n), p + 1), dtype=dtype, order="F")
         sums = np.zeros((p + 1, len(batch)))
         for block in blocks:
-            mask = batch.test[block].astype(dtype)
-            rows[: len(mask), :p] = self.basis[block]
-            rows[: len(mask), p] = self.leverage[block] - p / n
-            sums += rows[: len(mask)].T @ mask
+            mask = batch.test[block].astype(basis.dtype)
+            if single:
+                sums += self._single[block].T @ mask
+            else:
+                sums[:p] += basis[block].T @ mask
+                # Centred, the leverages sum without losing digits.
+                sums[p] += (self.leverage[block] - p / n) @ mask
         s, leverage = sums[:p], sums[p] + m * p / n
         c = m * k / n
         d = s / c
         q = (d * d).sum(axis=0)
 
-        directions = (s * np.sqrt(n)).astype(dtype)
+        directions = (s * np.sqrt(n)).astype(basis.dtype)
         along = np.zeros(len(batch))
         for block in blocks:
-            projected = self.basis[block].astype(dtype) @ directions
+            projected = basis[block] @ directions
             projected *= batch.test[block]
             along += np.einsum("ij,ij->j", projected, projected)
         trace = leverage - c * c * q / m

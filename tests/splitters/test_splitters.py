@@ -22,7 +22,14 @@ from sklearn_splitdiag import (
     ks_distance,
     lambda_distance,
 )
-from sklearn_splitdiag._permutation import test as permutation
+from sklearn_splitdiag._diagnosis.diagnosing import DistanceTest
+from sklearn_splitdiag._permutation import simulation
+from sklearn_splitdiag._permutation.settings import Settings, Stream
+from sklearn_splitdiag._schemes.building import build_scheme
+from sklearn_splitdiag._schemes.folds import Folds
+from sklearn_splitdiag._schemes.given import GivenSplit
+from sklearn_splitdiag._schemes.holdout import Holdout, ThreeWay
+from sklearn_splitdiag._table.reading import Data, read_table
 
 
 @pytest.mark.parametrize(
@@ -80,12 +87,34 @@ def test_diagnose_describes_the_splits_that_split_gives(kind, criterion):
 def test_the_null_is_simulated_once_and_only_if_needed(
     monkeypatch, criterion, expected
 ):
-    calls, simulate = [], permutation.simulate
+    drawn, draw = [], simulation.draw_chunk
     monkeypatch.setattr(
-        permutation, "simulate", lambda *a, **k: calls.append(1) or simulate(*a, **k)
+        simulation, "draw_chunk", lambda *a: drawn.append(a[2:]) or draw(*a)
     )
     DiagnosedShuffleSplit(criterion=criterion, alpha=0.5).split(continuous())
-    assert len(calls) == expected
+    null = [chunk for key, chunk in drawn if key == (Stream.NULL,)]
+    assert (bool(null), len(set(null))) == (expected, len(null))
+
+
+@pytest.mark.parametrize(
+    "layout", [Holdout((150, 50)), ThreeWay((120, 30, 50)), Folds((50,) * 4)]
+)
+def test_stopping_early_decides_as_the_whole_null_does(layout):
+    table, scheme = (
+        read_table(Data.whole(continuous())),
+        build_scheme(layout, None, None),
+    )
+    settings = Settings.of(0.2, 999, 0, None, False)
+    whole = DistanceTest("lambda", table, scheme, settings)
+    outcomes = set()
+    for labels in scheme.draw(60, np.random.default_rng(0)).T:
+        test = DistanceTest("lambda", table, scheme, settings)
+        passed = test.passes(labels)
+        outcomes.add((passed, sum(map(len, test._chunks)) < 999))
+        verdict = whole.verdict(GivenSplit(labels, scheme))
+        assert passed == verdict.passed
+        assert test.verdict(GivenSplit(labels, scheme)).pvalue == verdict.pvalue
+    assert {(True, True), (False, False)} <= outcomes
 
 
 def test_no_passing_candidate_is_an_error():
