@@ -17,7 +17,7 @@ _MEASURES = {
     "missing": ("missing", 1.6),
     "large": ("large", 1.6),
     "zero": ("zero", 1.6),
-    "value": ("value", 2.0),
+    "value": ("value", 2.7),
     "repeats": ("repeats", 2.0),
     "extreme": ("extreme", 0.65),
     "level": ("amounts", 2.0),

@@ -89,6 +89,10 @@ class Series:
                 return False
             steps = np.diff(values)
         rises = steps[steps > 0]
+        # Such as 202312 and 20231231, which leap at the turn of a year.
+        is_packed = 1e5 <= values[0] and values[-1] < min(1e8, 2 * values[0])
+        if is_packed and (steps >= 0).all() and (abs(values % 100 - 27) <= 26).all():
+            return True
         return bool(
             len(rises) >= 2 * np.sum(steps < 0)
             and rises.max() <= 12
@@ -145,7 +149,9 @@ class Series:
         if not self.varies_within_dates or natural < 0.1:
             yield "repeats", self.repeats
         if self.column.kind != "date" and not self.column.origin:
-            yield "zero", self.values == 0
+            # Zero is the usual filler, so it is held to its own history, if it is rare.
+            if (is_zero := self.values == 0)[: self.cuts.n_train].mean() < 0.5:
+                yield "zero", is_zero
             if self._n_values > MAX_INTEGER_CLASSES:
                 yield from ((measure, self.beyond(measure)) for measure in _BEYOND)
 
