@@ -1,0 +1,65 @@
+"""What each pilot predicts for every row, having learnt from other training rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .models import BOOSTING, FOREST, KERNEL, LINEAR, NEIGHBOURS, Pilot, in_blocks
+
+_TREES = FOREST, BOOSTING
+# These are linear in y, so one fit serves y and the noise. Finer folds keep the linear
+# pilot close to a linear model of all training rows, even where columns are many.
+_SMOOTHERS = replace(LINEAR, n_folds=20), replace(NEIGHBOURS, fits=(2, 10)), KERNEL
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Centred predictions, rows × targets × pilots, and one draw of their noise.
+
+    `noise` is how they would change if the other rows' targets were drawn again.
+    """
+
+    values: np.ndarray
+    noise: np.ndarray
+
+
+def _out_of_sample(
+    pilot: Pilot,
+    X: np.ndarray,
+    y: np.ndarray,
+    units: np.ndarray,
+    n_train: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    sums, counts = np.zeros(y.shape), np.zeros((len(y), 1))
+    # Test rows are dealt into the folds too, and then not learnt from. So a row of
+    # either side is predicted by as many fits, on as many rows.
+    for offered, unseen in pilot.samples(units, rng):
+        counts[unseen] += 1
+        if len(seen := offered[offered < n_train]):
+            # Leaving a row out moves the mean away from it, which would spoil ranks.
+            predict = pilot.fit(X[seen], y[seen] - y[seen].mean(axis=0), rng)
+            for rows, predicted in in_blocks(predict, X, unseen):
+                sums[rows] += predicted
+    return (sums / counts).astype(np.float32)
+
+
+def predict_rows(
+    X: np.ndarray,
+    y: np.ndarray,
+    units: np.ndarray,
+    n_train: int,
+    rng: np.random.Generator,
+) -> Predictions:
+    """Predict all rows from the first `n_train`, but never from a row's own unit."""
+    X = X.astype(np.float32, order="C")
+    trees = [_out_of_sample(pilot, X, y, units, n_train, rng) for pilot in _TREES]
+    residuals = y - y.mean(axis=0) - np.mean(trees, axis=0)
+    signs = rng.choice([-1.0, 1.0], units.max() + 1)[units, None]
+    both = np.hstack([y, signs * residuals])
+    fitted = [_out_of_sample(p, X, both, units, n_train, rng) for p in _SMOOTHERS]
+    values, noise = zip(*(np.hsplit(f, 2) for f in fitted), strict=True)
+    # The trees' own noise would take a second fit. It measured about 1.2 times the
+    # kernel's, on eleven tables.
+    tree_noise = [1.2 * noise[-1]] * len(trees)
+    return Predictions(np.dstack([*trees, *values]), np.dstack([*tree_noise, *noise]))
