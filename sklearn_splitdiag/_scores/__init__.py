@@ -1,3 +1,8 @@
-"""How much of the score is luck?"""
+"""How much of a score is luck?"""
 
-__all__: list[str] = []
+from .comparing import compare_models
+from .comparison import ModelComparison
+from .estimate import ScoreEstimate
+from .estimating import estimate_score
+
+__all__ = ["ModelComparison", "ScoreEstimate", "compare_models", "estimate_score"]

@@ -1,0 +1,78 @@
+"""Could the test rows be a random sample of the table?"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._permutation.settings import Settings
+from .._permutation.test import PermutationTest
+from .._schemes.batch import Batch, batches
+from .._schemes.given import GivenSplit
+from .._statistics.sorting import sort_column
+from .._statistics.zscores import Distances, Means, in_bytes
+from .._table.coding import Coded, standardise
+from .._table.model import Column
+
+# The correction is withheld from one honest split in 500. A false alarm costs only
+# width, but a user who meets one loses trust in the next.
+ALPHA, N_SIMULATIONS = 0.002, 999
+# Beyond this many columns, only their leading components are compared.
+_MOST_COLUMNS = 1000
+# Puts `Distances` on the scale of a z-score, by the tail 2 exp(-2x²) of KS.
+_AS_Z = 0.52
+
+
+class _LargestDifference:
+    """The largest z-score between the sides, of any column's mean or distribution."""
+
+    notes: tuple[str, ...] = ()
+
+    def __init__(self, coded: Coded, columns: Sequence[Column], own: int) -> None:
+        """The last `own` of the columns are not in `coded`, and have no user's name."""
+        labels = [f"column {column.name!r}" for column in columns[:-own]]
+        labels += [str(column.name) for column in columns[-own:]]
+        sources = [f"column {name!r}" for name in coded.sources]
+        sources = sources or ["the columns taken together"] * coded.matrix.shape[1]
+        self.labels = [*sources, *labels[-own:], *labels]
+        scores = [*coded.matrix.T, *(column.values for column in columns[-own:])]
+        self.means = Means([*map(in_bytes, scores)])
+        self.distances = Distances([*map(sort_column, columns)])
+
+    def zscores(self, batch: Batch) -> np.ndarray:
+        means, distances = self.means.evaluate(batch), self.distances.evaluate(batch)
+        return np.vstack([np.abs(means), _AS_Z * distances])
+
+    def evaluate(self, batch: Batch) -> np.ndarray:
+        return self.zscores(batch).max(axis=0)
+
+
+def _derived(y: np.ndarray, residuals: np.ndarray) -> list[Column]:
+    """Give y, and how far it lies from the pilots, which shows a changed relation."""
+    named = [("y", values) for values in y.T]
+    for values in (*residuals.T[:8], np.linalg.norm(residuals, axis=1)):
+        if values.std() > 1e-6:
+            # Rounded, or KS would see the slight lean of out-of-sample predictions.
+            named.append(("how y depends on X", standardise(values).round(1)))
+    return [Column(name, "number", v) for name, v in named if np.ptp(v)]
+
+
+def find_difference(
+    features: Sequence[Column],
+    coded: Coded,
+    y: np.ndarray,
+    residuals: np.ndarray,
+    split: GivenSplit,
+    settings: Settings,
+) -> str:
+    """Name what differs most between the sides, if that is far beyond chance."""
+    numbers = [c for c in features if not c.has_levels and c.values_differ]
+    derived = _derived(y, residuals)
+    columns = [*(numbers if len(numbers) <= _MOST_COLUMNS else []), *derived]
+    statistic = _LargestDifference(coded, columns, len(derived))
+    test = PermutationTest(
+        lambda: statistic, split.scheme, settings, len(statistic.labels)
+    )
+    if test.verdict(split).passed:
+        return ""
+    (batch,) = batches(split.scheme.layout, split.labels[:, None])
+    return statistic.labels[statistic.zscores(batch).argmax()]
