@@ -14,7 +14,9 @@ class Strata:
     """Each row's stratum.
 
     `kept` marks the strata that stay in training. `sklearn_can` says that
-    scikit-learn's stratified splitter takes these very strata.
+    scikit-learn's stratified splitter takes these very strata. `are_classes`
+    says that each is a class, which needs a training row, and `is_ordered` that they
+    follow the values of a column of numbers.
     """
 
     codes: np.ndarray
@@ -22,6 +24,8 @@ class Strata:
     sklearn_can: bool = False
     is_binned: bool = False
     notes: tuple[str, ...] = ()
+    are_classes: bool = False
+    is_ordered: bool = False
 
 
 class Allocation(Protocol):
@@ -85,20 +89,59 @@ class Systematic:
     part_sizes: tuple[int, ...]
     kept: np.ndarray
 
+    @property
+    def trains_every_stratum(self) -> bool:
+        """Whether each keeps a training unit, even if every part rounds it up."""
+        left = self.strata_sizes[~self.kept].astype(np.int64)
+        total = left.sum()
+        for size in self.part_sizes[1:]:
+            left, total = left + left * size // -total, total - size
+        return bool(left.min() > 0)
+
     def counts(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
         shape = (len(self.part_sizes), len(self.strata_sizes), n_splits)
         counts = np.empty(shape, dtype=np.int32)
         left = np.where(self.kept, 0, self.strata_sizes).astype(np.int32)[:, None]
         for part, size in enumerate(self.part_sizes[1:], start=1):
-            running = np.cumsum(left, axis=0, dtype=np.int64)
-            total = int(running[-1, 0])
-            whole, fraction = np.divmod(running * size, total)
-            start = rng.integers(total, size=n_splits, dtype=np.int32)
-            carries = (fraction.astype(np.int32) >= total - start).view(np.int8)
-            steps = np.diff(whole, axis=0, prepend=0).astype(np.int32)
-            np.add(
-                steps, np.diff(carries, axis=0, prepend=np.int8(0)), out=counts[part]
-            )
+            counts[part] = _share_out(left, size, n_splits, rng)
             left = np.subtract(left, counts[part], out=counts[0])
         counts[0, self.kept] = self.strata_sizes[self.kept, None]
         return counts
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingFirst:
+    """Like `Systematic`, but every stratum keeps a unit for training."""
+
+    strata_sizes: np.ndarray
+    part_sizes: tuple[int, ...]
+    kept: np.ndarray
+
+    def counts(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
+        sizes = self.strata_sizes.astype(np.int64)
+        sure = np.where(self.kept, sizes, 0)
+        # A stratum whose share is under one unit gets one, which lowers the others'.
+        while True:
+            free, places = sizes * (sure == 0), self.part_sizes[0] - sure.sum()
+            if not (small := (free > 0) & (free * places < free.sum())).any():
+                break
+            sure[small] = 1
+        parts = [sure[:, None] + _share_out(free[:, None], places, n_splits, rng)]
+        left = sizes[:, None] - parts[0]
+        for size in self.part_sizes[1:-1]:
+            parts.append(_share_out(left, size, n_splits, rng))
+            left = left - parts[-1]
+        return np.stack([*parts, left])
+
+
+def _share_out(
+    sizes: np.ndarray, count: int, n_splits: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Take `count` units from the strata, rounding from a random start."""
+    running = np.cumsum(sizes, axis=0, dtype=np.int64)
+    total = int(running[-1, 0])
+    whole, fraction = np.divmod(running * count, total)
+    start = rng.integers(total, size=n_splits, dtype=np.int32)
+    carries = (fraction.astype(np.int32) >= total - start).view(np.int8)
+    steps = np.diff(whole, axis=0, prepend=0).astype(np.int32)
+    return steps + np.diff(carries, axis=0, prepend=np.int8(0))

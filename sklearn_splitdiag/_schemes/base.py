@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .labels import Labels
 from .layout import Layout, Parts
 
 
@@ -12,12 +13,14 @@ class Scheme(ABC):
     """Draws random splits of units, which are rows or whole groups of rows.
 
     `strata` holds each unit's stratum. `unit_of_row` is None where units are rows.
+    `classes` holds the classes or labels of the rows, where they are stratified by.
     """
 
     layout: Layout
     strata: np.ndarray
     unit_of_row: np.ndarray | None
     notes: tuple[str, ...]
+    classes: Labels | None = None
 
     @abstractmethod
     def draw_units(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:

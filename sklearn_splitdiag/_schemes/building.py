@@ -3,20 +3,16 @@
 import numpy as np
 
 from .._exceptions import SplitError, warn
-from .._table.groups import Groups
-from .allocation import (
-    Allocation,
-    Fixed,
-    Strata,
-)
+from .._table.groups import Groups, group_notes
+from .allocation import Allocation, Fixed, Strata
 from .base import Scheme
 from .counted import CountedScheme, SklearnScheme
 from .grouped import GroupScheme
+from .grouped_labels import GroupLabelScheme
 from .layout import Layout, Parts
+from .multilabel import LabelScheme
 from .strata import StratifyBy, make_strata
 
-# Whole groups can follow a continuous target only coarsely.
-BINS_WITH_GROUPS = 4
 _FINER_GROUPS = "groups", "pass finer groups"
 
 
@@ -24,13 +20,31 @@ def build_scheme(
     layout: Layout, by: StratifyBy | None, groups: Groups | None
 ) -> Scheme:
     """Make the scheme that draws splits of these sizes, strata and groups."""
+    labels = None if by is None else by.separate_labels(layout)
+    classes = None if by is None else by.classes(layout)
+    scheme: Scheme
     if groups is not None:
-        layout.check_groups(np.bincount(groups[0]), groups[1])
-        strata = None if by is None else make_strata(by, layout, BINS_WITH_GROUPS)
-        return group_scheme(layout, groups[0], strata, *_FINER_GROUPS)
-    strata = no_strata(layout.n_rows, layout) if by is None else make_strata(by, layout)
-    kind = SklearnScheme if strata.sklearn_can else CountedScheme
-    return kind(layout, strata.codes, allocate(strata, layout), notes=strata.notes)
+        codes = groups[0]
+        layout.check_groups(np.bincount(codes), groups[1])
+        if labels is not None:
+            scheme = GroupLabelScheme(layout, codes, labels)
+        else:
+            strata = None if by is None else make_strata(by, layout, codes)
+            scheme = GroupScheme(layout, codes, strata, classes)
+        _warn_of_fallback(scheme, *_FINER_GROUPS)
+        scheme.notes += group_notes(groups)
+    elif labels is not None:
+        scheme = LabelScheme(layout, labels)
+    else:
+        strata = (
+            no_strata(layout.n_rows, layout) if by is None else make_strata(by, layout)
+        )
+        kind = SklearnScheme if strata.sklearn_can else CountedScheme
+        scheme = kind(
+            layout, strata.codes, allocate(strata, layout), notes=strata.notes
+        )
+    scheme.classes = classes
+    return scheme
 
 
 def group_scheme(
@@ -38,8 +52,7 @@ def group_scheme(
 ) -> Scheme:
     """Make a scheme of whole units, and warn if they miss the sizes."""
     scheme = GroupScheme(layout, codes, strata)
-    found = np.bincount(scheme.to_rows(scheme.fallback), minlength=len(layout.sizes))
-    _warn_of_sizes(layout, found, units, remedy)
+    _warn_of_fallback(scheme, units, remedy)
     return scheme
 
 
@@ -73,6 +86,11 @@ def allocate(strata: Strata, layout: Layout) -> Allocation:
     if not strata.codes.any():
         return Fixed(np.array(layout.sizes)[:, None])
     return layout.allocation(strata)
+
+
+def _warn_of_fallback(scheme: GroupScheme, units: str, remedy: str) -> None:
+    found = np.bincount(scheme.to_rows(scheme.fallback), minlength=len(scheme.targets))
+    _warn_of_sizes(scheme.layout, found, units, remedy)
 
 
 def _warn_of_sizes(layout: Layout, found: np.ndarray, units: str, remedy: str) -> None:

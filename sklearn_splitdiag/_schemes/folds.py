@@ -11,6 +11,7 @@ from .._exceptions import SplitError
 from .._limits import check_count
 from .allocation import Allocation, Strata, round_robin
 from .layout import Layout, Pair, Parts
+from .quotas import FoldQuotas, Quotas
 
 
 class Folds(Layout):
@@ -50,6 +51,9 @@ class Folds(Layout):
 
     def allocation(self, strata: Strata) -> Allocation:
         return round_robin(strata.codes, len(self.sizes))
+
+    def quotas(self, label_counts: np.ndarray, slack: float) -> Quotas:
+        return FoldQuotas(label_counts, len(self.sizes))
 
     def sklearn_can(self, counts: np.ndarray, has_continuous: bool) -> bool:
         return (counts.min() if has_continuous else counts.max()) >= len(self.sizes)

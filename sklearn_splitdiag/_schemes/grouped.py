@@ -5,7 +5,9 @@ from scipy import sparse
 
 from .allocation import Strata
 from .base import Scheme
+from .labels import Labels
 from .layout import TRAIN, Layout
+from .rare_classes import RareClasses
 
 # Tolerances, as shares of the rows. Twice the second stays under two points.
 _SIZE_TOLERANCE = 0.015
@@ -42,17 +44,27 @@ class GroupScheme(Scheme):
 
     A group goes where its midpoint falls, so each has exactly its fair chance. Every
     stratum has a circle of its own. A split that misses the sizes or the class
-    shares is then repaired by moving and swapping groups at random.
+    shares is then repaired by moving and swapping groups at random, and so is one that
+    leaves one of `classes` without training rows.
     """
 
     def __init__(
-        self, layout: Layout, groups: np.ndarray, strata: Strata | None
+        self,
+        layout: Layout,
+        groups: np.ndarray,
+        strata: Strata | None,
+        classes: Labels | None = None,
+        circles: np.ndarray | None = None,
     ) -> None:
         self.layout = layout
         self.unit_of_row = groups
         self.notes = () if strata is None else strata.notes
+        self.rare_classes = None
+        if classes is not None:
+            self.rare_classes = RareClasses(layout, classes, groups)
+            self.notes += self.rare_classes.notes
         sizes = np.bincount(groups).astype(float)
-        self.strata = np.zeros(len(sizes), dtype=np.intp)
+        self.strata = np.zeros(len(sizes), np.intp) if circles is None else circles
         self.kept = np.zeros(len(sizes), dtype=bool)
         # Each group's rows, then its rows in each of the commonest classes.
         self.contents = sizes[:, None]
@@ -115,7 +127,13 @@ class GroupScheme(Scheme):
             + self._misses(totals[a] + change, a)
             + self._misses(totals[b] - change, b)
         )
-        return self._accepts(after) & ~self.kept[first, None] & ~self.kept[second]
+        free = ~self.kept[first], ~self.kept[second]
+        if self.rare_classes:
+            free = (
+                free[0] & self.rare_classes.may_move(labels, first, b),
+                free[1] & self.rare_classes.may_move(labels, second, a),
+            )
+        return self._accepts(after) & free[0][:, None] & free[1]
 
     def _accepts(self, misses: np.ndarray) -> np.ndarray:
         return np.asarray((misses <= self.acceptable * (1 + 1e-9)).all(axis=-1))
@@ -153,6 +171,12 @@ class GroupScheme(Scheme):
             self._fill_empty_parts(labels[split], rng)
             totals[split] = self._totals(labels[split, None])[0]
         self._repair(labels, totals, rng)
+        if self.rare_classes and (bad := self.rare_classes.lack_training(labels)).any():
+            mended = labels[bad]
+            must_stay = self.rare_classes.mend(mended, rng)
+            new_totals = self._totals(mended)
+            self._repair(mended, new_totals, rng, must_stay)
+            labels[bad], totals[bad] = mended, new_totals
         return labels, totals
 
     def _cut_circles(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
@@ -194,7 +218,11 @@ class GroupScheme(Scheme):
             labels[rng.choice(np.flatnonzero(can_spare & ~self.kept))] = part
 
     def _repair(
-        self, labels: np.ndarray, totals: np.ndarray, rng: np.random.Generator
+        self,
+        labels: np.ndarray,
+        totals: np.ndarray,
+        rng: np.random.Generator,
+        must_stay: np.ndarray | None = None,
     ) -> None:
         """Take the best of a few random moves and swaps, until a split will do."""
         n_parts = len(self.targets)
@@ -222,6 +250,8 @@ class GroupScheme(Scheme):
                 misses[split, source] + misses[split, target] - at_source - at_target
             ) @ weights
             gain[source == target] = 0
+            if must_stay is not None:
+                gain[must_stay[split, leaver] | must_stay[split, joiner] & is_swap] = 0
 
             best = gain.argmax(axis=1)
             improves = gain.max(axis=1) > 1e-15

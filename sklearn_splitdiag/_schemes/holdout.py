@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
 
 from .._exceptions import SplitError
-from .allocation import Allocation, LargestRemainder, Strata, Systematic
+from .allocation import Allocation, LargestRemainder, Strata, Systematic, TrainingFirst
 from .layout import TEST, TRAIN, Layout, Pair, Parts
 
 
@@ -44,7 +44,14 @@ class _OneTrainingPart(Layout):
     def allocation(self, strata: Strata) -> Allocation:
         if strata.sklearn_can:
             return LargestRemainder(np.bincount(strata.codes), self.sizes)
-        return Systematic(np.bincount(strata.codes), self.sizes, strata.kept)
+        sizes = np.bincount(strata.codes)
+        rule = Systematic(sizes, self.sizes, strata.kept)
+        if strata.are_classes and not rule.trains_every_stratum:
+            # The rows of the kept stratum are classes of their own.
+            each = np.where(strata.kept, sizes, 1)
+            if each.sum() <= self.sizes[TRAIN]:
+                return TrainingFirst(sizes, self.sizes, strata.kept)
+        return rule
 
 
 class Holdout(_OneTrainingPart):

@@ -9,6 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from .allocation import Allocation, Strata
+from .quotas import NearestQuotas, Quotas
 
 TRAIN, TEST = 0, 1
 
@@ -59,6 +60,10 @@ class Layout(ABC):
     @abstractmethod
     def allocation(self, strata: Strata) -> Allocation:
         """Give the rule that shares several strata out among the parts."""
+
+    def quotas(self, label_counts: np.ndarray, slack: float) -> Quotas:
+        """Give the rule that shares overlapping labels out among the parts."""
+        return NearestQuotas(label_counts, self.sizes, slack)
 
     def sklearn_can(self, counts: np.ndarray, has_continuous: bool) -> bool:
         """Whether scikit-learn draws such splits, for strata of these sizes."""

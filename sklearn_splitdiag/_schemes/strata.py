@@ -1,25 +1,86 @@
 """Read `stratify`, and sort the rows into strata."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from .._table import containers
 from .._table.model import Column
 from .._table.reading import Data, per_side, read_columns, read_targets
 from .allocation import Strata
+from .integers import may_be_labels
+from .labels import Labels
 from .layout import Layout
+from .multilabel import sort_by_labels
+
+# Whole groups can follow a continuous target only coarsely.
+_BINS_WITH_GROUPS = 4
 
 
 @dataclass(frozen=True, eq=False)
 class StratifyBy:
-    """The columns to stratify by, and whether they came as a 2-D table."""
+    """The columns to stratify by, and whether they came as a 2-D table.
 
-    columns: list[Column]
+    They are read on demand, since sparse labels seldom need to be made dense.
+    """
+
+    read: Callable[[], list[Column]]
     is_table: bool
+    sparse_labels: Labels | None = None
+
+    @classmethod
+    def of(
+        cls, sides: Sequence[Any], what: str, read: Callable[[], list[Column]]
+    ) -> "StratifyBy":
+        is_table = len(containers.shape_of(sides[0], what)) > 1
+        if is_table and all(map(sparse.issparse, sides)):
+            stacked = containers.stack_rows(sides, what)
+            if (labels := Labels.of_sparse(stacked)) is not None:
+                return cls(read, is_table, labels)
+        columns = read()
+        return cls(columns.copy, is_table or len(columns) > 1)
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        return self.read()
+
+    @cached_property
+    def _labels(self) -> tuple[Labels, np.ndarray] | None:
+        """Labels that overlap, and the rows in each of their combinations."""
+        labels = self.sparse_labels
+        if labels is None and len(self.columns) > 1:
+            labels = Labels.of_indicators(self.columns)
+        if labels is None or not labels.overlap:
+            return None
+        return labels, np.bincount(sort_by_labels(labels)[0])
+
+    def separate_labels(self, layout: Layout) -> Labels | None:
+        """Give 0/1 labels whose combinations have too few rows to be the strata."""
+        if self._labels is None:
+            return None
+        labels, counts = self._labels
+        enough = counts.min() >= layout.held_out.stop and len(counts) <= layout.smallest
+        return None if enough else labels
+
+    def class_columns(self, layout: Layout) -> list[Column]:
+        """List the columns of classes, and last a lone other one that may hold some."""
+        classes = [column for column in self.columns if holds_classes(column)]
+        others = [column for column in self.columns if not holds_classes(column)]
+        if len(others) == 1 and may_be_labels(others[0], layout):
+            return classes + others
+        return classes
+
+    def classes(self, layout: Layout) -> Labels | None:
+        """Give the labels, or every class of every column of classes."""
+        if self._labels is not None:
+            return self._labels[0]
+        columns = self.class_columns(layout)
+        return Labels.of_classes(columns) if columns else None
 
 
 def read_stratify(
@@ -34,11 +95,10 @@ def read_stratify(
                 "stratify=True stratifies by y, but no y was given. Pass y, or name "
                 "columns of X in stratify."
             )
-        columns = read_targets(data.y, set())
-        return StratifyBy(columns, len(containers.shape_of(data.y[0], "y")) > 1)
+        return StratifyBy.of(data.y, "y", partial(read_targets, data.y, set()))
     if _are_names(stratify, data):
         columns = read_columns(data.X, "X", stratify, "stratify")
-        return StratifyBy(columns, len(columns) > 1)
+        return StratifyBy(columns.copy, len(columns) > 1)
     if not takes_arrays:
         raise ValueError(
             "Here stratify must be True (by y) or column names of X. An array would "
@@ -51,8 +111,7 @@ def read_stratify(
             "of arrays."
         )
     per_side("stratify", sides, data.sizes)
-    is_table = len(containers.shape_of(sides[0], "stratify")) > 1
-    return StratifyBy(read_columns(sides, "stratify"), is_table)
+    return StratifyBy.of(sides, "stratify", partial(read_columns, sides, "stratify"))
 
 
 def _are_names(stratify: Any, data: Data) -> bool:
@@ -70,33 +129,49 @@ def _are_names(stratify: Any, data: Data) -> bool:
     )
 
 
-def _cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Number the combinations of two codes, in order."""
     return pd.factorize(first * (second.max() + 1) + second, sort=True)[0]
 
 
-def _holds_classes(column: Column) -> bool:
+def holds_classes(column: Column) -> bool:
     return column.has_levels or column.has_few_whole_values
 
 
-def make_strata(by: StratifyBy, layout: Layout, max_bins: int | None = None) -> Strata:
+def _fills_groups(column: Column, groups: np.ndarray) -> bool:
+    """Whether groups hold one or two values each, and values two groups or more."""
+    codes, n_groups = column.codes(), groups.max() + 1
+    n_cells = len(pd.unique(codes * n_groups + groups))
+    return bool(2 * (codes.max() + 1) <= n_cells <= 2 * n_groups)
+
+
+def make_strata(
+    by: StratifyBy, layout: Layout, groups: np.ndarray | None = None
+) -> Strata:
     """Use the classes as they are where that works, and bin continuous columns.
 
-    Bins are as fine as the smallest part allows, or `max_bins` to a class.
+    Bins are as fine as the smallest part allows, or a few to a class with `groups`.
     """
+    discrete = [
+        column
+        for column in by.class_columns(layout)
+        if holds_classes(column) or groups is None or _fills_groups(column, groups)
+    ]
+    continuous = [column for column in by.columns if column not in discrete]
+    is_ordered = not all(map(holds_classes, by.columns))
     codes = np.zeros(layout.n_rows, dtype=np.intp)
     alone = np.zeros(layout.n_rows, dtype=bool)
-    for column in filter(_holds_classes, by.columns):
+    for column in discrete:
         classes = column.codes()
         alone |= np.bincount(classes)[classes] == 1
-        codes = _cross(codes, classes)
-    continuous = [column for column in by.columns if not _holds_classes(column)]
+        codes = cross(codes, classes)
 
-    if max_bins is None:
+    if groups is None:
         exact = codes
         for column in continuous:
-            exact = _cross(exact, column.codes())
+            exact = cross(exact, column.codes())
         counts = np.bincount(exact)
-        if layout.sklearn_can(counts, bool(continuous)):
+        if layout.sklearn_can(counts, is_ordered):
             notes = (
                 () if layout.n_always_trained else _small_strata_notes(counts, layout)
             )
@@ -105,25 +180,38 @@ def make_strata(by: StratifyBy, layout: Layout, max_bins: int | None = None) -> 
 
     for done, column in enumerate(continuous):
         places = np.bincount(codes) * layout.smallest / layout.n_rows
-        if max_bins is not None:
-            places = np.minimum(places, max_bins ** (1 - done / len(continuous)))
+        if groups is not None:
+            most = _BINS_WITH_GROUPS ** (1 - done / len(continuous))
+            places = np.minimum(places, most)
         n_bins = np.floor(places ** (1 / (len(continuous) - done)) + 1e-9)
-        codes = _cross(codes, _bins_within(codes, column.values, np.maximum(n_bins, 1)))
+        codes = cross(codes, _bins_within(codes, column.values, np.maximum(n_bins, 1)))
 
     notes = ()
     if continuous:
         notes = (f"Continuous strata are cut into {codes.max() + 1:,} quantile bins.",)
     else:
         notes = _small_strata_notes(np.bincount(codes[~alone]), layout)
+        if is_ordered:
+            notes += (
+                f"As strata, the whole numbers of {discrete[-1].name!r} are taken for "
+                "classes. If they are amounts, stratify by their pd.qcut bins.",
+            )
     keep = 0 < alone.sum() <= layout.n_always_trained
     if keep:
-        codes = _cross(alone.astype(np.intp), np.where(alone, 0, codes))
+        codes = cross(alone.astype(np.intp), np.where(alone, 0, codes))
         notes += (f"Classes with a single row ({alone.sum():,}) are kept in training.",)
     elif alone.any():
         notes += (f"Classes with a single row ({alone.sum():,}) are pooled.",)
     kept = np.zeros(codes.max() + 1, dtype=bool)
     kept[-1] = keep
-    return Strata(codes, kept, is_binned=bool(continuous), notes=notes)
+    return Strata(
+        codes,
+        kept,
+        is_binned=bool(continuous),
+        notes=notes,
+        are_classes=len(by.columns) == len(discrete) == 1,
+        is_ordered=is_ordered,
+    )
 
 
 def _small_strata_notes(counts: np.ndarray, layout: Layout) -> tuple[str, ...]:
