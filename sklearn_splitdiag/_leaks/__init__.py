@@ -1,3 +1,7 @@
 """Are the test rows new?"""
 
-__all__: list[str] = []
+from .finding_groups import find_groups
+from .finding_leaks import find_leaks
+from .result import Leaks
+
+__all__ = ["Leaks", "find_groups", "find_leaks"]

@@ -1,0 +1,304 @@
+"""Columns that name an entity: rows that share a value also share their residual."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .._pilots.smooth import Basis, rank_shares, residuals_by_fold
+from .._table.model import Column
+from .residuals import Agreement, entity_effects, sums_by, tamed
+from .rows import Rows, is_named_as_id, is_whole, last_word, take
+
+_LEAST_VALUES = 10
+# A value on more rows than this is a default or a category, not an entity.
+_MOST_SHARE = 0.1
+_MOST_CANDIDATES = 24
+_SAMPLE_ROWS = 6000
+_FOLDS = 5
+# The ids of the panels tried reach 0.25 or more. A name that says id needs less.
+_LEAST_CORRELATION, _LEAST_IF_NAMED = 0.2, 0.1
+_LEAST_Z = 4.5
+# Shares of y's variance. A second entity must matter, as the first leaves little noise.
+_LEAST_EXPLAINED, _LEAST_IF_SECOND = 0.005, 0.05
+_PERIOD_NAME = re.compile("year|yr|quarter|month|week|days?|hour|time|period|wave")
+_CATEGORY_NAME = re.compile("region|category|type|kind|grade|level")
+
+
+def repeated_values(column: Column) -> np.ndarray | None:
+    """Number a column's values, if they repeat as ids do. Common values get -1."""
+    if column.kind in ("date", "duration"):
+        return None
+    n_rows = len(column.values)
+    is_label = column.has_levels or is_named_as_id(column)
+    # Sorting is the cheapest way to turn down a column of measurements.
+    if not is_label and np.mean(np.diff(np.sort(column.values)) == 0) < 0.15:
+        return None
+    codes = pd.factorize(column.values, sort=True)[0]
+    sizes = np.bincount(codes + 1)[1:]
+    is_rare = sizes <= max(_MOST_SHARE * n_rows, 2) * (2.5 if is_label else 1)
+    repeats = sizes[is_rare & (sizes > 1)]
+    if len(repeats) < _LEAST_VALUES or repeats.sum() < n_rows * (
+        0.1 if is_label else 0.4
+    ):
+        return None
+    return np.where(np.append(is_rare, False)[codes], codes, -1)
+
+
+def is_nested(inner: np.ndarray, outer: np.ndarray) -> bool:
+    """Whether rows that share a code in `inner` all but always share one in `outer`."""
+    known = inner >= 0
+    usual = np.empty(inner.max() + 1, dtype=outer.dtype)
+    usual[inner[known]] = outer[known]
+    repeats = known.sum() - len(np.unique(inner[known]))
+    return np.sum(usual[inner[known]] != outer[known]) <= 0.02 * repeats
+
+
+@dataclass(frozen=True, eq=False)
+class Entity:
+    """A column that predicts y, with each row's entity, or -1."""
+
+    column: Column
+    codes: np.ndarray
+    # Of the residuals of two rows in one entity.
+    correlation: float
+    explained: float
+    # Of test rows' residuals with those of their entity's training rows.
+    across: Agreement
+
+    @property
+    def is_label(self) -> bool:
+        return self.column.has_levels or is_named_as_id(self.column)
+
+    def codes_on(self, rows: Rows) -> np.ndarray:
+        """Code the entity on more rows, such as the copies that were set aside."""
+        columns = (*rows.features, *rows.text)
+        values = next(c.values for c in columns if c.name == self.column.name)
+        common = pd.unique(self.column.values[self.codes < 0])
+        return np.where(np.isin(values, common), -1, pd.factorize(values)[0])
+
+
+def _is_period(column: Column) -> bool:
+    if is_named_as_id(column):
+        return False
+    if _PERIOD_NAME.fullmatch(last_word(column.name)):
+        return True
+    values = column.values
+    return is_whole(column) and np.nanmin(values) >= 1900 and np.nanmax(values) <= 2100
+
+
+def _is_plain_category(column: Column, codes: np.ndarray, rows: Rows) -> bool:
+    """Whether new rows will come from these same few levels, as with regions."""
+    sizes = np.bincount(codes + 1)[1:]
+    sizes = sizes[sizes > 0]
+    if is_named_as_id(column) or len(sizes) >= max(40, sizes.mean() / 5):
+        return False
+    if _CATEGORY_NAME.fullmatch(last_word(column.name)):
+        return True
+    # Entities are often measured equally many times, and have traits of their own.
+    if np.bincount(sizes).max() >= len(sizes) / 2:
+        return False
+    if sizes.max() > 2.5 * np.median(sizes):
+        return True
+    return not any(
+        _share_between(codes, c) >= 0.5
+        for c in rows.inputs
+        if c is not column
+        and not c.has_levels
+        and len(pd.unique(c.values[:3000])) > len(sizes)
+    )
+
+
+def _share_between(codes: np.ndarray, column: Column) -> float:
+    """Give the intraclass correlation of a column's ranks."""
+    step = 1 + len(codes) // 50_000
+    ranks = rank_shares(column.values[::step])[:, None]
+    return _intraclass(codes[::step], ranks - ranks.mean(), False)[0]
+
+
+def candidates(rows: Rows) -> list[tuple[Column, np.ndarray]]:
+    """Give the columns that could name an entity, likeliest first."""
+    dense = [] if rows.wide_sparse is not None else rows.features
+    columns = [*rows.text, *dense]
+    clocks = [c for c in dense if c.kind == "date" or _is_period(c)][:5]
+    clocks += [] if rows.time is None else [rows.time]
+    columns.sort(
+        key=lambda c: (not is_named_as_id(c), not c.has_levels, not is_whole(c))
+    )
+    found, periods = [], [clock.codes() for clock in clocks]
+    for column in columns[: 10 * _MOST_CANDIDATES]:
+        codes = repeated_values(column)
+        if (
+            codes is None
+            or _is_period(column)
+            or _is_plain_category(column, codes, rows)
+        ):
+            continue
+        # What follows from the date is time's. An id may have a date of its own.
+        is_id = is_named_as_id(column) or column.has_levels or is_whole(column)
+        if not any(
+            is_nested(p, codes)
+            and not (
+                is_id
+                and is_nested(codes, p)
+                and c.kind == "date"
+                and c is not rows.time
+            )
+            for c, p in zip(clocks, periods, strict=True)
+            if p.max() < len(p) / 1.5
+        ):
+            found.append((column, codes))
+        if len(found) == _MOST_CANDIDATES:
+            break
+    return found
+
+
+def _intraclass(
+    codes: np.ndarray, residuals: np.ndarray, is_ordered: bool
+) -> tuple[float, float, float]:
+    """Give the correlation within entities, its z, and the covariance."""
+    known = codes >= 0
+    codes, residuals = np.unique(codes[known], return_inverse=True)[1], residuals[known]
+    sizes = np.bincount(codes)
+    repeated = sizes > 1
+    squares = (residuals**2).sum(axis=1)
+    if repeated.sum() < 2 or not (total := squares[repeated[codes]].sum()) > 0:
+        return 0.0, 0.0, 0.0
+    sums = sums_by(codes, residuals, len(sizes))
+    own, mates = np.bincount(codes, squares), np.maximum(sizes - 1, 1)
+    within = (((sums**2).sum(axis=1) - own) / mates).sum()
+    # The spread of that sum if the residuals' signs were random.
+    spread = np.sqrt(
+        (2 * (own**2 - np.bincount(codes, squares**2)) / mates**2).sum()
+        / residuals.shape[1]
+    )
+    if is_ordered:
+        # A bend that the pilot missed is shared with the next value too. An id is not.
+        means = sums / sizes[:, None]
+        adjacent = (means[1:] * means[:-1]).sum(axis=1)
+        weights = sizes * repeated
+        within -= max(adjacent @ (weights[1:] + weights[:-1]) / 2, 0)
+    return within / total, within / max(spread, 1e-300), within / len(known)
+
+
+def _across(codes: np.ndarray, residuals: np.ndarray, is_test: np.ndarray) -> Agreement:
+    seen = ~is_test & (codes >= 0)
+    sizes = np.bincount(codes[seen], minlength=codes.max() + 2)
+    sums = sums_by(codes[seen], residuals[seen], len(sizes))
+    shared = is_test & (sizes[codes] > 0)
+    return Agreement.of(
+        residuals[shared], sums[codes[shared]] / sizes[codes[shared], None]
+    )
+
+
+def _whole_entities(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Sample rows by entity, so that they keep their relatives."""
+    known = np.flatnonzero(codes >= 0)
+    sizes = np.bincount(codes[known])
+    order = rng.permutation(len(sizes))
+    count = np.searchsorted(np.minimum(sizes, 100)[order].cumsum(), _SAMPLE_ROWS)
+    chance = np.zeros(len(sizes))
+    chance[order[:count]] = 100 / np.maximum(sizes[order[:count]], 1)
+    return known[rng.random(len(known)) < chance[codes[known]]]
+
+
+def find_entities(
+    rows: Rows, options: Sequence[tuple[Column, np.ndarray]], rng: np.random.Generator
+) -> Iterator[Entity]:
+    """Yield the entities that give y away, strongest first, each for a new cause."""
+    inputs, everyone = rows.inputs, np.arange(len(rows))
+    is_small = len(rows) <= _SAMPLE_ROWS
+    shared = Basis.additive(inputs, len(rows)) if is_small and options else None
+    trials = []
+    for column, codes in options:
+        sample = everyone if is_small else _whole_entities(codes, rng)
+        basis = shared or Basis.additive(take(inputs, sample), len(sample))
+        # A number stays in the pilot, which takes any smooth effect that it has.
+        if column.has_levels or is_named_as_id(column):
+            basis = basis.without([i for i, c in enumerate(inputs) if c is column])
+        own = codes[sample]
+        folds = (
+            np.where(own < 0, sample, rng.permutation(codes.max() + 1)[own]) % _FOLDS
+        )
+        trials.append(
+            (
+                column,
+                codes,
+                sample,
+                tamed(residuals_by_fold(basis, rows.y[sample], folds)),
+            )
+        )
+
+    found: list[Entity] = []
+    while passing := [e for trial in trials if (e := _judged(*trial, rows, found))]:
+        best = max(passing, key=lambda entity: entity.explained)
+        # A trait of an entity predicts as well as its id does. The id comes first.
+        ids = [
+            e
+            for e in passing
+            if is_nested(e.codes, best.column.codes())
+            and e.explained >= best.explained / 2
+        ]
+        best = max([best, *ids], key=_is_like_id)
+        found.append(best)
+        yield best
+        trials = [t for t in trials if not is_nested(best.codes, t[0].codes())]
+
+
+def _is_like_id(entity: Entity) -> tuple[bool, int, bool, bool]:
+    column = entity.column
+    return (
+        is_named_as_id(column),
+        int(entity.codes.max()),
+        column.has_levels,
+        is_whole(column),
+    )
+
+
+def _judged(
+    column: Column,
+    codes: np.ndarray,
+    sample: np.ndarray,
+    residuals: np.ndarray,
+    rows: Rows,
+    found: list[Entity],
+) -> Entity | None:
+    residuals = residuals - entity_effects(residuals, [e.codes[sample] for e in found])
+    is_named = is_named_as_id(column)
+    is_ordered = not (is_named or column.has_levels)
+    correlation, z, explained = _intraclass(codes[sample], residuals, is_ordered)
+    if (
+        correlation < (_LEAST_IF_NAMED if is_named else _LEAST_CORRELATION)
+        or z < _LEAST_Z
+        or explained < (_LEAST_IF_SECOND if found else _LEAST_EXPLAINED)
+    ):
+        return None
+    across = _across(codes[sample], residuals, rows.is_test[sample])
+    return Entity(column, codes, correlation, explained, across)
+
+
+def entity_without_y(rows: Rows) -> np.ndarray | None:
+    """Find a column of ids by the traits that its rows share, or else by its name."""
+    for column, codes in candidates(rows):
+        traits = (c for c in rows.inputs if c is not column and not c.has_levels)
+        is_code = column.has_levels or (
+            is_whole(column) and _is_unordered(column, codes, rows)
+        )
+        if is_named_as_id(column) or (
+            is_code and any(_share_between(codes, c) >= 0.7 for c in traits)
+        ):
+            return codes
+    return None
+
+
+def _is_unordered(column: Column, codes: np.ndarray, rows: Rows) -> bool:
+    """Whether rows that share a value are alike, and those one value apart are not."""
+    step = 1 + len(codes) // 50_000
+    for other in rows.inputs:
+        if other is not column and not other.has_levels:
+            ranks = rank_shares(other.values[::step])[:, None]
+            if _intraclass(codes[::step], ranks - ranks.mean(), True)[0] >= 0.6:
+                return True
+    return False

@@ -1,0 +1,66 @@
+"""Join linked rows into numbered groups."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from .rows import Rows
+from .spaces import Matches, Space
+
+_QUERIES = 1000
+# Of the rows that were looked at. Tables of independent rows stayed below these.
+_LEAST_CLOSE, _LEAST_IN_LINE = 0.04, 0.015
+_LEAST_COUNT = 3
+
+
+def joined(n_rows: int, groupings: Iterable[np.ndarray]) -> np.ndarray:
+    """Number the groups of rows that share a code in any grouping. -1 links nothing."""
+    everyone = np.arange(n_rows)
+    links = sparse.coo_array((n_rows, n_rows))
+    for codes in groupings:
+        leaders = np.zeros(codes.max() + 2, dtype=int)
+        leaders[codes] = everyone
+        ends = np.where(codes < 0, everyone, leaders[codes])
+        links = links + sparse.coo_array(
+            (np.ones(n_rows), (everyone, ends)), links.shape
+        )
+    return pd.factorize(connected_components(links, directed=False)[1])[0]
+
+
+def beyond_chance(matches: Matches) -> Matches | None:
+    """Keep the kinds of match that are too many for chance, if any is."""
+    close, in_line = (
+        found if np.sum(found >= 0) >= max(_LEAST_COUNT, least * len(found)) else None
+        for found, least in (
+            (matches.close, _LEAST_CLOSE),
+            (matches.in_line, _LEAST_IN_LINE),
+        )
+    )
+    if in_line is not None:
+        return matches
+    none = np.full(len(matches.close), -1)
+    return None if close is None else Matches(close, none, none >= 0)
+
+
+def near_copy_families(
+    rows: Rows, space: Space, sampled: Matches
+) -> tuple[np.ndarray, np.ndarray]:
+    """Number each row's family of altered copies, and mark the interpolated rows."""
+    everyone = np.arange(len(rows))
+    partners, is_between = everyone.copy(), np.zeros(len(rows), dtype=bool)
+    for block in space.blocks():
+        for queries in np.array_split(block, -(-len(block) // _QUERIES)):
+            matches = space.matches(queries, block)
+            found = matches.close
+            if (sampled.in_line >= 0).any():
+                # A line's ends are real rows. Linking both would chain a whole class.
+                found = np.where(matches.is_between, matches.in_line, found)
+                is_between[queries] = matches.is_between
+            partners[queries] = np.where(found >= 0, found, queries)
+    links = sparse.coo_array(
+        (np.ones(len(rows)), (everyone, partners)), (len(rows),) * 2
+    )
+    return connected_components(links, directed=False)[1], is_between

@@ -1,0 +1,110 @@
+"""Test rows that share an entity, such as a patient, with training rows."""
+
+from collections.abc import Hashable, Iterator
+
+import numpy as np
+
+from ..entities import Entity, candidates, find_entities, is_nested
+from ..finding import EXAMPLE_PAIRS, Finding, Remedy, Search
+from ..rows import Dummies, Rows, some
+
+
+def look(search: Search) -> Iterator[Finding]:
+    if search.groups is not None and len(_touched(search.groups, search.rows)):
+        yield _shared_groups(search, search.groups)
+    rows = search.rest.labelled
+    copied = [found for found in search.findings if found.kind == "near_copies"]
+    for entity in find_entities(rows, candidates(rows), search.rng):
+        codes = entity.codes_on(search.rows)
+        if any(
+            is_nested(known, codes) or is_nested(codes, known)
+            for known in search.entities
+        ):
+            continue
+        # Altered copies keep some of their values, which names no entity.
+        if copied and not entity.is_label and entity.correlation < 0.9:
+            continue
+        if not _crosses(entity, codes, search.rows):
+            continue
+        for found in copied:
+            if np.mean(codes[found.pairs[:, 0]] == codes[found.pairs[:, 1]]) >= 0.8:
+                if entity.is_label and found in search.findings:
+                    search.findings.remove(found)
+                elif not entity.is_label:
+                    break
+        else:
+            yield _finding(search, entity.column.name, codes, entity)
+
+
+def _touched(codes: np.ndarray, rows: Rows) -> np.ndarray:
+    seen = np.bincount(codes[~rows.is_test] + 1, minlength=codes.max() + 2) > 0
+    return np.flatnonzero(rows.is_test & seen[codes + 1] & (codes >= 0))
+
+
+def _crosses(entity: Entity, codes: np.ndarray, rows: Rows) -> bool:
+    """Whether the entities, and what they say of y, reach across the split."""
+    n_touched = len(_touched(codes, rows))
+    if entity.is_label:
+        return n_touched > 0 and (n_touched < 30 or entity.across.correlation > 0)
+    # Different entities may have one trait by chance, and then y does not carry over.
+    repeats = (np.bincount(codes + 1)[codes + 1] > 1) & (codes >= 0) & rows.is_test
+    is_mixed = n_touched >= 0.7 * repeats.sum()
+    return entity.across.reaches(0.7 * entity.correlation, 2 if is_mixed else 5)
+
+
+def _shared_groups(search: Search, groups: np.ndarray) -> Finding:
+    rows = search.rows
+    same = [
+        column.name
+        for column in (*rows.text, *rows.features[:200])
+        if is_nested(groups, codes := column.codes()) and codes.max() == groups.max()
+    ]
+    return _finding(search, same[0] if same else None, groups, None)
+
+
+def _finding(
+    search: Search, name: Hashable, codes: np.ndarray, entity: Entity | None
+) -> Finding:
+    rows = search.rows
+    search.entities.append(codes)
+    touched = _touched(codes, rows)
+    relatives = np.empty(codes.max() + 1, dtype=int)
+    seen = np.flatnonzero(~rows.is_test & (codes >= 0))
+    relatives[codes[seen]] = seen
+    shown = np.sort(some(touched, EXAMPLE_PAIRS, search.rng))
+    subject, groups = f"value of {name!r}", f"X[{name!r}]"
+    if isinstance(name, Dummies):
+        subject, groups = (
+            f"level of the one-hot columns {name[0]!r} to {name[-1]!r}",
+            "find_groups(X, y)",
+        )
+        name = name[0]
+    elif isinstance(name, int):
+        subject, groups = f"value of column {name}", "find_groups(X, y)"
+    elif (codes < 0).any():
+        groups = "find_groups(X, y)"
+    if entity is None:
+        subject, groups = "group", "groups"
+        evidence = "are in a group that is also in training, by the groups passed."
+    else:
+        evidence = (
+            f"share their {subject} with training rows. Rows with one value also "
+            "share what the other columns miss of y (their residuals correlate by "
+            f"{entity.correlation:.2f})."
+        )
+
+    def close(remedy: Remedy) -> None:
+        remedy.groups.append(codes)
+
+    return Finding(
+        kind="column",
+        column=name,
+        share=len(touched) / rows.is_test.sum(),
+        evidence=evidence,
+        affected=f"rows with a new {subject}; it holds for those seen in training",
+        cure=f"Split by it: diagnosed_train_test_split(X, y, groups={groups}).",
+        strength=1.0 if entity is None else min(entity.explained, 0.99),
+        pairs=np.column_stack([shown, relatives[codes[shown]]]),
+        close=close,
+        explains=lambda a, b: (codes[a] == codes[b]) & (codes[a] >= 0),
+    )

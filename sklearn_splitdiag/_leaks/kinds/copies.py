@@ -1,0 +1,63 @@
+"""Test rows that repeat training rows, as after oversampling."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..._display.words import percent
+from ..duplicates import LEAST_SHARE, Duplicates, one_of_each
+from ..finding import EXAMPLE_PAIRS, Finding, Remedy, Search
+from ..rows import some
+
+
+def look(search: Search) -> Iterator[Finding]:
+    rows, rng = search.rows, search.rng
+    duplicates = Duplicates(rows)
+    families, everywhere = duplicates.families, np.ones(len(rows), dtype=bool)
+    touched = np.flatnonzero(duplicates.has_equal(~rows.is_test) & rows.is_test)
+    search.twinned = touched
+    share = len(touched) / rows.is_test.sum()
+    excess = duplicates.excess(rows.is_test, ~rows.is_test, rng)
+    # Copies within one side are no leak, but later kinds would take them for one.
+    if excess is not None or duplicates.excess(everywhere, everywhere, rng):
+        search.rest = rows.where(one_of_each(families, rng))
+    if excess is None:
+        if len(touched):
+            reason = "too few to be a leak"
+            if share >= LEAST_SHARE and len(touched) > 2:
+                reason = "no more than this table's few distinct rows explain"
+            search.notes.append(
+                f"{len(touched):,} of the test rows ({percent(share)}) equal a "
+                f"training row, which is {reason}."
+            )
+        return
+
+    originals = np.empty(len(rows), dtype=int)
+    originals[families[~rows.is_test]] = np.flatnonzero(~rows.is_test)
+    shown = np.sort(some(touched, EXAMPLE_PAIRS, rng))
+    evidence = "repeat a training row, and the variety of the columns explains "
+    if excess.label is None:
+        evidence += f"about {excess.expected:.0%}."
+    else:
+        evidence = (
+            f"repeat a training row. In one class {excess.observed:.0%} of the "
+            f"distinct rows do, and its variety explains about {excess.expected:.0%}."
+        )
+    if rows.classes is not None and len(set(rows.classes[touched].tolist())) == 1:
+        evidence += " All are of one class, as after oversampling."
+    kept = np.zeros(len(rows), dtype=bool)
+    kept[search.rest.positions] = True
+
+    def close(remedy: Remedy) -> None:
+        remedy.kept &= kept
+
+    yield Finding(
+        kind="copies",
+        share=share,
+        evidence=evidence,
+        affected="every row that the model has not seen",
+        cure="Split first and resample the training side alone, or split with "
+        "groups=find_groups(X, y).",
+        pairs=np.column_stack([shown, originals[families[shown]]]),
+        close=close,
+    )

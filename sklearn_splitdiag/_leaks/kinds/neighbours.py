@@ -1,0 +1,81 @@
+"""Test rows with siblings in training that no column names."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..finding import EXAMPLE_PAIRS, Finding, Remedy, Search
+from ..residuals import Agreement
+from ..rows import some
+from ..siblings import LEAST_COLUMNS, Relatives, Siblings
+
+# With fewer test rows than this, training rows help to tell whether there are siblings.
+_LEAST_QUERIES = 300
+
+
+def look(search: Search) -> Iterator[Finding]:
+    rows, rng = search.rest.labelled, search.rng
+    if any(found.kind == "near_copies" for found in search.findings):
+        return
+    if len(rows.inputs) < LEAST_COLUMNS:
+        if not search.findings:
+            search.notes.append(
+                f"Siblings were not looked for: that takes {LEAST_COLUMNS} columns "
+                "other than free text."
+            )
+        return
+    siblings = Siblings(rows, rng)
+    tested = some(np.flatnonzero(rows.is_test), siblings.n_queries, rng)
+    more = some(
+        np.flatnonzero(~rows.is_test), max(_LEAST_QUERIES - len(tested), 0), rng
+    )
+    relatives = siblings.relatives(np.concatenate([tested, more]), search.entities)
+    known = search.explained(*rows.positions[relatives.sets[:, :2]].T)
+    if known.mean() > 0.5 or not siblings.give_y_away(
+        relatives := relatives.where(~known)
+    ):
+        return
+    of_test = relatives.where(rows.is_test[relatives.sets[:, 0]])
+    in_training = ~rows.is_test[of_test.sets[:, 1:]]
+    if not _crosses(of_test, in_training, relatives.agreement, 1 - rows.is_test.mean()):
+        return
+
+    crossing = of_test.where(in_training[:, 0])
+    own, other = crossing.residuals[:, 0], crossing.residuals[:, 1]
+    shown = np.argsort(
+        -np.minimum(np.abs(own), np.abs(other)).sum(axis=1)
+        * np.sign((own * other).sum(axis=1))
+    )
+
+    def close(remedy: Remedy) -> None:
+        clusters = np.full(len(remedy.kept), -1)
+        clusters[rows.positions] = siblings.clusters()
+        remedy.groups.append(clusters)
+
+    yield Finding(
+        kind="neighbours",
+        share=float(in_training.any(axis=1).mean()),
+        evidence="have a close relative in training, though no column says so. Such "
+        "rows agree in many columns at once, and also in what the columns miss of y "
+        f"(their residuals correlate by {relatives.agreement.correlation:.2f}).",
+        affected="rows from a new source, such as a new person or place; it holds "
+        "for more rows from the same ones",
+        cure="Split by the true id, or else: diagnosed_train_test_split(X, y, "
+        "groups=find_groups(X, y)).",
+        strength=relatives.agreement.explained,
+        pairs=rows.positions[crossing.sets[shown[:EXAMPLE_PAIRS], :2]],
+        close=close,
+    )
+
+
+def _crosses(
+    of_test: Relatives, in_training: np.ndarray, overall: Agreement, train_share: float
+) -> bool:
+    """Whether the siblings lie across the split, and not side by side in the test."""
+    crossing = of_test.where(in_training[:, 0])
+    error = np.sqrt(train_share * (1 - train_share) / max(len(in_training), 1))
+    if len(crossing.sets) >= (train_share - 3 * error) * len(in_training):
+        return crossing.agreement.reaches(0.6 * overall.correlation, 2.5)
+    # Test rows keep together, as in a grouped split. Strangers always agree a little.
+    nearest = Agreement.of(crossing.residuals[:, 0], crossing.residuals[:, 1])
+    return nearest.reaches(max(0.9 * overall.correlation, 0.6), 6)

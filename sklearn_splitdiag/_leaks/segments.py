@@ -1,0 +1,137 @@
+"""Three rows on one straight line, which is the mark of SMOTE and of mixing rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import qr
+
+from .._table.model import Column
+from .rows import is_whole
+
+_MOST_COLUMNS = 32
+_MOST_ON_LINE = 0.03
+# How far off the line a row may be, for the line's length, to get a closer look.
+_TOLERANCE = 1e-4
+# Rows on a grid line up too, but at simple fractions of the way.
+_DENOMINATORS = np.arange(1, 61)
+
+
+def _rounding(values: np.ndarray) -> float:
+    """Bound the rounding error of a column, which may have been kept as float32."""
+    sample = values[:: 1 + len(values) // 1000]
+    sample = sample[np.isfinite(sample)]
+    is_single = np.array_equal(sample, sample.astype(np.float32))
+    return float(np.abs(sample).max(initial=0) * (2e-7 if is_single else 1e-10))
+
+
+class Segments:
+    """The columns in which rows can show that they are exactly in line."""
+
+    def __init__(
+        self,
+        points: np.ndarray,
+        scale: np.ndarray,
+        table_columns: Sequence[Column],
+        classes: np.ndarray | None,
+    ) -> None:
+        self.points, self.scale, self.classes = points, scale, classes
+        numbers = [i for i, c in enumerate(table_columns) if c.kind == "number"]
+        numbers = numbers[:: 1 + len(numbers) // (8 * _MOST_COLUMNS)]
+        whole = [i for i in numbers if is_whole(table_columns[i])]
+        self.whole = np.array(whole[:_MOST_COLUMNS], dtype=int)
+        columns = np.setdiff1d(numbers, whole).astype(int)
+        columns = columns[:: 1 + len(columns) // (2 * _MOST_COLUMNS)]
+        if len(columns):
+            # Any three rows are in line in a column and its multiple.
+            sample = points[:: 1 + len(points) // 2000][:, columns] * scale[columns]
+            triangle, order = qr(sample - sample.mean(axis=0), mode="r", pivoting=True)
+            sizes = np.abs(np.diag(triangle))
+            columns = columns[order[: np.count_nonzero(sizes > 1e-3 * sizes[0])]]
+        self.columns = columns
+        self.rounding = np.array([_rounding(table_columns[i].values) for i in columns])
+
+    def through(
+        self, queries: np.ndarray, crowd: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Give a row in line with each query, or -1, and whether it is the middle."""
+        partners, is_between = (
+            np.full(len(queries), -1),
+            np.zeros(len(queries), dtype=bool),
+        )
+        if len(self.columns) < 2:
+            return partners, is_between
+        steps = (
+            self._steps(queries[:, None], crowd, self.columns)
+            * self.scale[self.columns]
+        )
+        products = steps @ steps.transpose(0, 2, 1)
+        first, second = np.triu_indices(crowd.shape[1], 1)
+        a, b, ab = (
+            products[:, first, first],
+            products[:, second, second],
+            products[:, first, second],
+        )
+        longest = np.maximum(np.maximum(a, b), a + b - 2 * ab)
+        shortest = np.minimum(np.minimum(a, b), a + b - 2 * ab)
+        area = a * b - ab**2
+        query, pair = np.nonzero(
+            (area <= (_TOLERANCE * longest) ** 2) & (shortest > 1e-5 * longest)
+        )
+        one, other = crowd[query, first[pair]], crowd[query, second[pair]]
+        a, b, ab, longest, shortest = (
+            v[query, pair] for v in (a, b, ab, longest, shortest)
+        )
+        along, own = (ab / a)[:, None], queries[query]
+        step = self._steps(own, one, self.columns)
+        off = self._steps(own, other, self.columns) - along * step
+        # The error in `along` is that of the column with the least precise step.
+        error = (self.rounding * self.scale[self.columns]).max() / np.sqrt(a)[:, None]
+        kept = (
+            np.abs(off) <= (1 + np.abs(along)) * (self.rounding + error * np.abs(step))
+        ).all(axis=1)
+        kept &= np.count_nonzero(step, axis=1) >= 2
+        multiples = np.sqrt(shortest / longest)[:, None] * _DENOMINATORS
+        kept &= (np.abs(multiples - multiples.round()) > 1e-5 * _DENOMINATORS).all(
+            axis=1
+        )
+        # Columns of integers are in line too, but for being rounded.
+        off = self._steps(own, other, self.whole) - along * self._steps(
+            own, one, self.whole
+        )
+        kept &= (np.abs(off) <= 1 + np.abs(along)).all(axis=1)
+        if self.classes is not None:
+            labels = self.classes[own]
+            kept &= (self.classes[one] == labels) & (self.classes[other] == labels)
+        # A line that holds many rows is a relation between columns, as of x and x * d.
+        found = np.flatnonzero(kept)
+        kept[found] = ~self._are_crowded(own[found], step[found])
+        closer = np.where(a <= b, one, other)
+        order = np.flatnonzero(kept)[np.argsort(-np.minimum(a, b)[kept])]
+        partners[query[order]] = closer[order]
+        is_between[query[kept & (ab < 0)]] = True
+        return partners, is_between
+
+    def _are_crowded(self, rows: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        scale = self.scale[self.columns]
+        sample = self.points[:: 1 + len(self.points) // 500, self.columns] * scale
+        starts, directions = (
+            self.points[rows[:, None], self.columns] * scale,
+            steps * scale,
+        )
+        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+        along = directions @ sample.T - (directions * starts).sum(axis=1, keepdims=True)
+        squares = (
+            (starts**2).sum(axis=1)[:, None]
+            + (sample**2).sum(axis=1)
+            - 2 * starts @ sample.T
+        )
+        on_line = (squares - along**2 <= 1e-9 * squares) & (squares > 1e-10)
+        return on_line.sum(axis=1) >= max(_MOST_ON_LINE * len(sample), 12)
+
+    def _steps(
+        self, rows: np.ndarray, others: np.ndarray, columns: np.ndarray
+    ) -> np.ndarray:
+        return (
+            self.points[others[..., None], columns]
+            - self.points[rows[..., None], columns]
+        )

@@ -1,0 +1,140 @@
+"""Siblings that no column names: alike in many columns, and in their residuals."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
+from scipy.special import ndtri
+
+from .._pilots.smooth import Basis, rank_shares, residuals_by_fold, residuals_by_set
+from .nearest import compact_blocks
+from .residuals import Agreement, entity_effects, tamed
+from .rows import Rows, some, take
+from .similarity import Similarity
+
+# With fewer columns, siblings cannot be told from a surface that bends.
+LEAST_COLUMNS = 3
+_PILOT_ROWS = 3000
+_BLOCK_ROWS = 4000
+_CLOSEST = 3
+# Harmful panels reached 0.45, 0.03 and 0.13. Most other tables miss two of the three.
+_LEAST_CORRELATION, _LEAST_EXPLAINED, _LEAST_CLUMPING = 0.35, 0.02, 0.12
+_LEAST_Z = 5.0
+_CLUSTER_ROWS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Relatives:
+    """Some rows with their closest others, and the residuals of all of them."""
+
+    # Lines of a row and its closest others, closest first.
+    sets: np.ndarray
+    # From a pilot that saw neither the row nor its neighbourhood.
+    residuals: np.ndarray
+
+    def where(self, kept: np.ndarray) -> "Relatives":
+        return Relatives(self.sets[kept], self.residuals[kept])
+
+    @cached_property
+    def agreement(self) -> Agreement:
+        """With the closest row, or the closest few if entities are that large."""
+        own, others = self.residuals[:, 0], self.residuals[:, 1:]
+        options = (
+            Agreement.of(own, others[:, 0]),
+            Agreement.of(own, others.mean(axis=1)),
+        )
+        return max(options, key=lambda agreement: agreement.correlation)
+
+
+class Siblings:
+    """A similarity fitted to a table, and what its nearest rows say about y."""
+
+    def __init__(self, rows: Rows, rng: np.random.Generator) -> None:
+        self.rows, self.rng = rows, rng
+        # Each query is compared with every row, so a long table gets fewer.
+        self.n_queries = 600 if len(rows) <= 20_000 else 300
+        self.reach = int(np.clip(len(rows) // 20, 8, 48))
+        self.plain = Similarity.of(rows.inputs, rng)
+        guides = some(np.arange(len(rows)), self.n_queries // 2, rng)
+        near = self.plain.neighbours(guides, min(30, 2 * self.reach))[0]
+        sample, sets, _ = self._sample(np.column_stack([guides, near]))
+        basis = Basis.additive(take(rows.inputs, sample), len(sample))
+        residuals = residuals_by_fold(basis, rows.y[sample], np.arange(len(sample)) % 5)
+        guided = self.plain.guided_by(sample[sets], residuals[sets])
+        self.similarity = guided.sharpened(guides[: self.n_queries // 4])
+
+    def _sample(self, sets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Give the sets' rows with a random sample, the sets in it, and that sample."""
+        drawn = some(np.arange(len(self.rows)), _PILOT_ROWS, self.rng)
+        sample = np.union1d(drawn, sets)
+        return sample, np.searchsorted(sample, sets), np.isin(sample, drawn)
+
+    def relatives(self, queries: np.ndarray, entities: list[np.ndarray]) -> Relatives:
+        sets = np.column_stack(
+            [queries, self.similarity.neighbours(queries, self.reach)[0]]
+        )
+        sample, places, drawn = self._sample(sets)
+        y = self.rows.y[sample]
+        basis = Basis.additive(take(self.rows.inputs, sample), len(sample))
+        if entities:
+            errors = residuals_by_fold(basis, y, np.arange(len(y)) % 5)
+            y = y - entity_effects(
+                errors, [codes[self.rows.positions[sample]] for codes in entities]
+            )
+        residuals = residuals_by_set(
+            basis.with_interactions(y, self.rng), y, drawn, places
+        )
+        closest = residuals[:, : 1 + _CLOSEST]
+        return Relatives(
+            sets[:, : 1 + _CLOSEST],
+            tamed(closest.reshape(-1, y.shape[1])).reshape(closest.shape),
+        )
+
+    def give_y_away(self, relatives: Relatives) -> bool:
+        """Whether the relatives share their residuals, and do so as siblings."""
+        agrees = relatives.agreement.reaches(
+            _LEAST_CORRELATION, _LEAST_Z, _LEAST_EXPLAINED
+        )
+        return agrees and self.clumping >= _LEAST_CLUMPING
+
+    @cached_property
+    def clumping(self) -> float:
+        """How much closer rows are to their nearest than in a table without clumps.
+
+        That table has the same columns and rank correlations. The unit is its step in
+        similarity from the nearest row to the edge of the neighbourhood.
+        """
+        bins, rng = self.plain.bins, self.rng
+        sample = bins[some(np.arange(len(bins)), 5000, rng)].astype(float)
+        normal = np.array([ndtri(rank_shares(column)) for column in sample.T])
+        normal /= np.maximum(np.linalg.norm(normal, axis=1, keepdims=True), 1e-12)
+        variances, directions = np.linalg.eigh(normal @ normal.T)
+        mixing = (directions * np.sqrt(np.maximum(variances, 0))).astype(np.float32)
+        drawn = mixing @ rng.standard_normal(bins.T.shape, dtype=np.float32)
+        smooth = np.empty_like(bins)
+        for position, column in enumerate(drawn):
+            smooth[np.argsort(column), position] = np.sort(
+                bins[:, position], kind="stable"
+            )
+        queries = some(np.arange(len(bins)), self.n_queries, rng)
+        real = self.plain.neighbours(queries, 1)[1]
+        null = replace(self.plain, bins=smooth).neighbours(queries, self.reach)[1]
+        step = np.mean(null[:, 0] - null[:, -1])
+        return float((real.mean() - null[:, 0].mean()) / step) if step > 0 else 0.0
+
+    def clusters(self) -> np.ndarray:
+        """Number clusters of similar rows, by average linkage."""
+        similarity = self.similarity
+        clusters = np.zeros(len(self.rows), dtype=int)
+        for block in compact_blocks(similarity.bins, similarity.weights, _BLOCK_ROWS):
+            own = replace(similarity, bins=similarity.bins[block])
+            scores = own.against(np.arange(len(block)))(slice(0, len(block)))
+            distances = squareform(scores.max() - scores, checks=False)
+            tree = hierarchy.linkage(distances, "average")
+            count = max(len(block) // _CLUSTER_ROWS, min(len(block), 10))
+            clusters[block] = clusters.max() + hierarchy.fcluster(
+                tree, count, "maxclust"
+            )
+        return clusters
