@@ -1,13 +1,16 @@
 """Run tasks through joblib, with a progress bar."""
 
+import os
+import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from numbers import Integral
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, delayed, effective_n_jobs, wrap_non_picklable_objects
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
@@ -20,9 +23,54 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """Make `n_jobs` the only parallelism, so that it cannot change the rounding."""
-    return _blas().limit(limits=1)
+# By process id, since a forked worker would inherit a lock that nobody releases.
+_CAP_LOCKS: dict[int, Any] = {}
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Make `n_jobs` the only parallelism, so that it cannot change the rounding.
+
+    A pool that is capped already is left alone. Otherwise a call that overlaps another
+    would take that one's cap for the caller's setting, and restore it for good.
+    """
+    with _CAP_LOCKS.setdefault(os.getpid(), threading.Lock()):
+        pools = _blas()
+        free = [pool["filepath"] for pool in pools.info() if pool["num_threads"] != 1]
+        cap = pools.select(filepath=free).limit(limits=1) if free else nullcontext()
+    with cap:
+        yield
+
+
+class _Bar(tqdm):
+    """Leaves the process as it was, shown or not.
+
+    tqdm's own lock would fix multiprocessing's start method, and its monitor is a
+    thread that outlives the bar.
+    """
+
+    monitor_interval = 0
+
+
+_Bar.set_lock(threading.RLock())
+
+
+class _Filters:
+    """The caller's warning filters, which another process does not have."""
+
+    def __init__(self) -> None:
+        self.process = os.getpid()
+        # Wrapped, since plain pickle refuses a warning class defined in a function.
+        self.filters = wrap_non_picklable_objects(warnings.filters[:], False)
+
+    def call(self, task: Callable[[Any], Result], item: Any) -> Result:
+        # Threads have the filters already, and must not swap them under each other.
+        if os.getpid() == self.process:
+            return task(item)
+        with warnings.catch_warnings():
+            warnings.resetwarnings()
+            warnings.filters.extend(self.filters)  # type: ignore[attr-defined]
+            return task(item)
 
 
 class _Shared:
@@ -44,10 +92,12 @@ def _run(shared: _Shared, item: Any) -> Any:
 def _spread(
     task: Callable[[Any], Result], items: Iterable[Any], n_jobs: int, prefer: str
 ) -> Iterable[Result]:
-    streams = get_active_backend(prefer=prefer)[0].supports_return_generator
-    parallel = Parallel(
-        n_jobs, prefer=prefer, return_as="generator" if streams else "list"
-    )
+    hint = {"prefer": prefer}
+    if prefer == "processes":
+        # These are joblib's default, and as a hint would clash with `sharedmem`.
+        hint, task = {}, partial(_Filters().call, task)
+    streams = get_active_backend(**hint)[0].supports_return_generator
+    parallel = Parallel(n_jobs, return_as="generator" if streams else "list", **hint)
     shared = _Shared(task)
     return parallel(delayed(_run)(shared, item) for item in items)
 
@@ -55,7 +105,7 @@ def _spread(
 def _user_chose_backend() -> bool:
     # Only a chosen backend ignores the hint.
     for_threads = get_active_backend(prefer="threads")[0]
-    return type(for_threads) is type(get_active_backend(prefer="processes")[0])
+    return type(for_threads) is type(get_active_backend()[0])
 
 
 @dataclass(frozen=True)
@@ -75,7 +125,7 @@ class Workers:
             )
 
     def progress(self, title: str, total: int | None = None, items: Any = None) -> Any:
-        return tqdm(items, desc=title, total=total, disable=not self.verbose)
+        return _Bar(items, desc=title, total=total, disable=not self.verbose)
 
     def map(
         self,

@@ -1,7 +1,11 @@
 """One seed gives one result, wherever the work runs."""
 
 import signal
+import subprocess
+import sys
 import threading
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import numpy as np
@@ -12,11 +16,15 @@ from tables import continuous, halves, regression
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import sklearn_splitdiag as sd
-from sklearn_splitdiag._permutation.workers import Workers
+from sklearn_splitdiag._permutation.workers import Workers, one_blas_thread
 from sklearn_splitdiag._statistics.mahalanobis import Lambda
 
 X, y = regression(300)
 SPLIT = (*halves(X), *halves(y))
+
+
+def blas_threads():
+    return {p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"}
 
 
 def results(n_jobs):
@@ -48,9 +56,6 @@ def test_backends_agree(backend):
 def test_worker_threads_get_one_blas_thread_and_the_caller_gets_its_own_back(
     monkeypatch,
 ):
-    def blas_threads():
-        return {p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"}
-
     def watched(statistic, batch):
         seen.update(blas_threads())
         return evaluate(statistic, batch)
@@ -61,6 +66,70 @@ def test_worker_threads_get_one_blas_thread_and_the_caller_gets_its_own_back(
         before = blas_threads()
         sd.diagnose_split(*SPLIT, n_jobs=2)
         assert (seen | {1}, blas_threads()) == ({1}, before)
+
+
+@pytest.mark.parametrize("first_to_end", [0, 1])
+def test_overlapping_calls_leave_no_cap_behind(first_to_end):
+    caps = [one_blas_thread(), one_blas_thread()]
+    with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as other:
+        # From a thread that ends, since threadpoolctl heeds one live thread only.
+        with ThreadPoolExecutor(1) as setter:
+            limits = setter.submit(threadpool_limits, 2).result()
+        before, threads = blas_threads(), [one, other]
+        for thread, cap in zip(threads, caps, strict=True):
+            thread.submit(cap.__enter__).result()
+        during = blas_threads()
+        for i in (first_to_end, 1 - first_to_end):
+            threads[i].submit(caps[i].__exit__, None, None, None).result()
+        after = blas_threads()
+        one.submit(limits.restore_original_limits).result()
+    assert (during | {1}, after) == ({1}, before)
+
+
+def test_a_progress_bar_leaves_the_start_method_open_and_no_thread():
+    program = """
+import multiprocessing, threading
+from sklearn_splitdiag._permutation.workers import Workers
+for verbose in (False, True):
+    list(Workers(verbose=verbose).progress("", 2, range(2)))
+print(multiprocessing.get_start_method(allow_none=True), threading.active_count())
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed.split() == ["None", "1"]
+
+
+def test_the_callers_warning_filters_reach_the_refits():
+    class Grumble(UserWarning):
+        pass
+
+    def grumbling(model, X, y):
+        with warnings.catch_warnings(record=True) as shown:
+            warnings.warn("again", Grumble, stacklevel=1)
+        return len(shown)
+
+    def refit(action):
+        options = {"scoring": grumbling, "error_score": "raise", "n_refits": 1}
+        with warnings.catch_warnings():
+            warnings.simplefilter(action, Grumble)
+            return sd.diagnose_split(*SPLIT, estimator=Ridge(), n_jobs=2, **options)
+
+    assert refit("ignore").performance.test_score == 0
+    with pytest.raises(Grumble):
+        refit("error")
+
+
+@pytest.mark.parametrize("config", [{"require": "sharedmem"}, {"prefer": "threads"}])
+def test_a_request_for_threads_is_honoured(config):
+    scored = []
+    with joblib.parallel_config(**config):
+        sd.diagnose_split(
+            *SPLIT,
+            estimator=Ridge(),
+            scoring=lambda model, X, y: scored.append(len(X)) or 0,
+            n_refits=3,
+            n_jobs=2,
+        )
+    assert sorted(scored) == [50] * 4 + [250] * 4
 
 
 def test_large_jobs_agree():
