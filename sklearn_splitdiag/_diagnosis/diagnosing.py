@@ -160,4 +160,5 @@ def diagnose_with_refits(
         _threshold=diagnosis.threshold,
         _null_distribution=diagnosis.null_distribution,
     )
-    return replace(diagnosis, performance=performance)
+    notes = (*diagnosis.notes, *refitter.scoring.notes)
+    return replace(diagnosis, performance=performance, notes=notes)

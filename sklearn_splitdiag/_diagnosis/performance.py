@@ -11,6 +11,10 @@ from .._display import null_plots
 from .._display.words import number, shorten
 from .._storage import Stored
 
+# A one-sided rank test at the usual 5%.
+_UNUSUAL = 0.95
+_WHY_UNDEFINED = "If a side lacks a class, split with stratify=, and pass it here too."
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Performance(Stored):
@@ -98,23 +102,36 @@ class Performance(Stored):
 
 def _read(p: Performance) -> str:
     others = p.simulations["test_score"].dropna().to_numpy()
-    if math.isnan(p.test_score) or not len(others):
-        return "The fits failed, so this test score cannot be placed among others."
-    sign = 1 if p.greater_is_better else -1
-    beats = np.mean(sign * p.test_score > sign * others)
-    trails = np.mean(sign * p.test_score < sign * others)
-    place = (
-        f"better than {beats:.0%}" if beats >= trails else f"worse than {trails:.0%}"
+    total, count = len(p.simulations), len(others)
+    undefined = (
+        f"The score is undefined, or the fit failed, on {total - count:,} of the "
+        f"{total:,} random splits."
     )
-    if not beats and not trails:
-        place = "equal to all"
-    median = np.sort(others)[len(others) // 2]
-    reading = (
+    if math.isnan(p.test_score):
+        return (
+            f"This test score ({p.scoring}) is undefined, or the fit failed, so it "
+            f"cannot be placed among others. {undefined} {_WHY_UNDEFINED}"
+        )
+    score = (
         f"This test score ({p.scoring} {number(p.test_score)}"
-        f"{'' if p.greater_is_better else '; lower is better'}) is {place} of random "
-        f"splits' ({len(others):,} refits, median {number(median)})."
+        f"{'' if p.greater_is_better else '; lower is better'})"
     )
-    if max(beats, trails) >= 0.95:
+    if not count:
+        return f"{score} cannot be placed among others. {undefined} {_WHY_UNDEFINED}"
+    sign = 1 if p.greater_is_better else -1
+    beats = int(np.sum(sign * p.test_score > sign * others))
+    trails = int(np.sum(sign * p.test_score < sign * others))
+    place = f"better than {beats:,}" if beats >= trails else f"worse than {trails:,}"
+    if not beats and not trails:
+        place = f"equal to {count:,}"
+    median = np.sort(others)[count // 2]
+    reading = (
+        f"{score} is {place} of {count:,} random splits' (median {number(median)})."
+    )
+    if count < total:
+        reading += f" {undefined} Those are left out. {_WHY_UNDEFINED}"
+    # The split itself counts as one more, so that a few refits cannot show this.
+    if max(beats, trails) / (count + 1) >= _UNUSUAL:
         effect = "flatters" if beats > trails else "understates"
         reading += f" It probably {effect} the model."
     return reading

@@ -17,7 +17,7 @@ from .._schemes.layout import Parts
 from .._table.containers import take_rows
 from .._table.reading import Data
 from .._table.stacking import stack_rows
-from .scoring import Scoring
+from .scoring import Scoring, call_with_target
 
 # The train and test score, and the traceback if they could not be had.
 Outcome = tuple[float, float, str | None]
@@ -63,7 +63,8 @@ class Refitter:
         )
         with config_context(**self.config):
             try:
-                model = clone(self.estimator).fit(*train)
+                model = clone(self.estimator)
+                call_with_target(model.fit, train[0], y=train[1])
             except Exception:
                 return self._failed()
             # Outside any guard: a model without coefficients is no chance failure.

@@ -1,11 +1,12 @@
 """The normalised AIC, or any of scikit-learn's scorers."""
 
+import inspect
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_clusterer, is_outlier_detector, is_regressor
 from sklearn.metrics import check_scoring, mean_squared_error
 from sklearn.pipeline import Pipeline
 
@@ -40,8 +41,28 @@ def count_parameters(model: Any) -> int:
     return int(np.prod(np.shape(model.coef_))) + bool(has_intercept) + 1
 
 
+def call_with_target(function: Callable[..., Any], *arguments: Any, y: Any) -> Any:
+    """Leave out a y of None, as scikit-learn does, unless the function demands one."""
+    if y is None:
+        try:
+            inspect.signature(function).bind(*arguments)
+        except TypeError:
+            pass
+        else:
+            return function(*arguments)
+    return function(*arguments, y)
+
+
+def _own_score(model: Any, X: Any, y: Any) -> float:
+    return call_with_target(model.score, X, y=y)
+
+
+def _score_with(scorer: Callable[..., float], model: Any, X: Any, y: Any) -> float:
+    return call_with_target(scorer, model, X, y=y)
+
+
 class Scoring:
-    """One validated way to score fitted models."""
+    """One validated way to score fitted models, with notes on how it was chosen."""
 
     def __init__(
         self, estimator: Any, y: Any, scoring: Any, n_parameters: int | None
@@ -53,6 +74,20 @@ class Scoring:
             )
         if n_parameters is not None:
             check_count("n_parameters", n_parameters)
+        self.notes: tuple[str, ...] = ()
+        if scoring == AIC and (problem := _unsuited_to_aic(estimator, y)):
+            reason = (
+                f"scoring={AIC!r} is for the regression of one target, but {problem}."
+            )
+            if y is None and _is(estimator, is_classifier, is_regressor):
+                raise ValueError(f"{reason} Pass y.")
+            if n_parameters is not None or not hasattr(estimator, "score"):
+                raise ValueError(f"{reason} Choose another scoring.")
+            scoring = None
+            self.notes = (
+                f"{reason} So the estimator's own score method is used. Choose "
+                "another with scoring=.",
+            )
         self.n_parameters = n_parameters
         self.greater_is_better = scoring != AIC
         self.name = (
@@ -60,9 +95,12 @@ class Scoring:
             if isinstance(scoring, str)
             else getattr(scoring, "__name__", "score")
         )
-        self.scorer = None if scoring == AIC else check_scoring(estimator, scoring)
-        if scoring == AIC:
-            _check_regression(estimator, y)
+        self.scorer: Callable[[Any, Any, Any], float] | None = None
+        if scoring != AIC:
+            checked = check_scoring(estimator, scoring)
+            self.scorer = (
+                _own_score if scoring is None else partial(_score_with, checked)
+            )
 
     def scorer_for(self, model: Any) -> Callable[[Any, Any, Any], float]:
         return self.scorer or partial(
@@ -70,17 +108,18 @@ class Scoring:
         )
 
 
-def _check_regression(estimator: Any, y: Any) -> None:
+def _is(estimator: Any, *kinds: Callable[[Any], bool]) -> bool:
+    return hasattr(estimator, "__sklearn_tags__") and any(k(estimator) for k in kinds)
+
+
+def _unsuited_to_aic(estimator: Any, y: Any) -> str:
     if y is None:
-        problem = "no y was given. Pass y, or choose another scoring"
-    elif hasattr(estimator, "__sklearn_tags__") and is_classifier(estimator):
-        problem = (
-            "estimator is a classifier. Choose another scoring, such as 'accuracy'"
-        )
-    elif np.prod(shape_of(y, "y")[1:]) > 1:
-        problem = "y has several columns. Choose another scoring, such as 'r2'"
-    else:
-        return
-    raise ValueError(
-        f"scoring={AIC!r} is for the regression of one target, but {problem}."
-    )
+        return "no y was given"
+    if _is(estimator, is_classifier):
+        return "estimator is a classifier"
+    row = np.shape(y[0]) if isinstance(y, list | tuple) else shape_of(y, "y")[1:]
+    if np.prod(row) > 1:
+        return "y has several columns"
+    if _is(estimator, is_clusterer, is_outlier_detector):
+        return "estimator is no regressor"
+    return ""
