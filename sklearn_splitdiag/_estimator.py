@@ -27,6 +27,7 @@ from ._schemes.strata import read_stratify
 from ._storage import Stored
 from ._table import containers
 from ._table.reading import Data
+from ._table.sizes import check_limits
 
 _WITHOUT_Y = "No y was given for the test rows, so the features alone are compared."
 
@@ -130,6 +131,7 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         self
         """
         self._settings(random_state=0)
+        check_limits(X, y, self.columns)
         X = self._validated(X, reset=True)
         read_stratify(self.stratify, Data.whole(X, y, groups), takes_arrays=False)
         self._X, self._y, self._groups = map(containers.snapshot, (X, y, groups))
@@ -269,18 +271,27 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         """Check unnamed data as scikit-learn does, whose check fails on frames."""
         if containers.is_frame(X) or callable(self.columns):
             return X
+        containers.refuse_dataset(X, "X")
         # Lists become objects, since NumPy would turn mixed rows into text.
         dtype = (
             object
             if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US"
             else None
         )
-        return check_array(X, accept_sparse=True, dtype=dtype, ensure_all_finite=False)
+        checked = check_array(
+            X, accept_sparse=True, dtype=dtype, ensure_all_finite=False, allow_nd=True
+        )
+        # The check drops a mask, and would leave the masked cells as values.
+        return X if np.ma.isMaskedArray(X) else checked
 
     def _validated(self, X: Any, *, reset: bool) -> Any:
-        return validate_data(
-            self, self._as_table(X), reset=reset, skip_check_array=True
-        )
+        table = seen = self._as_table(X)
+        names = containers.column_names(table) or []
+        if not all(isinstance(name, str) for name in names):
+            # scikit-learn keeps only names that are text, and refuses a mixture.
+            seen = np.broadcast_to(0, table.shape)
+        validate_data(self, seen, reset=reset, skip_check_array=True)
+        return table
 
     def _passed_through(self, X: Any) -> Any:
         if containers.is_frame(X) and not containers.is_frame(self._X):

@@ -43,3 +43,32 @@ def many_levels():
 def test_refusals_give_the_cause_and_a_way_out(request_, message):
     with pytest.raises(ValueError, match=rf"{message}, and the limit is [\d,]+\. \w+"):
         request_()
+
+
+def long_vectors():
+    return pd.DataFrame({"v": [phantom(90_000)] * 10_000})
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (lambda: phantom(10**9, 2), "rows"),
+        (lambda: phantom(9, 10**6), "columns"),
+        (lambda: phantom(9, 1000, 1000), "columns"),
+        (lambda: [phantom(10**6)] * 9, "columns"),
+        (lambda: phantom(10**7, 1000), "stored values"),
+        (long_vectors, "stored values"),
+        (lambda: sparse.csr_array((99, 10**8)), "sparse columns"),
+        (many_levels, "levels"),
+    ],
+)
+@pytest.mark.parametrize("call", [sd.SplitDiagnostic().fit, sd.DiagnosedKFold().split])
+def test_fit_refuses_what_the_splitters_refuse(call, table, message):
+    with pytest.raises(ValueError, match=rf"{message}, and the limit is"):
+        call(table())
+
+
+@pytest.mark.parametrize("columns", [[0, 1], lambda X: X[:, :2]])
+def test_fit_counts_only_the_chosen_columns(columns):
+    check = sd.SplitDiagnostic(columns=columns).fit(phantom(9, 100_001))
+    assert check.n_features_in_ == 100_001

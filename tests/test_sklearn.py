@@ -171,3 +171,30 @@ def test_folds_serve_the_target_encoder():
     for train, test in cv.split(X, y):
         means = pd.Series(y[train]).groupby(X["city"][train].to_numpy()).mean()
         assert encoded[test, 0] == pytest.approx(means[X["city"][test]].to_numpy())
+
+
+def test_masked_cells_are_missing_values_and_stay_masked():
+    X = regression()[0]
+    hidden = np.arange(600).reshape(X.shape) % 7 == 0
+    train, test = halves(np.ma.array(np.where(hidden, 1e6, X), mask=hidden))
+    check = SplitDiagnostic(random_state=0).fit(train)
+    expected = diagnose_split(*halves(np.where(hidden, np.nan, X)), random_state=0)
+    assert check.diagnose(test).statistic == pytest.approx(expected.statistic)
+    assert check.score(test).statistic == pytest.approx(expected.statistic)
+    np.testing.assert_equal(check.transform(test).mask, hidden[:50])
+
+
+def test_images_are_tested_and_keep_their_shape():
+    train, test = halves(np.random.default_rng(0).random((200, 3, 4)))
+    check = SplitDiagnostic(on_shift="raise", random_state=0).fit(train)
+    np.testing.assert_equal(check.transform(test), test)
+    with pytest.raises(SplitError):
+        check.transform(test + 1)
+
+
+def test_a_frame_may_have_nan_among_its_names():
+    X = pd.get_dummies(pd.Series(["a", "b", None, "a"] * 50), dummy_na=True)
+    train, test = halves(X, 40)
+    check = SplitDiagnostic(on_shift="raise").fit(train)
+    pd.testing.assert_frame_equal(check.transform(test), test)
+    assert check.score(test) > 0.5

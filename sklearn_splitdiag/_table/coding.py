@@ -14,7 +14,7 @@ from .reduction import leading_components
 # Each level is a dimension of Λ, and rare ones add more noise than signal.
 _MAX_LEVELS = 50
 # Whitening is cubic in the columns: past this it outlasts the simulations.
-_MAX_EXACT_WIDTH = 1000
+MAX_EXACT_WIDTH = 1000
 # A direction whose spread is a millionth of a column's is rounding, as in float32.
 _LEAST_VARIANCE = 1e-12
 # Large enough to hide NumPy's overhead, and small enough for the processor's cache.
@@ -66,8 +66,10 @@ def _contrasts(codes: np.ndarray) -> Iterator[np.ndarray]:
         yield ((contrast - contrast @ shares) / np.sqrt(1 - shares @ shares))[codes]
 
 
-def code_columns(columns: Sequence[Column], n_rows: int) -> Coded:
-    """Code the columns so that each has variance 1, reduced if there are very many."""
+def code_columns(
+    columns: Sequence[Column], n_rows: int, most_exact: float = MAX_EXACT_WIDTH
+) -> Coded:
+    """Code the columns so that each has variance 1, reduced past `most_exact`."""
     classes = {
         column: common_levels(column).astype(np.uint8)
         for column in columns
@@ -94,7 +96,7 @@ def code_columns(columns: Sequence[Column], n_rows: int) -> Coded:
     if pooled:
         notes.append(f"Rare levels are pooled for Lambda in {quote(pooled)}.")
     coded = Coded(matrix, sources, notes)
-    return _reduced(coded) if len(sources) > _MAX_EXACT_WIDTH else coded
+    return _reduced(coded) if len(sources) > most_exact else coded
 
 
 def _vectors(column: Column, classes: np.ndarray | None) -> Iterator[np.ndarray]:
@@ -117,9 +119,11 @@ def _reduced(coded: Coded) -> Coded:
     return Coded(scores, [], [*coded.notes, note])
 
 
-def orthonormal_basis(columns: Sequence[Column], n_rows: int) -> Coded:
+def orthonormal_basis(
+    columns: Sequence[Column], n_rows: int, most_exact: float = MAX_EXACT_WIDTH
+) -> Coded:
     """Express the centred table in a basis Z with ZᵀZ = I."""
-    coded = code_columns(columns, n_rows)
+    coded = code_columns(columns, n_rows, most_exact)
     variances, directions = np.linalg.eigh(coded.matrix.T @ coded.matrix / n_rows)
     if np.count_nonzero(variances > _LEAST_VARIANCE) > n_rows - 2:
         coded = _reduced(coded)

@@ -66,6 +66,14 @@ def shape_of(data: Any, argument: str) -> tuple[int, ...]:
     return (len(data),)
 
 
+def full_shape(data: Any, argument: str) -> tuple[int, ...]:
+    """Give the shape, taking the rows of a list to be like its first."""
+    shape = shape_of(data, argument)
+    if isinstance(data, list | tuple) and data and _is_row(data[0]):
+        return (*shape, *shape_of(data[0], argument))
+    return shape
+
+
 def count_rows(data: Any, argument: str) -> int:
     return shape_of(data, argument)[0]
 

@@ -91,7 +91,7 @@ def is_selection(result: Any, X: Any, n_rows: int) -> bool:
     ):
         return False
     names = containers.column_names(X) or []
-    width = len(names) or math.prod(containers.shape_of(X, "X")[1:])
+    width = len(names) or math.prod(containers.full_shape(X, "X")[1:])
     if len(result) > width > 1:
         return False
     known = set(names)
@@ -106,7 +106,7 @@ def match_columns(
     sides: Sequence[Any], what: str, wanted: Any = None, option: str = "columns"
 ) -> list[tuple[Hashable, list[Cells]]]:
     """Pair the sides' columns: by name if both are frames, otherwise by position."""
-    shapes = [containers.shape_of(side, what) for side in sides]
+    shapes = [containers.full_shape(side, what) for side in sides]
     n_rows = sum(shape[0] for shape in shapes)
     if len(shapes[0]) > 2 or (wanted is None and len(shapes[0]) == 2):
         check_width(n_rows if wanted is None else 1, math.prod(shapes[0][1:]), what)

@@ -35,7 +35,7 @@ class Data:
 
     @classmethod
     def whole(cls, X: Any, y: Any = None, groups: Any = None) -> "Data":
-        _refuse_placeholders(X, groups)
+        refuse_placeholders(X, groups)
         return cls._checked([X], [y], [groups])
 
     @classmethod
@@ -77,7 +77,7 @@ class Data:
             )
 
 
-def _refuse_placeholders(X: Any, groups: Any) -> None:
+def refuse_placeholders(X: Any, groups: Any) -> None:
     """Refuse the call of LightGBM's `cv`, whose X is uninitialised memory."""
     if (
         isinstance(X, np.ndarray)
@@ -123,7 +123,7 @@ def read_table(
     sides, columns, notes = _apply(columns, data)
     matrix = None
     components: tuple[Column, ...] = ()
-    if any(map(_is_sparse, sides)):
+    if any(map(is_sparse, sides)):
         matrix, names, is_rounded = _read_sparse(sides, columns)
         notes += [f"{COARSER}."] * is_rounded
         features = []
@@ -180,9 +180,7 @@ def _apply(columns: Any, data: Data) -> tuple[Sequence[Any], Any, list[str]]:
 
 
 def _flattening(X: Any) -> list[str]:
-    is_list = isinstance(X, list | tuple) and containers.is_array(X[0])
-    shape = tuple(X[0].shape) if is_list else containers.shape_of(X, "X")[1:]
-    if len(shape) < 2:
+    if len(shape := containers.full_shape(X, "X")[1:]) < 2:
         return []
     return [f"Each row of X has shape {shape}, and is flattened into columns."]
 
@@ -199,7 +197,7 @@ def read_columns(
 
     With `takes_labels`, lists of labels become 0/1 columns, as they do in y.
     """
-    if any(map(_is_sparse, sides)):
+    if any(map(is_sparse, sides)):
         matrix, names, _ = _read_sparse(sides, wanted, option)
         _limits.CELLS.check(matrix.shape[0] * len(names), what)
         return [sparse_column(matrix, *named) for named in enumerate(names)]
@@ -239,7 +237,7 @@ def read_targets(sides: Sequence[Any], taken: set[Hashable]) -> list[Column]:
     return targets
 
 
-def _is_sparse(data: Any) -> bool:
+def is_sparse(data: Any) -> bool:
     if isinstance(data, pd.DataFrame):
         return data.shape[1] > N_COMPONENTS and all(
             isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0
@@ -258,7 +256,7 @@ def _read_sparse(
         if names is not None and (own := containers.column_names(side)) is not None:
             containers.check_same_columns(names, own, "X")
             side = side[names]
-        is_frame = _is_sparse(side) and not sparse.issparse(side)
+        is_frame = is_sparse(side) and not sparse.issparse(side)
         matrices.append(side.sparse.to_coo() if is_frame else side)
     if wanted is None:
         _limits.SPARSE_COLUMNS.check(containers.shape_of(matrices[0], "X")[-1], "X")
