@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .._exceptions import quote
+from .._table.containers import as_key
 from .charts import finite_positions
 from .plots import AS_TEXT, BLUE, GREY, axes_for
 from .profiles import Profile
@@ -13,6 +14,9 @@ from .words import percent, shorten
 
 # As many panels as stay legible on one figure.
 _DEFAULT_COLUMNS = 4
+_SECONDS_PER_YEAR = 365.2425 * 86_400
+# matplotlib's dates end with the years 1 and 9999, and it adds margins and ticks.
+_PLOTTED_YEARS = 1000, 5000
 
 
 def _level_panel(ax: Any, profile: Profile) -> None:
@@ -26,7 +30,11 @@ def _level_panel(ax: Any, profile: Profile) -> None:
 
 def _curve_panel(ax: Any, profile: Profile) -> Any:
     at = finite_positions(profile["at"])
-    if profile["kind"] == "date":
+    unit = "Seconds" if profile["kind"] == "duration" else ""
+    years = 1970 + at / _SECONDS_PER_YEAR
+    if profile["kind"] == "date" and (np.clip(years, *_PLOTTED_YEARS) != years).any():
+        at, unit = years, "Year"
+    elif profile["kind"] == "date":
         from matplotlib import dates
 
         at = (at * 1e6).astype("datetime64[us]")
@@ -47,20 +55,20 @@ def _curve_panel(ax: Any, profile: Profile) -> Any:
             **style,
         )
     ax.set(ylabel="Cumulative share", ylim=(-0.03, 1.03))
-    ax.set_xlabel("Seconds" if profile["kind"] == "duration" else "")
+    ax.set_xlabel(unit)
     return at[profile["gap"]]
 
 
 def plot_columns(profiles: tuple[Profile, ...], columns: Any, ax: Any) -> Any:
-    by_name = {profile["name"]: profile for profile in profiles}
+    by_name = {as_key(profile["name"]): profile for profile in profiles}
     if columns is None:
         room = _DEFAULT_COLUMNS if ax is None else np.size(np.asarray(ax, dtype=object))
         columns = list(by_name)[:room]
     elif not pd.api.types.is_list_like(columns) or (
-        isinstance(columns, tuple) and columns in by_name
+        isinstance(columns, tuple) and as_key(columns) in by_name
     ):
         columns = [columns]
-    columns = list(columns)
+    columns = list(map(as_key, columns))
     if not columns or any(name not in by_name for name in columns):
         raise ValueError(
             f"columns must name some of the columns that vary and differ most; got "

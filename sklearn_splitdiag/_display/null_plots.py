@@ -8,7 +8,11 @@ import pandas as pd
 from .plots import AS_TEXT, BLUE, GREY, RED, axes_for
 from .words import number, shorten
 
-_SYMBOLS = {"lambda": "Λ", "ks": "KS distance"}
+_SYMBOLS = {
+    "lambda": "Λ",
+    "ks": "KS distance",
+    "jump": "Largest jump, as a ratio to those at earlier cuts",
+}
 # A value this many of the null's widths away is drawn at the edge.
 _FAR = 4
 
@@ -49,7 +53,7 @@ def _rejection(ax: Any, threshold: float, extent: tuple[float, float]) -> None:
             zorder=0,
             label="rejected"
             if threshold > -np.inf
-            else "rejected: groups on both sides",
+            else "rejected: the sides are not apart",
         )
     if np.isfinite(threshold):
         label = f"threshold {number(threshold)}"
@@ -63,9 +67,12 @@ def _histogram(
     values = _place(null, extent)
     # At least a sliver wide, for a null with a single value.
     ends = values.min(), max(values.max(), values.min() + (extent[1] - extent[0]) / 20)
-    ax.hist(values, bins=40, range=ends, color=GREY, label="random splits")
+    label, counted = "random splits", "Random splits"
+    if name == "jump":
+        label, counted = "series without a break (approximate)", "Simulations"
+    ax.hist(values, bins=40, range=ends, color=GREY, label=label)
     _rejection(ax, threshold, extent)
-    ax.set(xlabel=_SYMBOLS[name], ylabel="Random splits")
+    ax.set(xlabel=_SYMBOLS[name], ylabel=counted)
 
 
 def plot_null(

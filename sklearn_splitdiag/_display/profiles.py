@@ -58,6 +58,8 @@ def _level_shares(column: Column, *sides: np.ndarray) -> tuple[np.ndarray, np.nd
     present = np.flatnonzero(shares.any(axis=0))
     gaps = np.abs(shares[0] - shares[1])[present]
     shown = np.sort(present[np.argsort(-gaps, kind="stable")[:_LEVELS]])
+    if column.ranks is not None:
+        shown = shown[np.argsort(np.append(column.ranks, np.inf)[shown])]
     return labels[shown], shares[:, shown]
 
 

@@ -1,6 +1,7 @@
 """Put several splitters' splits of one table through the tests."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -8,17 +9,23 @@ import numpy as np
 import pandas as pd
 
 from .._diagnosis.diagnosing import STATISTICS
+from .._diagnosis.forward import judge_forward
 from .._limits import check_choice
 from .._permutation.settings import Settings
 from .._permutation.test import PermutationTest, Verdict
 from .._pilots.refits import Refitter
-from .._schemes.given import match_split
+from .._schemes.given import GivenSplit, match_split
 from .._schemes.holdout import Holdout
 from .._schemes.layout import Parts
-from .._schemes.strata import read_stratify
+from .._schemes.strata import StratifyBy, read_stratify
 from .._table.containers import numbered
 from .._table.reading import Data, read_table
 from .comparison import SplitterComparison
+from .forward import time_of
+from .hashed import HashSplit, key_groups
+
+# More would bury the other splitters' notes.
+_LISTED_BREAKS = 3
 
 
 def compare_splitters(
@@ -41,6 +48,8 @@ def compare_splitters(
     verbose: bool = False,
 ) -> SplitterComparison:
     """Test the first split of each of several splitters, by Λ and by KS.
+
+    A split that is forward in time gets its verdict from earlier cuts of the series.
 
     Parameters
     ----------
@@ -84,42 +93,29 @@ def compare_splitters(
     settings = Settings.of(alpha, n_simulations, random_state, n_jobs, verbose)
     data = Data.whole(X, y, groups)
     data.require_rows()
-    table = read_table(data, columns)
     by = read_stratify(stratify, data, takes_arrays=True)
-    units = data.coded_groups
+    tests = _Tests(data, columns, settings)
     refitter = (
         None
         if estimator is None
         else Refitter(estimator, data, scoring, n_parameters, error_score)
     )
-    prepared = {name: cache(partial(kind, table)) for name, kind in STATISTICS.items()}
     splits = [
         _first_split(name, splitter, X, y, groups, data.n_rows)
         for name, splitter in named.items()
     ]
 
-    rows, notes, verdicts = [], [], []
-    tests: dict[tuple[str, Hashable], PermutationTest] = {}
-    for name, parts in zip(named, splits, strict=True):
-        layout = Holdout.of_sides(data.n_rows, *map(len, parts))
-        split = match_split(layout, layout.labels_of(parts), by, units)
-        # Without strata or groups, splits of the same sizes have the same null.
-        kind = layout if by is None and units is None else name
+    rows, notes, nulls = [], [], []
+    for (name, splitter), parts in zip(named.items(), splits, strict=True):
+        verdicts, passed, remarks = _judge(splitter, parts, tests, by, statistic)
         row: dict[str, Any] = {"n_train": len(parts[0]), "n_test": len(parts[1])}
-        found: dict[str, Verdict] = {}
-        for key, prepare in prepared.items():
-            test = PermutationTest(prepare, split.scheme, settings, len(table.names))
-            found[key] = verdict = tests.setdefault((key, kind), test).verdict(split)
+        for key, verdict in verdicts.items():
             row |= {key: verdict.observed[0], f"{key}_pvalue": verdict.pvalue}
-        verdicts.append(found[statistic])
-        rows.append(row | {"passed": found[statistic].passed})
-        remarks = [split.violation] if split.violation else []
-        remarks += [
-            f"It passes by {statistic!r}, but would fail by {key!r}."
-            for key, verdict in found.items()
-            if found[statistic].passed and not verdict.passed
-        ]
-        notes += [f"{name}: {note}" for note in (*remarks, *split.notes(alpha))]
+        rows.append(row | {"passed": passed})
+        nulls.append(verdicts[statistic].null)
+        if (count := splitter.get_n_splits(X, y, groups)) > 1:
+            remarks.insert(0, f"Only the first of its {count:,} splits is used.")
+        notes += [f"{name}: {remark}" for remark in remarks]
 
     results = pd.DataFrame(
         rows, index=pd.Index(list(named), name="splitter", tupleize_cols=False)
@@ -128,14 +124,71 @@ def compare_splitters(
         results[["train_score", "test_score"]] = refitter.score(
             splits, len(splits), settings.workers
         )
-    null = verdicts[0].null
+        notes += refitter.scoring.notes
     return SplitterComparison(
         table=results,
         statistic_name=statistic,
-        notes=(*table.notes, *prepared["lambda"]().notes, *notes),
-        _null_distribution=null.values,
-        _threshold=null.threshold(alpha),
+        notes=(*tests.table.notes, *tests.prepared["lambda"]().notes, *notes),
+        _null_distribution=nulls[0].values,
+        _threshold=nulls[0].threshold(alpha),
     )
+
+
+class _Tests:
+    """Both tests on one table. Splits that have the same null share its simulations."""
+
+    def __init__(self, data: Data, columns: Any, settings: Settings) -> None:
+        self.data, self.columns, self.settings = data, columns, settings
+        self.table = read_table(data, columns)
+        self.prepared = {
+            name: cache(partial(kind, self.table)) for name, kind in STATISTICS.items()
+        }
+        self._by_sizes: dict[tuple[str, Holdout], PermutationTest] = {}
+
+    def run(
+        self, parts: Parts, by: StratifyBy | None
+    ) -> tuple[dict[str, Verdict], GivenSplit]:
+        layout = Holdout.of_sides(self.data.n_rows, *map(len, parts))
+        split = match_split(layout, layout.labels_of(parts), by, self.data.coded_groups)
+        verdicts, width = {}, len(self.table.names)
+        for name, prepare in self.prepared.items():
+            test = PermutationTest(prepare, split.scheme, self.settings, width)
+            if by is None and self.data.groups is None:
+                test = self._by_sizes.setdefault((name, layout), test)
+            verdicts[name] = test.verdict(split)
+        return verdicts, split
+
+
+def _judge(
+    splitter: Any, parts: Parts, tests: _Tests, by: StratifyBy | None, statistic: str
+) -> tuple[dict[str, Verdict], bool, list[str]]:
+    """Give both tests' verdicts on a splitter's split, whether it passes, and notes."""
+    data, settings = tests.data, tests.settings
+    if (time := time_of(splitter, data)) is not None:
+        sides = parts[0], parts[1]
+        forward = judge_forward(data, tests.table, time, settings, sides=sides)
+        remarks = [
+            "It is forward in time, so its verdict comes from earlier cuts of the "
+            f"series (p = {forward.pvalue:.3g}). Its Lambda and KS p-values compare it "
+            "with random splits, and show ordinary drift too.",
+            *(found.message for found in forward.findings[:_LISTED_BREAKS]),
+            *forward.notes,
+        ]
+        return tests.run(parts, None)[0], forward.pvalue > settings.alpha, remarks
+    if isinstance(splitter, HashSplit) and data.groups is None:
+        codes, keys = key_groups(splitter, data)
+        if len(keys) < data.n_rows:
+            # Rows that share a key stay together, and so must they in the null.
+            tests = _Tests(replace(data, groups=(codes,)), tests.columns, settings)
+    verdicts, split = tests.run(parts, by)
+    passed = verdicts[statistic].passed
+    remarks = [split.violation] if split.violation else []
+    remarks += [
+        f"It passes by {statistic!r}, but would fail by {name!r}."
+        for name, verdict in verdicts.items()
+        if passed and not verdict.passed
+    ]
+    return verdicts, passed, [*remarks, *split.notes(settings.alpha)]
 
 
 def _named(splitters: Any) -> dict[Hashable, Any]:

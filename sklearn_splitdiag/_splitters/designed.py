@@ -1,14 +1,15 @@
 """Splitters that design one split, to use or to compare."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.model_selection import BaseCrossValidator
+from sklearn.preprocessing import maxabs_scale
 
 from .. import _limits
 from .._exceptions import warn
@@ -17,25 +18,16 @@ from .._schemes.building import group_scheme
 from .._schemes.holdout import Holdout
 from .._schemes.layout import TEST, TRAIN, Layout
 from .._storage import Stored
-from .._table.coding import code_columns, orthonormal_basis
-from .._table.model import Column
-from .._table.reading import Data, read_columns, read_table, read_targets
+from .._table.reading import (
+    Data,
+    read_columns,
+    read_table,
+    read_targets,
+    refuse_placeholders,
+)
 from . import designed_farthest as farthest
+from .designed_points import Points, SparsePoints, column_points, table_points
 from .designed_support import support_points
-
-
-def _points(
-    columns: Sequence[Column], n_rows: int, metric: str = "euclidean"
-) -> np.ndarray:
-    _limits.check_choice("metric", metric, ("euclidean", "mahalanobis"))
-    code = code_columns if metric == "euclidean" else orthonormal_basis
-    points = code(columns, n_rows).matrix
-    if not points.shape[1]:
-        raise ValueError(
-            "A designed split needs columns that vary, and X or y has none. Pass "
-            "others, or use DiagnosedShuffleSplit."
-        )
-    return points
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -66,6 +58,7 @@ class DesignedSplitter(Stored, BaseCrossValidator):
         iterator of (train, test)
             Row positions. The training rows are in a fixed, shuffled order.
         """
+        refuse_placeholders(X, groups)
         data = Data.whole(X, y)
         if self._is_quadratic:
             _limits.DESIGNED_ROWS.check(data.n_rows, "X")
@@ -92,9 +85,9 @@ class ByDistance(DesignedSplitter):
     metric: str = "euclidean"
     columns: Any = None
 
-    def _features(self, data: Data) -> np.ndarray:
+    def _features(self, data: Data) -> Points:
         table = read_table(data, self.columns, use_target=False)
-        return _points(table.features, data.n_rows, self.metric)
+        return table_points(table, self.metric)
 
 
 class KennardStoneSplit(ByDistance):
@@ -108,7 +101,8 @@ class KennardStoneSplit(ByDistance):
     test_size : float or int, default=0.2
         A share or a number of rows.
     metric : {"euclidean", "mahalanobis"}, default="euclidean"
-        The distance between rows, whose columns are standardised first.
+        The distance between rows, over all their columns, standardised. With more
+        columns than rows, Mahalanobis' is taken on leading components.
     columns : names, positions or callable, default=None
         The columns of X to use, or a function from X to features.
 
@@ -128,7 +122,8 @@ class SPXYSplit(ByDistance):
     """Train on the rows that span both the features and the target.
 
     This is Kennard-Stone on the sum of the X distance and the y distance, each
-    divided by its maximum. It requires y.
+    divided by its maximum. It requires y. Numbers in y are amounts, even integers:
+    cast class labels to a category.
 
     Parameters
     ----------
@@ -146,7 +141,9 @@ class SPXYSplit(ByDistance):
     def _training_rows(self, data: Data, layout: Layout) -> np.ndarray:
         if data.y is None:
             raise ValueError("SPXYSplit requires y. Pass it, or use KennardStoneSplit.")
-        target = _points(read_targets(data.y, set()), data.n_rows)
+        # Whole numbers are amounts here, however few: 1 is nearer to 2 than to 9.
+        amounts = [replace(c, is_target=False) for c in read_targets(data.y, set())]
+        target = column_points(amounts, data.n_rows)
         return farthest.spxy(self._features(data), target, layout.sizes[TRAIN])
 
 
@@ -204,7 +201,7 @@ class SupportPointSplit(DesignedSplitter):
         rng = np.random.default_rng(
             as_random_state(self.random_state).randint(2**31, size=4)
         )
-        points = _points(read_table(data, self.columns).dense_columns, data.n_rows)
+        points = table_points(read_table(data, self.columns))
         smaller = support_points(points, layout.smallest, rng)
         if layout.sizes[TRAIN] < layout.sizes[TEST]:
             return smaller
@@ -298,12 +295,16 @@ class ClusterSplit(DesignedSplitter):
             "n_clusters", usual if self.n_clusters is None else self.n_clusters, 2
         )
         state = as_random_state(self.random_state)
-        points = _points(
-            read_table(data, self.columns, use_target=False).features, data.n_rows
-        )
+        found = table_points(read_table(data, self.columns, use_target=False))
+        points = found.matrix if isinstance(found, SparsePoints) else found
         if self.n_clusters is None:
             count = min(count, len(np.unique(points @ state.random(points.shape[1]))))
         clusters = KMeans(count, random_state=state).fit_predict(points)
+        if points is not found and np.bincount(clusters).max() > max(layout.sizes):
+            # At variance 1 a rare word makes its row an outlier, and a cluster alone.
+            clusters = KMeans(count, random_state=state).fit_predict(
+                maxabs_scale(points)
+            )
         codes = np.unique(clusters, return_inverse=True)[1]
         scheme = group_scheme(layout, codes, None, "clusters", "raise n_clusters")
         return next(scheme.candidates(state))[TRAIN]

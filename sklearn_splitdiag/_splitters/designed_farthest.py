@@ -1,9 +1,12 @@
 """Kennard-Stone, SPXY and DUPLEX, in memory that is linear in the rows."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
+
+from .designed_points import Points, SparsePoints
 
 # Distances held at once: 8 MB.
 _BLOCK_CELLS = 2**20
@@ -11,15 +14,27 @@ _BLOCK_CELLS = 2**20
 _TIE = 1 - 1e-12
 
 
-def _distances(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> np.ndarray:
+def _euclidean(first: Any, second: Any) -> np.ndarray:
+    if isinstance(first, SparsePoints):
+        return first.distances_to(second)
+    return cdist(first, second)
+
+
+def _centre(space: Points) -> Points:
+    return (
+        space.centre() if isinstance(space, SparsePoints) else space.mean(axis=0)[None]
+    )
+
+
+def _distances(first: Sequence[Points], second: Sequence[Points]) -> np.ndarray:
     """Sum the Euclidean distances in each of a few spaces."""
-    total = cdist(first[0], second[0])
+    total = _euclidean(first[0], second[0])
     for ours, theirs in zip(first[1:], second[1:], strict=True):
-        total += cdist(ours, theirs)
+        total += _euclidean(ours, theirs)
     return total
 
 
-def _rows(spaces: Sequence[np.ndarray], rows: np.ndarray | slice) -> list[np.ndarray]:
+def _rows(spaces: Sequence[Points], rows: np.ndarray | slice) -> list[Points]:
     return [space[rows] for space in spaces]
 
 
@@ -27,13 +42,13 @@ def _first_largest(values: np.ndarray) -> int:
     return int((values >= values.max() * _TIE).argmax())
 
 
-def farthest_pair(spaces: Sequence[np.ndarray]) -> tuple[int, int, float]:
+def farthest_pair(spaces: Sequence[Points]) -> tuple[int, int, float]:
     """Find the two rows farthest apart, and their distance.
 
     Two rows are no farther apart than the sum of their distances from the centre, so
     rows are visited from the outside in, and most never are.
     """
-    radii = _distances([space.mean(axis=0)[None] for space in spaces], spaces)[0]
+    radii = _distances([_centre(space) for space in spaces], spaces)[0]
     order = np.argsort(-radii)
     inward, radii = _rows(spaces, order), radii[order]
     reach, longest = np.zeros(len(order)), 0.0
@@ -57,8 +72,11 @@ def farthest_pair(spaces: Sequence[np.ndarray]) -> tuple[int, int, float]:
 class _FreeRows:
     """The rows not yet taken, with their distances to each side's nearest row."""
 
-    def __init__(self, spaces: Sequence[np.ndarray], n_sides: int) -> None:
-        self.spaces = [np.ascontiguousarray(space) for space in spaces]
+    def __init__(self, spaces: Sequence[Points], n_sides: int) -> None:
+        self.spaces = [
+            s if isinstance(s, SparsePoints) else np.ascontiguousarray(s)
+            for s in spaces
+        ]
         self.rows = np.arange(len(spaces[0]))
         self.nearest = np.full((n_sides, len(self.rows)), np.inf)
         self.sides: list[list[int]] = [[] for _ in range(n_sides)]
@@ -92,7 +110,7 @@ class _FreeRows:
         self.nearest, self.n_stale = self.nearest.take(free, axis=1), 0
 
 
-def kennard_stone(spaces: Sequence[np.ndarray], count: int) -> np.ndarray:
+def kennard_stone(spaces: Sequence[Points], count: int) -> np.ndarray:
     """Start with the farthest pair; keep adding the row farthest from those chosen."""
     free = _FreeRows(spaces, 1)
     free.take_pair(0, count)
@@ -101,14 +119,14 @@ def kennard_stone(spaces: Sequence[np.ndarray], count: int) -> np.ndarray:
     return np.array(free.sides[0])
 
 
-def spxy(X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+def spxy(X: Points, y: Points, count: int) -> np.ndarray:
     """Run Kennard-Stone on the sum of the X and y distances, each over its maximum."""
     return kennard_stone(
         [space / (farthest_pair([space])[2] or 1) for space in (X, y)], count
     )
 
 
-def duplex(X: np.ndarray, n_train: int) -> np.ndarray:
+def duplex(X: Points, n_train: int) -> np.ndarray:
     """Let the sides take turns adding the free row farthest from their own rows."""
     sizes = (n_train, len(X) - n_train)
     free = _FreeRows([X], 2)
