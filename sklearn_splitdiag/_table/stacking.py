@@ -20,6 +20,9 @@ from .containers import (
 from .frames import foreign
 from .precision import coarser_float, rounded_to
 
+# Those that Int64 cannot hold.
+_WIDE_INTEGERS = (nw.UInt64, nw.Int128, nw.UInt128)
+
 
 def stack_rows(sides: Sequence[Any], what: str) -> Any:
     """Put the test rows below the training rows, in the training side's container."""
@@ -64,7 +67,7 @@ def stack_at_one_precision(sides: Sequence[Any]) -> tuple[Any, bool]:
     stacked = stack_rows(sides, "X")
     if len(sides) == 1 or isinstance(stacked, list):
         return stacked, False
-    if sparse.issparse(stacked) or isinstance(stacked, np.ndarray):
+    if sparse.issparse(stacked) or isinstance(stacked, np.ndarray | pd.Series):
         dtype = coarser_float([getattr(side, "dtype", None) for side in sides])
         if dtype is None or stacked.dtype.kind != "f":
             return stacked, False
@@ -74,22 +77,20 @@ def stack_at_one_precision(sides: Sequence[Any]) -> tuple[Any, bool]:
     train, test = (dict(as_columns(side, "X")) for side in sides)
     partners = [test[name] for name in train] if is_frame(sides[1]) else test.values()
     casts = {
-        name: dtype
-        for name, ours, theirs in zip(
-            stacked.columns if foreign(stacked) is None else train,
-            train.values(),
-            partners,
-            strict=True,
-        )
-        if (dtype := coarser_float([ours.dtype, theirs.dtype]))
+        position: dtype
+        for position, pair in enumerate(zip(train.values(), partners, strict=True))
+        if all(cells.dtype.kind in "iuf" for cells in pair)
+        and (dtype := coarser_float([cells.dtype for cells in pair]))
     }
-    if not casts:
-        return stacked, False
     if isinstance(stacked, pd.DataFrame):
-        return stacked.astype(casts), True
-    return foreign(stacked).with_columns(
-        nw.col(*map(str, casts)).cast(nw.Float32)
-    ).to_native(), True
+        for position, dtype in casts.items():
+            stacked.isetitem(
+                position, rounded_to(stacked.iloc[:, position], dtype).to_numpy()
+            )
+    elif casts:
+        narrowed = nw.nth(*casts).cast(nw.Float32)
+        stacked = foreign(stacked).with_columns(narrowed).to_native()
+    return stacked, bool(casts)
 
 
 def _as_pandas(data: Any) -> pd.DataFrame:
@@ -175,9 +176,6 @@ def _of_one_type(train: Any, test: Any) -> tuple[Any, Any]:
         train if train.dtype == shared else train.cast(shared),
         test if test.dtype == shared else test.cast(shared),
     )
-
-
-_WIDE_INTEGERS = (nw.UInt64, nw.Int128, nw.UInt128)
 
 
 def _fineness(dtype: Any) -> int:
