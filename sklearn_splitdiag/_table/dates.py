@@ -23,9 +23,13 @@ def _moments(dates: pd.Series) -> np.ndarray:
 
 def _moment(cell: Any) -> tuple[float, float]:
     try:
-        return tuple(_moments(pd.Series([pd.Timestamp(cell)]))[:, 0])
+        stamp = pd.Timestamp(cell)
     except ValueError:
         return np.nan, np.nan
+    if stamp is pd.NaT:
+        return np.nan, np.nan
+    whole, rest = divmod(int(stamp.asm8.view(np.int64)), _TICKS[stamp.unit])
+    return whole, rest / _TICKS[stamp.unit]
 
 
 def _parsed(cells: np.ndarray) -> np.ndarray:
