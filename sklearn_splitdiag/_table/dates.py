@@ -10,6 +10,12 @@ import pandas as pd
 from .frames import Cells
 
 _ISO_DATE = re.compile(r"\d{4}-\d{2}(-\d{2}([T ]\d{2}.*)?)?")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_ANY_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
+    rf"|\d\d?[- ]{_MONTH}[- ]\d\d(\d\d)?|{_MONTH} \d\d?,? \d{{4}})([T, ].*)?",
+    re.IGNORECASE,
+)
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -58,6 +64,10 @@ def parse_dates(levels: np.ndarray) -> np.ndarray | None:
     moments = _parsed(text)
     missing = np.isnan(moments[0])
     return moments if not missing.all() and (missing == (text == "")).all() else None
+
+
+def looks_like_date(text: str) -> bool:
+    return _ANY_DATE.fullmatch(text) is not None
 
 
 def read_dates(cells: Cells) -> np.ndarray:

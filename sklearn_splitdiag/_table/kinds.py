@@ -1,7 +1,7 @@
 """Decide what a column holds, and code it on the pooled rows."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,16 +10,28 @@ import pandas as pd
 from .. import _limits
 from .._exceptions import warn
 from .containers import Cells, way_out
-from .dates import parse_dates, read_dates, read_durations, since_earliest
+from .dates import (
+    looks_like_date,
+    parse_dates,
+    read_dates,
+    read_durations,
+    since_earliest,
+)
 from .model import Column
 from .precision import COARSER, coarser_float, rounded_to
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-_FORMATTED_NUMBER = re.compile(r"[-+(]?[$€£]? ?-?\d[\d.,'\s]*[%$€£)]?")
+_FORMATTED_NUMBER = re.compile(r"[-−+(]?[$€£]? ?-?\d[\d.,'\s]*[-%$€£)]?")
 # float64 holds every integer up to this.
 _EXACT_INTEGERS = 2**53
 # Up to this many values are a category, however short the table.
 _FEW_LEVELS = 20
+# A column looks like dates or numbers if this share does: a few cells may be dirty.
+_MOSTLY = 0.8
+_UNPARSED_DATES = (
+    "Read as categories, in no order, though most values look like dates: {}. Only ISO "
+    "8601 throughout is unambiguous. Parse them first, with pd.to_datetime."
+)
 
 _FAMILY_OF_KIND = {
     "b": "booleans",
@@ -203,6 +215,9 @@ def _from_text(name: Hashable, sides: Sequence[Cells], is_target: bool) -> Colum
         seconds, origin = since_earliest([dates])
         values = _spread(seconds, codes)
         return Column(name, "date", values, origin=origin, is_target=is_target)
+    if _mostly(looks_like_date, levels):
+        column = _from_labels(name, codes, levels, is_target)
+        return replace(column, remarks=(_UNPARSED_DATES,) * (column.kind != "text"))
     if (
         len(levels) > _FEW_LEVELS
         and (numbers := _parse_amounts(name, levels)) is not None
@@ -211,17 +226,20 @@ def _from_text(name: Hashable, sides: Sequence[Cells], is_target: bool) -> Colum
     return _from_labels(name, codes, levels, is_target)
 
 
+def _mostly(looks_right: Callable[[str], bool], levels: np.ndarray) -> bool:
+    sample = [str(level).strip() for level in levels[:: 1 + len(levels) // 200]]
+    return sum(map(looks_right, sample)) >= _MOSTLY * len(sample) > 0
+
+
+def _looks_like_number(text: str) -> bool:
+    return bool(_FORMATTED_NUMBER.fullmatch(text) or _NUMBER.fullmatch(text))
+
+
 def _parse_amounts(name: Hashable, levels: np.ndarray) -> np.ndarray | None:
     """Parse decimal numbers stored as text. Plain digits may be codes, and stay."""
-    sample = [str(level).strip() for level in levels[:: 1 + len(levels) // 200]]
-    numeric = [
-        text
-        for text in sample
-        if _FORMATTED_NUMBER.fullmatch(text) or _NUMBER.fullmatch(text)
-    ]
-    if len(numeric) < 0.8 * len(sample):
+    if not _mostly(_looks_like_number, levels):
         return None
-    text = pd.Series(levels).astype(str).str.strip()
+    text = pd.Series(levels).astype(str).str.strip().str.replace("−", "-")
     filled = text[text != ""]
     odd = filled[~filled.str.fullmatch(_NUMBER.pattern)]
     if len(odd):

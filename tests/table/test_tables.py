@@ -192,8 +192,20 @@ def test_a_constant_table_passes(test):
     assert test(np.ones((30, 2)), np.ones((10, 2))).pvalue == 1
 
 
-def test_numbers_with_decimal_commas_draw_a_warning():
-    X = mixed().assign(price=[f"{i % 60},5" for i in range(200)])
+def test_the_typographic_minus_is_a_minus():
+    X = pd.DataFrame(continuous().round(1))
+    assert_same(X.map(lambda value: str(value).replace("-", "−")), X)
+
+
+@pytest.mark.parametrize("spelling", ["%d.%m.%Y", "%m/%d/%y", "%d %b %Y", "%B %d, %Y"])
+def test_repeated_dates_in_other_spellings_get_a_note(spelling):
+    days = pd.date_range("2020-01-01", periods=40).repeat(5).strftime(spelling)
+    assert "look like dates: 'day'" in notes(*halves(mixed().assign(day=days)))
+
+
+@pytest.mark.parametrize("spelling", ["{},5", "{}.5-", "({}.5)"])
+def test_numbers_in_other_spellings_draw_a_warning(spelling):
+    X = mixed().assign(price=[spelling.format(i % 60) for i in range(200)])
     with pytest.warns(SplitWarning, match="'price' looks like numbers"):
         diagnose_split(*halves(X))
 
