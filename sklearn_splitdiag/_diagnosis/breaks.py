@@ -1,18 +1,18 @@
 """Say what broke in a series: how much, from when, and what to do."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.stats import ks_2samp
+from scipy.stats import ks_2samp, rankdata
 
 from .._display.words import percent, spell
 from .._schemes.forward import spell_time
 from .._schemes.layout import Pair
 from .._table.model import Column, Table
 from .measures import Series
-from .placebo import Jump
+from .placebo import Cuts, Jump
 
 _IF_REAL = "If the change is real, expect a model of the earlier rows to suffer."
 _SOURCE = f"Check what changed in how it is collected or joined. {_IF_REAL}"
@@ -26,6 +26,8 @@ _CHECKS = {
 }
 # A smaller KS distance is not worth a note, however many rows show it.
 _LEAST_DRIFT, _TOLD_DRIFTS = 0.1, 3
+# A later start must fit clearly better, or chance would move a break off the cut.
+_NEARLY = 0.85
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,13 @@ def describe(series: Series, measure: str, jump: Jump, time: Column) -> Break:
     cuts, column = series.cuts, series.column
     check = check_of(measure, column)
     if check in ("location", "spread"):
-        effect, size, after, before = _amounts(series, measure, jump)
+        values = _amounts(series, measure)
+        jump = _at_onset(jump, cuts, rankdata(values, nan_policy="omit"))
+        effect, size, after, before = _compare_amounts(column, measure, values, jump)
         remedy = _UNITS
     else:
         marked, what, remedy = _marked(series, measure, jump)
+        jump = _at_onset(jump, cuts, marked)
         shares = marked[jump.after].mean(), marked[jump.before].mean()
         effect = float(shares[0] - shares[1])
         size = np.inf if measure == "extreme" else abs(effect)
@@ -108,6 +113,22 @@ def describe_drift(
     return [note] if told else []
 
 
+def _at_onset(jump: Jump, cuts: Cuts, scores: np.ndarray) -> Jump:
+    """Move a jump to where it starts. A window at the end may begin well before."""
+    start, stop = jump.after.start, jump.after.stop
+    if stop < len(scores):
+        return jump
+    before = scores[jump.before][~np.isnan(scores[jump.before])]
+    excess = np.nan_to_num(scores[jump.after] - before.sum() / max(len(before), 1))
+    evidence = np.cumsum(excess[::-1])[::-1] ** 2 / np.arange(len(excess), 0, -1)
+    if evidence[0] >= _NEARLY * evidence.max():
+        return jump
+    onset = max(int(cuts.date_starts[cuts.date[start + evidence.argmax()]]), start)
+    return replace(
+        jump, before=slice(jump.before.start, onset), after=slice(onset, stop)
+    )
+
+
 def _rows(window: slice) -> str:
     count = window.stop - window.start
     return f"{count:,} rows" if count > 1 else "row"
@@ -146,20 +167,25 @@ def _marked(series: Series, measure: str, jump: Jump) -> tuple[np.ndarray, str, 
 
 
 @np.errstate(all="ignore")
-def _amounts(series: Series, measure: str, jump: Jump) -> tuple[float, float, str, str]:
-    """Give the effect, the size, and words for after and before."""
-    column, values = series.column, series.values
-    is_location = check_of(measure, column) == "location"
+def _amounts(series: Series, measure: str) -> np.ndarray:
+    """Give what jumped: the values, their steps, or their distances from zero."""
+    values = series.values
     if measure == "steps":
-        values = np.abs(values - series.cuts.previous_mean(values))
-    elif not is_location:
-        values = np.abs(values)
+        return np.abs(values - series.cuts.previous_mean(values))
+    return values if check_of(measure, series.column) == "location" else np.abs(values)
+
+
+@np.errstate(all="ignore")
+def _compare_amounts(
+    column: Column, measure: str, values: np.ndarray, jump: Jump
+) -> tuple[float, float, str, str]:
+    """Give the effect, the size, and words for after and before."""
     windows = values[jump.after], values[jump.before]
     present = (side[~np.isnan(side)] for side in windows)
     sides = [side if len(side) else np.zeros(1) for side in present]
     size = float(ks_2samp(*sides, method="asymp").statistic)
     after, before = (side.mean() for side in sides)
-    if is_location:
+    if check_of(measure, column) == "location":
         unit = 1 if column.kind == "number" else 86_400
         words = (
             f"averages {_written(column, after)} in",

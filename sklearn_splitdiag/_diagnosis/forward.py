@@ -91,6 +91,7 @@ def judge_forward(
     search = Search(notes=["Breaks were not looked for, as the sides overlap in time."])
     if not violations:
         search = search_breaks(table, rows, time, cuts, threshold, tolerance)
+    if not violations and cuts.can_judge:
         search.notes += describe_drift(table, distances, sides, search.explained)
     if data.coded_groups is not None:
         split = match_split(layout, labels, None, data.coded_groups)

@@ -15,11 +15,11 @@ from .placebo import Cuts, Jump
 # Each measure's family, and the z that it may reach even in a history without jumps.
 _MEASURES = {
     "missing": ("missing", 1.6),
+    "extreme": ("extreme", 0.65),
     "large": ("large", 1.6),
     "zero": ("zero", 1.6),
     "value": ("value", 2.7),
     "repeats": ("repeats", 2.0),
-    "extreme": ("extreme", 0.65),
     "level": ("amounts", 2.0),
     "size": ("amounts", 2.0),
     "steps": ("amounts", 2.0),

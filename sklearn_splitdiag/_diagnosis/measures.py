@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._table.model import MAX_INTEGER_CLASSES, Column
+from .clocks import follows_clock
 from .placebo import Cuts, Jump
 
 # The values whose shares are followed: more would cost time, and add only rare ones.
@@ -78,26 +79,9 @@ class Series:
 
     @cached_property
     def follows_clock(self) -> bool:
-        """Whether it is the time in other units, or counts as months and hours do."""
-        values, times = self.values[self.present], self.cuts.times[self.present]
         if self.column.has_levels or not self.column.values_differ:
             return False
-        with np.errstate(all="ignore"):
-            if abs(np.corrcoef(values, times)[0, 1]) > 0.9999:
-                return True
-            if self.varies_within_dates or (values != values.round()).any():
-                return False
-            steps = np.diff(values)
-        rises = steps[steps > 0]
-        # Such as 202312 and 20231231, which leap at the turn of a year.
-        is_packed = 1e5 <= values[0] and values[-1] < min(1e8, 2 * values[0])
-        if is_packed and (steps >= 0).all() and (abs(values % 100 - 27) <= 26).all():
-            return True
-        return bool(
-            len(rises) >= 2 * np.sum(steps < 0)
-            and rises.max() <= 12
-            and np.mean(rises == 1) >= 0.6
-        )
+        return follows_clock(self.values, self.cuts, self.varies_within_dates)
 
     @cached_property
     def common(self) -> np.ndarray:

@@ -153,6 +153,10 @@ class Cuts:
                 variance = variances.mean(axis=0) + _USUAL_VARIANCE * usual
                 z = np.abs(means[1] - means[0])
                 z /= np.sqrt((variance + least_variance) * (1 / counts).sum(axis=0))
+            if self.gap > self.longest_gap:
+                # A random walk strays with the root of the time that is skipped.
+                across = (windows.start < self.real) & (windows.cut >= self.real)
+                z[across] *= np.sqrt(self.longest_gap / self.gap)
             jumps.append(self._jump(windows, z))
         return jumps
 

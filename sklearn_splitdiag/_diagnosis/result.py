@@ -122,6 +122,8 @@ class Diagnosis(Stored):
         verdict = f"The forward split {'passes' if d.passed else 'fails'}"
         if d.threshold == -np.inf:
             return [f"{verdict}, because its sides are not apart (p = {d.pvalue:.3g})."]
+        if d.statistic == 0:
+            return [f"{verdict}, but it gave the test for breaks nothing to judge."]
         return [
             f"{verdict} the test for breaks (p = {d.pvalue:.3g}, alpha = {d.alpha:g}).",
             f"Its largest jump is {d.statistic:.3g} times the yardstick of earlier "

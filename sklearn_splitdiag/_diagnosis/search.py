@@ -24,7 +24,7 @@ _TOO_SHORT = (
 )
 _LONG_GAP = (
     "The gap before the test rows is longer than any that placebo cuts can skip, so "
-    "ordinary drift across it may be taken for a break."
+    "drift across it and a break are harder to tell apart."
 )
 _CLOCKS = "Checked only for missing values, as they follow the clock or calendar: {}."
 _NO_HISTORY = (

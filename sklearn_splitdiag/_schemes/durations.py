@@ -161,8 +161,9 @@ def _from_offset(option: str, size: Any) -> Duration:
     for kinds, months in _MONTHS_OF_OFFSET.items():
         if isinstance(size, kinds):
             return Duration(option, size, months=size.n * months)
-    if isinstance(size, pd.offsets.Day | pd.offsets.Week):
-        return Duration(option, size, days=size.n * _DAYS[size.name[0]])
+    for kind, days in ((pd.offsets.Day, 1), (pd.offsets.Week, 7)):
+        if isinstance(size, kind):
+            return Duration(option, size, days=size.n * days)
     if isinstance(size, pd.offsets.Tick):
         return Duration(option, size, seconds=size.nanos / 1e9)
     if type(size) is pd.DateOffset and {"months", "years"} >= set(size.kwds) > set():

@@ -88,8 +88,8 @@ class Timeline:
             None if train_size is None else read_size("train_size", train_size, n_rows)
         )
         if isinstance(test, int) and not isinstance(most, Duration):
-            test = Holdout.of(n_rows, test_size, train_size, default).sizes[1]
-            most = None if test_size is None else most
+            layout = Holdout.of(n_rows, test_size, train_size, default)
+            test, most = layout.sizes[1], None if layout.covers_table else most
         start, end = self._cuts([test])
         rows = self._window(start, end, "test window")
         return self._training(start, rows, 0, most, ""), rows

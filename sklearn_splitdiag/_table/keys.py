@@ -55,7 +55,7 @@ def read_key(key: Any, data: Data) -> tuple[np.ndarray, list[str]]:
     if levels.dtype.kind in "iu":
         spelled = list(map(str, levels.tolist()))
     else:
-        # A float32 is spelled by its own shortest digits, which Python's would lose.
+        # As Python floats, float32 keys would not show that they have lost digits.
         as_stored = levels.dtype.kind == "f"
         values = np.asarray(levels) if as_stored else pd.Series(levels).tolist()
         spelled = [_spell_key(value, subject) for value in values]
@@ -84,7 +84,7 @@ def _spell_key(value: Any, subject: str) -> str:
             )
         if value == int(value):
             return str(int(value))
-        return np.format_float_positional(value)
+        return np.format_float_positional(float(value))
     if isinstance(value, date | np.datetime64 | pd.Period):
         moment = pd.Timestamp(getattr(value, "start_time", value))
         in_utc = moment.tz_convert(None) if moment.tzinfo else moment
@@ -190,11 +190,13 @@ def _zone(cells: Cells) -> Any:
 
 
 def _from_levels(column: Column, subject: str) -> Column:
-    """Read categories and text whose labels are dates or numbers, such as years."""
+    """Read categories and text whose labels are dates or numbers, or are ordered."""
     labels = read_column(column.name, [pd.Series(column.levels, dtype=object)])
     if labels.has_levels:
         text = pd.Series(column.levels, dtype=object).map(str)
         numbers = pd.to_numeric(text, errors="coerce")
+        if numbers.isna().any() and column.ranks is not None:
+            return Column(column.name, "number", column.in_order(), is_integer=True)
         if numbers.isna().any():
             dates = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
             odd = text[numbers.isna() & dates.isna()].tolist() or text.tolist()

@@ -105,3 +105,38 @@ def test_designed_splitter_contract(splitter, seed):
     assert abs(len(test) - 30) <= 3 * isinstance(splitter, sd.ClusterSplit)
     again = pickle.loads(pickle.dumps(splitter)).split(X, y)
     np.testing.assert_equal(list(again), [(train, test)])
+
+
+@pytest.mark.parametrize("has_groups", [False, True])
+@pytest.mark.parametrize(
+    "splitter",
+    [
+        sd.ForwardSplit(3, time="day", gap=2),
+        sd.DiagnosedTrainTestSplit(time="day"),
+        sd.HashSplit(key="owner", test_size=0.3),
+    ],
+    ids=lambda splitter: type(splitter).__name__,
+)
+@settings(max_examples=3)
+@given(seed=st.integers(0, 2**31))
+def test_keyed_splitter_contract(splitter, has_groups, seed):
+    """Sizes are not exact. Along time, rows are in order and need not all be used."""
+    rng = np.random.default_rng(seed)
+    days, owners = rng.integers(60, size=200), rng.integers(150, size=200)
+    X, groups = mixed(200, seed).assign(day=days, owner=owners), None
+    before, state = X.copy(), dict(vars(splitter))
+    if has_groups:
+        groups = owners
+    splits = list(splitter.split(X, None, groups))
+    pd.testing.assert_frame_equal(X, before)
+    assert vars(splitter) == state and len(splits) == splitter.get_n_splits()
+    again = pickle.loads(pickle.dumps(splitter)).split(X, None, groups)
+    np.testing.assert_equal(list(again), splits)
+    for train, test in splits:
+        assert len({*train, *test}) == len(train) + len(test)
+        assert not has_groups or not set(owners[train]) & set(owners[test])
+        if isinstance(splitter, sd.HashSplit):
+            assert len(train) + len(test) == 200 and (np.diff(train) < 0).any()
+        else:
+            assert days[train].max() < days[test].min()
+            assert (np.diff(days[np.r_[train, test]]) >= 0).all()

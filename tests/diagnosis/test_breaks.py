@@ -1,0 +1,230 @@
+"""Forward splits, judged against placebo cuts."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.signal import lfilter
+from sklearn.linear_model import Ridge
+
+import sklearn_splitdiag as sd
+from sklearn_splitdiag._diagnosis.forward import judge_forward, read_forward
+from sklearn_splitdiag._diagnosis.placebo import Cuts
+from sklearn_splitdiag._permutation.settings import Settings
+from sklearn_splitdiag._table.reading import Data
+
+
+def series(seed=0, n=500, per_date=1):
+    rng, step = np.random.default_rng(seed), np.arange(n) // per_date
+    date = pd.Timestamp("2020-01-01") + pd.to_timedelta(step + 37 * seed, unit="D")
+    return pd.DataFrame(
+        {
+            "date": date,
+            "x": 50 + step / 20 + lfilter([1], [1, -0.8], rng.normal(size=n)),
+            "growing": np.exp(step / 100 + rng.normal(0, 0.1, n)),
+            "walk": rng.normal(size=n).cumsum(),
+            "count": rng.poisson(2, n),
+            "rare": rng.random(n) < 0.01,
+            "month": date.month_name(),
+            "day": date.day_of_year,
+            "packed": date.strftime("%Y%m%d").astype(int),
+        }
+    )
+
+
+def judge(X, cut=400, tolerance=0.0, start=None):
+    data = Data.split((X[:cut], X[start or cut :]))
+    table, time = read_forward(data, "date", None)
+    options = Settings.of(0.05, 999, 0, None, False)
+    return judge_forward(data, table, time, options, tolerance=tolerance)
+
+
+@settings(max_examples=25)
+@given(
+    seed=st.integers(0, 2**31), n_test=st.integers(1, 30), dates=st.integers(20, 200)
+)
+def test_jumps_are_those_of_a_literal_scan(seed, n_test, dates):
+    rng, n = np.random.default_rng(seed), 60 + n_test
+    times = np.cumsum(rng.random(n) < dates / 60).astype(float)
+    marked, values, cuts = rng.random(n) < 0.3, rng.normal(size=n), Cuts(times, 60)
+    means = pd.Series(values).groupby(times).mean().shift()
+    steps = np.nanmean((values - means[times].to_numpy())[:60] ** 2) / 4
+    edges = sorted({*np.flatnonzero(np.diff(times)) + 1, 0, 60, n})
+    windows = {}
+    for cut in edges:
+        starts = [edge for edge in edges if edge <= cut - 8]
+        ends = [edge for edge in edges if edge >= cut + min(8, n_test)]
+        if starts and ends and (cut >= 60 or ends[0] <= 60):
+            windows[cut] = slice(starts[-1], cut), slice(cut, ends[0])
+    usual = np.mean([values[w[0]].var() for cut, w in windows.items() if cut <= 60])
+
+    def z(x, before, after, variance):
+        scale = 1 / len(x[before]) + 1 / len(x[after])
+        return abs(x[after].mean() - x[before].mean()) / np.sqrt(variance * scale)
+
+    shares, levels = {}, {}
+    for cut, (b, a) in windows.items():
+        shares[cut] = z(marked, b, a, marked[b.start : a.stop].var() + 0.02)
+        own = (values[b].var() + values[a].var()) / 2
+        levels[cut] = z(values, b, a, own + 0.1 * usual + steps)
+    for jumps, literal in (
+        (cuts.share_jumps(marked, np.ones(n)), shares),
+        (cuts.mean_jumps(values, np.ones(n), 0), levels),
+    ):
+        later = [z * (1.15 if c == 60 else 1) for c, z in literal.items() if c >= 60]
+        assert jumps[0].z == pytest.approx(max(later))
+        earlier = [z for cut, z in literal.items() if cut < 60]
+        assert jumps[0].placebo.max() == pytest.approx(max(earlier))
+
+
+@pytest.mark.parametrize(
+    ("n", "per_date", "gap"), [(500, 1, 0), (100, 1, 0), (500, 20, 0), (500, 1, 100)]
+)
+def test_honest_splits_seldom_fail(n, per_date, gap):
+    start = n * 4 // 5
+    verdicts = [
+        judge(series(seed, n, per_date), start - gap, start=start) for seed in range(30)
+    ]
+    assert sum(verdict.pvalue <= 0.05 for verdict in verdicts) <= 3
+
+
+@pytest.mark.parametrize("freq", ["W", "B", "3D"])
+def test_calendar_columns_may_turn_over_in_the_test_rows(freq):
+    date = pd.date_range(end="2021-01-20", periods=50, freq=freq)
+    day = date.day_of_year
+    fields = {"day": day, "left": 366 - day, "share": day / 366, "month": date.month}
+    assert judge(pd.DataFrame({"date": date, **fields}), 40).pvalue > 0.5
+
+
+BREAKS = {
+    "scaled": (lambda x, some: 5 * x, "location", "averages"),
+    "zeros": (lambda x, some: x.mask(some, 0), "distribution", "is 0 in"),
+    "missing": (lambda x, some: x.mask(some), "missing", "is missing in"),
+    "stuck": (lambda x, some: 0 * x + 72.5, "distribution", "is 72.5 in"),
+    "noisy": (lambda x, some: x + 15 * np.sin(x * 99), "spread", "moves by"),
+    "infinite": (lambda x, some: x.mask(some, np.inf), "distribution", "(inf)"),
+}
+
+
+@pytest.mark.parametrize("start", [400, 450])
+@pytest.mark.parametrize("name", BREAKS)
+def test_a_break_is_named_and_dated(name, start):
+    X, (spoil, check, words) = series(), BREAKS[name]
+    X.loc[start:, "x"] = spoil(X["x"][start:], X.index[start:] % 3 == start % 3)
+    verdict = judge(X)
+    (found,) = verdict.findings
+    assert verdict.pvalue == found.pvalue == verdict.check_pvalues[check] <= 0.05
+    assert found.column == "x" and words in found.fact
+    assert found.fact.startswith("At the cut" if start == 400 else "Inside the test")
+    told = pd.Timestamp(pd.Series(found.fact).str.extract(r"(\d+-\d+-\d+)").iat[0, 0])
+    assert abs((told - X["date"][start]).days) <= 5
+
+
+def test_a_new_level_and_a_constant_that_starts_to_vary_are_breaks():
+    X = series().assign(kind=["a", "b"] * 250, rate=1.0)
+    X.loc[400::2, ["kind", "rate"]] = "A", 0.0
+    found = {(f.check, f.column) for f in judge(X).findings}
+    assert found == {("levels", "kind"), ("distribution", "rate")}
+
+
+def test_drift_is_described_and_what_was_not_judged_is_named():
+    X = series().assign(law=lambda X: X.index > 440)
+    result = sd.diagnose_split(X[:400], X[400:], time="date")
+    assert result.passed and result.statistic <= result.threshold
+    assert not sd.diagnose_split(X[:400], X[400:], n_simulations=19).passed
+    printed = repr(pickle.loads(pickle.dumps(result)))
+    for words in ("approximate", "calendar: 'day', 'packed'", "yourself: 'law'"):
+        assert words in printed
+    assert "'growing' (KS distance" in printed and printed.isascii()
+    assert "passes" in result.plot().get_title()
+    assert result.plot_columns("x").get_title() == "x"
+
+
+def test_the_order_of_rows_and_the_form_of_time_do_not_matter():
+    X = series(per_date=10)
+    expected = sd.diagnose_split(X[:400], X[400:], time="date").statistic
+    sides = [side.sample(frac=1, random_state=0) for side in (X[:400], X[400:])]
+    pair = tuple(side["date"].astype(str).tolist() for side in sides)
+    assert sd.diagnose_split(*sides, time=pair).statistic == pytest.approx(expected)
+
+
+def test_one_early_test_row_or_one_shared_group_fails_whatever_the_tolerance():
+    X = series()
+    X.loc[450, "date"] = X["date"][398]
+    verdict = judge(X, tolerance=1)
+    assert (verdict.pvalue, verdict.threshold) == (0.001, -np.inf)
+    assert [(f.check, f.effect) for f in verdict.findings] == [("time", 0.01)]
+    X, groups = series(), np.arange(500) // 7
+    result = sd.diagnose_split(
+        X[:400], X[400:], time=0, groups_train=groups[:400], groups_test=groups[400:]
+    )
+    assert result.pvalue == 0.001 and "Groups on both sides: 57" in repr(result)
+
+
+def test_tolerance_excuses_a_small_break_but_no_sentinel():
+    X = series()
+    X.loc[400::3, "x"] = np.nan
+    assert judge(X, tolerance=0.3).pvalue <= 0.05
+    excused = judge(X, tolerance=0.4)
+    assert excused.pvalue > 0.05 and not excused.findings
+    assert any("Within the tolerance" in note for note in excused.notes)
+    X.loc[400::15, "walk"] = -9999
+    assert [f.column for f in judge(X, tolerance=0.9).findings] == ["walk"]
+
+
+def test_a_date_on_both_sides_and_a_short_history_are_said():
+    X = series(per_date=7)
+    assert any("is on both sides, with 6" in note for note in judge(X).notes)
+    for few in (series()[380:], series(per_date=200)):
+        result = sd.diagnose_split(few[:-100], few[-100:], time="date")
+        assert result.pvalue == 1 and "too short" in result.notes[0]
+        assert "nothing to judge" in repr(result)
+
+
+@settings(max_examples=40)
+@given(
+    seed=st.integers(0, 2**31),
+    n_train=st.integers(5, 90),
+    n_test=st.integers(1, 90),
+    n_dates=st.integers(1, 300),
+    skip=st.sampled_from([0, 5, 1e6]),
+)
+def test_odd_columns_give_a_consistent_verdict(seed, n_train, n_test, n_dates, skip):
+    rng, n = np.random.default_rng(seed), n_train + n_test
+    later, noise = np.arange(n) >= n_train, rng.normal(size=n)
+    X = pd.DataFrame(
+        {
+            "date": np.sort(rng.integers(n_dates, size=n)) + skip * later,
+            "only early": np.where(later, np.nan, noise),
+            "only late": np.where(later, noise, np.nan),
+            "one value": np.where(noise > 1, 3.0, np.nan),
+            "infinite": np.where(abs(noise) > 1, noise * np.inf, noise),
+            "huge": noise * np.where(later, 1e300, 1e-300),
+            "ids": 2**60 + rng.integers(50, size=n) + 999 * later,
+            "when": pd.to_datetime(noise + 99 * later, unit="D"),
+            "wait": pd.to_timedelta(noise * (1 + 99 * later), unit="h"),
+            "level": np.where(later, None, rng.choice(["a", "b"], n)),
+        }
+    )
+    verdict = judge(X, n_train)
+    fails = verdict.pvalue <= 0.05
+    assert fails == bool(verdict.findings) == (verdict.statistic > verdict.threshold)
+    assert all(found.size > 0 and found.pvalue <= 0.05 for found in verdict.findings)
+
+
+def test_wide_sparse_features_and_the_target_are_searched():
+    X, y = sparse.random(300, 400, 0.05, "csr", random_state=0), series(n=300)["x"]
+    time = np.arange(240), np.arange(240, 300)
+    assert sd.diagnose_split(X[:240], X[240:], y[:240], y[240:], time=time).passed
+    assert not sd.diagnose_split(X[:240], X[240:], y[:240], -y[240:], time=time).passed
+
+
+@pytest.mark.parametrize("option", [{"stratify": "month"}, {"estimator": Ridge()}])
+def test_options_for_random_splits_are_refused(option):
+    X = series()
+    with pytest.raises(ValueError, match="cannot be used with time="):
+        sd.diagnose_split(X[:400], X[400:], time="date", **option)
