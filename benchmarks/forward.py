@@ -1,8 +1,10 @@
 """Forward splits of real series: how many honest ones fail, and how many breaks do.
 
 Each window has 1,000 rows, or three quarters of a shorter series, and its last fifth is
-tested. A break is caught when the split fails and the broken column is named. The
-test's constants were chosen on the main and the tuning series, and never on the others.
+tested. Honest splits are also tried with a gap of a tenth of the rows, and with a sixth
+of them on each side, as in the first of five folds. A break is caught when the split
+fails and the broken column is named. The test's constants were chosen on the main and
+the tuning series, and never on the others.
 
     python benchmarks/forward.py [--series main tuning others] [--windows 40]
     python benchmarks/forward.py --timing
@@ -89,6 +91,12 @@ def trial(
 
     pvalue = diagnose(window).pvalue
     found = {f"fails at {alpha}": float(pvalue <= alpha) for alpha in (0.01, 0.05, 0.1)}
+    sixth = len(window) // 6
+    for label, train, test in (
+        ("with a gap", window[: cut * 7 // 8], window[cut:]),
+        ("sixth on sixth", window[:sixth], window[sixth : 2 * sixth]),
+    ):
+        found[label] = float(not sd.diagnose_split(train, test, time=time).passed)
     if names := breakable(window, time):
         name = rng.choice(names)
         for label, start in (("", cut), (", halfway", (cut + len(window)) // 2)):

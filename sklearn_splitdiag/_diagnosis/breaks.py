@@ -78,7 +78,7 @@ def describe(series: Series, measure: str, jump: Jump, time: Column) -> Break:
     if time.kind == "number":
         moment = f"{time.name} {moment}"
     place = f"At the cut ({moment})"
-    if jump.after.start > cuts.n_train:
+    if jump.after.start > cuts.first_test:
         place = f"Inside the test period, near {moment}"
     fact = (
         f"{place}, `{column.name}` {after} the next {_rows(jump.after)}, against "

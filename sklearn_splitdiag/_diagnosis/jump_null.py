@@ -57,5 +57,7 @@ def jump_ratios(measures: Sequence[str], jumps: Sequence[Jump]) -> np.ndarray:
 def ordinary_ratios(cuts: Cuts, count: int) -> np.ndarray:
     """Give evenly spaced quantiles of the largest ratio in an unbroken test period."""
     length = max(cuts.n_test, cuts.short) / cuts.n_train
+    # Further ahead, a series also meets seasons that a short history has not shown.
+    rate = _RATE * length * max(1, 0.75 + length)
     chances = (np.arange(count) + 0.5) / count
-    return (_RATE * length / -np.log(chances)) ** (1 / _TAIL)
+    return (rate / -np.log(chances)) ** (1 / _TAIL)

@@ -12,12 +12,14 @@ from .clocks import follows_clock
 from .placebo import Cuts, Jump
 
 # The values whose shares are followed: more would cost time, and add only rare ones.
-_COMMON_VALUES, _FEWEST_REPEATS = 16, 4
+_COMMON_VALUES, _FEWEST_REPEATS = 12, 4
 # With fewer changes in training there is no telling an ordinary change from a break,
 # unless the test rows have many.
 _FEW_CHANGES, _MANY_CHANGES = 5, 10
 # Growth seldom triples a record within a long window. Ten times is another unit.
 _BEYOND = {"large": 3, "extreme": 10}
+# More would put every sentinel within reach of growth.
+_MOST_SKIPPED = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,13 +87,13 @@ class Series:
 
     @cached_property
     def common(self) -> np.ndarray:
-        """Number the commonest values from 1 up, and the others 0."""
-        counts = np.bincount(self.codes[self.present])
-        top = np.argsort(-counts, kind="stable")[:_COMMON_VALUES]
-        top = top[counts[top] >= _FEWEST_REPEATS]
-        numbers = np.zeros(len(counts) + 1, dtype=np.intp)
-        numbers[top] = 1 + np.arange(len(top))
-        return numbers[self.codes]
+        """Number each side's commonest values from 1 up, and the others 0."""
+        is_common = np.zeros(self._n_values + 1, dtype=bool)
+        for side in np.split(self.codes, [self.cuts.n_train]):
+            counts = np.bincount(side[side >= 0])
+            top = np.argsort(-counts, kind="stable")[:_COMMON_VALUES]
+            is_common[top[counts[top] >= _FEWEST_REPEATS]] = True
+        return (np.cumsum(is_common) * is_common)[self.codes]
 
     @cached_property
     def repeats(self) -> np.ndarray:
@@ -106,8 +108,11 @@ class Series:
         records = np.maximum.accumulate(np.where(np.isfinite(sizes), sizes, 0))
         lagged = np.maximum(cuts.date_starts - cuts.long, 0)
         n_earlier = cuts.date_starts[cuts.date[lagged]][cuts.date]
-        record = np.where(n_earlier >= cuts.short, records[n_earlier - 1], 0)
-        return (record > 0) & (sizes / _BEYOND[measure] > record)
+        record = np.where(n_earlier >= cuts.long, records[n_earlier - 1], 0)
+        # Growth goes on through a gap, which may be worth several long windows.
+        across = (np.arange(len(sizes)) >= cuts.n_train) & (n_earlier <= cuts.n_train)
+        windows = 1 + across * min(cuts.gap_rows / cuts.long, _MOST_SKIPPED)
+        return (record > 0) & (sizes / _BEYOND[measure] ** windows > record)
 
     def jumps(self) -> Iterator[tuple[str, Jump]]:
         """Yield each measure's name with its largest jump, for each size of window."""
@@ -134,9 +139,10 @@ class Series:
             yield "repeats", self.repeats
         if self.column.kind != "date" and not self.column.origin:
             # Zero is the usual filler, so it is held to its own history, if it is rare.
-            if (is_zero := self.values == 0)[: self.cuts.n_train].mean() < 0.5:
+            is_zero, is_fine = self.values == 0, self._n_values > MAX_INTEGER_CLASSES
+            if is_zero[: self.cuts.n_train].mean() < (0.5 if is_fine else 0.05):
                 yield "zero", is_zero
-            if self._n_values > MAX_INTEGER_CLASSES:
+            if is_fine:
                 yield from ((measure, self.beyond(measure)) for measure in _BEYOND)
 
     def _means(self) -> Iterator[tuple[str, np.ndarray, float]]:

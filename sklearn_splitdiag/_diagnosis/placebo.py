@@ -42,6 +42,9 @@ class Cuts:
     """Where a series, in time order and with its training rows first, can be cut."""
 
     def __init__(self, times: np.ndarray, n_train: int) -> None:
+        # Part of a date is seldom like the whole, so a shared one counts as tested.
+        self.first_test = n_train
+        n_train = int(np.searchsorted(times[:n_train], times[n_train])) or n_train
         self.times, self.n_train, self.n_test = times, n_train, len(times) - n_train
         is_first = np.r_[True, times[1:] != times[:-1]]
         self.date = np.cumsum(is_first) - 1
@@ -61,9 +64,18 @@ class Cuts:
         return float(steps[-1]) if steps[-1] > 1.5 * steps[:-1].max(initial=0) else 0.0
 
     @property
+    def gap_rows(self) -> float:
+        """The rows that the gap would hold, at the pace of training."""
+        return self.gap / self._span * self.n_train
+
+    @property
     def longest_gap(self) -> float:
         """Placebo cuts that skipped more would be too few."""
-        return float(self.times[self.n_train - 1] - self.times[0]) / 3
+        return self._span / 3
+
+    @property
+    def _span(self) -> float:
+        return float(self.times[self.n_train - 1] - self.times[0])
 
     @cached_property
     def windows(self) -> list[Windows]:
@@ -75,7 +87,11 @@ class Cuts:
         return [w for w in both if (w.cut < self.real).any() and self.real in w.cut]
 
     def _windows(self, n_before: int, n_after: int) -> Windows:
-        edges, n_after = self.edges, min(n_after, self.n_test)
+        # No window may be just the part of a date with which the table ends.
+        sizes = np.diff(self.date_starts[1:])
+        whole_date = int(sizes.min()) if len(sizes) else 1
+        edges, least_before = self.edges, max(min(n_after, self.n_test), self.short)
+        n_after = min(max(n_after, whole_date), self.n_test)
         stop = cut = np.arange(1, len(edges) - 1)
         if self.gap:
             placebo = cut[cut < self.real]
@@ -89,7 +105,7 @@ class Cuts:
         end = np.searchsorted(edges, edges[cut] + n_after)
         # A placebo cut sees no test row, or a break would raise its own yardstick.
         fits = end <= np.where(cut < self.real, self.real, len(edges) - 1)
-        fits &= edges[stop] >= max(n_after, self.short)
+        fits &= edges[stop] >= least_before
         return Windows(start[fits], stop[fits], cut[fits], end[fits])
 
     @cached_property
@@ -153,10 +169,13 @@ class Cuts:
                 variance = variances.mean(axis=0) + _USUAL_VARIANCE * usual
                 z = np.abs(means[1] - means[0])
                 z /= np.sqrt((variance + least_variance) * (1 / counts).sum(axis=0))
+            # One or two values are outliers, however many rows of a date repeat them.
+            n_after = self.edges[windows.end] - self.edges[windows.cut]
+            z[counts[1] < np.minimum(n_after, 3) - 0.5] = 0
             if self.gap > self.longest_gap:
-                # A random walk strays with the root of the time that is skipped.
+                # A trend moves in proportion to the time that is skipped.
                 across = (windows.start < self.real) & (windows.cut >= self.real)
-                z[across] *= np.sqrt(self.longest_gap / self.gap)
+                z[across] *= self.longest_gap / self.gap
             jumps.append(self._jump(windows, z))
         return jumps
 

@@ -99,8 +99,8 @@ def _on_cuts(time: Column, cuts: Cuts) -> Iterator[str]:
     yield _APPROXIMATE if cuts.can_judge else _TOO_SHORT
     if cuts.can_judge and cuts.gap > cuts.longest_gap:
         yield _LONG_GAP
-    if (last := cuts.times[cuts.n_train - 1]) == cuts.times[cuts.n_train]:
-        count = np.sum(cuts.times[cuts.n_train :] == last)
+    if (last := cuts.times[cuts.first_test - 1]) == cuts.times[cuts.first_test]:
+        count = np.sum(cuts.times[cuts.first_test :] == last)
         yield (
             f"The time {spell_time(time, last)} is on both sides, with {count:,} of "
             "the test rows. Splitting with time= keeps each date on one side."

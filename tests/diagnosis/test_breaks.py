@@ -45,11 +45,11 @@ def judge(X, cut=400, tolerance=0.0, start=None):
 
 @settings(max_examples=25)
 @given(
-    seed=st.integers(0, 2**31), n_test=st.integers(1, 30), dates=st.integers(20, 200)
+    seed=st.integers(0, 2**31), n_test=st.integers(1, 30), dates=st.integers(30, 200)
 )
 def test_jumps_are_those_of_a_literal_scan(seed, n_test, dates):
     rng, n = np.random.default_rng(seed), 60 + n_test
-    times = np.cumsum(rng.random(n) < dates / 60).astype(float)
+    times = np.cumsum((rng.random(n) < dates / 60) | (np.arange(n) == 60)) * 1.0
     marked, values, cuts = rng.random(n) < 0.3, rng.normal(size=n), Cuts(times, 60)
     means = pd.Series(values).groupby(times).mean().shift()
     steps = np.nanmean((values - means[times].to_numpy())[:60] ** 2) / 4
