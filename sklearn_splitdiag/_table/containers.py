@@ -168,6 +168,8 @@ def column_names(data: Any) -> list[Hashable] | None:
 
 def as_key(name: Any) -> Any:
     """Make every NaN in a column's name the same object, so that lookups find it."""
+    if isinstance(name, str | int):
+        return name
     if isinstance(name, tuple) and any(as_key(part) is np.nan for part in name):
         return tuple(map(as_key, name))
     return np.nan if isinstance(name, float | np.floating) and name != name else name
@@ -240,7 +242,7 @@ def _pandas_cells(series: pd.Series) -> Cells:
 def _array_cells(array: np.ndarray) -> Cells:
     """Read one column of an array, or one field. Masked cells are missing."""
     values = in_native_order(np.asarray(array))
-    if np.ma.is_masked(array):
+    if values is not array and np.ma.is_masked(array):
         masked = np.ma.getmaskarray(array)
         if values.dtype.kind in "iu" and values.ndim == 1:
             return pd.Series(pd.arrays.IntegerArray(values, masked))

@@ -70,13 +70,20 @@ def looks_like_date(text: str) -> bool:
     return _ANY_DATE.fullmatch(text) is not None
 
 
+def _as_series(cells: Cells) -> pd.Series:
+    """Give Arrow's dates, in UTC, and its durations the types of NumPy."""
+    if isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind in "mM":
+        cells = pd.Series(cells).array.__arrow_array__().to_numpy()
+    return pd.Series(cells)
+
+
 def read_dates(cells: Cells) -> np.ndarray:
     """Give one side's whole seconds since 1970 and their fractions, as two rows."""
-    series = pd.Series(cells)
-    if series.dtype.kind == "M" and not isinstance(series.dtype, pd.ArrowDtype):
+    series = _as_series(cells)
+    if series.dtype.kind == "M":
         return _moments(series)
     codes, levels = pd.factorize(series)
-    cells = np.array([_first_day(level) for level in levels], dtype=object)
+    cells = np.fromiter(map(_first_day, levels), object, len(levels))
     return np.append(_parsed(cells), [[np.nan]] * 2, axis=1)[:, codes]
 
 
@@ -95,8 +102,8 @@ def since_earliest(sides: Sequence[np.ndarray]) -> tuple[np.ndarray, pd.Timestam
 
 def read_durations(cells: Cells) -> np.ndarray:
     """Give one side's durations, or times of day, in seconds."""
-    series = pd.Series(cells)
-    if isinstance(series.dtype, np.dtype) and series.dtype.kind == "m":
+    series = _as_series(cells)
+    if series.dtype.kind == "m":
         return series.to_numpy().view(np.int64) / np.where(
             series.isna(), np.nan, _TICKS[series.dt.unit]
         )

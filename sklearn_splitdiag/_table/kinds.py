@@ -267,10 +267,9 @@ def _from_numbers(
 ) -> Column:
     values = np.concatenate([_as_floats(side) for side in sides], dtype=float)
     origin, remarks = 0, []
-    filled = [side.dtype for side in sides]
-    if coarser_float(filled) is not None:
-        filled = [side.dtype for side in sides if not pd.isna(side).all()]
-    if not is_integer and (dtype := coarser_float(filled)) is not None:
+    is_mixed = not is_integer and sides[0].dtype != sides[-1].dtype
+    filled = [side.dtype for side in sides if is_mixed and not pd.isna(side).all()]
+    if is_mixed and (dtype := coarser_float(filled)) is not None:
         values = rounded_to(values, dtype).astype(float)
         remarks.append(COARSER + ", in {}.")
     if is_integer and np.fmax.reduce(np.abs(values)) > _EXACT_INTEGERS:

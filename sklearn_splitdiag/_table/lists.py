@@ -18,10 +18,12 @@ _LABELS = "Read as lists of labels, with a 0/1 column for each label: {}."
 
 
 def _first_cell(cells: Cells) -> Any:
-    if cells.dtype.kind != "O" or isinstance(cells.dtype, pd.CategoricalDtype):
+    """Give the first value of a column that may hold lists; otherwise None."""
+    dtype = cells.dtype
+    if dtype.kind != "O" or isinstance(dtype, pd.CategoricalDtype | pd.StringDtype):
         return None
-    is_scalar = pd.api.types.is_scalar
-    return next((c for c in cells if not (is_scalar(c) and pd.isna(c))), None)
+    first = _present(cells.take([0]))[0]
+    return next(iter(first if len(first) else _present(cells)[0]), None)
 
 
 def _is_list(cell: Any) -> bool:
@@ -52,6 +54,8 @@ def read_cells(
     takes_labels: bool = False,
 ) -> list[Column]:
     """Read one of the caller's columns: as several, if its cells are lists."""
+    if all(side.dtype.kind != "O" for side in sides):
+        return [read_column(name, sides, is_target=is_target)]
     firsts = [cell for cell in map(_first_cell, sides) if cell is not None]
     columns = None
     if any(map(_is_list, firsts)):

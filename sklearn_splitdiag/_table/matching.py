@@ -95,7 +95,9 @@ def is_selection(result: Any, X: Any, n_rows: int) -> bool:
     if len(result) > width > 1:
         return False
     known = set(names)
-    are_names = all(isinstance(k, Hashable) and as_key(k) in known for k in result)
+    are_names = bool(known) and all(
+        isinstance(k, Hashable) and as_key(k) in known for k in result
+    )
     if len(result) == n_rows:
         # One value for each row, unless they are all different columns' names.
         return are_names and len({k for k in result if isinstance(k, str)}) == n_rows

@@ -155,10 +155,14 @@ def read_table(
     read = features + targets
     compared = [column for column in read if column.kind != "text"]
     names += [column.name for column in compared]
+    # An inferred type would turn these into NaN, which is another name.
+    has_missing_name = any(name is None or name is pd.NA for name in names)
     return Table(
         n_rows=data.n_rows,
         columns=tuple(column for column in compared if column.varies),
-        names=pd.Index(names, tupleize_cols=False),
+        names=pd.Index(
+            names, object if has_missing_name else None, tupleize_cols=False
+        ),
         notes=(*notes, *column_notes(read)),
         text=tuple(column for column in read if column.kind == "text"),
         wide_sparse=matrix,

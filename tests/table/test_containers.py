@@ -9,12 +9,15 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.compose import make_column_selector
 from sklearn.dummy import DummyRegressor
 from tables import continuous, halves, mixed
 
 import sklearn_splitdiag as sd
+from sklearn_splitdiag._table.reading import read_columns
 
 QUICK = {"n_simulations": 39, "random_state": 0}
 X = continuous(80, 4)
@@ -213,6 +216,17 @@ def test_nanosecond_dates_may_span_all_their_range():
     assert_same(close.view("M8[ns]"), ticks % 1000)
 
 
+@given(st.lists(st.datetimes(), min_size=2, max_size=5))
+def test_any_dates_are_their_seconds_since_1970(dates):
+    expected = [
+        (date - datetime.datetime(1970, 1, 1)).total_seconds() for date in dates
+    ]
+    spelled = [date.isoformat() for date in dates]
+    for rest in (dates[1:], spelled[1:], np.array(dates[1:], "M8[us]")):
+        (column,) = read_columns([dates[:1], rest], "X")
+        assert column.values + column.offset == pytest.approx(expected, abs=1e-3)
+
+
 def test_times_of_day_are_durations():
     minutes = np.arange(80) * 17
     assert_same([datetime.time(*divmod(m, 60)) for m in minutes], minutes)
@@ -306,7 +320,7 @@ def test_wide_integers_views_and_byte_orders(column, plain):
     assert test_rows(column) == test_rows(plain)
 
 
-@pytest.mark.parametrize("dtype", [float, object, "Int64", "M8[s]"])
+@pytest.mark.parametrize("dtype", [float, object, "Int64", "string", "M8[s]"])
 def test_a_missing_value_may_name_a_column(dtype):
     values = pd.Series([None] * 15 + [1, 2] * 32 + [None]).astype(dtype)
     frame = pd.get_dummies(values, dummy_na=True)
@@ -314,7 +328,7 @@ def test_a_missing_value_may_name_a_column(dtype):
     assert_same(frame, frame.to_numpy())
     assert_same(frame, values.isna(), columns=[name])
     audit = sd.audit_split(sides[0], sides[1].iloc[:, ::-1], **QUICK)
-    assert pd.isna(audit.flagged_columns[0])
+    assert frame[audit.flagged_columns[0]].sum() == 16
     assert audit.to_html().count("<svg") == len(audit.flagged_columns)
     diagnosis = pickle.loads(pickle.dumps(sd.diagnose_split(*sides, **QUICK)))
     assert diagnosis.plot_columns([name]).get_title() == str(name)
