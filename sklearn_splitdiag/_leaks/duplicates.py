@@ -178,7 +178,9 @@ class Duplicates:
             # A column that follows from this one, as its square does, moves with it.
             for other, own in zip(plain, codes, strict=True):
                 if _follows(own, codes[place]):
-                    for name in members(other.name):
+                    for name in (
+                        [other.name] if other.name in salts else members(other.name)
+                    ):
                         hashes = hashes - _hashed(
                             values[name][: len(queries)], salts[name]
                         )

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._pilots.smooth import Basis, rank_shares, residuals_by_fold
 from .._table.model import Column
-from .residuals import Agreement, entity_effects, sums_by, tamed
+from .residuals import Agreement, entity_effects, intraclass, sums_by, tamed
 from .rows import Rows, is_named_as_id, is_whole, last_word, take
 
 _LEAST_VALUES = 10
@@ -72,6 +72,11 @@ class Entity:
     def is_label(self) -> bool:
         return self.column.has_levels or is_named_as_id(self.column)
 
+    @property
+    def outranks_copies(self) -> bool:
+        """Altered copies keep some of their values, but such a column is their source."""
+        return self.is_label or (is_whole(self.column) and self.correlation >= 0.9)
+
     def codes_on(self, rows: Rows) -> np.ndarray:
         """Code the entity on more rows, such as the copies that were set aside."""
         columns = (*rows.features, *rows.text)
@@ -115,7 +120,7 @@ def _share_between(codes: np.ndarray, column: Column) -> float:
     """Give the intraclass correlation of a column's ranks."""
     step = 1 + len(codes) // 50_000
     ranks = rank_shares(column.values[::step])[:, None]
-    return _intraclass(codes[::step], ranks - ranks.mean(), False)[0]
+    return intraclass(codes[::step], ranks - ranks.mean(), False)[0]
 
 
 def candidates(rows: Rows) -> list[tuple[Column, np.ndarray]]:
@@ -153,34 +158,6 @@ def candidates(rows: Rows) -> list[tuple[Column, np.ndarray]]:
         if len(found) == _MOST_CANDIDATES:
             break
     return found
-
-
-def _intraclass(
-    codes: np.ndarray, residuals: np.ndarray, is_ordered: bool
-) -> tuple[float, float, float]:
-    """Give the correlation within entities, its z, and the covariance."""
-    known = codes >= 0
-    codes, residuals = np.unique(codes[known], return_inverse=True)[1], residuals[known]
-    sizes = np.bincount(codes)
-    repeated = sizes > 1
-    squares = (residuals**2).sum(axis=1)
-    if repeated.sum() < 2 or not (total := squares[repeated[codes]].sum()) > 0:
-        return 0.0, 0.0, 0.0
-    sums = sums_by(codes, residuals, len(sizes))
-    own, mates = np.bincount(codes, squares), np.maximum(sizes - 1, 1)
-    within = (((sums**2).sum(axis=1) - own) / mates).sum()
-    # The spread of that sum if the residuals' signs were random.
-    spread = np.sqrt(
-        (2 * (own**2 - np.bincount(codes, squares**2)) / mates**2).sum()
-        / residuals.shape[1]
-    )
-    if is_ordered:
-        # A bend that the pilot missed is shared with the next value too. An id is not.
-        means = sums / sizes[:, None]
-        adjacent = (means[1:] * means[:-1]).sum(axis=1)
-        weights = sizes * repeated
-        within -= max(adjacent @ (weights[1:] + weights[:-1]) / 2, 0)
-    return within / total, within / max(spread, 1e-300), within / len(known)
 
 
 def _across(codes: np.ndarray, residuals: np.ndarray, is_test: np.ndarray) -> Agreement:
@@ -268,7 +245,7 @@ def _judged(
     residuals = residuals - entity_effects(residuals, [e.codes[sample] for e in found])
     is_named = is_named_as_id(column)
     is_ordered = not (is_named or column.has_levels)
-    correlation, z, explained = _intraclass(codes[sample], residuals, is_ordered)
+    correlation, z, explained = intraclass(codes[sample], residuals, is_ordered)
     if (
         correlation < (_LEAST_IF_NAMED if is_named else _LEAST_CORRELATION)
         or z < _LEAST_Z
@@ -299,6 +276,6 @@ def _is_unordered(column: Column, codes: np.ndarray, rows: Rows) -> bool:
     for other in rows.inputs:
         if other is not column and not other.has_levels:
             ranks = rank_shares(other.values[::step])[:, None]
-            if _intraclass(codes[::step], ranks - ranks.mean(), True)[0] >= 0.6:
+            if intraclass(codes[::step], ranks - ranks.mean(), True)[0] >= 0.6:
                 return True
     return False

@@ -8,12 +8,11 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from .rows import Rows
-from .spaces import Matches, Space
+from .spaces import MOST_CHANCE, Matches, Space
 
 _QUERIES = 1000
 # Of the rows that were looked at. Tables of independent rows stayed below these.
 _LEAST_CLOSE, _LEAST_IN_LINE = 0.04, 0.015
-_LEAST_COUNT = 3
 
 
 def joined(n_rows: int, groupings: Iterable[np.ndarray]) -> np.ndarray:
@@ -32,17 +31,17 @@ def joined(n_rows: int, groupings: Iterable[np.ndarray]) -> np.ndarray:
 
 def beyond_chance(matches: Matches) -> Matches | None:
     """Keep the kinds of match that are too many for chance, if any is."""
-    close, in_line = (
-        found if np.sum(found >= 0) >= max(_LEAST_COUNT, least * len(found)) else None
-        for found, least in (
-            (matches.close, _LEAST_CLOSE),
-            (matches.in_line, _LEAST_IN_LINE),
-        )
-    )
-    if in_line is not None:
+    count = len(matches.close)
+    chance = MOST_CHANCE * count
+    least = max(_LEAST_CLOSE * count, chance + 2.5 * np.sqrt(chance) + 1.5)
+    if np.sum(matches.in_line >= 0) >= max(_LEAST_IN_LINE * count, 3):
         return matches
-    none = np.full(len(matches.close), -1)
-    return None if close is None else Matches(close, none, none >= 0)
+    none = np.full(count, -1)
+    return (
+        Matches(matches.close, none, none >= 0)
+        if np.sum(matches.close >= 0) >= least
+        else None
+    )
 
 
 def near_copy_families(

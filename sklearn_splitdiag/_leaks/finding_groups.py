@@ -107,7 +107,7 @@ def _groupings(
     rows = rows.labelled.without(list(restating_columns(rows.labelled, rng)))
     # Crossed entities would link all rows, so the strongest alone is used.
     entity = next(find_entities(rows, candidates(rows), rng), None)
-    if entity is not None and (entity.is_label or not has_near_copies):
+    if entity is not None and (entity.outranks_copies or not has_near_copies):
         yield whole, entity.codes_on(whole)
     elif not has_near_copies and len(rows.inputs) >= LEAST_COLUMNS:
         siblings = Siblings(rows, rng)

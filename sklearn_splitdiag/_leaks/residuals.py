@@ -68,3 +68,31 @@ class Agreement:
             and self.z >= z
             and self.explained >= explained
         )
+
+
+def intraclass(
+    codes: np.ndarray, residuals: np.ndarray, is_ordered: bool = False
+) -> tuple[float, float, float]:
+    """Give the correlation within entities, its z, and the covariance."""
+    known = codes >= 0
+    codes, residuals = np.unique(codes[known], return_inverse=True)[1], residuals[known]
+    sizes = np.bincount(codes)
+    repeated = sizes > 1
+    squares = (residuals**2).sum(axis=1)
+    if repeated.sum() < 2 or not (total := squares[repeated[codes]].sum()) > 0:
+        return 0.0, 0.0, 0.0
+    sums = sums_by(codes, residuals, len(sizes))
+    own, mates = np.bincount(codes, squares), np.maximum(sizes - 1, 1)
+    within = (((sums**2).sum(axis=1) - own) / mates).sum()
+    # The spread of that sum if the residuals' signs were random.
+    spread = np.sqrt(
+        (2 * (own**2 - np.bincount(codes, squares**2)) / mates**2).sum()
+        / residuals.shape[1]
+    )
+    if is_ordered:
+        # A bend that the pilot missed is shared with the next value too. An id is not.
+        means = sums / sizes[:, None]
+        adjacent = (means[1:] * means[:-1]).sum(axis=1)
+        weights = sizes * repeated
+        within -= max(adjacent @ (weights[1:] + weights[:-1]) / 2, 0)
+    return within / total, within / max(spread, 1e-300), within / len(known)

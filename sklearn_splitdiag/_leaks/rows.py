@@ -112,7 +112,12 @@ class Rows:
         )
 
     def without(self, names: Sequence[object]) -> "Rows":
-        return replace(self, features=[c for c in self.features if c.name not in names])
+        return replace(
+            self,
+            features=[
+                c for c in self.features if not set(members(c.name)) & set(names)
+            ],
+        )
 
     @cached_property
     def labelled(self) -> "Rows":
@@ -186,7 +191,11 @@ def is_row_number(column: Column) -> bool:
 def _switch(column: Column) -> np.ndarray | None:
     """Give the rows in which a column of two values has the higher one."""
     values = column.values
-    if column.has_missing or len(set(values[:8].tolist())) > 2:
+    if (
+        isinstance(column.name, Dummies)
+        or column.has_missing
+        or len(set(values[:8].tolist())) > 2
+    ):
         return None
     on = values == values.max()
     return on if (on | (values == values.min())).all() else None
@@ -216,6 +225,16 @@ class Dummies(tuple):
     """The names of the one-hot columns that code one category."""
 
     __slots__ = ()
+
+
+def unmerged(column: Column) -> list[Column]:
+    """Give the user's own columns for a column, which may be merged from several."""
+    if not isinstance(column.name, Dummies):
+        return [column]
+    return [
+        Column(name, "number", (column.values == code) * 1.0, is_integer=True)
+        for code, name in enumerate(column.name, 1)
+    ]
 
 
 def members(name: Hashable) -> list[Hashable]:

@@ -1,5 +1,6 @@
 """Siblings that no column names: alike in many columns, and in their residuals."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,9 +9,9 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 from scipy.special import ndtri
 
-from .._pilots.smooth import Basis, rank_shares, residuals_by_fold, residuals_by_set
+from .._pilots.smooth import Basis, Fit, rank_shares, residuals_by_fold
 from .nearest import compact_blocks
-from .residuals import Agreement, entity_effects, tamed
+from .residuals import Agreement, entity_effects, intraclass, tamed
 from .rows import Rows, some, take
 from .similarity import Similarity
 
@@ -19,10 +20,18 @@ LEAST_COLUMNS = 3
 _PILOT_ROWS = 3000
 _BLOCK_ROWS = 4000
 _CLOSEST = 3
-# Harmful panels reached 0.45, 0.03 and 0.13. Most other tables miss two of the three.
-_LEAST_CORRELATION, _LEAST_EXPLAINED, _LEAST_CLUMPING = 0.35, 0.02, 0.12
+# Set between the harmful panels and the tables of independent rows in the benchmark.
+_LEAST_CORRELATION, _LEAST_EXPLAINED = 0.35, 0.02
+_LEAST_INFORMED_CORRELATION = 0.22
+# Three standard errors above the zero of independent columns.
+_LEAST_CLUMPING = 0.08
 _LEAST_Z = 5.0
-_CLUSTER_ROWS = 12
+# Clusters of 12 to 50 rows all gave a forest about its error on the true entities.
+_CLUSTER_ROWS = 20
+# Clusters grow while they keep this much of the agreement of their residuals.
+_KEPT_AGREEMENT = 0.9
+_CLEAR_GAP = 0.04
+_LEAST_CLUSTERS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,19 +42,22 @@ class Relatives:
     sets: np.ndarray
     # From a pilot that saw neither the row nor its neighbourhood.
     residuals: np.ndarray
+    # From a pilot that saw all but the row itself. Smooth signal is gone from these.
+    informed: np.ndarray
 
     def where(self, kept: np.ndarray) -> "Relatives":
-        return Relatives(self.sets[kept], self.residuals[kept])
+        return Relatives(self.sets[kept], self.residuals[kept], self.informed[kept])
 
     @cached_property
     def agreement(self) -> Agreement:
-        """With the closest row, or the closest few if entities are that large."""
-        own, others = self.residuals[:, 0], self.residuals[:, 1:]
-        options = (
-            Agreement.of(own, others[:, 0]),
-            Agreement.of(own, others.mean(axis=1)),
-        )
-        return max(options, key=lambda agreement: agreement.correlation)
+        return _with_closest(self.residuals)
+
+
+def _with_closest(residuals: np.ndarray) -> Agreement:
+    """Compare with the closest row, or the closest few if entities are that large."""
+    own, others = residuals[:, 0], residuals[:, 1:]
+    options = Agreement.of(own, others[:, 0]), Agreement.of(own, others.mean(axis=1))
+    return max(options, key=lambda agreement: agreement.correlation)
 
 
 class Siblings:
@@ -83,24 +95,27 @@ class Siblings:
             y = y - entity_effects(
                 errors, [codes[self.rows.positions[sample]] for codes in entities]
             )
-        residuals = residuals_by_set(
-            basis.with_interactions(y, self.rng), y, drawn, places
+        fit = Fit(basis.with_interactions(y, self.rng), y, drawn)
+        closest = np.s_[:, : 1 + _CLOSEST]
+        residuals = fit.residuals_without(places)[closest]
+        informed = fit.residuals_without(places[closest].reshape(-1, 1))
+        both = (
+            tamed(r.reshape(-1, y.shape[1])).reshape(residuals.shape)
+            for r in (residuals, informed)
         )
-        closest = residuals[:, : 1 + _CLOSEST]
-        return Relatives(
-            sets[:, : 1 + _CLOSEST],
-            tamed(closest.reshape(-1, y.shape[1])).reshape(closest.shape),
-        )
+        return Relatives(sets[closest], *both)
 
     def give_y_away(self, relatives: Relatives) -> bool:
         """Whether the relatives share their residuals, and do so as siblings."""
-        agrees = relatives.agreement.reaches(
-            _LEAST_CORRELATION, _LEAST_Z, _LEAST_EXPLAINED
+        return (
+            relatives.agreement.reaches(_LEAST_CORRELATION, _LEAST_Z, _LEAST_EXPLAINED)
+            and _with_closest(relatives.informed).reaches(
+                _LEAST_INFORMED_CORRELATION, _LEAST_Z / 2
+            )
+            and any(value >= _LEAST_CLUMPING for value in self.clumping())
         )
-        return agrees and self.clumping >= _LEAST_CLUMPING
 
-    @cached_property
-    def clumping(self) -> float:
+    def clumping(self) -> Iterator[float]:
         """How much closer rows are to their nearest than in a table without clumps.
 
         That table has the same columns and rank correlations. The unit is its step in
@@ -119,10 +134,11 @@ class Siblings:
                 bins[:, position], kind="stable"
             )
         queries = some(np.arange(len(bins)), self.n_queries, rng)
-        real = self.plain.neighbours(queries, 1)[1]
-        null = replace(self.plain, bins=smooth).neighbours(queries, self.reach)[1]
-        step = np.mean(null[:, 0] - null[:, -1])
-        return float((real.mean() - null[:, 0].mean()) / step) if step > 0 else 0.0
+        for similarity in (self.plain, self.similarity):
+            real = similarity.neighbours(queries, 1)[1]
+            null = replace(similarity, bins=smooth).neighbours(queries, self.reach)[1]
+            if (step := np.mean(null[:, 0] - null[:, -1])) > 0:
+                yield float((real.mean() - null[:, 0].mean()) / step)
 
     def clusters(self) -> np.ndarray:
         """Number clusters of similar rows, by average linkage."""
@@ -133,8 +149,27 @@ class Siblings:
             scores = own.against(np.arange(len(block)))(slice(0, len(block)))
             distances = squareform(scores.max() - scores, checks=False)
             tree = hierarchy.linkage(distances, "average")
-            count = max(len(block) // _CLUSTER_ROWS, min(len(block), 10))
-            clusters[block] = clusters.max() + hierarchy.fcluster(
-                tree, count, "maxclust"
+            basis = Basis.additive(take(self.rows.inputs, block), len(block))
+            residuals = residuals_by_fold(
+                basis, self.rows.y[block], np.arange(len(block)) % 5
             )
+            clusters[block] = clusters.max() + _cut(tree, tamed(residuals))
         return clusters
+
+
+def _cut(tree: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    """Cut the tree where entities plainly end, or else where residuals stop agreeing."""
+    n_rows, heights = len(residuals), tree[:, 2]
+    counts = np.arange(n_rows - 1, 1, -1)
+    gaps = np.diff(heights) * ((counts >= _LEAST_CLUSTERS) & (counts <= 0.9 * n_rows))
+    if gaps.max() >= _CLEAR_GAP * np.ptp(heights) and gaps.argmax() > 0:
+        return hierarchy.fcluster(tree, counts[gaps.argmax()], "maxclust")
+    count = max(n_rows // _CLUSTER_ROWS, _LEAST_CLUSTERS)
+    clusters = hierarchy.fcluster(tree, count, "maxclust")
+    least = _KEPT_AGREEMENT * intraclass(clusters, residuals)[0]
+    while (count := int(count / 1.3)) >= _LEAST_CLUSTERS:
+        coarser = hierarchy.fcluster(tree, count, "maxclust")
+        if intraclass(coarser, residuals)[0] < max(least, _LEAST_CORRELATION):
+            break
+        clusters = coarser
+    return clusters

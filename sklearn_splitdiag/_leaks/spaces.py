@@ -19,7 +19,9 @@ from .similarity import redundancy
 _CROWD, _INNER_CROWD = 20, 13
 _BLOCK_ROWS = 20_000
 # How far a copy may be, against the edge of the crowd, and how unlikely by chance.
-_MOST_RATIO, _MOST_CHANCE = 0.6, 0.01
+_MOST_RATIO, MOST_CHANCE = 0.6, 0.01
+_MANY_COLUMNS, _EVEN_COLUMNS = 24, 10
+_TINY = 1e-100
 _TEXT_CROWD = 10
 _MOST_CHARACTERS = 1000
 _MOST_TEXT_COLUMNS = 3
@@ -75,24 +77,21 @@ class Numbers:
         self.scale = 1 / np.maximum(
             np.sqrt(np.einsum("ij,ij->j", self.points, self.points) / len(rows)), 1e-150
         )
-        n_values = (np.diff(np.sort(sample, axis=0), axis=0) > 0).sum(axis=0) + 1
-        self.is_fine, self.is_unique = n_values > 10, n_values > 0.6 * len(sample)
+        ordered = np.sort(sample, axis=0)
+
+        def tied(gap: int) -> np.ndarray:
+            return np.mean(ordered[:-gap] == ordered[gap:], axis=0)
+
+        # SMOTE leaves many values in a 0/1 column, but most rows on those two.
+        self.is_fine = (tied(1) < 1 - 10 / len(sample)) & (tied(len(sample) // 3) < 0.1)
+        self.is_fine &= [not column.has_levels for column in columns]
+        self.is_unique = tied(5) < 0.005
         # A column and its square are one dimension. Wide tables have plenty anyway.
         self.freedom = (
             1 / redundancy(rankdata(sample[:1000].T, axis=1))
             if len(columns) <= 200
             else np.ones(len(columns))
         )
-        # SMOTE leaves many values in a 0/1 column, but most rows on those two.
-        ordered = np.sort(sample, axis=0)
-        self.is_fine &= (
-            np.mean(
-                ordered[: -(third := len(sample) // 3) or None] == ordered[third:],
-                axis=0,
-            )
-            < 0.1
-        )
-        self.is_fine &= [not column.has_levels for column in columns]
         self.segments = Segments(self.points, self.scale, columns, rows.classes)
 
     def blocks(self) -> Iterator[np.ndarray]:
@@ -138,35 +137,31 @@ class Numbers:
         """In m dimensions the nearest of k rows is r times as far with chance k r^m."""
         size = crowd.shape[1]
         inner = size * _INNER_CROWD // _CROWD
-        gaps = [
-            (self.points[crowd[:, k]] - self.points[queries])
-            for k in (0, inner - 1, size - 1)
-        ]
-        first, middle, edge = (np.linalg.norm(gap * weights, axis=1) for gap in gaps)
-        ratio = first / np.maximum(edge, 1e-300)
-        growth = np.median(
-            np.log(np.maximum(edge, 1e-300) / np.maximum(middle, 1e-300))
+        gaps = self.points[crowd[:, [0, inner - 1, size - 1]].T] - self.points[queries]
+        squares = (gaps * weights) ** 2
+        first, middle, edge = np.sqrt(squares.sum(axis=2))
+        growth = np.median(np.log(np.maximum(edge, _TINY) / np.maximum(middle, _TINY)))
+        most_dimensions = np.log(size / inner) / max(growth, _TINY)
+        differs = squares[1:].any(axis=0)
+
+        def is_unlikely(counted: np.ndarray, worth: float) -> np.ndarray:
+            own, *others = np.sqrt((squares * counted).sum(axis=2))
+            ratio = own / np.maximum(np.mean(others, axis=0), _TINY)
+            dimensions = np.minimum(worth * (counted @ self.freedom), most_dimensions)
+            return (ratio <= _MOST_RATIO) & (size * ratio**dimensions <= MOST_CHANCE)
+
+        # A common value is often equal by chance or by a shared source, so it takes
+        # very many of those to tell anything, as in an image.
+        is_close = is_unlikely(
+            differs & self.is_fine & ((gaps[0] != 0) | self.is_unique), 1
         )
-        # A common value is often equal by chance, or by a shared source.
-        differs = ((gaps[1] != 0) | (gaps[2] != 0)) & (weights > 0)
-        is_telling = self.is_fine & ((gaps[0] != 0) | self.is_unique)
-        dimensions = (
-            differs * np.where(is_telling, self.freedom, 0.1 * self.freedom)
-        ).sum(axis=1)
-        dimensions = np.minimum(dimensions, np.log(size / inner) / max(growth, 1e-9))
-        # A copy is close in every column, and not only in the one with large numbers.
-        standard = [
-            np.linalg.norm(gap * self.scale, axis=1) for gap in (gaps[0], gaps[2])
-        ]
+        is_close |= is_unlikely(differs, 0.2) & (differs.sum(axis=1) >= _MANY_COLUMNS)
         shares = (weights / self.scale) ** 2
-        is_even = shares.sum() ** 2 >= 10 * (shares**2).sum()
-        is_alike = is_even | (standard[0] <= 0.85 * standard[1])
-        return (
-            (first > 0)
-            & is_alike
-            & (ratio <= _MOST_RATIO)
-            & (size * np.minimum(ratio, 1) ** dimensions <= _MOST_CHANCE)
-        )
+        if shares.sum() ** 2 < _EVEN_COLUMNS * (shares**2).sum():
+            # A few columns of large numbers decide, but a copy is close in the rest too.
+            standard = np.linalg.norm(gaps[[0, 2]] * self.scale, axis=2)
+            is_close &= standard[0] <= 0.85 * standard[1]
+        return is_close & (first > 0) & (first <= _MOST_RATIO * edge)
 
 
 def _finite(column: Column, rng: np.random.Generator) -> np.ndarray:
@@ -262,9 +257,24 @@ class Terms:
         return Matches(np.where(is_close, reference[crowd[:, 0]], -1), none, none >= 0)
 
 
+def _is_long(column: Column) -> bool:
+    sample = [str(text) for text in column.levels[:: 1 + len(column.levels) // 200]]
+    return bool(
+        np.median(
+            [
+                len(t.split()) >= 6 or len(t.encode(errors="replace")) >= 50
+                for t in sample
+            ]
+        )
+    )
+
+
 def spaces(rows: Rows, rng: np.random.Generator) -> Iterator[Space]:
     """Give the ways in which these rows can be compared."""
     prose = [c for c in (*rows.text, *rows.features) if holds_prose(c)]
+    if len(prose) < len(rows.features) + sum(not is_row_number(c) for c in rows.text):
+        # Beside other columns, short or repeated text is a name, not the row's content.
+        prose = [c for c in prose if c.kind == "text" and _is_long(c)]
     if rows.wide_sparse is not None:
         yield Terms.of_matrix(rows.wide_sparse)
     elif columns := [c for c in rows.features if c.varies and not is_row_number(c)]:

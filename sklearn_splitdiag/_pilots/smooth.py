@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
@@ -22,6 +21,7 @@ _KNOTS = np.linspace(0, 1, 6)
 _MOST_BENT_COLUMNS = 40
 _INTERACTING_COLUMNS = 8
 _WAVES = 160
+_BLOCK_ROWS = 1024
 _LINK_KNOTS = np.linspace(-2, 3, 11)
 
 
@@ -133,25 +133,29 @@ def residuals_by_fold(basis: Basis, y: np.ndarray, folds: np.ndarray) -> np.ndar
     return y - np.clip(predicted, y.min(axis=0), y.max(axis=0))
 
 
-def residuals_by_set(
-    basis: Basis, y: np.ndarray, fitted: np.ndarray, sets: np.ndarray
-) -> np.ndarray:
-    """Give each set's residuals from the fit on the `fitted` rows outside that set.
+class Fit:
+    """The pilot fitted on some rows, from which any of them can be taken out again."""
 
-    `sets` holds row numbers, one set to a line. The result is sets x rows x targets.
-    """
-    Z = basis.matrix
-    seen = Z[fitted]
-    factor = cholesky(seen.T @ seen + _RIDGE * np.eye(Z.shape[1]), lower=True)
-    whitened = solve_triangular(factor, Z.T, lower=True, check_finite=False).T
-    errors = y - whitened @ (whitened[fitted].T @ y[fitted])
-    whitened = np.ascontiguousarray(whitened)
-    residuals = np.empty((*sets.shape, y.shape[1]))
-    for start in range(0, len(sets), 32):
-        rows = sets[start : start + 32]
-        block = whitened[rows]
-        hat = block @ block.transpose(0, 2, 1) * fitted[rows][:, None, :]
-        residuals[start : start + 32] = np.linalg.solve(
-            np.eye(rows.shape[1]) - hat, errors[rows]
-        )
-    return y[sets] - np.clip(y[sets] - residuals, y.min(axis=0), y.max(axis=0))
+    def __init__(self, basis: Basis, y: np.ndarray, fitted: np.ndarray) -> None:
+        Z, self.y, self.fitted = basis.matrix, y, fitted
+        seen = Z[fitted]
+        factor = np.linalg.cholesky(seen.T @ seen + _RIDGE * np.eye(Z.shape[1]))
+        self.whitened = Z @ np.linalg.inv(factor).T
+        self.errors = y - self.whitened @ (self.whitened.T @ (y * fitted[:, None]))
+
+    def residuals_without(self, sets: np.ndarray) -> np.ndarray:
+        """Give each set's residuals from the fit without that set.
+
+        `sets` has one set of row numbers to a line. The result is sets x rows x y's.
+        """
+        residuals = np.empty((*sets.shape, self.y.shape[1]))
+        step = max(_BLOCK_ROWS // sets.shape[1], 1)
+        for start in range(0, len(sets), step):
+            rows = sets[start : start + step]
+            block = self.whitened[rows]
+            hat = block @ block.transpose(0, 2, 1) * self.fitted[rows][:, None, :]
+            residuals[start : start + step] = np.linalg.solve(
+                np.eye(rows.shape[1]) - hat, self.errors[rows]
+            )
+        y = self.y[sets]
+        return y - np.clip(y - residuals, self.y.min(axis=0), self.y.max(axis=0))

@@ -21,19 +21,18 @@ def look(search: Search) -> Iterator[Finding]:
             for known in search.entities
         ):
             continue
-        # Altered copies keep some of their values, which names no entity.
-        if copied and not entity.is_label and entity.correlation < 0.9:
+        if (copied and not entity.outranks_copies) or not _crosses(
+            entity, codes, search.rows
+        ):
             continue
-        if not _crosses(entity, codes, search.rows):
-            continue
+        finding = _finding(search, entity.column.name, codes, entity)
         for found in copied:
-            if np.mean(codes[found.pairs[:, 0]] == codes[found.pairs[:, 1]]) >= 0.8:
-                if entity.is_label and found in search.findings:
-                    search.findings.remove(found)
-                elif not entity.is_label:
-                    break
-        else:
-            yield _finding(search, entity.column.name, codes, entity)
+            if (
+                np.mean(codes[found.pairs[:, 0]] == codes[found.pairs[:, 1]]) >= 0.8
+                and found in search.findings
+            ):
+                search.findings.remove(found)
+        yield finding
 
 
 def _touched(codes: np.ndarray, rows: Rows) -> np.ndarray:

@@ -13,7 +13,7 @@ from ..._exceptions import quote
 from ..._table.coding import standardise
 from ..._table.model import Column, sparse_column
 from ..finding import Finding, Remedy, Search
-from ..rows import Rows, members, some, take
+from ..rows import Rows, some, take, unmerged
 
 _SAMPLE_ROWS = 3000
 _SCREENED_COLUMNS = 50
@@ -55,7 +55,7 @@ def look(search: Search) -> Iterator[Finding]:
     if not restating:
         return
     search.rest = search.rest.without(list(restating))
-    names = [member for name in restating for member in members(name)]
+    names = list(restating)
     evidence = f"have {names[0]!r}, which {next(iter(restating.values()))}."
     if len(names) > 1:
         evidence += f" The same goes for {quote(names[1:])}."
@@ -92,18 +92,17 @@ def _screened(rows: Rows, sample: np.ndarray, y: Column) -> tuple[list[Column], 
         if c.name != clock and (c.kind != "date" or c.has_missing)
     ]
     columns += [c for c in rows.text if c.has_missing]
+    columns = [own for column in take(columns, sample) for own in unmerged(column)]
     if len(columns) > _SCREENED_COLUMNS:
-        values = np.nan_to_num(
-            [c.values[sample[:300]] for c in columns], posinf=0, neginf=0
-        )
+        values = np.nan_to_num([c.values[:300] for c in columns], posinf=0, neginf=0)
         values -= values.mean(axis=1, keepdims=True)
         fit = (values @ centred[:300]) ** 2 / np.maximum(
             (values**2).sum(axis=1), 1e-300
         )
         fit[[c.has_levels or c.has_missing for c in columns]] += fit.max()
         best = np.sort(np.argsort(-fit)[: 4 * _SCREENED_COLUMNS]).tolist()
-        return take([columns[i] for i in best], sample), len(columns)
-    return take(columns, sample), len(columns)
+        return [columns[i] for i in best], len(columns)
+    return columns, len(columns)
 
 
 def _fit(a: np.ndarray, b: np.ndarray) -> float:
