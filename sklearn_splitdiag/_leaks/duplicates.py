@@ -23,8 +23,9 @@ from .rows import (
     with_dummies_merged,
 )
 
+_BLOCK_CELLS = 2**18
 _QUERIES = 2000
-_NUDGED_COLUMNS = 40
+_SCREENED_COLUMNS, _NUDGED_COLUMNS = 1000, 40
 _SAMPLE_ROWS = 20_000
 # Nudged rows are a little less likely than real ones. Tables of independent rows
 # reached about twice the nudged rate.
@@ -40,9 +41,10 @@ def _hashed(values: np.ndarray, salt: int | np.ndarray) -> np.ndarray:
     """Hash each value with its column, so that a row's hash can be their sum."""
     # Adding zero makes -0.0 equal to 0.0.
     bits = np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)
-    return pd.util.hash_array(
-        pd.util.hash_array(bits) + np.asarray(salt, dtype=np.uint64)
+    salted = pd.util.hash_array(bits.ravel()).reshape(bits.shape) + np.asarray(
+        salt, dtype=np.uint64
     )
+    return pd.util.hash_array(salted.ravel()).reshape(bits.shape)
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,12 @@ class Duplicates:
         dense = [] if rows.wide_sparse is not None else rows.features
         self.columns = [c for c in (*dense, *rows.text) if not is_row_number(c)]
         self.hashes = np.zeros(len(rows), dtype=np.uint64)
-        for salt, column in enumerate((*self.columns, *rows.targets)):
-            self.hashes += _hashed(column.values, salt)
+        hashed, step = [*self.columns, *rows.targets], max(_BLOCK_CELLS // len(rows), 1)
+        for start in range(0, len(hashed), step):
+            block = np.array([column.values for column in hashed[start : start + step]])
+            self.hashes += _hashed(block, start + np.arange(len(block))[:, None]).sum(
+                axis=0
+            )
         if (matrix := rows.wide_sparse) is not None:
             totals = np.append(
                 np.uint64(0), _hashed(matrix.data, matrix.indices + 2**30).cumsum()
@@ -163,9 +169,10 @@ class Duplicates:
         # Steps follow the asked rows' values, as SMOTE may have blurred the others'.
         pool = np.flatnonzero(asked | (asked.sum() < 50))
         sample = np.concatenate([queries, some(pool, _SAMPLE_ROWS, rng)])
-        values = {c.name: c.values[sample] for c in self.columns}
         salts = {c.name: salt for salt, c in enumerate(self.columns)}
-        plain = take((c for c in self.columns if not holds_prose(c)), sample)
+        plain = [c for c in self.columns if not holds_prose(c)]
+        plain = take(plain[:_SCREENED_COLUMNS], sample)
+        values = {column.name: column.values for column in plain}
         plain = [column for column in with_dummies_merged(plain) if column.varies]
         plain.sort(key=lambda column: len(pd.unique(column.values[:200])))
         plain = plain[:_NUDGED_COLUMNS]

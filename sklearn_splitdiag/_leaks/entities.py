@@ -74,7 +74,7 @@ class Entity:
 
     @property
     def outranks_copies(self) -> bool:
-        """Altered copies keep some of their values, but such a column is their source."""
+        """Whether this names the source of near copies, and is no value they keep."""
         return self.is_label or (is_whole(self.column) and self.correlation >= 0.9)
 
     def codes_on(self, rows: Rows) -> np.ndarray:

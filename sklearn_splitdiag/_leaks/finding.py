@@ -60,6 +60,8 @@ class Search:
     rest: Rows
     groups: np.ndarray | None
     rng: np.random.Generator
+    # Whether X has named columns, which decides how a cure is spelled.
+    is_frame: bool
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     # The test rows that equal a training row, by chance or not.

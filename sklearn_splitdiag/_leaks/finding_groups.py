@@ -111,6 +111,6 @@ def _groupings(
         yield whole, entity.codes_on(whole)
     elif not has_near_copies and len(rows.inputs) >= LEAST_COLUMNS:
         siblings = Siblings(rows, rng)
-        queries = some(np.arange(len(rows)), siblings.n_queries, rng)
+        queries = some(np.arange(len(rows)), 2 * siblings.n_queries, rng)
         if siblings.give_y_away(siblings.relatives(queries, [])):
             yield rows, siblings.clusters()

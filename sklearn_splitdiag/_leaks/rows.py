@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._table.coding import code_columns, standardise
+from .._table.coding import code_columns
 from .._table.model import Column, Table
 from .._table.reduction import leading_components
 
 # Wider tables are summed up in this many columns, for pilots and for similarity.
 _MOST_COLUMNS = 64
 _MOST_TARGETS = 12
+_BLOCK_CELLS = 2**20
 _LEAST_WORDS = 3
 _ID_NAME = re.compile(
     "id|uu?id|guid|key|nr|subject|patient|participant|person|user|customer|client|"
@@ -35,20 +36,22 @@ def is_named_as_id(column: Column) -> bool:
 
 
 def is_whole(column: Column) -> bool:
+    if column.kind != "number" or float(column.values[0]) % 1 > 0:
+        return False
     values = column.values[:: 1 + len(column.values) // 5000]
-    return column.kind == "number" and not (np.abs(values - values.round()) > 0).any()
+    return not (np.abs(values - values.round()) > 0).any()
 
 
 def holds_prose(column: Column) -> bool:
     """Whether a column holds sentences or titles, rather than names or codes."""
-    sample = column.levels[:: 1 + len(column.levels) // 200]
-    if len(column.levels) < len(column.values) / 20 or not len(sample):
+    if len(column.levels) < len(column.values) / 20:
         return False
-    # Some scripts are written without spaces.
+    sample = column.levels[:: 1 + len(column.levels) // 200]
     return bool(np.mean([is_prose(text) for text in sample]) >= 0.3)
 
 
 def is_prose(text: object) -> bool:
+    # Some scripts are written without spaces.
     return isinstance(text, str) and (
         len(text.split(maxsplit=_LEAST_WORDS)) > _LEAST_WORDS
         or (len(text) >= 15 and not text.isascii())
@@ -58,6 +61,21 @@ def is_prose(text: object) -> bool:
 def some(rows: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
     """Draw at most `most` of the rows, in random order."""
     return rng.choice(rows, min(len(rows), most), replace=False)
+
+
+def standard_blocks(columns: Sequence[Column]) -> Iterator[tuple[slice, np.ndarray]]:
+    """Standardise many columns at a time, as columns x rows. Missing values give 0."""
+    step = max(_BLOCK_CELLS // len(columns[0].values), 1)
+    for start in range(0, len(columns), step):
+        places = slice(start, start + step)
+        block = np.array([column.values for column in columns[places]])
+        known = np.isfinite(block)
+        block = np.clip(np.where(known, block, 0), -1e150, 1e150)
+        block -= block.sum(axis=1, keepdims=True) / np.maximum(
+            known.sum(axis=1, keepdims=True), 1
+        )
+        block *= known
+        yield places, block / np.maximum(block.std(axis=1, keepdims=True), 1e-150)
 
 
 def take(columns: Iterable[Column], rows: np.ndarray) -> list[Column]:
@@ -154,10 +172,12 @@ class Rows:
     @cached_property
     def inputs(self) -> list[Column]:
         """The features, less row numbers. Those of a wide table are summed up."""
-        columns = [c for c in self.features if c.varies and not is_row_number(c)]
+        columns = [c for c in self.features if not is_row_number(c)]
         if len(columns) <= _MOST_COLUMNS:
-            return columns
-        coded = np.array([standardise(c.values).astype(np.float32) for c in columns]).T
+            return [column for column in columns if column.varies]
+        coded = np.empty((len(self), len(columns)), dtype=np.float32, order="F")
+        for places, block in standard_blocks(columns):
+            coded[:, places] = block.T
         half = _MOST_COLUMNS // 2
         strength = np.zeros(len(columns))
         if self.targets:

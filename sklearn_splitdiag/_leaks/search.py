@@ -8,7 +8,7 @@ import pandas as pd
 
 from .._exceptions import quote
 from .._permutation.workers import Workers, one_blas_thread
-from .._table.containers import row_labels
+from .._table.containers import is_frame, row_labels
 from .._table.model import Column, Table
 from .._table.reading import Data
 from .examples import side_by_side
@@ -68,17 +68,21 @@ def run(
     # Far values overflow and empty selections divide by zero. Neither passes a rule.
     with np.errstate(all="ignore"), one_blas_thread():
         rows = Rows.of(table, data.sizes[0], time)
-        search = Search(rows, rows, groups, np.random.default_rng(seed))
+        search = Search(
+            rows, rows, groups, np.random.default_rng(seed), is_frame(data.X[0])
+        )
         judged = []
         # An earlier kind runs even if it is not wanted, to claim what it causes.
         last = max(map(list(KINDS).index, kinds), default=-1)
         turns = list(KINDS)[: last + 1]
         obstacle = None
         for name in workers.progress("Looking for leaks", len(turns), turns):
+            look = KINDS[name].look
             if KINDS[name].needs_y and (obstacle := _obstacle(search, data)):
-                continue
-            judged.append(name)
-            for finding in KINDS[name].look(search):
+                look = KINDS[name].look_without_y
+            else:
+                judged.append(name)
+            for finding in look(search):
                 search.findings.append(finding)
         if obstacle and (skipped := [k for k in kinds if k not in judged]):
             search.notes.insert(

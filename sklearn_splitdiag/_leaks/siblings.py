@@ -21,10 +21,11 @@ _PILOT_ROWS = 3000
 _BLOCK_ROWS = 4000
 _CLOSEST = 3
 # Set between the harmful panels and the tables of independent rows in the benchmark.
-_LEAST_CORRELATION, _LEAST_EXPLAINED = 0.35, 0.02
-_LEAST_INFORMED_CORRELATION = 0.22
+_LEAST_CORRELATION, _LEAST_INFORMED, _LEAST_SUM = 0.38, 0.14, 0.66
+# Shares of y's variance. Siblings that share nearly all of a residual need less.
+_LEAST_EXPLAINED, _LEAST_IF_CLEAR, _CLEAR_SUM = 0.02, 0.003, 1.3
 # Three standard errors above the zero of independent columns.
-_LEAST_CLUMPING = 0.08
+_LEAST_CLUMPING = 0.07
 _LEAST_Z = 5.0
 # Clusters of 12 to 50 rows all gave a forest about its error on the true entities.
 _CLUSTER_ROWS = 20
@@ -107,11 +108,15 @@ class Siblings:
 
     def give_y_away(self, relatives: Relatives) -> bool:
         """Whether the relatives share their residuals, and do so as siblings."""
+        informed = _with_closest(relatives.informed)
+        total = relatives.agreement.correlation + informed.correlation
+        # A thin surface in three columns looks just as clear.
+        is_clear = total >= _CLEAR_SUM and len(self.rows.inputs) > LEAST_COLUMNS
+        explained = _LEAST_IF_CLEAR if is_clear else _LEAST_EXPLAINED
         return (
-            relatives.agreement.reaches(_LEAST_CORRELATION, _LEAST_Z, _LEAST_EXPLAINED)
-            and _with_closest(relatives.informed).reaches(
-                _LEAST_INFORMED_CORRELATION, _LEAST_Z / 2
-            )
+            relatives.agreement.reaches(_LEAST_CORRELATION, _LEAST_Z, explained)
+            and informed.correlation >= _LEAST_INFORMED
+            and total >= _LEAST_SUM
             and any(value >= _LEAST_CLUMPING for value in self.clumping())
         )
 
@@ -158,7 +163,7 @@ class Siblings:
 
 
 def _cut(tree: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-    """Cut the tree where entities plainly end, or else where residuals stop agreeing."""
+    """Cut the tree where entities plainly end, or where residuals stop agreeing."""
     n_rows, heights = len(residuals), tree[:, 2]
     counts = np.arange(n_rows - 1, 1, -1)
     gaps = np.diff(heights) * ((counts >= _LEAST_CLUSTERS) & (counts <= 0.9 * n_rows))

@@ -17,7 +17,7 @@ from .segments import Segments
 from .similarity import redundancy
 
 _CROWD, _INNER_CROWD = 20, 13
-_BLOCK_ROWS = 20_000
+_BLOCK_ROWS, _BLOCK_CELLS = 20_000, 2**20
 # How far a copy may be, against the edge of the crowd, and how unlikely by chance.
 _MOST_RATIO, MOST_CHANCE = 0.6, 0.01
 _MANY_COLUMNS, _EVEN_COLUMNS = 24, 10
@@ -68,10 +68,13 @@ class Numbers:
     ) -> None:
         self.rows = rows
         self.points = np.empty((len(rows), len(columns)))
-        for start in range(0, len(columns), 8):
-            self.points[:, start : start + 8] = np.transpose(
-                [_finite(c, rng) for c in columns[start : start + 8]]
+        step = max(_BLOCK_CELLS // len(rows), 4)
+        for start in range(0, len(columns), step):
+            block = np.array(
+                [_as_numbers(c, rng) for c in columns[start : start + step]]
             )
+            block = np.clip(block, -1e150, 1e150)
+            self.points[:, start : start + step] = block.T - block.mean(axis=1)
         sample = self.points[:: 1 + len(rows) // 5000]
         self.is_number = np.array([c.kind == "number" for c in columns])
         self.scale = 1 / np.maximum(
@@ -158,25 +161,23 @@ class Numbers:
         is_close |= is_unlikely(differs, 0.2) & (differs.sum(axis=1) >= _MANY_COLUMNS)
         shares = (weights / self.scale) ** 2
         if shares.sum() ** 2 < _EVEN_COLUMNS * (shares**2).sum():
-            # A few columns of large numbers decide, but a copy is close in the rest too.
+            # A few columns of large numbers decide, but a copy is close in all.
             standard = np.linalg.norm(gaps[[0, 2]] * self.scale, axis=2)
             is_close &= standard[0] <= 0.85 * standard[1]
         return is_close & (first > 0) & (first <= _MOST_RATIO * edge)
 
 
-def _finite(column: Column, rng: np.random.Generator) -> np.ndarray:
-    """Centre a column. Missing and infinite values go a little past the others."""
+def _as_numbers(column: Column, rng: np.random.Generator) -> np.ndarray:
+    """Number levels at random. Missing and infinite values go past the others."""
     values = column.values
     if column.has_levels:
         codes = column.codes()
-        values = rng.permutation(codes.max() + 1)[codes].astype(float)
-    finite = np.isfinite(values)
-    if not finite.all():
-        present = values[finite] if finite.any() else np.zeros(1)
-        beyond = present.mean() + 2 * (present.std() or 1) * np.where(values > 0, 1, -1)
-        values = np.where(finite, values, beyond)
-    values = np.clip(values, -1e150, 1e150)
-    return values - values.mean()
+        return rng.permutation(codes.max() + 1)[codes].astype(float)
+    if (finite := np.isfinite(values)).all():
+        return values
+    present = values[finite] if finite.any() else np.zeros(1)
+    step = 2 * (present.std() or 1) * np.where(values > 0, 1, -1)
+    return np.where(finite, values, present.mean() + step)
 
 
 def _have_one_target(rows: Rows, queries: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -277,6 +278,6 @@ def spaces(rows: Rows, rng: np.random.Generator) -> Iterator[Space]:
         prose = [c for c in prose if c.kind == "text" and _is_long(c)]
     if rows.wide_sparse is not None:
         yield Terms.of_matrix(rows.wide_sparse)
-    elif columns := [c for c in rows.features if c.varies and not is_row_number(c)]:
+    elif columns := [c for c in rows.features if not is_row_number(c)]:
         yield Numbers(rows, columns, rng)
     yield from map(Terms.of_text, prose[:_MOST_TEXT_COLUMNS])

@@ -9,9 +9,14 @@ from ..finding import EXAMPLE_PAIRS, Finding, Remedy, Search
 from ..rows import Dummies, Rows, some
 
 
-def look(search: Search) -> Iterator[Finding]:
+def look_at_groups(search: Search) -> Iterator[Finding]:
+    """Groups that the user passed are entities, whatever they say of y."""
     if search.groups is not None and len(_touched(search.groups, search.rows)):
         yield _shared_groups(search, search.groups)
+
+
+def look(search: Search) -> Iterator[Finding]:
+    yield from look_at_groups(search)
     rows = search.rest.labelled
     copied = [found for found in search.findings if found.kind == "near_copies"]
     for entity in find_entities(rows, candidates(rows), search.rng):
@@ -78,9 +83,10 @@ def _finding(
             "find_groups(X, y)",
         )
         name = name[0]
-    elif isinstance(name, int):
-        subject, groups = f"value of column {name}", "find_groups(X, y)"
-    elif (codes < 0).any():
+    elif not search.is_frame:
+        subject, groups = f"value of column {name}", f"X[:, {name}]"
+    # Missing and very common values name no entity, and must not be one group.
+    if (codes < 0).any():
         groups = "find_groups(X, y)"
     if entity is None:
         subject, groups = "group", "groups"

@@ -9,8 +9,8 @@ from ..residuals import Agreement
 from ..rows import some
 from ..siblings import LEAST_COLUMNS, Relatives, Siblings
 
-# With fewer test rows than this, training rows help to tell whether there are siblings.
-_LEAST_QUERIES = 300
+# A first look costs little. Where it finds this correlation, more rows decide.
+_WORTH_A_SECOND_LOOK = 0.25
 
 
 def look(search: Search) -> Iterator[Finding]:
@@ -25,15 +25,20 @@ def look(search: Search) -> Iterator[Finding]:
             )
         return
     siblings = Siblings(rows, rng)
-    tested = some(np.flatnonzero(rows.is_test), siblings.n_queries, rng)
-    more = some(
-        np.flatnonzero(~rows.is_test), max(_LEAST_QUERIES - len(tested), 0), rng
+    count = siblings.n_queries
+    # Test rows first, but training rows too can tell whether the table has siblings.
+    test, train = (
+        some(np.flatnonzero(rows.is_test == side), 2 * count, rng)
+        for side in (True, False)
     )
-    relatives = siblings.relatives(np.concatenate([tested, more]), search.entities)
+    queries = np.concatenate([test, train])
+    relatives = siblings.relatives(queries[: count // 2], search.entities)
     known = search.explained(*rows.positions[relatives.sets[:, :2]].T)
-    if known.mean() > 0.5 or not siblings.give_y_away(
-        relatives := relatives.where(~known)
-    ):
+    if known.mean() > 0.5 or relatives.agreement.correlation < _WORTH_A_SECOND_LOOK:
+        return
+    relatives = siblings.relatives(queries[: 2 * count], search.entities)
+    known = search.explained(*rows.positions[relatives.sets[:, :2]].T)
+    if not siblings.give_y_away(relatives := relatives.where(~known)):
         return
     of_test = relatives.where(rows.is_test[relatives.sets[:, 0]])
     in_training = ~rows.is_test[of_test.sets[:, 1:]]

@@ -16,13 +16,14 @@ from ..finding import Finding, Remedy, Search
 from ..rows import Rows, some, take, unmerged
 
 _SAMPLE_ROWS = 3000
-_SCREENED_COLUMNS = 50
+_SCREENED_COLUMNS = 30
 _MOST_TARGETS = 20
 # Strong honest predictors stay below: carat explains 93% of the ranks of price.
 _LEAST_RANK_FIT = 0.99
 # A noisy copy of a skewed y loses ranks where values crowd, but stays on the line.
 _LEAST_LINE_FIT, _RANK_FIT_ON_LINE = 0.997, 0.5
-_CLOSE = 0.05
+# A copy with noise in proportion, or with a few cells changed, fits less well.
+_CLOSE, _CLOSE_FIT = 0.05, 0.85
 # The mean error over the classes. Petal width misplaces 4% of the irises.
 _MOST_CLASS_ERROR = 0.035
 
@@ -56,7 +57,7 @@ def look(search: Search) -> Iterator[Finding]:
         return
     search.rest = search.rest.without(list(restating))
     names = list(restating)
-    evidence = f"have {names[0]!r}, which {next(iter(restating.values()))}."
+    evidence = f"have the column {names[0]!r}, which {next(iter(restating.values()))}."
     if len(names) > 1:
         evidence += f" The same goes for {quote(names[1:])}."
 
@@ -69,15 +70,17 @@ def look(search: Search) -> Iterator[Finding]:
         share=1.0,
         evidence=evidence,
         affected="any prediction made before that value is known",
-        cure=f"Leave it out: X.drop(columns={names[:10]!r}).",
+        cure=f"Leave it out: X.drop(columns={names[:10]!r})."
+        if search.is_frame
+        else f"Leave it out: X[:, ~np.isin(range(X.shape[1]), {names[:10]!r})].",
         close=close,
     )
 
 
 def _screened(rows: Rows, sample: np.ndarray, y: Column) -> tuple[list[Column], int]:
     """Give the sampled columns worth a close look, and how many there were in all."""
-    centred = standardise(y.values)
     if rows.wide_sparse is not None:
+        centred = standardise(y.values)
         matrix = rows.wide_sparse[sample].tocsc()
         matrix.data = np.nan_to_num(matrix.data, posinf=0, neginf=0)
         spread = matrix.power(2).sum(axis=0) - matrix.sum(axis=0) ** 2 / len(sample)
@@ -92,17 +95,24 @@ def _screened(rows: Rows, sample: np.ndarray, y: Column) -> tuple[list[Column], 
         if c.name != clock and (c.kind != "date" or c.has_missing)
     ]
     columns += [c for c in rows.text if c.has_missing]
-    columns = [own for column in take(columns, sample) for own in unmerged(column)]
-    if len(columns) > _SCREENED_COLUMNS:
-        values = np.nan_to_num([c.values[:300] for c in columns], posinf=0, neginf=0)
-        values -= values.mean(axis=1, keepdims=True)
-        fit = (values @ centred[:300]) ** 2 / np.maximum(
-            (values**2).sum(axis=1), 1e-300
-        )
-        fit[[c.has_levels or c.has_missing for c in columns]] += fit.max()
-        best = np.sort(np.argsort(-fit)[: 4 * _SCREENED_COLUMNS]).tolist()
-        return [columns[i] for i in best], len(columns)
-    return columns, len(columns)
+    columns = [own for column in columns for own in unmerged(column)]
+    if len(columns) <= _SCREENED_COLUMNS:
+        return take(columns, sample), len(columns)
+    few = sample[:300]
+    values = np.array([column.values[few] for column in columns])
+    is_odd = ~np.isfinite(values).all(axis=1) | [
+        column.has_levels for column in columns
+    ]
+    ranks = rankdata(np.nan_to_num(values), axis=1) - (len(few) + 1) / 2
+    fit = (ranks @ rankdata(y.values[:300])) ** 2 / np.maximum(
+        (ranks**2).sum(axis=1), 1
+    )
+    # A correlation says nothing of levels, or of which cells are missing.
+    best = np.union1d(
+        np.argsort(-fit)[:_SCREENED_COLUMNS],
+        np.flatnonzero(is_odd)[: 4 * _SCREENED_COLUMNS],
+    )
+    return take([columns[i] for i in best], sample), len(columns)
 
 
 def _fit(a: np.ndarray, b: np.ndarray) -> float:
@@ -128,11 +138,13 @@ def _tracks(column: Column, y: Column) -> str | None:
             return None
         codes = np.unique(values, return_inverse=True)[1]
         values = (np.bincount(codes, rankdata(amounts)) / np.bincount(codes))[codes]
-    # Rows that share one value, such as zero, would agree whatever the others do.
     rank_fit, line_fit = (
         _fit(rankdata(values), rankdata(amounts)),
         _fit(values, amounts),
     )
+    if max(rank_fit, line_fit) < _CLOSE_FIT:
+        return None
+    # Rows that share one value, such as zero, would agree whatever the others do.
     distinct, counts = np.unique(amounts, return_counts=True)
     rest = amounts != distinct[counts.argmax()]
     if rest.sum() < 5:
@@ -144,7 +156,7 @@ def _tracks(column: Column, y: Column) -> str | None:
     if (
         not column.has_levels
         and is_close.mean() >= 0.95
-        and min(rank_fit, rest_fit) >= 0.85
+        and min(rank_fit, rest_fit) >= _CLOSE_FIT
     ):
         return f"is within {_CLOSE:.0%} of {y.name!r} in {is_close.mean():.0%} of rows"
     if min(rank_fit, rest_fit + 0.02) >= _LEAST_RANK_FIT:
