@@ -110,8 +110,8 @@ def match_columns(
     """Pair the sides' columns: by name if both are frames, otherwise by position."""
     shapes = [containers.full_shape(side, what) for side in sides]
     n_rows = sum(shape[0] for shape in shapes)
-    if len(shapes[0]) > 2 or (wanted is None and len(shapes[0]) == 2):
-        check_width(n_rows if wanted is None else 1, math.prod(shapes[0][1:]), what)
+    if wanted is None:
+        check_width(n_rows, math.prod(shapes[0][1:]), what)
     if max(map(len, shapes)) > 2 and len({s[1:] for s in shapes} - {()}) > 1:
         raise ValueError(
             f"Rows of {what}_train have shape {shapes[0][1:]}, but those of "
