@@ -47,6 +47,7 @@ class Folds(Layout):
                 f"groups has {len(sizes)} distinct group{'s' * (len(sizes) > 1)}, too "
                 f"few for n_splits={n_folds} folds. Pass finer groups"
                 f"{', or use fewer folds' * (n_folds > 2)}."
+                + self._placeholder_hint(len(sizes))
             )
 
     def allocation(self, strata: Strata) -> Allocation:

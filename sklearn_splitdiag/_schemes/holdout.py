@@ -33,6 +33,7 @@ class _OneTrainingPart(Layout):
             raise SplitError(
                 f"groups has {len(sizes)} distinct group{'s' * (len(sizes) > 1)}, too "
                 f"few for {self.held_out.stop} sides. Pass finer groups."
+                + self._placeholder_hint(len(sizes))
             )
         if sizes.max() > max(self.sizes):
             raise SplitError(

@@ -61,6 +61,10 @@ class Layout(ABC):
     def allocation(self, strata: Strata) -> Allocation:
         """Give the rule that shares several strata out among the parts."""
 
+    def _placeholder_hint(self, n_groups: int) -> str:
+        hint = " If a library passes placeholders, give it list(cv.split(X, y))."
+        return hint * (n_groups == 1)
+
     def quotas(self, label_counts: np.ndarray, slack: float) -> Quotas:
         """Give the rule that shares overlapping labels out among the parts."""
         return NearestQuotas(label_counts, self.sizes, slack)

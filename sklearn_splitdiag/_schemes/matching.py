@@ -33,6 +33,9 @@ _AS_IF_RANDOM = 0.25
 _KS_BEYOND_CHANCE = 1.63
 # A group with this many times the mean rows sways a statistic that counts rows.
 _LARGE_GROUP = 3
+# Shares of the test rows. Under the first a group raises no false alarms. Over the
+# second, splits that all test it would hardly differ, and nothing could fail.
+_SWAYS, _DOMINATES = 0.1, 0.75
 # `GroupKFold` and its stratified kin fill a fold to within this share of its size.
 _FOLD_TOLERANCE = 0.03
 
@@ -45,9 +48,15 @@ _LABELS_NOT_STRATIFIED = (
     "This split is not stratified as stratify says: its label shares are about as far "
     "off as a random split's. It is compared with splits of the same label counts."
 )
-_LARGE_GROUP_TESTED = (
+_FIRST_FOLD = (
     "The test set holds the largest group ({:,} of its {:,} rows), as GroupKFold's "
-    "first fold always does."
+    "first fold always does. So it is compared with splits that hold out groups of "
+    "like sizes, and what sets that one group apart may go unnoticed."
+)
+_ONE_LARGE_GROUP = (
+    "One large group makes up {:,} of the {:,} test rows, as in GroupKFold's first "
+    "folds. Few random splits are like that, so it alone can fail an honest split. "
+    "Test a later fold too."
 )
 
 
@@ -79,15 +88,24 @@ def match_groups(
     sizes = np.bincount(units)
     parts = np.empty(len(sizes), dtype=labels.dtype)
     parts[units] = labels
-    notes: tuple[str, ...] = ()
-    if _tests_large_group(sizes, parts == TEST):
-        notes = (_LARGE_GROUP_TESTED.format(sizes.max(), layout.sizes[TEST]),)
-        if (strata := _size_strata(layout, sizes, parts == TEST)) is not None:
-            strata = replace(strata, notes=(f"{notes[0]} {strata.notes[0]}",))
-            return _keeping_counts(layout, parts, strata, units)
-        notes = (f"{notes[0]} That alone can fail the test: try another fold too.",)
+    largest, n_test = sizes[parts == TEST].max(), layout.sizes[TEST]
+    is_large = largest >= _LARGE_GROUP * sizes.mean()
+    n_folds = layout.n_rows / n_test
+    if (
+        is_large
+        and largest == sizes.max()
+        and _SWAYS < largest / n_test < _DOMINATES
+        and abs(n_folds / round(n_folds) - 1) < _FOLD_TOLERANCE
+    ):
+        # Groups within a factor of two in size stand in for each other.
+        octaves = np.log2(largest / sizes).astype(int)
+        codes = np.unique(octaves, return_inverse=True)[1]
+        notes = (_FIRST_FOLD.format(largest, n_test),)
+        strata = Strata(codes, np.zeros(codes.max() + 1, dtype=bool), notes=notes)
+        return _keeping_counts(layout, parts, strata, units)
     scheme = _match_stratified_groups(layout, parts, by, units)
-    scheme.notes += notes
+    if is_large and 2 * largest > n_test:
+        scheme.notes += (_ONE_LARGE_GROUP.format(largest, n_test),)
     return scheme
 
 
@@ -210,23 +228,3 @@ def _match_labels(
     if units is None and np.mean(miss**2 / np.maximum(variance, 1)) > _AS_IF_RANDOM:
         scheme.notes = (_LABELS_NOT_STRATIFIED,)
     return scheme
-
-
-def _tests_large_group(sizes: np.ndarray, in_test: np.ndarray) -> bool:
-    """Whether the test set looks like the first of folds filled largest group first."""
-    largest, n_test = sizes.max(), sizes[in_test].sum()
-    if sizes[in_test].max() < largest or largest < _LARGE_GROUP * sizes.mean():
-        return False
-    n_folds = sizes.sum() / n_test
-    return bool(
-        2 * largest > n_test or abs(n_folds / round(n_folds) - 1) < _FOLD_TOLERANCE
-    )
-
-
-def _size_strata(
-    layout: Layout, sizes: np.ndarray, in_test: np.ndarray
-) -> Strata | None:
-    """Sort the groups by size, to within a factor of two, if that leaves a choice."""
-    codes = np.unique(np.log2(sizes.max() / sizes).astype(int), return_inverse=True)[1]
-    note = "So it is compared with splits that hold out groups of like sizes."
-    return Strata(codes, np.zeros(codes.max() + 1, dtype=bool), notes=(note,))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from scipy import sparse
 from .._table import containers
 from .._table.model import Column
 from .._table.reading import Data, per_side, read_columns, read_targets
+from .._table.stacking import stack_rows
 from .allocation import Strata
 from .integers import may_be_labels
 from .labels import Labels
@@ -39,7 +40,7 @@ class StratifyBy:
     ) -> "StratifyBy":
         is_table = len(containers.shape_of(sides[0], what)) > 1
         if is_table and all(map(sparse.issparse, sides)):
-            stacked = containers.stack_rows(sides, what)
+            stacked = stack_rows(sides, what)
             if (labels := Labels.of_sparse(stacked)) is not None:
                 return cls(read, is_table, labels)
         columns = read()
@@ -97,7 +98,7 @@ def read_stratify(
             )
         return StratifyBy.of(data.y, "y", partial(read_targets, data.y, set()))
     if _are_names(stratify, data):
-        columns = read_columns(data.X, "X", stratify, "stratify")
+        columns = read_columns(data.X, "X", stratify, "stratify", takes_labels=True)
         return StratifyBy(columns.copy, len(columns) > 1)
     if not takes_arrays:
         raise ValueError(
@@ -111,7 +112,8 @@ def read_stratify(
             "of arrays."
         )
     per_side("stratify", sides, data.sizes)
-    return StratifyBy.of(sides, "stratify", partial(read_columns, sides, "stratify"))
+    read = partial(read_columns, sides, "stratify", takes_labels=True)
+    return StratifyBy.of(sides, "stratify", read)
 
 
 def _are_names(stratify: Any, data: Data) -> bool:
@@ -136,6 +138,11 @@ def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def holds_classes(column: Column) -> bool:
     return column.has_levels or column.has_few_whole_values
+
+
+def _codes_in_order(column: Column) -> np.ndarray:
+    values = column.values if column.ranks is None else column.in_order()
+    return pd.factorize(values, sort=True, use_na_sentinel=False)[0]
 
 
 def _fills_groups(column: Column, groups: np.ndarray) -> bool:
@@ -178,6 +185,9 @@ def make_strata(
             ordered = layout.sklearn_order(exact, _ranks_by_name(exact, by))
             return Strata(ordered, np.zeros(len(counts), bool), True, notes=notes)
 
+    if np.bincount(codes).min() * layout.smallest < layout.n_rows:
+        # Small strata share places with their neighbours, so a declared order counts.
+        codes = reduce(cross, map(_codes_in_order, discrete), np.zeros_like(codes))
     for done, column in enumerate(continuous):
         places = np.bincount(codes) * layout.smallest / layout.n_rows
         if groups is not None:

@@ -87,7 +87,6 @@ def shared_values(
 
 
 def _read_one(name: str, sides: Sequence[Cells]) -> Groups:
-    sides = [_as_series(side) for side in sides]
     codes, labels = read_labels(name, sides)
     if (missing := np.flatnonzero(codes < 0)).size:
         raise ValueError(
@@ -97,19 +96,6 @@ def _read_one(name: str, sides: Sequence[Cells]) -> Groups:
     return (
         (codes, labels) if len(sides) == 1 else _match_types(name, sides, codes, labels)
     )
-
-
-def _as_series(cells: Cells) -> pd.Series:
-    """Wrap an array, whose dates would otherwise turn into integers as labels."""
-    if isinstance(cells, pd.Series) and not isinstance(cells.dtype, np.dtype):
-        return cells
-    array = np.asarray(cells)
-    array = (
-        array.astype(array.dtype.newbyteorder("="))
-        if not array.dtype.isnative
-        else array
-    )
-    return pd.Series(array, dtype=object if array.dtype.kind in "OSUT" else None)
 
 
 def _match_types(

@@ -1,5 +1,7 @@
 """Strata and groups."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,7 +20,8 @@ from sklearn_splitdiag import (
     diagnosed_train_test_split,
     ks_distance,
 )
-from sklearn_splitdiag._schemes.allocation import Fixed
+from sklearn_splitdiag._permutation.simulation import chunk_sizes
+from sklearn_splitdiag._schemes.allocation import Fixed, count_table, round_robin
 from sklearn_splitdiag._schemes.sampling import Sampler
 
 
@@ -29,6 +32,7 @@ from sklearn_splitdiag._schemes.sampling import Sampler
         ([0] * 5, [[2], [2], [1]], 30),
         ([0, 1, 0, 1, 0, 1, 1], [[2, 2], [1, 2]], 18),
         ([0] * 30 + [1, 1], [[29, 1], [1, 1]], 60),
+        ([0, 1, 0, 1, 0], [[1, 1]] + [[0, 0]] * 40 + [[1, 0], [1, 1]], 12),
     ],
 )
 def test_every_labeling_is_equally_likely(strata, counts, n_labelings):
@@ -38,6 +42,21 @@ def test_every_labeling_is_equally_likely(strata, counts, n_labelings):
     seen = np.unique(labels, axis=1, return_counts=True)[1]
     assert len(seen) == n_labelings
     assert stats.chisquare(seen).pvalue > 0.001
+
+
+@pytest.mark.parametrize("n_strata", [1, 7])
+def test_many_folds_are_drawn_in_little_memory(n_strata):
+    strata = np.arange(3000) % n_strata
+    sampler, rng = Sampler(strata, np.dtype(np.uint16)), np.random.default_rng(0)
+    counts = round_robin(strata, 300).counts(chunk_sizes(3000, 999, 300)[0], rng)
+    tracemalloc.start()
+    labels = sampler.deal(counts, rng)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5 * labels.nbytes
+    np.testing.assert_array_equal(
+        count_table(labels[:, 0], strata, 300), counts[..., 0]
+    )
 
 
 def test_continuous_target_is_matched_closely():
