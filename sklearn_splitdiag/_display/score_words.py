@@ -18,9 +18,8 @@ def to_precision(values: Sequence[float], width: float) -> list[str]:
     if not 0 < width < math.inf:
         return [number(value) for value in values]
     largest = max((abs(v) for v in values if math.isfinite(v)), default=0.0)
-    # A very wide interval must not round the score itself away.
-    step = min(width / 5, max(abs(values[0]), largest / 1000) / 10 or width)
-    decimals = max(0, -math.floor(math.log10(step)))
+    # A very wide interval must not round a small score away.
+    decimals = max(2 * (0 < abs(values[0]) < 10), -math.floor(math.log10(width / 5)))
     if decimals > _MOST_DECIMALS or largest >= 1e15:
         return [number(value) for value in values]
     return [f"{round(value, decimals) + 0.0:,.{decimals}f}" for value in values]

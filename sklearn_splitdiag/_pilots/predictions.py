@@ -9,7 +9,12 @@ from .models import BOOSTING, FOREST, KERNEL, LINEAR, NEIGHBOURS, Pilot, in_bloc
 _TREES = FOREST, BOOSTING
 # These are linear in y, so one fit serves y and the noise. Finer folds keep the linear
 # pilot close to a linear model of all training rows, even where columns are many.
-_SMOOTHERS = replace(LINEAR, n_folds=20), replace(NEIGHBOURS, fits=(2, 10)), KERNEL
+_SMOOTHERS = (
+    replace(LINEAR, n_folds=20),
+    # With balancing's 2,000 rows this took half the time, and it adds the least.
+    replace(NEIGHBOURS, fits=(2, 10), training_rows=(200, 600)),
+    KERNEL,
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -84,7 +84,7 @@ class ByInfluence:
                 Uncertainty.of(self.estimated.parts, u, self.least)
                 for u in holdout.units
             ),
-            key=lambda found: found.of_difference(holdout.confidence),
+            key=lambda found: sum(found.of_difference(self.scale, holdout.confidence)),
         )
         low, high = self.uncertainty.of_score(loss, self.scale, holdout.confidence)
         self.low, self.high = min(low, self.estimate), max(high, self.estimate)
@@ -113,7 +113,9 @@ class ByInfluence:
         least = self.least if self.metric.output == "labels" else 0.0
         down, up = np.max(
             [
-                Uncertainty.of(own.less(other), units, least).of_difference(confidence)
+                Uncertainty.of(own.less(other), units, least).of_difference(
+                    self.scale, confidence
+                )
                 for units in self.holdout.units
             ],
             axis=0,

@@ -129,10 +129,15 @@ class ScoreEstimate(Stored):
             factor = self._terms["scale"]["factor"] if self._terms else -1
             easier = (self.score - self.estimate) * factor < 0
             luck = f", which were {'easier' if easier else 'harder'} than most"
-            if abs(self.score - self.estimate) < (self.high - self.low) / 20:
+            gap = abs(self.score - self.estimate)
+            if score == estimate or gap < (self.high - self.low) / 20:
                 luck = ", which were about as hard as most"
+        # The name of a bootstrapped scorer is the user's own, and stays as it is.
+        name = self.scoring
+        if self._terms or name == "score":
+            name = name[0].upper() + name[1:]
         return (
-            f"{self.scoring[:1].upper()}{self.scoring[1:]} {score} on the test rows"
+            f"{name} {score} on the test rows"
             f"{luck}; expect {estimate} ({low} to {high}) on new rows."
         )
 

@@ -143,8 +143,8 @@ class Holdout:
         for units in self.units:
             if len(units) == 1:
                 faults.append(
-                    f"The test side has only one of the {units.name} that count as "
-                    "independent, so the score could be anything. Hold out more."
+                    f"The test side is a single {units.name.replace('s', '', 1)}, which "
+                    "cannot show how much the score varies. Hold out more."
                 )
             elif units.name != "rows":
                 notes.append(

@@ -119,10 +119,13 @@ class Uncertainty:
     def quantile(self, confidence: float) -> float:
         return float(stdtrit(self.freedom, (1 + confidence) / 2))
 
-    def of_difference(self, confidence: float) -> tuple[float, float]:
-        """Give how far the interval of a difference reaches down, and up."""
-        reach = self.quantile(confidence) * max(self.variance**0.5, self.least)
-        return reach + self.most_down / 2, reach + self.most_up / 2
+    def of_difference(self, scale: Scale, confidence: float) -> list[float]:
+        """Give how far a difference's interval reaches down and up, as for a score."""
+        t, error = self.quantile(confidence), max(self.variance**0.5, self.least)
+        return [
+            t * error + most / 2 if scale.is_share else t * np.hypot(error, most) + most
+            for most in (self.most_down, self.most_up)
+        ]
 
     def of_score(self, loss: float, scale: Scale, confidence: float) -> list[float]:
         """Give the lower and the upper end of the interval around a loss's score."""
