@@ -11,6 +11,7 @@ the tuning series, and never on the others.
 """
 
 import argparse
+import warnings
 from collections.abc import Iterator
 from functools import partial
 
@@ -31,14 +32,20 @@ SERIES = {
         datasets/sunspot.month/time datasets/Seatbelts AER/FrozenJuice
         robustbase/NOxEmissions AER/Fatalities/year Ecdat/Computers/trend AER/USMacroG
         datasets/AirPassengers/time datasets/airquality dplyr/storms fpp2/elecdaily
-        evir/bmw forecast/gas/time""",
-    "others": """Ecdat/Garch ISLR/Smarket mosaicData/Weather/date forecast/taylor
+        evir/bmw forecast/gas/time
+        Ecdat/Garch ISLR/Smarket mosaicData/Weather/date forecast/taylor
         mosaicData/BirthsSSA/date stevedata/clemson_temps/date forecast/gold/time
         stevedata/commodity_prices/date fpp2/departures AER/USMacroSWM fpp2/goog
         datasets/treering/time Ecdat/Cigar/year AER/Guns/year modeldata/drinks/date
         nycflights13/flights/time_hour fpp2/hyndsight fpp2/usmelec AER/NYSESW
         robustbase/ambientNOxCH/date AER/USStocksSW datasets/nottem/time
         quantreg/gasprice/time fpp2/a10""",
+    "others": """AER/DutchSales AER/MarkPound AER/PepperPrice DAAG/mdbAVtJtoD Ecdat/Capm
+        Ecdat/CRSPmon Ecdat/Macrodat Ecdat/Pricing Ecdat/Yen Ecdat/Produc/year
+        Ecdat/Gasoline/year gapminder/gapminder/year fpp2/auscafe fpp2/melsyd fpp2/qgas
+        fpp3/canadian_gas HistData/CholeraDeaths1849/date mosaicData/BirthsCDC/date
+        Stat2Data/TechStocks Stat2Data/PeaceBridge2003 Stat2Data/Marathon MASS/geyser
+        causaldata/avocado/Date evir/siemens""",
 }
 BREAKS = ("x10", "zeros", "missing", "stuck")
 CALENDAR = ("day_of_year", "julday", "arrival_date_num", "time", "date")
@@ -151,6 +158,8 @@ if __name__ == "__main__":
     parser.add_argument("--windows", type=int, help="40 of main series, 12 of others")
     parser.add_argument("--timing", action="store_true")
     options = parser.parse_args()
+    # Some of these tables hold numbers as text, which is beside the point here.
+    warnings.simplefilter("ignore", sd.SplitWarning)
     if options.timing:
         timing()
     else:

@@ -30,6 +30,8 @@ CAUSES_FIRST = list(_MEASURES)
 _RATE, _TAIL = 12.0, 6.0
 # The quantile of the placebo stretches' own ratios that counts as 1.
 _ORDINARY = 0.75
+# Levels and spreads break their records by more than shares do, as trends turn.
+_WANDERING = 1.15
 
 
 def jump_ratios(measures: Sequence[str], jumps: Sequence[Jump]) -> np.ndarray:
@@ -51,6 +53,7 @@ def jump_ratios(measures: Sequence[str], jumps: Sequence[Jump]) -> np.ndarray:
     for family in set(families):
         worst = ratios[families == family].max(axis=0)
         yardsticks[families == family] *= max(1, np.quantile(worst, _ORDINARY))
+    yardsticks[families == "amounts"] *= _WANDERING
     return np.array([jump.z for jump in jumps]) / yardsticks
 
 

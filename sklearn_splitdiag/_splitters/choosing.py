@@ -94,7 +94,9 @@ def choose_by_time(
             )
     settings, times = _settings(options, options.random_state), read_time(time, data)
     data.require_rows()
-    table = read_table(data, options.columns, use_target=options.use_target)
+    table = read_table(
+        data, options.columns, use_target=options.use_target, allow_text_only=True
+    )
     parts = cut(Timeline(times, data.coded_groups))
     remarks: tuple[str, ...] = ()
     if data.groups is not None and (left := data.n_rows - sum(map(len, parts))):
@@ -132,10 +134,17 @@ def choose(
     state = as_random_state(options.random_state)
     settings = _settings(options, state)
     data.require_rows()
-    table = read_table(data, options.columns, use_target=options.use_target)
     layout = lay_out(data.n_rows)
     by = read_stratify(options.stratify, data, takes_arrays=takes_arrays)
     groups = data.coded_groups
+    # Paths or ids without y leave nothing to compare, but can follow strata or groups.
+    lacks_target = data.y is None or not options.use_target
+    table = read_table(
+        data,
+        options.columns,
+        use_target=options.use_target,
+        allow_text_only=lacks_target and (by is not None or groups is not None),
+    )
     criterion = CRITERIA[options.criterion]
 
     if not shuffle:

@@ -300,3 +300,10 @@ def test_compare_splitters_judges_a_forward_fold_by_earlier_cuts():
     assert table["passed"].all() and table["lambda_pvalue"].max() == 0.01
     X.loc[292:, "x"] *= 10
     assert not sd.compare_splitters(splitters, X, **options).table["passed"].any()
+
+
+def test_file_names_can_follow_time_strata_or_groups():
+    paths, numbers = [f"{i}.jpg" for i in range(100)], np.arange(100)
+    assert sd.diagnosed_train_test_split(paths, time=numbers)[1] == paths[75:]
+    for option in ({"stratify": numbers % 2}, {"groups": numbers // 5}):
+        assert len(sd.diagnosed_train_test_split(paths, **option)[1]) == 25
