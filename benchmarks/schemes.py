@@ -1,5 +1,9 @@
-"""What strata and groups cost, beside a plain test."""
+"""What strata and groups cost, beside a plain test, and how true they are.
 
+``python schemes.py costs growth linked`` runs the timings alone.
+"""
+
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -7,12 +11,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from common import diamonds_numeric, load, race, show
+from sklearn.model_selection import GroupKFold, train_test_split
 
 from sklearn_splitdiag import (
     DiagnosedShuffleSplit,
+    audit_split,
     diagnose_split,
     diagnosed_train_test_split,
 )
+from sklearn_splitdiag._table.groups import read_groups
 
 
 def jobs(
@@ -118,10 +125,77 @@ def report_shares() -> None:
     show("Group splits at test_size=0.2, over 300 splits", pd.DataFrame(rows).T)
 
 
+def report_linked() -> None:
+    """Split a million visits by patient, and by patient and device."""
+    n_rows, rng = 1_000_000, np.random.default_rng(0)
+    patient = rng.integers(200_000, size=n_rows)
+    # One visit in twenty uses another patient's device.
+    borrowed = rng.random(n_rows) < 0.05
+    device = np.where(borrowed, rng.integers(200_000, size=n_rows), patient)
+    numbers = pd.DataFrame({"patient": patient, "device": device})
+    X, rows = rng.normal(size=(n_rows, 3)), {}
+    split = partial(
+        diagnosed_train_test_split, X, None, numbers, n_simulations=99, random_state=0
+    )
+    for kind, both in (("numbers", numbers), ("text", numbers.astype(str))):
+        one = both["patient"]
+        splitting = race(
+            {1: partial(split, groups=one), 2: partial(split, groups=both)}, 2
+        )
+        reading = race(
+            {1: partial(read_groups, [one]), 2: partial(read_groups, [both])}, 2
+        )
+        train, test = split(groups=both)[4:]
+        rows[kind] = {
+            "split, two columns to one": splitting[2] / splitting[1],
+            "reading the groups alone": reading[2] / reading[1],
+            "values on both sides": sum(test[c].isin(train[c]).sum() for c in numbers),
+        }
+    show("Linked groups on a million rows", pd.DataFrame(rows).T)
+
+
+def report_false_alarms(count: int = 400) -> None:
+    """Test honest splits that are not made quite as the options say."""
+    rows = []
+    for seed in range(count):
+        rng, quick = (
+            np.random.default_rng(seed),
+            {"n_simulations": 39, "random_state": seed},
+        )
+        X = rng.normal(size=(500, 3))
+        y = X.sum(axis=1) + rng.normal(size=len(X))
+        sides = train_test_split(X, y, stratify=pd.qcut(y, 5), random_state=seed)
+        groups = np.repeat(range(60), np.ceil(rng.lognormal(1, 1.5, 60)).astype(int))
+        X = rng.normal(size=(60, 4))[groups] + rng.normal(size=(len(groups), 4)) / 2
+        a, b = next(GroupKFold(5).split(X, groups=groups))
+        for name, test in (("lambda", diagnose_split), ("audit", audit_split)):
+            binned = test(*sides, stratify=True, **quick)
+            fold = test(
+                X[a], X[b], groups_train=groups[a], groups_test=groups[b], **quick
+            )
+            explained = any("One large group" in note for note in fold.notes)
+            rows.append(
+                {
+                    "test": name,
+                    "five quantile bins": not binned.passed,
+                    "first fold of GroupKFold": not fold.passed,
+                    "of which unexplained": not (fold.passed or explained),
+                }
+            )
+    rates = pd.DataFrame(rows).groupby("test").mean()
+    show(f"False alarms at alpha=0.05, over {count} splits", rates)
+
+
 def main() -> None:
-    report_costs()
-    report_growth()
-    report_shares()
+    reports = {
+        "costs": report_costs,
+        "growth": report_growth,
+        "linked": report_linked,
+        "shares": report_shares,
+        "alarms": report_false_alarms,
+    }
+    for name in sys.argv[1:] or reports:
+        reports[name]()
 
 
 if __name__ == "__main__":

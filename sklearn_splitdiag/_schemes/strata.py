@@ -204,7 +204,7 @@ def make_strata(
         if is_ordered:
             notes += (
                 f"As strata, the whole numbers of {discrete[-1].name!r} are taken for "
-                "classes. If they are amounts, stratify by their pd.qcut bins.",
+                "classes. If they are amounts, stratify by a column of pd.qcut bins.",
             )
     keep = 0 < alone.sum() <= layout.n_always_trained
     if keep:

@@ -138,19 +138,22 @@ def _require_one_clock(name: str, sides: Sequence[np.ndarray]) -> None:
 
 
 def _link(columns: dict[Hashable, Groups]) -> LinkedGroups:
-    """Join each row's first value to its others, and find the connected values."""
+    """Connect the first column's values, wherever their rows share another value."""
     (first, first_labels), *others = columns.values()
-    starts = np.cumsum([0, *(len(labels) for _, labels in columns.values())])
-    ends = np.concatenate(
-        [codes + start for (codes, _), start in zip(others, starts[1:-1], strict=True)]
-    )
-    edges = np.ones(len(ends), dtype=bool), (np.tile(first, len(others)), ends)
-    graph = sparse.csr_array(edges, shape=(starts[-1], starts[-1]))
-    component = connected_components(graph, directed=False)[1][: len(first_labels)]
-    _, examples, component = np.unique(
-        component, return_index=True, return_inverse=True
-    )
-    linked = LinkedGroups((component[first], first_labels[examples]))
+    pairs = []
+    for codes, labels in others:
+        # One of the first values that go with a value stands for them all.
+        example = np.empty(len(labels), dtype=first.dtype)
+        example[codes] = first
+        partner = example[codes]
+        differs = np.flatnonzero(partner != first)
+        pairs.append((first[differs], partner[differs]))
+    ends = np.concatenate(pairs, axis=1)
+    edges = np.ones(ends.shape[1], dtype=bool), tuple(ends)
+    graph = sparse.csr_array(edges, shape=(len(first_labels),) * 2)
+    component = connected_components(graph, directed=False)[1]
+    examples = np.unique(component, return_index=True)[1]
+    linked = LinkedGroups((component.astype(np.intp)[first], first_labels[examples]))
     linked.columns = columns
     _refuse_one_large_group(linked)
     return linked
