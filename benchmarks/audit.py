@@ -5,7 +5,8 @@ in two correlated numeric columns a and b, or in a categorical column c.
 """
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -21,12 +22,21 @@ from sklearn.model_selection import (
     train_test_split,
 )
 
-from sklearn_splitdiag import audit_split, diagnose_split
+import sklearn_splitdiag as sd
+from sklearn_splitdiag import diagnose_split
+
+audit_split = partial(sd.audit_split, leaks=False)
 
 TABLES = {
     "wa_churn": ("modeldata", "tenure", "total_charges", "contract"),
     "lending_club": ("modeldata", "total_bal_il", "total_il_high_credit_limit", "term"),
     "diamonds": ("ggplot2", "carat", "price", "cut"),
+}
+# These had no part in tuning.
+HELD_OUT = {
+    "credit_data": ("modeldata", "Amount", "Price", "Home"),
+    "Computers": ("Ecdat", "price", "hd", "cd"),
+    "SaratogaHouses": ("mosaicData", "livingArea", "price", "heating"),
 }
 FAULTS = [
     "biased",
@@ -38,15 +48,34 @@ FAULTS = [
     "missing",
     "new level",
 ]
+# Faults in a few rows, and the cause that the audit should name.
+BUGS = {
+    "sentinel": "sentinel",
+    "units": "factor",
+    "mean-filled": "filled-in value",
+    "zero-filled": "filled-in value",
+    "rounded": "rounding",
+    "clipped": "cap",
+    "corner": None,
+    "gap": None,
+}
 ROWS, TESTED, ALPHA = 1000, 200, 0.05
+
+
+@cache
+def least_correlated(name: str) -> tuple[str, str]:
+    numbers = load((TABLES | HELD_OUT)[name][0], name).select_dtypes("number")
+    commonest = numbers.apply(lambda column: column.value_counts(normalize=True).max())
+    continuous = numbers.loc[:, (numbers.nunique() > 30) & (commonest < 0.2)]
+    return continuous.corr("spearman").abs().stack().idxmin()
 
 
 def plant(
     name: str, fault: str, strength: float, seed: int
 ) -> tuple[pd.DataFrame, pd.DataFrame, str]:
     """Give the two sides, and the column that the fault is in."""
-    package, a, b, c = TABLES[name]
-    rng = np.random.default_rng([seed, [*FAULTS, "none", "copies"].index(fault)])
+    package, a, b, c = (TABLES | HELD_OUT)[name]
+    rng = np.random.default_rng([seed, [*FAULTS, "none", "copies", *BUGS].index(fault)])
     rows = load(package, name).sample(ROWS, random_state=rng).reset_index(drop=True)
     rank = rows[a].rank(pct=True).to_numpy()
     outer = (rank <= 0.07) | (rank > 0.93)
@@ -59,9 +88,15 @@ def plant(
         "narrowed": weigh(outer, 0),
         "widened": weigh(outer, 3),
         "mix": weigh(rows[c] == rows[c].mode()[0], 2.2),
+        "gap": weigh((rank > 0.55) & (rank <= 0.65), 0),
     }.get(fault, np.ones(ROWS))
+    if fault == "corner":
+        a, b = least_correlated(name)
+        first, second = (rows[column].rank(pct=True) for column in (a, b))
+        corners = ((first > 0.7) & (second <= 0.4)) | ((first <= 0.3) & (second > 0.6))
+        weights = weigh(corners, 4)
     tested = rng.choice(ROWS, TESTED, replace=False, p=weights / weights.sum())
-    train, test = rows.drop(tested), rows.loc[tested].astype({a: float})
+    train, test = rows.drop(tested), rows.loc[tested].astype({a: float, b: float})
 
     def some(share: float) -> pd.Index:
         return pd.Index(
@@ -77,9 +112,26 @@ def plant(
         test.loc[some(0.06), a] = np.nan
     elif fault == "new level":
         test.loc[some(0.04), c] = "unseen"
+    elif fault == "sentinel":
+        test.loc[some(0.03), a] = -9999
+    elif fault == "units":
+        test.loc[some(0.05), a] *= 1000
+    elif fault == "mean-filled":
+        test.loc[some(0.08), a] = train[a].mean()
+    elif fault == "zero-filled":
+        test.loc[some(0.08), b] = 0
+    elif fault == "rounded":
+        step, chosen = 10 ** np.floor(np.log10(rows[a].std())) / 2, some(0.5)
+        test.loc[chosen, a] = (test.loc[chosen, a] / step).round() * step
+    elif fault == "clipped":
+        test[a] = test[a].clip(upper=rows[a].quantile(0.93))
     elif fault == "copies":
         test = pd.concat([test[40:], train.sample(40, random_state=rng)])
-    return train, test, {"decoupled": b, "mix": c, "new level": c}.get(fault, a)
+    return (
+        train,
+        test,
+        {"decoupled": b, "zero-filled": b, "mix": c, "new level": c}.get(fault, a),
+    )
 
 
 def bonferroni(train: pd.DataFrame, test: pd.DataFrame, seed: int) -> float:
@@ -139,7 +191,14 @@ def trial(
         "audit": not audit.passed,
     }
     if not audit.passed:
-        ranks = load(TABLES[name][0], name).select_dtypes("number")
+        entries = audit.to_dict()["entries"]
+        record["entries"] = len(entries)
+        if BUGS.get(fault):
+            named = {(entry["column"], entry["cause"]) for entry in entries}
+            record["named"] = float((planted, BUGS[fault]) in named)
+        elif fault not in ("offset", "decoupled"):
+            record["misnamed"] = float(any(entry["cause"] for entry in entries))
+        ranks = load((TABLES | HELD_OUT)[name][0], name).select_dtypes("number")
         first = next(iter(audit.flagged_columns), None)
         record["blame"] = float(
             first == planted
@@ -176,21 +235,23 @@ def false_alarm(kind: str, seed: int) -> bool:
     return not audit_split(train, test, random_state=seed, **options).passed
 
 
-def report_power(draws: int, rivals: list[str], n_jobs: int = -1) -> None:
+def report_power(tables: Iterable[str], draws: int, rivals: list[str]) -> None:
     cases = [(fault, strength) for strength in (1, 0.5) for fault in FAULTS]
+    cases += [(fault, 1) for fault in [*BUGS, "copies"]]
     tasks = (
         delayed(trial)(name, fault, strength, seed, rivals)
-        for name in TABLES
-        for fault, strength in [*cases, ("none", 0), ("copies", 1)]
+        for name in tables
+        for fault, strength in [*cases, ("none", 0)]
         for seed in range(draws)
     )
-    records = pd.DataFrame(Parallel(n_jobs)(tasks))
-    shown = ["audit", *rivals, "blame"]
-    show("Share caught, by fault", records.groupby(["strength", "fault"])[shown].mean())
-    planted = records[records["fault"].isin(FAULTS)]
-    show(
-        "Share caught, over the eight faults", planted.groupby("strength")[shown].mean()
+    records = pd.DataFrame(Parallel(-1)(tasks))
+    shown = ["audit", *rivals, "blame", "named", "misnamed", "entries"]
+    title = f"Share caught on {', '.join(tables)}"
+    show(title, records.groupby(["strength", "fault"])[shown].mean())
+    records["set"] = records["fault"].map(
+        dict.fromkeys(FAULTS, "whole sides") | dict.fromkeys(BUGS, "a few rows")
     )
+    show("Pooled", records.groupby(["set", "strength"])[shown].mean())
 
 
 def report_false_alarms(draws: int) -> None:
@@ -210,9 +271,11 @@ def report_speed() -> None:
     for name in TABLES:
         sides = plant(name, "none", 0, 0)[:2]
         ours = seconds(lambda sides=sides: audit_split(*sides), 5)
+        whole = seconds(lambda sides=sides: sd.audit_split(*sides), 5)
         theirs = seconds(lambda sides=sides: adversarial(*sides, 0))
         rows[name] = {
             "audit, s": ours,
+            "with leaks, s": whole,
             "adversarial, s": theirs,
             "ratio": theirs / ours,
         }
@@ -226,7 +289,8 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--rivals", nargs="*", choices=RIVALS, default=list(RIVALS))
     options = parser.parse_args(arguments)
     report_speed()
-    report_power(options.draws, options.rivals)
+    for tables in (TABLES, HELD_OUT):
+        report_power(tables, options.draws, options.rivals)
     report_false_alarms(options.honest_draws)
 
 

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._audit.auditing import audit
+from ._audit.auditing import audit, check_tolerance
 from ._audit.result import Audit
 from ._diagnosis.diagnosing import (
     STATISTICS,
@@ -16,9 +16,11 @@ from ._diagnosis.diagnosing import (
     diagnose,
     diagnose_with_refits,
 )
+from ._diagnosis.forward import diagnose_forward, judge_forward, read_forward
 from ._diagnosis.result import Diagnosis
 from ._display.words import STATISTIC_NAMES, worst_columns
 from ._exceptions import SplitError, warn
+from ._leaks.search import check_leaks
 from ._limits import check_choice, check_count, check_draws
 from ._permutation.settings import Settings
 from ._pilots.refits import Refitter
@@ -26,6 +28,8 @@ from ._schemes.given import GivenSplit, read_split
 from ._schemes.strata import read_stratify
 from ._storage import Stored
 from ._table import containers
+from ._table.keys import read_time
+from ._table.model import Column, Table
 from ._table.reading import Data
 from ._table.sizes import check_limits
 
@@ -37,6 +41,12 @@ class _Score(Stored, float):
 
     statistic: float
     threshold: float
+
+    @classmethod
+    def of(cls, pvalue: float, statistic: float, threshold: float) -> "_Score":
+        score = cls(pvalue)
+        score.statistic, score.threshold = statistic, threshold
+        return score
 
     @property
     def pvalue(self) -> float:
@@ -75,6 +85,13 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         Smaller batches pass through `transform` untested.
     stratify : True or column names, default=None
         What the split was stratified by. True means y. `transform` ignores it.
+    time : column name or position, default=None
+        The column of X that dates the rows, if later rows are meant to come after the
+        training rows. They are then judged against earlier cuts of the series,
+        whatever `statistic` says. `transform` does not test a batch that lies wholly
+        within the training period.
+    leaks, tolerance
+        As for `audit_split`. Only `audit` uses them.
     estimator, scoring, n_refits, n_parameters, error_score
         As for `diagnose_split`. Only `diagnose` fits the estimator.
     alpha, n_simulations, columns, n_jobs, random_state, verbose
@@ -102,6 +119,9 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
     on_shift: str = "ignore"
     min_batch_size: int = 30
     stratify: Any = None
+    time: Any = None
+    leaks: Any = True
+    tolerance: float = 0.0
     estimator: Any = None
     scoring: Any = "normalized_aic"
     n_refits: int = 100
@@ -133,7 +153,10 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         self._settings(random_state=0)
         check_limits(X, y, self.columns)
         X = self._validated(X, reset=True)
-        read_stratify(self.stratify, Data.whole(X, y, groups), takes_arrays=False)
+        data = Data.whole(X, y, groups)
+        read_stratify(self.stratify, data, takes_arrays=False)
+        if self.time is not None:
+            read_time(self.time, data, takes_arrays=False)
         self._X, self._y, self._groups = map(containers.snapshot, (X, y, groups))
         return self
 
@@ -161,11 +184,10 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
             self.on_shift != "ignore"
             and containers.count_rows(batch, "X") >= self.min_batch_size
         ):
-            test, split = self._test(Data.split((self._X, batch)), stratify=None)
-            if not test.verdict(split).passed:
-                message = _describe_shift(diagnose(test, split)[0])
-                if self.on_shift == "raise":
-                    raise SplitError(message)
+            message = self._shift(Data.split((self._X, batch)))
+            if message and self.on_shift == "raise":
+                raise SplitError(message)
+            if message:
                 warn(message)
         return self._passed_through(X)
 
@@ -194,11 +216,12 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         if sample_weight is not None:
             warn("sample_weight is ignored: every row counts once. Leave it out.")
         data = self._with_test_rows(self._validated(X, reset=False), y, groups)
+        if self.time is not None:
+            forward = judge_forward(data, *self._forward(data))
+            return _Score.of(forward.pvalue, forward.statistic, forward.threshold)
         test, split = self._test(data, self.stratify)
         verdict = test.verdict(split)
-        score = _Score(verdict.pvalue)
-        score.statistic, score.threshold = float(verdict.observed[0]), verdict.threshold
-        return score
+        return _Score.of(verdict.pvalue, float(verdict.observed[0]), verdict.threshold)
 
     def diagnose(self, X: Any, y: Any = None, groups: Any = None) -> Diagnosis:
         """Run `diagnose_split` on the training rows and these test rows.
@@ -213,6 +236,9 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         Diagnosis
         """
         data = self._with_test_rows(X, y, groups)
+        if self.time is not None:
+            remarks = self._remarks(data)
+            return diagnose_forward(data, *self._forward(data), remarks=remarks)
         test, split = self._test(data, self.stratify)
         refitter = None
         if self.estimator is not None:
@@ -233,12 +259,47 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         -------
         Audit
         """
-        test, split = self._test(self._with_test_rows(X, y, groups), self.stratify)
-        return audit(test.table, split, test.settings, containers.row_labels(X, "X"))
+        data = self._with_test_rows(X, y, groups)
+        return audit(
+            data,
+            self._settings(self.random_state),
+            self.columns,
+            self.stratify,
+            self.time,
+            check_leaks(self.leaks),
+            check_tolerance(self.tolerance),
+            self._remarks(data),
+        )
+
+    def _shift(self, data: Data) -> str:
+        """Say how a batch differs from the training rows, or nothing if it passes."""
+        if self.time is None:
+            test, split = self._test(data, stratify=None)
+            if test.passes(split.labels):
+                return ""
+            return _describe_shift(diagnose(test, split)[0])
+        table, times, settings = self._forward(data)
+        train, batch = np.split(times.values, data.sizes[:1])
+        # Predicting on the training period is no new batch.
+        if batch.max() <= train.max():
+            return ""
+        findings = judge_forward(data, table, times, settings).findings
+        return findings[0].message if findings else ""
+
+    def _forward(self, data: Data) -> tuple[Table, Column, Settings]:
+        table, times = read_forward(
+            data, self.time, self.columns, self.stratify, self.estimator
+        )
+        return table, times, self._settings(self.random_state)
+
+    def _remarks(self, data: Data) -> tuple[str, ...]:
+        return (_WITHOUT_Y,) * (data.y is None and self._y is not None)
 
     def _settings(self, random_state: Any) -> Settings:
         check_choice("statistic", self.statistic, tuple(STATISTICS))
         check_choice("on_shift", self.on_shift, ("ignore", "warn", "raise"))
+        check_leaks(self.leaks)
+        check_tolerance(self.tolerance)
         check_count("min_batch_size", self.min_batch_size)
         check_draws("n_refits", self.n_refits)
         return Settings.of(
@@ -248,8 +309,7 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
     def _test(self, data: Data, stratify: Any) -> tuple[DistanceTest, GivenSplit]:
         settings = self._settings(self.random_state)
         table, split = read_split(data, self.columns, stratify)
-        if data.y is None and self._y is not None:
-            table = replace(table, notes=(_WITHOUT_Y, *table.notes))
+        table = replace(table, notes=(*self._remarks(data), *table.notes))
         return DistanceTest(self.statistic, table, split.scheme, settings), split
 
     def _with_test_rows(self, X: Any, y: Any, groups: Any) -> Data:

@@ -1,6 +1,9 @@
 """The format version that every stored object carries."""
 
+import math
 from typing import Any
+
+import numpy as np
 
 # Format 1 is release 0.1.0, whose pickles hold no version.
 FORMAT_VERSION = 2
@@ -20,3 +23,16 @@ class Stored:
                 f"release reads up to {FORMAT_VERSION}. Upgrade sklearn-splitdiag."
             )
         vars(self).update(state)
+
+
+def plain(value: Any) -> Any:
+    """Give names, numbers and their containers as valid JSON."""
+    if isinstance(value, np.number | np.bool_):
+        value = value.item()
+    if isinstance(value, dict):
+        return {key: plain(part) for key, part in value.items()}
+    if isinstance(value, tuple | list):
+        return [plain(part) for part in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int) else str(value)

@@ -13,21 +13,35 @@ from tables import halves, mixed, regression
 
 import sklearn_splitdiag as sd
 
-DATA = {"X", "y", "groups", "X_train", "X_test", "y_train", "y_test", "splitters"}
+DATA = {
+    "X",
+    "y",
+    "groups",
+    "X_train",
+    "X_test",
+    "y_train",
+    "y_test",
+    "splitters",
+    "model",
+    "models",
+}
 SHARED = "alpha n_simulations columns n_jobs random_state verbose"
 CHOICE = f"criterion n_candidates stratify use_target {SHARED}"
 # Renaming or dropping any of these needs a migration in `__setstate__`.
 STORED = {
     "DiagnosedShuffleSplit": f"n_splits test_size train_size {CHOICE}",
     "DiagnosedKFold": f"n_splits {CHOICE}",
-    "DiagnosedTrainTestSplit": f"test_size train_size shuffle _last {CHOICE}",
+    "DiagnosedTrainTestSplit": f"test_size train_size shuffle time _last {CHOICE}",
+    "ForwardSplit": "n_splits time test_size gap max_train_size label_end",
+    "HashSplit": "key test_size salt",
     "KennardStoneSplit": "test_size metric columns",
     "SPXYSplit": "test_size metric columns",
     "DuplexSplit": "test_size metric columns",
     "SupportPointSplit": "test_size columns random_state",
     "AdversarialSplit": "test_size by end",
     "ClusterSplit": "test_size n_clusters columns random_state",
-    "SplitDiagnostic": "statistic on_shift min_batch_size stratify estimator scoring "
+    "SplitDiagnostic": "statistic on_shift min_batch_size stratify time leaks tolerance "
+    "estimator scoring "
     f"n_refits n_parameters error_score n_features_in_ _X _y _groups {SHARED}",
     "_Score": "statistic threshold",
     "Diagnosis": "statistic_name statistic threshold pvalue passed alpha n_train "
@@ -35,7 +49,13 @@ STORED = {
     "Performance": "scoring greater_is_better train_score test_score simulations "
     "_statistic_name _statistic _threshold _null_distribution",
     "Audit": "passed pvalue alpha n_train n_test findings flagged_columns "
-    "influential_rows notes _n_simulations _check_pvalues _profiles",
+    "influential_rows notes _n_simulations _check_pvalues _profiles leaks _entries "
+    "_tolerance _is_forward",
+    "Leaks": "found findings pairs kinds n_train n_test notes score score_without_leaks "
+    "scoring _examples",
+    "ScoreEstimate": "score estimate low high corrected scoring confidence n_train "
+    "n_test notes _terms",
+    "ModelComparison": "table corrected scoring confidence notes",
     "SplitterComparison": "table statistic_name notes _null_distribution _threshold",
 }
 
@@ -47,7 +67,11 @@ def storable():
     diagnosis = check.diagnose(X[:50], y[:50])
     holdout = sd.DiagnosedTrainTestSplit(criterion="balanced")
     holdout(mixed(), y)
+    split, model = (*halves(X), *halves(y)), Ridge().fit(X[50:], y[50:])
     objects = [
+        sd.find_leaks(X, X[:50], y, y[:50], estimator=Ridge()),
+        sd.estimate_score(model, *split),
+        sd.compare_models({"a": model, "b": model}, *split),
         *(getattr(sd, name)() for name in STORED if name.endswith(("Split", "Fold"))),
         *(holdout, check, check.score(X[:50]), diagnosis, diagnosis.performance),
         sd.audit_split(*halves(mixed().sort_values("age"))),
@@ -69,18 +93,30 @@ def test_pickles_name_no_private_module_and_keep_their_fields(name, storable):
     assert set(vars(opened)) == set(STORED[name].split())
 
 
-def test_format_1_of_to_dict(storable):
+@pytest.mark.parametrize("name", STORED)
+def test_a_pickle_has_a_version_and_a_later_one_is_refused(name, storable):
+    state = storable[name].__getstate__()
+    assert state["_format_version"] == 2
+    with pytest.raises(ValueError, match="format 3"):
+        storable[name].__setstate__(state | {"_format_version": 3})
+
+
+def test_format_2_of_to_dict(storable):
     stored = storable["Audit"].to_dict()
     assert " ".join(stored) == (
         "format_version passed pvalue alpha n_simulations n_train n_test checks "
-        "findings flagged_columns influential_rows notes"
+        "findings flagged_columns influential_rows notes sound leaks tolerance entries"
+    )
+    assert (
+        " ".join(stored["entries"][0])
+        == "cause column size fact remedy test_rows train_rows findings"
     )
     assert " ".join(stored["findings"][0]) == "check column effect pvalue message"
 
 
 def parameters():
     for name in set(sd.__all__) - {"SplitError", "SplitWarning"}:
-        if name not in ("Audit", "Diagnosis", "Performance", "SplitterComparison"):
+        if "built by hand" not in " ".join(getattr(sd, name).__doc__.split()):
             yield from inspect.signature(getattr(sd, name)).parameters.values()
 
 
@@ -94,7 +130,7 @@ def test_a_keyword_has_one_default_everywhere():
     for parameter in parameters():
         defaults[parameter.name].add(repr(parameter.default))
     varying = {name for name, found in defaults.items() if len(found) > 1}
-    assert varying == {"n_splits", "test_size"}
+    assert varying == {"n_splits", "test_size", "scoring", "y_train", "y_test"}
 
 
 def test_importing_loads_no_matplotlib():

@@ -1,34 +1,23 @@
-"""Run the audit's checks on a split, and turn what stands out into an `Audit`."""
+"""The audit of a split: the checks that suit it, and the search for leaks."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from .._diagnosis.forward import judge_forward, read_forward
 from .._display.profiles import profile_columns
-from .._permutation.settings import Settings, Stream
-from .._permutation.simulation import simulate
-from .._permutation.test import PermutationTest
-from .._permutation.workers import one_blas_thread
-from .._schemes.batch import Batch
-from .._schemes.given import GivenSplit, read_split
-from .._statistics.mahalanobis import Lambda
+from .._leaks.search import check_leaks, search_leaks
+from .._permutation.settings import Settings
+from .._schemes.given import read_split
 from .._table.containers import row_labels
-from .._table.model import Table
+from .._table.model import Column, Table
 from .._table.reading import Data
-from .checks import CHECKS
-from .finding import Sides
-from .flags import describe, find_flags, to_frame
-from .pooled import Pooled
+from .._table.target import separate_target
+from .notes import name_terms, untested_classes
+from .outcome import Outcome, findings_frame, lone_entry
 from .result import Audit
-from .statistic import AuditStatistic, prepare
-
-# These give each contrast's scale to about 6%, for an eighth more simulations.
-_PILOT_SPLITS = 128
-# Each finding costs a pass over its column, and nobody reads more.
-_MOST_FINDINGS = 1000
-# As many as a reader will look up.
-_INFLUENTIAL_ROWS = 10
+from .shuffled import run_checks
 
 
 def audit_split(
@@ -37,9 +26,13 @@ def audit_split(
     y_train: Any = None,
     y_test: Any = None,
     *,
+    target: Any = None,
     groups_train: Any = None,
     groups_test: Any = None,
     stratify: Any = None,
+    time: Any = None,
+    leaks: Any = True,
+    tolerance: float = 0.0,
     alpha: float = 0.05,
     n_simulations: int = 999,
     columns: Any = None,
@@ -47,10 +40,11 @@ def audit_split(
     random_state: Any = None,
     verbose: bool = False,
 ) -> Audit:
-    """Check a split in every way, for one verdict and the columns to blame.
+    """Check a split in every way, for one verdict, its causes and any leak.
 
     All checks run on the same random splits and are calibrated together. So at most
-    a share `alpha` of honest splits fails, however many columns there are.
+    a share `alpha` of honest splits fails, however many columns there are. Leaks are
+    judged apart from that test: ``sound`` asks for both.
 
     Parameters
     ----------
@@ -58,11 +52,22 @@ def audit_split(
         The two sides: frames, arrays, sparse matrices or lists of rows.
     y_train, y_test : array-like, default=None
         The target. Its relation to X is checked too.
+    target : column name, position or a list of them, default=None
+        The column that holds the target, where the sides are whole tables. It takes
+        the place of y.
     groups_train, groups_test : array-like, default=None
         Each row's group. The split is then compared with splits that hold out as
         many groups. It fails if a group is on both sides.
     stratify : True, column names or (train, test) pair of arrays, default=None
         What the split was stratified by. True means y.
+    time : column name, position or (train, test) pair of arrays, default=None
+        Each row's time, if the test rows are meant to be the latest. The cut is then
+        judged against earlier cuts of the series, and the p-value is approximate.
+    leaks : bool or list of kinds, default=True
+        Whether to look for leaks too, as `find_leaks` does; or the kinds to look for.
+    tolerance : float, default=0.0
+        Differences that a smaller share of the rows would undo become notes, and do
+        not fail. See :ref:`audit-tolerance`.
     alpha, n_simulations, columns, n_jobs, random_state, verbose
         See :ref:`shared-options`.
 
@@ -83,78 +88,91 @@ def audit_split(
     (False, ['bmi'])
     """
     settings = Settings.of(alpha, n_simulations, random_state, n_jobs, verbose)
+    kinds, tolerance = check_leaks(leaks), check_tolerance(tolerance)
     data = Data.split((X_train, X_test), (y_train, y_test), (groups_train, groups_test))
-    table, split = read_split(data, columns, stratify)
-    return audit(table, split, settings, row_labels(X_test, "X_test"))
+    if target is not None:
+        data, columns, stratify = separate_target(data, target, columns, stratify)
+    return audit(data, settings, columns, stratify, time, kinds, tolerance)
+
+
+def check_tolerance(tolerance: Any) -> float:
+    if (
+        isinstance(tolerance, bool)
+        or not isinstance(tolerance, Real)
+        or not 0 <= float(tolerance) < 1
+    ):
+        raise ValueError(
+            "tolerance must be a share of the rows, from 0 to under 1, such as 0.05; "
+            f"got {tolerance!r}."
+        )
+    return float(tolerance)
 
 
 def audit(
-    table: Table, split: GivenSplit, settings: Settings, test_labels: pd.Index
+    data: Data,
+    settings: Settings,
+    columns: Any,
+    stratify: Any,
+    time: Any,
+    kinds: tuple[str, ...],
+    tolerance: float,
+    remarks: tuple[str, ...] = (),
 ) -> Audit:
-    batch = Batch(split.labels[:, None])
-    sides = Sides(*batch.sides())
-    with one_blas_thread():
-        leverage = Lambda(table).leverage
-        contrasts, statistic = prepare(Pooled(table, leverage))
-    statistic = _calibrate(statistic, table, split, settings)
-    test = PermutationTest(lambda: statistic, split.scheme, settings, len(table.names))
-    verdict = test.verdict(split)
-    z = np.concatenate(list(statistic.standardised(batch)))[:, 0]
-
-    pvalues, check_pvalues = np.ones(len(contrasts)), {}
-    checks = np.array(list(CHECKS))[np.concatenate(statistic.checks)]
-    for number, check in enumerate(CHECKS):
-        if (members := checks == check).any():
-            pvalues[members] = verdict.null.adjusted(number, np.abs(z[members]))
-            check_pvalues[check] = float(pvalues[members].min())
-    flags = find_flags(contrasts, checks.tolist(), z, pvalues, settings.alpha)
-    described = describe(flags[:_MOST_FINDINGS], sides)
-    rows = [
-        (f.check, f.contrast.name, e.effect, f.pvalue, f"{e.fact} {e.remedy}")
-        for f, e in described
+    times = None
+    if time is None:
+        table, split = read_split(data, columns, stratify)
+        labels = [row_labels(side, "X") for side in data.X]
+        outcome = run_checks(table, split, settings, tolerance, labels)
+    else:
+        table, times = read_forward(data, time, columns, stratify)
+        outcome = _forward(data, table, times, settings, tolerance)
+    name_terms(outcome.entries, columns, table)
+    findings = findings_frame(outcome.entries)
+    shown = dict.fromkeys(name for name in findings["column"] if name is not None)
+    flagged = dict.fromkeys([*shown, *outcome.further_columns])
+    # The time may be an index level, or constant.
+    varying = {column.name for column in table.columns + table.text}
+    drawn = [
+        name
+        for name in shown
+        if name in varying or (table.wide_sparse is not None and name in table.names)
     ]
-    if split.shared_groups:
-        check_pvalues["groups"] = least = verdict.least_pvalue
-        message = split.violation
-        rows.insert(0, ("groups", None, split.share_in_shared_groups, least, message))
-
-    notes = [*table.notes, *split.notes(settings.alpha)]
-    if len(flags) > _MOST_FINDINGS:
-        notes.append(
-            f"Of {len(flags):,} findings, the worst {_MOST_FINDINGS:,} are listed."
+    train, test = np.split(np.arange(data.n_rows), data.sizes[:1])
+    pvalue = min(outcome.check_pvalues.values())
+    found = None
+    if kinds:
+        found = search_leaks(
+            data, table, times, kinds, settings.entropy, settings.workers
         )
-    shown = dict.fromkeys(flag.contrast.name for flag, _ in described)
-    flagged = dict.fromkeys([*shown, *(flag.contrast.name for flag in flags)])
-    influential = np.argsort(-leverage[sides.test], kind="stable")[:_INFLUENTIAL_ROWS]
     return Audit(
-        passed=verdict.passed,
-        pvalue=verdict.pvalue,
+        passed=pvalue > settings.alpha,
+        pvalue=pvalue,
         alpha=settings.alpha,
-        n_train=len(sides.train),
-        n_test=len(sides.test),
-        findings=to_frame(rows),
+        n_train=len(train),
+        n_test=len(test),
+        findings=findings,
         flagged_columns=[name for name in flagged if name is not None],
-        influential_rows=test_labels[influential].tolist(),
-        notes=tuple(notes),
+        influential_rows=outcome.influential_rows,
+        notes=(*remarks, *outcome.notes, *untested_classes(table, train, test)),
+        leaks=found,
         _n_simulations=settings.n_simulations,
-        _check_pvalues=check_pvalues,
-        _profiles=profile_columns(
-            table, [name for name in shown if name is not None], sides.train, sides.test
-        ),
+        _check_pvalues=outcome.check_pvalues,
+        _profiles=profile_columns(table, drawn, train, test),
+        _entries=outcome.entries,
+        _tolerance=tolerance,
+        _is_forward=time is not None,
     )
 
 
-def _calibrate(
-    statistic: AuditStatistic, table: Table, split: GivenSplit, settings: Settings
-) -> AuditStatistic:
-    """Standardise the contrasts on splits of their own, to keep the test exact."""
-    chunks = simulate(
-        split.scheme,
-        statistic.moments,
-        _PILOT_SPLITS,
-        settings,
-        (Stream.SCALES,),
-        n_columns=len(table.names),
-        title="Calibrating the checks",
-    )
-    return statistic.calibrated(np.sum(list(chunks), axis=0), _PILOT_SPLITS)
+def _forward(
+    data: Data, table: Table, times: Column, settings: Settings, tolerance: float
+) -> Outcome:
+    verdict = judge_forward(data, table, times, settings, tolerance=tolerance)
+    entries = [
+        lone_entry(
+            f.check, f.column, f.effect, f.pvalue, f.fact, f.remedy, min(f.size, 1.0)
+        )
+        for f in verdict.findings
+    ]
+    entries.sort(key=lambda entry: -entry["size"])
+    return Outcome(verdict.check_pvalues, entries, [*verdict.notes, *table.notes])

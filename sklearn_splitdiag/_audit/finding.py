@@ -14,12 +14,22 @@ MOVED = f"Check its units on both sides. {STRATIFY}"
 SAME_UNITS = "Check that both sides use the same units, rounding and preprocessing."
 
 
-@dataclass(frozen=True)
+# A shift of a normal column by d standard deviations moves about 0.4 d of its rows.
+_ROWS_PER_DEVIATION = 0.4
+
+
+@dataclass(frozen=True, eq=False)
 class Finding:
+    """A difference, in the column's own terms.
+
+    `scores` has the value of each row whose mean differs between the sides. `check`
+    is the check to file it under, where that is not the one that found it.
+    """
+
     effect: float
     fact: str
     remedy: str
-    # The check to file it under, where that is not the one that found it.
+    scores: np.ndarray
     check: str = ""
 
 
@@ -30,11 +40,40 @@ class Sides:
     train: np.ndarray
     test: np.ndarray
 
-    def shares(self, marked: np.ndarray) -> tuple[float, str]:
-        """Give test's share less training's, and both in words."""
+    def difference(self, scores: np.ndarray) -> float:
+        """Give the test rows' mean less the training rows'."""
+        test, train = (scores[r].mean(dtype=float) for r in (self.test, self.train))
+        return float(test - train)
+
+    @property
+    def noise(self) -> float:
+        """The standard error of `difference`, for scores whose spread is 1."""
+        return float(np.sqrt(1 / len(self.train) + 1 / len(self.test)))
+
+    def z(self, scores: np.ndarray) -> float:
+        return self.difference(scores) / (scores.std(dtype=float) or 1) / self.noise
+
+    def size(self, scores: np.ndarray) -> float:
+        """Give about the share of a side's rows that would have to change."""
+        if scores.dtype == bool:
+            return abs(self.difference(scores))
+        return min(_ROWS_PER_DEVIATION * abs(self.z(scores)) * self.noise, 1.0)
+
+    def shares(self, marked: np.ndarray) -> str:
+        """Say how many of each side's rows are marked."""
         test, train = marked[self.test].mean(), marked[self.train].mean()
-        words = f"{percent(test)} of test rows and {percent(train)} of training rows"
-        return float(test - train), words
+        return f"{percent(test)} of test rows and {percent(train)} of training rows"
+
+    def of_shares(self, marked: np.ndarray, what: str, remedy: str) -> Finding:
+        """Describe a difference in the share of the rows of which `what` holds."""
+        fact = f"{what} in {self.shares(marked)}."
+        return Finding(self.difference(marked), fact, remedy, marked)
+
+    def mask(self) -> np.ndarray:
+        """Mark the test rows."""
+        is_test = np.zeros(len(self.train) + len(self.test), dtype=bool)
+        is_test[self.test] = True
+        return is_test
 
     def finite(self, column: Column) -> list[np.ndarray]:
         """Give the finite values of the test side, then of the training side."""
@@ -49,13 +88,25 @@ class Sides:
         return [np.bincount(side, minlength=len(column.levels)) for side in present]
 
     def tested(self, sets: RowSets) -> np.ndarray:
-        mask = np.zeros((len(self.train) + len(self.test), 1), dtype=np.uint8)
-        mask[self.test] = 1
-        return sets.count(mask)[:, 0]
+        """Count the test rows in each set."""
+        return sets.count(self.mask().view(np.uint8)[:, None])[:, 0]
+
+    def in_sets(self, sets: RowSets, chosen: np.ndarray) -> np.ndarray:
+        """Mark the test rows that lie in the chosen sets."""
+        marked = np.zeros(len(self.train) + len(self.test), dtype=bool)
+        marked[sets.rows[np.repeat(chosen, sets.sizes)]] = True
+        return marked & self.mask()
 
 
 def value_of(column: Column, value: float) -> str:
     return spell(column.kind, value + column.offset)
+
+
+def exact_value(column: Column, value: float) -> str:
+    """Write a value so that it can be searched for."""
+    if column.kind != "number":
+        return value_of(column, value)
+    return f"{value + column.offset + 0.0:.10g}" if value % 1 == 0 else f"{value:.6g}"
 
 
 def amount_of(column: Column, amount: float) -> str:

@@ -1,108 +1,154 @@
-"""Pick the contrasts that stand out, and put their findings in order."""
+"""Pick the contrasts that stand out, blame a column for each, and find its cause."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
-import pandas as pd
 
-from .checks.relation import Agreement, Pair
+from .causes import find_causes
+from .causes.cause import Cause
+from .causes.swaps import out_of_step, stray_value
+from .checks.relation import Agreement, Offset, Pair
 from .contrast import Contrast
 from .finding import Finding, Sides
+from .pooled import Pooled
+from .sparse import is_component, name_sparse_columns
 
-# In standard deviations: half of what is by convention a small effect.
-_TINY = 0.1
-_IS_TINY = "The difference is real but tiny, and may well not matter."
-# Causes, which come before their symptoms.
-_CAUSES = ("copies", "order", "unseen", "missing")
+# Looking for a cause sorts a column several times, so only the worst are looked into.
+_EXPLAINED_COLUMNS = 30
+# No tolerance excuses these checks.
+_ABSOLUTE = ("copies", "order")
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """A contrast, with what it reads on the split and its adjusted p-value."""
+
+    contrast: Contrast
+    check: str
+    z: float
+    pvalue: float
+
+    @property
+    def names(self) -> list[Hashable]:
+        """The columns that could be to blame."""
+        contrast = self.contrast
+        if isinstance(contrast, Pair) and not contrast.second_name:
+            return [contrast.first.column.name, contrast.second.column.name]
+        return [contrast.name]
 
 
 @dataclass(frozen=True, eq=False)
 class Flag:
-    """A contrast that stands out, with the check that it is filed under."""
+    """A signal, described and filed under a check and a column."""
 
+    signal: Signal
     check: str
-    pvalue: float
-    contrast: Contrast
-    z: float
+    column: Hashable
+    finding: Finding
+    size: float
+    is_excused: bool
+
+    @property
+    def is_relation(self) -> bool:
+        return isinstance(self.signal.contrast, Pair)
 
 
-def _suspicion(contrasts: list[Contrast], z: np.ndarray) -> dict[Hashable, float]:
+class Blame:
+    """Turns signals into flags. `flagged` are those that fail, worst first."""
+
+    def __init__(
+        self, signals: list[Signal], flagged: list[Signal], pooled: Pooled, sides: Sides
+    ) -> None:
+        self.pooled, self.sides = pooled, sides
+        table = pooled.table
+        # The least p-value of each column that fails without a partner.
+        self.off_by_itself = {
+            signal.contrast.name: signal.pvalue
+            for signal in reversed(flagged)
+            if not isinstance(signal.contrast, Pair)
+        }
+        self.suspicion = _suspicion(signals)
+        dense = {column.name: column for column in table.columns}
+        names = dict.fromkeys(
+            name for s in flagged for name in s.names if name in dense
+        )
+        columns = [dense[name] for name in islice(names, _EXPLAINED_COLUMNS)]
+        self.causes = find_causes(columns, pooled, sides) if columns else {}
+        for signal in flagged[:_EXPLAINED_COLUMNS]:
+            if signal.check == "relation" and not self.causes.keys() & signal.names:
+                assert isinstance(signal.contrast, Pair)
+                if found := stray_value(signal.contrast, sides):
+                    self.causes.setdefault(*found)
+
+    def _blamed(self, signal: Signal) -> Signal:
+        """Put first the member of a pair that is further off in other ways."""
+        pair = signal.contrast
+        if not isinstance(pair, Pair) or pair.second_name:
+            return signal
+        first, second = (
+            (name in self.causes, name in self.off_by_itself, self.suspicion[name])
+            for name in signal.names
+        )
+        if first >= second:
+            return signal
+        return replace(
+            signal, contrast=replace(pair, first=pair.second, second=pair.first)
+        )
+
+    def flags(self, signals: list[Signal], tolerance: float) -> Iterator[Flag]:
+        """Describe each check and column's signals, up to the first that counts."""
+        seen = set()
+        for signal in map(self._blamed, signals):
+            contrast = signal.contrast
+            # A column that has moved also strays from its partners: that is no news.
+            is_echo = (
+                len(signal.names) > 1
+                and not isinstance(contrast, Offset)
+                and self.off_by_itself.get(contrast.name, 2) <= signal.pvalue
+            )
+            if is_echo or (signal.check, contrast.name) in seen:
+                continue
+            with np.errstate(over="ignore", invalid="ignore"):
+                finding = contrast.describe(self.sides, signal.z)
+            column, size = contrast.name, self.sides.size(finding.scores)
+            if any(is_component(name, self.pooled.table) for name in signal.names):
+                column, finding = name_sparse_columns(
+                    self.pooled.table, finding, self.sides
+                )
+                if (signal.check, column) in seen:
+                    continue
+            check, cause = finding.check or signal.check, self.causes.get(column)
+            is_absolute = check in _ABSOLUTE or (cause is not None and cause.is_corrupt)
+            is_excused = size < tolerance and not is_absolute
+            if not is_excused:
+                seen |= {(signal.check, contrast.name), (signal.check, column)}
+            yield Flag(signal, check, column, finding, size, is_excused)
+
+    def columns(self, signals: list[Signal]) -> list[Hashable]:
+        """List the table's own columns that some signals blame."""
+        names = dict.fromkeys(self._blamed(signal).contrast.name for signal in signals)
+        return [name for name in names if not is_component(name, self.pooled.table)]
+
+    def misalignment(self, flag: Flag) -> Cause | None:
+        pair = flag.signal.contrast
+        if not isinstance(pair, Agreement) or pair.name != flag.column:
+            return None
+        return out_of_step(pair, self.sides)
+
+
+def _suspicion(signals: list[Signal]) -> dict[Hashable, float]:
     """Weigh how far off each column is: by itself, and in all its relations."""
     own: dict[Hashable, float] = defaultdict(float)
-    related: dict[Hashable, float] = defaultdict(float)
-    for contrast, square in zip(contrasts, (z * z).tolist(), strict=True):
-        if isinstance(contrast, Pair) and not contrast.second_name:
-            for member in (contrast.first, contrast.second):
-                related[member.column.name] += max(square - 2, 0)
+    total: dict[Hashable, float] = defaultdict(float)
+    for signal in signals:
+        if len(names := signal.names) == 1:
+            own[names[0]] = max(own[names[0]], signal.z**2)
         else:
-            own[contrast.name] = max(own[contrast.name], square)
-    return {name: own[name] + weight for name, weight in related.items()}
-
-
-def find_flags(
-    contrasts: list[Contrast],
-    checks: list[str],
-    z: np.ndarray,
-    pvalues: np.ndarray,
-    alpha: float,
-) -> list[Flag]:
-    """Keep the strongest contrast of each check and column, worst first."""
-    flagged = np.flatnonzero(pvalues <= alpha)
-    suspicion = _suspicion(contrasts, z) if len(flagged) else {}
-    flags: dict[tuple[str, Hashable], Flag] = {}
-    off_by_itself: set[Hashable] = set()
-    for number in flagged[np.lexsort((-np.abs(z[flagged]), pvalues[flagged]))]:
-        contrast, check = contrasts[number], checks[number]
-        if not isinstance(contrast, Pair):
-            off_by_itself.add(contrast.name)
-        elif not contrast.second_name:
-            if suspicion[contrast.second.column.name] > suspicion[contrast.name]:
-                contrast = replace(
-                    contrast, first=contrast.second, second=contrast.first
-                )
-            # A column that has moved also strays from its partners: that is no news.
-            if isinstance(contrast, Agreement) and contrast.name in off_by_itself:
-                continue
-        flag = Flag(check, float(pvalues[number]), contrast, float(z[number]))
-        flags.setdefault((check, contrast.name), flag)
-    return list(flags.values())
-
-
-def describe(flags: list[Flag], sides: Sides) -> list[tuple[Flag, Finding]]:
-    described = []
-    for flag in flags:
-        with np.errstate(over="ignore", invalid="ignore"):
-            finding = flag.contrast.describe(sides, flag.z)
-        flag = replace(flag, check=finding.check or flag.check)
-        size = abs(flag.z) * np.sqrt(1 / len(sides.train) + 1 / len(sides.test))
-        if size < _TINY and flag.check not in ("copies", "unseen", "order"):
-            finding = replace(finding, remedy=_IS_TINY)
-        described.append((flag, finding))
-    # A split in order is one fault, however many checks of the column it trips.
-    ordered = {flag.contrast.name for flag, _ in described if flag.check == "order"}
-    return sorted(
-        (
-            d
-            for d in described
-            if d[0].check == "order" or d[0].contrast.name not in ordered
-        ),
-        key=lambda d: (d[0].pvalue, d[0].check not in _CAUSES),
-    )
-
-
-def to_frame(rows: list[tuple[str, Hashable, float, float, str]]) -> pd.DataFrame:
-    types = {
-        "check": str,
-        "column": object,
-        "effect": float,
-        "pvalue": float,
-        "message": str,
-    }
-    return pd.DataFrame(
-        {
-            name: pd.Series([row[place] for row in rows], dtype=dtype)
-            for place, (name, dtype) in enumerate(types.items())
-        }
-    )
+            for name in names:
+                total[name] += signal.z**2 - 2
+    for name, square in own.items():
+        total[name] += square
+    return total

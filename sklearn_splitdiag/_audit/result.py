@@ -1,24 +1,21 @@
 """The result of checking one split in every way."""
 
-import math
 import os
 from dataclasses import dataclass
-from html import escape
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._display import audit_plots, html
+from .._display import audit_plots
 from .._display.profiles import Profile
-from .._display.words import verdict_title, with_notes
-from .._exceptions import quote
-from .._storage import Stored
-
-FORMAT_VERSION = 1
-# What fits on a screen. The page has them all.
-_PRINTED_FINDINGS = _NOTEBOOK_COLUMNS = 10
+from .._display.words import verdict_title
+from .._exceptions import warn_if_asserted
+from .._leaks.result import Leaks
+from .._storage import FORMAT_VERSION, Stored, plain
+from .outcome import Entry, lone_entry
+from .report import Report
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -30,6 +27,10 @@ class Audit(Stored):
 
     Attributes
     ----------
+    sound : bool
+        Whether the split passed and no leak was found: what a CI job should assert.
+    leaks : Leaks or None
+        What the search for leaks found, or None if there was no search.
     passed : bool
         Whether ``pvalue > alpha``. A pass is an absence of evidence, not a proof.
     pvalue : float
@@ -47,6 +48,7 @@ class Audit(Stored):
     influential_rows : list
         The ten test rows that add most to Λ, most first, by the index of ``X_test``
         or else by position in it. Every split has such rows, even a sound one.
+        With ``time=`` it is empty.
     notes : tuple of str
         What was left out, reduced or assumed.
 
@@ -72,57 +74,53 @@ class Audit(Stored):
     _n_simulations: int
     _check_pvalues: dict[str, float]
     _profiles: tuple[Profile, ...]
+    leaks: Leaks | None = None
+    _entries: list[Entry] | None = None
+    _tolerance: float = 0.0
+    _is_forward: bool = False
 
-    def _headline(self) -> str:
-        verdict = "passes" if self.passed else "fails"
-        evidence = f"p = {self.pvalue:.3g}, alpha = {self.alpha:g}"
-        return f"The split {verdict} the audit ({evidence})."
+    @property
+    def sound(self) -> bool:
+        """Whether the split passed, and no leak was found."""
+        return self.passed and not (self.leaks is not None and self.leaks.found)
 
-    def _scope(self) -> str:
-        return (
-            f"{'Nothing stands out' if self.passed else 'It stands out'} among "
-            f"{self._n_simulations:,} random splits ({self.n_train:,} training and "
-            f"{self.n_test:,} test rows)."
+    def __bool__(self) -> bool:
+        return warn_if_asserted(self, "sound" if self.passed else "passed")
+
+    @property
+    def _report(self) -> Report:
+        entries = self._entries
+        if entries is None:
+            # Format 1 has findings alone.
+            entries = [
+                lone_entry(
+                    f.check, f.column, f.effect, f.pvalue, f.message, size=np.nan
+                )
+                for f in self.findings.itertuples()
+            ]
+        against = (
+            "earlier cuts of the series"
+            if self._is_forward
+            else f"{self._n_simulations:,} random splits"
+        )
+        return Report(
+            passed=self.passed,
+            evidence=f"p = {self.pvalue:.3g}, alpha = {self.alpha:g}"
+            + f", tolerance = {self._tolerance:g}" * bool(self._tolerance),
+            against=f"{against} ({self.n_train:,} training and "
+            f"{self.n_test:,} test rows)",
+            entries=entries,
+            leaks=self.leaks,
+            profiles=self._profiles,
+            influential_rows=self.influential_rows,
+            notes=self.notes,
         )
 
-    def _blame(self) -> str:
-        flagged = self.flagged_columns
-        return f"Flagged columns, worst first: {quote(flagged, 8)}." if flagged else ""
-
     def __repr__(self) -> str:
-        lines = [self._headline(), self._scope()]
-        lines += [
-            f"{row.Index + 1}. [{row.check}, p = {row.pvalue:.3g}] {row.message}"
-            for row in self.findings.head(_PRINTED_FINDINGS).itertuples()
-        ]
-        if (more := len(self.findings) - _PRINTED_FINDINGS) > 0:
-            lines.append(f"{more:,} more are in .findings and in .to_html().")
-            lines.append(self._blame())
-        return with_notes(lines, self.notes)
-
-    def _html(self, most: int | None) -> str:
-        by_column: dict[object, list[str]] = {}
-        for found in self.findings.itertuples():
-            by_column.setdefault(found.column, []).append(_finding(found))
-        profiles = {profile["name"]: profile for profile in self._profiles}
-        parts = [
-            f'<div class="verdict{"" if self.passed else " fails"}">'
-            f"<h1>{self._headline()}</h1><p>{self._scope()}</p>"
-            f"<p>{escape(self._blame())}</p></div>"
-        ]
-        for name, messages in list(by_column.items())[:most]:
-            figure = html.figure(profiles[name]) if name in profiles else ""
-            title = "Whole rows" if name is None else name
-            parts.append(html.section(title, html.items(messages) + figure))
-        if most is not None and len(by_column) > most:
-            parts.append(f"<p>to_html() shows {len(by_column) - most:,} more.</p>")
-        if not self.passed:
-            rows = escape(", ".join(map(str, self.influential_rows)))
-            parts.append(html.section("Test rows that add most to Λ", f"<p>{rows}</p>"))
-        return "".join(parts) + html.notes(self.notes)
+        return self._report.text()
 
     def _repr_html_(self) -> str:
-        return html.fragment(self._html(_NOTEBOOK_COLUMNS))
+        return self._report.fragment()
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """Make one self-contained page, with a chart of each flagged column.
@@ -144,9 +142,7 @@ class Audit(Stored):
         >>> audit_split(X[:120], X[120:]).to_html()[:15]
         '<!DOCTYPE html>'
         """
-        page = html.page(
-            f"Split audit: {'passed' if self.passed else 'failed'}", self._html(None)
-        )
+        page = self._report.page()
         if path is not None:
             Path(path).write_text(page, encoding="utf-8")
         return page
@@ -166,7 +162,7 @@ class Audit(Stored):
         >>> X = load_iris(as_frame=True).data
         >>> stored = audit_split(X[:120], X[120:]).to_dict()
         >>> stored["format_version"], stored["passed"]
-        (1, False)
+        (2, False)
         """
         return {
             "format_version": FORMAT_VERSION,
@@ -177,13 +173,14 @@ class Audit(Stored):
             "n_train": self.n_train,
             "n_test": self.n_test,
             "checks": dict(self._check_pvalues),
-            "findings": [
-                {key: _plain(value) for key, value in finding.items()}
-                for finding in self.findings.to_dict("records")
-            ],
-            "flagged_columns": [_plain(name) for name in self.flagged_columns],
-            "influential_rows": [_plain(label) for label in self.influential_rows],
+            "findings": plain(self.findings.to_dict("records")),
+            "flagged_columns": plain(self.flagged_columns),
+            "influential_rows": plain(self.influential_rows),
             "notes": list(self.notes),
+            "sound": self.sound,
+            "leaks": None if self.leaks is None else self.leaks.to_dict(),
+            "tolerance": self._tolerance,
+            "entries": plain(self._report.entries),
         }
 
     def plot(self, *, ax: Any = None) -> Any:
@@ -207,25 +204,21 @@ class Audit(Stored):
         """
         blamed = self.findings.dropna(subset="column").drop_duplicates("check")
         columns = dict(zip(blamed["check"], blamed["column"], strict=True))
-        pvalues = pd.Series(self._check_pvalues)
+        pvalues = dict(self._check_pvalues)
         if "order" in columns:
-            pvalues = pvalues.rename({"distribution": "order"})
+            # It is stored under the distribution check, which may have its own finding.
+            least_of = self.findings.groupby("check")["pvalue"].min()
+            del pvalues["distribution"]
+            pvalues |= least_of.filter(["order", "distribution"]).to_dict()
         least = 1 / (1 + self._n_simulations)
-        ax = audit_plots.plot_checks(pvalues, columns, self.alpha, least, ax)
-        ax.set_title(verdict_title(self.passed, self.pvalue))
+        ax = audit_plots.plot_checks(pd.Series(pvalues), columns, self.alpha, least, ax)
+        title = verdict_title(self.passed, self.pvalue)
+        if self.leaks is not None and self.leaks.found:
+            kinds = ", ".join(dict.fromkeys(self.leaks.findings["kind"]))
+            title = f"Not sound: the split leaks ({kinds})\n" + (
+                f"Its sides look alike (p = {self.pvalue:.3g})"
+                if self.passed
+                else title
+            )
+        ax.set_title(title)
         return ax
-
-
-def _finding(found: pd.Series) -> str:
-    label = f"{found.check}, p = {found.pvalue:.3g}"
-    return f"{escape(found.message)} <small>({label})</small>"
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.number | np.bool_):
-        value = value.item()
-    if isinstance(value, tuple):
-        return [_plain(part) for part in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, int) else str(value)

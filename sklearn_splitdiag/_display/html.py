@@ -19,6 +19,11 @@ _STYLE = """<style>
 .splitdiag section{border-top:1px solid #8886;padding:.8rem 0;break-inside:avoid}
 .splitdiag .pair{display:flex;flex-wrap:wrap;gap:.5rem 1.5rem}
 .splitdiag ul{flex:1 1 22rem;margin:0;padding-left:1.1rem}
+.splitdiag .pair>div{flex:1 1 22rem;min-width:0}
+.splitdiag .verdict h2{margin:.7rem 0 .3rem}
+.splitdiag .remedy{font-weight:600}
+.splitdiag summary{cursor:pointer;opacity:.8;margin:.4rem 0}
+.splitdiag code{background:#8882;border-radius:3px;padding:0 .2em}
 .splitdiag li{margin-bottom:.4rem}
 .splitdiag figure{flex:0 1 340px;margin:0}
 .splitdiag small,.splitdiag figcaption{font-size:.8rem;opacity:.8}
@@ -69,9 +74,11 @@ def figure(profile: Profile) -> str:
         if any(profile["missing"]):
             train, test = map(percent, profile["missing"])
             caption += f" Missing: {train} of training and {test} of test rows."
+    name = escape(str(profile["name"]))
     key = '<i class="train"></i> training <i class="test"></i> test'
     return (
-        f"<figure>{chart(profile)}<figcaption>{key}<br>{caption}</figcaption></figure>"
+        f"<figure>{chart(profile)}<figcaption>{name}: "
+        f"{key}<br>{caption}</figcaption></figure>"
     )
 
 

@@ -50,7 +50,7 @@ def sort_column(column: Column) -> SortedColumn:
         return SortedColumn(rows.astype(np.int32), ends_run, lengths, len(rows))
     values = column.values if column.values_differ else column.values * 0
     order = np.argsort(values)
-    changes = _changes(values[order])
+    changes = run_bounds(values[order])
     bounds = np.flatnonzero(changes)
     commonest = np.diff(bounds).argmax()
     return _toward(order, changes, bounds[commonest], bounds[commonest + 1], len(order))
@@ -62,11 +62,11 @@ def sort_sparse_column(matrix: sparse.csc_array, position: int) -> SortedColumn:
     values = matrix.data[stored][order]
     zero = int(np.searchsorted(values, 0))
     return _toward(
-        matrix.indices[stored][order], _changes(values), zero, zero, matrix.shape[0]
+        matrix.indices[stored][order], run_bounds(values), zero, zero, matrix.shape[0]
     )
 
 
-def _changes(ordered: np.ndarray) -> np.ndarray:
+def run_bounds(ordered: np.ndarray) -> np.ndarray:
     """Mark the bounds of the runs. Missing values sort last, as one run."""
     changes = np.ones(len(ordered) + 1, dtype=bool)
     np.not_equal(ordered[1:], ordered[:-1], out=changes[1:-1])

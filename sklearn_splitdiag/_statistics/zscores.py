@@ -13,53 +13,81 @@ from .sorting import SortedColumn
 # Large enough to hide NumPy's overhead, and small enough for the processor's cache.
 _BLOCK_CELLS = 2**17
 _SETS_AT_ONCE = 2**13
-# The standard deviation of Kolmogorov's distribution.
-_KOLMOGOROV_SPREAD = 0.26
 
 
 class ZScores(Protocol):
     """Evaluates several statistics, on splits whose two sides cover the table."""
-
-    # Whether a low value is as suspect as a high one.
-    two_sided: bool
 
     def evaluate(self, batch: Batch) -> np.ndarray:
         """Give statistics × splits."""
         ...
 
 
-def _contrast(sums: np.ndarray, moments: np.ndarray, batch: Batch) -> np.ndarray:
-    """Standardise the test rows' sums, given each score's mean, spread and skew."""
-    mean, spread, skew = moments[:, :, None]
+def unit_spread(batch: Batch) -> np.ndarray:
+    """Give the spread of the test rows' sum of a score whose own spread is 1."""
+    return np.sqrt(np.maximum(batch.n_test * batch.n_train, 1) / len(batch.test))
+
+
+def moments(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Give the mean, spread and skew of scores that have these shares of the rows."""
+    mean = (shares * scores).sum(axis=-1)
+    deviations = scores - mean[:, None]
+    squares = shares * deviations * deviations
+    spread = np.sqrt(squares.sum(axis=1))
+    skew = (squares * deviations).sum(axis=1) / np.maximum(spread, 1e-9) ** 3
+    return np.array([mean, spread, skew])
+
+
+def deviates(excess: np.ndarray, sizes: np.ndarray, batch: Batch) -> np.ndarray:
+    """Turn the excess of test rows in cells of given sizes into normal deviates.
+
+    This is the signed root of the G statistic, so exp(-z²/2) is near the
+    hypergeometric tail even for a cell of three rows.
+    """
     n = len(batch.test)
-    scale = np.sqrt(batch.n_test * batch.n_train / n)
-    z = (sums - mean * batch.n_test) / (np.where(spread > 0, spread, np.inf) * scale)
+    tested = (batch.n_test / n).astype(np.float32)
+    # A cell and the rest of the table tell the same, so the smaller is counted.
+    smaller = np.maximum(np.minimum(sizes, n - sizes), 1e-3).astype(np.float32)
+    excess = excess.astype(np.float32)
+    own = np.where(2 * sizes > n, np.float32(-1), np.float32(1)) * excess
+    squares = own * own / ((n - smaller) * (tested * (1 - tested)))
+    for gain, expected in ((own, smaller * tested), (-own, smaller * (1 - tested))):
+        ratio = np.maximum(gain / expected, np.float32(1e-6 - 1))
+        squares += 2 * expected * ((1 + ratio) * np.log1p(ratio) - ratio)
+    return np.copysign(np.sqrt(np.maximum(squares, 0)), excess)
+
+
+def standardise(excess: np.ndarray, moments: np.ndarray, batch: Batch) -> np.ndarray:
+    """Standardise the test rows' sums, less their expected values, given `moments`."""
+    _, spread, skew = moments.astype(np.float32)[:, :, None]
+    scale = unit_spread(batch).astype(np.float32)
+    z = excess.astype(np.float32) / (np.where(spread > 1e-6, spread, np.inf) * scale)
     # As in Bernstein's bound. Otherwise the long tails of a few rare levels or wild
     # rows would set the bar for their whole family.
-    lean = skew * ((batch.n_train - batch.n_test) / (3 * n * scale))
+    lean = (
+        skew
+        * ((batch.n_train - batch.n_test) / (3 * len(batch.test))).astype(np.float32)
+        / scale
+    )
     return z / np.sqrt(np.maximum(1 + lean * z, 0.5))
 
 
 def in_bytes(scores: np.ndarray) -> np.ndarray:
     """Round scores to 255 steps. Their sums are then exact, and ties stay ties."""
-    low, high = scores.min(), scores.max()
-    return np.rint((scores - low) * (255 / ((high - low) or 1))).astype(np.uint8)
+    low = scores.min(axis=-1, keepdims=True)
+    span = scores.max(axis=-1, keepdims=True) - low
+    return np.rint((scores - low) * (255 / np.where(span > 0, span, 1))).astype(
+        np.uint8
+    )
 
 
 class Means:
     """The test rows' mean of each of some scores, which are bytes."""
 
-    two_sided = True
-
     def __init__(self, scores: Sequence[np.ndarray]) -> None:
         self.scores = np.stack(scores)
         shares = np.array([np.bincount(s, minlength=256) / len(s) for s in scores])
-        mean = shares @ np.arange(256)
-        deviations = np.arange(256) - mean[:, None]
-        squares = shares * deviations * deviations
-        spread = np.sqrt(squares.sum(axis=1))
-        skew = (squares * deviations).sum(axis=1) / np.maximum(spread, 1e-9) ** 3
-        self.moments = np.array([mean, spread, skew])
+        self.moments = moments(np.arange(256), shares)
 
     def evaluate(self, batch: Batch) -> np.ndarray:
         sums = np.zeros((len(self.scores), len(batch)))
@@ -69,29 +97,48 @@ class Means:
             block = slice(start, start + step)
             mask = batch.test[block].astype(np.float32)
             sums += self.scores[:, block].astype(np.float32) @ mask
-        return _contrast(sums, self.moments, batch)
+        return standardise(
+            sums - self.moments[0, :, None] * batch.n_test, self.moments, batch
+        )
+
+
+class SampleMeans(Means):
+    """The same on a sample of the rows, to which the scores belong."""
+
+    def __init__(self, rows: np.ndarray, scores: Sequence[np.ndarray]) -> None:
+        super().__init__([each for several in scores for each in several])
+        self.rows = rows
+
+    def evaluate(self, batch: Batch) -> np.ndarray:
+        return super().evaluate(Batch(batch.test[self.rows]))
 
 
 class Shares:
     """The share of the test rows in each of some sets of rows."""
 
-    two_sided = True
-
     def __init__(self, sets: Sequence[np.ndarray]) -> None:
         bounds = np.cumsum([0, *map(len, sets)])
         self.sets = RowSets(np.concatenate(sets), bounds)
 
+    def _excess(self, batch: Batch) -> np.ndarray:
+        expected = self.sets.sizes[:, None] * batch.n_test / len(batch.test)
+        return self.sets.count(batch.test) - expected
+
     def evaluate(self, batch: Batch) -> np.ndarray:
         share = self.sets.sizes / len(batch.test)
-        spread = np.sqrt(share * (1 - share))
-        moments = np.array([share, spread, (1 - 2 * share) / np.maximum(spread, 1e-9)])
-        return _contrast(self.sets.count(batch.test), moments, batch)
+        of_sets = moments(np.arange(2), np.column_stack([1 - share, share]))
+        return standardise(self._excess(batch), of_sets, batch)
+
+
+class Cells(Shares):
+    """The same for sets of a few rows, in which only a long tail can be evidence."""
+
+    def evaluate(self, batch: Batch) -> np.ndarray:
+        return deviates(self._excess(batch), self.sets.sizes[:, None], batch)
 
 
 class _ByClass:
     """Totals over classes of rows. Each statistic has classes of its own."""
-
-    two_sided = False
 
     def __init__(self, classes: Sequence[RowSets]) -> None:
         self.n_statistics = len(classes)
@@ -131,9 +178,7 @@ class Seen(_ByClass):
 
 
 class Distances:
-    """Each column's KS distance, taken at the ends of bins."""
-
-    two_sided = False
+    """Each column's KS distance at the ends of bins, scaled as a gap at the median."""
 
     def __init__(self, columns: Sequence[SortedColumn]) -> None:
         self.blocks = list(bin_columns(columns, columns[0].n_rows))
@@ -144,4 +189,4 @@ class Distances:
             for block in self.blocks
         ]
         scale = np.sqrt(batch.n_test * batch.n_train * len(batch.test))
-        return np.concatenate(gaps) / (scale * _KOLMOGOROV_SPREAD)
+        return 2 * np.concatenate(gaps) / scale

@@ -4,31 +4,14 @@ import json
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+from planted import first, honest
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import train_test_split
 from tables import halves, mixed, real
 
-from sklearn_splitdiag import audit_split
-
-
-def honest(n=1000):
-    rng = np.random.default_rng(3)
-    a = rng.normal(size=n)
-    table = pd.DataFrame(
-        {
-            "a": a,
-            "b": a + rng.normal(size=n) / 3,
-            "c": rng.choice(["Köln", "New York", "Lima"], n),
-            "d": rng.integers(30, size=n),
-            "e": rng.normal(size=n),
-        },
-        index=[f"row {i}" for i in range(n)],
-    )
-    return halves(table, n // 5)
-
-
-def first(test, count):
-    return np.arange(len(test)) < count
+from sklearn_splitdiag import SplitDiagnostic, SplitWarning, audit_split, diagnose_split
 
 
 @pytest.mark.parametrize(
@@ -80,7 +63,7 @@ def test_effects_are_in_the_columns_own_terms():
 
 
 def test_an_honest_split_gets_a_short_report():
-    audit = audit_split(*honest(), random_state=0)
+    audit = audit_split(*honest(), leaks=False, random_state=0)
     assert (audit.passed, audit.flagged_columns, len(audit.findings)) == (True, [], 0)
     assert len(str(audit).splitlines()) == 2
 
@@ -163,7 +146,7 @@ def test_to_dict_is_strict_json():
     X.index = pd.MultiIndex.from_product([pd.date_range("2024", periods=100), [1, 2]])
     stored = audit_split(*halves(X), random_state=0).to_dict()
     assert json.loads(json.dumps(stored, allow_nan=False)) == stored
-    assert stored["format_version"] == 1
+    assert stored["format_version"] == 2
     assert sorted(stored["flagged_columns"], key=str) == [5, ["a", 1]]
 
 
@@ -196,3 +179,159 @@ def test_cut_tails_are_described_by_their_bounds():
     findings = audit_split(x.drop(test.index), test, random_state=0).findings
     (message,) = findings.query("check == 'spread'")["message"]
     assert "outside 100 to 899 in 0.0% of test rows and 25.0% of training" in message
+
+
+@pytest.mark.parametrize("few", [True, False])
+def test_too_few_or_too_many_outlying_rows(few):
+    X = np.random.default_rng(0).normal(size=(1000, 40))
+    by_distance = np.argsort(np.square(X).sum(axis=1) * (1 if few else -1))
+    test = by_distance[:400:2]
+    found = audit_split(
+        np.delete(X, test, 0), X[test], leaks=False, random_state=0
+    ).findings
+    (outliers,) = found.query("check == 'outliers'").itertuples()
+    assert outliers.effect == pytest.approx(-0.25 if few else 0.37, abs=0.03)
+    assert f"too {'few' if few else 'many'} outlying rows" in outliers.message
+
+
+def test_a_rare_class_that_doubles_is_named_and_is_not_tiny():
+    y = [np.where(np.arange(30_000) < count, "fraud", "fine") for count in (100, 200)]
+    X = np.zeros((30_000, 1))
+    audit = audit_split(X, X, *y, leaks=False, n_simulations=99, random_state=0)
+    message = audit.findings["message"][0]
+    assert "'fraud' in 0.7% of test rows and 0.3%" in message
+    assert "tiny" not in message
+
+
+@pytest.mark.parametrize("rare", ["fraud", 7])
+def test_a_class_that_a_side_lacks_is_noted(rare):
+    train, test = honest(200)
+    y = pd.Series([rare] * 3 + [type(rare)()] * 197)
+    assert (
+        f"No test row has 'y' equal to {rare!r}"
+        in audit_split(train, test, y[:160], y[160:]).notes[-1]
+    )
+    assert "No training row" in audit_split(train, test, y[40:], y[:40]).notes[-1]
+
+
+@pytest.mark.parametrize("test", [audit_split, diagnose_split])
+def test_asserting_a_failed_result_warns(test):
+    train, held_out = honest(200)
+    assert test(train, held_out, random_state=0)
+    with pytest.warns(SplitWarning, match=r"Test `\.passed` instead"):
+        assert test(train, held_out.assign(a=held_out.a + 3), random_state=0)
+
+
+def test_the_plot_has_order_beside_distribution():
+    train, test = halves(mixed(400).assign(key=np.arange(400)), 100)
+    audit = audit_split(train, test.assign(age=test.age + 0.5), random_state=0)
+    labels = {label.get_text() for label in audit.plot().get_yticklabels()}
+    assert {"order: key", "distribution: age"} <= labels
+    assert "pass time='key'" in str(audit)
+
+
+def test_findings_on_sparse_text_name_its_columns_and_words():
+    rng = np.random.default_rng(0)
+    texts = [
+        " ".join(f"w{word}" for word in rng.integers(200, size=8)) for _ in range(400)
+    ]
+    vectoriser = TfidfVectorizer()
+    test = [text + " refund" * (i % 2) for i, text in enumerate(texts[:100])]
+    audit = audit_split(
+        texts[100:], test, columns=vectoriser.fit_transform, random_state=0
+    )
+    assert audit.flagged_columns[0] == vectoriser.vocabulary_["refund"]
+    assert all(isinstance(name, int) for name in audit.flagged_columns)
+    assert "('refund')" in audit.findings["message"][0]
+    assert "component" not in " ".join(audit.findings["message"])
+
+
+@pytest.mark.parametrize(
+    "container", [pd.DataFrame, lambda t: pl.from_pandas(t).to_arrow(), pl.from_pandas]
+)
+def test_target_takes_y_out_of_whole_tables(container):
+    train, test = (side.reset_index(drop=True) for side in honest(300))
+    test = test.assign(b=test.b + 1)[::-1].reset_index(drop=True)
+    whole = container(train), container(test[test.columns[::-1]])
+    apart = train.drop(columns="b"), test.drop(columns="b"), train.b, test.b
+    found, expected = (
+        audit_split(*whole, target="b", random_state=0),
+        audit_split(*apart, random_state=0),
+    )
+    assert found.to_dict() == expected.to_dict()
+    assert "target" in found.findings["check"].tolist()
+
+
+def test_target_by_position_in_strata_and_misused():
+    train, test = honest(300)
+    arrays = (
+        side[["a", "b", "e"]].to_numpy() + (side is test) * np.array([0, 0, 2])
+        for side in (train, test)
+    )
+    assert audit_split(*arrays, target=1, random_state=0).flagged_columns[0] == 2
+    by_name, by_y = (
+        audit_split(train, test, target="c", stratify=s, random_state=0)
+        for s in ("c", True)
+    )
+    assert by_name.pvalue == by_y.pvalue
+    with pytest.raises(ValueError, match="target names 'price'"):
+        audit_split(train, test, target="price")
+    with pytest.raises(ValueError, match="y is given too"):
+        audit_split(train, test, train.a, test.a, target="a")
+
+
+def test_a_random_split_with_a_leak_is_not_sound():
+    sides = train_test_split(real("AER", "Guns"), random_state=0)
+    audit = audit_split(*sides, target="violent", random_state=0)
+    assert (audit.passed, audit.sound, audit.to_dict()["sound"]) == (True, False, False)
+    assert "state" in audit.leaks.findings["column"].tolist()
+    for view in (
+        str(audit),
+        audit.to_html(),
+        audit._repr_html_(),
+        audit.plot().get_title(),
+    ):
+        assert "Not sound" in view
+        assert "split passes" not in view
+    with pytest.warns(SplitWarning, match=r"\.sound"):
+        assert audit
+    assert audit_split(*sides, target="violent", leaks=["copies"], random_state=0).sound
+
+
+def test_the_search_leaves_the_pvalue_and_the_callers_state_alone():
+    states = [np.random.RandomState(0) for _ in range(2)]
+    on, off = (
+        audit_split(*honest(300), target="b", leaks=leaks, random_state=state)
+        for leaks, state in zip((True, False), states, strict=True)
+    )
+    assert (on.pvalue, states[0].rand()) == (off.pvalue, states[1].rand())
+    assert (off.leaks, off.sound) == (None, off.passed)
+
+
+def test_a_forward_split_is_judged_by_earlier_cuts():
+    rng = np.random.default_rng(0)
+    series = pd.DataFrame(
+        {
+            "day": pd.date_range("2020", periods=600),
+            "load": 50 + rng.normal(size=600).cumsum() / 3,
+        }
+    )
+    train, test = series[:480], series[480:]
+    assert not audit_split(train, test, random_state=0).passed
+    assert audit_split(train, test, time="day").sound
+    broken = test.assign(load=test["load"] * 10)
+    audit = audit_split(train, broken, time="day")
+    assert (audit.flagged_columns, audit.to_html().count("<svg")) == (["load"], 1)
+    assert "earlier cuts" in str(audit)
+    backward = audit_split(
+        test.set_index("day"), train.set_index("day"), time="day", tolerance=0.9
+    )
+    assert backward.findings["check"].tolist() == ["time"]
+    backward.plot()
+
+    check = SplitDiagnostic(time="day", on_shift="warn", leaks=False).fit(train)
+    assert check.audit(broken).pvalue == audit.pvalue == check.score(broken)
+    assert check.diagnose(test).passed
+    check.transform(train), check.transform(test)
+    with pytest.warns(SplitWarning, match="load"):
+        check.transform(broken)

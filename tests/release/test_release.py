@@ -63,6 +63,7 @@ def test_a_stored_audit_is_whole():
     audit, expected = opened("failed audit"), stored("audit")
     found = audit.to_dict()
     del expected["format_version"]
+    assert (audit.leaks, audit.sound) == (None, False)
     assert {key: found[key] for key in expected} == expected
     for view in (str(audit), audit.to_html(), audit._repr_html_()):
         assert "Kyiv" in view
@@ -87,7 +88,16 @@ def test_a_released_call_is_still_valid(name, old):
     assert [p for p in new if p not in old and not p[2]] == []
 
 
-@pytest.mark.parametrize(("name", "expected"), stored("seeded").items())
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [item for item in stored("seeded").items() if "audit" not in item[0]],
+)
 def test_a_seeded_result_is_unchanged(name, expected):
     skip_if_rounding_differs(name)
     assert recipes.SEEDED[name]() == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("scheme", recipes.SCHEMES)
+def test_the_audit_keeps_its_verdict_though_new_checks_move_its_pvalue(scheme):
+    name = f"test by audit, {scheme}"
+    assert (recipes.SEEDED[name]()[0] > 0.05) == (stored("seeded")[name][0] > 0.05)

@@ -4,16 +4,23 @@ import literal
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse, stats
 from tables import continuous
 
 from sklearn_splitdiag import diagnose_split, ks_distance, lambda_distance
+from sklearn_splitdiag._audit.pooled import Ranks
 from sklearn_splitdiag._permutation.null import Null
 from sklearn_splitdiag._schemes.batch import Batch
 from sklearn_splitdiag._statistics import zscores
 from sklearn_splitdiag._statistics.counting import RowSets
+from sklearn_splitdiag._statistics.histograms import (
+    N_BINS,
+    BinMeans,
+    Histograms,
+    quantile_cuts,
+)
 from sklearn_splitdiag._statistics.kolmogorov import KolmogorovSmirnov
 from sklearn_splitdiag._statistics.mahalanobis import Lambda
 from sklearn_splitdiag._table.reading import Data, read_table
@@ -169,3 +176,37 @@ def test_a_mean_without_skew_reads_as_its_z_score():
         for train, test in sides(scores, batch)
     ]
     assert zscores.Means([scores]).evaluate(batch)[0] == pytest.approx(expected)
+
+
+@given(seeds, st.integers(12, 900))
+def test_a_cells_deviate_is_the_root_of_the_g_statistic(seed, size):
+    batch = random_batch(np.random.default_rng(seed), 5000, 3)
+    found = zscores.Cells([np.arange(size // 4)]).evaluate(batch)[0]
+    for z, is_test in zip(found, batch.test.T, strict=True):
+        counts = stats.contingency.crosstab(np.arange(5000) < size // 4, is_test).count
+        g = stats.chi2_contingency(counts, correction=False, lambda_=0).statistic
+        assert z * z == pytest.approx(g, rel=0.01, abs=1e-3)
+        assert z * (is_test[: size // 4].mean() - is_test.mean()) >= 0
+
+
+@given(seeds, st.sampled_from([12, 90, 700, 17_000]), st.sampled_from([0, 1, 9]))
+@settings(max_examples=25)
+def test_histograms_count_what_they_say(seed, n, digits):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, 2)).round(digits)
+    X[rng.random((n, 2)) < [0, 0.2]] = np.nan
+    ranks, batch = [Ranks(column) for column in X.T], random_batch(rng, n, 4)
+    cuts = np.array([quantile_cuts(each.bounds) for each in ranks])
+    histograms = Histograms([each.order for each in ranks], cuts)
+    excess, scores = histograms.excess(batch), rng.integers(256, size=(2, N_BINS))
+    means = BinMeans(histograms, scores)(excess, batch)
+    for i, column in enumerate(X.T):
+        edges = np.append(-np.inf, np.sort(column))[cuts[i]]
+        below = column <= edges[:, None]
+        assert below.sum(axis=1).tolist() == cuts[i].tolist()
+        expected = below @ (batch.test - batch.test.mean(axis=0))
+        assert excess[i] == pytest.approx(expected, abs=2e-3)
+        by_row = scores[i, (~below).sum(axis=0) - 1].astype(np.uint8)
+        assert means[i] == pytest.approx(
+            zscores.Means([by_row]).evaluate(batch)[0], abs=1e-3
+        )

@@ -1,7 +1,8 @@
 """The audit's checks. Each module's `contrasts` yields what it compares.
 
-A check is one family of the calibration. Every family costs power, so kindred
-contrasts share one.
+Every check costs the others some power. One whose faults leave overwhelming evidence
+therefore sets `CHANCE`, and counts only what fewer than that share of row-wise splits
+give. That leaves most of `alpha` to the biases that are faint.
 """
 
 from importlib import import_module
@@ -17,6 +18,11 @@ _NAMES = [
     "relation",
     "target",
     "outliers",
+    "extremes",
+    "spikes",
+    "rounding",
+    "bands",
+    "corners",
 ]
 
-CHECKS = {name: import_module(f".{name}", __name__).contrasts for name in _NAMES}
+CHECKS = {name: import_module(f".{name}", __name__) for name in _NAMES}

@@ -11,22 +11,25 @@ from ..._statistics.counting import RowSets
 from ..._statistics.zscores import Seen
 from ..contrast import Contrast, Prepared
 from ..finding import Finding, Sides
-from ..pooled import Pooled, distinct_share, row_hashes
+from ..pooled import Pooled, row_hashes
 
 
 @dataclass(frozen=True, eq=False)
 class Copies(Contrast):
     sets: RowSets
+    two_sided = False
 
     def describe(self, sides: Sides, z: float) -> Finding:
-        tested = sides.tested(self.sets)
-        count = int(tested[tested < self.sets.sizes].sum())
+        copied = sides.in_sets(self.sets, sides.tested(self.sets) < self.sets.sizes)
+        count = int(copied.sum())
         share = count / len(sides.test)
         fact = (
             f"{count:,} test rows ({percent(share)}) are copies of training rows, "
             "more than the table's duplicates would give by chance."
         )
-        return Finding(share, fact, "Remove the duplicates, and then split again.")
+        return Finding(
+            share, fact, "Remove the duplicates, and then split again.", copied
+        )
 
 
 def contrasts(pooled: Pooled) -> Iterator[Prepared]:
@@ -34,7 +37,11 @@ def contrasts(pooled: Pooled) -> Iterator[Prepared]:
     columns = [
         column
         for column in pooled.table.dense_columns
-        if not (column.is_integer and distinct_share(column) == 1)
+        if not (
+            column.is_integer
+            and column in pooled.amounts
+            and pooled.amounts[column].n_distinct == pooled.table.n_rows
+        )
     ]
     if columns:
         codes = pd.factorize(row_hashes(columns))[0]

@@ -1,18 +1,22 @@
 """Higher or lower values."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..._statistics.zscores import Means, in_bytes
+from ..._statistics.histograms import BinMeans
 from ..contrast import OfColumn, Prepared
 from ..finding import MOVED, Finding, Sides, value_of
-from ..pooled import Pooled
+from ..pooled import Pooled, Ranks
 
 _SECONDS_PER_DAY = 86_400
 
 
+@dataclass(frozen=True, eq=False)
 class Location(OfColumn):
+    ranks: Ranks
+
     def describe(self, sides: Sides, z: float) -> Finding:
         column = self.column
         values = sides.finite(column)
@@ -27,9 +31,15 @@ class Location(OfColumn):
             f"rows: mean {mean}, median {median}."
         )
         unit = 1 if column.kind == "number" else _SECONDS_PER_DAY
-        return Finding((means[0] - means[1]) / unit, fact, MOVED)
+        return Finding((means[0] - means[1]) / unit, fact, MOVED, self.ranks.scores)
 
 
 def contrasts(pooled: Pooled) -> Iterator[Prepared]:
-    for column, ranks in pooled.amounts.items():
-        yield Location(column), Means, in_bytes(ranks.scores.astype(np.float32))
+    """Compare the mean ranks, as Wilcoxon's test does."""
+    for columns, histograms in pooled.binned:
+        located = [Location(column, pooled.amounts[column]) for column in columns]
+        yield (
+            located,
+            histograms.zscores,
+            BinMeans(histograms, histograms.percentiles()),
+        )

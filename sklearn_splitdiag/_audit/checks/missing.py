@@ -12,10 +12,11 @@ from ..pooled import Pooled
 
 class Missing(OfColumn):
     def describe(self, sides: Sides, z: float) -> Finding:
-        column = self.column
-        effect, words = sides.shares(np.isnan(column.values))
-        remedy = "Check that both sides were collected and cleaned in the same way."
-        return Finding(effect, f"`{column.name}` is missing in {words}.", remedy)
+        return sides.of_shares(
+            np.isnan(self.column.values),
+            f"`{self.name}` is missing",
+            "Check that both sides were collected and cleaned in the same way.",
+        )
 
 
 def contrasts(pooled: Pooled) -> Iterator[Prepared]:

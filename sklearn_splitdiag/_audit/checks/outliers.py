@@ -10,19 +10,28 @@ from ..contrast import Contrast, Prepared
 from ..finding import RESPLIT, Finding, Sides
 from ..pooled import Pooled, Ranks
 
+# It names no column, so the checks that do come first.
+CHANCE = 0.005
+
 
 @dataclass(frozen=True, eq=False)
 class Outliers(Contrast):
     is_outlying: np.ndarray
 
     def describe(self, sides: Sides, z: float) -> Finding:
-        effect, words = sides.shares(self.is_outlying)
+        effect, words = (
+            sides.difference(self.is_outlying),
+            sides.shares(self.is_outlying),
+        )
         fact = (
             f"The test side has too {'few' if z < 0 else 'many'} outlying rows: the "
             f"most outlying fifth of the table holds {words}."
         )
         return Finding(
-            effect, fact, RESPLIT if z < 0 else f"See influential_rows. {RESPLIT}"
+            effect,
+            fact,
+            RESPLIT if z < 0 else f"See influential_rows. {RESPLIT}",
+            self.is_outlying,
         )
 
 

@@ -8,13 +8,14 @@ import numpy as np
 from ..._statistics.zscores import Means, in_bytes
 from ..contrast import Contrast, Prepared
 from ..finding import RESPLIT, SAME_UNITS, Finding, Sides, label_of
-from ..pooled import Pooled, Scored, level_scores, row_hashes
+from ..pooled import Pooled, Scored
 
-# These three bound the time: correlations are quadratic in the columns, and each
-# pair costs a byte for every row.
-_PAIRED_COLUMNS = 1000
-_PAIR_CELLS = 2**25
-_CORRELATED_ROWS = 20_000
+# A relation that is broken in many rows leaves strong evidence.
+CHANCE = 0.01
+# Each pair costs a byte for every row, so a long table gets fewer.
+_PAIR_CELLS = 2**24
+# Weaker pairs have no agreement to lose. The check of corners watches them.
+_RELATED = 0.1
 # Only so close a partner shows a column's shift better than the column alone does.
 _CLOSE = 0.8
 
@@ -37,6 +38,12 @@ class Pair(Contrast):
         first, second = (s.scores.astype(np.float32) for s in (self.first, self.second))
         return first - self.sign * second
 
+    def correlations(self, sides: Sides) -> tuple[float, float]:
+        """Correlate the two scores on the test rows, then on the training rows."""
+        a, b = self.first.scores, self.second.scores
+        test, train = sides.test, sides.train
+        return correlation(a[test], b[test]), correlation(a[train], b[train])
+
     def names(self) -> tuple[str, str]:
         return _named(self.first), self.second_name or _named(self.second)
 
@@ -47,19 +54,16 @@ class Agreement(Pair):
 
     def describe(self, sides: Sides, z: float) -> Finding:
         first, second = self.names()
-        test, train = map(self._correlation, (sides.test, sides.train))
+        test, train = self.correlations(sides)
         fact = (
             f"{first} keeps {'more' if z < 0 else 'less'} closely to {second} in test "
             f"rows than in training rows: rank correlation {test:.2f} against "
             f"{train:.2f}."
         )
         aligned = "Check that no join, sort or shuffle has misaligned the rows."
-        return Finding(test - train, fact, RESPLIT if z < 0 else aligned)
-
-    def _correlation(self, rows: np.ndarray) -> float:
-        a, b = (each.scores[rows].astype(float) for each in (self.first, self.second))
-        spread = a.std() * b.std()
-        return float(np.mean((a - a.mean()) * b) / spread) if spread else 0.0
+        return Finding(
+            test - train, fact, RESPLIT if z < 0 else aligned, np.abs(self.gaps())
+        )
 
 
 class Offset(Pair):
@@ -75,7 +79,13 @@ class Offset(Pair):
             f"{first} is {words[int(shift < 0)]} in test rows than {second} suggests, "
             f"by {abs(shift):.2g} standard deviations of its normal score."
         )
-        return Finding(shift, fact, SAME_UNITS)
+        return Finding(shift, fact, SAME_UNITS, gaps)
+
+
+def correlation(a: np.ndarray, b: np.ndarray) -> float:
+    a, b = a.astype(float), b.astype(float)
+    spread = a.std() * b.std()
+    return float(np.mean((a - a.mean()) * b) / spread) if spread > 1e-9 else 0.0
 
 
 def _named(scored: Scored) -> str:
@@ -87,24 +97,19 @@ def _named(scored: Scored) -> str:
 
 def contrasts(pooled: Pooled) -> Iterator[Prepared]:
     """Pair each column with its closest partner, and add the closest other pairs."""
-    scored: list[Scored] = []
-    for column in pooled.table.dense_columns[-_PAIRED_COLUMNS:]:
-        if column.has_levels:
-            scored += level_scores(column, 1)
-        elif column in pooled.amounts:
-            scored.append(Scored(column, pooled.amounts[column].scores))
+    scored = pooled.scored
     if (count := len(scored)) < 2:
         return
-    # Rows are picked by their content: their positions would betray their side.
-    rows = np.argsort(row_hashes([each.column for each in scored]))[:_CORRELATED_ROWS]
+    rows = pooled.sample
     sample = np.array([each.scores[rows] for each in scored], dtype=float)
     correlations = (sample @ sample.T / len(rows)).round(9)
     strength = np.abs(correlations) - 9 * np.eye(count)
     rank = strength.copy()
     rank[np.arange(count), strength.argmax(axis=1)] += 9
     first, second = np.triu_indices(count, 1)
-    most = min(2 * count, max(32, _PAIR_CELLS // pooled.table.n_rows))
+    most = min(2 * count, max(16, _PAIR_CELLS // pooled.table.n_rows))
     chosen = np.argsort(-np.maximum(rank, rank.T)[first, second], kind="stable")[:most]
+    chosen = chosen[strength[first[chosen], second[chosen]] >= _RELATED]
     for a, b in zip(first[chosen], second[chosen], strict=True):
         sign = -1.0 if correlations[a, b] < 0 else 1.0
         yield Agreement(scored[a], scored[b], sign).prepared()

@@ -10,10 +10,12 @@ from ..._statistics.zscores import Unseen
 from ..contrast import OfColumn, Prepared
 from ..finding import Finding, Sides, label_of
 from ..pooled import Pooled
-from .levels import respellings, rows_by_level
+from .levels import rows_by_level
 
 
 class NewLevels(OfColumn):
+    two_sided = False
+
     def describe(self, sides: Sides, z: float) -> Finding:
         column = self.column
         test, train = sides.level_counts(column)
@@ -25,7 +27,7 @@ class NewLevels(OfColumn):
             f"of test rows: {quote(labels)}."
         )
         remedy = "Stratify by this column, or see that the model copes with new levels."
-        return Finding(share, fact, respellings(column, sides) or remedy)
+        return Finding(share, fact, remedy, np.isin(column.values, new))
 
 
 def contrasts(pooled: Pooled) -> Iterator[Prepared]:

@@ -1,0 +1,101 @@
+"""Levels that one side spells differently, or has exchanged."""
+
+from itertools import combinations
+
+import numpy as np
+
+from ..._table.model import Column
+from ..._table.notes import folded
+from ..finding import Sides, exact_value, label_of
+from ..pooled import Pooled, commonest
+from .cause import Cause
+
+# Every pair of the commonest levels is tried, against so many other columns.
+_MOST_LEVELS = 12
+_MOST_COLUMNS = 40
+# The fall in chi-square that an exchange must give: a z of 6, for up to 66 pairs.
+_CLEAR = 36
+
+
+def respelled(column: Column, sides: Sides) -> Cause | None:
+    """Name the levels of one side that the other spells differently."""
+    if not column.has_levels:
+        return None
+    test, train = sides.level_counts(column)
+    if test.all() and train.all():
+        return None
+    in_training: dict[str, list[int]] = {}
+    for level in np.flatnonzero(train).tolist():
+        in_training.setdefault(folded(column.levels[level]), []).append(level)
+    pairs = [
+        (level, twin)
+        for level in np.flatnonzero(test).tolist()
+        for twin in in_training.get(folded(column.levels[level]), ())
+        if not (train[level] and test[twin])
+    ]
+    if not pairs:
+        return None
+    spelled = "; ".join(
+        f"{label_of(column, a)!r} in test and {label_of(column, b)!r} in training"
+        for a, b in pairs[:3]
+    )
+    return Cause(
+        "spelling",
+        f"Levels of `{column.name}` differ only in case, spacing or accents: "
+        f"{spelled}.",
+        "Spell them alike on both sides.",
+        np.isin(column.values, [level for level, _ in pairs]) & sides.mask(),
+    )
+
+
+def swapped(column: Column, pooled: Pooled, sides: Sides) -> Cause | None:
+    """Find two levels whose shares, and whose rows' other columns, fit if exchanged."""
+    values, codes = np.unique(column.values, return_inverse=True)
+    levels = commonest(np.bincount(codes) * ~np.isnan(values), _MOST_LEVELS)
+    others = [s.scores for s in pooled.scored if s.column is not column][
+        -_MOST_COLUMNS:
+    ]
+    counts = np.array(
+        [
+            np.bincount(codes[r], minlength=len(values))
+            for r in (sides.test, sides.train)
+        ]
+    )
+    sums = np.array(
+        [
+            [np.bincount(codes[rows], s[rows], len(values)) for s in others]
+            for rows in (sides.test, sides.train)
+        ]
+    ).reshape(2, len(others), len(values))
+    means = sums / np.maximum(counts, 1)[:, None]
+    shares = counts / [[len(sides.test)], [len(sides.train)]]
+
+    def misfit(test: int, train: int) -> np.ndarray:
+        """Give chi-squares of a level's test rows against a level's training rows."""
+        gap = 2 * (
+            np.arcsin(shares[0, test] ** 0.5) - np.arcsin(shares[1, train] ** 0.5)
+        )
+        variance = 1 / counts[0, test] + 1 / counts[1, train]
+        gaps = means[0, :, test] - means[1, :, train]
+        return np.array([(gap / sides.noise) ** 2, gaps @ gaps / variance])
+
+    best, most = None, _CLEAR
+    for a, b in combinations(levels, 2):
+        before, after = misfit(a, a) + misfit(b, b), misfit(a, b) + misfit(b, a)
+        # Other columns may be correlated, or have faults of their own.
+        fits = after[0] < 20 and after[1] < before[1] + 10
+        if fits and (gain := np.sum(before - after)) > most:
+            best, most = (a, b), gain
+    if best is None:
+        return None
+    first, second = (
+        repr(label_of(column, int(v))) if column.has_levels else exact_value(column, v)
+        for v in values[list(best)]
+    )
+    return Cause(
+        "swapped levels",
+        f"Test rows in which `{column.name}` is {first} look like training rows in "
+        f"which it is {second}, and the reverse: probably the two levels are swapped.",
+        "Encode both sides with one mapping, fitted on the training rows.",
+        np.isin(codes, best) & sides.mask(),
+    )

@@ -1,0 +1,179 @@
+"""What was done to a whole side of a column: a cut, a shift, a factor or a sign."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from ..._display.words import number
+from ..finding import amount_of, value_of
+from .cause import ALIKE, Cause, Sample, distance, occurrences, thinned
+
+# Between common units: of time, bytes, miles, pounds, inches, feet and degrees.
+_CONVERSIONS = np.array(
+    [7, 12, 24, 60, 365, 3600, 1024, 1.609344, 2.20462, 2.54, 3.28084, 1.8]
+)
+CONVERSIONS = np.append(_CONVERSIONS, 1 / _CONVERSIONS)
+# A change is estimated to about this share of its size, so ties may miss by as much.
+_SLACK = 0.1
+# The share of a side that must be back among the other's very values, for a proof.
+_ON_GRID = 0.25
+UNITS = "Convert both sides to the same units."
+
+
+def cut(sample: Sample) -> Cause | None:
+    """Find sides that meet without overlapping."""
+    ours, theirs = sample.ours, sample.theirs
+    gap, steps = ours[0] - theirs[-1], np.append(np.diff(ours), np.diff(theirs))
+    if not 0 <= gap <= 2 * steps.max(initial=0) or len(steps) < 20:
+        return None
+    # One wild value makes a wide step, which says nothing of the place where they meet.
+    if gap > 2 * np.median(steps[steps > 0]) and gap > 0.05 * (
+        np.median(ours) - np.median(theirs)
+    ):
+        return None
+    if min(np.mean(ours > theirs[-1]), np.mean(theirs < ours[0])) < 0.5:
+        return None
+    return Cause(
+        "cut",
+        f"{sample.name} is at least {value_of(sample.column, ours[0])} in all "
+        f"{sample.side} rows and at most {value_of(sample.column, theirs[-1])} in all "
+        f"{sample.other} rows: the table was sorted or cut by this column.",
+        "Shuffle before splitting, unless the score is meant to measure extrapolation.",
+    )
+
+
+@dataclass(frozen=True)
+class _Change:
+    """Our values are theirs times `factor`, plus `shift`."""
+
+    factor: float = 1.0
+    shift: float = 0.0
+
+    def undone(self, values: np.ndarray) -> np.ndarray:
+        return ((values - self.shift) / self.factor)[:: int(np.sign(self.factor))]
+
+
+def _round(value: float, digits: int) -> float:
+    return float(f"{value:.{digits}g}")
+
+
+def _changes(sample: Sample) -> Iterator[tuple[float, _Change]]:
+    """Yield changes to try, with handicaps in standard errors: simple ones lead."""
+    ours, theirs = thinned(sample.ours), thinned(sample.theirs)
+
+    def middle(values: np.ndarray) -> float:
+        return float(stats.trim_mean(values, 0.1))
+
+    shift = middle(ours) - middle(theirs)
+    modes = stats.mode(ours).mode - stats.mode(theirs).mode
+    for digits in (1, 2, 3):
+        yield 0.15 * digits, _Change(shift=_round(shift, digits))
+    for exact in (
+        modes,
+        sample.ours[0] - sample.theirs[0],
+        sample.ours[-1] - sample.theirs[-1],
+    ):
+        yield 0.4, _Change(shift=exact)
+    if sample.column.offset or not ours.any() or not theirs.any():
+        return
+    yield 0, _Change(factor=-1)
+    size = middle(np.abs(ours[ours != 0])) / middle(np.abs(theirs[theirs != 0]))
+    yield 0, _Change(factor=10.0 ** np.rint(np.log10(size)))
+    for factor in CONVERSIONS[np.abs(np.log(CONVERSIONS / size)) < 0.1]:
+        yield 0.5, _Change(factor=factor)
+    for digits in (1, 2):
+        yield 0.45 + 0.15 * digits, _Change(factor=_round(size, digits))
+    scale = ours.std() / theirs.std()
+    yield 1.2, _Change(scale, ours.mean() - scale * theirs.mean())
+
+
+def transform(sample: Sample) -> Cause | None:
+    ours, theirs, noise = sample.ours, sample.theirs, sample.noise
+    spread = thinned(theirs).std()
+    if sample.side != "test" or len(ours) < 10 or not 0 < spread < np.inf:
+        return None
+    tiny = 1e-6 * spread
+
+    def seen(values: np.ndarray) -> float:
+        return float(np.mean(occurrences(theirs, thinned(values), tiny) > 0))
+
+    def misfit(tried: tuple[float, _Change]) -> float:
+        undone = tried[1].undone(ours)
+        is_back = seen(undone) > seen_before + _ON_GRID
+        return distance(undone, theirs, tiny) / noise + tried[0] - is_back
+
+    def strays(values: np.ndarray, slack: float) -> bool:
+        """Whether too many lie outside the other side's range."""
+        count = np.sum((values < theirs[0] - slack) | (values > theirs[-1] + slack))
+        return bool(sample.evidence(int(count), 0)[0] > 4.5)
+
+    seen_before, before = seen(ours), distance(ours, theirs, tiny)
+    usable = (
+        c
+        for c in _changes(sample)
+        if c[1].factor and np.isfinite([c[1].factor, c[1].shift]).all()
+    )
+    change = min(usable, key=misfit, default=(0, _Change()))[1]
+    undone = change.undone(ours)
+    moved = np.abs(np.sort(thinned(ours)) - thinned(undone)).mean()
+    slack = tiny + _SLACK * min(moved, spread)
+    after, regained = distance(undone, theirs, slack), seen(undone) - seen_before
+    is_proven = regained > _ON_GRID
+    if (
+        after > max(ALIKE * noise, 0.1 * before)
+        or not (is_proven or (before > 1.36 * noise and after < 0.4 * before))
+        or regained < -_ON_GRID
+        or strays(undone, slack)
+    ):
+        return None
+    return _describe(sample, change, not (is_proven or strays(ours, 0)))
+
+
+def _describe(sample: Sample, change: _Change, is_guess: bool) -> Cause:
+    factor, shift, name = change.factor, change.shift, sample.name
+    compared = "in test rows than in training rows"
+    if factor == -1:
+        kind, remedy = "sign", "Use the same sign convention on both sides."
+        fact = (
+            f"{name} mirrors its training values in test rows: probably its sign is "
+            "flipped."
+        )
+    elif factor == 1:
+        kind = "shift"
+        words = (
+            ("later", "earlier")
+            if sample.column.kind == "date"
+            else ("higher", "lower")
+        )
+        fact = (
+            f"{name} is about {amount_of(sample.column, abs(shift))} "
+            f"{words[int(shift < 0)]} {compared}, with the same shape: probably a "
+            "constant shift."
+        )
+        remedy = "Look for an offset, a baseline or a centring that only one side got."
+    elif not shift:
+        kind, remedy = "factor", UNITS
+        fact = (
+            f"{name} is about {times(factor)} {compared}: probably other units, a "
+            f"factor of {number(factor)}."
+        )
+    else:
+        kind = "factor"
+        fact = (
+            f"{name} in test rows is like {factor:.3g} times its training values, "
+            f"{'plus' if shift > 0 else 'less'} {abs(shift):.3g}: probably other "
+            "units, or one side was standardised."
+        )
+        remedy = f"{UNITS} Fit any scaler on the training rows, inside the pipeline."
+    if is_guess:
+        remedy += (
+            " If there is no such fault, the test rows were picked by this column."
+        )
+    return Cause(kind, fact, remedy, is_guess=is_guess)
+
+
+def times(factor: float) -> str:
+    size = "larger" if factor > 1 else "smaller"
+    return f"{number(max(factor, 1 / factor))} times {size}"

@@ -1,0 +1,116 @@
+"""A column's few most extreme rows, all on one side: sentinels, wrong units, caps."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ..._schemes.batch import Batch
+from ..._statistics.histograms import (
+    STEP_CUTS,
+    Histograms,
+    quantile_cuts,
+)
+from ..._statistics.zscores import (
+    Cells,
+    deviates,
+)
+from ..._table.model import Column
+from ..contrast import OfColumn, Prepared
+from ..finding import (
+    Finding,
+    Sides,
+    value_of,
+)
+from ..pooled import Pooled, Ranks
+
+# Six extreme rows of a thousand that are all tested have a chance of 0.00006.
+CHANCE = 0.004
+# The cuts within 7.5% of each end.
+_CUTS = np.r_[1 : STEP_CUTS[3] + 1, STEP_CUTS[-4] : STEP_CUTS[-1]]
+# Rows are isolated if the gap to the rest is wider than the next so many values span.
+# In a long natural tail it is about a sixth as wide.
+NEXT_VALUES = 10
+# Fewer rows than this cannot be rare on one side.
+_LEAST_ROWS = 3
+# Isolated rows are far likelier than others to be a fault.
+_ISOLATED = 10.0
+_REMEDY = "Look at those rows. Check units, caps and codes for missing on both sides."
+
+
+def _beyond(column: Column, sides: Sides, bound: float, is_high: bool) -> Finding:
+    marked = column.values >= bound if is_high else column.values <= bound
+    what = f"`{column.name}` is at {'least' if is_high else 'most'}"
+    return sides.of_shares(marked, f"{what} {value_of(column, bound)}", _REMEDY)
+
+
+@dataclass(frozen=True, eq=False)
+class Isolated(OfColumn):
+    """The rows from `bound` outward, which a wide gap parts from the rest."""
+
+    bound: float
+    is_high: bool
+
+    @property
+    def weight(self) -> float:
+        return _ISOLATED
+
+    def describe(self, sides: Sides, z: float) -> Finding:
+        return _beyond(self.column, sides, self.bound, self.is_high)
+
+
+@dataclass(frozen=True, eq=False)
+class Ends(OfColumn):
+    """The worst of the cells at the two ends."""
+
+    ranks: Ranks
+    two_sided = False
+    multiplicity, usual = 10.0, 1.8
+
+    def describe(self, sides: Sides, z: float) -> Finding:
+        ranks, cuts = self.ranks, quantile_cuts(self.ranks.bounds)
+        batch = Batch(sides.mask().view(np.uint8)[:, None])
+        excess = Histograms([ranks.order], cuts[None]).excess(batch)
+        worst = _CUTS[_deviates(cuts[None], excess, batch).argmax()]
+        is_high = bool(worst > STEP_CUTS[3])
+        position = np.clip(cuts[worst] - (not is_high), 0, ranks.n_present - 1)
+        return _beyond(self.column, sides, float(ranks.value_at(position)), is_high)
+
+
+def _deviates(cuts: np.ndarray, excess: np.ndarray, batch: Batch) -> np.ndarray:
+    # A cell at the high end stops short of the missing values.
+    is_high, end = STEP_CUTS[3] < _CUTS, STEP_CUTS[-1]
+    sizes = np.where(is_high, cuts[:, [end]] - cuts[:, _CUTS], cuts[:, _CUTS])
+    inside = excess[:, _CUTS]
+    inside[:, is_high] = excess[:, [end]] - inside[:, is_high]
+    return np.abs(deviates(inside, sizes[..., None], batch))
+
+
+def _worst(cuts: np.ndarray, excess: np.ndarray, batch: Batch) -> np.ndarray:
+    return _deviates(cuts, excess, batch).max(axis=1)
+
+
+def _isolated(column: Column, ranks: Ranks, is_high: bool) -> Iterator[Prepared]:
+    """Find the most isolated cell of up to a tenth of the rows, at one end."""
+    n, order, bounds = ranks.n_present, ranks.order[: ranks.n_present], ranks.bounds
+    if is_high:
+        order, bounds = order[::-1], n - bounds[::-1]
+    runs = np.arange(*np.searchsorted(bounds, [_LEAST_ROWS, max(n // 10, 8) + 1]))
+    runs = runs[runs < ranks.n_distinct - 1]
+    further = np.minimum(runs + NEXT_VALUES, ranks.n_distinct - 1)
+    last, first, far = column.values[order[bounds[[runs - 1, runs, further],]]]
+    with np.errstate(over="ignore", invalid="ignore"):
+        isolation = np.nan_to_num((first - last) / (far - first))
+    if isolation.max(initial=0) > 1:
+        best = isolation.argmax()
+        yield Isolated(column, last[best], is_high), Cells, order[: bounds[runs[best]]]
+
+
+def contrasts(pooled: Pooled) -> Iterator[Prepared]:
+    for columns, histograms in pooled.binned:
+        ends = [Ends(column, pooled.amounts[column]) for column in columns]
+        yield ends, histograms.zscores, partial(_worst, histograms.cuts)
+    for column, ranks in pooled.amounts.items():
+        for is_high in (False, True):
+            yield from _isolated(column, ranks, is_high)

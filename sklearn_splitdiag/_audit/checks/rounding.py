@@ -1,0 +1,82 @@
+"""Another share of round numbers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._statistics.zscores import (
+    Cells,
+)
+from ..._table.model import Column
+from ..contrast import OfColumn, Prepared
+from ..finding import (
+    SAME_UNITS,
+    Finding,
+    Sides,
+    amount_of,
+)
+from ..pooled import Pooled, commonest
+
+# Rounding touches many rows or none.
+CHANCE = 0.001
+# Steps that are compared in a column, of those that the table shows a liking for.
+_MOST_STEPS = 3
+# Values that are looked at to find those steps: enough to see one row in a thousand.
+_SAMPLE = 10_000
+# From a thousandth of the spread's power of ten. Finer rounding changes no model.
+_STEPS = np.outer(10.0 ** np.arange(-3, 2), [1, 5]).ravel()
+_TIME_STEPS = np.array([1.0, 60, 3600, 86_400])
+
+
+def candidate_steps(column: Column, ordered: np.ndarray) -> np.ndarray:
+    """List the steps worth trying, finest first, given sorted finite values."""
+    if column.kind != "number":
+        return _TIME_STEPS
+    count = len(ordered)
+    spread = ordered[-1 - count // 10] / 2 - ordered[count // 10] / 2
+    return (
+        _STEPS * 10.0 ** np.floor(np.log10(spread))
+        if 1e-300 < spread < 1e300
+        else _STEPS
+    )
+
+
+def is_multiple(
+    column: Column, values: np.ndarray, step: np.ndarray | float
+) -> np.ndarray:
+    """Mark the multiples of a step, but for zero, up to single precision's error."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        quotients = (values + column.offset) / step
+        slack = np.minimum(2e-7 * np.abs(quotients), 1e-3)
+        return np.abs(quotients - np.rint(quotients)) < slack
+
+
+@dataclass(frozen=True, eq=False)
+class Multiples(OfColumn):
+    step: float
+
+    def describe(self, sides: Sides, z: float) -> Finding:
+        column = self.column
+        what = f"`{self.name}` is a multiple of {amount_of(column, self.step)}"
+        return sides.of_shares(
+            is_multiple(column, column.values, self.step), what, SAME_UNITS
+        )
+
+
+def contrasts(pooled: Pooled) -> Iterator[Prepared]:
+    for column, ranks in pooled.amounts.items():
+        if ranks.n_distinct < 10:
+            continue
+        values = column.values[ranks.order[:: 1 + len(ranks.order) // _SAMPLE]]
+        values = values[np.isfinite(values) & (values + column.offset != 0)]
+        if not len(values):
+            continue
+        steps = candidate_steps(column, values)
+        counts = is_multiple(column, values, steps[:, None]).sum(axis=1)
+        # Chance makes a share of the finer step's multiples those of the next.
+        due = np.append(0, counts[:-1] * steps[:-1] / steps[1:])
+        liking = (counts - due) / np.sqrt(due + 1) * (counts < len(values))
+        for step in steps[commonest(liking, _MOST_STEPS, least=3)].tolist():
+            rows = np.flatnonzero(is_multiple(column, column.values, step))
+            yield Multiples(column, step), Cells, rows
