@@ -82,7 +82,7 @@ def describe(series: Series, measure: str, jump: Jump, time: Column) -> Break:
         place = f"Inside the test period, near {moment}"
     fact = (
         f"{place}, `{column.name}` {after} the next {_rows(jump.after)}, against "
-        f"{before} the {_rows(jump.before)} before. No earlier cut comes close."
+        f"{before} the {_rows(jump.before)} before. That stands out among earlier cuts."
     )
     reach = (len(cuts.times) - jump.after.start) / cuts.n_test
     return Break(check, column.name, effect, size * reach, np.nan, fact, remedy)
@@ -107,7 +107,7 @@ def describe_drift(
         told.append(f"{name!r} ({words})")
     more = f" and {len(names) - len(told):,} more" * (len(names) > len(told))
     note = (
-        f"Drift, but no break, from training to test in {', '.join(told)}{more}. "
+        f"Drift from training to test, with no break found: {', '.join(told)}{more}. "
         "That is ordinary in a series, and the test score includes its cost."
     )
     return [note] if told else []

@@ -57,7 +57,7 @@ def _overlooked(batch: Batch, distances: pd.Series) -> tuple[str, ...]:
     """Point out a KS distance that row-wise splits all but never give."""
     # Kolmogorov's tail, summed over the columns.
     scale = 1 / batch.n_test[0] + 1 / batch.n_train[0]
-    bound = np.sqrt(scale * np.log(2 * len(distances) / _ALL_BUT_NEVER) / 2)
+    bound = np.sqrt(scale * np.log(2 * max(len(distances), 1) / _ALL_BUT_NEVER) / 2)
     if not (far := distances[distances > bound].nlargest(5)).size:
         return ()
     return (

@@ -17,6 +17,7 @@ from .._schemes.given import match_split
 from .._schemes.holdout import Holdout
 from .._schemes.layout import Pair
 from .._statistics.kolmogorov import KolmogorovSmirnov
+from .._table.groups import group_notes
 from .._table.keys import read_time
 from .._table.model import Column, Table
 from .._table.reading import Data, read_table
@@ -94,6 +95,7 @@ def judge_forward(
     if not violations and cuts.can_judge:
         search.notes += describe_drift(table, distances, sides, search.explained)
     if data.coded_groups is not None:
+        search.notes += group_notes(data.coded_groups)
         split = match_split(layout, labels, None, data.coded_groups)
         if share := split.share_in_shared_groups:
             violations.append(

@@ -94,6 +94,41 @@ def test_splitter_contract(form, criterion, scheme, seed, n):
         assert sorted(np.concatenate([test for _, test in splits])) == list(range(n))
 
 
+@pytest.mark.parametrize("scheme", ["labels", "groups and labels", "linked groups"])
+@pytest.mark.parametrize(
+    ("form", "criterion"),
+    [("holdout", "balanced"), ("folds", "lambda"), ("three-way", "ks")],
+)
+@settings(max_examples=2)
+@given(seed=st.integers(0, 2**31), n=st.integers(120, 260))
+def test_contract_with_labels_and_linked_groups(form, criterion, scheme, seed, n):
+    rng = np.random.default_rng(seed)
+    y = (rng.random((n, 8)) < np.geomspace(0.3, 0.02, 8)).astype(int)
+    groups = {
+        "labels": None,
+        "groups and labels": rng.integers(n // 2, size=(n, 1)),
+        "linked groups": rng.integers(3 * n, size=(n, 2)),
+    }[scheme]
+    options = {
+        "criterion": criterion,
+        "stratify": "labels" in scheme,
+        "n_simulations": 19,
+        "n_candidates": 20,
+        "random_state": seed,
+    }
+    X, has_groups = mixed(n, seed), groups is not None
+    splits, shares = draw(form, X, y, groups, **options)
+    np.testing.assert_equal(draw(form, X, y, groups, **options)[0], splits)
+    for parts in splits:
+        assert sorted(np.concatenate(parts)) == list(range(n))
+        for part, share in zip(parts, shares, strict=True):
+            assert abs(len(part) - share * n) < 2 + has_groups * 0.02 * n
+            error = np.abs(y[part].sum(axis=0) - y.sum(axis=0) * len(part) / n)
+            assert "labels" not in scheme or error.mean() < 1 + has_groups
+        for values in groups.T if has_groups else ():
+            assert sum(len(set(values[part])) for part in parts) == len(set(values))
+
+
 @pytest.mark.parametrize("splitter", DESIGNED, ids=repr)
 @settings(max_examples=3)
 @given(seed=st.integers(0, 2**31))
