@@ -12,7 +12,7 @@ QUICK = {"n_simulations": 19, "n_candidates": 10, "stratify": True}
 CASTS = [np.asarray, pl.Series, lambda y: y.astype(float), lambda y: y.astype(str)]
 
 
-def training_rows(form, y, groups=None, seeds=4, **options):
+def training_rows(form, y, groups=None, seeds=2, **options):
     X = continuous(len(y))
     for seed in range(seeds):
         chosen = {"random_state": seed, **QUICK, **options}

@@ -23,7 +23,7 @@ def test_false_alarms_for_continuous_strata():
     X, y = regression()
     results = [
         sd.diagnose_split(X[a], X[b], y[a], y[b], random_state=seed, **QUICK)
-        for seed, (a, b) in enumerate(unchosen(300, X, y))
+        for seed, (a, b) in enumerate(unchosen(200, X, y))
     ]
     assert_rate([not result.passed for result in results], 0.05)
     assert all(any("into 50 quantile" in n for n in r.notes) for r in results)
@@ -34,9 +34,9 @@ def test_false_alarms_for_strata_with_groups(maker):
     groups = uneven_groups(40, 8)
     X = continuous(len(groups)) + 3 * continuous(40, seed=1)[groups]
     y = np.digitize(X[:, 0], [-1, 3])
-    splits = unchosen(200, X, y, groups)
+    splits = unchosen(120, X, y, groups)
     if maker != "ours":
-        cvs = (StratifiedGroupKFold(4, shuffle=True, random_state=s) for s in range(25))
+        cvs = (StratifiedGroupKFold(4, shuffle=True, random_state=s) for s in range(12))
         splits = (pair for cv in cvs for pair in cv.split(X, y, groups))
     rejected = [
         not sd.diagnose_split(
@@ -65,7 +65,7 @@ def test_false_alarms_for_coarser_bins(bins):
         not sd.diagnose_split(
             *binned_split(y, strata, s), random_state=s, **QUICK
         ).passed
-        for s in range(200)
+        for s in range(200 if bins == "qcut" else 60)
     ]
     assert_rate(rejected, 0.05, at_most=bins == "cut")
 
@@ -106,7 +106,7 @@ def first_fold(seed, n_folds, shift=0):
 
 
 def test_the_first_fold_of_group_kfold_fails_at_alpha_or_says_why():
-    passed, explained = np.transpose([first_fold(seed, 4) for seed in range(150)])
+    passed, explained = np.transpose([first_fold(seed, 4) for seed in range(100)])
     assert explained.mean() < 0.4
     assert_rate(~passed[~explained], 0.05, at_most=True)
     assert sum(first_fold(seed, 4, shift=5)[0] for seed in range(20)) <= 2

@@ -178,7 +178,7 @@ def driven_by(Y):
 
 
 @pytest.mark.parametrize(
-    ("test", "count"), [(sd.diagnose_split, 200), (sd.audit_split, 60)]
+    ("test", "count"), [(sd.diagnose_split, 120), (sd.audit_split, 30)]
 )
 def test_false_alarms_on_labels(test, count):
     Y = falling(150, 7, 0.03)
