@@ -22,10 +22,17 @@ class Predictions:
     """Centred predictions, rows × targets × pilots, and one draw of their noise.
 
     `noise` is how they would change if the other rows' targets were drawn again.
+    Leaving a training row out moves the mean away from it. That `lean` is kept apart,
+    since it belongs in the row's own loss, but not in its rank among other rows.
     """
 
     values: np.ndarray
     noise: np.ndarray
+    lean: np.ndarray
+
+    def mirrored(self) -> "Predictions":
+        """Turn the predictions for one of two classes into those for both."""
+        return Predictions(*(np.hstack([-part, part]) for part in vars(self).values()))
 
 
 def _out_of_sample(
@@ -42,11 +49,21 @@ def _out_of_sample(
     for offered, unseen in pilot.samples(units, rng):
         counts[unseen] += 1
         if len(seen := offered[offered < n_train]):
-            # Leaving a row out moves the mean away from it, which would spoil ranks.
             predict = pilot.fit(X[seen], y[seen] - y[seen].mean(axis=0), rng)
             for rows, predicted in in_blocks(predict, X, unseen):
                 sums[rows] += predicted
     return (sums / counts).astype(np.float32)
+
+
+def _lean(y: np.ndarray, units: np.ndarray, n_train: int) -> np.ndarray:
+    """Give how far the mean of the training rows moves without each row's unit."""
+    lean, units = np.zeros((*y.shape, 1), dtype=np.float32), units[:n_train]
+    others = n_train - np.bincount(units)[units]
+    for k, values in enumerate(y[:n_train].T):
+        lean[:n_train, k, 0] = (
+            -np.bincount(units, values - values.mean())[units] / others
+        )
+    return lean
 
 
 def predict_rows(
@@ -67,4 +84,8 @@ def predict_rows(
     # The trees' own noise would take a second fit. It measured about 1.2 times the
     # kernel's, on eleven tables.
     tree_noise = [1.2 * noise[-1]] * len(trees)
-    return Predictions(np.dstack([*trees, *values]), np.dstack([*tree_noise, *noise]))
+    return Predictions(
+        np.dstack([*trees, *values]),
+        np.dstack([*tree_noise, *noise]),
+        _lean(y, units, n_train),
+    )

@@ -74,11 +74,7 @@ class ByInfluence:
         loss = self.estimated.loss
         self.estimate = self.scale.score(loss) if estimated else self.score
 
-        rows = holdout.n_test
-        if metric.by_class:
-            counts = holdout.targets.test_counts
-            rows = counts[counts > 0].min()
-        self.least = float(metric.row_weight / rows)
+        self.least = self._least_error()
         self.uncertainty = max(
             (
                 Uncertainty.of(self.estimated.parts, u, self.least)
@@ -88,6 +84,19 @@ class ByInfluence:
         )
         low, high = self.uncertainty.of_score(loss, self.scale, holdout.confidence)
         self.low, self.high = min(low, self.estimate), max(high, self.estimate)
+
+    def _least_error(self) -> float:
+        """Give how far one row that goes the other way would move the loss."""
+        metric, holdout, rows = self.metric, self.holdout, self.holdout.n_test
+        if metric.by_class:
+            counts = holdout.targets.test_counts
+            rows = counts[counts > 0].min()
+        least = float(metric.row_weight / rows)
+        if metric.output == "labels":
+            # F1's first hit counts four times as much as its first miss.
+            return least * (4 if metric.by_class and self.estimated.loss == 1 else 1)
+        # A row that is far off is so for the pilots too, and they have seen both sides.
+        return least * (1 if self.refusal else (holdout.n_test / len(self.y)) ** 0.5)
 
     def _unsuited(self, model: Any) -> str:
         if self.holdout.refusal:

@@ -11,6 +11,8 @@ from .scorers import Metric
 
 # Five weights are well known from this many rows.
 _BLEND_ROWS = 5000
+# A part of the noise gives the slope. The whole would flatten a bounded metric.
+_STEP = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +61,9 @@ def corrected(
     loss, influence = metric.measure(y[-m:], output)
     if influence.std() <= 1e-12 * loss or loss == 0:
         return None
-    mimic = _fit_mimic(metric, y, output, pilots.values)
-    control = mimic(pilots.values)
+    values = pilots.values if metric.output == "ranks" else pilots.values + pilots.lean
+    mimic = _fit_mimic(metric, y, output, values)
+    control = mimic(values)
     on_test, tested = metric.measure(y[-m:], control[-m:])
     on_all, overall = metric.measure(y, control)
     if tested @ influence <= 0:
@@ -77,10 +80,10 @@ def corrected(
     # Each training row's pilots learnt from the others, so two rows' losses share a
     # term. Its variance is that of the change which the pilots' noise makes.
     up, down = (
-        metric.measure(y, mimic(pilots.values + sign * pilots.noise))[1]
-        for sign in (1, -1)
+        metric.measure(y, mimic(values + step * pilots.noise))[1]
+        for step in (_STEP, -_STEP)
     )
-    noise = slope * (up - down)[:-m] / (2 * n)
+    noise = slope * (up - down)[:-m] / (2 * _STEP * n)
     of_table += noise @ noise
     share = float(of_table / (of_table + unexplained @ unexplained))
     return Estimated(estimate, Contributions(rows, noise), control, share)

@@ -2,21 +2,16 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer
 
-from .._table.containers import as_columns, shape_of
+from .._table.containers import as_columns
 from .._table.model import Column
 from .._table.reading import Data, read_table
 
 # Texts are reduced to 64 components, which more buckets than this hardly change.
 _BUCKETS = 2**14
-
-
-def _flattened(X: Any) -> np.ndarray:
-    return np.reshape(X, (len(X), -1))
 
 
 def _words(X: Any) -> Any:
@@ -26,12 +21,8 @@ def _words(X: Any) -> Any:
 
 
 def read_features(data: Data) -> list[Column]:
-    """Read X as a table, or else as images or texts. Give no column if it is none."""
-    is_deep = len(shape_of(data.X[0], "X_train")) > 2
-    for columns in [_flattened] if is_deep else [None, _words]:
-        try:
-            return read_table(data, columns, use_target=False).features
-        except (ValueError, TypeError) as error:
-            if "near-unique text" not in str(error):
-                raise
-    return []
+    """Read X as a table or, where it is nothing but text, as its words."""
+    table = read_table(data, use_target=False, allow_text_only=True)
+    if table.text and not table.features:
+        table = read_table(data, _words, use_target=False)
+    return table.features

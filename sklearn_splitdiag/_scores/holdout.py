@@ -132,10 +132,7 @@ class Holdout:
                 "interval is for new rows like the test rows. Find the cause with "
                 "audit_split, and pass the groups or the time if the split was by them"
             )
-        if is_binary:
-            values, noise = pilots.values, pilots.noise
-            return Predictions(np.hstack([-values, values]), np.hstack([-noise, noise]))
-        return pilots
+        return pilots.mirrored() if is_binary else pilots
 
     def notes(self) -> list[str]:
         """Say what the intervals count as independent, and warn where that fails."""
@@ -143,8 +140,8 @@ class Holdout:
         for units in self.units:
             if len(units) == 1:
                 faults.append(
-                    f"The test side is a single {units.name.replace('s', '', 1)}, which "
-                    "cannot show how much the score varies. Hold out more."
+                    f"The test side is a single {units.name.replace('s', '', 1)}, "
+                    "which cannot show how much the score varies. Hold out more."
                 )
             elif units.name != "rows":
                 notes.append(
