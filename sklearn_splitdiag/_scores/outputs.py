@@ -32,6 +32,13 @@ class Targets:
                 f"y_train has {len(train)} columns, but y_test has {len(test)}. Give "
                 "both the same columns."
             )
+        for pair in zip(train, test, strict=True):
+            kinds = ["text" if isinstance(c[0], str) else "numbers" for c in pair]
+            if kinds[0] != kinds[1] and not any(pd.isna(c[0]) for c in pair):
+                raise ValueError(
+                    f"y_train holds {kinds[0]}, but y_test holds {kinds[1]}. Pass both "
+                    "as the model was fitted on."
+                )
         self.columns = [*map(np.concatenate, zip(train, test, strict=True))]
 
     @cached_property

@@ -1,0 +1,144 @@
+"""`compare_models`, and how both results print, plot and pickle."""
+
+import pickle
+from dataclasses import FrozenInstanceError, replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.dummy import DummyRegressor
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from sklearn_splitdiag import compare_models, estimate_score
+
+ODD = "<b>$x^$"
+rng = np.random.default_rng(0)
+X = rng.normal(size=(400, 3))
+y = X[:, 0] + rng.normal(size=400)
+SPLIT = X[:300], X[300:], y[:300], y[300:]
+MODELS = {
+    name: model.fit(X[:300], y[:300])
+    for name, model in {ODD: DummyRegressor(), "a": Ridge(1), "b": Ridge(5)}.items()
+}
+
+
+@pytest.fixture(scope="module")
+def comparison():
+    return compare_models(MODELS, *SPLIT, random_state=0)
+
+
+@pytest.fixture(scope="module")
+def estimate():
+    return estimate_score(MODELS["a"], *SPLIT, random_state=0)
+
+
+def test_the_table_is_ranked_and_agrees_with_estimate_score(comparison, estimate):
+    table = comparison.table
+    assert " ".join(table) == (
+        "score estimate low high difference difference_low difference_high"
+    )
+    assert table["estimate"].is_monotonic_decreasing and table.index[-1] == ODD
+    assert table.loc["a"][:4].tolist() == [getattr(estimate, c) for c in [*table][:4]]
+    assert table["difference"].equals(table["estimate"] - table["estimate"].max())
+    assert table.iloc[0, 4:].tolist() == [0, 0, 0]
+    assert (table["difference_high"] < 0).tolist() == [False, False, True]
+    # Pairing cancels the luck that two models share.
+    close = table.iloc[1]
+    assert close.difference_high - close.difference_low < (close.high - close.low) / 5
+
+
+def median_error(model, X, y):
+    return -np.median(np.abs(model.predict(X) - y))
+
+
+@pytest.mark.parametrize("scoring", ["neg_root_mean_squared_error", median_error])
+def test_identical_predictions_differ_by_nothing(scoring):
+    twins = {"a": MODELS["a"], "mean": MODELS[ODD], "copy": Ridge(1).fit(*SPLIT[::2])}
+    table = compare_models(twins, *SPLIT, scoring=scoring, random_state=0).table
+    assert table.index.tolist() == ["a", "copy", "mean"]
+    assert table.loc["copy"].tolist() == [*table.loc["a"][:4], 0, 0, 0]
+    assert table.iloc[2].difference_low < table.iloc[2].difference < 0
+
+
+def test_equally_good_models_are_seldom_told_apart():
+    class OneColumn:
+        def __init__(self, column):
+            self.column = column
+
+        def predict(self, X):
+            return X[:, self.column] / 2
+
+        def score(self, X, y):
+            return 1 - np.mean((self.predict(X) - y) ** 2) / y.var()
+
+    models, told = {k: OneColumn(k) for k in range(6)}, []
+    for rows in np.random.default_rng(0).normal(size=(100, 120, 7)):
+        X, y = rows[:, :6], rows.sum(axis=1) / 2
+        c = compare_models(models, X[:20], X[20:], y[:20], y[20:], correct=False)
+        told.append((c.table["difference_high"] < 0).any())
+    # Intervals for one pair at a time would do so in about a third of these.
+    assert np.mean(told) <= 0.07
+
+
+@pytest.mark.parametrize(
+    ("models", "error", "words"),
+    [
+        ([Ridge()], TypeError, "dict of fitted models"),
+        ({}, ValueError, "empty"),
+        ({"raw": Ridge()}, NotFittedError, "Model 'raw'"),
+        (
+            {"r": MODELS["a"], "c": LogisticRegression().fit(X, y > 0)},
+            ValueError,
+            "'R2', 'accuracy'. Pass one scoring",
+        ),
+    ],
+)
+def test_errors_name_the_model(models, error, words):
+    with pytest.raises(error, match=words):
+        compare_models(models, *SPLIT[:2], y[:300] > 0, y[300:] > 0)
+
+
+def test_the_readings(comparison, estimate):
+    for score, luck in (
+        (0.83, "easier than"),
+        (0.79, "harder than"),
+        (0.81, "about as hard as"),
+    ):
+        e = replace(estimate, score=score, estimate=0.8101, low=0.77, high=0.85)
+        assert repr(e).startswith(
+            f"R2 {score} on the test rows, which were {luck} most; expect 0.81 (0.77 "
+            "to 0.85) on new rows."
+        )
+    second = comparison.table.index[1]
+    assert f"told apart from it: {second!r}.\nWorse: {ODD!r}." in repr(comparison)
+    for result in (comparison, estimate):
+        assert repr(result).isascii()
+        for text in (repr(result), result._repr_html_()):
+            assert "leak" in text and "tuned on these test rows" in text
+    assert "<b>" not in comparison._repr_html_()
+
+
+def test_results_are_frozen_and_pickle_under_public_names(comparison, estimate):
+    for result in (comparison, estimate):
+        stored = pickle.dumps(result)
+        assert b"sklearn_splitdiag._" not in stored
+        assert repr(pickle.loads(stored)) == repr(result)
+        with pytest.raises(FrozenInstanceError):
+            result.corrected = False
+    assert pickle.loads(stored).rows_needed(0.05) == estimate.rows_needed(0.05)
+    pd.testing.assert_frame_equal(
+        pickle.loads(pickle.dumps(comparison)).table, comparison.table
+    )
+
+
+def test_plots_draw_the_intervals(comparison, estimate):
+    ax = comparison.plot()
+    ax.figure.canvas.draw()
+    table = comparison.table
+    assert [label.get_text() for label in ax.get_yticklabels()] == [*table.index]
+    drawn = [lines.get_segments()[0][:, 0] for lines in ax.collections]
+    assert np.allclose(drawn, table[["difference_low", "difference_high"]])
+    ax.clear()
+    assert estimate.plot(ax=ax) is ax
+    assert ax.lines[0].get_xdata().tolist() == [estimate.low, estimate.high]
