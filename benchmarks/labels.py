@@ -143,7 +143,7 @@ def report_false_alarms(count: int = 300) -> None:
     tests: dict[str, Callable[..., Any]] = {
         "lambda": sd.diagnose_split,
         "ks": partial(sd.diagnose_split, statistic="ks"),
-        "audit": sd.audit_split,
+        "audit": partial(sd.audit_split, leaks=False),
     }
     rates = {
         maker: {

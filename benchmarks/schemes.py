@@ -156,6 +156,7 @@ def report_linked() -> None:
 
 def report_false_alarms(count: int = 400) -> None:
     """Test honest splits that are not made quite as the options say."""
+    tests = {"lambda": diagnose_split, "audit": partial(audit_split, leaks=False)}
     rows = []
     for seed in range(count):
         rng, quick = (
@@ -168,7 +169,7 @@ def report_false_alarms(count: int = 400) -> None:
         groups = np.repeat(range(60), np.ceil(rng.lognormal(1, 1.5, 60)).astype(int))
         X = rng.normal(size=(60, 4))[groups] + rng.normal(size=(len(groups), 4)) / 2
         a, b = next(GroupKFold(5).split(X, groups=groups))
-        for name, test in (("lambda", diagnose_split), ("audit", audit_split)):
+        for name, test in tests.items():
             binned = test(*sides, stratify=True, **quick)
             fold = test(
                 X[a], X[b], groups_train=groups[a], groups_test=groups[b], **quick

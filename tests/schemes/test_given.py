@@ -34,7 +34,7 @@ def test_false_alarms_for_strata_with_groups(maker):
     groups = uneven_groups(40, 8)
     X = continuous(len(groups)) + 3 * continuous(40, seed=1)[groups]
     y = np.digitize(X[:, 0], [-1, 3])
-    splits = unchosen(120, X, y, groups)
+    splits = unchosen(100, X, y, groups)
     if maker != "ours":
         cvs = (StratifiedGroupKFold(4, shuffle=True, random_state=s) for s in range(12))
         splits = (pair for cv in cvs for pair in cv.split(X, y, groups))

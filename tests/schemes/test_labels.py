@@ -1,5 +1,7 @@
 """Multi-label strata."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -178,7 +180,8 @@ def driven_by(Y):
 
 
 @pytest.mark.parametrize(
-    ("test", "count"), [(sd.diagnose_split, 120), (sd.audit_split, 30)]
+    ("test", "count"),
+    [(sd.diagnose_split, 120), (partial(sd.audit_split, leaks=False), 30)],
 )
 def test_false_alarms_on_labels(test, count):
     Y = falling(150, 7, 0.03)

@@ -118,7 +118,7 @@ IDS = [uuid.UUID(int=i) for i in range(20)]
         (DAYS, DAYS.astype(str)),
         (DAYS, DAYS.dt.to_period("D")),
         (DAYS.astype("category"), pl.Series(DAYS.dt.date.tolist())),
-        (DAYS.dt.to_pydatetime().tolist(), pa.chunked_array([DAYS])),
+        ([day.to_pydatetime() for day in DAYS], pa.chunked_array([DAYS])),
         (DAYS.dt.tz_localize("UTC"), DAYS.dt.tz_localize("UTC").dt.tz_convert("CET")),
         (DAYS - DAYS[0], (DAYS - DAYS[0]).to_numpy()),
         ([datetime.timedelta(i) for i in range(20)], np.arange(20).astype("m8[D]")),
