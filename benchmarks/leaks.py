@@ -55,7 +55,7 @@ def peers(split: Split) -> dict[str, bool]:
     X = pd.concat([pd.DataFrame(side) for side in split[:2]], ignore_index=True)
     n_train = len(split[0])
     hashes = pd.util.hash_pandas_object(X, index=False)
-    if X.shape[1] == 1:
+    if isinstance(split[0], list):
         features = (
             TfidfVectorizer(max_features=2000).fit_transform(X.iloc[:, 0]).toarray()
         )
