@@ -11,6 +11,9 @@ from .rows import Rows
 from .spaces import MOST_CHANCE, Matches, Space
 
 _QUERIES = 1000
+_ROUNDS = 3
+# A row is close only against a crowd of others.
+LEAST_REFERENCE_ROWS = 20
 # Of the rows that were looked at. Tables of independent rows stayed below these.
 _LEAST_CLOSE, _LEAST_IN_LINE = 0.04, 0.015
 
@@ -50,15 +53,21 @@ def near_copy_families(
     """Number each row's family of altered copies, and mark the interpolated rows."""
     everyone = np.arange(len(rows))
     partners, is_between = everyone.copy(), np.zeros(len(rows), dtype=bool)
+    has_lines = (sampled.in_line >= 0).any()
     for block in space.blocks():
-        for queries in np.array_split(block, -(-len(block) // _QUERIES)):
-            matches = space.matches(queries, block)
-            found = matches.close
-            if (sampled.in_line >= 0).any():
-                # A line's ends are real rows. Linking both would chain a whole class.
-                found = np.where(matches.is_between, matches.in_line, found)
-                is_between[queries] = matches.is_between
-            partners[queries] = np.where(found >= 0, found, queries)
+        # Interpolated rows hide the ends of other lines, until they are taken out.
+        for _ in range(_ROUNDS if has_lines else 1):
+            block = block[~is_between[block]]
+            if len(block) <= LEAST_REFERENCE_ROWS:
+                break
+            for queries in np.array_split(block, -(-len(block) // _QUERIES)):
+                matches = space.matches(queries, block)
+                found = matches.close
+                if has_lines:
+                    # Linking both ends of each line would chain a whole class.
+                    found = np.where(matches.is_between, matches.in_line, -1)
+                    is_between[queries] = matches.is_between
+                partners[queries] = np.where(found >= 0, found, queries)
     links = sparse.coo_array(
         (np.ones(len(rows)), (everyone, partners)), (len(rows),) * 2
     )

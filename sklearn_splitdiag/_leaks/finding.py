@@ -23,6 +23,11 @@ class Remedy:
     time: np.ndarray | None = None
     blanked: list[Hashable] = field(default_factory=list)
 
+    def group(self, rows: Rows, codes: np.ndarray) -> None:
+        """Keep together those of some rows that share a code."""
+        self.groups.append(np.full(len(self.kept), -1))
+        self.groups[-1][rows.positions] = codes
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Finding:

@@ -8,14 +8,13 @@ import numpy as np
 from .._permutation.settings import as_random_state
 from .._permutation.workers import Workers, one_blas_thread
 from .._table.reading import Data, read_table
+from .clusters import clusters_if_any
 from .duplicates import Duplicates, one_of_each
 from .entities import candidates, entity_without_y, find_entities
-from .families import beyond_chance, joined, near_copy_families
+from .families import LEAST_REFERENCE_ROWS, beyond_chance, joined, near_copy_families
 from .finding import LEAST_ROWS
-from .kinds.near_copies import LEAST_TRAINING_ROWS
 from .kinds.target import restating_columns
 from .rows import Rows, some
-from .siblings import LEAST_COLUMNS, Siblings
 from .spaces import spaces
 
 _QUERIES = 500
@@ -34,7 +33,7 @@ def find_groups(
 
     It uses the column that names an entity, if there is one, and joins copies, near
     copies and siblings. Siblings are clustered, which only approximates their true
-    source: prefer a real id.
+    source: prefer a real id. No groups can undo SMOTE: resample after the split.
 
     Parameters
     ----------
@@ -89,28 +88,30 @@ def _groupings(
     if duplicates.excess(everywhere, everywhere, rng) or duplicates.are_rare:
         yield rows, duplicates.families
         rows = rows.where(one_of_each(duplicates.families, rng))
-    if len(rows) <= LEAST_TRAINING_ROWS:
+    if len(rows) <= LEAST_REFERENCE_ROWS:
         return
 
-    has_near_copies, everyone = False, np.arange(len(rows))
+    has_near_copies, has_lines, everyone = False, False, np.arange(len(rows))
+    distinct = np.ones(len(rows), dtype=bool)
     for space in spaces(rows, rng):
-        if matches := beyond_chance(
-            space.matches(some(everyone, _QUERIES, rng), everyone)
-        ):
+        sampled = space.matches(some(everyone, _QUERIES, rng), everyone)
+        if matches := beyond_chance(sampled):
+            families = near_copy_families(rows, space, matches)[0]
+            yield rows, families
+            distinct &= one_of_each(families, rng)
             has_near_copies = True
-            yield rows, near_copy_families(rows, space, matches)[0]
+            has_lines |= bool((matches.in_line >= 0).any())
 
     if not rows.targets or len(rows.labelled) < LEAST_ROWS or not rows.labelled.y.any():
         if (codes := entity_without_y(rows)) is not None:
             yield rows, codes
         return
-    rows = rows.labelled.without(list(restating_columns(rows.labelled, rng)))
+    rows = rows.without(list(restating_columns(rows.labelled, rng)))
     # Crossed entities would link all rows, so the strongest alone is used.
-    entity = next(find_entities(rows, candidates(rows), rng), None)
+    entity = next(find_entities(rows.labelled, candidates(rows.labelled), rng), None)
     if entity is not None and (entity.outranks_copies or not has_near_copies):
         yield whole, entity.codes_on(whole)
-    elif not has_near_copies and len(rows.inputs) >= LEAST_COLUMNS:
-        siblings = Siblings(rows, rng)
-        queries = some(np.arange(len(rows)), 2 * siblings.n_queries, rng)
-        if siblings.give_y_away(siblings.relatives(queries, [])):
-            yield rows, siblings.clusters()
+    elif not has_lines:
+        rows = rows.where(distinct).labelled
+        if (codes := clusters_if_any(rows, rng)) is not None:
+            yield rows, codes

@@ -5,34 +5,27 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.cluster import hierarchy
-from scipy.spatial.distance import squareform
 from scipy.special import ndtri
 
 from .._pilots.smooth import Basis, Fit, rank_shares, residuals_by_fold
-from .nearest import compact_blocks
-from .residuals import Agreement, entity_effects, intraclass, tamed
+from .residuals import Agreement, entity_effects, tamed
 from .rows import Rows, some, take
 from .similarity import Similarity
 
 # With fewer columns, siblings cannot be told from a surface that bends.
 LEAST_COLUMNS = 3
 _PILOT_ROWS = 3000
-_BLOCK_ROWS = 4000
 _CLOSEST = 3
 # Set between the harmful panels and the tables of independent rows in the benchmark.
 _LEAST_CORRELATION, _LEAST_INFORMED, _LEAST_SUM = 0.38, 0.14, 0.66
-# Shares of y's variance. Siblings that share nearly all of a residual need less.
-_LEAST_EXPLAINED, _LEAST_IF_CLEAR, _CLEAR_SUM = 0.02, 0.003, 1.3
+# The share of y's variance that they must explain falls as that sum rises.
+_SUMS, _LEAST_EXPLAINED = (0.66, 0.8, 1.0, 1.3), (0.05, 0.035, 0.02, 0.003)
+# On a smooth surface the edge of a neighbourhood still agrees by this share of what
+# its middle does. So do entities larger than it, which are told by clumping this much.
+_SMOOTH_SHARE, _PLAIN_CLUMPING = 0.45, 0.5
 # Three standard errors above the zero of independent columns.
 _LEAST_CLUMPING = 0.07
 _LEAST_Z = 5.0
-# Clusters of 12 to 50 rows all gave a forest about its error on the true entities.
-_CLUSTER_ROWS = 20
-# Clusters grow while they keep this much of the agreement of their residuals.
-_KEPT_AGREEMENT = 0.9
-_CLEAR_GAP = 0.04
-_LEAST_CLUSTERS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +38,13 @@ class Relatives:
     residuals: np.ndarray
     # From a pilot that saw all but the row itself. Smooth signal is gone from these.
     informed: np.ndarray
+    # The mean residual at the edge of the neighbourhood.
+    edge: np.ndarray
 
     def where(self, kept: np.ndarray) -> "Relatives":
-        return Relatives(self.sets[kept], self.residuals[kept], self.informed[kept])
+        return Relatives(
+            self.sets[kept], self.residuals[kept], self.informed[kept], self.edge[kept]
+        )
 
     @cached_property
     def agreement(self) -> Agreement:
@@ -98,27 +95,32 @@ class Siblings:
             )
         fit = Fit(basis.with_interactions(y, self.rng), y, drawn)
         closest = np.s_[:, : 1 + _CLOSEST]
-        residuals = fit.residuals_without(places)[closest]
+        residuals = fit.residuals_without(places)
         informed = fit.residuals_without(places[closest].reshape(-1, 1))
-        both = (
-            tamed(r.reshape(-1, y.shape[1])).reshape(residuals.shape)
-            for r in (residuals, informed)
+        shape = residuals[closest].shape
+        own, informed = (
+            tamed(r.reshape(-1, y.shape[1])).reshape(shape)
+            for r in (residuals[closest], informed)
         )
-        return Relatives(sets[closest], *both)
+        return Relatives(
+            sets[closest], own, informed, tamed(residuals[:, -_CLOSEST:].mean(axis=1))
+        )
 
     def give_y_away(self, relatives: Relatives) -> bool:
         """Whether the relatives share their residuals, and do so as siblings."""
-        informed = _with_closest(relatives.informed)
-        total = relatives.agreement.correlation + informed.correlation
-        # A thin surface in three columns looks just as clear.
-        is_clear = total >= _CLEAR_SUM and len(self.rows.inputs) > LEAST_COLUMNS
-        explained = _LEAST_IF_CLEAR if is_clear else _LEAST_EXPLAINED
-        return (
-            relatives.agreement.reaches(_LEAST_CORRELATION, _LEAST_Z, explained)
+        agreement, informed = relatives.agreement, _with_closest(relatives.informed)
+        total = agreement.correlation + informed.correlation
+        explained = float(np.interp(total, _SUMS, _LEAST_EXPLAINED))
+        if not (
+            agreement.reaches(_LEAST_CORRELATION, _LEAST_Z, explained)
             and informed.correlation >= _LEAST_INFORMED
             and total >= _LEAST_SUM
-            and any(value >= _LEAST_CLUMPING for value in self.clumping())
-        )
+        ):
+            return False
+        at_edge = Agreement.of(relatives.residuals[:, 0], relatives.edge).correlation
+        is_smooth = at_edge >= _SMOOTH_SHARE * agreement.correlation
+        least = _PLAIN_CLUMPING if is_smooth else _LEAST_CLUMPING
+        return any(value >= least for value in self.clumping())
 
     def clumping(self) -> Iterator[float]:
         """How much closer rows are to their nearest than in a table without clumps.
@@ -144,37 +146,3 @@ class Siblings:
             null = replace(similarity, bins=smooth).neighbours(queries, self.reach)[1]
             if (step := np.mean(null[:, 0] - null[:, -1])) > 0:
                 yield float((real.mean() - null[:, 0].mean()) / step)
-
-    def clusters(self) -> np.ndarray:
-        """Number clusters of similar rows, by average linkage."""
-        similarity = self.similarity
-        clusters = np.zeros(len(self.rows), dtype=int)
-        for block in compact_blocks(similarity.bins, similarity.weights, _BLOCK_ROWS):
-            own = replace(similarity, bins=similarity.bins[block])
-            scores = own.against(np.arange(len(block)))(slice(0, len(block)))
-            distances = squareform(scores.max() - scores, checks=False)
-            tree = hierarchy.linkage(distances, "average")
-            basis = Basis.additive(take(self.rows.inputs, block), len(block))
-            residuals = residuals_by_fold(
-                basis, self.rows.y[block], np.arange(len(block)) % 5
-            )
-            clusters[block] = clusters.max() + _cut(tree, tamed(residuals))
-        return clusters
-
-
-def _cut(tree: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-    """Cut the tree where entities plainly end, or where residuals stop agreeing."""
-    n_rows, heights = len(residuals), tree[:, 2]
-    counts = np.arange(n_rows - 1, 1, -1)
-    gaps = np.diff(heights) * ((counts >= _LEAST_CLUSTERS) & (counts <= 0.9 * n_rows))
-    if gaps.max() >= _CLEAR_GAP * np.ptp(heights) and gaps.argmax() > 0:
-        return hierarchy.fcluster(tree, counts[gaps.argmax()], "maxclust")
-    count = max(n_rows // _CLUSTER_ROWS, _LEAST_CLUSTERS)
-    clusters = hierarchy.fcluster(tree, count, "maxclust")
-    least = _KEPT_AGREEMENT * intraclass(clusters, residuals)[0]
-    while (count := int(count / 1.3)) >= _LEAST_CLUSTERS:
-        coarser = hierarchy.fcluster(tree, count, "maxclust")
-        if intraclass(coarser, residuals)[0] < max(least, _LEAST_CORRELATION):
-            break
-        clusters = coarser
-    return clusters

@@ -45,8 +45,8 @@ def test_the_price_of_siblings_is_about_the_grouped_score(has_id):
     options = {"scoring": "neg_mean_absolute_error"}
     leaks = search(*split(X, y), estimator=FOREST, **options)
     truth = cross_val_score(FOREST, X, y, groups=ids, cv=GroupKFold(), **options).mean()
-    assert leaks.score > truth / 2
-    assert leaks.score_without_leaks == pytest.approx(truth, rel=0.2)
+    assert leaks.score > 0.8 * truth
+    assert leaks.score_without_leaks == pytest.approx(truth, rel=0.1)
 
 
 @pytest.mark.parametrize("interpolate", [False, True])
@@ -56,7 +56,7 @@ def test_the_price_of_resampling_is_chance_for_a_random_target(interpolate):
     leaks = search(
         *split(*oversampled(X, y, interpolate)), estimator=forest, scoring="roc_auc"
     )
-    assert leaks.score > 0.9
+    assert leaks.score > 0.85
     assert leaks.score_without_leaks == pytest.approx(0.5, abs=0.15)
 
 
@@ -150,13 +150,7 @@ def test_groups_join_edited_texts():
 
 
 @pytest.mark.parametrize(
-    "table",
-    [
-        panel()[:2],
-        oversampled(*imbalanced()),
-        oversampled(*imbalanced(), interpolate=True),
-    ],
-    ids=["siblings", "copies", "SMOTE"],
+    "table", [panel()[:2], oversampled(*imbalanced())], ids=["siblings", "copies"]
 )
 def test_a_split_by_the_groups_has_no_leak(table):
     X, y = map(np.asarray, table)

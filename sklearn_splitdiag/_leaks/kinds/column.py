@@ -18,26 +18,23 @@ def look_at_groups(search: Search) -> Iterator[Finding]:
 def look(search: Search) -> Iterator[Finding]:
     yield from look_at_groups(search)
     rows = search.rest.labelled
-    copied = [found for found in search.findings if found.kind == "near_copies"]
+    has_near_copies = any(found.kind == "near_copies" for found in search.findings)
     for entity in find_entities(rows, candidates(rows), search.rng):
         codes = entity.codes_on(search.rows)
-        if any(
-            is_nested(known, codes) or is_nested(codes, known)
-            for known in search.entities
-        ):
-            continue
-        if (copied and not entity.outranks_copies) or not _crosses(
-            entity, codes, search.rows
-        ):
-            continue
-        finding = _finding(search, entity.column.name, codes, entity)
-        for found in copied:
-            if (
-                np.mean(codes[found.pairs[:, 0]] == codes[found.pairs[:, 1]]) >= 0.8
-                and found in search.findings
-            ):
-                search.findings.remove(found)
-        yield finding
+        is_known = any(
+            is_nested(e, codes) or is_nested(codes, e) for e in search.entities
+        )
+        is_copied = has_near_copies and not entity.outranks_copies
+        if not is_known and not is_copied and _crosses(entity, codes, search.rows):
+            yield _finding(search, entity.column.name, codes, entity)
+
+
+def _claim_near_copies(search: Search, codes: np.ndarray) -> None:
+    """Rows of one entity may be so alike that they passed for copies."""
+    for found in [f for f in search.findings if f.kind == "near_copies"]:
+        own, other = codes[found.pairs.T]
+        if np.mean((own == other) & (own >= 0)) >= 0.8:
+            search.findings.remove(found)
 
 
 def _touched(codes: np.ndarray, rows: Rows) -> np.ndarray:
@@ -71,6 +68,7 @@ def _finding(
 ) -> Finding:
     rows = search.rows
     search.entities.append(codes)
+    _claim_near_copies(search, codes)
     touched = _touched(codes, rows)
     relatives = np.empty(codes.max() + 1, dtype=int)
     seen = np.flatnonzero(~rows.is_test & (codes >= 0))

@@ -4,24 +4,23 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..clusters import clusters_if_any
 from ..duplicates import one_of_each
-from ..families import beyond_chance, near_copy_families
+from ..families import LEAST_REFERENCE_ROWS, beyond_chance, near_copy_families
 from ..finding import EXAMPLE_PAIRS, Finding, Remedy, Search
 from ..rows import some
 from ..spaces import Matches, Space, spaces
 
 _QUERIES = 500
-# A row is close only against a crowd of others.
-LEAST_TRAINING_ROWS = 20
 
 
 def look(search: Search) -> Iterator[Finding]:
     rows, rng = search.rest, search.rng
     train, test = np.flatnonzero(~rows.is_test), np.flatnonzero(rows.is_test)
-    if len(train) < LEAST_TRAINING_ROWS or len(test) < 3:
+    if len(train) < LEAST_REFERENCE_ROWS or len(test) < 3:
         search.notes.append(
             "Too few distinct rows to judge near copies: that takes "
-            f"{LEAST_TRAINING_ROWS} training rows and 3 test rows."
+            f"{LEAST_REFERENCE_ROWS} training rows and 3 test rows."
         )
         return
     # A row that equals a training row by chance is in line with whatever that one is.
@@ -38,6 +37,7 @@ def look(search: Search) -> Iterator[Finding]:
     space, matches = max(found, key=lambda entry: np.sum(entry[1].partners >= 0))
     touched = np.any([matches.partners >= 0 for _, matches in found], axis=0)
     shown = np.sort(some(np.flatnonzero(matches.partners >= 0), EXAMPLE_PAIRS, rng))
+    has_lines = (matches.in_line >= 0).any()
 
     def close(remedy: Remedy) -> None:
         for space, matches in found:
@@ -46,6 +46,10 @@ def look(search: Search) -> Iterator[Finding]:
             kept = np.zeros(len(remedy.kept), dtype=bool)
             kept[rows.positions[real[one_of_each(families[real], rng)]]] = True
             remedy.kept &= kept
+        # The closest of siblings pass for copies, and the others would still leak.
+        left = rows.where(remedy.kept[rows.positions]).labelled
+        if not has_lines and (codes := clusters_if_any(left, rng)) is not None:
+            remedy.group(left, codes)
 
     yield Finding(
         kind="near_copies",
@@ -53,8 +57,12 @@ def look(search: Search) -> Iterator[Finding]:
         share=float(touched.mean()) * len(test) / search.rows.is_test.sum(),
         evidence=_evidence(space, matches),
         affected="every row that is not made from one that the model has seen",
-        cure="Split first and augment or resample the training side alone, or split "
-        "with groups=find_groups(X, y).",
+        # No groups cure interpolation: each made-up row ties two real ones together.
+        cure="Split first, and resample the training side alone: "
+        "SMOTE().fit_resample(X_train, y_train)."
+        if has_lines
+        else "Split first and alter the training side alone, or split with "
+        "groups=find_groups(X, y).",
         pairs=rows.positions[
             np.column_stack([queries[shown], matches.partners[shown]])
         ],

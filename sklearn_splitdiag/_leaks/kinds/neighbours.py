@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..clusters import clusters
 from ..finding import EXAMPLE_PAIRS, Finding, Remedy, Search
 from ..residuals import Agreement
 from ..rows import some
@@ -53,9 +54,7 @@ def look(search: Search) -> Iterator[Finding]:
     )
 
     def close(remedy: Remedy) -> None:
-        clusters = np.full(len(remedy.kept), -1)
-        clusters[rows.positions] = siblings.clusters()
-        remedy.groups.append(clusters)
+        remedy.group(rows, clusters(siblings))
 
     yield Finding(
         kind="neighbours",
