@@ -20,11 +20,12 @@ _CLOSEST = 3
 _LEAST_CORRELATION, _LEAST_INFORMED, _LEAST_SUM = 0.38, 0.14, 0.66
 # The share of y's variance that they must explain falls as that sum rises.
 _SUMS, _LEAST_EXPLAINED = (0.66, 0.8, 1.0, 1.3), (0.05, 0.035, 0.02, 0.003)
-# On a smooth surface the edge of a neighbourhood still agrees by this share of what
-# its middle does. So do entities larger than it, which are told by clumping this much.
-_SMOOTH_SHARE, _PLAIN_CLUMPING = 0.45, 0.5
-# Three standard errors above the zero of independent columns.
-_LEAST_CLUMPING = 0.07
+# The least clumping is three standard errors above the zero of independent columns.
+# It rises where the edge of a neighbourhood agrees by these shares of what its middle
+# does, as on a smooth surface.
+_EDGE_SHARES, _LEAST_CLUMPING = (0.4, 0.55, 0.7), (0.07, 0.22, 0.9)
+# It rises as well where they explain little.
+_EXPLAINED, _CLUMPING_IF_LITTLE = (0.015, 0.04), (0.2, 0.07)
 _LEAST_Z = 5.0
 
 
@@ -103,7 +104,10 @@ class Siblings:
             for r in (residuals[closest], informed)
         )
         return Relatives(
-            sets[closest], own, informed, tamed(residuals[:, -_CLOSEST:].mean(axis=1))
+            sets[closest],
+            own,
+            informed,
+            tamed(residuals[:, -(self.reach // 4) :].mean(axis=1)),
         )
 
     def give_y_away(self, relatives: Relatives) -> bool:
@@ -118,8 +122,10 @@ class Siblings:
         ):
             return False
         at_edge = Agreement.of(relatives.residuals[:, 0], relatives.edge).correlation
-        is_smooth = at_edge >= _SMOOTH_SHARE * agreement.correlation
-        least = _PLAIN_CLUMPING if is_smooth else _LEAST_CLUMPING
+        least = max(
+            np.interp(at_edge / agreement.correlation, _EDGE_SHARES, _LEAST_CLUMPING),
+            np.interp(agreement.explained, _EXPLAINED, _CLUMPING_IF_LITTLE),
+        )
         return any(value >= least for value in self.clumping())
 
     def clumping(self) -> Iterator[float]:
@@ -142,7 +148,10 @@ class Siblings:
             )
         queries = some(np.arange(len(bins)), self.n_queries, rng)
         for similarity in (self.plain, self.similarity):
-            real = similarity.neighbours(queries, 1)[1]
+            real = similarity.neighbours(queries, self.reach)[1].mean(axis=0)
             null = replace(similarity, bins=smooth).neighbours(queries, self.reach)[1]
+            excess = real - null.mean(axis=0)
+            # Fitted weights pick out any dense region, which raises the edge as well.
+            edge = 0 if similarity is self.plain else excess[-1]
             if (step := np.mean(null[:, 0] - null[:, -1])) > 0:
-                yield float((real.mean() - null[:, 0].mean()) / step)
+                yield float((excess[0] - edge) / step)
