@@ -40,8 +40,8 @@ STORED = {
     "SupportPointSplit": "test_size columns random_state",
     "AdversarialSplit": "test_size by end",
     "ClusterSplit": "test_size n_clusters columns random_state",
-    "SplitDiagnostic": "statistic on_shift min_batch_size stratify time leaks tolerance "
-    "estimator scoring "
+    "SplitDiagnostic": "statistic on_shift min_batch_size stratify time leaks "
+    "tolerance estimator scoring "
     f"n_refits n_parameters error_score n_features_in_ _X _y _groups {SHARED}",
     "_Score": "statistic threshold",
     "Diagnosis": "statistic_name statistic threshold pvalue passed alpha n_train "
@@ -51,8 +51,8 @@ STORED = {
     "Audit": "passed pvalue alpha n_train n_test findings flagged_columns "
     "influential_rows notes _n_simulations _check_pvalues _profiles leaks _entries "
     "_tolerance _is_forward",
-    "Leaks": "found findings pairs kinds n_train n_test notes score score_without_leaks "
-    "scoring _examples",
+    "Leaks": "found findings pairs kinds n_train n_test notes score "
+    "score_without_leaks scoring _examples",
     "ScoreEstimate": "score estimate low high corrected scoring confidence n_train "
     "n_test notes _terms",
     "ModelComparison": "table corrected scoring confidence notes",

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from .._statistics.histograms import Histograms, quantile_cuts
-from .._statistics.sorting import run_bounds
+from .._statistics.sorting import run_bounds, sort
 from .._table.model import Column, Table
 
 # Columns that are counted together. Their counts stay in the processor's cache.
@@ -24,8 +24,7 @@ class Ranks:
     """The rows in order, missing ones last, and the bounds of the runs of ties."""
 
     def __init__(self, values: np.ndarray) -> None:
-        order = np.argsort(values)
-        ordered = values[order]
+        order, ordered = sort(values)
         self.values, self.order = values, order.astype(np.int32)
         present = np.searchsorted(ordered, np.nan)
         changes = run_bounds(ordered[:present])
@@ -41,6 +40,12 @@ class Ranks:
         if self._bounds is None:
             return np.arange(self.n_present + 1, dtype=np.int32)
         return self._bounds
+
+    @cached_property
+    def variety(self) -> float:
+        """Falls from 1 as one value takes up the column, and leaves few to move."""
+        commonest = 1 if self._bounds is None else np.diff(self._bounds).max()
+        return float(np.clip(3 * (1 - commonest / self.n_present), 0.1, 1))
 
     def value_at(self, positions: np.ndarray | int) -> np.ndarray:
         return self.values[self.order[positions]]
@@ -137,7 +142,9 @@ class Pooled:
     def sample(self) -> np.ndarray:
         """Rows in the order of their hashes: positions would betray their side."""
         hashes = row_hashes([each.column for each in self.scored])
-        return np.argsort(hashes)[:_SAMPLED_ROWS]
+        last = min(_SAMPLED_ROWS, len(hashes)) - 1
+        rows = np.argpartition(hashes, last)[: last + 1]
+        return rows[np.argsort(hashes[rows])]
 
 
 def commonest(sizes: np.ndarray, most: int, least: float = 1) -> np.ndarray:

@@ -13,6 +13,9 @@ from scipy import sparse
 
 from .._table.model import Column, Table
 
+# From about here, two radix passes are faster than NumPy's comparison sort.
+_RADIX_ROWS = 5000
+
 
 @dataclass(frozen=True, eq=False)
 class SortedColumn:
@@ -22,6 +25,23 @@ class SortedColumn:
     ends_run: np.ndarray
     lengths: np.ndarray
     n_rows: int
+
+
+def sort(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give the rows in order, missing ones last, and the values in that order."""
+    if len(values) < _RADIX_ROWS:
+        order = np.argsort(values)
+        return order, values[order]
+    with np.errstate(over="ignore"):
+        bits = values.astype(np.float32).view(np.int32)
+    # These keys rise with the values. NumPy sorts 16 bits by radix.
+    keys = (bits ^ ((bits >> 31) | np.int32(-(2**31)))).view(np.uint32)
+    order = np.argsort(keys.astype(np.uint16), kind="stable")
+    order = order[np.argsort((keys >> 16).astype(np.uint16)[order], kind="stable")]
+    # A merge sort is quick on what is nearly in order, and settles the last digits.
+    nearly = values[order]
+    finish = np.argsort(nearly, kind="stable")
+    return order[finish], nearly[finish]
 
 
 def _filled_sparse(table: Table) -> np.ndarray:
@@ -49,8 +69,8 @@ def sort_column(column: Column) -> SortedColumn:
         ends_run[np.cumsum(lengths) - 1] = True
         return SortedColumn(rows.astype(np.int32), ends_run, lengths, len(rows))
     values = column.values if column.values_differ else column.values * 0
-    order = np.argsort(values)
-    changes = run_bounds(values[order])
+    order, ordered = sort(values)
+    changes = run_bounds(ordered)
     bounds = np.flatnonzero(changes)
     commonest = np.diff(bounds).argmax()
     return _toward(order, changes, bounds[commonest], bounds[commonest + 1], len(order))

@@ -23,6 +23,7 @@ from sklearn_splitdiag._statistics.histograms import (
 )
 from sklearn_splitdiag._statistics.kolmogorov import KolmogorovSmirnov
 from sklearn_splitdiag._statistics.mahalanobis import Lambda
+from sklearn_splitdiag._statistics.sorting import sort
 from sklearn_splitdiag._table.reading import Data, read_table
 
 seeds = st.integers(0, 2**32 - 1)
@@ -210,3 +211,14 @@ def test_histograms_count_what_they_say(seed, n, digits):
         assert means[i] == pytest.approx(
             zscores.Means([by_row]).evaluate(batch)[0], abs=1e-3
         )
+
+
+@given(seeds, st.sampled_from([1e-320, 1e-9, 1, 1e300]), st.sampled_from([0, 1e12]))
+def test_the_radix_sort_is_a_sort(seed, scale, offset):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=6000).round(rng.integers(9)) * scale + offset
+    values[:6] = np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0
+    order, ordered = sort(values)
+    np.testing.assert_equal(np.sort(order), np.arange(6000))
+    np.testing.assert_array_equal(ordered, np.sort(values))
+    np.testing.assert_array_equal(ordered, values[order])

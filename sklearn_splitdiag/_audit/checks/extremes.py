@@ -34,6 +34,8 @@ _CUTS = np.r_[1 : STEP_CUTS[3] + 1, STEP_CUTS[-4] : STEP_CUTS[-1]]
 NEXT_VALUES = 10
 # Fewer rows than this cannot be rare on one side.
 _LEAST_ROWS = 3
+# More rows than this show at any cut, and need no cell of their own.
+_MOST_ROWS = 1000
 # Isolated rows are far likelier than others to be a fault.
 _ISOLATED = 10.0
 _REMEDY = "Look at those rows. Check units, caps and codes for missing on both sides."
@@ -96,13 +98,15 @@ def _isolated(column: Column, ranks: Ranks, is_high: bool) -> Iterator[Prepared]
     n, order, bounds = ranks.n_present, ranks.order[: ranks.n_present], ranks.bounds
     if is_high:
         order, bounds = order[::-1], n - bounds[::-1]
-    runs = np.arange(*np.searchsorted(bounds, [_LEAST_ROWS, max(n // 10, 8) + 1]))
+    most = int(np.clip(n // 10, 8, _MOST_ROWS))
+    runs = np.arange(*np.searchsorted(bounds, [_LEAST_ROWS, most + 1]))
     runs = runs[runs < ranks.n_distinct - 1]
     further = np.minimum(runs + NEXT_VALUES, ranks.n_distinct - 1)
     last, first, far = column.values[order[bounds[[runs - 1, runs, further],]]]
     with np.errstate(over="ignore", invalid="ignore"):
         isolation = np.nan_to_num((first - last) / (far - first))
-    if isolation.max(initial=0) > 1:
+    # Among many cuts, chance alone makes some gap wide, by Pareto's law.
+    if isolation.max(initial=0) > max(1, (10 * len(runs)) ** (1 / NEXT_VALUES) - 1):
         best = isolation.argmax()
         yield Isolated(column, last[best], is_high), Cells, order[: bounds[runs[best]]]
 

@@ -17,6 +17,10 @@ _SECONDS_PER_DAY = 86_400
 class Location(OfColumn):
     ranks: Ranks
 
+    @property
+    def weight(self) -> float:
+        return self.ranks.variety
+
     def describe(self, sides: Sides, z: float) -> Finding:
         column = self.column
         values = sides.finite(column)

@@ -11,7 +11,7 @@ from ..finding import RESPLIT, Finding, Sides
 from ..pooled import Pooled, Ranks
 
 # It names no column, so the checks that do come first.
-CHANCE = 0.005
+CHANCE = 0.003
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,6 +26,8 @@ _MOST_STEPS = 3
 _SAMPLE = 10_000
 # From a thousandth of the spread's power of ten. Finer rounding changes no model.
 _STEPS = np.outer(10.0 ** np.arange(-3, 2), [1, 5]).ravel()
+# The share of a step by which a multiple may be off.
+_MOST_SLACK = 1e-3
 _TIME_STEPS = np.array([1.0, 60, 3600, 86_400])
 
 
@@ -48,7 +50,7 @@ def is_multiple(
     """Mark the multiples of a step, but for zero, up to single precision's error."""
     with np.errstate(over="ignore", invalid="ignore"):
         quotients = (values + column.offset) / step
-        slack = np.minimum(2e-7 * np.abs(quotients), 1e-3)
+        slack = np.minimum(2e-7 * np.abs(quotients), _MOST_SLACK)
         return np.abs(quotients - np.rint(quotients)) < slack
 
 
@@ -75,7 +77,7 @@ def contrasts(pooled: Pooled) -> Iterator[Prepared]:
         steps = candidate_steps(column, values)
         counts = is_multiple(column, values, steps[:, None]).sum(axis=1)
         # Chance makes a share of the finer step's multiples those of the next.
-        due = np.append(0, counts[:-1] * steps[:-1] / steps[1:])
+        due = np.append(_MOST_SLACK * len(values), counts[:-1] * steps[:-1] / steps[1:])
         liking = (counts - due) / np.sqrt(due + 1) * (counts < len(values))
         for step in steps[commonest(liking, _MOST_STEPS, least=3)].tolist():
             rows = np.flatnonzero(is_multiple(column, column.values, step))

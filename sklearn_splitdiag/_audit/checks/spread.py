@@ -19,13 +19,20 @@ from ..finding import (
 )
 from ..pooled import Pooled, Ranks
 
-# Shares of the rows at each end. Two catch cuts of most depths; more cost power.
-_TAILS = (0.05, 0.10)
+# A tail's rows count in full up to the first share from an end, and not past the
+# second. One such ramp sees cuts of most depths, for the power that one contrast costs.
+_TAIL = 0.04, 0.10
+# With fewer values than this a column has less of a tail, and weighs less.
+_MANY_VALUES = 30
 
 
 @dataclass(frozen=True, eq=False)
 class Spread(OfColumn):
     ranks: Ranks
+
+    @property
+    def weight(self) -> float:
+        return min(self.ranks.n_distinct / _MANY_VALUES, 1) * self.ranks.variety
 
     def _found(self, sides: Sides, z: float, fact: str, scores: np.ndarray) -> Finding:
         test, train = (side.std() for side in sides.finite(self.column))
@@ -73,14 +80,9 @@ def contrasts(pooled: Pooled) -> Iterator[Prepared]:
         squares = ndtri(percentiles.clip(1e-9, 1 - 1e-9)) ** 2
         means = BinMeans(histograms, squares * counts)
         yield list(map(Spread, columns, ranks)), histograms.zscores, means
-        for tail in _TAILS:
-            low, high = percentiles < tail, percentiles > 1 - tail
-            sizes = np.diff(histograms.cuts)
-            first = (sizes * low).sum(axis=1)
-            last = histograms.cuts[:, -2] - (sizes * high).sum(axis=1) - 1
-            means = BinMeans(histograms, 1.0 * (low | high) * counts)
-            yield (
-                list(map(Tails, columns, ranks, first, last)),
-                histograms.zscores,
-                means,
-            )
+        depth = np.minimum(percentiles, 1 - percentiles)
+        sizes = np.diff(histograms.cuts) * (depth < _TAIL[1])
+        first = (sizes * (percentiles < 0.5)).sum(axis=1)
+        last = histograms.cuts[:, -2] - 1 - (sizes.sum(axis=1) - first)
+        means = BinMeans(histograms, np.interp(depth, _TAIL, [1, 0]) * counts)
+        yield list(map(Tails, columns, ranks, first, last)), histograms.zscores, means
