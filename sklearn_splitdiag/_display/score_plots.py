@@ -9,8 +9,6 @@ from .plots import AS_TEXT, BLUE, GREY, RED, axes_for
 from .score_words import level, to_precision
 from .words import shorten
 
-_LEGEND: dict[str, Any] = {"loc": "upper center", "frameon": False, "fontsize": "small"}
-
 
 def _limit(ax: Any, values: np.ndarray) -> tuple[float, float]:
     """Span the finite values. An endless interval then runs to the edge."""
@@ -59,5 +57,5 @@ def plot_differences(
     ax.set_ylim(len(table) - 0.4, -1.5)
     ax.set_xlabel(f"Difference from the best model, in {scoring}", **AS_TEXT)
     ax.set_title(f"Differences, with joint {level(confidence)} intervals")
-    ax.legend(ncols=3, **_LEGEND).set_frame_on(True)
+    ax.legend(ncols=3, loc="upper center", fontsize="small")
     return ax

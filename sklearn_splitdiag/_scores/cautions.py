@@ -13,9 +13,10 @@ _LIMITS = (
     "No interval covers a leak (see find_leaks), or a model that was tuned on these "
     "test rows."
 )
+# With fewer rows, one of them moves its class's recall by over a tenth.
 _FEW_OF_CLASS = 10
-# Normal errors put 14% of the squared loss on the worst 2% of the rows. Where that
-# share was over 40%, the benchmark's intervals missed most often.
+# Normal errors put 14% of the squared loss on the worst 2% of the rows. Nearly three
+# times that is beyond chance, and is met on tables such as wages and prices.
 _HEAVY = 0.4
 
 
@@ -39,11 +40,22 @@ def _heavy_tail(found: Assessment) -> str:
     if not carried and (control := found.estimated.control) is not None:
         losses = np.add(*found.metric.row_loss(found.y, control))
         carried = _carried(losses, "rows on both sides")
-    return carried and (
-        f"A few rows carry the loss: {carried}. Worse rows may not have been seen yet, "
-        "so the interval may be too narrow. Check those rows, hold out more, or use a "
-        "scoring that they sway less."
-    )
+    return carried
+
+
+def _heavy_tails(assessed: Mapping[Hashable, Assessment]) -> list[str]:
+    """Give one sentence for all models, since the same rows are mostly to blame."""
+    found = {name: text for name in assessed if (text := _heavy_tail(assessed[name]))}
+    if not found:
+        return []
+    name, example = next(iter(found.items()))
+    if len(assessed) > 1:
+        example = f"for {name!r}, {example}"
+    return [
+        f"A few rows carry the loss{f' of {quote(found)}' * (len(found) > 1)}: "
+        f"{example}. Worse rows may not have been seen yet, so the interval may be too "
+        "narrow. Check those rows, hold out more, or use a scoring that they sway less."
+    ]
 
 
 def _no_width(found: Assessment) -> str:
@@ -86,7 +98,7 @@ def cautions(
 ) -> tuple[str, ...]:
     """Give a result's notes, and warn of those that call for action."""
     first = next(iter(assessed.values()))
-    faults = _by_text(assessed, _heavy_tail)
+    faults = _heavy_tails(assessed)
     if isinstance(first, ByInfluence):
         has_classes = first.metric.output != "amounts"
         by_class = first.metric.by_class

@@ -21,7 +21,7 @@ from .features import read_features
 from .intervals import Units
 from .outputs import Targets
 
-# With fewer on a side, the blend of five pilots fits chance, and gains nothing.
+# With fewer on a side, a blend of five pilots would mostly fit chance.
 _LEAST_ROWS, _LEAST_GROUPS = 20, 5
 # The pilots' time grows with the classes or the columns of y.
 _MOST_TARGETS = 64
@@ -175,9 +175,7 @@ def _check_same_columns(train: Any, test: Any) -> None:
     names = containers.column_names(train), containers.column_names(test)
     shapes = containers.shape_of(train, "X_train"), containers.shape_of(test, "X_test")
     if names[0] is not None and names[1] is not None:
-        if absent := [
-            n for n in (*names[0], *names[1]) if n in {*names[0]} ^ {*names[1]}
-        ]:
+        if absent := sorted({*names[0]} ^ {*names[1]}, key=str):
             raise ValueError(
                 f"X_train and X_test have different columns: only one of them has "
                 f"{quote(absent)}. Pass both as the model takes them."

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 # The blend and its slope are fitted to the test units, and so use up some of their
-# freedom: two units' worth gave the nominal coverage on panels with ten test groups.
+# freedom. That matters only with few groups, and was checked on the benchmark's panels.
 _FITTED_TERMS = 2
 
 
