@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,9 @@ from .rows import Rows, is_named_as_id, is_whole, last_word, take
 _LEAST_VALUES = 10
 # A value on more rows than this is a default or a category, not an entity.
 _MOST_SHARE = 0.1
-_MOST_CANDIDATES = 24
+_MOST_CANDIDATES, _MOST_CLOCKS = 24, 5
+# A column with this intraclass correlation is a trait of the entity.
+_TRAIT = 0.5
 _SAMPLE_ROWS = 6000
 _FOLDS = 5
 # The ids of the panels tried reach 0.25 or more. A name that says id needs less.
@@ -91,7 +94,11 @@ def _is_period(column: Column) -> bool:
     if _PERIOD_NAME.fullmatch(last_word(column.name)):
         return True
     values = column.values
-    return is_whole(column) and np.nanmin(values) >= 1900 and np.nanmax(values) <= 2100
+    return (
+        is_whole(column)
+        and np.fmin.reduce(values) >= 1900
+        and np.fmax.reduce(values) <= 2100
+    )
 
 
 def _is_plain_category(column: Column, codes: np.ndarray, rows: Rows) -> bool:
@@ -108,7 +115,7 @@ def _is_plain_category(column: Column, codes: np.ndarray, rows: Rows) -> bool:
     if sizes.max() > 2.5 * np.median(sizes):
         return True
     return not any(
-        _share_between(codes, c) >= 0.5
+        _share_between(codes, c) >= _TRAIT
         for c in rows.inputs
         if c is not column
         and not c.has_levels
@@ -116,48 +123,44 @@ def _is_plain_category(column: Column, codes: np.ndarray, rows: Rows) -> bool:
     )
 
 
-def _share_between(codes: np.ndarray, column: Column) -> float:
+def _share_between(
+    codes: np.ndarray, column: Column, is_ordered: bool = False
+) -> float:
     """Give the intraclass correlation of a column's ranks."""
     step = 1 + len(codes) // 50_000
     ranks = rank_shares(column.values[::step])[:, None]
-    return intraclass(codes[::step], ranks - ranks.mean(), False)[0]
+    return intraclass(codes[::step], ranks - ranks.mean(), is_ordered)[0]
+
+
+def _follows_from(column: Column, codes: np.ndarray, clock: Column) -> bool:
+    """Whether a column is set by the time, as a price index is."""
+    periods = clock.codes()
+    if periods.max() >= len(periods) / 1.5 or not is_nested(periods, codes):
+        return False
+    # Each id may have a date of its own, such as that of signing up.
+    is_code = column.has_levels or is_whole(column)
+    return not (is_code and clock.kind == "date" and is_nested(codes, periods))
 
 
 def candidates(rows: Rows) -> list[tuple[Column, np.ndarray]]:
     """Give the columns that could name an entity, likeliest first."""
     dense = [] if rows.wide_sparse is not None else rows.features
-    columns = [*rows.text, *dense]
-    clocks = [c for c in dense if c.kind == "date" or _is_period(c)][:5]
+    clocks = [c for c in dense if c.kind == "date" or _is_period(c)][:_MOST_CLOCKS]
     clocks += [] if rows.time is None else [rows.time]
-    columns.sort(
-        key=lambda c: (not is_named_as_id(c), not c.has_levels, not is_whole(c))
+    columns = sorted(
+        [*rows.text, *dense],
+        key=lambda c: (not is_named_as_id(c), not c.has_levels, not is_whole(c)),
     )
-    found, periods = [], [clock.codes() for clock in clocks]
-    for column in columns[: 10 * _MOST_CANDIDATES]:
-        codes = repeated_values(column)
-        if (
-            codes is None
-            or _is_period(column)
-            or _is_plain_category(column, codes, rows)
-        ):
-            continue
-        # What follows from the date is time's. An id may have a date of its own.
-        is_id = is_named_as_id(column) or column.has_levels or is_whole(column)
-        if not any(
-            is_nested(p, codes)
-            and not (
-                is_id
-                and is_nested(codes, p)
-                and c.kind == "date"
-                and c is not rows.time
-            )
-            for c, p in zip(clocks, periods, strict=True)
-            if p.max() < len(p) / 1.5
-        ):
-            found.append((column, codes))
-        if len(found) == _MOST_CANDIDATES:
-            break
-    return found
+    found = (
+        (column, codes)
+        for column in columns[: 10 * _MOST_CANDIDATES]
+        if (codes := repeated_values(column)) is not None
+        and not _is_period(column)
+        and not _is_plain_category(column, codes, rows)
+        and not any(_follows_from(column, codes, clock) for clock in clocks)
+        and (rows.time is None or column.name != rows.time.name)
+    )
+    return list(islice(found, _MOST_CANDIDATES))
 
 
 def _across(codes: np.ndarray, residuals: np.ndarray, is_test: np.ndarray) -> Agreement:
@@ -257,25 +260,11 @@ def _judged(
 
 
 def entity_without_y(rows: Rows) -> np.ndarray | None:
-    """Find a column of ids by the traits that its rows share, or else by its name."""
+    """Find a column of ids by its name, or by a trait that its rows share."""
     for column, codes in candidates(rows):
         traits = (c for c in rows.inputs if c is not column and not c.has_levels)
-        is_code = column.has_levels or (
-            is_whole(column) and _is_unordered(column, codes, rows)
-        )
-        if is_named_as_id(column) or (
-            is_code and any(_share_between(codes, c) >= 0.7 for c in traits)
-        ):
+        is_code = column.has_levels or is_whole(column)
+        shares = (_share_between(codes, c, not column.has_levels) for c in traits)
+        if is_named_as_id(column) or (is_code and any(s >= _TRAIT for s in shares)):
             return codes
     return None
-
-
-def _is_unordered(column: Column, codes: np.ndarray, rows: Rows) -> bool:
-    """Whether rows that share a value are alike, and those one value apart are not."""
-    step = 1 + len(codes) // 50_000
-    for other in rows.inputs:
-        if other is not column and not other.has_levels:
-            ranks = rank_shares(other.values[::step])[:, None]
-            if intraclass(codes[::step], ranks - ranks.mean(), True)[0] >= 0.6:
-                return True
-    return False

@@ -43,7 +43,7 @@ def find_groups(
         The target. Without it siblings cannot be found, and an entity is known only
         by its name or by the traits that its rows share.
     columns, n_jobs, random_state, verbose
-        See :ref:`shared-options`.
+        See :ref:`shared-options`. The search runs on one core.
 
     Returns
     -------

@@ -6,13 +6,12 @@ from html import escape
 from itertools import cycle
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from .._display import html
 from .._display.leak_plots import plot_leaks
 from .._display.words import number, with_notes
-from .._storage import Stored
+from .._storage import Stored, plain
 
 FORMAT_VERSION = 1
 _TITLES = {
@@ -225,13 +224,3 @@ def leak_sections(leaks: Leaks) -> str:
             leaks.findings.itertuples(), leaks._examples, strict=True
         )
     )
-
-
-def plain(value: Any) -> Any:
-    if isinstance(value, np.number | np.bool_):
-        value = value.item()
-    if isinstance(value, tuple):
-        return [plain(part) for part in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, int) else str(value)

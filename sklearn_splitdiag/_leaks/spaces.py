@@ -23,7 +23,8 @@ _MOST_RATIO, MOST_CHANCE = 0.6, 0.01
 _MANY_COLUMNS, _EVEN_COLUMNS = 24, 10
 _TINY = 1e-100
 _TEXT_CROWD = 10
-_MOST_CHARACTERS = 1000
+# Texts are compared by their start, which is shorter where there are very many.
+_CHARACTERS, _CHARACTERS_IN_ALL = (60, 1000), 20_000_000
 _MOST_TEXT_COLUMNS = 3
 
 
@@ -205,7 +206,8 @@ class Terms:
 
     @classmethod
     def of_text(cls, column: Column) -> "Terms":
-        texts = [str(text)[:_MOST_CHARACTERS] for text in column.levels]
+        most = int(np.clip(_CHARACTERS_IN_ALL // len(column.levels), *_CHARACTERS))
+        texts = [str(text)[:most] for text in column.levels]
         counter = HashingVectorizer(
             analyzer="char",
             ngram_range=(4, 4),

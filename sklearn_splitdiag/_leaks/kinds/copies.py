@@ -27,8 +27,8 @@ def look(search: Search) -> Iterator[Finding]:
             if share >= LEAST_SHARE and len(touched) > 2:
                 reason = "no more than this table's few distinct rows explain"
             search.notes.append(
-                f"{len(touched):,} of the test rows ({percent(share)}) equal a "
-                f"training row, which is {reason}."
+                f"Test rows that equal a training row: {len(touched):,} "
+                f"({percent(share)}), which is {reason}."
             )
         return
 

@@ -1,6 +1,6 @@
 """Test rows that are slightly altered training rows."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 import numpy as np
 
@@ -37,6 +37,8 @@ def look(search: Search) -> Iterator[Finding]:
     space, matches = max(found, key=lambda entry: np.sum(entry[1].partners >= 0))
     touched = np.any([matches.partners >= 0 for _, matches in found], axis=0)
     shown = np.sort(some(np.flatnonzero(matches.partners >= 0), EXAMPLE_PAIRS, rng))
+    # A bare list of texts has no column to speak of.
+    name = space.name if search.is_frame or rows.features else None
     has_lines = (matches.in_line >= 0).any()
 
     def close(remedy: Remedy) -> None:
@@ -53,9 +55,9 @@ def look(search: Search) -> Iterator[Finding]:
 
     yield Finding(
         kind="near_copies",
-        column=space.name,
+        column=name,
         share=float(touched.mean()) * len(test) / search.rows.is_test.sum(),
-        evidence=_evidence(space, matches),
+        evidence=_evidence(space, matches, name),
         affected="every row that is not made from one that the model has seen",
         # No groups cure interpolation: each made-up row ties two real ones together.
         cure="Split first, and resample the training side alone: "
@@ -70,10 +72,11 @@ def look(search: Search) -> Iterator[Finding]:
     )
 
 
-def _evidence(space: Space, matches: Matches) -> str:
+def _evidence(space: Space, matches: Matches, name: Hashable) -> str:
     if space.name is not None:
+        place = "" if name is None else f" in column {name!r}"
         return (
-            f"have a text in {space.name!r} that is a training row's, or nearly: it "
+            f"have a text{place} that is a training row's, or nearly: it "
             "shares most of its runs of four characters with that one, and far fewer "
             "with others."
         )

@@ -46,12 +46,7 @@ def look(search: Search) -> Iterator[Finding]:
     if not _crosses(of_test, in_training, relatives.agreement, 1 - rows.is_test.mean()):
         return
 
-    crossing = of_test.where(in_training[:, 0])
-    own, other = crossing.residuals[:, 0], crossing.residuals[:, 1]
-    shown = np.argsort(
-        -np.minimum(np.abs(own), np.abs(other)).sum(axis=1)
-        * np.sign((own * other).sum(axis=1))
-    )
+    shown = of_test.sets[in_training[:, 0], :2][:EXAMPLE_PAIRS]
 
     def close(remedy: Remedy) -> None:
         remedy.group(rows, clusters(siblings))
@@ -67,7 +62,7 @@ def look(search: Search) -> Iterator[Finding]:
         cure="Split by the true id, or else: diagnosed_train_test_split(X, y, "
         "groups=find_groups(X, y)).",
         strength=relatives.agreement.explained,
-        pairs=rows.positions[crossing.sets[shown[:EXAMPLE_PAIRS], :2]],
+        pairs=rows.positions[shown],
         close=close,
     )
 

@@ -40,13 +40,15 @@ def is_forward(clock: Column, is_test: np.ndarray) -> bool:
 
 def look(search: Search) -> Iterator[Finding]:
     rows = search.rest.labelled
-    # Several columns of dates mostly tell one story.
+    whole = {clock.name: clock for clock in clocks(search.rows)}
     found = [
         finding
-        for clock, whole in zip(clocks(rows), clocks(search.rows), strict=False)
-        if clock.name == whole.name and not is_forward(whole, search.rows.is_test)
-        for finding in _look_along(clock, whole, rows, search)
+        for clock in clocks(rows)
+        if clock.name in whole
+        and not is_forward(whole[clock.name], search.rows.is_test)
+        for finding in _look_along(clock, whole[clock.name], rows, search)
     ]
+    # Several columns of dates mostly tell one story.
     if found:
         yield max(found, key=lambda finding: finding.strength)
 
@@ -100,7 +102,8 @@ def _look_along(
 
     shown = np.sort(some(np.arange(len(test)), EXAMPLE_PAIRS, search.rng))
     ranks = rankdata(whole.values, nan_policy="omit") / len(whole.values)
-    is_column = any(column.name == clock.name for column in rows.features)
+    # Values that were passed for time= go by that name.
+    is_column = clock.name != "time" or any(c.name == "time" for c in rows.features)
 
     def close(remedy: Remedy) -> None:
         remedy.time = whole.values
