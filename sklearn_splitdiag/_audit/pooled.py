@@ -1,6 +1,6 @@
 """The pooled table as the checks see it: ranked once, and blind to the sides."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -15,8 +15,9 @@ from .._table.model import Column, Table
 # Columns that are counted together. Their counts stay in the processor's cache.
 _BLOCK_COLUMNS = 16
 _BLOCK_CELLS = 2**23
-# These bound the time of correlations, which is quadratic in the columns.
-_PAIRED_COLUMNS = 1000
+# These bound the time of correlations, which is quadratic in the columns, and of the
+# checks on a few rows, which have little power among more.
+WATCHED_COLUMNS = 1000
 _SAMPLED_ROWS = 20_000
 
 
@@ -115,6 +116,12 @@ class Pooled:
             cuts = np.array([quantile_cuts(each.bounds) for each in ranks])
             histograms = Histograms([each.order for each in ranks], cuts)
             self.binned.append((columns[start : start + step], histograms))
+        self.closely_binned = self.binned[-(WATCHED_COLUMNS // step + 2) :]
+
+    def closely_watched(self) -> Iterator[tuple[Column, Ranks]]:
+        """Yield the columns of amounts that get the costly checks."""
+        for columns, _ in self.closely_binned:
+            yield from ((column, self.amounts[column]) for column in columns)
 
     def scores_of(self, column: Column, n_levels: int = 1) -> list[Scored]:
         """Score a column of amounts, or being in each of its commonest levels."""
@@ -135,7 +142,7 @@ class Pooled:
     @cached_property
     def scored(self) -> list[Scored]:
         """One score for each of the columns that are paired."""
-        columns = self.table.dense_columns[-_PAIRED_COLUMNS:]
+        columns = self.table.dense_columns[-WATCHED_COLUMNS:]
         return [each for column in columns for each in self.scores_of(column)]
 
     @cached_property

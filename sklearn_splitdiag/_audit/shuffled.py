@@ -17,7 +17,7 @@ from .faults import gather
 from .finding import Sides
 from .flags import Blame, Flag, Signal
 from .outcome import Outcome, lone_entry
-from .pooled import Pooled
+from .pooled import WATCHED_COLUMNS, Pooled
 from .statistic import AuditStatistic, prepare
 
 # These give each contrast's scale to about 6%, for an eighth more simulations.
@@ -50,6 +50,11 @@ def run_checks(
     evidence = statistic.evidence(slice(None), z)[:, 0]
     pvalues, names = np.ones(len(contrasts)), list(CHECKS)
     outcome = Outcome({}, [], [*table.notes, *split.notes(settings.alpha)])
+    if len(pooled.closely_binned) < len(pooled.binned):
+        outcome.notes.append(
+            "Relations, extremes, bands and rounding are checked in the last "
+            f"{WATCHED_COLUMNS:,} columns only."
+        )
     for number in np.unique(statistic.checks):
         members = statistic.checks == number
         pvalues[members] = verdict.null.adjusted(number, evidence[members])

@@ -21,6 +21,8 @@ def number(value: float) -> str:
 
 def spell(kind: str, value: float) -> str:
     """Write a column's value. Dates are seconds since 1970, and durations seconds."""
+    if math.isnan(value):
+        return "none"
     if kind == "date" and math.isfinite(value):
         moment = np.datetime_as_string(np.datetime64(round(value), "s"), unit="m")
         return str(moment).replace("T", " ").removesuffix(" 00:00")

@@ -83,6 +83,6 @@ class Bands(OfColumn):
 
 
 def contrasts(pooled: Pooled) -> Iterator[Prepared]:
-    for columns, histograms in pooled.binned:
+    for columns, histograms in pooled.closely_binned:
         bands = [Bands(column, pooled.amounts[column]) for column in columns]
         yield bands, histograms.zscores, _Scan(histograms)

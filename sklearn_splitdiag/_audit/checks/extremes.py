@@ -112,9 +112,9 @@ def _isolated(column: Column, ranks: Ranks, is_high: bool) -> Iterator[Prepared]
 
 
 def contrasts(pooled: Pooled) -> Iterator[Prepared]:
-    for columns, histograms in pooled.binned:
+    for columns, histograms in pooled.closely_binned:
         ends = [Ends(column, pooled.amounts[column]) for column in columns]
         yield ends, histograms.zscores, partial(_worst, histograms.cuts)
-    for column, ranks in pooled.amounts.items():
+    for column, ranks in pooled.closely_watched():
         for is_high in (False, True):
             yield from _isolated(column, ranks, is_high)

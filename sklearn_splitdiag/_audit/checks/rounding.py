@@ -67,7 +67,7 @@ class Multiples(OfColumn):
 
 
 def contrasts(pooled: Pooled) -> Iterator[Prepared]:
-    for column, ranks in pooled.amounts.items():
+    for column, ranks in pooled.closely_watched():
         if ranks.n_distinct < 10:
             continue
         values = column.values[ranks.order[:: 1 + len(ranks.order) // _SAMPLE]]
