@@ -20,7 +20,8 @@ def _label(found: Symptom, cause: str | None = None) -> str:
 
 
 def _symptoms(entry: Entry) -> list[Symptom]:
-    return [found for found in entry["findings"] if found["fact"] != entry["fact"]]
+    distinct = {found["fact"]: found for found in entry["findings"]}
+    return [found for fact, found in distinct.items() if fact != entry["fact"]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,9 +108,8 @@ class Report:
         entries, leaked = self._causes(), self._leaked()
         charts = {profile["name"]: profile for profile in self.profiles}
         names = list(charts)
-        steps = [f"Close the leak{'s' * (len(leaked) > 1)}: see below for how."] * bool(
-            leaked
-        )
+        # A leak's message ends with its cure.
+        steps = [f"The leak: {leak.message.rsplit('. ', 1)[-1]}" for leak in leaked]
         steps += [
             entry["remedy"]
             if entry["column"] is None

@@ -4,6 +4,7 @@ A cause is named only if undoing it would make the sides alike.
 """
 
 from collections.abc import Hashable, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from ..pooled import Pooled
 from . import levels, rows, swaps, transforms, values
 from .cause import Cause, Sample
 
-# The first that fits is taken, so the more specific come first.
+# The first that is no guess is taken, so the more specific come first.
 _OF_AMOUNTS = (
     transforms.cut,
     values.rounding,
@@ -29,8 +30,14 @@ def _of_amounts(column: Column, sides: Sides) -> Cause | None:
     samples = Sample.both(column, sides)
     if not all(len(sample.ours) for sample in samples):
         return None
-    causes = (explain(sample) for explain in _OF_AMOUNTS for sample in samples)
-    return rows.infinity(column, sides) or next(filter(None, causes), None)
+    cause = rows.infinity(column, sides)
+    for explain, sample in product(_OF_AMOUNTS, samples):
+        if cause is not None and not cause.is_guess:
+            break
+        found = explain(sample)
+        if cause is None or (found is not None and not found.is_guess):
+            cause = found
+    return cause
 
 
 def find_causes(

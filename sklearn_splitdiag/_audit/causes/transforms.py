@@ -7,6 +7,7 @@ import numpy as np
 from scipy import stats
 
 from ..._display.words import number
+from ..checks.extremes import NEXT_VALUES
 from ..finding import amount_of, value_of
 from .cause import ALIKE, Cause, Sample, distance, occurrences, thinned
 
@@ -25,13 +26,14 @@ UNITS = "Convert both sides to the same units."
 def cut(sample: Sample) -> Cause | None:
     """Find sides that meet without overlapping."""
     ours, theirs = sample.ours, sample.theirs
-    gap, steps = ours[0] - theirs[-1], np.append(np.diff(ours), np.diff(theirs))
-    if not 0 <= gap <= 2 * steps.max(initial=0) or len(steps) < 20:
+    if (gap := ours[0] - theirs[-1]) < 0 or len(ours) + len(theirs) < 20:
         return None
-    # One wild value makes a wide step, which says nothing of the place where they meet.
-    if gap > 2 * np.median(steps[steps > 0]) and gap > 0.05 * (
-        np.median(ours) - np.median(theirs)
-    ):
+    # Across a cut the values go on as closely as on either side of it.
+    spans = [
+        np.ptp(np.unique(ours)[:NEXT_VALUES]),
+        np.ptp(np.unique(theirs)[-NEXT_VALUES:]),
+    ]
+    if gap > min(filter(None, spans), default=np.inf):
         return None
     if min(np.mean(ours > theirs[-1]), np.mean(theirs < ours[0])) < 0.5:
         return None

@@ -74,10 +74,11 @@ class Bands(OfColumn):
             STEP_CUTS[sizes[best].argmax() + np.array([0, _WIDTHS[best]])]
         ]
         low, high = self.ranks.value_at(np.array([first, max(stop, 1) - 1]))
+        spelled = dict.fromkeys(value_of(column, value) for value in (low, high))
+        where = "lies from" if len(spelled) > 1 else "is"
         return sides.of_shares(
             (column.values >= low) & (column.values <= high),
-            f"`{self.name}` lies from {value_of(column, low)} to "
-            f"{value_of(column, high)}",
+            f"`{self.name}` {where} {' to '.join(spelled)}",
             "Check for a filter or a join that dropped or repeated rows on one side.",
         )
 
