@@ -5,7 +5,20 @@ import subprocess
 import sys
 from pathlib import Path
 
-NAMES = ["speed", "schemes", "balanced", "designed", "scale", "audit", "yardstick"]
+NAMES = [
+    "speed",
+    "schemes",
+    "balanced",
+    "designed",
+    "scale",
+    "release",
+    "audit",
+    "leaks",
+    "scores",
+    "forward",
+    "labels",
+    "yardstick",
+]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -56,7 +56,7 @@ def job_on(job: str, X: Any, y: Any) -> Callable[[], Any]:
         return partial(cv.split, X, y)
     cut = len(y) // 5
     test = (
-        sd.audit_split
+        partial(sd.audit_split, leaks=False)
         if kind == "audit"
         else partial(sd.diagnose_split, statistic=name)
     )

@@ -1,4 +1,4 @@
-"""Test whether a train/test split is sound, and draw splits that are."""
+"""Test a train/test split, draw a sound one, and take the luck out of its score."""
 
 from . import _audit, _diagnosis, _leaks, _scores, _splitters
 from ._audit import *
@@ -9,7 +9,7 @@ from ._leaks import *
 from ._scores import *
 from ._splitters import *
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = ["SplitDiagnostic", "SplitError", "SplitWarning"]
 __all__ += _audit.__all__

@@ -43,7 +43,7 @@ def test_snippets(page):
 @pytest.mark.parametrize(
     ("script", "printed", "pictures"),
     [
-        ("quickstart", ["split fails", "split passes", "Best:"], {"quickstart"}),
+        ("quickstart", ["Not sound", "'id'", "on new rows"], {"quickstart"}),
         ("table_2", ["3.915", "4.825", "2.911", "3.331"], {"abalone", "diamonds"}),
         ("figure_7", ["1 of 3", "5.139"], {"designed"}),
         ("ks_article", ["Seed 9: KS 0.0793 in bmi", "flatters"], {"ks_article"}),

@@ -91,6 +91,7 @@ ROUNDED = some("balance", 100, np.round)
         ),
         (whole("age", lambda c: c + 20), "age", "shift", "about 20 higher"),
         (whole("height", lambda c: c - 0.3), "height", "shift", "about 0.3"),
+        (whole("income", lambda c: c * 20), "income", "factor", "a factor of 2"),
         (whole("income", np.negative), "income", "sign", "sign is flipped"),
         (some("income", 8, np.negative), "income", "sign", "negative in 8 test rows"),
         (whole("trend", np.negative), "trend", "sign", "the opposite way"),
@@ -227,3 +228,11 @@ def test_tolerance_excuses_no_corrupt_value_copy_or_shared_group(long_table):
 def test_a_bad_tolerance_is_named(tolerance):
     with pytest.raises(ValueError, match="tolerance must be a share"):
         audit_split(*shop(50), tolerance=tolerance)
+
+
+def test_a_code_is_named_before_a_shift_that_may_be_chance():
+    train, test = shop()
+    audit = audit_split(
+        train, some("trend", 6, lambda _: -9999)(test.assign(trend=test.trend - 0.3))
+    )
+    assert ("trend", "sentinel") in entries(audit)

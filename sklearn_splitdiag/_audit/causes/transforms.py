@@ -20,6 +20,8 @@ CONVERSIONS = np.append(_CONVERSIONS, 1 / _CONVERSIONS)
 _SLACK = 0.1
 # The share of a side that must be back among the other's very values, for a proof.
 _ON_GRID = 0.25
+# The z of seven rows that all lie on a side with a fifth of the table.
+_CLEAR = 4.5
 UNITS = "Convert both sides to the same units."
 
 
@@ -106,10 +108,9 @@ def transform(sample: Sample) -> Cause | None:
         is_back = seen(undone) > seen_before + _ON_GRID
         return distance(undone, theirs, tiny) / noise + tried[0] - is_back
 
-    def strays(values: np.ndarray, slack: float) -> bool:
-        """Whether too many lie outside the other side's range."""
-        count = np.sum((values < theirs[0] - slack) | (values > theirs[-1] + slack))
-        return bool(sample.evidence(int(count), 0)[0] > 4.5)
+    def strays(values: np.ndarray, slack: float = 0) -> int:
+        """Count the values outside the other side's range."""
+        return int(np.sum((values < theirs[0] - slack) | (values > theirs[-1] + slack)))
 
     seen_before, before = seen(ours), distance(ours, theirs, tiny)
     usable = (
@@ -127,10 +128,12 @@ def transform(sample: Sample) -> Cause | None:
         after > max(ALIKE * noise, 0.1 * before)
         or not (is_proven or (before > 1.36 * noise and after < 0.4 * before))
         or regained < -_ON_GRID
-        or strays(undone, slack)
+        or sample.evidence(strays(undone, slack), 0)[0] > _CLEAR
     ):
         return None
-    return _describe(sample, change, not (is_proven or strays(ours, 0)))
+    # Picking rows cannot carry them out of the range, as a change does.
+    brought_back = sample.evidence(max(strays(ours) - strays(undone), 0), 0)[0]
+    return _describe(sample, change, not (is_proven or brought_back > _CLEAR))
 
 
 def _describe(sample: Sample, change: _Change, is_guess: bool) -> Cause:
