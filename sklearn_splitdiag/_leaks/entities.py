@@ -21,11 +21,13 @@ _MOST_CANDIDATES, _MOST_CLOCKS = 24, 5
 _TRAIT = 0.5
 _SAMPLE_ROWS = 6000
 _FOLDS = 5
-# The ids of the panels tried reach 0.25 or more. A name that says id needs less.
-_LEAST_CORRELATION, _LEAST_IF_NAMED = 0.2, 0.1
+# The ids of most panels tried reach 0.25 or more.
+_LEAST_CORRELATION = 0.2
 _LEAST_Z = 4.5
 # Shares of y's variance. A second entity must matter, as the first leaves little noise.
 _LEAST_EXPLAINED, _LEAST_IF_SECOND = 0.005, 0.05
+# The correlation and the share, if the name or equal group sizes already say id.
+_LEAST_IF_PLAINLY_ID = 0.1, 0.001
 _PERIOD_NAME = re.compile("year|yr|quarter|month|week|days?|hour|time|period|wave")
 _CATEGORY_NAME = re.compile("region|category|type|kind|grade|level")
 
@@ -101,6 +103,12 @@ def _is_period(column: Column) -> bool:
     )
 
 
+def _is_balanced(codes: np.ndarray) -> bool:
+    """Whether most values are on equally many rows, three or more, as in a panel."""
+    sizes = np.bincount(codes + 1)[1:]
+    return np.bincount(sizes)[3:].max(initial=0) >= np.count_nonzero(sizes) / 2
+
+
 def _is_plain_category(column: Column, codes: np.ndarray, rows: Rows) -> bool:
     """Whether new rows will come from these same few levels, as with regions."""
     sizes = np.bincount(codes + 1)[1:]
@@ -110,7 +118,7 @@ def _is_plain_category(column: Column, codes: np.ndarray, rows: Rows) -> bool:
     if _CATEGORY_NAME.fullmatch(last_word(column.name)):
         return True
     # Entities are often measured equally many times, and have traits of their own.
-    if np.bincount(sizes).max() >= len(sizes) / 2:
+    if _is_balanced(codes):
         return False
     if sizes.max() > 2.5 * np.median(sizes):
         return True
@@ -249,13 +257,20 @@ def _judged(
     is_named = is_named_as_id(column)
     is_ordered = not (is_named or column.has_levels)
     correlation, z, explained = intraclass(codes[sample], residuals, is_ordered)
+    least = _LEAST_CORRELATION, _LEAST_EXPLAINED
+    if is_named or _is_balanced(codes):
+        least = _LEAST_IF_PLAINLY_ID
     if (
-        correlation < (_LEAST_IF_NAMED if is_named else _LEAST_CORRELATION)
+        correlation < least[0]
         or z < _LEAST_Z
-        or explained < (_LEAST_IF_SECOND if found else _LEAST_EXPLAINED)
+        or explained < (_LEAST_IF_SECOND if found else least[1])
     ):
         return None
     across = _across(codes[sample], residuals, rows.is_test[sample])
+    if rows.classes is not None:
+        # Resampling the training side distorts the pilot, whose errors are then shared.
+        raw = _across(codes[sample], rows.y[sample], rows.is_test[sample])
+        across = min(across, raw, key=lambda agreement: agreement.correlation)
     return Entity(column, codes, correlation, explained, across)
 
 

@@ -91,8 +91,7 @@ def intraclass(
     )
     if is_ordered:
         # A bend that the pilot missed is shared with the next value too. An id is not.
-        means = sums / sizes[:, None]
+        means, weights = (sums / sizes[:, None])[repeated], sizes[repeated]
         adjacent = (means[1:] * means[:-1]).sum(axis=1)
-        weights = sizes * repeated
         within -= max(adjacent @ (weights[1:] + weights[:-1]) / 2, 0)
     return within / total, within / max(spread, 1e-300), within / len(known)

@@ -267,3 +267,17 @@ def test_a_long_table_is_searched_from_a_sample():
     X, y, ids = panel(4200, 5, noise=0.01)
     assert causes(search(*split(X, y))) == [("neighbours", None)]
     assert causes(search(*split(X.assign(q=ids), y))) == [("column", "q")]
+
+
+def test_an_entity_is_named_where_the_columns_leave_little_of_y():
+    X, y, ids = panel(noise=5)
+    assert causes(search(*split(X.assign(q=ids), y + 5 * (X["a"] + X["b"])))) == [
+        ("column", "q")
+    ]
+
+
+def test_values_that_smote_leaves_to_the_common_class_are_no_entities():
+    X, y = imbalanced(2000)
+    X_train, X_test, y_train, y_test = split(X.round(1).to_numpy(), y.to_numpy())
+    X_train, y_train = oversampled(X_train, y_train, interpolate=True)
+    assert not search(X_train, X_test, y_train, y_test).found

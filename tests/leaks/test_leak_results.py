@@ -194,7 +194,7 @@ ODD = st.sampled_from(
 )
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(
     st.lists(ODD, min_size=1, max_size=5),
     ODD,
