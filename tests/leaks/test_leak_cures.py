@@ -16,12 +16,13 @@ from leaky import (
     texts,
 )
 from scipy import sparse
-from sklearn.compose import make_column_transformer
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils import check_array
 
 from sklearn_splitdiag import find_groups
 
@@ -76,7 +77,10 @@ def test_the_price_of_a_restated_target_is_the_score_without_it(container):
     X_train, X_test, y_train, y_test = split(X.assign(q=2 * y), y)
     # It must go on finding the column.
     model = make_pipeline(
-        make_column_transformer(("passthrough", list(range(6)))), LinearRegression()
+        FunctionTransformer(
+            lambda X: check_array(X, accept_sparse="csr")[:, [0, 1, 2, 3, 4, 5]]
+        ),
+        LinearRegression(),
     )
     leaks = search(
         container(X_train), container(X_test), y_train, y_test, estimator=model
