@@ -57,8 +57,8 @@ class ByInfluence:
         y = holdout.targets.matrix(metric)
         assert y is not None
         self.holdout, self.score, self.scale = holdout, scored.score, metric.scale
-        self.metric, self.y, self.output = metric, y, output
-        pilots = self._unsuited(scored.model) or holdout.pilots(y)
+        self.model, self.metric, self.y, self.output = scored.model, metric, y, output
+        pilots = self._unsuited() or holdout.pilots(y)
         estimated, self.refusal = None, ""
         if isinstance(pilots, str):
             self.refusal = pilots
@@ -98,7 +98,8 @@ class ByInfluence:
         # A row that is far off is so for the pilots too, and they have seen both sides.
         return least * (1 if self.refusal else (holdout.n_test / len(self.y)) ** 0.5)
 
-    def _unsuited(self, model: Any) -> str:
+    def _unsuited(self) -> str:
+        model = self.model
         if self.holdout.refusal:
             return self.holdout.refusal
         if isinstance(model, BaseEstimator) and get_tags(model).input_tags.pairwise:
@@ -110,9 +111,18 @@ class ByInfluence:
             return f"the correction needs {_LEAST_OF_CLASS} test rows of each class"
         return ""
 
+    def _predicts_as(self, other: "ByInfluence") -> bool:
+        if not np.array_equal(self.output, other.output):
+            return False
+        if self.metric.output != "labels":
+            return True
+        # Different classifiers often agree on every test row, as on a rare class.
+        X_train = self.holdout.data.X[0]
+        return np.array_equal(self.model.predict(X_train), other.model.predict(X_train))
+
     def interval_less(self, best: "ByInfluence", confidence: float) -> list[float]:
         """Give the interval of this model's score less another's."""
-        if np.array_equal(self.output, best.output):
+        if self._predicts_as(best):
             return [0.0, 0.0]
         own, other = (
             side.estimated.parts.times(side.scale.slope(side.estimated.loss))

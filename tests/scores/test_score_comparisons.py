@@ -9,6 +9,7 @@ import pytest
 from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_splitdiag import compare_models, estimate_score
 
@@ -59,6 +60,16 @@ def test_identical_predictions_differ_by_nothing(scoring):
     assert table.index.tolist() == ["a", "copy", "mean"]
     assert table.loc["copy"].tolist() == [*table.loc["a"][:4], 0, 0, 0]
     assert table.iloc[2].difference_low < table.iloc[2].difference < 0
+
+
+def test_classifiers_that_agree_only_on_the_test_rows_may_still_differ():
+    tree = DecisionTreeClassifier(random_state=0).fit(X, y > 0)
+    other = DecisionTreeClassifier(random_state=0).fit(X[5:], y[5:] > 0)
+    models = {"tree": tree, "same": tree, "other": other}
+    c = compare_models(models, *SPLIT[:2], y[:300] > 0, y[300:] > 0, correct=False)
+    assert c.table.loc["same"][4:].tolist() == [0, 0, 0]
+    difference, low, high = c.table.loc["other"][4:]
+    assert low < difference == 0 < high
 
 
 def test_equally_good_models_are_seldom_told_apart():
