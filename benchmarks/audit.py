@@ -284,14 +284,19 @@ def report_speed() -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help="speed, power, held-out, alarms")
     parser.add_argument("--draws", type=int, default=45)
     parser.add_argument("--honest-draws", type=int, default=1000)
     parser.add_argument("--rivals", nargs="*", choices=RIVALS, default=list(RIVALS))
     options = parser.parse_args(arguments)
-    report_speed()
-    for tables in (TABLES, HELD_OUT):
-        report_power(tables, options.draws, options.rivals)
-    report_false_alarms(options.honest_draws)
+    parts = {
+        "speed": report_speed,
+        "power": partial(report_power, TABLES, options.draws, options.rivals),
+        "held-out": partial(report_power, HELD_OUT, options.draws, options.rivals),
+        "alarms": partial(report_false_alarms, options.honest_draws),
+    }
+    for part in options.parts or parts:
+        parts[part]()
 
 
 if __name__ == "__main__":

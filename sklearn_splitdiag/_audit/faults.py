@@ -56,7 +56,7 @@ class Fault:
     @property
     def follows_order(self) -> bool:
         """Whether the split was made on this column, which moves all related ones."""
-        return self.name in ("order", "cut")
+        return self.name in ("order", "cut", "held-out groups")
 
     @property
     def is_certain(self) -> bool:
@@ -71,7 +71,8 @@ class Fault:
 
 
 def _fault(flags: list[Flag], cause: Cause | None) -> Fault:
-    if ordered := [flag for flag in flags if flag.check == "order"]:
+    is_grouped = cause is not None and cause.name == "held-out groups"
+    if not is_grouped and (ordered := [f for f in flags if f.check == "order"]):
         # A split in order is one fault, however many checks of the column it trips.
         signal = replace(ordered[0].signal, pvalue=flags[0].signal.pvalue)
         return Fault([replace(ordered[0], signal=signal)], None, {flags[0].column})
@@ -119,7 +120,12 @@ def _explains(root: Fault, fault: Fault, blame: Blame) -> bool:
     if _has_same_rows(root, fault) or (root.follows_order and fault.follows_order):
         return True
     if root.follows_order:
-        return fault.marked is None or fault.name == "unseen"
+        is_grouped = root.name == "held-out groups"
+        return (
+            fault.marked is None
+            or fault.name == "unseen"
+            or (is_grouped and fault.name == "missing")
+        )
     if fault.is_certain or fault.name == "copies":
         return False
     if root.lead.column is None or root.lead.is_relation:
@@ -182,7 +188,7 @@ def gather(flags: list[Flag], blame: Blame) -> list[Fault]:
         if fault.cause is not None and fault.cause.partner is not None:
             fault.columns.add(fault.cause.partner)
 
-    def precedence(fault: Fault) -> tuple[bool, bool, bool, float]:
+    def precedence(fault: Fault) -> tuple[float, ...]:
         is_vague = fault.lead.check == "outliers"
         only_target = all(flag.check == "target" for flag in fault.flags)
         strength = max(
@@ -191,6 +197,7 @@ def gather(flags: list[Flag], blame: Blame) -> list[Fault]:
             if flag.is_relation == fault.lead.is_relation
         )
         return (
+            fault.name != "held-out groups",
             not fault.follows_order,
             is_vague or only_target,
             not fault.is_certain,

@@ -15,7 +15,7 @@ SAME_UNITS = "Check that both sides use the same units, rounding and preprocessi
 
 
 # A shift of a normal column by d standard deviations moves about 0.4 d of its rows.
-_ROWS_PER_DEVIATION = 0.4
+ROWS_PER_DEVIATION = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,7 @@ class Finding:
 
     `scores` has the value of each row whose mean differs between the sides. `check`
     is the check to file it under, where that is not the one that found it.
+    `size` is for a difference that the scores would overstate.
     """
 
     effect: float
@@ -31,6 +32,7 @@ class Finding:
     remedy: str
     scores: np.ndarray
     check: str = ""
+    size: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +59,7 @@ class Sides:
         """Give about the share of a side's rows that would have to change."""
         if scores.dtype == bool:
             return abs(self.difference(scores))
-        return min(_ROWS_PER_DEVIATION * abs(self.z(scores)) * self.noise, 1.0)
+        return min(ROWS_PER_DEVIATION * abs(self.z(scores)) * self.noise, 1.0)
 
     def shares(self, marked: np.ndarray) -> str:
         """Say how many of each side's rows are marked."""

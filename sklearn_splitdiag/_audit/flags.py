@@ -10,7 +10,9 @@ import numpy as np
 from .causes import find_causes
 from .causes.cause import Cause
 from .causes.swaps import out_of_step, stray_value
+from .checks.distribution import NewValues
 from .checks.relation import Agreement, Offset, Pair
+from .checks.unseen import NewLevels
 from .contrast import Contrast
 from .finding import Finding, Sides
 from .pooled import Pooled
@@ -76,7 +78,22 @@ class Blame:
             name for s in flagged for name in s.names if name in dense
         )
         columns = [dense[name] for name in islice(names, _EXPLAINED_COLUMNS)]
-        self.causes = find_causes(columns, pooled, sides) if columns else {}
+        new = [
+            s.contrast.column
+            for s in flagged
+            if isinstance(s.contrast, NewLevels | NewValues)
+        ]
+        self.causes = (
+            find_causes(
+                columns,
+                pooled,
+                sides,
+                self.off_by_itself.keys(),
+                new[:_EXPLAINED_COLUMNS],
+            )
+            if columns
+            else {}
+        )
         for signal in flagged[:_EXPLAINED_COLUMNS]:
             if signal.check == "relation" and not self.causes.keys() & signal.names:
                 assert isinstance(signal.contrast, Pair)
@@ -113,7 +130,9 @@ class Blame:
                 continue
             with np.errstate(over="ignore", invalid="ignore"):
                 finding = contrast.describe(self.sides, signal.z)
-            column, size = contrast.name, self.sides.size(finding.scores)
+            column, size = contrast.name, finding.size
+            if size is None:
+                size = self.sides.size(finding.scores)
             if any(is_component(name, self.pooled.table) for name in signal.names):
                 column, finding = name_sparse_columns(
                     self.pooled.table, finding, self.sides

@@ -202,8 +202,12 @@ class Audit(Stored):
         >>> X = load_iris(as_frame=True).data
         >>> ax = audit_split(X[:120], X[120:]).plot()
         """
-        blamed = self.findings.dropna(subset="column").drop_duplicates("check")
-        columns = dict(zip(blamed["check"], blamed["column"], strict=True))
+        # Each entry's own column comes before those of the symptoms.
+        leads = [entry["findings"][0] for entry in self._report.entries]
+        columns: dict[str, dict[Any, None]] = {}
+        for found in (*leads, *self.findings.to_dict("records")):
+            if found["column"] is not None:
+                columns.setdefault(found["check"], {})[found["column"]] = None
         pvalues = dict(self._check_pvalues)
         if "order" in columns:
             # It is stored under the distribution check, which may have its own finding.

@@ -1,6 +1,7 @@
 """The p-values of an audit's checks."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,15 +13,17 @@ from .words import shorten
 
 def plot_checks(
     pvalues: pd.Series,
-    blamed: Mapping[str, Hashable],
+    blamed: Mapping[str, Iterable[Hashable]],
     alpha: float,
     least: float,
     ax: Any,
 ) -> Any:
-    (ax,) = axes_for(ax, size=(7, 4.4))
+    (ax,) = axes_for(ax, size=(8, 4.8))
     pvalues = pvalues.sort_values(kind="stable")
     labels = [
-        f"{check}: {shorten(blamed[check], 26)}" if check in blamed else check
+        f"{check}: {', '.join(shorten(name, 18) for name in islice(blamed[check], 3))}"
+        if check in blamed
+        else check
         for check in pvalues.index
     ]
     rows = np.arange(len(pvalues))
@@ -36,5 +39,5 @@ def plot_checks(
         xlabel="Adjusted p-value (further right is worse)",
     )
     ax.xaxis.set_major_formatter("{x:g}")
-    ax.legend(loc="lower right")
+    ax.legend(loc="best")
     return ax

@@ -42,9 +42,9 @@ def separate_target(
         for side in data.X
     ]
     X, y = [], []
-    for table in tables:
+    for table, side in zip(tables, ("X_train", "X_test"), strict=True):
         names = _names(table)
-        chosen = find_positions(names, target, "target")
+        chosen = find_positions(names, target, f"In {side}, target")
         if not (others := np.setdiff1d(np.arange(len(names)), chosen).tolist()):
             raise ValueError("target names every column. Leave at least one feature.")
         X.append(_take_columns(table, others))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from planted import entries, first, shop
+from tables import real
 
 import sklearn_splitdiag as sd
 
@@ -81,7 +82,7 @@ ROUNDED = some("balance", 100, np.round)
             whole("height", lambda c: c * 3.28084),
             "height",
             "factor",
-            "a factor of 3.281",
+            "a factor of 3.28",
         ),
         (
             whole("income", lambda c: (c - c.mean()) / c.std()),
@@ -92,6 +93,9 @@ ROUNDED = some("balance", 100, np.round)
         (whole("age", lambda c: c + 20), "age", "shift", "about 20 higher"),
         (whole("height", lambda c: c - 0.3), "height", "shift", "about 0.3"),
         (whole("income", lambda c: c * 20), "income", "factor", "a factor of 2"),
+        (whole("age", lambda c: c * 1.609), "age", "factor", "a factor of 1.6"),
+        (whole("income", np.log1p), "income", "logarithm", "the logarithm"),
+        (lambda t: t.replace("east", "orient"), "region", "spelling", "two names"),
         (whole("income", np.negative), "income", "sign", "sign is flipped"),
         (some("income", 8, np.negative), "income", "sign", "negative in 8 test rows"),
         (whole("trend", np.negative), "trend", "sign", "the opposite way"),
@@ -236,3 +240,26 @@ def test_a_code_is_named_before_a_shift_that_may_be_chance():
         train, some("trend", 6, lambda _: -9999)(test.assign(trend=test.trend - 0.3))
     )
     assert ("trend", "sentinel") in entries(audit)
+
+
+def test_whole_numbers_that_are_floored_at_zero_are_not_called_rounded():
+    train, test = (side.assign(age=side.age - 45) for side in shop())
+    assert entries(audit_split(train, test.assign(age=test.age.clip(lower=0)))) == [
+        ("age", "cap")
+    ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_group_split_without_its_groups_is_one_entry_that_asks_for_them(seed):
+    table = real("AER", "PSID7682")
+    sides = sd.diagnosed_train_test_split(table, groups=table["id"], random_state=seed)
+    audit = audit_split(*sides, target="wage")
+    assert entries(audit) == [("id", "held-out groups")]
+    assert "groups_train=" in audit.findings["message"][0]
+
+
+def test_a_close_partner_does_not_inflate_the_size_of_a_shift():
+    train, test = (side.assign(twin=side.trend + side.height) for side in shop())
+    test = test.assign(trend=test.trend + 0.06)
+    assert not audit_split(train, test).passed
+    assert audit_split(train, test, tolerance=0.05).passed

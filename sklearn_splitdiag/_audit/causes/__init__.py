@@ -3,7 +3,7 @@
 A cause is named only if undoing it would make the sides alike.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Sequence, Set
 from itertools import product
 
 import numpy as np
@@ -19,6 +19,7 @@ _OF_AMOUNTS = (
     transforms.cut,
     values.rounding,
     transforms.transform,
+    transforms.logarithm,
     values.cap,
     values.repeated_value,
     rows.sign,
@@ -40,24 +41,49 @@ def _of_amounts(column: Column, sides: Sides) -> Cause | None:
     return cause
 
 
+def _of_column(
+    column: Column, pooled: Pooled, sides: Sides, moved: Set[Hashable]
+) -> Cause | None:
+    ranks, cause = pooled.amounts.get(column), None
+    if column.has_levels or (ranks and ranks.n_distinct <= 2):
+        cause = (
+            levels.respelled(column, sides)
+            or levels.renamed(column, sides)
+            or levels.swapped(column, pooled, sides, moved)
+        )
+    if cause is None and ranks:
+        cause = _of_amounts(column, sides) or swaps.reversed_sign(column, pooled, sides)
+    return cause
+
+
 def find_causes(
-    columns: Sequence[Column], pooled: Pooled, sides: Sides
+    columns: Sequence[Column],
+    pooled: Pooled,
+    sides: Sides,
+    moved: Set[Hashable],
+    with_new_values: Sequence[Column],
 ) -> dict[Hashable, Cause]:
-    """Give the cause of each column that shows one. Swapped columns share theirs."""
+    """Give the cause of each column that shows one. Swapped columns share theirs.
+
+    `moved` names the columns that fail without a partner.
+    """
     causes = swaps.swapped_columns(columns, pooled, sides)
-    for column in columns:
-        if column.name in causes:
-            continue
-        with np.errstate(all="ignore"):
-            ranks, cause = pooled.amounts.get(column), None
-            if column.has_levels or (ranks and ranks.n_distinct <= 2):
-                cause = levels.respelled(column, sides) or levels.swapped(
-                    column, pooled, sides
-                )
-            if cause is None and ranks:
-                cause = _of_amounts(column, sides) or swaps.reversed_sign(
-                    column, pooled, sides
-                )
-        if cause is not None:
-            causes[column.name] = cause
+    with np.errstate(all="ignore"):
+        for column in columns:
+            if column.name not in causes and (
+                cause := _of_column(column, pooled, sides, moved)
+            ):
+                causes[column.name] = cause
+    # An id is likelier to be the groups than an amount that is fixed within them.
+    for column in sorted(
+        with_new_values, key=lambda c: not (c.has_levels or c.is_integer)
+    ):
+        cause = causes.get(column.name)
+        is_explained = cause is not None and cause.is_one_to_one
+        if not is_explained and (groups := levels.held_out_groups(column, sides)):
+            return {
+                name: cause
+                for name, cause in causes.items()
+                if cause.name == "sentinel"
+            } | {column.name: groups}
     return causes

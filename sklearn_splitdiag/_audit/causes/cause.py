@@ -33,6 +33,19 @@ class Cause:
     is_corrupt: bool = False
     is_guess: bool = False
 
+    @property
+    def is_one_to_one(self) -> bool:
+        """Whether it explains why the two sides have no value in common."""
+        whole_sides = (
+            "spelling",
+            "shift",
+            "factor",
+            "sign",
+            "logarithm",
+            "swapped columns",
+        )
+        return self.name in whole_sides and not (self.is_guess or self.is_corrupt)
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:

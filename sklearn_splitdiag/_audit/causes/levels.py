@@ -1,5 +1,6 @@
-"""Levels that one side spells differently, or has exchanged."""
+"""Levels that one side spells differently, has exchanged, or holds alone."""
 
+from collections.abc import Hashable, Set
 from itertools import combinations
 
 import numpy as np
@@ -15,6 +16,8 @@ _MOST_LEVELS = 12
 _MOST_COLUMNS = 40
 # The fall in chi-square that an exchange must give: a z of 6, for up to 66 pairs.
 _CLEAR = 36
+# Rarer levels are often on one side alone, and fewer values are a plain category.
+_LEAST_ROWS, _LEAST_GROUPS = 8, 10
 
 
 def respelled(column: Column, sides: Sides) -> Cause | None:
@@ -48,13 +51,62 @@ def respelled(column: Column, sides: Sides) -> Cause | None:
     )
 
 
-def swapped(column: Column, pooled: Pooled, sides: Sides) -> Cause | None:
+def renamed(column: Column, sides: Sides) -> Cause | None:
+    """Find a level that only test has, as common as one that only training has."""
+    if not column.has_levels:
+        return None
+    test, train = sides.level_counts(column)
+    new, old = np.argmax(test * (train == 0)), np.argmax(train * (test == 0))
+    if train[new] or test[old] or min(test[new], train[old]) < _LEAST_ROWS:
+        return None
+    either = np.isin(column.values, [new, old])
+    # Where many levels are on one side alone, some two of them match by chance.
+    if (
+        abs(sides.z(either)) > 3
+        or np.count_nonzero(test * (train == 0) >= _LEAST_ROWS) > 2
+        or 2 * test[new] < test[train == 0].sum()
+    ):
+        return None
+    return Cause(
+        "spelling",
+        f"`{column.name}` is {label_of(column, int(new))!r} only in test rows, about "
+        f"as often as it is {label_of(column, int(old))!r} only in training rows: "
+        "probably one level under two names.",
+        "Spell them alike on both sides.",
+        either & sides.mask(),
+    )
+
+
+def held_out_groups(column: Column, sides: Sides) -> Cause | None:
+    """Find a column of many repeated values, of which the sides share none."""
+    test, train = (np.unique(side, return_counts=True) for side in sides.finite(column))
+    repeated = [np.count_nonzero(counts > 1) for _, counts in (test, train)]
+    if (
+        sum(repeated) < _LEAST_GROUPS
+        or min(repeated) < 2
+        or np.isin(test[0], train[0]).any()
+    ):
+        return None
+    return Cause(
+        "held-out groups",
+        f"No value of `{column.name}` is on both sides, though its values repeat: the "
+        "split holds out whole groups, but was compared with row-wise splits.",
+        "Audit again with groups_train= and groups_test=, such as this column. Until "
+        "then the other findings mean little.",
+    )
+
+
+def swapped(
+    column: Column, pooled: Pooled, sides: Sides, moved: Set[Hashable]
+) -> Cause | None:
     """Find two levels whose shares, and whose rows' other columns, fit if exchanged."""
     values, codes = np.unique(column.values, return_inverse=True)
     levels = commonest(np.bincount(codes) * ~np.isnan(values), _MOST_LEVELS)
-    others = [s.scores for s in pooled.scored if s.column is not column][
-        -_MOST_COLUMNS:
-    ]
+    others = [
+        s.scores
+        for s in pooled.scored
+        if s.column is not column and s.column.name not in moved
+    ][-_MOST_COLUMNS:]
     counts = np.array(
         [
             np.bincount(codes[r], minlength=len(values))
@@ -82,8 +134,8 @@ def swapped(column: Column, pooled: Pooled, sides: Sides) -> Cause | None:
     best, most = None, _CLEAR
     for a, b in combinations(levels, 2):
         before, after = misfit(a, a) + misfit(b, b), misfit(a, b) + misfit(b, a)
-        # Other columns may be correlated, or have faults of their own.
-        fits = after[0] < 20 and after[1] < before[1] + 10
+        # The other columns are correlated, so their chi-square has no fixed bound.
+        fits = counts[:, [a, b]].all() and after[0] < 20 and after[1] < before[1] + 10
         if fits and (gain := np.sum(before - after)) > most:
             best, most = (a, b), gain
     if best is None:

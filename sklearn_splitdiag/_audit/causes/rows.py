@@ -71,7 +71,9 @@ def _factor(odd: np.ndarray, usual: np.ndarray) -> float:
             # Only those that the factor would carry past the range can be seen.
             visible = usual[usual + factor > usual.max()]
             ranks = np.searchsorted(visible, odd - factor) / len(visible)
-            if np.mean(ranks == 1) < 0.3 and np.mean(ranks == 0) < 0.3:
+            # Undone, they must spread over the usual values, and not huddle among them.
+            is_spread = len(odd) < 8 or ranks.std() > 0.12
+            if is_spread and max(np.mean(ranks == 1), np.mean(ranks == 0)) < 0.3:
                 misfit = abs(ranks.mean() - 0.5) * np.sqrt(12 * min(len(odd), 30))
                 if misfit + handicap < least:
                     best, least = factor, misfit + handicap

@@ -1,4 +1,4 @@
-"""What was done to a whole side of a column: a cut, a shift, a factor or a sign."""
+"""What happened to a whole side: a cut, a shift, a factor, a sign, a log."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from scipy import stats
 from ..._display.words import number
 from ..checks.extremes import NEXT_VALUES
 from ..finding import amount_of, value_of
-from .cause import ALIKE, Cause, Sample, distance, occurrences, thinned
+from .cause import ALIKE, Cause, Sample, are_alike, distance, occurrences, thinned
 
 # Between common units: of time, bytes, miles, pounds, inches, feet and degrees.
 _CONVERSIONS = np.array(
@@ -71,24 +71,25 @@ def _changes(sample: Sample) -> Iterator[tuple[float, _Change]]:
         return float(stats.trim_mean(values, 0.1))
 
     shift = middle(ours) - middle(theirs)
-    modes = stats.mode(ours).mode - stats.mode(theirs).mode
+    # On a grid of values, one of these pairs gives the very change.
+    twins = [(stats.mode(ours).mode, stats.mode(theirs).mode)]
+    twins += [(sample.ours[end], sample.theirs[end]) for end in (0, -1)]
     for digits in (1, 2, 3):
         yield 0.15 * digits, _Change(shift=_round(shift, digits))
-    for exact in (
-        modes,
-        sample.ours[0] - sample.theirs[0],
-        sample.ours[-1] - sample.theirs[-1],
-    ):
-        yield 0.4, _Change(shift=exact)
+    for our_value, their_value in twins:
+        yield 0.4, _Change(shift=our_value - their_value)
     if sample.column.offset or not ours.any() or not theirs.any():
         return
     yield 0, _Change(factor=-1)
     size = middle(np.abs(ours[ours != 0])) / middle(np.abs(theirs[theirs != 0]))
     yield 0, _Change(factor=10.0 ** np.rint(np.log10(size)))
     for factor in CONVERSIONS[np.abs(np.log(CONVERSIONS / size)) < 0.1]:
-        yield 0.5, _Change(factor=factor)
+        for digits in (6, 4, 3):
+            yield 0.5, _Change(factor=_round(factor, digits))
     for digits in (1, 2):
         yield 0.45 + 0.15 * digits, _Change(factor=_round(size, digits))
+    for our_value, their_value in twins:
+        yield 0.9, _Change(factor=our_value / their_value)
     scale = ours.std() / theirs.std()
     yield 1.2, _Change(scale, ours.mean() - scale * theirs.mean())
 
@@ -123,7 +124,9 @@ def transform(sample: Sample) -> Cause | None:
     moved = np.abs(np.sort(thinned(ours)) - thinned(undone)).mean()
     slack = tiny + _SLACK * min(moved, spread)
     after, regained = distance(undone, theirs, slack), seen(undone) - seen_before
-    is_proven = regained > _ON_GRID
+    # Ids that are moved by a whole number also land on other ids, but not all do.
+    repeated = np.mean(occurrences(theirs, thinned(theirs)) > 1)
+    is_proven = regained > _ON_GRID and seen(undone) > 0.95 * repeated
     if (
         after > max(ALIKE * noise, 0.1 * before)
         or not (is_proven or (before > 1.36 * noise and after < 0.4 * before))
@@ -182,3 +185,18 @@ def _describe(sample: Sample, change: _Change, is_guess: bool) -> Cause:
 def times(factor: float) -> str:
     size = "larger" if factor > 1 else "smaller"
     return f"{number(max(factor, 1 / factor))} times {size}"
+
+
+def logarithm(sample: Sample) -> Cause | None:
+    ours, theirs = sample.ours, sample.theirs
+    if len(ours) < 10 or distance(ours, theirs) < 0.5:
+        return None
+    for take in (np.log1p, np.log, np.log10):
+        if np.isfinite(take(theirs[0])) and are_alike(ours, take(theirs)):
+            return Cause(
+                "logarithm",
+                f"{sample.name} in {sample.side} rows looks like the logarithm of its "
+                f"{sample.other} values.",
+                "Transform both sides alike, inside the pipeline.",
+            )
+    return None

@@ -8,7 +8,16 @@ import numpy as np
 from ..checks.extremes import NEXT_VALUES
 from ..checks.rounding import candidate_steps, is_multiple
 from ..finding import amount_of, exact_value
-from .cause import Cause, Sample, are_alike, count_rows, occurrences, thinned
+from .cause import (
+    ALIKE,
+    Cause,
+    Sample,
+    are_alike,
+    count_rows,
+    distance,
+    occurrences,
+    thinned,
+)
 
 _CODE = re.compile(
     r"-1|-?(9{2,}[789]?(\.9+)?|8{3,}|7{3,})|-?32767|-32768|65535|-?214748364[78]"
@@ -28,11 +37,12 @@ _COMMON = 0.1
 
 
 def rounding(sample: Sample) -> Cause | None:
-    column, ours, theirs = sample.column, sample.ours, sample.theirs
-    our_size, their_size = (np.abs(thinned(side)).mean() for side in (ours, theirs))
-    # A factor of ten makes round numbers too.
-    if not 0.5 < our_size / their_size < 2 or len(np.unique(thinned(theirs))) < 8:
+    column = sample.column
+    # Zero is a multiple of everything, and a pile of zeros has other causes.
+    ours, theirs = (s[s != -column.offset] for s in (sample.ours, sample.theirs))
+    if not len(ours) or len(np.unique(thinned(theirs))) < 8:
         return None
+    sample = replace(sample, ours=ours, theirs=theirs)
     best, best_z = 0.0, _CLEAR
     for step in candidate_steps(column, theirs).tolist():
         round_ours, round_theirs = (
@@ -47,11 +57,12 @@ def rounding(sample: Sample) -> Cause | None:
         rest = len(round_ours) - counts[spike], len(round_theirs) - others[spike]
         if (z := sample.evidence(*rest)[0]) >= best_z:
             best, best_z = step, z
-    if not best:
+    # Rounding moves no value by more than a step, whereas a factor does.
+    if not best or distance(ours, theirs, best) > ALIKE * sample.noise:
         return None
     is_round = is_multiple(column, column.values, best)
     size = amount_of(column, best)
-    shares = [is_round[on].mean() for on in (sample.on_side, ~sample.on_side)]
+    shares = [is_multiple(column, side, best).mean() for side in (ours, theirs)]
     if shares[0] < 1.25 * shares[1]:
         return None
     return Cause(
@@ -77,6 +88,7 @@ def cap(sample: Sample) -> Cause | None:
             and sample.evidence(at_limit, others)[0] > 2
             and sample.evidence(0, beyond)[0] < -2
             and (theirs[0] < limit if is_high else theirs[-1] > limit)
+            and are_alike(ours, (np.minimum if is_high else np.maximum)(theirs, limit))
         ):
             value = exact_value(sample.column, limit)
             return Cause(

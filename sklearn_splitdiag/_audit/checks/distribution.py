@@ -44,7 +44,7 @@ class Distance(Contrast):
         at, train, test = (summary[k][summary["gap"]] for k in ("at", "train", "test"))
         distance, below = abs(test - train), column.values + column.offset <= at
         if is_text or shows_order(column, distance):
-            return in_order(column, distance, below)
+            return in_order(self.table.column(self.name), distance, below)
         fact = (
             f"`{column.name}` is {'present and ' * column.has_missing}at most "
             f"{spell(column.kind, at)} in {percent(test)} of test rows and "

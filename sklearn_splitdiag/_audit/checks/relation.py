@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._statistics.zscores import Means, in_bytes
 from ..contrast import Contrast, Prepared
-from ..finding import RESPLIT, SAME_UNITS, Finding, Sides, label_of
+from ..finding import RESPLIT, ROWS_PER_DEVIATION, SAME_UNITS, Finding, Sides, label_of
 from ..pooled import Pooled, Scored
 
 # A relation that is broken in many rows leaves strong evidence.
@@ -61,8 +61,14 @@ class Agreement(Pair):
             f"{train:.2f}."
         )
         aligned = "Check that no join, sort or shuffle has misaligned the rows."
+        # Shuffling a share of the rows takes that share off a correlation.
+        size = min(abs(test - train) / max(abs(train), 0.5), 1)
         return Finding(
-            test - train, fact, RESPLIT if z < 0 else aligned, np.abs(self.gaps())
+            test - train,
+            fact,
+            RESPLIT if z < 0 else aligned,
+            np.abs(self.gaps()),
+            size=size,
         )
 
 
@@ -77,9 +83,11 @@ class Offset(Pair):
         words = ("higher", "lower") if is_amount else ("commoner", "rarer")
         fact = (
             f"{first} is {words[int(shift < 0)]} in test rows than {second} suggests, "
-            f"by {abs(shift):.2g} standard deviations of its normal score."
+            f"by {abs(shift):.2g} standard deviations, going by ranks."
         )
-        return Finding(shift, fact, SAME_UNITS, gaps)
+        return Finding(
+            shift, fact, SAME_UNITS, gaps, size=ROWS_PER_DEVIATION * abs(shift)
+        )
 
 
 def correlation(a: np.ndarray, b: np.ndarray) -> float:
