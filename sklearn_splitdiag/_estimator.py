@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._audit.auditing import audit, check_tolerance
 from ._audit.result import Audit
+from ._diagnosis.batches import _Score, describe_shift
 from ._diagnosis.diagnosing import (
     STATISTICS,
     DistanceTest,
@@ -18,7 +19,6 @@ from ._diagnosis.diagnosing import (
 )
 from ._diagnosis.forward import diagnose_forward, judge_forward, read_forward
 from ._diagnosis.result import Diagnosis
-from ._display.words import STATISTIC_NAMES, worst_columns
 from ._exceptions import SplitError, warn
 from ._leaks.search import check_leaks
 from ._limits import check_choice, check_count, check_draws
@@ -34,36 +34,6 @@ from ._table.reading import Data
 from ._table.sizes import check_limits
 
 _WITHOUT_Y = "No y was given for the test rows, so the features alone are compared."
-
-
-class _Score(Stored, float):
-    """A p-value that also carries the statistic and its threshold."""
-
-    statistic: float
-    threshold: float
-
-    @classmethod
-    def of(cls, pvalue: float, statistic: float, threshold: float) -> "_Score":
-        score = cls(pvalue)
-        score.statistic, score.threshold = statistic, threshold
-        return score
-
-    @property
-    def pvalue(self) -> float:
-        return float(self)
-
-
-def _describe_shift(d: Diagnosis) -> str:
-    return " ".join(
-        [
-            f"This batch of {d.n_test:,} rows differs from the training rows, by the "
-            f"{STATISTIC_NAMES[d.statistic_name]} test (p = {d.pvalue:.3g}).",
-            *worst_columns(d.column_distances),
-            "Find the cause with audit(), and leave ids out with columns=. Up to "
-            f"{100 * d.alpha:g}% of honest batches are flagged too: lower alpha for "
-            "fewer.",
-        ]
-    )
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -277,7 +247,7 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
             test, split = self._test(data, stratify=None)
             if test.passes(split.labels):
                 return ""
-            return _describe_shift(diagnose(test, split)[0])
+            return describe_shift(diagnose(test, split)[0])
         table, times, settings = self._forward(data)
         train, batch = np.split(times.values, data.sizes[:1])
         # Predicting on the training period is no new batch.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._display.words import percent, spell
+from .._schemes.batch import Batch
 from .._statistics.counting import RowSets
 from .._table.model import Column
 
@@ -77,6 +78,9 @@ class Sides:
         is_test[self.test] = True
         return is_test
 
+    def batch(self) -> Batch:
+        return Batch(self.mask().view(np.uint8)[:, None])
+
     def finite(self, column: Column) -> list[np.ndarray]:
         """Give the finite values of the test side, then of the training side."""
         sides = column.values[self.test], column.values[self.train]
@@ -91,7 +95,7 @@ class Sides:
 
     def tested(self, sets: RowSets) -> np.ndarray:
         """Count the test rows in each set."""
-        return sets.count(self.mask().view(np.uint8)[:, None])[:, 0]
+        return sets.count(self.batch().test)[:, 0]
 
     def in_sets(self, sets: RowSets, chosen: np.ndarray) -> np.ndarray:
         """Mark the test rows that lie in the chosen sets."""

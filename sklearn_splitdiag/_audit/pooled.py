@@ -51,6 +51,9 @@ class Ranks:
     def value_at(self, positions: np.ndarray | int) -> np.ndarray:
         return self.values[self.order[positions]]
 
+    def histogram(self) -> Histograms:
+        return Histograms([self.order], quantile_cuts(self.bounds)[None])
+
     def _by_row(self, per_run: np.ndarray, if_missing: float) -> np.ndarray:
         if self._bounds is not None:
             per_run = np.repeat(per_run, np.diff(self._bounds))

@@ -12,6 +12,7 @@ from .._schemes.given import GivenSplit
 from .._statistics.mahalanobis import Lambda
 from .._table.model import Table
 from .checks import CHECKS
+from .checks.relation import Offset
 from .entries import excused_notes, to_entry
 from .faults import gather
 from .finding import Sides
@@ -118,6 +119,12 @@ def _report(
             )
             outcome.further_columns = blame.columns(flagged)
             break
+    is_offset = any(isinstance(flag.signal.contrast, Offset) for flag in excused)
+    if is_offset and all(
+        f.check == "outliers" for f in counted if f.signal.pvalue <= alpha
+    ):
+        # The slightest shift against a close partner makes rows outlying.
+        counted = [flag for flag in counted if flag.check != "outliers"]
     if tolerance:
         outcome.check_pvalues = dict.fromkeys(outcome.check_pvalues, 1.0) | {
             flag.signal.check: flag.signal.pvalue for flag in reversed(counted)

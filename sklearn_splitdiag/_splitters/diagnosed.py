@@ -38,7 +38,8 @@ class DiagnosedSplitter(Stored, Options, BaseCrossValidator):
         y : array-like, default=None
             The target.
         groups : array-like, default=None
-            Each row's group. No group is put on two sides.
+            Each row's group. No group is put on two sides. With several columns,
+            rows that share a value in any of them stay together.
 
         Returns
         -------

@@ -101,7 +101,8 @@ class DiagnosedTrainTestSplit(DiagnosedSplitter):
         *arrays
             X, then y if there is one. Further arrays are only sliced.
         groups : array-like, default=None
-            Each row's group. No group is put on both sides.
+            Each row's group. No group is put on both sides. With several columns,
+            rows that share a value in any of them stay together.
         stratify, time : default=None
             Override the splitter's own, for this call.
 
@@ -166,7 +167,8 @@ def diagnosed_train_test_split(
         order. Sizes may then be durations, as in `ForwardSplit`, and tested groups
         leave training. `stratify` and `criterion` are refused.
     groups : array-like, default=None
-        Each row's group. No group is put on both sides.
+        Each row's group. No group is put on both sides. With several columns,
+        rows that share a value in any of them stay together.
     criterion, n_candidates, stratify, use_target
         How the split is chosen: see :ref:`splitter-options`.
     alpha, n_simulations, columns, n_jobs, random_state, verbose
@@ -237,7 +239,8 @@ def diagnosed_train_val_test_split(
     test_size : float or int, default=0.2
         Likewise.
     groups : array-like, default=None
-        Each row's group. No group is put in two parts.
+        Each row's group. No group is put in two parts. With several columns,
+        rows that share a value in any of them stay together.
     time : column name or position, index level name or array-like, default=None
         Tests the latest rows and validates on those before them. See
         `diagnosed_train_test_split`.

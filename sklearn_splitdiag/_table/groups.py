@@ -148,7 +148,7 @@ def _link(columns: dict[Hashable, Groups]) -> LinkedGroups:
         partner = example[codes]
         differs = np.flatnonzero(partner != first)
         pairs.append((first[differs], partner[differs]))
-    ends = np.concatenate(pairs, axis=1)
+    ends: np.ndarray = np.concatenate(pairs, axis=1)
     edges = np.ones(ends.shape[1], dtype=bool), tuple(ends)
     graph = sparse.csr_array(edges, shape=(len(first_labels),) * 2)
     component = connected_components(graph, directed=False)[1]

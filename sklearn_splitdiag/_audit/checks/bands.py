@@ -10,7 +10,6 @@ from ..._statistics.histograms import (
     STEP_CUTS,
     STEPS,
     Histograms,
-    quantile_cuts,
 )
 from ..._statistics.zscores import (
     deviates,
@@ -63,9 +62,8 @@ class Bands(OfColumn):
     multiplicity, usual = 60.0, 2.5
 
     def describe(self, sides: Sides, z: float) -> Finding:
-        column, cuts = self.column, quantile_cuts(self.ranks.bounds)
-        batch = Batch(sides.mask().view(np.uint8)[:, None])
-        histograms = Histograms([self.ranks.order], cuts[None])
+        column, histograms, batch = self.column, self.ranks.histogram(), sides.batch()
+        cuts = histograms.cuts[0]
         scan = _Scan(histograms)
         windows = zip(scan.windows(histograms.excess(batch)), scan.nominal, strict=True)
         sizes = [np.abs(deviates(w, nominal, batch)).ravel() for w, nominal in windows]

@@ -9,8 +9,6 @@ import numpy as np
 from ..._schemes.batch import Batch
 from ..._statistics.histograms import (
     STEP_CUTS,
-    Histograms,
-    quantile_cuts,
 )
 from ..._statistics.zscores import (
     Cells,
@@ -71,10 +69,9 @@ class Ends(OfColumn):
     multiplicity, usual = 10.0, 1.8
 
     def describe(self, sides: Sides, z: float) -> Finding:
-        ranks, cuts = self.ranks, quantile_cuts(self.ranks.bounds)
-        batch = Batch(sides.mask().view(np.uint8)[:, None])
-        excess = Histograms([ranks.order], cuts[None]).excess(batch)
-        worst = _CUTS[_deviates(cuts[None], excess, batch).argmax()]
+        ranks, histograms, batch = self.ranks, self.ranks.histogram(), sides.batch()
+        cuts = histograms.cuts[0]
+        worst = _CUTS[_deviates(cuts[None], histograms.excess(batch), batch).argmax()]
         is_high = bool(worst > STEP_CUTS[3])
         position = np.clip(cuts[worst] - (not is_high), 0, ranks.n_present - 1)
         return _beyond(self.column, sides, float(ranks.value_at(position)), is_high)
