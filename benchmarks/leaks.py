@@ -286,7 +286,7 @@ def cures(sets: list[str]) -> None:
 
 def speed(sets: list[str]) -> None:
     X, y, entity = tables.panel("HLMdiag wages id lnw", 0)
-    # A panel costs the search most, and its few values cost the forest least.
+    # A panel's few values make the forest quick.
     panel = np.tile(one_hot(X.drop(columns=entity)), 2)[:, :20], y
     friedman = make_friedman1(3000, 20, noise=1, random_state=0)
     for name, (X, y) in {"Friedman's table": friedman, "a panel": panel}.items():

@@ -1,4 +1,4 @@
-"""The tables of the leak benchmark. Those kept aside played no part in any tuning."""
+"""The tables of the leak benchmark. Those kept aside were first run on fixed rules."""
 
 from collections.abc import Callable
 from functools import partial
