@@ -48,7 +48,7 @@ class Leaks(Stored):
     scoring : str or None
         The name of that score.
     kinds : tuple of str
-        The kinds that were looked for.
+        The kinds that were looked for. Without dates, "time" is not among them.
     n_train, n_test : int
         The rows on each side.
     notes : tuple of str
@@ -156,11 +156,9 @@ def _verdict(leaks: Leaks) -> str:
     count = len(leaks.findings)
     if count:
         return f"Found {count} leak{'s' * (count > 1)}"
-    return (
-        "No leak found"
-        if len(leaks.kinds) == len(_TITLES)
-        else "No leak found, in a partial search"
-    )
+    # A table without dates has no time to leak.
+    is_whole = {*leaks.kinds, "time"} == set(_TITLES)
+    return "No leak found" if is_whole else "No leak found, in a partial search"
 
 
 def _headline(leaks: Leaks) -> str:

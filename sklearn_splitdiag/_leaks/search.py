@@ -15,6 +15,7 @@ from .examples import side_by_side
 from .finding import LEAST_ROWS, LEAST_TEST_ROWS, Finding, Search
 from .held_out import chosen_hold_out
 from .kinds import KINDS
+from .kinds.time import clocks
 from .result import Leaks
 from .rows import Rows
 
@@ -88,6 +89,8 @@ def run(
             search.notes.insert(
                 0, f"{obstacle}, so these kinds were not looked for: {quote(skipped)}."
             )
+        if "time" in judged and not clocks(rows):
+            judged.remove("time")
         findings = [finding for finding in search.findings if finding.kind in kinds]
         if any(not KINDS[f.kind].always_counts for f in findings) and (
             choice := chosen_hold_out(search)

@@ -275,7 +275,7 @@ def _is_long(column: Column) -> bool:
 def spaces(rows: Rows, rng: np.random.Generator) -> Iterator[Space]:
     """Give the ways in which these rows can be compared."""
     prose = [c for c in (*rows.text, *rows.features) if holds_prose(c)]
-    if len(prose) < len(rows.features) + sum(not is_row_number(c) for c in rows.text):
+    if prose and sum(not is_row_number(c) for c in (*rows.text, *rows.features)) > 1:
         # Beside other columns, short or repeated text is a name, not the row's content.
         prose = [c for c in prose if c.kind == "text" and _is_long(c)]
     if rows.wide_sparse is not None:

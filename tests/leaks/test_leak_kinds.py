@@ -205,6 +205,7 @@ NOISE = np.random.default_rng(1).normal(size=400)
     [
         (independent, lambda y: 5 - 3 * y),
         (independent, np.exp),
+        (independent, lambda y: y > 1),
         (independent, lambda y: y + 0.02 * y.std() * NOISE),
         (independent, lambda y: y.where(NOISE < 2, 0)),
         (imbalanced, lambda y: y + 0.02 * NOISE),
@@ -227,6 +228,7 @@ def test_a_restated_target_is_found_among_many_columns():
 def test_a_strong_honest_predictor_is_no_restated_target():
     X, y = independent()
     assert not search(*split(X.assign(q=y + 0.25 * y.std() * NOISE), y)).found
+    assert not search(*split(X.assign(q=NOISE > 0), y + 15 * (NOISE > 0))).found
     assert not search(*split(*datasets.load_iris(return_X_y=True))).found
 
 
@@ -281,3 +283,9 @@ def test_values_that_smote_leaves_to_the_common_class_are_no_entities():
     X_train, X_test, y_train, y_test = split(X.round(1).to_numpy(), y.to_numpy())
     X_train, y_train = oversampled(X_train, y_train, interpolate=True)
     assert not search(X_train, X_test, y_train, y_test).found
+
+
+def test_repeated_descriptions_beside_other_text_are_no_near_copies():
+    every = texts()
+    X = pd.DataFrame({"title": every, "medium": np.resize(texts(40, seed=1), 300)})
+    assert not search(*split(X)).found

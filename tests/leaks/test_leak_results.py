@@ -51,7 +51,7 @@ def test_users_text_stays_text(leaks):
     ax = leaks.plot()
     ax.figure.canvas.draw()
     assert ax.get_yticklabels()[0].get_text() == f"column: {NAME}"
-    assert [bar.get_width() for bar in ax.patches] == [100, 0, 0, 0, 0, 0]
+    assert [bar.get_width() for bar in ax.patches] == [100, 0, 0, 0, 0]
 
 
 def test_it_is_a_frozen_value_that_is_stored_plainly(leaks):

@@ -105,7 +105,8 @@ def _finding(
         share=len(touched) / rows.is_test.sum(),
         evidence=evidence,
         affected=f"rows with a new {subject}; it holds for those seen in training",
-        cure=f"Split by it: diagnosed_train_test_split(X, y, groups={groups}).",
+        cure="Split by it, and give the next audit groups_train= and groups_test=: "
+        f"diagnosed_train_test_split(X, y, groups={groups}).",
         strength=1.0 if entity is None else min(entity.explained, 0.99),
         pairs=np.column_stack([shown, relatives[codes[shown]]]),
         close=close,

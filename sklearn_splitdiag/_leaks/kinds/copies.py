@@ -35,13 +35,12 @@ def look(search: Search) -> Iterator[Finding]:
     originals = np.empty(len(rows), dtype=int)
     originals[families[~rows.is_test]] = np.flatnonzero(~rows.is_test)
     shown = np.sort(some(touched, EXAMPLE_PAIRS, rng))
-    evidence = "repeat a training row, and the variety of the columns explains "
-    if excess.label is None:
-        evidence += f"about {excess.expected:.0%}."
-    else:
+    chance = f"chance would give about {excess.expected:.0%}."
+    evidence = f"repeat a training row, where {chance}"
+    if excess.label is not None:
         evidence = (
             f"repeat a training row. In one class {excess.observed:.0%} of the "
-            f"distinct rows do, and its variety explains about {excess.expected:.0%}."
+            f"distinct rows do, where {chance}"
         )
     if rows.classes is not None and len(set(rows.classes[touched].tolist())) == 1:
         evidence += " All are of one class, as after oversampling."

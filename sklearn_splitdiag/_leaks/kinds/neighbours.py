@@ -21,8 +21,8 @@ def look(search: Search) -> Iterator[Finding]:
     if len(rows.inputs) < LEAST_COLUMNS:
         if not search.findings:
             search.notes.append(
-                f"Siblings were not looked for: that takes {LEAST_COLUMNS} columns "
-                "other than free text."
+                "The kind 'neighbours' was not looked for: it takes "
+                f"{LEAST_COLUMNS} columns other than free text."
             )
         return
     siblings = Siblings(rows, rng)
@@ -59,7 +59,8 @@ def look(search: Search) -> Iterator[Finding]:
         f"(their residuals correlate by {relatives.agreement.correlation:.2f}).",
         affected="rows from a new source, such as a new person or place; it holds "
         "for more rows from the same ones",
-        cure="Split by the true id, or else: diagnosed_train_test_split(X, y, "
+        cure="Split by the true id or by found groups, and give the next audit "
+        "groups_train= and groups_test=: diagnosed_train_test_split(X, y, "
         "groups=find_groups(X, y)).",
         strength=relatives.agreement.explained,
         pairs=rows.positions[shown],

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import gammaln
 from scipy.stats import rankdata
 
+from ..._display.words import spell
 from ..._exceptions import quote
 from ..._table.coding import standardise
 from ..._table.model import Column, sparse_column
@@ -26,6 +27,8 @@ _LEAST_LINE_FIT, _RANK_FIT_ON_LINE = 0.997, 0.5
 _CLOSE, _CLOSE_FIT = 0.05, 0.85
 # The mean error over the classes. Petal width misplaces 4% of the irises.
 _MOST_CLASS_ERROR = 0.035
+# A threshold with fewer rows than this on one side gives little of y away.
+_LEAST_SIDE = 0.15
 
 
 def restating_columns(rows: Rows, rng: np.random.Generator) -> dict[Hashable, str]:
@@ -39,6 +42,7 @@ def restating_columns(rows: Rows, rng: np.random.Generator) -> dict[Hashable, st
         columns, n_tried = _screened(rows, sample, y)
         for column in columns:
             evidence = _sorts_classes(column, y, n_tried) or _tracks(column, y)
+            evidence = evidence or _cuts(column, y)
             if column.has_missing and not evidence:
                 absent = Column(column.name, "number", np.isnan(column.values) * 1.0)
                 evidence = _sorts_classes(absent, y, n_tried)
@@ -164,6 +168,27 @@ def _tracks(column: Column, y: Column) -> str | None:
             f"alone explains {rank_fit:.2%} of the variance in the ranks of {y.name!r}"
         )
     return None
+
+
+def _cuts(column: Column, y: Column) -> str | None:
+    """Say where a column of two values cuts an amount, if it is a threshold on it."""
+    on = column.values == column.values[0]
+    others = column.values[~on]
+    if (
+        y.holds_classes
+        or min(on.sum(), len(others)) < max(_LEAST_SIDE * len(on), 10)
+        or np.ptp(others) != 0
+    ):
+        return None
+    low, high = sorted((np.sort(y.values[on]), np.sort(y.values[~on])), key=np.median)
+    # A large honest effect parts y as well, but at a gap. A zero is a state of its own.
+    reach = len(on) // 20
+    width = high[reach] - low[-1 - reach]
+    is_cut = low[-1] < high[0] and low[0] < low[-1] and high[0] < high[-1]
+    if not (is_cut and width <= 0.7 * y.values.std()):
+        return None
+    threshold = spell(y.kind, low[-1] + y.offset)
+    return f"says without fail whether {y.name!r} is above {threshold}"
 
 
 def _sorts_classes(column: Column, y: Column, n_tried: int) -> str | None:
