@@ -26,20 +26,27 @@ STATISTICS = ["lambda", "ks"]
 QUICK = {"n_simulations": 19}
 
 
+def assert_uniform(pvalues, *, at_most=False):
+    """Check the rate at 0.05, and at 0.25, where a few hundred splits tell far more."""
+    pvalues = np.fromiter(pvalues, float)
+    for alpha in (0.05, 0.25):
+        assert_rate(pvalues <= alpha, alpha, at_most=at_most)
+
+
+def random_pvalues(test, X, count, **options):
+    for seed in range(count):
+        sides = train_test_split(X, random_state=seed)
+        yield test(*sides, random_state=seed, **QUICK, **options).pvalue
+
+
 @pytest.mark.parametrize("statistic", STATISTICS)
-@pytest.mark.parametrize("kind", ["continuous", "mixed", "tied"])
-def test_random_splits(kind, statistic):
+@pytest.mark.parametrize(
+    ("kind", "count"), [("continuous", 1000), ("mixed", 200), ("tied", 200)]
+)
+def test_random_splits(kind, count, statistic):
     X = getattr(tables, kind)(307)
-    rejected = [
-        not diagnose_split(
-            *train_test_split(X, random_state=seed),
-            statistic=statistic,
-            random_state=seed,
-            **QUICK,
-        ).passed
-        for seed in range(1000)
-    ]
-    assert_rate(rejected, 0.05, at_most=kind == "tied")
+    pvalues = random_pvalues(diagnose_split, X, count, statistic=statistic)
+    assert_uniform(pvalues, at_most=kind == "tied")
 
 
 def is_refused(split, *data, **options):
@@ -54,7 +61,7 @@ def test_both_sizes_given():
     X = tables.continuous(150)
     options = {"test_size": 20, "train_size": 50, "n_candidates": 1, **QUICK}
     splitters = (
-        DiagnosedShuffleSplit(1, random_state=s, **options) for s in range(1000)
+        DiagnosedShuffleSplit(1, random_state=s, **options) for s in range(500)
     )
     assert_rate([is_refused(cv.split, X) for cv in splitters], 0.05)
 
@@ -65,7 +72,7 @@ def test_both_sizes_given_with_ks():
         1, criterion="ks", random_state=np.random.RandomState(0), **options
     )
     X = tables.continuous(150)
-    assert_rate([not cv.diagnose(X)[0].passed for _ in range(1000)], 0.05)
+    assert_uniform(cv.diagnose(X)[0].pvalue for _ in range(300))
 
 
 @pytest.mark.parametrize("n_splits", [2, 10])
@@ -99,7 +106,7 @@ def clustered():
     return X, np.digitize(X[:, 0], [-1, 3]), groups
 
 
-def honest_rejections(test, scheme, count, **options):
+def honest_pvalues(test, scheme, count, **options):
     X, y, groups = clustered()
     maker = {
         "plain": ShuffleSplit,
@@ -112,7 +119,7 @@ def honest_rejections(test, scheme, count, **options):
     ):
         if scheme == "groups":
             options |= {"groups_train": groups[a], "groups_test": groups[b]}
-        yield not test(
+        yield test(
             X[a],
             X[b],
             y[a],
@@ -121,40 +128,46 @@ def honest_rejections(test, scheme, count, **options):
             random_state=seed,
             **QUICK,
             **options,
-        ).passed
+        ).pvalue
 
 
 @pytest.mark.parametrize("statistic", STATISTICS)
 @pytest.mark.parametrize("scheme", ["strata", "groups"])
 def test_splits_against_their_own_scheme(scheme, statistic):
-    assert_rate(
-        list(honest_rejections(diagnose_split, scheme, 1000, statistic=statistic)), 0.05
-    )
+    assert_uniform(honest_pvalues(diagnose_split, scheme, 300, statistic=statistic))
 
 
 @pytest.mark.parametrize("scheme", ["plain", "strata", "groups"])
 def test_audit(scheme):
-    assert_rate(list(honest_rejections(audit_split, scheme, 500)), 0.05)
+    assert_uniform(honest_pvalues(audit_split, scheme, 250, leaks=False))
 
 
 @pytest.mark.parametrize("kind", ["mixed", "tied"])
 def test_audit_on_other_tables(kind):
-    X = getattr(tables, kind)()
-    sides = (train_test_split(X, random_state=seed) for seed in range(400))
-    rejected = [
-        not audit_split(*s, random_state=i, **QUICK).passed for i, s in enumerate(sides)
+    pvalues = random_pvalues(audit_split, getattr(tables, kind)(), 150, leaks=False)
+    assert_uniform(pvalues, at_most=kind == "tied")
+
+
+def test_the_audits_checks_on_cells_keep_within_their_chances():
+    X = tables.mixed(600).round()
+    audits = (
+        audit_split(
+            *train_test_split(X, random_state=s), leaks=False, random_state=s, **QUICK
+        )
+        for s in range(60)
+    )
+    checks = [audit.to_dict()["checks"] for audit in audits]
+    spoke = [
+        min(each.get(name, 1) for name in ("extremes", "spikes", "bands", "corners"))
+        < 1
+        for each in checks
     ]
-    assert_rate(rejected, 0.05, at_most=kind == "tied")
+    assert_rate(spoke, 0.01, at_most=True)
 
 
 def test_reducing_a_wide_table_keeps_the_test_exact():
     X = np.random.default_rng(0).normal(size=(40, 60))
-    sides = (train_test_split(X, random_state=seed) for seed in range(300))
-    rejected = [
-        not diagnose_split(*s, random_state=i, **QUICK).passed
-        for i, s in enumerate(sides)
-    ]
-    assert_rate(rejected, 0.05)
+    assert_uniform(random_pvalues(diagnose_split, X, 150))
 
 
 def test_each_fold_is_judged_against_worst_folds():

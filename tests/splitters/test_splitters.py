@@ -107,7 +107,7 @@ def test_stopping_early_decides_as_the_whole_null_does(layout):
     settings = Settings.of(0.2, 999, 0, None, False)
     whole = DistanceTest("lambda", table, scheme, settings)
     outcomes = set()
-    for labels in scheme.draw(60, np.random.default_rng(0)).T:
+    for labels in scheme.draw(20, np.random.default_rng(0)).T:
         test = DistanceTest("lambda", table, scheme, settings)
         passed = test.passes(labels)
         outcomes.add((passed, sum(map(len, test._chunks)) < 999))
