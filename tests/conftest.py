@@ -4,7 +4,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ["MPLBACKEND"] = "Agg"
-# Test workers inherit this. With a pool of threads each, they would fight for the cores.
+# Test workers inherit this. With a pool of threads each, they would fight for the
+# cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile(

@@ -8,6 +8,7 @@ import numpy as np
 from .._statistics.histograms import quantile_cuts
 from .._table.model import Column
 from .causes.cause import Cause
+from .checks.order import IN_ORDER
 from .checks.relation import Pair, correlation
 from .checks.target import predictions
 from .flags import Blame, Flag
@@ -66,13 +67,14 @@ class Fault:
 
     @property
     def size(self) -> float:
-        own = (flag.size for flag in self.flags if flag.column == self.lead.column)
-        return max(own)
+        # By membership, since a name may be NaN.
+        return max(
+            flag.size for flag in self.flags if flag.column in {self.lead.column}
+        )
 
 
 def _fault(flags: list[Flag], cause: Cause | None) -> Fault:
-    is_grouped = cause is not None and cause.name == "held-out groups"
-    if not is_grouped and (ordered := [f for f in flags if f.check == "order"]):
+    if ordered := [flag for flag in flags if flag.check == "order"]:
         # A split in order is one fault, however many checks of the column it trips.
         signal = replace(ordered[0].signal, pvalue=flags[0].signal.pvalue)
         return Fault([replace(ordered[0], signal=signal)], None, {flags[0].column})
@@ -120,12 +122,10 @@ def _explains(root: Fault, fault: Fault, blame: Blame) -> bool:
     if _has_same_rows(root, fault) or (root.follows_order and fault.follows_order):
         return True
     if root.follows_order:
+        if fault.cause is not None:
+            return fault.cause.is_guess or fault.cause.could_be_drift
         is_grouped = root.name == "held-out groups"
-        return (
-            fault.marked is None
-            or fault.name == "unseen"
-            or (is_grouped and fault.name == "missing")
-        )
+        return fault.name != "copies" and (is_grouped or fault.name != "missing")
     if fault.is_certain or fault.name == "copies":
         return False
     if root.lead.column is None or root.lead.is_relation:
@@ -189,6 +189,7 @@ def gather(flags: list[Flag], blame: Blame) -> list[Fault]:
             fault.columns.add(fault.cause.partner)
 
     def precedence(fault: Fault) -> tuple[float, ...]:
+        is_sorted = fault.name in ("order", "cut") and fault.size >= IN_ORDER
         is_vague = fault.lead.check == "outliers"
         only_target = all(flag.check == "target" for flag in fault.flags)
         strength = max(
@@ -197,6 +198,7 @@ def gather(flags: list[Flag], blame: Blame) -> list[Fault]:
             if flag.is_relation == fault.lead.is_relation
         )
         return (
+            not is_sorted,
             fault.name != "held-out groups",
             not fault.follows_order,
             is_vague or only_target,

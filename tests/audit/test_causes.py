@@ -192,6 +192,11 @@ def test_picked_rows_are_one_entry_and_no_corruption(weigh, check):
 def test_a_cut_by_a_column_explains_all_that_follows_it():
     table = pd.concat(shop()).sort_values("trend")
     assert entries(audit_split(table[:800], table[800:])) == [("trend", "cut")]
+    spoilt = whole("income", lambda c: c * 1000)(table[800:])
+    assert set(entries(audit_split(table[:800], spoilt))) == {
+        ("trend", "cut"),
+        ("income", "factor"),
+    }
 
 
 @pytest.fixture(scope="module")
@@ -263,3 +268,13 @@ def test_a_close_partner_does_not_inflate_the_size_of_a_shift():
     test = test.assign(trend=test.trend + 0.06)
     assert not audit_split(train, test).passed
     assert audit_split(train, test, tolerance=0.05).passed
+
+
+@pytest.mark.parametrize("time", ["year", "date"])
+def test_a_panel_cut_by_time_is_told_to_pass_it(time):
+    table = real("AER", "Guns").sort_values("year")
+    if time == "date":
+        table["date"] = pd.to_datetime(table.pop("year"), format="%Y")
+    audit = audit_split(table[: 51 * 18], table[51 * 18 :], target="violent")
+    assert [column for column, _ in entries(audit)] == [time]
+    assert f"pass time={time!r}" in str(audit)

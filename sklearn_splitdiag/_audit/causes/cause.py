@@ -22,7 +22,8 @@ class Cause:
 
     `marked` holds the rows that show it, or is None for a whole side. No tolerance
     excuses a cause that `is_corrupt`. One that `is_guess` would look the same if the
-    test rows had been picked by this column.
+    test rows had been picked by this column, and one that `could_be_drift` if they
+    were the latest.
     """
 
     name: str
@@ -32,6 +33,7 @@ class Cause:
     partner: Hashable = None
     is_corrupt: bool = False
     is_guess: bool = False
+    could_be_drift: bool = False
 
     @property
     def is_one_to_one(self) -> bool:
@@ -42,6 +44,7 @@ class Cause:
             "factor",
             "sign",
             "logarithm",
+            "cut",
             "swapped columns",
         )
         return self.name in whole_sides and not (self.is_guess or self.is_corrupt)

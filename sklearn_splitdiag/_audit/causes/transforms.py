@@ -22,6 +22,8 @@ _SLACK = 0.1
 _ON_GRID = 0.25
 # The z of seven rows that all lie on a side with a fifth of the table.
 _CLEAR = 4.5
+# Growth over a table's span seldom passes this factor, and most units differ by more.
+_DRIFT = 5
 UNITS = "Convert both sides to the same units."
 
 
@@ -44,7 +46,9 @@ def cut(sample: Sample) -> Cause | None:
         f"{sample.name} is at least {value_of(sample.column, ours[0])} in all "
         f"{sample.side} rows and at most {value_of(sample.column, theirs[-1])} in all "
         f"{sample.other} rows: the table was sorted or cut by this column.",
-        "Shuffle before splitting, unless the score is meant to measure extrapolation.",
+        "Shuffle before splitting, unless the score is meant to measure extrapolation."
+        + f" If this column is the time, pass time={sample.column.name!r}."
+        * (sample.side == "test" and not sample.column.is_target),
     )
 
 
@@ -104,15 +108,19 @@ def transform(sample: Sample) -> Cause | None:
     def seen(values: np.ndarray) -> float:
         return float(np.mean(occurrences(theirs, thinned(values), tiny) > 0))
 
+    def proves(undone: np.ndarray) -> bool:
+        # Ids that are moved by a whole number also land on other ids, but not all do.
+        return seen(undone) > max(seen_before + _ON_GRID, 0.95 * repeated)
+
     def misfit(tried: tuple[float, _Change]) -> float:
         undone = tried[1].undone(ours)
-        is_back = seen(undone) > seen_before + _ON_GRID
-        return distance(undone, theirs, tiny) / noise + tried[0] - is_back
+        return distance(undone, theirs, tiny) / noise + tried[0] - 2 * proves(undone)
 
     def strays(values: np.ndarray, slack: float = 0) -> int:
         """Count the values outside the other side's range."""
         return int(np.sum((values < theirs[0] - slack) | (values > theirs[-1] + slack)))
 
+    repeated = float(np.mean(occurrences(theirs, thinned(theirs)) > 1))
     seen_before, before = seen(ours), distance(ours, theirs, tiny)
     usable = (
         c
@@ -124,9 +132,7 @@ def transform(sample: Sample) -> Cause | None:
     moved = np.abs(np.sort(thinned(ours)) - thinned(undone)).mean()
     slack = tiny + _SLACK * min(moved, spread)
     after, regained = distance(undone, theirs, slack), seen(undone) - seen_before
-    # Ids that are moved by a whole number also land on other ids, but not all do.
-    repeated = np.mean(occurrences(theirs, thinned(theirs)) > 1)
-    is_proven = regained > _ON_GRID and seen(undone) > 0.95 * repeated
+    is_proven = proves(undone)
     if (
         after > max(ALIKE * noise, 0.1 * before)
         or not (is_proven or (before > 1.36 * noise and after < 0.4 * before))
@@ -179,7 +185,8 @@ def _describe(sample: Sample, change: _Change, is_guess: bool) -> Cause:
         remedy += (
             " If there is no such fault, the test rows were picked by this column."
         )
-    return Cause(kind, fact, remedy, is_guess=is_guess)
+    is_moderate = 1 / _DRIFT < factor < _DRIFT
+    return Cause(kind, fact, remedy, is_guess=is_guess, could_be_drift=is_moderate)
 
 
 def times(factor: float) -> str:

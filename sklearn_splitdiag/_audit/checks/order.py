@@ -10,12 +10,12 @@ from ..finding import Finding
 from ..pooled import distinct_share
 
 # A KS distance that puts most test rows on one stretch of an id or a date.
-_IN_ORDER = 0.45
+IN_ORDER = 0.45
 
 
 def shows_order(column: Column, distance: float) -> bool:
     """Whether a column is an id or a date, with the test rows mostly in one stretch."""
-    return distance >= _IN_ORDER and (
+    return distance >= IN_ORDER and (
         column.kind == "date" or (column.is_integer and distinct_share(column) >= 0.9)
     )
 
