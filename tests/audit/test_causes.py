@@ -96,6 +96,7 @@ ROUNDED = some("balance", 100, np.round)
         (whole("age", lambda c: c * 1.609), "age", "factor", "a factor of 1.6"),
         (whole("income", np.log1p), "income", "logarithm", "the logarithm"),
         (lambda t: t.replace("east", "orient"), "region", "spelling", "two names"),
+        (some("age", 10, lambda c: c * 1000), "age", "factor", "1,000 times larger"),
         (whole("income", np.negative), "income", "sign", "sign is flipped"),
         (some("income", 8, np.negative), "income", "sign", "negative in 8 test rows"),
         (whole("trend", np.negative), "trend", "sign", "the opposite way"),
@@ -274,7 +275,7 @@ def test_a_close_partner_does_not_inflate_the_size_of_a_shift():
 def test_a_panel_cut_by_time_is_told_to_pass_it(time):
     table = real("AER", "Guns").sort_values("year")
     if time == "date":
-        table["date"] = pd.to_datetime(table.pop("year"), format="%Y")
+        table["date"] = pd.to_datetime(table.pop("year").astype(str))
     audit = audit_split(table[: 51 * 18], table[51 * 18 :], target="violent")
     assert [column for column, _ in entries(audit)] == [time]
     assert f"pass time={time!r}" in str(audit)

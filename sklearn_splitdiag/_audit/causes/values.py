@@ -40,7 +40,11 @@ def rounding(sample: Sample) -> Cause | None:
     column = sample.column
     # Zero is a multiple of everything, and a pile of zeros has other causes.
     ours, theirs = (s[s != -column.offset] for s in (sample.ours, sample.theirs))
-    if not len(ours) or len(np.unique(thinned(theirs))) < 8:
+    if len(np.unique(thinned(theirs))) < 8:
+        return None
+    # Values that are a thousand times too large are round too.
+    ours = ours[np.abs(ours - np.median(theirs)) <= 2 * np.ptp(theirs)]
+    if not len(ours):
         return None
     sample = replace(sample, ours=ours, theirs=theirs)
     best, best_z = 0.0, _CLEAR
