@@ -141,22 +141,43 @@ class PermutationTest:
         return Verdict(observed, null, self.settings.alpha, split.violation)
 
     def passes(self, labels: np.ndarray) -> bool:
-        """Decide as `verdict` does, but stop simulating once a pass is certain.
+        """Decide as `verdict` does, but stop simulating once a pass is certain."""
+        total = self.settings.n_simulations
+        observed = self.scheme.layout.families(self.observe(labels)[None])[0]
+        # A candidate that needs more than a third of the bounds may well need all the
+        # values themselves.
+        bounds = None if self._chunks else self._bounds
+        return (
+            (bounds is not None and bounds._is_sure(observed, total // 3))
+            or self._is_sure(observed, total)
+            or Null(self._simulated, observed).pvalue > self.settings.alpha
+        )
+
+    @cached_property
+    def _bounds(self) -> "PermutationTest | None":
+        """The same simulations, measured by the statistic's cheaper lower bound."""
+        bound = getattr(self.statistic, "lower_bound", lambda: None)()
+        if bound is None or not self.scheme.layout.covers_table:
+            return None
+        return PermutationTest(
+            lambda: bound, self.scheme, self.settings, self.n_columns
+        )
+
+    def _is_sure(self, observed: np.ndarray, most: int) -> bool:
+        """Simulate up to about `most` splits, until no further one could fail a split.
 
         A p-value, adjusted or not, is at least the share of all simulations that are
         already known to reach the split's statistic.
         """
-        total, alpha = self.settings.n_simulations, self.settings.alpha
-        observed = self.scheme.layout.families(self.observe(labels)[None])[0]
-        while (done := sum(map(len, self._chunks))) < total:
-            if done:
-                simulated = np.concatenate(self._chunks)
-                if np.isinf(simulated).any():
-                    # Only the whole null tells whether the test is blind.
-                    break
-                if (1 + (simulated >= observed).sum(axis=0).min()) / (
-                    1 + total
-                ) > alpha:
-                    return True
-            self._simulate(max(1, len(self._chunks)))
-        return Null(self._simulated, observed).pvalue > alpha
+        settings = self.settings
+        while True:
+            simulated = np.concatenate([np.empty((0, len(observed))), *self._chunks])
+            if np.isinf(simulated).any():
+                # Only the whole null tells whether the test is blind.
+                return False
+            reached = 1 + (simulated >= observed).sum(axis=0).min()
+            if reached / (1 + settings.n_simulations) > settings.alpha:
+                return True
+            if len(simulated) >= most:
+                return False
+            self._simulate(max(1, len(self._chunks) // 2))

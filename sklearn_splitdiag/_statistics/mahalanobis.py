@@ -1,5 +1,6 @@
 """Λ, the mean squared Mahalanobis distance of each side from the other's centre."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +15,8 @@ _BLOCK_CELLS = 2**18
 _SEPARATED = 1e-10
 # Below this, single precision saves too little to be worth its rounding.
 _MANY_ROWS = 5000
+# Keeps a bound below Λ despite rounding, and far inside the null's spread.
+_MARGIN = 1e-7
 
 
 class Lambda:
@@ -44,7 +47,13 @@ class Lambda:
         rows[:, :p], rows[:, p] = self.basis, self.leverage - p / n
         return rows
 
-    def _of_all_rows(self, batch: Batch, single: bool) -> np.ndarray:
+    def lower_bound(self) -> "_LowerBound | None":
+        """Give a statistic that is never larger and half as costly, if that pays."""
+        return _LowerBound(self) if self.rows_vary else None
+
+    def _of_all_rows(
+        self, batch: Batch, single: bool, *, bound: bool = False
+    ) -> np.ndarray:
         n, p = self.basis.shape
         m, k = batch.n_test, batch.n_train
         basis = self._single[:, :p] if single else self.basis
@@ -64,13 +73,17 @@ class Lambda:
         d = s / c
         q = (d * d).sum(axis=0)
 
+        trace = leverage - c * c * q / m
+        if bound and (m <= k).all():
+            # Λ then grows with the scatter along d, which is small and not negative.
+            return _closed_form(m, k, p, q, trace, 0 * q) * (1 - _MARGIN)
+
         directions = (s * np.sqrt(n)).astype(basis.dtype)
         along = np.zeros(len(batch))
         for block in blocks:
             projected = basis[block] @ directions
             projected *= batch.test[block]
             along += np.einsum("ij,ij->j", projected, projected)
-        trace = leverage - c * c * q / m
         scatter_along = along / (n * c * c) - (c * q) ** 2 / m
         return _closed_form(m, k, p, q, trace, scatter_along)
 
@@ -102,6 +115,17 @@ class Lambda:
             )
             terms[:, i] = len(d), d @ d, np.trace(S), d @ S @ d
         return _closed_form(m, k, *terms)
+
+
+@dataclass(frozen=True, eq=False)
+class _LowerBound:
+    of: Lambda
+    notes: tuple[str, ...] = ()
+
+    def evaluate(self, batch: Batch) -> np.ndarray:
+        if batch.train is not None:
+            return self.of.evaluate(batch)
+        return self.of._of_all_rows(batch, batch.rarely_tied, bound=True)
 
 
 def _moments(basis: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

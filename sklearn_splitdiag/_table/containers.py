@@ -91,6 +91,9 @@ def take_rows(data: Any, rows: np.ndarray) -> Any:
     """Select rows by position, keeping the container's type."""
     if isinstance(data, pd.DataFrame | pd.Series):
         return _take_pandas(in_native_order(data), rows)
+    if type(data) is np.ndarray and data.flags.c_contiguous:
+        # Several times as fast as indexing.
+        return data.take(rows, axis=0)
     if is_arrow(data):
         return take_arrow(data, rows)
     if (wrapped := foreign(data)) is not None:

@@ -1,6 +1,7 @@
 """The criteria, and the holdout forms."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -115,6 +116,22 @@ def test_stopping_early_decides_as_the_whole_null_does(layout):
         assert passed == verdict.passed
         assert test.verdict(GivenSplit(labels, scheme)).pvalue == verdict.pvalue
     assert {(True, True), (False, False)} <= outcomes
+
+
+def test_stopping_on_lower_bounds_decides_alike_on_a_long_table():
+    table, scheme = (
+        read_table(Data.whole(continuous(6000))),
+        build_scheme(Holdout((4500, 1500)), None, None),
+    )
+    make = partial(
+        DistanceTest, "lambda", table, scheme, Settings.of(0.1, 999, 0, None, False)
+    )
+    whole, by_bounds = make(), 0
+    for labels in scheme.draw(12, np.random.default_rng(0)).T:
+        test = make()
+        assert test.passes(labels) == whole.verdict(GivenSplit(labels, scheme)).passed
+        by_bounds += not test._chunks
+    assert 0 < by_bounds < 12
 
 
 def test_no_passing_candidate_is_an_error():

@@ -222,3 +222,13 @@ def test_the_radix_sort_is_a_sort(seed, scale, offset):
     np.testing.assert_equal(np.sort(order), np.arange(6000))
     np.testing.assert_array_equal(ordered, np.sort(values))
     np.testing.assert_array_equal(ordered, values[order])
+
+
+@given(seeds, st.booleans())
+@settings(max_examples=10)
+def test_lambdas_lower_bound_is_below_it_and_close(seed, single):
+    statistic = Lambda(read_table(Data.whole(continuous(6000, 4, seed))))
+    masks = random_batch(np.random.default_rng(seed), 6000, 16).test
+    for batch in (Batch(masks, None, single), Batch(1 - masks, None, single)):
+        gaps = statistic.evaluate(batch) - statistic.lower_bound().evaluate(batch)
+        assert 0 <= gaps.min() <= gaps.max() < 0.02
