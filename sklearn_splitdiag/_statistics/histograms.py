@@ -7,7 +7,7 @@ import numpy as np
 
 from .._schemes.batch import Batch
 from .counting import RowSets
-from .zscores import moments, standardise
+from .zscores import moments, standardise, tested_share
 
 # Steps of 2.5% lose under 1% of a rank test's efficiency.
 STEPS = 40
@@ -64,9 +64,7 @@ class Histograms:
         running = self.bins.running(batch.test)[:-1].reshape(-1, N_BINS, len(batch))
         running -= running[:, :1].copy()
         excess = running.astype(np.float32)
-        tested = (batch.n_test / self.n_rows).astype(np.float32)
-        passed = self.cuts[:, :-1, None].astype(np.float32)
-        excess -= passed * (tested if np.ptp(tested) else tested[0])
+        excess -= self.cuts[:, :-1, None].astype(np.float32) * tested_share(batch)
         return excess
 
     def zscores(self, statistics: Sequence[OfExcess]) -> "_Binned":

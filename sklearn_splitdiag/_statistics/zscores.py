@@ -28,6 +28,12 @@ def unit_spread(batch: Batch) -> np.ndarray:
     return np.sqrt(np.maximum(batch.n_test * batch.n_train, 1) / len(batch.test))
 
 
+def tested_share(batch: Batch) -> np.ndarray:
+    """Give each split's share of test rows, or just one if they are all the same."""
+    shares = (batch.n_test / len(batch.test)).astype(np.float32)
+    return shares if np.ptp(shares) else shares[:1]
+
+
 def moments(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Give the mean, spread and skew of scores that have these shares of the rows."""
     mean = (shares * scores).sum(axis=-1)
@@ -45,15 +51,16 @@ def deviates(excess: np.ndarray, sizes: np.ndarray, batch: Batch) -> np.ndarray:
     hypergeometric tail even for a cell of three rows.
     """
     n = len(batch.test)
-    tested = (batch.n_test / n).astype(np.float32)
+    tested = tested_share(batch)
     # A cell and the rest of the table tell the same, so the smaller is counted.
     smaller = np.maximum(np.minimum(sizes, n - sizes), 1e-3).astype(np.float32)
     excess = excess.astype(np.float32)
     own = np.where(2 * sizes > n, np.float32(-1), np.float32(1)) * excess
     squares = own * own / ((n - smaller) * (tested * (1 - tested)))
     for gain, expected in ((own, smaller * tested), (-own, smaller * (1 - tested))):
-        ratio = np.maximum(gain / expected, np.float32(1e-6 - 1))
-        squares += 2 * expected * ((1 + ratio) * np.log1p(ratio) - ratio)
+        # Not log1p, which is ten times as slow in single precision.
+        ratio = np.maximum(1 + gain / expected, np.float32(1e-6))
+        squares += 2 * expected * (ratio * np.log(ratio) - (ratio - 1))
     return np.copysign(np.sqrt(np.maximum(squares, 0)), excess)
 
 
