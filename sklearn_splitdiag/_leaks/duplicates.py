@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import sparse, stats
 
 from .._table.model import Column
 from .rows import (
@@ -32,6 +32,9 @@ _SAMPLE_ROWS = 20_000
 _TIMES_CHANCE = 3.0
 _LEAST_Z = 4.0
 _LONE_RATE = 0.8
+# Where rows repeat by nature, a class is compared with the others on its unusual rows.
+# Oversampling by a third makes 40% of those repeat, and chance seldom 20%.
+_CLASS_RATE, _TIMES_OTHERS, _CLASS_PVALUE = 0.3, 2.0, 2e-4
 # Real tables hold a few accidental duplicates, which move no score.
 LEAST_SHARE = 0.01
 _LEAST_COUNT = 3
@@ -55,6 +58,8 @@ class Excess:
     expected: float
     # The class in which this holds, or None for all rows.
     label: int | None
+    # Whether many rows repeat by nature too, so that it holds of the unusual ones only.
+    is_crowded: bool = False
 
 
 class Duplicates:
@@ -86,6 +91,13 @@ class Duplicates:
         return len(self.families) - self.families.max() - 1 <= max(
             2, 0.02 * len(self.families)
         )
+
+    def cells(self) -> np.ndarray:
+        """Number the rows that are equal in X alone."""
+        hashes = self.hashes.copy()
+        for salt, column in enumerate(self.rows.targets, len(self.columns)):
+            hashes -= _hashed(column.values, salt)
+        return pd.factorize(hashes)[0]
 
     def has_equal(self, reference: np.ndarray) -> np.ndarray:
         """Mark the rows that equal another row of the reference."""
@@ -126,6 +138,34 @@ class Duplicates:
             due = _LONE_RATE * len(lone) * count / len(own)
             if lone.sum() >= due - np.sqrt(due):
                 return Excess(count / len(own), chance / len(own), label)
+        unusual = queries[~matches.any(axis=1)]
+        return self._excess_in_a_class(unusual, repeated[unusual])
+
+    def _excess_in_a_class(
+        self, unusual: np.ndarray, repeats: np.ndarray
+    ) -> Excess | None:
+        """Compare how often the rows that no nudge matches repeat, class by class."""
+        if (classes := self.rows.classes) is None:
+            return None
+        sizes, labels = np.bincount(classes), classes[unusual]
+        seen = np.bincount(labels, minlength=len(sizes))
+        hits = np.bincount(labels[repeats], minlength=len(sizes))
+        rates = hits / np.maximum(seen, 1)
+        distinct = np.bincount(classes[~pd.Index(self.families).duplicated()])
+        for label in np.argsort(-hits)[:5].tolist():
+            other = np.argmax(seen * (np.arange(len(sizes)) != label))
+            pair = [label, other]
+            pvalue = stats.hypergeom.sf(
+                hits[label] - 1, seen[pair].sum(), hits[pair].sum(), seen[label]
+            )
+            if (
+                rates[label] >= max(_CLASS_RATE, _TIMES_OTHERS * rates[other])
+                and pvalue <= _CLASS_PVALUE
+                # A class that was the larger one crowds more by nature.
+                and sizes[label] <= 1.25 * sizes[other]
+                and distinct[label] <= distinct[other]
+            ):
+                return Excess(rates[label], rates[other], label, is_crowded=True)
         return None
 
     def _are_lone(self, queries: np.ndarray, reference: np.ndarray) -> np.ndarray:

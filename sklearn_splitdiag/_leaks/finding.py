@@ -41,6 +41,8 @@ class Finding:
     cure: str
     # The share of y's variance that the touched rows get for free, to rank findings.
     strength: float = 1.0
+    # Whether interpolation between equal rows would leave the same trace.
+    may_be_interpolation: bool = False
     # Lines of a test row and a training row.
     pairs: np.ndarray = field(default_factory=lambda: np.empty((0, 2), dtype=int))
     # Put off until a price is asked for, as it may take all rows.

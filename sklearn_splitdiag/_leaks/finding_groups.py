@@ -85,8 +85,11 @@ def _groupings(
     """Yield some rows, and codes that those of them which belong together share."""
     whole = rows
     duplicates, everywhere = Duplicates(rows), np.ones(len(rows), dtype=bool)
-    if duplicates.excess(everywhere, everywhere, rng) or duplicates.are_rare:
-        yield rows, duplicates.families
+    excess = duplicates.excess(everywhere, everywhere, rng)
+    if excess or duplicates.are_rare:
+        # Holding out one class of a crowded cell would teach the model the other.
+        is_crowded = excess and excess.is_crowded
+        yield rows, duplicates.cells() if is_crowded else duplicates.families
         rows = rows.where(one_of_each(duplicates.families, rng))
     if len(rows) <= LEAST_REFERENCE_ROWS:
         return

@@ -69,3 +69,11 @@ def search(*sides, **options):
 
 def causes(leaks):
     return list(zip(leaks.findings["kind"], leaks.findings["column"], strict=True))
+
+
+def survey(n=3000, seed=0):
+    """Give answers so coarse that most rows repeat by nature, and a rare class."""
+    rng = np.random.default_rng(seed)
+    X = rng.binomial([1, 1, 1, 4, 40], [0.5, 0.2, 0.1, 0.3, 0.5], (n, 5))
+    X[:, -1] += rng.geometric(0.15, n)
+    return X, (rng.random(n) < 0.15 + 0.05 * X[:, 3]).astype(int)

@@ -13,6 +13,7 @@ from leaky import (
     search,
     series,
     split,
+    survey,
     texts,
 )
 from scipy import sparse
@@ -37,6 +38,19 @@ def test_without_a_leak_both_scores_are_the_models_own():
     own = model.fit(X_train, y_train).score(X_test, y_test)
     assert leaks.score == leaks.score_without_leaks == pytest.approx(own)
     assert search(*sides).score is search(*sides).score_without_leaks is None
+
+
+def test_oversampling_among_natural_repeats_is_closed_to_the_honest_score():
+    X, y = survey()
+    model, options = ExtraTreesClassifier(10, random_state=0), {"scoring": "roc_auc"}
+    honest = cross_val_score(model, X, y, **options).mean()
+    X, y = oversampled(X, y)
+    leaks = search(*split(X, y), estimator=model, **options)
+    assert leaks.score > honest + 0.15
+    assert leaks.score_without_leaks == pytest.approx(honest, abs=0.05)
+    groups = find_groups(X, y, random_state=0)
+    grouped = cross_val_score(model, X, y, groups=groups, cv=GroupKFold(), **options)
+    assert grouped.mean() == pytest.approx(honest, abs=0.05)
 
 
 @pytest.mark.parametrize("has_id", [True, False])

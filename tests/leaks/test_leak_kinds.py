@@ -16,6 +16,7 @@ from leaky import (
     search,
     series,
     split,
+    survey,
     texts,
 )
 from scipy import sparse
@@ -30,6 +31,19 @@ def test_resampling_leaks_before_the_split_and_not_after(interpolate, kind):
     assert causes(search(*split(*oversampled(X, y, interpolate)))) == [(kind, None)]
     X_train, X_test, y_train, y_test = split(X.to_numpy(), y.to_numpy())
     X_train, y_train = oversampled(X_train, y_train, interpolate)
+    assert not search(X_train, X_test, y_train, y_test).found
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_oversampling_is_seen_among_rows_that_repeat_by_nature(seed):
+    X, y = survey(seed=seed)
+    leaks = search(*split(*oversampled(X, y)))
+    assert causes(leaks) == [("copies", None)]
+    assert "unusual rows" in str(leaks)
+    assert causes(search(*split(*oversampled(X, y, True)))) == [("near_copies", None)]
+    X_train, X_test, y_train, y_test = split(X, y)
+    assert not search(X_train, X_test, y_train, y_test).found
+    X_train, y_train = oversampled(X_train, y_train)
     assert not search(X_train, X_test, y_train, y_test).found
 
 

@@ -10,6 +10,10 @@ from ..finding import EXAMPLE_PAIRS, Finding, Remedy, Search
 from ..rows import some
 
 
+def _of_one_class(classes: np.ndarray | None, rows: np.ndarray) -> bool:
+    return classes is not None and np.ptp(classes[rows]) == 0
+
+
 def look(search: Search) -> Iterator[Finding]:
     rows, rng = search.rows, search.rng
     duplicates = Duplicates(rows)
@@ -37,18 +41,28 @@ def look(search: Search) -> Iterator[Finding]:
     shown = np.sort(some(touched, EXAMPLE_PAIRS, rng))
     chance = f"chance would give about {excess.expected:.0%}."
     evidence = f"repeat a training row, where {chance}"
-    if excess.label is not None:
+    if excess.is_crowded:
+        evidence = (
+            "repeat a training row. Many would by chance, but in one class "
+            f"{excess.observed:.0%} of the unusual rows do, against "
+            f"{excess.expected:.0%} in another, as after oversampling."
+        )
+    elif excess.label is not None:
         evidence = (
             f"repeat a training row. In one class {excess.observed:.0%} of the "
             f"distinct rows do, where {chance}"
         )
-    if rows.classes is not None and len(set(rows.classes[touched].tolist())) == 1:
+    if not excess.is_crowded and _of_one_class(rows.classes, touched):
         evidence += " All are of one class, as after oversampling."
     kept = np.zeros(len(rows), dtype=bool)
     kept[search.rest.positions] = True
 
     def close(remedy: Remedy) -> None:
-        remedy.kept &= kept
+        if excess.is_crowded:
+            # Dropping natural repeats too would change the table.
+            remedy.group(rows, duplicates.cells())
+        else:
+            remedy.kept &= kept
 
     yield Finding(
         kind="copies",
@@ -57,6 +71,7 @@ def look(search: Search) -> Iterator[Finding]:
         affected="every row that the model has not seen",
         cure="Split first and resample the training side alone, or split with "
         "groups=find_groups(X, y).",
+        may_be_interpolation=excess.is_crowded,
         pairs=np.column_stack([shown, originals[families[shown]]]),
         close=close,
     )

@@ -40,6 +40,8 @@ def look(search: Search) -> Iterator[Finding]:
     # A bare list of texts has no column to speak of.
     name = space.name if search.is_frame or rows.features else None
     has_lines = (matches.in_line >= 0).any()
+    if has_lines:
+        search.findings[:] = [f for f in search.findings if not f.may_be_interpolation]
 
     def close(remedy: Remedy) -> None:
         for space, matches in found:
