@@ -6,20 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._schemes.batch import Batch
-from ..._statistics.histograms import (
-    STEP_CUTS,
-    STEPS,
-    Histograms,
-)
-from ..._statistics.zscores import (
-    deviates,
-)
+from ..._statistics.histograms import STEP_CUTS, STEPS, Histograms
+from ..._statistics.zscores import deviates
 from ..contrast import OfColumn, Prepared
-from ..finding import (
-    Finding,
-    Sides,
-    value_of,
-)
+from ..finding import Finding, Sides, value_of
 from ..pooled import Pooled, Ranks
 
 # An empty band of 75 rows in a thousand has a chance of 3e-8.

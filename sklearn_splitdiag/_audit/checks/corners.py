@@ -8,15 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from ..._statistics.zscores import (
-    SampleMeans,
-    in_bytes,
-)
+from ..._statistics.zscores import SampleMeans, in_bytes
 from ..contrast import Prepared
-from ..finding import (
-    Finding,
-    Sides,
-)
+from ..finding import Finding, Sides
 from ..pooled import Pooled, Scored
 from .relation import Pair
 

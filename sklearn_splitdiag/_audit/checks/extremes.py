@@ -7,20 +7,11 @@ from functools import partial
 import numpy as np
 
 from ..._schemes.batch import Batch
-from ..._statistics.histograms import (
-    STEP_CUTS,
-)
-from ..._statistics.zscores import (
-    Cells,
-    deviates,
-)
+from ..._statistics.histograms import STEP_CUTS
+from ..._statistics.zscores import Cells, deviates
 from ..._table.model import Column
 from ..contrast import OfColumn, Prepared
-from ..finding import (
-    Finding,
-    Sides,
-    value_of,
-)
+from ..finding import Finding, Sides, value_of
 from ..pooled import Pooled, Ranks
 
 # Six extreme rows of a thousand that are all tested have a chance of 0.00006.

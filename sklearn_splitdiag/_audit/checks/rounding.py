@@ -5,17 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._statistics.zscores import (
-    Cells,
-)
+from ..._statistics.zscores import Cells
 from ..._table.model import Column
 from ..contrast import OfColumn, Prepared
-from ..finding import (
-    SAME_UNITS,
-    Finding,
-    Sides,
-    amount_of,
-)
+from ..finding import SAME_UNITS, Finding, Sides, amount_of
 from ..pooled import Pooled, commonest
 
 # Rounding touches many rows or none.

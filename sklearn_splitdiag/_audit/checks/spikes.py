@@ -5,15 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._statistics.zscores import (
-    Cells,
-)
+from ..._statistics.zscores import Cells
 from ..contrast import OfColumn, Prepared
-from ..finding import (
-    Finding,
-    Sides,
-    exact_value,
-)
+from ..finding import Finding, Sides, exact_value
 from ..pooled import Pooled, commonest
 
 # Ten equal values of a thousand that are all tested have a chance of 1e-7.

@@ -6,17 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from ..._statistics.histograms import (
-    BinMeans,
-)
+from ..._statistics.histograms import BinMeans
 from ..contrast import OfColumn, Prepared
-from ..finding import (
-    MOVED,
-    Finding,
-    Sides,
-    amount_of,
-    value_of,
-)
+from ..finding import MOVED, Finding, Sides, amount_of, value_of
 from ..pooled import Pooled, Ranks
 
 # A tail's rows count in full up to the first share from an end, and not past the

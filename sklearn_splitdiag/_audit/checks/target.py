@@ -8,11 +8,7 @@ from scipy.linalg import solve
 from ..._table.coding import code_columns
 from ..._table.model import Column
 from ..contrast import Prepared
-from ..pooled import (
-    Pooled,
-    Ranks,
-    Scored,
-)
+from ..pooled import Pooled, Ranks, Scored
 from .relation import Agreement, Offset
 
 # As for other relations.
