@@ -23,6 +23,8 @@ _KEPT_AGREEMENT, _LEAST_AGREEMENT = 0.9, 0.35
 _CLEAR_GAP = 0.04
 # Enough for five folds of two.
 _LEAST_CLUSTERS = 10
+# Below 1, so that a leak which was only just found still gets its groups.
+_STRICTNESS = 0.7
 
 
 def clusters_if_any(rows: Rows, rng: np.random.Generator) -> np.ndarray | None:
@@ -38,7 +40,7 @@ def clusters_if_any(rows: Rows, rng: np.random.Generator) -> np.ndarray | None:
     queries = some(np.arange(len(rows)), 2 * siblings.n_queries, rng)
     return (
         clusters(siblings)
-        if siblings.give_y_away(siblings.relatives(queries, []))
+        if siblings.give_y_away(siblings.relatives(queries, []), _STRICTNESS)
         else None
     )
 

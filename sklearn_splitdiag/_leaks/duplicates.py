@@ -35,6 +35,8 @@ _LONE_RATE = 0.8
 # Where rows repeat by nature, a class is compared with the others on its unusual rows.
 # Oversampling by a third makes 40% of those repeat, and chance seldom 20%.
 _CLASS_RATE, _TIMES_OTHERS, _CLASS_PVALUE = 0.3, 2.0, 2e-4
+# SMOTE on whole numbers makes fewer copies, but leaves the classes equal.
+_BALANCED_RATE, _BALANCED_TIMES = 0.05, 6.0
 # Real tables hold a few accidental duplicates, which move no score.
 LEAST_SHARE = 0.01
 _LEAST_COUNT = 3
@@ -145,7 +147,7 @@ class Duplicates:
         self, unusual: np.ndarray, repeats: np.ndarray
     ) -> Excess | None:
         """Compare how often the rows that no nudge matches repeat, class by class."""
-        if (classes := self.rows.classes) is None:
+        if (classes := self.rows.classes) is None or self.rows.balance.of_training:
             return None
         sizes, labels = np.bincount(classes), classes[unusual]
         seen = np.bincount(labels, minlength=len(sizes))
@@ -158,8 +160,11 @@ class Duplicates:
             pvalue = stats.hypergeom.sf(
                 hits[label] - 1, seen[pair].sum(), hits[pair].sum(), seen[label]
             )
+            least = max(_CLASS_RATE, _TIMES_OTHERS * rates[other])
+            if self.rows.balance.of_table:
+                least = min(least, max(_BALANCED_RATE, _BALANCED_TIMES * rates[other]))
             if (
-                rates[label] >= max(_CLASS_RATE, _TIMES_OTHERS * rates[other])
+                rates[label] >= least
                 and pvalue <= _CLASS_PVALUE
                 # A class that was the larger one crowds more by nature.
                 and sizes[label] <= 1.25 * sizes[other]

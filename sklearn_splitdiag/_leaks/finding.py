@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -67,12 +68,14 @@ class Search:
     rest: Rows
     groups: np.ndarray | None
     rng: np.random.Generator
-    # Whether X has named columns, which decides how a cure is spelled.
-    is_frame: bool
+    # The caller's training table, whose kind decides how a cure is spelled.
+    X: Any
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     # The test rows that equal a training row, by chance or not.
     twinned: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
+    # The test rows that have a value of the groups passed in common with training.
+    in_shared_groups: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
     # Each pooled row's entity, or -1, for each column that was found to name one.
     entities: list[np.ndarray] = field(default_factory=list)
 

@@ -11,8 +11,12 @@ _MOST_COLUMNS = 500
 
 def chosen_hold_out(search: Search) -> str | None:
     """Say what the split holds out, if that was no accident."""
-    if (groups := search.groups) is not None and _are_apart(
-        groups, search.rows.is_test
+    groups = search.groups
+    # Groups of one row each make a row-wise split.
+    if (
+        groups is not None
+        and groups.max() + 1 < len(groups)
+        and _are_apart(groups, search.rows.is_test)
     ):
         return "the split holds out the groups passed"
     for clock in clocks(search.rows):

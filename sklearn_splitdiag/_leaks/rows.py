@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
 
 import numpy as np
@@ -10,8 +11,11 @@ import pandas as pd
 from scipy import sparse
 
 from .._table.coding import code_columns
+from .._table.dates import looks_like_date
+from .._table.kinds import read_column
 from .._table.model import Column, Table
 from .._table.reduction import leading_components
+from .balance import Balance
 
 # Wider tables are summed up in this many columns, for pilots and for similarity.
 _MOST_COLUMNS = 64
@@ -95,21 +99,27 @@ class Rows:
     wide_sparse: sparse.csr_array | None
     # Those of the sparse columns come first.
     names: pd.Index
+    # Of the whole split, whichever rows are taken out.
+    balance: Balance = field(default_factory=Balance)
 
     @classmethod
     def of(cls, table: Table, n_train: int, time: Column | None = None) -> "Rows":
         positions = np.arange(table.n_rows)
         matrix = table.wide_sparse
-        return cls(
+        columns = [
+            _as_dates(c) for c in (*table.features, *table.text) if not c.is_target
+        ]
+        rows = cls(
             positions,
             positions >= n_train,
-            list(with_dummies_merged(table.features)),
-            [column for column in table.text if not column.is_target],
+            list(with_dummies_merged([c for c in columns if c.kind != "text"])),
+            [column for column in columns if column.kind == "text"],
             [column for column in table.targets if column.values_differ],
             time,
             None if matrix is None else matrix.tocsr(),
             table.names,
         )
+        return replace(rows, balance=Balance.of(rows.classes, rows.is_test))
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -127,6 +137,7 @@ class Rows:
             None if self.time is None else take([self.time], rows)[0],
             None if self.wide_sparse is None else self.wide_sparse[rows],
             self.names,
+            self.balance,
         )
 
     def without(self, names: Sequence[object]) -> "Rows":
@@ -186,6 +197,19 @@ class Rows:
         return [columns[i] for i in np.argsort(-strength)[:half]] + [
             Column(("component", i), "number", v) for i, v in enumerate(components)
         ]
+
+
+def _as_dates(column: Column) -> Column:
+    """Read a category whose levels are dates as those dates."""
+    if not len(column.levels):
+        return column
+    first = column.levels[0]
+    if not isinstance(first, date) and not looks_like_date(str(first)):
+        return column
+    dates = read_column(column.name, [pd.Series(column.levels, dtype=object)])
+    codes = np.nan_to_num(column.values, nan=-1).astype(np.intp)
+    values = np.append(dates.values, np.nan)[codes]
+    return replace(dates, values=values) if dates.kind == "date" else column
 
 
 def _are_graded(target: Column) -> bool:

@@ -8,14 +8,15 @@ import pandas as pd
 
 from .._exceptions import quote
 from .._permutation.workers import Workers, one_blas_thread
-from .._table.containers import is_frame, row_labels
+from .._table.containers import row_labels
+from .._table.groups import shared_values
 from .._table.model import Column, Table
 from .._table.reading import Data
 from .examples import side_by_side
 from .finding import LEAST_ROWS, LEAST_TEST_ROWS, Finding, Search
 from .held_out import chosen_hold_out
 from .kinds import KINDS
-from .kinds.time import clocks
+from .kinds.time import clocks, unread_dates
 from .result import Leaks
 from .rows import Rows
 
@@ -69,9 +70,10 @@ def run(
     # Far values overflow and empty selections divide by zero. Neither passes a rule.
     with np.errstate(all="ignore"), one_blas_thread():
         rows = Rows.of(table, data.sizes[0], time)
-        search = Search(
-            rows, rows, groups, np.random.default_rng(seed), is_frame(data.X[0])
-        )
+        search = Search(rows, rows, groups, np.random.default_rng(seed), data.X[0])
+        if data.coded_groups is not None:
+            shared = shared_values(data.coded_groups, ~rows.is_test, rows.is_test)[1]
+            search.in_shared_groups = np.flatnonzero(shared & rows.is_test)
         judged = []
         # An earlier kind runs even if it is not wanted, to claim what it causes.
         last = max(map(list(KINDS).index, kinds), default=-1)
@@ -91,6 +93,7 @@ def run(
             )
         if "time" in judged and not clocks(rows):
             judged.remove("time")
+            search.notes += unread_dates(search) * ("time" in kinds)
         findings = [finding for finding in search.findings if finding.kind in kinds]
         if any(not KINDS[f.kind].always_counts for f in findings) and (
             choice := chosen_hold_out(search)

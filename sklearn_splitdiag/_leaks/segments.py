@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import stats
 from scipy.linalg import qr
 
 from .._table.model import Column
@@ -14,6 +15,12 @@ _MOST_ON_LINE = 0.03
 _TOLERANCE = 1e-4
 # Rows on a grid line up too, but at simple fractions of the way.
 _DENOMINATORS = np.arange(1, 61)
+_UNDER_ONE = 1 - 1e-6
+# Whole numbers lie between two rows by chance, but seldom strictly so in three columns.
+_LEAST_INSIDE = 3
+# A class's share of such rows, its ratio to another's, and the chance of that. Real
+# tables that were balanced by dropping rows reached none of these together.
+_LEAST_RATE, _TIMES_OTHER, _CHANCE = 0.08, 3.0, 0.01
 
 
 def _rounding(values: np.ndarray) -> float:
@@ -33,7 +40,9 @@ class Segments:
         scale: np.ndarray,
         table_columns: Sequence[Column],
         classes: np.ndarray | None,
+        is_balanced: bool,
     ) -> None:
+        self.table_columns = table_columns
         self.points, self.scale, self.classes = points, scale, classes
         numbers = [i for i, c in enumerate(table_columns) if c.kind == "number"]
         numbers = numbers[:: 1 + len(numbers) // (8 * _MOST_COLUMNS)]
@@ -48,12 +57,73 @@ class Segments:
             sizes = np.abs(np.diag(triangle))
             columns = columns[order[: np.count_nonzero(sizes > 1e-3 * sizes[0])]]
         self.columns = columns
+        # Two columns of fractions show the lines exactly.
+        self.may_be_truncated = (
+            is_balanced
+            and len(columns) < 2
+            and len(whole) + len(columns) >= _LEAST_INSIDE
+        )
         self.rounding = np.array([_rounding(table_columns[i].values) for i in columns])
 
     def through(
         self, queries: np.ndarray, crowd: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Give a row in line with each query, or -1, and whether it is the middle."""
+        if not self.may_be_truncated:
+            return self._exactly_through(queries, crowd)
+        partners = self._between_truncated(queries, crowd)
+        partners[~self._in_suspect_class(queries, partners >= 0)] = -1
+        return partners, partners >= 0
+
+    def _between_truncated(self, queries: np.ndarray, crowd: np.ndarray) -> np.ndarray:
+        """Give one of two rows of its class that each query lies between, or -1.
+
+        imbalanced-learn casts its rows back to the table's integers, toward zero.
+        """
+        assert self.classes is not None
+        first, second = np.triu_indices(crowd.shape[1], 1)
+        is_kin = self.classes[crowd] == self.classes[queries, None]
+        columns = np.r_[self.whole, self.columns]
+        is_kin &= self._steps(queries[:, None], crowd, columns).any(axis=2)
+        # The part of the way from the first row to the second that all columns allow.
+        start, stop = np.zeros((len(queries), len(first))), is_kin[:, first] * 1.0
+        stop *= is_kin[:, second]
+        n_inside = np.zeros(stop.shape, dtype=int)
+        roundings = np.r_[0 * self.whole, self.rounding]
+        for column, rounding in zip(columns, roundings, strict=True):
+            values = self.table_columns[column].values
+            own, ends = values[queries, None], values[crowd]
+            low, high = own - rounding, own + rounding
+            if column in self.whole:
+                low, high = own - _UNDER_ONE * (own <= 0), own + _UNDER_ONE * (own >= 0)
+            origin, step = ends[:, first], ends[:, second] - ends[:, first]
+            stop[(step == 0) & (origin != own)] = 0
+            n_inside += (own != origin) & (own != origin + step)
+            bounds = np.where(step == 0, np.nan, [low - origin, high - origin] / step)
+            start, stop = np.fmax(start, bounds.min(0)), np.fmin(stop, bounds.max(0))
+        fits = (stop - start > 1e-12) & (n_inside >= _LEAST_INSIDE)
+        partners = crowd[np.arange(len(queries)), first[fits.argmax(axis=1)]]
+        return np.where(fits.any(axis=1), partners, -1)
+
+    def _in_suspect_class(self, queries: np.ndarray, found: np.ndarray) -> np.ndarray:
+        """Mark the classes with far more rows found than another. Chance finds many."""
+        assert self.classes is not None
+        labels = self.classes[queries]
+        seen, hits = np.bincount(labels), np.bincount(labels, found)
+        # The class with the fewest found, of those that are large enough to tell.
+        rates = hits / np.maximum(seen, 1)
+        least = np.argmin(np.where(2 * seen >= seen.max(), rates, np.inf))
+        pvalues = stats.hypergeom.sf(
+            hits - 1, seen + seen[least], hits + hits[least], seen
+        )
+        is_suspect = (rates >= np.maximum(_LEAST_RATE, _TIMES_OTHER * rates[least])) & (
+            pvalues * len(seen) ** 2 <= _CHANCE
+        )
+        return is_suspect[labels]
+
+    def _exactly_through(
+        self, queries: np.ndarray, crowd: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         partners, is_between = (
             np.full(len(queries), -1),
             np.zeros(len(queries), dtype=bool),

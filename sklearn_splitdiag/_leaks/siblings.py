@@ -15,6 +15,7 @@ from .similarity import Similarity
 # With fewer columns, siblings cannot be told from a surface that bends.
 LEAST_COLUMNS = 3
 _PILOT_ROWS = 3000
+_NULL_ROWS = 600
 _CLOSEST = 3
 # Set between the harmful panels and the tables of independent rows in the benchmark.
 _LEAST_CORRELATION, _LEAST_INFORMED, _LEAST_SUM = 0.38, 0.14, 0.66
@@ -110,7 +111,7 @@ class Siblings:
             tamed(residuals[:, -(self.reach // 4) :].mean(axis=1)),
         )
 
-    def give_y_away(self, relatives: Relatives) -> bool:
+    def give_y_away(self, relatives: Relatives, strictness: float = 1.0) -> bool:
         """Whether the relatives share their residuals, and do so as siblings."""
         agreement, informed = relatives.agreement, _with_closest(relatives.informed)
         total = agreement.correlation + informed.correlation
@@ -126,7 +127,7 @@ class Siblings:
             np.interp(at_edge / agreement.correlation, _EDGE_SHARES, _LEAST_CLUMPING),
             np.interp(agreement.explained, _EXPLAINED, _CLUMPING_IF_LITTLE),
         )
-        return any(value >= least for value in self.clumping())
+        return any(value >= strictness * least for value in self.clumping())
 
     def clumping(self) -> Iterator[float]:
         """How much closer rows are to their nearest than in a table without clumps.
@@ -140,18 +141,32 @@ class Siblings:
         normal /= np.maximum(np.linalg.norm(normal, axis=1, keepdims=True), 1e-12)
         variances, directions = np.linalg.eigh(normal @ normal.T)
         mixing = (directions * np.sqrt(np.maximum(variances, 0))).astype(np.float32)
-        drawn = mixing @ rng.standard_normal(bins.T.shape, dtype=np.float32)
-        smooth = np.empty_like(bins)
-        for position, column in enumerate(drawn):
-            smooth[np.argsort(column), position] = np.sort(
-                bins[:, position], kind="stable"
-            )
+        # A small table's null is noisy, and cheap to draw again.
+        smooth = [
+            _smoothed(bins, mixing, rng) for _ in range(max(_NULL_ROWS // len(bins), 1))
+        ]
         queries = some(np.arange(len(bins)), self.n_queries, rng)
         for similarity in (self.plain, self.similarity):
             real = similarity.neighbours(queries, self.reach)[1].mean(axis=0)
-            null = replace(similarity, bins=smooth).neighbours(queries, self.reach)[1]
+            null = np.vstack(
+                [
+                    replace(similarity, bins=each).neighbours(queries, self.reach)[1]
+                    for each in smooth
+                ]
+            )
             excess = real - null.mean(axis=0)
             # Fitted weights pick out any dense region, which raises the edge as well.
             edge = 0 if similarity is self.plain else excess[-1]
             if (step := np.mean(null[:, 0] - null[:, -1])) > 0:
                 yield float((excess[0] - edge) / step)
+
+
+def _smoothed(
+    bins: np.ndarray, mixing: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Deal each column's bins anew, in the order of correlated normal draws."""
+    drawn = mixing @ rng.standard_normal(bins.T.shape, dtype=np.float32)
+    smooth = np.empty_like(bins)
+    for position, column in enumerate(drawn):
+        smooth[np.argsort(column), position] = np.sort(bins[:, position], kind="stable")
+    return smooth

@@ -96,7 +96,9 @@ class Numbers:
             if len(columns) <= 200
             else np.ones(len(columns))
         )
-        self.segments = Segments(self.points, self.scale, columns, rows.classes)
+        self.segments = Segments(
+            self.points, self.scale, columns, rows.classes, rows.balance.of_table
+        )
 
     def blocks(self) -> Iterator[np.ndarray]:
         return compact_blocks(self.points, self.scale, _BLOCK_ROWS)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from joblib import parallel_config
 from leaky import (
@@ -24,7 +25,9 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import check_array
+from tables import real
 
+import sklearn_splitdiag
 from sklearn_splitdiag import find_groups
 
 FOREST = ExtraTreesRegressor(10, random_state=0)
@@ -176,3 +179,26 @@ def test_a_split_by_the_groups_has_no_leak(table):
     assert np.bincount(groups).max() < len(X) / 5
     train, test = next(GroupKFold().split(X, groups=groups))
     assert not search(X[train], X[test], y[train], y[test]).found
+
+
+@pytest.mark.parametrize(
+    "form",
+    [lambda X: X, pl.from_pandas, pa.table, np.asarray, sparse.coo_array],
+    ids=["pandas", "polars", "pyarrow", "array", "sparse"],
+)
+def test_the_printed_cures_run_on_the_callers_table(form):
+    X, y, ids = panel()
+    X = X.assign(q=ids, leak=2 * y)
+    leaks = search(form(X[80:]), form(X[:80]), y[80:], y[:80])
+    messages = leaks.findings.set_index("kind")["message"]
+    names = {"X": form(X), "y": y, "np": np, **vars(sklearn_splitdiag)}
+    assert eval(messages["target"].split(": ")[-1][:-1], names).shape == (400, 7)
+    train = eval(messages["column"].split(": ")[-1][:-1], names)[2]
+    assert not set(ids[train.index]) & set(np.delete(ids, train.index))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_siblings_that_are_only_just_found_get_their_groups(seed):
+    X = real("AER", "USAirlines")
+    y = X.pop("cost")
+    assert find_groups(X, y, random_state=seed).max() < 20

@@ -21,6 +21,7 @@ from leaky import (
 )
 from scipy import sparse
 from sklearn import datasets
+from tables import real
 
 
 @pytest.mark.parametrize(
@@ -303,3 +304,58 @@ def test_repeated_descriptions_beside_other_text_are_no_near_copies():
     every = texts()
     X = pd.DataFrame({"title": every, "medium": np.resize(texts(40, seed=1), 300)})
     assert not search(*split(X)).found
+
+
+@pytest.mark.parametrize("start", range(0, 1000, 104))
+def test_a_series_that_wanders_off_copies_nothing(start):
+    rates = real("Ecdat", "Garch")[start : start + 934]
+    assert not search(rates[:747], rates[747:], time="date").found
+
+
+def test_interpolation_that_was_cast_back_to_integers_is_found():
+    X, y = imbalanced()
+    X = (20 * X).round().to_numpy()
+    X_made, y_made = oversampled(X, y, interpolate=True)
+    assert causes(search(*split(X_made.astype(int), y_made))) == [("near_copies", None)]
+    kept = np.r_[np.flatnonzero(y), np.flatnonzero(y == 0)[: y.sum()]]
+    leaks = search(*split(X[kept], y[kept]))
+    assert not leaks.found
+    assert "resampling can leave no trace" in str(leaks)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rows_made_up_in_training_are_no_siblings(seed):
+    X, y = imbalanced(200, seed)
+    X = X.to_numpy()
+    X_train, X_test, y_train, y_test = split(X, y.to_numpy())
+    X_train, y_train = oversampled(X_train, y_train, interpolate=True)
+    assert not search(X_train, X_test, y_train, y_test).found
+
+
+def test_lines_in_training_that_pass_by_test_rows_are_no_leak():
+    X = real("AER", "DoctorVisits")[:3000]
+    y = (X.pop("gender") == "male") & (X["age"] < 0.5)
+    X = pd.get_dummies(X).to_numpy(float)
+    X_train, X_test, y_train, y_test = split(X, y.to_numpy(int))
+    X_train, y_train = oversampled(X_train, y_train, interpolate=True)
+    leaks = search(X_train, X_test, y_train, y_test)
+    assert "near_copies" not in leaks.findings["kind"].tolist()
+
+
+@pytest.mark.parametrize("spell", [lambda d: d, lambda d: d.astype(str)])
+def test_a_category_of_dates_is_time(spell):
+    X, y = series()
+    X["date"] = spell(X["date"]).astype("category")
+    assert causes(search(*split(X, y))) == [("time", "date")]
+
+
+def test_dates_that_cannot_be_used_get_a_note():
+    X, y = series()
+    assert "dates are in the index" in str(search(*split(X.set_index("date"), y)))
+    X["date"] = X["date"].dt.strftime("%m/%d/%Y")
+    assert "'date' looks like dates" in str(search(*split(X, y)))
+
+
+def test_groups_of_one_row_hold_nothing_out():
+    *sides, ours, theirs = split(*panel()[:2], np.arange(400))
+    assert search(*sides, groups_train=ours, groups_test=theirs).found

@@ -7,11 +7,12 @@ import numpy as np
 from ..entities import Entity, candidates, find_entities, is_nested
 from ..finding import EXAMPLE_PAIRS, Finding, Remedy, Search
 from ..rows import Dummies, Rows, some
+from ..snippets import column_of
 
 
 def look_at_groups(search: Search) -> Iterator[Finding]:
     """Groups that the user passed are entities, whatever they say of y."""
-    if search.groups is not None and len(_touched(search.groups, search.rows)):
+    if search.groups is not None and len(search.in_shared_groups):
         yield _shared_groups(search, search.groups)
 
 
@@ -69,25 +70,26 @@ def _finding(
     rows = search.rows
     search.entities.append(codes)
     _claim_near_copies(search, codes)
-    touched = _touched(codes, rows)
+    touched = search.in_shared_groups if entity is None else _touched(codes, rows)
     relatives = np.empty(codes.max() + 1, dtype=int)
     seen = np.flatnonzero(~rows.is_test & (codes >= 0))
     relatives[codes[seen]] = seen
     shown = np.sort(some(touched, EXAMPLE_PAIRS, search.rng))
-    subject, groups = f"value of {name!r}", f"X[{name!r}]"
+    subject, groups = f"value of {name!r}", column_of(search.X, name)
     if isinstance(name, Dummies):
         subject, groups = (
             f"level of the one-hot columns {name[0]!r} to {name[-1]!r}",
             "find_groups(X, y)",
         )
         name = name[0]
-    elif not search.is_frame:
-        subject, groups = f"value of column {name}", f"X[:, {name}]"
+    elif isinstance(name, int):
+        subject = f"value of column {name}"
     # Missing and very common values name no entity, and must not be one group.
-    if (codes < 0).any():
+    if groups is None or (codes < 0).any():
         groups = "find_groups(X, y)"
+    cure = "Split by it, and give the next audit groups_train= and groups_test="
     if entity is None:
-        subject, groups = "group", "groups"
+        subject, groups, cure = "group", "groups", "Split by them"
         evidence = "are in a group that is also in training, by the groups passed."
     else:
         evidence = (
@@ -105,8 +107,7 @@ def _finding(
         share=len(touched) / rows.is_test.sum(),
         evidence=evidence,
         affected=f"rows with a new {subject}; it holds for those seen in training",
-        cure="Split by it, and give the next audit groups_train= and groups_test=: "
-        f"diagnosed_train_test_split(X, y, groups={groups}).",
+        cure=f"{cure}: diagnosed_train_test_split(X, y, groups={groups}).",
         strength=1.0 if entity is None else min(entity.explained, 0.99),
         pairs=np.column_stack([shown, relatives[codes[shown]]]),
         close=close,

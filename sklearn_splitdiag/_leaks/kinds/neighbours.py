@@ -32,7 +32,8 @@ def look(search: Search) -> Iterator[Finding]:
         some(np.flatnonzero(rows.is_test == side), 2 * count, rng)
         for side in (True, False)
     )
-    queries = np.concatenate([test, train])
+    # Rows that resampling has made up are siblings, but no leak.
+    queries = test if rows.balance.of_training else np.r_[test, train]
     relatives = siblings.relatives(queries[: count // 2], search.entities)
     known = search.explained(*rows.positions[relatives.sets[:, :2]].T)
     if known.mean() > 0.5 or relatives.agreement.correlation < _WORTH_A_SECOND_LOOK:

@@ -15,6 +15,7 @@ from ..._table.coding import standardise
 from ..._table.model import Column, sparse_column
 from ..finding import Finding, Remedy, Search
 from ..rows import Rows, some, take, unmerged
+from ..snippets import without_columns
 
 _SAMPLE_ROWS = 3000
 _SCREENED_COLUMNS = 30
@@ -65,6 +66,8 @@ def look(search: Search) -> Iterator[Finding]:
     if len(names) > 1:
         evidence += f" The same goes for {quote(names[1:])}."
 
+    code = without_columns(search.X, names[:10])
+
     def close(remedy: Remedy) -> None:
         remedy.blanked += names
 
@@ -74,9 +77,7 @@ def look(search: Search) -> Iterator[Finding]:
         share=1.0,
         evidence=evidence,
         affected="any prediction made before that value is known",
-        cure=f"Leave it out: X.drop(columns={names[:10]!r})."
-        if search.is_frame
-        else f"Leave it out: X[:, ~np.isin(range(X.shape[1]), {names[:10]!r})].",
+        cure=f"Leave it out: {code}." if code else "Leave it out.",
         close=close,
     )
 

@@ -3,15 +3,19 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 from scipy.stats import rankdata
 
 from ..._pilots.smooth import Basis, residuals_by_fold
+from ..._table.dates import looks_like_date
 from ..._table.model import Column
 from ..finding import EXAMPLE_PAIRS, LEAST_ROWS, Finding, Remedy, Search
 from ..residuals import Agreement, entity_effects, tamed
 from ..rows import Rows, some, take
 
 _MOST_CLOCKS = 5
+# Fewer dates are a category, such as the waves of a survey.
+_LEAST_DATES = 5
 _STRETCHES, _STRETCH_ROWS = 40, 200
 _FOLDS = 5
 # Training rows on each side of a test row: few for quick changes, more for noisy ones.
@@ -28,6 +32,28 @@ def clocks(rows: Rows) -> list[Column]:
     return [c for c in rows.features if c.kind == "date" and c.values_differ][
         :_MOST_CLOCKS
     ]
+
+
+def unread_dates(search: Search) -> list[str]:
+    """Point out dates that the search for a leak in time could not use."""
+    start = "The kind 'time' was not looked for"
+    for column in (*search.rows.text, *search.rows.features):
+        if len(column.levels) > _LEAST_DATES and all(
+            looks_like_date(str(level).strip()) for level in column.levels[:20]
+        ):
+            return [
+                f"{start}: {column.name!r} looks like dates, but not in ISO 8601. "
+                "Parse it first, with pd.to_datetime."
+            ]
+    if isinstance(search.X, pd.DataFrame | pd.Series) and any(
+        isinstance(level, pd.DatetimeIndex | pd.PeriodIndex)
+        for level in getattr(search.X.index, "levels", [search.X.index])
+    ):
+        return [
+            f"{start}: the dates are in the index. Pass its name as time=, or "
+            "time=(X_train.index, X_test.index)."
+        ]
+    return []
 
 
 def is_forward(clock: Column, is_test: np.ndarray) -> bool:
@@ -105,6 +131,8 @@ def _look_along(
     # Values that were passed for time= go by that name.
     is_column = clock.name != "time" or any(c.name == "time" for c in rows.features)
 
+    start = "Drop the undated rows, and hold out" if whole.has_missing else "Hold out"
+
     def close(remedy: Remedy) -> None:
         remedy.time = whole.values
 
@@ -116,7 +144,7 @@ def _look_along(
         f"their residuals correlate by {best.correlation:.2f} with those of the "
         "training rows just before and after.",
         affected="forecasts; it holds for filling gaps in the past",
-        cure="Hold out the latest rows: diagnosed_train_test_split(X, y, time="
+        cure=f"{start} the latest rows: diagnosed_train_test_split(X, y, time="
         f"{repr(clock.name) if is_column else 'time'}), or ForwardSplit.",
         strength=best.explained,
         pairs=positions[np.column_stack([test[shown], train[later[shown]]])],
