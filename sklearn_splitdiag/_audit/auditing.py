@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from .._diagnosis.forward import judge_forward, read_forward
+from .._diagnosis.forward import read_forward
 from .._display.profiles import profile_columns
 from .._leaks.search import check_leaks, search_leaks
 from .._permutation.settings import Settings
 from .._schemes.given import read_split
 from .._table.containers import row_labels
-from .._table.model import Column, Table
 from .._table.reading import Data
 from .._table.target import separate_target
+from .forward import run_forward
 from .notes import name_terms, untested_classes
-from .outcome import Outcome, findings_frame, lone_entry
+from .outcome import findings_frame
 from .result import Audit
 from .shuffled import run_checks
 
@@ -91,7 +91,9 @@ def audit_split(
     kinds, tolerance = check_leaks(leaks), check_tolerance(tolerance)
     data = Data.split((X_train, X_test), (y_train, y_test), (groups_train, groups_test))
     if target is not None:
-        data, columns, stratify = separate_target(data, target, columns, stratify)
+        data, columns, stratify, time = separate_target(
+            data, target, columns, stratify, time
+        )
     return audit(data, settings, columns, stratify, time, kinds, tolerance)
 
 
@@ -125,7 +127,7 @@ def audit(
         outcome = run_checks(table, split, settings, tolerance, labels)
     else:
         table, times = read_forward(data, time, columns, stratify)
-        outcome = _forward(data, table, times, settings, tolerance)
+        outcome = run_forward(data, table, times, settings, tolerance)
     name_terms(outcome.entries, columns, table)
     findings = findings_frame(outcome.entries)
     shown = dict.fromkeys(name for name in findings["column"] if name is not None)
@@ -162,17 +164,3 @@ def audit(
         _tolerance=tolerance,
         _is_forward=time is not None,
     )
-
-
-def _forward(
-    data: Data, table: Table, times: Column, settings: Settings, tolerance: float
-) -> Outcome:
-    verdict = judge_forward(data, table, times, settings, tolerance=tolerance)
-    entries = [
-        lone_entry(
-            f.check, f.column, f.effect, f.pvalue, f.fact, f.remedy, min(f.size, 1.0)
-        )
-        for f in verdict.findings
-    ]
-    entries.sort(key=lambda entry: -entry["size"])
-    return Outcome(verdict.check_pvalues, entries, [*verdict.notes, *table.notes])

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .._display.words import percent
 from .._exceptions import quote
+from .causes.cause import Cause
 from .faults import Fault
 from .finding import Sides
 from .flags import Flag
@@ -36,15 +38,34 @@ def _is_tiny(flag: Flag, sides: Sides) -> bool:
     return bool(high < _TINY_RATIO * low)
 
 
-def _rows(fault: Fault, sides: Sides, labels: list[pd.Index]) -> list[pd.Index]:
-    """Give the labels of the fault's training rows, and of its test rows."""
-    marked = fault.marked
-    if marked is not None and fault.cause is None:
-        marked = marked & (sides.mask() == (sides.difference(marked) > 0))
-    return [
+def _rows(
+    marked: np.ndarray | None, sides: Sides, labels: list[pd.Index]
+) -> tuple[list[Any], list[Any], str]:
+    """Give the labels of the marked training rows and test rows, and words for them."""
+    train, test = (
         own[:0] if marked is None else own[marked[rows]]
         for own, rows in zip(labels, (sides.train, sides.test), strict=True)
-    ]
+    )
+    words = ""
+    for side, rows in (("Test", test), ("Training", train)):
+        if len(rows):
+            more = f" and {len(rows) - _NAMED_ROWS:,} more" * (len(rows) > _NAMED_ROWS)
+            words += f" {side} rows: {', '.join(map(str, rows[:_NAMED_ROWS]))}{more}."
+    return train[:_STORED_ROWS].tolist(), test[:_STORED_ROWS].tolist(), words
+
+
+def name_cause(
+    entry: Entry, cause: Cause, sides: Sides, labels: list[pd.Index]
+) -> Entry:
+    """Put a cause at the head of an entry, whose findings become its symptoms."""
+    train_rows, test_rows, words = _rows(cause.marked, sides, labels)
+    return entry | {
+        "cause": cause.name,
+        "fact": cause.fact + words,
+        "remedy": cause.remedy,
+        "train_rows": train_rows,
+        "test_rows": test_rows,
+    }
 
 
 def to_entry(fault: Fault, sides: Sides, labels: list[pd.Index]) -> Entry:
@@ -55,11 +76,12 @@ def to_entry(fault: Fault, sides: Sides, labels: list[pd.Index]) -> Entry:
     if is_tiny:
         cause = None
     fact = lead.finding.fact if cause is None else cause.fact
-    train_rows, test_rows = _rows(fault, sides, labels)
-    for side, rows in (("Test", test_rows), ("Training", train_rows)):
-        if len(rows):
-            more = f" and {len(rows) - _NAMED_ROWS:,} more" * (len(rows) > _NAMED_ROWS)
-            fact += f" {side} rows: {', '.join(map(str, rows[:_NAMED_ROWS]))}{more}."
+    fact += f" The same goes for {quote(fault.alike)}." * bool(fault.alike)
+    marked = fault.marked
+    if marked is not None and fault.cause is None:
+        marked = marked & (sides.mask() == (sides.difference(marked) > 0))
+    train_rows, test_rows, words = _rows(marked, sides, labels)
+    fact += words
     findings = [
         Symptom(
             check=flag.check,
@@ -79,8 +101,8 @@ def to_entry(fault: Fault, sides: Sides, labels: list[pd.Index]) -> Entry:
         size=fault.size,
         fact=fact,
         remedy=_IS_TINY if is_tiny else (cause or lead.finding).remedy,
-        test_rows=test_rows[:_STORED_ROWS].tolist(),
-        train_rows=train_rows[:_STORED_ROWS].tolist(),
+        test_rows=test_rows,
+        train_rows=train_rows,
         findings=findings,
     )
 

@@ -14,9 +14,9 @@ from .checks.target import predictions
 from .flags import Blame, Flag
 
 # These say what happened, where other checks only show that something did.
-_TELLING = ("copies", "order", "unseen", "missing")
+_TELLING = ("copies", "repeats", "order", "unseen", "missing")
 # Checks whose marked rows are the fault itself, rather than a kind of row.
-_OF_ROWS = ("copies", "missing", "unseen")
+_OF_ROWS = ("copies", "repeats", "missing", "unseen")
 _OF_CAUSE = {
     "sentinel": ("spikes", "extremes"),
     "filled-in value": ("spikes",),
@@ -38,6 +38,8 @@ class Fault:
     flags: list[Flag]
     cause: Cause | None = None
     columns: set[Hashable] = field(default_factory=set)
+    # Other columns that the same step spoilt.
+    alike: list[Hashable] = field(default_factory=list)
 
     @property
     def lead(self) -> Flag:
@@ -46,6 +48,10 @@ class Fault:
     @property
     def name(self) -> str:
         return self.lead.check if self.cause is None else self.cause.name
+
+    @property
+    def step(self) -> str:
+        return "" if self.cause is None else self.cause.step
 
     @property
     def marked(self) -> np.ndarray | None:
@@ -74,7 +80,9 @@ class Fault:
 
 
 def _fault(flags: list[Flag], cause: Cause | None) -> Fault:
-    if ordered := [flag for flag in flags if flag.check == "order"]:
+    if cause is not None and cause.rules_out_order:
+        flags = [flag for flag in flags if flag.check != "order"] or flags
+    elif ordered := [flag for flag in flags if flag.check == "order"]:
         # A split in order is one fault, however many checks of the column it trips.
         signal = replace(ordered[0].signal, pvalue=flags[0].signal.pvalue)
         return Fault([replace(ordered[0], signal=signal)], None, {flags[0].column})
@@ -121,6 +129,14 @@ def _explains(root: Fault, fault: Fault, blame: Blame) -> bool:
     sides, scores, table = blame.sides, fault.lead.finding.scores, blame.pooled.table
     if _has_same_rows(root, fault) or (root.follows_order and fault.follows_order):
         return True
+    if root.step and root.step == fault.step:
+        return True
+    if fault.name == "repeats" and root.is_certain:
+        # Natural duplicates lose their training twins when the test rows are changed.
+        return root.marked is None or bool(root.marked[scores].mean() > 0.5)
+    if root.name == "repeats":
+        # Repeats make every chance difference look larger.
+        return not fault.is_certain and fault.name != "copies"
     if root.follows_order:
         if fault.cause is not None:
             return fault.cause.is_guess or fault.cause.could_be_drift
@@ -203,6 +219,7 @@ def gather(flags: list[Flag], blame: Blame) -> list[Fault]:
             not fault.follows_order,
             is_vague or only_target,
             not fault.is_certain,
+            fault.name != "repeats",
             -strength,
         )
 
@@ -220,6 +237,7 @@ def gather(flags: list[Flag], blame: Blame) -> list[Fault]:
             continue
         root.flags += fault.flags
         root.columns |= fault.columns
+        root.alike += [fault.lead.column] * bool(root.step and root.step == fault.step)
         has_moved = any(not f.is_relation and f.column is not None for f in fault.flags)
         if has_moved and root.cause is not None and root.cause.is_guess:
             # Related columns have moved with it, so rows were picked and not altered.

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from .causes import find_causes
+from .causes import MOST_COLUMNS, find_causes
 from .causes.cause import Cause
 from .causes.swaps import out_of_step, stray_value
 from .checks.distribution import NewValues
@@ -18,8 +18,6 @@ from .finding import Finding, Sides
 from .pooled import Pooled
 from .sparse import is_component, name_sparse_columns
 
-# Looking for a cause sorts a column several times, so only the worst are looked into.
-_EXPLAINED_COLUMNS = 30
 # No tolerance excuses these checks.
 _ABSOLUTE = ("copies", "order")
 
@@ -77,7 +75,7 @@ class Blame:
         names = dict.fromkeys(
             name for s in flagged for name in s.names if name in dense
         )
-        columns = [dense[name] for name in islice(names, _EXPLAINED_COLUMNS)]
+        columns = [dense[name] for name in islice(names, MOST_COLUMNS)]
         new = [
             s.contrast.column
             for s in flagged
@@ -89,12 +87,12 @@ class Blame:
                 pooled,
                 sides,
                 self.off_by_itself.keys(),
-                new[:_EXPLAINED_COLUMNS],
+                new[:MOST_COLUMNS],
             )
             if columns
             else {}
         )
-        for signal in flagged[:_EXPLAINED_COLUMNS]:
+        for signal in flagged[:MOST_COLUMNS]:
             if signal.check == "relation" and not self.causes.keys() & signal.names:
                 assert isinstance(signal.contrast, Pair)
                 if found := stray_value(signal.contrast, sides):

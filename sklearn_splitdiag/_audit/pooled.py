@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from .._statistics.counting import RowSets
 from .._statistics.histograms import Histograms, quantile_cuts
 from .._statistics.sorting import run_bounds, sort
 from .._table.model import Column, Table
@@ -147,6 +148,25 @@ class Pooled:
         """One score for each of the columns that are paired."""
         columns = self.table.dense_columns[-WATCHED_COLUMNS:]
         return [each for column in columns for each in self.scores_of(column)]
+
+    @cached_property
+    def equal_rows(self) -> RowSets | None:
+        """The sets of rows that are equal, but for any id that tells all rows apart."""
+        columns = [
+            column
+            for column in self.table.dense_columns
+            if not (
+                column.is_integer
+                and column in self.amounts
+                and self.amounts[column].n_distinct == self.table.n_rows
+            )
+        ]
+        if not columns:
+            return None
+        codes = pd.factorize(row_hashes(columns))[0]
+        if not (repeated := np.bincount(codes) > 1).any():
+            return None
+        return RowSets.of_codes(np.where(repeated, repeated.cumsum() - 1, -1)[codes])
 
     @cached_property
     def sample(self) -> np.ndarray:

@@ -150,7 +150,8 @@ def _marked(series: Series, measure: str, jump: Jump) -> tuple[np.ndarray, str, 
     if measure == "extreme":
         marked = series.beyond(measure)
         last = series.values[np.flatnonzero(marked[: jump.after.stop])[-1]]
-        what = f"is over ten times any earlier value ({_written(series.column, last)})"
+        far = _written(series.column, last)
+        what = f"is as far out as {far}, over ten times any earlier value,"
         return marked, what, "Check it for sentinels, and for other units."
     value = 0.0
     if measure == "value":

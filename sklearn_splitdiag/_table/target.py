@@ -1,5 +1,6 @@
 """Take the target out of whole tables that hold it."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -25,10 +26,24 @@ def _take_columns(table: Any, positions: list[int]) -> Any:
     return foreign(table)[:, positions].to_native()
 
 
+def _without(table: Any, positions: list[int], others: list[int]) -> Any:
+    if not sparse.issparse(table):
+        return _take_columns(table, others)
+    # Emptied, not removed, since positions are the only names that it has.
+    emptied = table.tocsr(copy=True)
+    emptied.data[np.isin(emptied.indices, positions)] = 0
+    emptied.eliminate_zeros()
+    return emptied
+
+
+def _is_position(key: Any) -> bool:
+    return isinstance(key, Integral) and not isinstance(key, bool)
+
+
 def separate_target(
-    data: Data, target: Any, columns: Any, stratify: Any
-) -> tuple[Data, Any, Any]:
-    """Give X and y apart, and `columns` and `stratify` as they then read."""
+    data: Data, target: Any, columns: Any, stratify: Any, time: Any
+) -> tuple[Data, Any, Any, Any]:
+    """Give X and y apart, and the options that choose columns as they then read."""
     if data.y is not None:
         raise ValueError(
             "target names a column of X as the target, but y is given too. Pass only "
@@ -47,19 +62,21 @@ def separate_target(
         chosen = find_positions(names, target, f"In {side}, target")
         if not (others := np.setdiff1d(np.arange(len(names)), chosen).tolist()):
             raise ValueError("target names every column. Leave at least one feature.")
-        X.append(_take_columns(table, others))
+        X.append(_without(table, chosen, others))
         y.append(_take_columns(table, chosen))
-    targets = [names[position] for position in chosen]
-    if isinstance(columns, list) and all(
-        name in names for name in columns if not isinstance(name, bool)
-    ):
-        columns = [
-            name for name in columns if isinstance(name, bool) or name not in targets
-        ]
+
+    # Positions and masks refer to the tables as they were passed.
+    names = _names(tables[0])
+    chosen = find_positions(names, target, "target")
+    if columns is not None and not callable(columns):
+        kept = find_positions(names, columns, "columns")
+        columns = [names[position] for position in kept if position not in chosen]
+    if _is_position(time):
+        time = names[find_positions(names, time, "time")[0]]
     keys = stratify if isinstance(stratify, list) else [stratify]
-    if all(isinstance(key, str) for key in keys) and set(keys) & set(targets):
+    if all(isinstance(key, str) or _is_position(key) for key in keys):
         stratify = tuple(
             _take_columns(t, find_positions(_names(t), keys, "stratify"))
             for t in tables
         )
-    return Data(tuple(X), tuple(y), data.groups, data.sizes), columns, stratify
+    return Data(tuple(X), tuple(y), data.groups, data.sizes), columns, stratify, time

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from planted import entries, first, shop
+from scipy import sparse
+from sklearn.model_selection import train_test_split
 from tables import real
 
 import sklearn_splitdiag as sd
@@ -68,6 +70,9 @@ ROUNDED = some("balance", 100, np.round)
             "cap",
             "lower values occur",
         ),
+        (whole("age", lambda c: c.clip(25, 70)), "age", "cap", "at 25 and 70"),
+        (whole("age", lambda c: c + 0.5), "age", "shift", "0.5"),
+        (some("age", 60, lambda c: c * 1000), "age", "factor", "1,000 times larger"),
         (ROUNDED, "balance", "rounding", "steps of 1."),
         (whole("age", lambda c: c // 10 * 10), "age", "rounding", "steps of 10."),
         (UNITS, "height", "factor", "100 times larger than usual in 10 test rows"),
@@ -279,3 +284,78 @@ def test_a_panel_cut_by_time_is_told_to_pass_it(time):
     audit = audit_split(table[: 51 * 18], table[51 * 18 :], target="violent")
     assert [column for column, _ in entries(audit)] == [time]
     assert f"pass time={time!r}" in str(audit)
+
+
+@pytest.mark.parametrize(("factor", "cause"), [(100, "factor"), (-1, "sign")])
+def test_whole_amounts_in_other_units_are_not_taken_for_ids(factor, cause):
+    train, test = (side.astype({"income": int}) for side in shop())
+    audit = audit_split(train, test.assign(income=test.income * factor))
+    assert entries(audit) == [("income", cause)]
+    assert "order" not in audit.findings["check"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause", "words"),
+    [
+        (lambda train, test: (test - train.mean()) / train.std(), "factor", "standard"),
+        (
+            lambda train, test: (test - train.min()) / (train.max() - train.min()),
+            "factor",
+            "from 0 to 1",
+        ),
+        (lambda _, test: test.astype("f4").astype("f8"), "rounding", "float32"),
+    ],
+)
+def test_one_step_on_many_columns_is_one_entry(spoil, cause, words):
+    table = real("modeldata", "concrete").sample(frac=1, random_state=0)
+    train, test = table[:770], table[770:]
+    (entry,) = audit_split(train, spoil(train, test), target=None).to_dict()["entries"]
+    assert entry["cause"] == cause
+    assert words in entry["fact"]
+    assert "The same goes for" in entry["fact"]
+
+
+def test_test_rows_that_a_join_repeated_are_one_entry_with_their_rows():
+    train, test = shop()
+    audit = audit_split(train, pd.concat([test, test]))
+    assert entries(audit) == [(None, None)]
+    assert audit.findings["check"][0] == "repeats"
+    (entry,) = audit_split(train, pd.concat([test, test[:15]])).to_dict()["entries"]
+    assert entry["test_rows"] == 2 * test.index[:15].tolist()
+
+
+def test_no_cap_is_read_into_a_chance_tail():
+    table = real("openintro", "loans_full_schema")[["grade", "interest_rate"]]
+    train, test = train_test_split(table, random_state=1)
+    test = test.replace({"A": "B", "B": "A"})
+    audit = audit_split(train, test, target="interest_rate")
+    assert entries(audit) == [("grade", "swapped levels")]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause", "n_rows"),
+    [
+        (some("age", 6, lambda _: -9999), "sentinel", 6),
+        (whole("income", lambda c: c * 1000), "factor", 0),
+        (lambda t: t.assign(age=t.income, income=t.age), "swapped columns", 0),
+        # A real change of level looks the same.
+        (whole("height", lambda c: c + 1), None, 0),
+    ],
+)
+def test_a_forward_split_names_the_causes_that_drift_cannot_mimic(spoil, cause, n_rows):
+    train, test = shop()
+    times = np.arange(800), 800 + np.arange(200)
+    (entry,) = audit_split(train, spoil(test), time=times).to_dict()["entries"]
+    assert entry["cause"] == cause
+    assert entry["test_rows"] == test.index[:n_rows].tolist()
+
+
+@pytest.mark.parametrize("form", [lambda t: t, np.asarray, sparse.csr_array])
+def test_positions_count_the_target_column_too(form):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(500, 4)))
+    table = table.set_axis(["y", "day", "a", "b"], axis=1).assign(day=np.arange(500.0))
+    train, test = form(table[:400]), form(table[400:].assign(a=table.a + 9))
+    run = partial(audit_split, train, test, target=0, time=1)
+    for broken in ([2], [-2], [False, False, True, False], slice(0, 3)):
+        assert run(columns=broken).flagged_columns in (["a"], [2])
+    assert run(columns=[3]).passed

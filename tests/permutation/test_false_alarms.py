@@ -149,7 +149,8 @@ def test_audit_on_other_tables(kind):
 
 
 def test_the_audits_checks_on_cells_keep_within_their_chances():
-    X = tables.mixed(600).round()
+    X = tables.mixed(600)
+    X = X.assign(**X.select_dtypes(float).round())
     audits = (
         audit_split(
             *train_test_split(X, random_state=s), leaks=False, random_state=s, **QUICK

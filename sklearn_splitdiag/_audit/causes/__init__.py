@@ -14,9 +14,16 @@ from ..pooled import Pooled
 from . import levels, rows, swaps, transforms, values
 from .cause import Cause, Sample
 
+# Looking for a cause sorts a column several times, so only the worst are looked into.
+MOST_COLUMNS = 30
+# Time alone brings these about, or their likeness.
+_OF_DRIFT = ("cut", "out of range", "swapped levels")
 # The first that is no guess is taken, so the more specific come first.
 _OF_AMOUNTS = (
+    values.single_precision,
+    transforms.standardised,
     transforms.cut,
+    transforms.exact_transform,
     values.rounding,
     transforms.transform,
     transforms.logarithm,
@@ -84,6 +91,19 @@ def find_causes(
             return {
                 name: cause
                 for name, cause in causes.items()
-                if cause.name == "sentinel"
+                if cause.name in ("sentinel", "spelling")
             } | {column.name: groups}
     return causes
+
+
+def causes_despite_drift(
+    columns: Sequence[Column], pooled: Pooled, sides: Sides
+) -> dict[Hashable, Cause]:
+    """Give the causes that hold even though the test rows are the latest."""
+    causes = find_causes(columns, pooled, sides, set(), ())
+    return {
+        name: cause
+        for name, cause in causes.items()
+        if not (cause.is_guess or cause.could_be_drift or cause.name in _OF_DRIFT)
+        and (cause.marked is None or cause.marked[sides.test].any())
+    }

@@ -23,7 +23,7 @@ class Cause:
     `marked` holds the rows that show it, or is None for a whole side. No tolerance
     excuses a cause that `is_corrupt`. One that `is_guess` would look the same if the
     test rows had been picked by this column, and one that `could_be_drift` if they
-    were the latest.
+    were the latest. Columns with the same `step` were spoilt together.
     """
 
     name: str
@@ -34,6 +34,13 @@ class Cause:
     is_corrupt: bool = False
     is_guess: bool = False
     could_be_drift: bool = False
+    step: str = ""
+
+    @property
+    def rules_out_order(self) -> bool:
+        """Whether it parts the sides' values in a way that no order of ids would."""
+        is_scale = self.name in ("factor", "sign", "logarithm")
+        return is_scale and not (self.is_guess or self.could_be_drift)
 
     @property
     def is_one_to_one(self) -> bool:
@@ -47,7 +54,9 @@ class Cause:
             "cut",
             "swapped columns",
         )
-        return self.name in whole_sides and not (self.is_guess or self.is_corrupt)
+        return bool(self.step) or (
+            self.name in whole_sides and not (self.is_guess or self.is_corrupt)
+        )
 
 
 @dataclass(frozen=True, eq=False)

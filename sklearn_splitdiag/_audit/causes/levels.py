@@ -4,6 +4,7 @@ from collections.abc import Hashable, Set
 from itertools import combinations
 
 import numpy as np
+from scipy import stats
 
 from ..._table.model import Column
 from ..._table.notes import folded
@@ -18,6 +19,10 @@ _MOST_COLUMNS = 40
 _CLEAR = 36
 # Rarer levels are often on one side alone, and fewer values are a plain category.
 _LEAST_ROWS, _LEAST_GROUPS = 8, 10
+# Timestamps and amounts repeat in fewer rows than this share by chance.
+_GROUPED = 0.25
+# This share of true group splits is given up, to tell them from recoded columns.
+_SMALLER = 0.01
 
 
 def respelled(column: Column, sides: Sides) -> Cause | None:
@@ -74,17 +79,23 @@ def renamed(column: Column, sides: Sides) -> Cause | None:
         "probably one level under two names.",
         "Spell them alike on both sides.",
         either & sides.mask(),
+        could_be_drift=True,
     )
 
 
 def held_out_groups(column: Column, sides: Sides) -> Cause | None:
     """Find a column of many repeated values, of which the sides share none."""
     test, train = (np.unique(side, return_counts=True) for side in sides.finite(column))
-    repeated = [np.count_nonzero(counts > 1) for _, counts in (test, train)]
+    sizes = sorted([test[1], train[1]], key=np.sum)
+    repeated = [np.count_nonzero(counts > 1) for counts in sizes]
     if (
         sum(repeated) < _LEAST_GROUPS
         or min(repeated) < 2
         or np.isin(test[0], train[0]).any()
+        or min(np.mean(np.repeat(counts > 1, counts)) for counts in sizes) < _GROUPED
+        # Groups are as large on either side. Values that were only recoded after a
+        # row-wise split have fewer rows on the smaller side.
+        or stats.mannwhitneyu(*sizes, alternative="less").pvalue < _SMALLER
     ):
         return None
     return Cause(

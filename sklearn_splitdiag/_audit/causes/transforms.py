@@ -24,6 +24,8 @@ _ON_GRID = 0.25
 _CLEAR = 4.5
 # Growth over a table's span seldom passes this factor, and most units differ by more.
 _DRIFT = 5
+# A KS distance that no choice of rows is mistaken for.
+_APART = 0.4
 UNITS = "Convert both sides to the same units."
 
 
@@ -31,6 +33,9 @@ def cut(sample: Sample) -> Cause | None:
     """Find sides that meet without overlapping."""
     ours, theirs = sample.ours, sample.theirs
     if (gap := ours[0] - theirs[-1]) < 0 or len(ours) + len(theirs) < 20:
+        return None
+    if theirs[-1] <= 0 <= ours[0] and are_alike(ours, -theirs[::-1]):
+        # They meet at zero because one mirrors the other.
         return None
     # Across a cut the values go on as closely as on either side of it.
     spans = [
@@ -98,7 +103,45 @@ def _changes(sample: Sample) -> Iterator[tuple[float, _Change]]:
     yield 1.2, _Change(scale, ours.mean() - scale * theirs.mean())
 
 
-def transform(sample: Sample) -> Cause | None:
+def standardised(sample: Sample) -> Cause | None:
+    """Find one side in standard units, or scaled from 0 to 1, and the other not."""
+    ours, theirs = sample.ours, sample.theirs
+    if len(ours) < 10 or sample.column.offset or distance(ours, theirs) < _APART:
+        return None
+    centre, spread = theirs.mean(), theirs.std()
+    if are_alike(ours * 10.0 ** np.rint(np.log10(spread / ours.std())), theirs):
+        # As from percentages to fractions, which `transform` says better.
+        return None
+    scalings = {
+        "standardised": ours * spread + centre,
+        "scaled from 0 to 1": ours * np.ptp(theirs) + theirs[0],
+    }
+    for how, undone in scalings.items():
+        slack = _SLACK * spread
+        if distance(undone, theirs, slack) < ALIKE * sample.noise and (
+            0.5 < undone.std() / spread < 2
+        ):
+            return Cause(
+                "factor",
+                f"{sample.name} looks {how} in {sample.side} rows, and not in "
+                f"{sample.other} rows: probably a scaler was applied to one side.",
+                "Fit any scaler on the training rows, inside the pipeline.",
+                step=f"{sample.side} {how}",
+            )
+    return None
+
+
+def exact_transform(sample: Sample) -> Cause | None:
+    """Find a change that took every value off the other side's grid.
+
+    That looks like rounding, but moves no value onto another.
+    """
+    if occurrences(sample.theirs, thinned(sample.ours)).any():
+        return None
+    return transform(sample, only_proven=True)
+
+
+def transform(sample: Sample, *, only_proven: bool = False) -> Cause | None:
     ours, theirs, noise = sample.ours, sample.theirs, sample.noise
     spread = thinned(theirs).std()
     if sample.side != "test" or len(ours) < 10 or not 0 < spread < np.inf:
@@ -135,6 +178,7 @@ def transform(sample: Sample) -> Cause | None:
     is_proven = proves(undone)
     if (
         after > max(ALIKE * noise, 0.1 * before)
+        or (only_proven and not is_proven)
         or not (is_proven or (before > 1.36 * noise and after < 0.4 * before))
         or regained < -_ON_GRID
         or sample.evidence(strays(undone, slack), 0)[0] > _CLEAR

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,6 +37,22 @@ _NEAR = 0.005
 _COMMON = 0.1
 
 
+def single_precision(sample: Sample) -> Cause | None:
+    """Find a side whose repeated values are the other's, but for a cast to float32."""
+    ours, theirs = thinned(sample.ours), sample.theirs
+    single = theirs.astype(np.float32).astype(float)
+    before, after = (np.mean(occurrences(t, ours) > 0) for t in (theirs, single))
+    if (ours.astype(np.float32) != ours).any() or after < before + _COMMON:
+        return None
+    return Cause(
+        "rounding",
+        f"{sample.name} has the {sample.other} values in {sample.side} rows, but only "
+        "to seven digits: probably that side went through float32.",
+        "Keep both sides at one precision. Most models will not notice.",
+        step=f"{sample.side} single precision",
+    )
+
+
 def rounding(sample: Sample) -> Cause | None:
     column = sample.column
     # Zero is a multiple of everything, and a pile of zeros has other causes.
@@ -64,6 +81,9 @@ def rounding(sample: Sample) -> Cause | None:
     # Rounding moves no value by more than a step, whereas a factor does.
     if not best or distance(ours, theirs, best) > ALIKE * sample.noise:
         return None
+    # Two grids of one step are a shift.
+    if is_multiple(column, theirs - theirs[0] + best - column.offset, best).all():
+        return None
     is_round = is_multiple(column, column.values, best)
     size = amount_of(column, best)
     shares = [is_multiple(column, side, best).mean() for side in (ours, theirs)]
@@ -79,36 +99,49 @@ def rounding(sample: Sample) -> Cause | None:
     )
 
 
+class _End(NamedTuple):
+    """Our last value: each side's rows at it, and their rows beyond it."""
+
+    limit: float
+    is_high: bool
+    ours: int
+    theirs: int
+    beyond: int
+
+
 def cap(sample: Sample) -> Cause | None:
-    ours, theirs = sample.ours, sample.theirs
-    for limit, is_high in ((ours[-1], True), (ours[0], False)):
+    ours, theirs, ends = sample.ours, sample.theirs, []
+    for limit, is_high in ((ours[0], False), (ours[-1], True)):
         at_limit, others = (int(occurrences(side, limit)) for side in (ours, theirs))
         beyond = int(np.sum(theirs > limit if is_high else theirs < limit))
         piled = at_limit / len(ours) - others / len(theirs)
+        z = sample.evidence(at_limit, others)[0], -sample.evidence(0, beyond)[0]
         # The pile must be about the rows that are lacking beyond it.
         if (
             at_limit < len(ours)
             and 0.4 < piled * len(theirs) / max(beyond, 1e-9) < 2.5
-            and sample.evidence(at_limit, others)[0] > 2
-            and sample.evidence(0, beyond)[0] < -2
+            and min(z) > 2
+            and np.hypot(*z) > _CLEAR
             and (theirs[0] < limit if is_high else theirs[-1] > limit)
-            and are_alike(ours, (np.minimum if is_high else np.maximum)(theirs, limit))
         ):
-            value = exact_value(sample.column, limit)
-            return Cause(
-                "cap",
-                f"{sample.name} stops at {value} in "
-                f"{count_rows(at_limit, sample.side)}, while "
-                f"{'higher' if is_high else 'lower'} values occur in "
-                f"{count_rows(beyond, sample.other)}: probably capped (clipped) at "
-                f"{value}.",
-                "Remove the cap, or apply the same one to both sides inside the "
-                "pipeline.",
-                (sample.column.values == limit) & sample.on_side,
-                is_corrupt=True,
-                is_guess=others > _COMMON * len(theirs),
-            )
-    return None
+            ends.append(_End(limit, is_high, at_limit, others, beyond))
+    low = max((end.limit for end in ends if not end.is_high), default=-np.inf)
+    high = min((end.limit for end in ends if end.is_high), default=np.inf)
+    if not ends or not are_alike(ours, theirs.clip(low, high)):
+        return None
+    limits = " and ".join(exact_value(sample.column, end.limit) for end in ends)
+    further = " and ".join("higher" if end.is_high else "lower" for end in ends)
+    return Cause(
+        "cap",
+        f"{sample.name} stops at {limits} in "
+        f"{count_rows(sum(end.ours for end in ends), sample.side)}, while {further} "
+        f"values occur in {count_rows(sum(end.beyond for end in ends), sample.other)}: "
+        f"probably capped (clipped) at {limits}.",
+        "Remove the cap, or apply the same one to both sides inside the pipeline.",
+        np.isin(sample.column.values, [low, high]) & sample.on_side,
+        is_corrupt=True,
+        is_guess=all(end.theirs > _COMMON * len(theirs) for end in ends),
+    )
 
 
 def repeated_value(sample: Sample) -> Cause | None:
@@ -138,7 +171,8 @@ def repeated_value(sample: Sample) -> Cause | None:
         if is_code:
             return _sentinel(sample, value)
         rest = theirs[theirs != value]
-        if not is_shared or (
+        # A value is also absent from the test side if that side has changed.
+        if (not is_shared and sample.side == "test") or (
             rest[0] < rest[-1] and are_alike(ours[ours != value], rest)
         ):
             # Rows that truly hold a common value may have been picked, or left out.
@@ -155,7 +189,11 @@ def _is_code(sample: Sample, value: float) -> bool:
     end, further = (theirs[::-1] if value > theirs[-1] else theirs)[: 1 + NEXT_VALUES][
         [0, -1]
     ]
-    is_isolated = (end - value) / (further - end) > 1
+    # Among many values as far out, one that repeats is no code.
+    far = sample.ours[(sample.ours - end) / (value - end) > 0.5]
+    is_isolated = (end - value) / (further - end) > 1 and (
+        (_MOST_CODES + 1) * occurrences(far, value) >= len(far)
+    )
     return is_isolated or bool(_CODE.fullmatch(exact_value(sample.column, value)))
 
 

@@ -9,6 +9,7 @@ from importlib import import_module
 
 _NAMES = [
     "copies",
+    "repeats",
     "missing",
     "unseen",
     "levels",
