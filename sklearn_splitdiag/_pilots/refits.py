@@ -98,7 +98,7 @@ class Refitter:
             if failures.total() == total:
                 raise ValueError(
                     f"All the {total} fits failed. Check that estimator and scoring "
-                    f"suit the data, or debug with error_score='raise'. {commonest}"
+                    f"suit the data: the estimator gets X as it is. {commonest}"
                 )
             warnings.warn(
                 f"{failures.total()} fits failed out of a total of {total}, and their "

@@ -50,7 +50,8 @@ class Duration:
     ) -> float:
         """Give the time `count` durations before `value`, as the column counts it.
 
-        Windows of months end with a day, and with a month if `value` lies in its last.
+        Windows of months end with a day, and with a month if `value` lies in its last
+        day or weekday. Where no month has two dates, months are always whole.
         """
         if value == -np.inf:
             return value
@@ -62,9 +63,12 @@ class Duration:
         moment = time.origin + np.timedelta64(math.floor(value), "s")
         fraction, clock = value % 1, moment.tz_localize(None)
         try:
-            if self.months and as_window:
+            if self.months and ((is_monthly := _is_monthly(time)) or as_window):
                 day = clock.normalize() - pd.DateOffset(months=count * self.months)
-                day += pd.offsets.MonthEnd(0) if clock.is_month_end else 0 * _DAY
+                if not as_window:
+                    return _value(time, day.replace(day=1))
+                if is_monthly or _ends_month(time, clock):
+                    day += pd.offsets.MonthEnd(0)
                 return _value(time, day + _DAY) - 2 * self.rounding(time)
             step = pd.DateOffset(months=self.months, days=self.days)
             return _value(time, clock - count * (self.offset or step)) + fraction
@@ -95,6 +99,24 @@ class Duration:
 
 def _keeps_utc_days(time: Column) -> bool:
     return not (time.values[:: 1 + len(time.values) // 1000] % 86_400).any()
+
+
+def _some_days(time: Column, step: int) -> pd.DatetimeIndex:
+    seconds = np.unique(time.values[::step]).astype("m8[s]")
+    return time.origin.as_unit("s") + pd.TimedeltaIndex(seconds)
+
+
+def _is_monthly(time: Column) -> bool:
+    """Whether no month has two dates. A sample rules most series out."""
+    samples = (_some_days(time, step) for step in (1 + len(time.values) // 5000, 1))
+    return all((12 * days.year + days.month).is_unique for days in samples)
+
+
+def _ends_month(time: Column, clock: pd.Timestamp) -> bool:
+    if clock.is_month_end:
+        return True
+    days = _some_days(time, 1 + len(time.values) // 5000)
+    return days.day_of_week.max() < 5 and pd.offsets.BMonthEnd().is_on_offset(clock)
 
 
 def _value(time: Column, clock: pd.Timestamp) -> float:

@@ -93,7 +93,10 @@ def read_output(
     raw = np.asarray(getattr(model, method)(X))
     raw = raw.reshape(len(raw), -1)
     if metric.output == "labels":
-        codes = pd.Index(targets.classes, dtype=object).get_indexer(raw[:, 0])
+        # By Python's equality, since a model of nullable booleans predicts 0.0 and 1.0.
+        places = {label: place for place, label in enumerate(targets.classes)}
+        which, labels = pd.factorize(raw[:, 0], use_na_sentinel=False)
+        codes = np.array([places.get(label, -1) for label in labels.tolist()])[which]
         return _indicate(codes, y.shape[1]) if codes.min() >= 0 else None
     if raw.dtype.kind not in "biuf":
         return None

@@ -11,7 +11,7 @@ from .._display.fold_plots import plot_folds
 from .._limits import check_draws
 from .._schemes.forward import Timeline, row_order
 from .._storage import Stored
-from .._table.keys import read_time
+from .._table.keys import has_zone, read_time
 from .._table.model import Column
 from .._table.reading import Data
 from .holdouts import DiagnosedTrainTestSplit
@@ -141,6 +141,13 @@ class ForwardSplit(Stored, BaseCrossValidator):
                 f"label_end {known.name!r} holds {known.kind}s, but time {time.name!r} "
                 f"holds {time.kind}s. Give the moment at which each target became "
                 "known, in the terms of time."
+            )
+        if time.kind == "date" and has_zone(self.time, data, "time") != has_zone(
+            self.label_end, data, "label_end"
+        ):
+            raise ValueError(
+                f"Of time {time.name!r} and label_end {known.name!r}, one has a time "
+                "zone and the other has none. Give both one, with tz_localize."
             )
         return Timeline(time, data.coded_groups, known)
 

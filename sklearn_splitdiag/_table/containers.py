@@ -122,6 +122,10 @@ def _is_view(dtype: Any) -> bool:
     return isinstance(dtype, pd.ArrowDtype) and dtype.name.endswith("_view[pyarrow]")
 
 
+def _is_uuid(dtype: Any) -> bool:
+    return isinstance(dtype, pd.ArrowDtype) and "arrow.uuid" in dtype.name
+
+
 def _arrow_of(series: pd.Series) -> Any:
     return series.array.__arrow_array__()
 
@@ -235,7 +239,7 @@ def as_columns(data: Any, argument: str) -> list[tuple[Hashable, Cells]]:
 
 
 def _pandas_cells(series: pd.Series) -> Cells:
-    if _is_view(series.dtype):
+    if _is_view(series.dtype) or _is_uuid(series.dtype):
         return pd.Series(_arrow_of(series).to_pylist(), dtype=object)
     if isinstance(series.dtype, pd.ArrowDtype) and series.dtype.name.startswith("dict"):
         return pd.Series(arrow_categorical(_arrow_of(series)))

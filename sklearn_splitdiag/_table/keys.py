@@ -1,5 +1,6 @@
 """Read the one column that places each row: its time, or the key to hash."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import replace
 from datetime import date
@@ -21,6 +22,8 @@ from .matching import find_positions
 from .model import Column
 from .reading import Data, per_side
 
+_LOCAL_MIDNIGHT = r"[T ]00:00:00[+-]\d\d:?\d\d$"
+
 
 def read_time(
     time: Any, data: Data, *, takes_arrays: bool = True, option: str = "time"
@@ -30,16 +33,53 @@ def read_time(
     The origin of dates is in their own time zone, where they have one.
     """
     name, sides = _find(time, data, option, takes_arrays)
+    sides = [_as_moments(cells, at_end=option == "label_end") for cells in sides]
     subject = option if name == option else f"{option} column {name!r}"
     column = read_column(name, sides)
     if len(column.levels):
         column = _from_levels(column, subject)
+    _refuse_month_dot_year(column, subject)
     _require_present(
         ~np.isfinite(column.values), data, subject, "Fill it in, or drop those rows."
     )
     if column.kind == "date" and (zone := _zone(sides[0])) is not None:
         return replace(column, origin=column.origin.tz_convert(zone))
     return column
+
+
+def has_zone(time: Any, data: Data, option: str) -> bool:
+    """Whether a column of dates says which time zone it is in."""
+    cells = _find(time, data, option, takes_arrays=False)[1][0]
+    return _zone(_as_moments(cells, at_end=False)) is not None
+
+
+def _as_moments(cells: Cells, *, at_end: bool) -> Cells:
+    """Give periods as their first or last second, and local midnights as dates."""
+    (first,) = head = _head(cells)
+    if isinstance(first, pd.Period):
+        periods = pd.Series(cells).astype(head.infer_objects().dtype).dt
+        start = periods.start_time
+        return periods.end_time.dt.floor("s").clip(lower=start) if at_end else start
+    if isinstance(first, str) and re.search(_LOCAL_MIDNIGHT, first):
+        # Text has lost its zone, and one offset cannot follow daylight saving time.
+        text = pd.Series(cells).astype("string")
+        if text.str.contains(_LOCAL_MIDNIGHT).all() and text.str[-6:].nunique() > 1:
+            return text.str.replace(_LOCAL_MIDNIGHT, "", regex=True)
+    return cells
+
+
+def _refuse_month_dot_year(column: Column, subject: str) -> None:
+    if column.kind != "number":
+        return
+    months, rest = np.divmod(column.values[np.isfinite(column.values)][:1000], 1)
+    years = 10_000 * rest
+    fits = (abs(months - 6.5) < 6) & (abs(years - 2000) < 100)
+    if len(fits) and fits.all() and np.ptp(months) and np.ptp(years) > 0.5:
+        raise ValueError(
+            f"{subject} holds values such as {months[0] + rest[0]:07.4f}, which look "
+            "like a month and a year, and as numbers are not in time order. Parse "
+            'it first, with pd.to_datetime(..., format="%m.%Y").'
+        )
 
 
 def read_key(key: Any, data: Data) -> tuple[np.ndarray, list[str]]:
@@ -71,7 +111,10 @@ def _spell_key(value: Any, subject: str) -> str:
     if isinstance(value, str | UUID):
         return str(value)
     if isinstance(value, bytes):
-        return value.decode("utf-8", "surrogateescape")
+        text = value.decode("utf-8", "surrogateescape")
+        # Arrow, polars and many databases hand a UUID over as its 16 bytes.
+        is_uuid = len(value) == 16 and not text.isprintable()
+        return str(UUID(bytes=value)) if is_uuid else text
     if isinstance(value, Integral | np.bool_):
         return str(int(value))
     if isinstance(value, Decimal) and value.is_finite():
@@ -171,8 +214,6 @@ def _only_cells(values: Any, option: str) -> Cells:
         raise ValueError(
             f"{option} has {1 + len(others)} columns. Pass one value for each row."
         )
-    if isinstance(cells.dtype, pd.PeriodDtype):
-        return pd.Series(cells).dt.start_time
     # Dates from other frame libraries arrive in UTC, without their zone.
     if isinstance(cells, np.ndarray) and cells.dtype.kind == "M":
         series = nw.from_native(values, series_only=True, pass_through=True)
@@ -181,9 +222,13 @@ def _only_cells(values: Any, option: str) -> Cells:
     return cells
 
 
+def _head(cells: Cells) -> pd.Series:
+    return pd.Series(cells[:1] if isinstance(cells, np.ndarray) else cells.head(1))
+
+
 def _zone(cells: Cells) -> Any:
     """Give the time zone of the first row: for text, its offset from UTC."""
-    (first,) = pd.Series(cells[:1] if isinstance(cells, np.ndarray) else cells.head(1))
+    (first,) = _head(cells)
     if isinstance(first, str):
         first = pd.Timestamp(first.strip())
     return getattr(first, "tzinfo", None)

@@ -87,7 +87,13 @@ def read_labels(name: str, sides: Sequence[Cells]) -> tuple[np.ndarray, np.ndarr
     """Number the distinct labels on every side; a missing one is -1."""
     if len(sides) > 1:
         _families(name, sides, name)
-    return _factorize(sides)
+    try:
+        return _factorize(sides)
+    except TypeError as error:
+        raise ValueError(
+            f"{name} holds lists or records, which cannot be labels ({error}). Give "
+            "each row one value, such as a tuple or a string."
+        ) from error
 
 
 def _is_categorical(cells: Cells) -> bool:

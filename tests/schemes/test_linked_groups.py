@@ -152,3 +152,21 @@ def test_byte_order_does_not_matter(dtype):
         list(cv.split(continuous(60), groups=g)) for g in (groups, groups.astype(dtype))
     )
     np.testing.assert_equal(*splits)
+
+
+def test_the_leak_and_the_finding_count_the_same_rows():
+    rng = np.random.default_rng(0)
+    patient = rng.integers(200, size=600)
+    groups = pd.DataFrame({"a": patient, "b": patient // 2 * 3 + np.arange(600) % 3})
+    train, test, ours, theirs = sd.diagnosed_train_test_split(
+        rng.normal(size=(600, 3)), groups, groups=groups["b"], random_state=0
+    )
+    audit = sd.audit_split(train, test, groups_train=ours, groups_test=theirs)
+    share = pytest.approx(theirs["a"].isin(ours["a"]).mean())
+    assert audit.findings["effect"][0] == audit.leaks.findings["share"][0] == share
+
+
+def test_lists_are_no_group_labels():
+    groups = pd.Series([[i, i] for i in range(50)])
+    with pytest.raises(ValueError, match="groups holds lists or records"):
+        sd.diagnosed_train_test_split(np.arange(100).reshape(50, 2), groups=groups)

@@ -177,3 +177,16 @@ def test_errors_give_the_cause_and_the_remedy(changes, error, words):
     }
     with pytest.raises(error, match=words):
         estimate_score(**arguments | changes)
+
+
+@pytest.mark.parametrize("dtype", ["boolean", "bool[pyarrow]"])
+def test_nullable_booleans_are_scored_as_booleans(dtype):
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    y, estimates = pd.Series(X[:, 0] + X[:, 1] ** 2 > 1), []
+    for target in (y, y.astype(dtype)):
+        sides = X[:200], X[200:], target[:200], target[200:]
+        model = LogisticRegression().fit(sides[0], sides[2])
+        estimates.append(estimate_score(model, *sides, random_state=0))
+    plain, nullable = estimates
+    assert nullable.corrected
+    assert (nullable.low, nullable.high) == pytest.approx((plain.low, plain.high))

@@ -307,3 +307,48 @@ def test_file_names_can_follow_time_strata_or_groups():
     assert sd.diagnosed_train_test_split(paths, time=numbers)[1] == paths[75:]
     for option in ({"stratify": numbers % 2}, {"groups": numbers // 5}):
         assert len(sd.diagnosed_train_test_split(paths, **option)[1]) == 25
+
+
+@pytest.mark.parametrize(
+    ("freq", "size"), [("BME", "1M"), ("BMS", "1M"), ("BQE", "1Q"), ("WOM-3FRI", "1M")]
+)
+def test_one_date_a_period_gives_one_date_a_window(freq, size):
+    X = dated("2015-01-01", "2022-04-30", freq=freq)
+    options = {"test_size": size, "gap": size, "max_train_size": "1Y"}
+    n_train = 4 if size == "1Q" else 12
+    assert sizes(X, 12, **options) == [(n_train, 1)] * 12
+    assert sizes(X, 12, test_size=size, gap=size)[-1] == (len(X) - 2, 1)
+
+
+def test_weekdays_that_end_with_a_month_give_calendar_months():
+    X = dated(end="2023-09-30", freq="B")
+    assert [n_test for _, n_test in sizes(X, test_size="1M")] == [21, 23, 21]
+
+
+@pytest.mark.parametrize("size", ["1M", "28D"])
+def test_local_dates_give_the_same_folds_as_text_with_offsets(size):
+    X = dated(tz="America/New_York")
+    as_text = X.assign(date=X["date"].astype(str))
+    assert sizes(as_text, 4, test_size=size) == sizes(X, 4, test_size=size)
+
+
+@pytest.mark.parametrize("kind", [str, float])
+def test_month_dot_year_is_no_number(kind):
+    X = dated("2019-01-01", freq="MS")
+    with pytest.raises(ValueError, match=r"01\.2019, which look like a month"):
+        sizes(X.assign(date=X["date"].dt.strftime("%m.%Y").astype(kind)))
+
+
+def test_label_end_counts_from_the_end_of_a_period():
+    X = dated(end="2023-04-10")
+    X["end"] = X["date"].dt.to_period("M")
+    assert sizes(X, 1, test_size=20, label_end="end") == [(31 + 28, 20)]
+    assert sizes(X, 1, test_size=10, label_end="end") == [(31 + 28 + 31, 10)]
+
+
+@pytest.mark.parametrize("zoned", ["date", "end"])
+def test_label_end_and_time_need_a_zone_each_or_none(zoned):
+    X = dated().assign(end=lambda X: X["date"] + DAY)
+    X[zoned] = X[zoned].dt.tz_localize("America/New_York")
+    with pytest.raises(ValueError, match="one has a time zone"):
+        sizes(X, label_end="end")

@@ -142,3 +142,16 @@ def test_in_a_search_and_in_a_comparison():
     splitters = [sd.HashSplit(key="id", salt=str(salt)) for salt in range(10)]
     comparison = sd.compare_splitters(splitters, X, n_simulations=99, random_state=0)
     assert comparison.table["passed"].sum() >= 8
+
+
+def test_a_uuid_is_one_key_as_an_object_as_text_and_as_bytes():
+    keys = [UUID(bytes=hashlib.md5(bytes([i])).digest()) for i in range(200)]
+    stored = pa.table({"id": pa.array([key.bytes for key in keys], pa.binary(16))})
+    forms = [keys, stored, stored.to_pandas(), pl.from_arrow(stored)]
+    if hasattr(pa, "uuid"):
+        typed = stored.cast(pa.schema({"id": pa.uuid()}))
+        forms += [typed, typed.to_pandas(types_mapper=pd.ArrowDtype)]
+    expected = held_out(list(map(str, keys)))
+    assert all(held_out(form) == expected for form in forms)
+    codes = [f"customer-{i:07}" for i in range(200)]
+    assert held_out([code.encode() for code in codes]) == held_out(codes)
