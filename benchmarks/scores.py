@@ -12,21 +12,20 @@ calls, and fits the pilots once.
 import argparse
 import warnings
 from collections.abc import Callable, Iterator
-from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import scores_limits
-from common import load, show
+from common import show
 from joblib import Parallel, delayed
 from scipy import stats
+from scores_tables import TABLES, Source, read
 from sklearn import ensemble, linear_model, svm
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import KFold, cross_validate
 from sklearn.preprocessing import StandardScaler
-from yardstick import TABLES as YARDSTICK
 
 from sklearn_splitdiag._scores.assessing import Scored, score_model
 from sklearn_splitdiag._scores.comparing import compare_on
@@ -34,21 +33,6 @@ from sklearn_splitdiag._scores.estimating import estimate_on
 from sklearn_splitdiag._scores.holdout import Holdout
 from sklearn_splitdiag._table.reading import Data
 
-TABLES = {
-    **YARDSTICK,
-    # The method was settled on the yardstick's tables, before any of these was tried.
-    "held-out": [
-        ("AER", "CPSSW8", "earnings"),
-        ("Ecdat", "BudgetFood", "wfood"),
-        ("Ecdat", "VietNamH", "lntotal"),
-        ("modeldata", "mlc_churn", "churn"),
-        ("AER", "SmokeBan", "smoker"),
-        ("ISLR", "Default", "student"),
-        ("carData", "GSSvocab", "educGroup"),
-    ],
-}
-# These columns restate the target.
-RESTATED = {"VietNamH": ["lnrlfood"], "GSSvocab": ["educ"]}
 N_TRAIN, DRAWN, UNSEEN, RESAMPLES = 480, 600, 10_000, 200
 ERRORS = ["mean_squared_error", "root_mean_squared_error", "mean_absolute_error"]
 AMOUNTS = [*(f"neg_{name}" for name in ERRORS), "r2"]
@@ -57,7 +41,6 @@ TWO = ["roc_auc", "average_precision", "accuracy", "balanced_accuracy", "f1", *C
 MANY = ["roc_auc_ovr", "roc_auc_ovo", "f1_macro", "f1_weighted", *TWO[1:4], *CHANCES]
 HEADLINE = ["neg_mean_squared_error", "roc_auc"]
 
-Source = tuple[str, str, str]
 Record = dict[str, Any]
 
 
@@ -79,16 +62,6 @@ def make_models(classifies: bool) -> dict[str, Any]:
         "shrunk": linear_model.Ridge(15),
         "shrunk more": linear_model.Ridge(60),
     }
-
-
-@cache
-def read(source: Source) -> tuple[np.ndarray, np.ndarray]:
-    X = load(*source[:2]).dropna(subset=source[2])
-    X = X.drop(columns=RESTATED.get(source[1], []))
-    y = X.pop(source[2])
-    dates = [name for name in X if "date" in name and X[name].dtype.kind not in "if"]
-    X = X.assign(**{name: pd.to_datetime(X[name]).astype("int64") for name in dates})
-    return scores_limits.as_numbers(X, y)
 
 
 def bootstrap(holdout: Holdout, scored: Scored, seed: int) -> list[float]:
