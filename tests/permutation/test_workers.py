@@ -196,8 +196,16 @@ def test_a_workers_error_reaches_the_caller_whole():
         )
 
 
+@pytest.fixture
+def interruptible():
+    # A shell starts its background jobs with SIGINT ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_an_interrupt_leaves_the_remaining_tasks_undone(n_jobs):
+def test_an_interrupt_leaves_the_remaining_tasks_undone(n_jobs, interruptible):
     done = []
 
     def task(item):
