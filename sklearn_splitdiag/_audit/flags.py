@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -16,7 +17,7 @@ from .checks.unseen import NewLevels
 from .contrast import Contrast
 from .finding import Finding, Sides
 from .pooled import Pooled
-from .sparse import is_component, name_sparse_columns
+from .sparse import SparseColumns, is_component
 
 # No tolerance excuses these checks.
 _ABSOLUTE = ("copies", "order")
@@ -98,6 +99,10 @@ class Blame:
                 if found := stray_value(signal.contrast, sides):
                     self.causes.setdefault(*found)
 
+    @cached_property
+    def _sparse_columns(self) -> SparseColumns:
+        return SparseColumns(self.pooled.table, self.sides)
+
     def _blamed(self, signal: Signal) -> Signal:
         """Put first the member of a pair that is further off in other ways."""
         pair = signal.contrast
@@ -132,9 +137,7 @@ class Blame:
             if size is None:
                 size = self.sides.size(finding.scores)
             if any(is_component(name, self.pooled.table) for name in signal.names):
-                column, finding = name_sparse_columns(
-                    self.pooled.table, finding, self.sides
-                )
+                column, finding = self._sparse_columns.blame(finding)
                 if (signal.check, column) in seen:
                     continue
             check, cause = finding.check or signal.check, self.causes.get(column)

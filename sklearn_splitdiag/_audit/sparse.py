@@ -17,24 +17,34 @@ def is_component(name: Hashable, table: Table) -> bool:
     return any(name is component.name for component in table.components)
 
 
-def name_sparse_columns(
-    table: Table, finding: Finding, sides: Sides
-) -> tuple[Hashable, Finding]:
-    """Blame the columns that differ between the sides, and go with the finding."""
-    assert table.wide_sparse is not None
-    filled = (table.wide_sparse != 0).astype(float).T
-    is_test = sides.mask()
-    test, train = (filled @ on / on.sum() for on in (is_test, ~is_test))
-    share = filled.sum(axis=1) / table.n_rows
-    scores = finding.scores.astype(float)
-    covariance = filled @ (scores - scores.mean()) * np.sign(sides.difference(scores))
-    part = covariance * (test - train) / np.maximum(share * (1 - share), 1e-12)
-    worst = np.argsort(-part, kind="stable")[:_NAMED]
-    names = table.names[worst].tolist()
-    fact = (
-        f"A mix of sparse columns differs between the sides, chiefly "
-        f"{', '.join(f'`{name}`' for name in names)}: `{names[0]}` is nonzero in "
-        f"{percent(test[worst[0]])} of test rows and {percent(train[worst[0]])} of "
-        "training rows."
-    )
-    return names[0], replace(finding, fact=fact, remedy=SAME_UNITS, check="")
+class SparseColumns:
+    """How often each column of a wide sparse table is nonzero, on each side."""
+
+    def __init__(self, table: Table, sides: Sides) -> None:
+        assert table.wide_sparse is not None
+        filled = (table.wide_sparse != 0).astype(float).T.tocsr()
+        share = filled.sum(axis=1) / table.n_rows
+        # A hashed vocabulary leaves most columns empty.
+        used = np.flatnonzero(share)
+        self.filled, self.names, self.sides = filled[used], table.names[used], sides
+        is_test = sides.mask()
+        self.test, self.train = (
+            self.filled @ on / on.sum() for on in (is_test, ~is_test)
+        )
+        self.variance = np.maximum(share * (1 - share), 1e-12)[used]
+
+    def blame(self, finding: Finding) -> tuple[Hashable, Finding]:
+        """Name the columns that differ between the sides, and go with the finding."""
+        scores = finding.scores.astype(float)
+        direction = np.sign(self.sides.difference(scores))
+        covariance = self.filled @ (scores - scores.mean()) * direction
+        part = covariance * (self.test - self.train) / self.variance
+        worst = np.argsort(-part, kind="stable")[:_NAMED]
+        names = self.names[worst].tolist()
+        fact = (
+            f"A mix of sparse columns differs between the sides, chiefly "
+            f"{', '.join(f'`{name}`' for name in names)}: `{names[0]}` is nonzero in "
+            f"{percent(self.test[worst[0]])} of test rows and "
+            f"{percent(self.train[worst[0]])} of training rows."
+        )
+        return names[0], replace(finding, fact=fact, remedy=SAME_UNITS, check="")
