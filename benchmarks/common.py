@@ -21,6 +21,11 @@ def diamonds_numeric() -> pd.DataFrame:
     return load("ggplot2", "diamonds").select_dtypes("number")
 
 
+def dates_as_numbers(X: pd.DataFrame) -> pd.DataFrame:
+    dates = [name for name in X if "date" in name and X[name].dtype.kind not in "if"]
+    return X.assign(**{name: pd.to_datetime(X[name]).astype("int64") for name in dates})
+
+
 def one_hot(frame: pd.DataFrame) -> np.ndarray:
     """Code a table for tools that take only complete, varying numbers."""
     coded = pd.get_dummies(frame).astype(float)

@@ -3,8 +3,7 @@
 from functools import cache
 
 import numpy as np
-import pandas as pd
-from common import load
+from common import dates_as_numbers, load
 from scores_limits import as_numbers
 from yardstick import TABLES as YARDSTICK
 
@@ -32,6 +31,4 @@ def read(source: Source) -> tuple[np.ndarray, np.ndarray]:
     X = load(*source[:2]).dropna(subset=source[2])
     X = X.drop(columns=RESTATED.get(source[1], []))
     y = X.pop(source[2])
-    dates = [name for name in X if "date" in name and X[name].dtype.kind not in "if"]
-    X = X.assign(**{name: pd.to_datetime(X[name]).astype("int64") for name in dates})
-    return as_numbers(X, y)
+    return as_numbers(dates_as_numbers(X), y)

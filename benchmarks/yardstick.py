@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import load, one_hot, show
+from common import dates_as_numbers, load, one_hot, show
 from joblib import Parallel, delayed
 from sklearn import ensemble, linear_model, neighbors
 from sklearn.metrics import roc_auc_score
@@ -105,12 +105,7 @@ def prepared(
 ) -> tuple[pd.DataFrame, pd.Series, np.ndarray]:
     X = load(package, name)
     y = X.pop(target)
-    dates = [
-        column for column in X if "date" in column and X[column].dtype.kind not in "if"
-    ]
-    X = X.assign(
-        **{column: pd.to_datetime(X[column]).astype("int64") for column in dates}
-    )
+    X = dates_as_numbers(X)
     return X, y, one_hot(X)
 
 
