@@ -1,0 +1,117 @@
+"""Nearest rows, by distance or by any score. No n x n matrix is ever held."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+
+# Scores held at once. This bounds the memory of every search.
+_BLOCK_CELLS = 2**20
+# In more dimensions a tree visits most rows, and a matrix product is quicker.
+_TREE_DIMENSIONS = 4
+
+
+def nearest(
+    points: np.ndarray,
+    queries: np.ndarray,
+    count: int,
+    *,
+    own: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give each query's `count` nearest points and their distances, nearest first.
+
+    `own` holds the row of `points` that each query is, or -1. That row is passed over.
+    """
+    if points.shape[1] <= _TREE_DIMENSIONS:
+        spare = own is not None
+        count = min(count, len(points) - spare)
+        tree = KDTree(points, balanced_tree=False, compact_nodes=False)
+        distances, rows = tree.query(queries, np.arange(1, count + spare + 1))
+        if own is None:
+            return rows, distances
+        kept = np.argsort(rows == own[:, None], axis=1, kind="stable")[:, :count]
+        return np.take_along_axis(rows, kept, 1), np.take_along_axis(distances, kept, 1)
+    # Far from the origin, the products below would lose the differences.
+    centre = points.mean(axis=0)
+    points, queries = points - centre, queries - centre
+    half_norms = np.einsum("ij,ij->i", points, points)[:, None] / 2
+    rows, scores = highest_scoring(
+        lambda block: points[block] @ queries.T - half_norms[block],
+        len(points),
+        len(queries),
+        count,
+        own=own,
+    )
+    squares = np.einsum("ij,ij->i", queries, queries)[:, None] - 2 * scores
+    return rows, np.sqrt(np.maximum(squares, 0))
+
+
+def highest_scoring(
+    scores: Callable[[slice], np.ndarray],
+    n_rows: int,
+    n_queries: int,
+    count: int,
+    *,
+    own: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give each query's `count` best rows and their scores, best first.
+
+    `scores` gives a new array for a block of rows, as rows x queries. `own` holds the
+    row that each query is, or -1. That row is passed over.
+    """
+    count = min(count, n_rows - (own is not None))
+    step = max(_BLOCK_CELLS // max(n_queries, 1), 2 * count)
+
+    def block_from(start: int) -> np.ndarray:
+        block = scores(slice(start, min(start + step, n_rows)))
+        if own is not None:
+            inside = np.flatnonzero((own >= start) & (own < start + step))
+            block[own[inside] - start, inside] = -np.inf
+        return block
+
+    best, rows = _largest(np.ascontiguousarray(block_from(0).T), count)
+    for start in range(step, n_rows, step):
+        block = block_from(start)
+        # Few rows beat the best so far, and finding them is cheaper than a selection.
+        row, query = np.divmod(np.flatnonzero(block > best.min(axis=1)), n_queries)
+        if not len(query):
+            continue
+        order = np.argsort(query, kind="stable")
+        row, query = row[order], query[order]
+        place = np.arange(len(query)) - np.searchsorted(query, query)
+        more = np.full((n_queries, place.max() + 1), -np.inf, dtype=best.dtype)
+        more_rows = np.zeros(more.shape, dtype=rows.dtype)
+        more[query, place], more_rows[query, place] = block[row, query], start + row
+        best, kept = _largest(np.hstack([best, more]), count)
+        rows = np.take_along_axis(np.hstack([rows, more_rows]), kept, axis=1)
+    order = np.argsort(-best, axis=1, kind="stable")
+    return np.take_along_axis(rows, order, 1), np.take_along_axis(best, order, 1)
+
+
+def _largest(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    places = np.argpartition(scores, -count, axis=1)[:, -count:]
+    return np.take_along_axis(scores, places, axis=1), places
+
+
+def compact_blocks(points: Any, weights: Any, most: int) -> Iterator[np.ndarray]:
+    """Part the rows into blocks of at most `most`, keeping similar rows together."""
+    n_rows = points.shape[0]
+    if sparse.issparse(points):
+        # Rows with much the same entries mostly have the same least hashed column.
+        hashed = np.append(points.indices.astype(np.int64) * 2654435761 % 2**31, 0)
+        order = np.argsort(
+            np.minimum.reduceat(hashed, points.indptr[:-1]), kind="stable"
+        )
+        yield from map(np.sort, np.array_split(order, -(-n_rows // most)))
+        return
+    pending = [np.arange(n_rows)]
+    while pending:
+        rows = pending.pop()
+        if len(rows) <= most:
+            yield np.sort(rows)
+            continue
+        spread = points[rows[:: 1 + len(rows) // 1000]].std(axis=0) * weights
+        order = np.argsort(points[rows, spread.argmax()], kind="stable")
+        pending += np.array_split(rows[order], 2)
