@@ -1,17 +1,13 @@
-"""What is stored from a release: its objects, signatures and seeded results.
+"""What is stored from release 0.1.0: its objects, signatures and seeded results.
 
-To pin a release, run this with that release's code: ``python recipes.py FOLDER``.
 It uses only the API of 0.1.0, so the tests can run the same recipes on today's code.
 """
 
 import inspect
 import json
-import pickle
-import sys
 import zlib
 from functools import partial
 from importlib.metadata import version
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -194,22 +190,3 @@ def readings(stored):
         return stored.table.to_numpy(float).ravel().tolist()
     names = ("pvalue", "statistic", "threshold", "train_score", "test_score")
     return [getattr(stored, name) for name in names if hasattr(stored, name)]
-
-
-def store(folder):
-    def write(name, mapping):
-        lines = (f"{json.dumps(k)}: {json.dumps(v)}" for k, v in mapping.items())
-        (folder / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
-
-    made = objects()
-    for name, each in made.items():
-        (folder / f"{name.replace(' ', '_')}.pickle").write_bytes(pickle.dumps(each))
-    write("audit", made["failed audit"].to_dict())
-    write("readings", {name: readings(each) for name, each in made.items()})
-    write("signatures", signatures())
-    write("seeded", {name: recipe() for name, recipe in SEEDED.items()})
-    write("environment", environment())
-
-
-if __name__ == "__main__":
-    store(Path(sys.argv[1]))

@@ -1,103 +1,149 @@
-"""What release 0.1.0 stored still opens, and programs written for it still work."""
+"""What earlier releases stored still opens, and programs written for them work."""
 
 import io
 import json
 import pickle
 import warnings
+from functools import cache
 from pathlib import Path
 
 import pytest
 import recipes
+import recipes_0_2
 from sklearn import clone
 from sklearn.exceptions import InconsistentVersionWarning
 
 import sklearn_splitdiag as sd
 
-FOLDER = Path(__file__).with_name("0.1.0")
+RELEASES = "0.1.0", "0.2.0"
+# Defaults that were corrected. The changelog has the upgrade step for each.
+CORRECTED_DEFAULTS = {"correct"}
+
+signatures = cache(recipes.signatures)
 
 
-def stored(name):
-    return json.loads((FOLDER / f"{name}.json").read_text())
+@cache
+def stored(release, name):
+    return json.loads(Path(__file__).with_name(release).joinpath(name).read_text())
 
 
-DIFFERS = {k for k, v in recipes.environment().items() if stored("environment")[k] != v}
+def pinned(name):
+    return [
+        pytest.param(release, key, value, id=f"{release}-{key}")
+        for release in RELEASES
+        for key, value in stored(release, f"{name}.json").items()
+    ]
 
 
-class SameDependencies(pickle.Unpickler):
-    """Skips at the first object of another version of pandas or scikit-learn."""
-
-    def find_class(self, module, name):
-        owner = module.split(".")[0].replace("sklearn", "scikit-learn")
-        if owner in DIFFERS & {"pandas", "scikit-learn"}:
-            pytest.skip(f"It holds objects of another version of {owner}.")
-        return super().find_class(module, name)
+@cache
+def differing(release):
+    then = stored(release, "environment.json")
+    return {name for name, now in recipes.environment().items() if then[name] != now}
 
 
-def opened(name):
-    pickled = (FOLDER / f"{name.replace(' ', '_')}.pickle").read_bytes()
+def opened(release, name):
+    class SameDependencies(pickle.Unpickler):
+        """Skips at the first object of another version of pandas or scikit-learn."""
+
+        def find_class(self, module, name):
+            owner = module.split(".")[0].replace("sklearn", "scikit-learn")
+            if owner in differing(release) & {"pandas", "scikit-learn"}:
+                pytest.skip(f"It holds objects of another version of {owner}.")
+            return super().find_class(module, name)
+
+    path = Path(__file__).with_name(release) / f"{name.replace(' ', '_')}.pickle"
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", InconsistentVersionWarning)
-        return SameDependencies(io.BytesIO(pickled)).load()
+        return SameDependencies(io.BytesIO(path.read_bytes())).load()
 
 
-def skip_if_rounding_differs(name):
-    searches = ("balanced", "SupportPointSplit", "ClusterSplit")
-    if DIFFERS and any(word in name for word in searches):
+def skip_if_rounding_differs(release, name):
+    searches = ("balanced", "SupportPointSplit", "ClusterSplit", "estimate,")
+    if differing(release) and any(word in name for word in searches):
         pytest.skip("Its search follows the rounding of the machine that stored it.")
 
 
-@pytest.mark.parametrize(("name", "expected"), stored("readings").items())
-def test_a_pickle_opens_and_works(name, expected):
-    old = opened(name)
+def holds(found, expected):
+    """Whether a dict has every stored key with its stored value, at any depth."""
+    if isinstance(expected, dict):
+        return all(
+            holds(found[key], value)
+            for key, value in expected.items()
+            if key != "format_version"
+        )
+    if isinstance(expected, list):
+        return len(found) == len(expected) and all(map(holds, found, expected))
+    return found == expected
+
+
+@pytest.mark.parametrize(("release", "name", "expected"), pinned("readings"))
+def test_a_pickle_opens_and_works(release, name, expected):
+    old = opened(release, name)
     again = pickle.loads(pickle.dumps(old))
     assert repr(again) == repr(old)
     if hasattr(old, "get_params"):
         assert repr(clone(old)) == repr(old)
-    if hasattr(old, "plot"):
+    if hasattr(old, "to_dict"):
+        json.dumps(old.to_dict(), allow_nan=False)
+        assert "splitdiag" in old._repr_html_()
         old.plot()
-    skip_if_rounding_differs(name)
-    assert recipes.readings(again) == pytest.approx(expected)
+    skip_if_rounding_differs(release, name)
+    assert recipes_0_2.readings(again) == pytest.approx(expected)
 
 
-def test_a_stored_audit_is_whole():
-    audit, expected = opened("failed audit"), stored("audit")
-    found = audit.to_dict()
-    del expected["format_version"]
+def test_an_audit_of_format_1_is_whole():
+    audit = opened("0.1.0", "failed audit")
     assert (audit.leaks, audit.sound) == (None, False)
-    assert {key: found[key] for key in expected} == expected
+    assert holds(audit.to_dict(), stored("0.1.0", "audit.json"))
     for view in (str(audit), audit.to_html(), audit._repr_html_()):
         assert "Kyiv" in view
     assert audit.to_html().count("<svg") == len(audit.flagged_columns)
 
 
-def test_stored_details_are_whole():
-    assert opened("diagnosis").plot_columns().shape == (4,)
-    assert "normalized_aic" in opened("performance").reading
-    assert opened("called holdout").diagnosis_.n_test == 30
-    assert opened("estimator on arrays").audit(recipes.X[:30] + 3).passed is False
+@pytest.mark.parametrize("name", stored("0.2.0", "dicts.json"))
+def test_a_result_of_format_2_gives_the_dict_that_it_gave(name):
+    assert holds(opened("0.2.0", name).to_dict(), stored("0.2.0", "dicts.json")[name])
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_stored_details_are_whole(release):
+    assert opened(release, "diagnosis").plot_columns().shape == (4,)
+    assert "normalized_aic" in opened(release, "performance").reading
+    assert opened(release, "called holdout").diagnosis_.n_test == 30
+    shifted = recipes.X + 3
+    assert opened(release, "estimator on arrays").audit(shifted[:30]).passed is False
     with pytest.raises(sd.SplitError):
-        opened("search").predict(recipes.X + 3)
+        opened(release, "search").predict(shifted)
 
 
-@pytest.mark.parametrize(("name", "old"), stored("signatures").items())
-def test_a_released_call_is_still_valid(name, old):
-    new = recipes.signatures()[name]
+def test_stored_leaks_keep_their_example_rows():
+    assert "<table" in opened("0.2.0", "priced leaks")._repr_html_()
+    assert "<table" in opened("0.2.0", "leaky audit").to_html()
+
+
+@pytest.mark.parametrize(("release", "name", "old"), pinned("signatures"))
+def test_a_released_call_is_still_valid(release, name, old):
+    new = signatures()[name]
     positional = [p for p in old if p[1] != "KEYWORD_ONLY"]
     assert new[: len(positional)] == positional
-    assert [p for p in old if p not in new] == []
+    assert {p[0] for p in old} <= {p[0] for p in new}
+    assert {p[0] for p in old if p not in new} <= CORRECTED_DEFAULTS
     assert [p for p in new if p not in old and not p[2]] == []
 
 
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [item for item in stored("seeded").items() if "audit" not in item[0]],
-)
-def test_a_seeded_result_is_unchanged(name, expected):
-    skip_if_rounding_differs(name)
-    assert recipes.SEEDED[name]() == pytest.approx(expected, rel=1e-9)
+@cache
+def seeded(name):
+    return recipes_0_2.SEEDED[name]()
 
 
-@pytest.mark.parametrize("scheme", recipes.SCHEMES)
-def test_the_audit_keeps_its_verdict_though_new_checks_move_its_pvalue(scheme):
-    name = f"test by audit, {scheme}"
-    assert (recipes.SEEDED[name]()[0] > 0.05) == (stored("seeded")[name][0] > 0.05)
+@pytest.mark.parametrize(("release", "name", "expected"), pinned("seeded"))
+def test_a_seeded_result_is_unchanged(release, name, expected):
+    skip_if_rounding_differs(release, name)
+    if release == "0.1.0" and "audit" in name:
+        # 0.2.0 added checks, which move the p-value but not the verdict.
+        assert (seeded(name)[0] > 0.05) == (expected[0] > 0.05)
+    else:
+        close = [
+            pytest.approx(v, rel=1e-9) if type(v) is float else v for v in expected
+        ]
+        assert seeded(name) == close
