@@ -23,7 +23,7 @@ import sklearn_splitdiag as sd
 from sklearn_splitdiag._schemes.building import build_scheme
 from sklearn_splitdiag._schemes.holdout import Holdout
 from sklearn_splitdiag._schemes.strata import read_stratify
-from sklearn_splitdiag._table.reading import Data
+from sklearn_splitdiag._table.reading import Inputs
 
 PEER = "iterative-stratification"
 QUICK = {"n_simulations": 19, "stratify": True}
@@ -117,7 +117,7 @@ def report_groups() -> None:
 
 def draw(Y: Any, n_splits: int = 1, seed: int = 0) -> np.ndarray:
     """Read the labels and draw holdouts, without their test: rows × splits."""
-    data = Data.whole(np.empty((Y.shape[0], 1)), Y)
+    data = Inputs.whole(np.empty((Y.shape[0], 1)), Y)
     by = read_stratify(True, data, takes_arrays=False)
     scheme = build_scheme(Holdout.of(data.n_rows, 0.2, None, 0), by, None)
     return scheme.draw(n_splits, np.random.default_rng(seed))

@@ -31,7 +31,7 @@ from sklearn_splitdiag._scores.assessing import Scored, score_model
 from sklearn_splitdiag._scores.comparing import compare_on
 from sklearn_splitdiag._scores.estimating import estimate_on
 from sklearn_splitdiag._scores.holdout import Holdout
-from sklearn_splitdiag._table.reading import Data
+from sklearn_splitdiag._table.reading import Inputs
 
 N_TRAIN, DRAWN, UNSEEN, RESAMPLES = 480, 600, 10_000, 200
 ERRORS = ["mean_squared_error", "root_mean_squared_error", "mean_absolute_error"]
@@ -136,7 +136,7 @@ def score_draw(source: Source, seed: int) -> tuple[list[Record], list[Record]]:
     n_classes = y.max() + 1 if y.dtype.kind == "i" else 0
     scorings = AMOUNTS if not n_classes else TWO if n_classes == 2 else MANY
     holdout = Holdout(
-        Data.split((X[train], X[test]), (y[train], y[test])), random_state=seed
+        Inputs.split((X[train], X[test]), (y[train], y[test])), random_state=seed
     )
     models, truths, records = make_models(n_classes > 0), {}, []
     for name, model in models.items():

@@ -8,6 +8,7 @@ from ._exceptions import SplitError, SplitWarning
 from ._leaks import *
 from ._scores import *
 from ._splitters import *
+from ._storage import _new as _new
 
 __version__ = "0.2.0"
 
@@ -18,6 +19,7 @@ __all__ += _leaks.__all__
 __all__ += _scores.__all__
 __all__ += _splitters.__all__
 
-# Pickles name a class by its module. With this one, private modules are free to move.
-for _stored in (_Score, *(globals()[name] for name in __all__)):
-    _stored.__module__ = __name__
+# Pickles name these by their module. Public classes see to that themselves.
+for _named in (_Score, *(globals()[name] for name in __all__)):
+    if _named is _Score or not isinstance(_named, type):
+        _named.__module__ = __name__

@@ -30,7 +30,7 @@ from ._storage import Stored
 from ._table import containers
 from ._table.keys import read_time
 from ._table.model import Column, Table
-from ._table.reading import Data
+from ._table.reading import Inputs
 from ._table.sizes import check_limits
 
 _WITHOUT_Y = "No y was given for the test rows, so the features alone are compared."
@@ -123,7 +123,7 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         self._settings(random_state=0)
         check_limits(X, y, self.columns)
         X = self._validated(X, reset=True)
-        data = Data.whole(X, y, groups)
+        data = Inputs.whole(X, y, groups)
         read_stratify(self.stratify, data, takes_arrays=False)
         if self.time is not None:
             read_time(self.time, data, takes_arrays=False)
@@ -154,7 +154,7 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
             self.on_shift != "ignore"
             and containers.count_rows(batch, "X") >= self.min_batch_size
         ):
-            message = self._shift(Data.split((self._X, batch)))
+            message = self._shift(Inputs.split((self._X, batch)))
             if message and self.on_shift == "raise":
                 raise SplitError(message)
             if message:
@@ -241,7 +241,7 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
             self._remarks(data),
         )
 
-    def _shift(self, data: Data) -> str:
+    def _shift(self, data: Inputs) -> str:
         """Say how a batch differs from the training rows, or nothing if it passes."""
         if self.time is None:
             test, split = self._test(data, stratify=None)
@@ -256,13 +256,13 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         findings = judge_forward(data, table, times, settings).findings
         return findings[0].message if findings else ""
 
-    def _forward(self, data: Data) -> tuple[Table, Column, Settings]:
+    def _forward(self, data: Inputs) -> tuple[Table, Column, Settings]:
         table, times = read_forward(
             data, self.time, self.columns, self.stratify, self.estimator
         )
         return table, times, self._settings(self.random_state)
 
-    def _remarks(self, data: Data) -> tuple[str, ...]:
+    def _remarks(self, data: Inputs) -> tuple[str, ...]:
         return (_WITHOUT_Y,) * (data.y is None and self._y is not None)
 
     def _settings(self, random_state: Any) -> Settings:
@@ -276,13 +276,13 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
             self.alpha, self.n_simulations, random_state, self.n_jobs, self.verbose
         )
 
-    def _test(self, data: Data, stratify: Any) -> tuple[DistanceTest, GivenSplit]:
+    def _test(self, data: Inputs, stratify: Any) -> tuple[DistanceTest, GivenSplit]:
         settings = self._settings(self.random_state)
         table, split = read_split(data, self.columns, stratify)
         table = replace(table, notes=(*self._remarks(data), *table.notes))
         return DistanceTest(self.statistic, table, split.scheme, settings), split
 
-    def _with_test_rows(self, X: Any, y: Any, groups: Any) -> Data:
+    def _with_test_rows(self, X: Any, y: Any, groups: Any) -> Inputs:
         check_is_fitted(self)
         for name, fitted, given in (
             ("y", self._y, y),
@@ -293,7 +293,7 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
                     f"{name} was not given to fit. Pass it there too, or leave it out "
                     "here."
                 )
-        return Data.split(
+        return Inputs.split(
             (self._X, X), (None if y is None else self._y, y), (self._groups, groups)
         )
 

@@ -5,8 +5,10 @@ import sys
 import warnings
 from collections.abc import Iterable
 
+from ._storage import PicklesByName
 
-class SplitWarning(UserWarning):
+
+class SplitWarning(PicklesByName, UserWarning):
     """Warns of something about a split that calls for action.
 
     Examples
@@ -18,7 +20,7 @@ class SplitWarning(UserWarning):
     """
 
 
-class SplitError(ValueError):
+class SplitError(PicklesByName, ValueError):
     """Raised when a split or a batch is refused.
 
     Examples

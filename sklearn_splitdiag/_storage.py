@@ -1,15 +1,40 @@
-"""The format version that every stored object carries."""
+"""How objects are pickled: with a format version, and under their top-level name."""
 
 import math
-from typing import Any
+import sys
+from typing import Any, SupportsIndex
 
 import numpy as np
+import pandas as pd
 
-# Format 1 is release 0.1.0, whose pickles hold no version.
-FORMAT_VERSION = 2
+# Format 1 is release 0.1.0, whose pickles hold no version. Format 2 is 0.2.0.
+FORMAT_VERSION = 3
+_PACKAGE = __name__.partition(".")[0]
 
 
-class Stored:
+def _new(name: str, *arguments: Any) -> Any:
+    """Start to unpickle a public class. Pickles name this function: it must stay."""
+    public = getattr(sys.modules[_PACKAGE], name)
+    return public.__new__(public, *arguments)
+
+
+_new.__module__ = _PACKAGE
+
+
+class PicklesByName:
+    """Leaves private modules free to move, and `__module__` true for `getsource`."""
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        name = type(self).__name__
+        package = sys.modules[_PACKAGE]
+        if name not in package.__all__ or getattr(package, name) is not type(self):
+            return super().__reduce_ex__(protocol)
+        if isinstance(self, BaseException):
+            return _new, (name, *self.args), vars(self)
+        return _new, (name,), self.__getstate__()
+
+
+class Stored(PicklesByName):
     """Pickles with a version. Fields that an older format lacks have class defaults."""
 
     def __getstate__(self) -> dict[str, Any]:
@@ -22,13 +47,26 @@ class Stored:
                 f"This {type(self).__name__} was stored in format {version}, and this "
                 f"release reads up to {FORMAT_VERSION}. Upgrade sklearn-splitdiag."
             )
+        if version < FORMAT_VERSION:
+            state = self._migrate(state, version)
         vars(self).update(state)
+
+    @classmethod
+    def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Turn the fields of an older format into today's."""
+        return state
 
 
 def plain(value: Any) -> Any:
-    """Give names, numbers and their containers as valid JSON."""
+    """Give names, numbers, results and their containers as valid JSON."""
     if isinstance(value, np.number | np.bool_):
         value = value.item()
+    if isinstance(value, pd.DataFrame):
+        value = value.to_dict("records")
+    elif isinstance(value, np.ndarray):
+        value = value.tolist()
+    elif isinstance(value, Stored):
+        return value.to_dict()  # type: ignore[attr-defined]
     if isinstance(value, dict):
         return {key: plain(part) for key, part in value.items()}
     if isinstance(value, tuple | list):

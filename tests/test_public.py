@@ -96,9 +96,9 @@ def test_pickles_name_no_private_module_and_keep_their_fields(name, storable):
 @pytest.mark.parametrize("name", STORED)
 def test_a_pickle_has_a_version_and_a_later_one_is_refused(name, storable):
     state = storable[name].__getstate__()
-    assert state["_format_version"] == 2
-    with pytest.raises(ValueError, match="format 3"):
-        storable[name].__setstate__(state | {"_format_version": 3})
+    assert state["_format_version"] == 3
+    with pytest.raises(ValueError, match="format 4"):
+        storable[name].__setstate__(state | {"_format_version": 4})
 
 
 def test_format_2_of_to_dict(storable):
@@ -131,6 +131,17 @@ def test_a_keyword_has_one_default_everywhere():
         defaults[parameter.name].add(repr(parameter.default))
     varying = {name for name, found in defaults.items() if len(found) > 1}
     assert varying == {"n_splits", "test_size", "scoring", "y_train", "y_test"}
+
+
+@pytest.mark.parametrize("name", sd.__all__)
+def test_the_source_of_a_public_name_can_be_found(name):
+    assert f" {name}(" in inspect.getsource(getattr(sd, name))
+
+
+@pytest.mark.parametrize("kind", [sd.SplitError, sd.SplitWarning])
+def test_an_exception_pickles_under_its_public_name(kind):
+    opened = TopLevelOnly(io.BytesIO(pickle.dumps(kind("why")))).load()
+    assert (type(opened), opened.args) == (kind, ("why",))
 
 
 def test_importing_loads_no_matplotlib():

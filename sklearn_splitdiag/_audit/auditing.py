@@ -11,8 +11,8 @@ from .._leaks.search import check_leaks, search_leaks
 from .._permutation.settings import Settings
 from .._schemes.given import read_split
 from .._table.containers import row_labels
-from .._table.reading import Data
-from .._table.target import separate_target
+from .._table.dataset import Dataset
+from .._table.reading import Inputs
 from .forward import run_forward
 from .notes import name_terms, untested_classes
 from .outcome import findings_frame
@@ -89,12 +89,18 @@ def audit_split(
     """
     settings = Settings.of(alpha, n_simulations, random_state, n_jobs, verbose)
     kinds, tolerance = check_leaks(leaks), check_tolerance(tolerance)
-    data = Data.split((X_train, X_test), (y_train, y_test), (groups_train, groups_test))
-    if target is not None:
-        data, columns, stratify, time = separate_target(
-            data, target, columns, stratify, time
-        )
-    return audit(data, settings, columns, stratify, time, kinds, tolerance)
+    dataset = Dataset.of_sides(
+        (X_train, X_test),
+        (y_train, y_test),
+        groups=(groups_train, groups_test),
+        target=target,
+        time=time,
+        columns=columns,
+    )
+    time = dataset.roles.get("time", [time])[0]
+    return audit(
+        dataset.inputs, settings, dataset.columns, stratify, time, kinds, tolerance
+    )
 
 
 def check_tolerance(tolerance: Any) -> float:
@@ -111,7 +117,7 @@ def check_tolerance(tolerance: Any) -> float:
 
 
 def audit(
-    data: Data,
+    data: Inputs,
     settings: Settings,
     columns: Any,
     stratify: Any,

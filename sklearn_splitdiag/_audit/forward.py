@@ -9,7 +9,7 @@ from .._permutation.settings import Settings
 from .._permutation.workers import one_blas_thread
 from .._table.containers import row_labels
 from .._table.model import Column, Table
-from .._table.reading import Data
+from .._table.reading import Inputs
 from .causes import MOST_COLUMNS, causes_despite_drift
 from .entries import name_cause
 from .finding import Sides
@@ -18,7 +18,7 @@ from .pooled import Pooled
 
 
 def run_forward(
-    data: Data, table: Table, times: Column, settings: Settings, tolerance: float
+    data: Inputs, table: Table, times: Column, settings: Settings, tolerance: float
 ) -> Outcome:
     verdict = judge_forward(data, table, times, settings, tolerance=tolerance)
     entries = [
@@ -33,7 +33,7 @@ def run_forward(
     return Outcome(verdict.check_pvalues, entries, [*verdict.notes, *table.notes])
 
 
-def _with_causes(entries: list[Entry], data: Data, table: Table) -> list[Entry]:
+def _with_causes(entries: list[Entry], data: Inputs, table: Table) -> list[Entry]:
     """Name the causes, and put the breaks that have the same one under it."""
     dense = {column.name: column for column in table.columns}
     broken = dict.fromkeys(e["column"] for e in entries if e["column"] in dense)

@@ -13,7 +13,7 @@ from .._display.profiles import Profile
 from .._display.words import verdict_title
 from .._exceptions import warn_if_asserted
 from .._leaks.result import Leaks
-from .._storage import FORMAT_VERSION, Stored, plain
+from .._storage import Stored, plain
 from .outcome import Entry, lone_entry
 from .report import Report
 
@@ -165,7 +165,7 @@ class Audit(Stored):
         (2, False)
         """
         return {
-            "format_version": FORMAT_VERSION,
+            "format_version": 2,
             "passed": self.passed,
             "pvalue": self.pvalue,
             "alpha": self.alpha,

@@ -5,11 +5,11 @@ from typing import Any
 from .._permutation.test import measure
 from .._permutation.workers import one_blas_thread
 from .._schemes.given import sides_of
-from .._table.reading import Data, read_table
+from .._table.reading import Inputs, read_table
 from .diagnosing import STATISTICS
 
 
-def _distance(name: str, data: Data, columns: Any) -> float:
+def _distance(name: str, data: Inputs, columns: Any) -> float:
     layout, labels = sides_of(data)
     with one_blas_thread():
         statistic = STATISTICS[name](read_table(data, columns))
@@ -50,7 +50,7 @@ def lambda_distance(
     >>> round(lambda_distance([[0.0], [2.0]], [[1.0], [3.0]]), 6)
     1.0
     """
-    data = Data.split((X_train, X_test), (y_train, y_test))
+    data = Inputs.split((X_train, X_test), (y_train, y_test))
     data.require_rows(3)
     return _distance("lambda", data, columns)
 
@@ -88,4 +88,4 @@ def ks_distance(
     >>> ks_distance([[1], [2], [3], [4]], [[3], [4]])
     0.5
     """
-    return _distance("ks", Data.split((X_train, X_test), (y_train, y_test)), columns)
+    return _distance("ks", Inputs.split((X_train, X_test), (y_train, y_test)), columns)

@@ -20,7 +20,7 @@ from .._statistics.kolmogorov import KolmogorovSmirnov
 from .._table.groups import group_notes
 from .._table.keys import read_time
 from .._table.model import Column, Table
-from .._table.reading import Data, read_table
+from .._table.reading import Inputs, read_table
 from .breaks import Break, describe_drift
 from .diagnosing import PROFILED_COLUMNS
 from .jump_null import ordinary_ratios
@@ -49,7 +49,7 @@ class ForwardVerdict:
 
 
 def read_forward(
-    data: Data, time: Any, columns: Any, stratify: Any = None, estimator: Any = None
+    data: Inputs, time: Any, columns: Any, stratify: Any = None, estimator: Any = None
 ) -> tuple[Table, Column]:
     """Read a split that was made along time, and refuse what assumes a random one."""
     if stratify is not None and stratify is not False:
@@ -68,7 +68,7 @@ def read_forward(
 
 
 def judge_forward(
-    data: Data,
+    data: Inputs,
     table: Table,
     time: Column,
     settings: Settings,
@@ -124,7 +124,7 @@ def judge_forward(
 
 
 def diagnose_forward(
-    data: Data,
+    data: Inputs,
     table: Table,
     time: Column,
     settings: Settings,
@@ -155,7 +155,7 @@ def diagnose_forward(
     )
 
 
-def _sides_of(data: Data) -> Pair:
+def _sides_of(data: Inputs) -> Pair:
     return np.arange(data.sizes[0]), np.arange(data.sizes[0], data.n_rows)
 
 

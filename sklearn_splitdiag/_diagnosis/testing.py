@@ -8,7 +8,7 @@ from .._limits import check_choice, check_draws
 from .._permutation.settings import Settings
 from .._pilots.refits import Refitter
 from .._schemes.given import read_split
-from .._table.reading import Data
+from .._table.reading import Inputs
 from .diagnosing import STATISTICS, DistanceTest, diagnose_with_refits
 from .forward import diagnose_forward, read_forward
 from .result import Diagnosis
@@ -96,7 +96,9 @@ def diagnose_split(
     check_choice("statistic", statistic, tuple(STATISTICS))
     check_draws("n_refits", n_refits)
     settings = Settings.of(alpha, n_simulations, random_state, n_jobs, verbose)
-    data = Data.split((X_train, X_test), (y_train, y_test), (groups_train, groups_test))
+    data = Inputs.split(
+        (X_train, X_test), (y_train, y_test), (groups_train, groups_test)
+    )
     if time is not None:
         table, times = read_forward(data, time, columns, stratify, estimator)
         return diagnose_forward(data, table, times, settings)

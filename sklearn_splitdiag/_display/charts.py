@@ -1,11 +1,14 @@
-"""A column on the two sides of a split, as a small inline SVG chart."""
+"""Figures as small inline SVG charts, for pages and notebooks."""
 
 from html import escape
+from typing import Any
 
 import numpy as np
 
+from .._findings.figures import Figure
 from .profiles import Profile
-from .words import percent, shorten, spell
+from .score_words import to_precision
+from .words import number, percent, shorten, spell
 
 # In pixels: a chart fits a phone's screen.
 _WIDTH, _LEFT, _RIGHT = 340, 40, 330
@@ -69,10 +72,97 @@ def _curves(profile: Profile) -> tuple[list[str], int]:
     ], _BOTTOM + 20
 
 
-def chart(profile: Profile) -> str:
-    marks, height = (_levels if profile["kind"] == "category" else _curves)(profile)
-    label = escape(f"{profile['name']}, training rows against test rows")
+def span(values: Any, margin: float = 0.04) -> tuple[float, float]:
+    """Give an axis around the finite values. Endless ones then run to its edge."""
+    finite = np.asarray(values)[np.isfinite(values)]
+    low, high = (finite.min(), finite.max()) if finite.size else (0.0, 1.0)
+    room = margin * (high - low) or abs(low) / 10 or 1
+    return float(low - room), float(high + room)
+
+
+def interval_text(rows: np.ndarray) -> list[str]:
+    """Spell lines of value, low and high, all with the digits that the widths allow."""
+    widths = rows[:, 2] - rows[:, 1]
+    width = min(widths[np.isfinite(widths) & (widths > 0)], default=0.0)
+    texts = []
+    for row in rows:
+        value, low, high = to_precision(row.tolist(), width)
+        text = value if np.isnan(row[1]) else f"{value} ({low} to {high})"
+        texts.append("not known" if np.isnan(row[0]) else text)
+    return texts
+
+
+def _intervals(figure: Figure) -> tuple[list[str], int]:
+    numbers = np.array([row[1:] for row in figure["rows"]])
+    ends = span(numbers)
+    positions = np.interp(np.clip(numbers, *ends), ends, (6, _WIDTH - 6))
+    marks = []
+    for row, text in enumerate(interval_text(numbers)):
+        top, (value, low, high) = 12 + row * 36, positions[row]
+        marks += [
+            _text(0, top, shorten(figure["rows"][row][0], 62 - len(text))),
+            _text(_WIDTH, top, text, "end"),
+            f'<path class="axis" d="M0 {top + 11}H{_WIDTH}"/>',
+        ]
+        role = "train" if np.isnan(low) else "test"
+        if not np.isnan(low):
+            marks.append(f'<path class="test" d="M{low:.0f} {top + 11}H{high:.0f}"/>')
+        if not np.isnan(value):
+            marks.append(
+                f'<circle class="{role}" cx="{value:.0f}" cy="{top + 11}" r="4"/>'
+            )
+    bottom = 8 + 36 * len(numbers)
+    return [*marks, _text(_WIDTH / 2, bottom, figure["x_label"], "middle")], bottom + 6
+
+
+def _layers(figure: Figure) -> tuple[list[str], int]:
+    top, bottom, left = _TOP + 10, _BOTTOM + 30, _LEFT + 10
+    across, up = (
+        np.array([value for layer in figure["series"] for value in layer[axis]] or [0])
+        for axis in "xy"
+    )
+
+    def place(x: Any, y: Any) -> tuple[Any, Any]:
+        return (
+            np.interp(x, span(across), (left, _RIGHT)),
+            np.interp(y, span(up), (bottom, top)),
+        )
+
+    marks = [f'<path class="axis" d="M{left} {top}V{bottom}H{_RIGHT}"/>']
+    for layer in figure["series"]:
+        points, role = zip(*place(layer["x"], layer["y"]), strict=True), layer["role"]
+        if layer["style"] == "line":
+            path = "L".join(f"{x:.0f} {y:.0f}" for x, y in points)
+            marks.append(f'<path class="{role}" d="M{path}"/>')
+        else:
+            marks += [
+                f'<circle class="{role}" cx="{x:.0f}" cy="{y:.0f}" r="2"/>'
+                for x, y in points
+            ]
+    for end, anchor in ((np.min, "start"), (np.max, "end")):
+        x, y = place(end(across), end(up))
+        marks += [
+            _text(x, bottom + 13, spell(figure["x_kind"], end(across)), anchor),
+            _text(left - 4, y + 4, number(float(f"{end(up):.3g}")), "end"),
+        ]
+    return [
+        *marks,
+        _text(0, _TOP, shorten(figure["y_label"], 60)),
+        _text(
+            (left + _RIGHT) / 2, bottom + 27, shorten(figure["x_label"], 52), "middle"
+        ),
+    ], bottom + 32
+
+
+def chart(figure: Any) -> str:
+    """Draw a `chart`, `intervals` or a column's profile."""
+    if "type" in figure:
+        draw = _intervals if figure["type"] == "intervals" else _layers
+        (marks, height), label = draw(figure), figure["title"]
+    else:
+        marks, height = (_levels if figure["kind"] == "category" else _curves)(figure)
+        label = f"{figure['name']}, training rows against test rows"
     return (
-        f'<svg role="img" aria-label="{label}" viewBox="0 0 {_WIDTH} {height}">'
+        f'<svg role="img" aria-label="{escape(label)}" viewBox="0 0 {_WIDTH} {height}">'
         f"{''.join(marks)}</svg>"
     )

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable
 from html import escape
+from typing import Any
 
+from .._findings.figures import Figure
 from .charts import chart
 from .profiles import Profile
 from .words import percent
@@ -11,7 +13,8 @@ from .words import percent
 # Colours follow the surrounding text, so that a dark notebook stays legible.
 _STYLE = """<style>
 .splitdiag{font:15px/1.45 system-ui,sans-serif;max-width:62rem;overflow-wrap:anywhere}
-.splitdiag .verdict{border-left:6px solid #2e8b57;padding:.1rem .9rem;margin:1rem 0}
+.splitdiag .verdict{border-left:6px solid #888;padding:.1rem .9rem;margin:1rem 0}
+.splitdiag .holds{border-color:#2e8b57}
 .splitdiag .fails{border-color:#d55e00}
 .splitdiag h1{font-size:1.35rem;margin:.3rem 0}
 .splitdiag h2{font-size:1.05rem;margin:0 0 .4rem}
@@ -25,19 +28,29 @@ _STYLE = """<style>
 .splitdiag summary{cursor:pointer;opacity:.8;margin:.4rem 0}
 .splitdiag code{background:#8882;border-radius:3px;padding:0 .2em}
 .splitdiag li{margin-bottom:.4rem}
+.splitdiag pre{background:#8882;border-radius:3px;padding:.5rem;overflow-x:auto}
+.splitdiag pre code{background:none;padding:0}
 .splitdiag figure{flex:0 1 340px;margin:0}
+.splitdiag figure.main{max-width:480px;margin:1rem 0}
+.splitdiag figure.cells{flex:1 1 100%;min-width:0;margin:.5rem 0}
+.splitdiag .scrolls{overflow-x:auto}
+.splitdiag table{border-collapse:collapse;font-size:.85rem;overflow-wrap:normal}
+.splitdiag td,.splitdiag th{text-align:left;vertical-align:top;padding:.1rem .6rem}
+.splitdiag tr{border-bottom:1px solid #8884}
 .splitdiag small,.splitdiag figcaption{font-size:.8rem;opacity:.8}
 .splitdiag small{white-space:nowrap}
 .splitdiag svg{width:100%;font-size:10.5px;fill:currentColor}
-.splitdiag rect.train{fill:#999}
-.splitdiag rect.test{fill:#1f77b4}
+.splitdiag rect.train,.splitdiag circle.train{fill:#999}
+.splitdiag rect.test,.splitdiag circle.test{fill:#1f77b4}
+.splitdiag circle.mark{fill:#d55e00}
 .splitdiag path{fill:none;stroke-width:2}
 .splitdiag path.train{stroke:#999;stroke-width:3.5}
 .splitdiag path.test{stroke:#1f77b4}
 .splitdiag path.axis{stroke:#8888;stroke-width:1}
-.splitdiag path.gap{stroke:#d55e00;stroke-dasharray:3 2}
+.splitdiag path.gap,.splitdiag path.mark{stroke:#d55e00;stroke-dasharray:3 2}
 .splitdiag i{display:inline-block;width:1.1em;height:.5em;background:#999}
 .splitdiag i.test{background:#1f77b4}
+.splitdiag i.mark{background:#d55e00}
 </style>"""
 
 
@@ -66,7 +79,13 @@ def notes(lines: tuple[str, ...]) -> str:
     return section("Notes", items(map(sentence, lines))) if lines else ""
 
 
-def figure(profile: Profile) -> str:
+def _key(names: Iterable[tuple[str, str]]) -> str:
+    return " ".join(
+        f'<i class="{role}"></i> {escape(name)}' for role, name in names if name
+    )
+
+
+def _profile_caption(profile: Profile) -> str:
     if profile["kind"] == "category":
         caption = "Share of rows in the levels that differ most."
     else:
@@ -74,12 +93,32 @@ def figure(profile: Profile) -> str:
         if any(profile["missing"]):
             train, test = map(percent, profile["missing"])
             caption += f" Missing: {train} of training and {test} of test rows."
-    name = escape(str(profile["name"]))
-    key = '<i class="train"></i> training <i class="test"></i> test'
+    key = _key([("train", "training"), ("test", "test")])
+    return f"{escape(str(profile['name']))}: {key}<br>{caption}"
+
+
+def _table(cells: Figure) -> str:
+    def line(tag: str, row: list[str]) -> str:
+        return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in row)}</tr>"
+
+    rows = "".join(line("td", row) for row in cells["rows"])
     return (
-        f"<figure>{chart(profile)}<figcaption>{name}: "
-        f"{key}<br>{caption}</figcaption></figure>"
+        f'<div class="scrolls"><table>{line("th", cells["header"])}{rows}</table></div>'
     )
+
+
+def figure(shown: Any, is_main: bool = False) -> str:
+    """Draw any `Figure`, with its caption."""
+    if "type" not in shown:
+        caption = _profile_caption(shown)
+    else:
+        key = _key((each["role"], each["name"]) for each in shown.get("series", ()))
+        caption = "<br>".join(filter(None, [key, sentence(shown["title"])]))
+    if shown.get("type") == "cells":
+        body, style = _table(shown), "cells"
+    else:
+        body, style = chart(shown), "main" if is_main else "small"
+    return f'<figure class="{style}">{body}<figcaption>{caption}</figcaption></figure>'
 
 
 def fragment(body: str) -> str:

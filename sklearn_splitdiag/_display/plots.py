@@ -1,6 +1,7 @@
 """What all figures share. Shapes and dashes, not colour, tell things apart."""
 
 import math
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,10 @@ import numpy as np
 GREY, BLUE, RED = "0.68", "#1f5f9f", "#b03a00"
 # Dollar signs in a name are not mathematics.
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+def wrapped(text: str, width: int) -> str:
+    return "\n".join(textwrap.fill(line, width) for line in text.splitlines())
 
 
 def axes_for(

@@ -15,6 +15,11 @@ def percent(share: float) -> str:
     return f"{100 * share:.1g}%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
+def counted(count: int, noun: str) -> str:
+    """Give "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def number(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 

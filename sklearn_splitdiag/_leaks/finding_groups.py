@@ -7,7 +7,7 @@ import numpy as np
 
 from .._permutation.settings import as_random_state
 from .._permutation.workers import Workers, one_blas_thread
-from .._table.reading import Data, read_table
+from .._table.reading import Inputs, read_table
 from .clusters import clusters_if_any
 from .duplicates import Duplicates, one_of_each
 from .entities import candidates, entity_without_y, find_entities
@@ -66,7 +66,7 @@ def find_groups(
     """
     workers = Workers(n_jobs, bool(verbose))
     rng = np.random.default_rng(as_random_state(random_state).randint(2**31, size=4))
-    data = Data.whole(X, y)
+    data = Inputs.whole(X, y)
     data.require_rows()
     rows = Rows.of(read_table(data, columns, allow_text_only=True), data.n_rows)
     groupings = []

@@ -9,7 +9,7 @@ from .._permutation.settings import as_random_state
 from .._permutation.workers import Workers
 from .._pilots.refits import Refitter
 from .._table.keys import read_time
-from .._table.reading import Data, read_table
+from .._table.reading import Inputs, read_table
 from .kinds import KINDS
 from .price import priced
 from .result import Leaks
@@ -79,7 +79,9 @@ def find_leaks(
     """
     workers = Workers(n_jobs, bool(verbose))
     seed = as_random_state(random_state).randint(2**31, size=4).tolist()
-    data = Data.split((X_train, X_test), (y_train, y_test), (groups_train, groups_test))
+    data = Inputs.split(
+        (X_train, X_test), (y_train, y_test), (groups_train, groups_test)
+    )
     data.require_rows()
     table = read_table(data, columns, allow_text_only=True)
     clock = None if time is None else read_time(time, data)

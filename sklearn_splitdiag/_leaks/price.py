@@ -9,7 +9,7 @@ from .._exceptions import quote
 from .._permutation.workers import Workers
 from .._pilots.refits import Refitter
 from .._table.blanking import with_constant_columns
-from .._table.reading import Data
+from .._table.reading import Inputs
 from .families import joined
 from .finding import Finding, Remedy
 from .result import Leaks
@@ -53,8 +53,8 @@ def _splits(
 def priced(
     leaks: Leaks,
     findings: list[Finding],
-    data: Data,
-    refitter_for: Callable[[Data], Refitter],
+    data: Inputs,
+    refitter_for: Callable[[Inputs], Refitter],
     names_are_own: bool,
     rng: np.random.Generator,
     workers: Workers,
@@ -88,7 +88,7 @@ def priced(
                 "hold under that name. Leave it out, and call find_leaks again."
             )
         else:
-            refitter = refitter_for(Data.whole(X, refitter.y))
+            refitter = refitter_for(Inputs.whole(X, refitter.y))
     scores = (
         refitter.score(splits, len(splits), workers)[:, 1] if splits else np.empty(0)
     )

@@ -11,7 +11,7 @@ from .._permutation.workers import Workers, one_blas_thread
 from .._table.containers import row_labels
 from .._table.groups import shared_values
 from .._table.model import Column, Table
-from .._table.reading import Data
+from .._table.reading import Inputs
 from .examples import side_by_side
 from .finding import LEAST_ROWS, LEAST_TEST_ROWS, Finding, Search
 from .held_out import chosen_hold_out
@@ -39,7 +39,7 @@ def check_leaks(leaks: Any) -> tuple[str, ...]:
 
 
 def search_leaks(
-    data: Data,
+    data: Inputs,
     table: Table,
     time: Column | None,
     kinds: Sequence[str],
@@ -58,7 +58,7 @@ def search_leaks(
 
 
 def run(
-    data: Data,
+    data: Inputs,
     table: Table,
     time: Column | None,
     kinds: Sequence[str],
@@ -108,7 +108,7 @@ def run(
     return rows, findings, tuple(k for k in kinds if k in judged), search.notes
 
 
-def _obstacle(search: Search, data: Data) -> str | None:
+def _obstacle(search: Search, data: Inputs) -> str | None:
     """Say why the kinds that need y cannot be judged."""
     if data.y is None:
         return "No y was given"
@@ -129,7 +129,7 @@ def _obstacle(search: Search, data: Data) -> str | None:
 
 
 def report(
-    data: Data,
+    data: Inputs,
     rows: Rows | None,
     findings: list[Finding],
     kinds: tuple[str, ...],

@@ -15,7 +15,7 @@ from sklearn.utils import get_tags
 from .._permutation.workers import Workers
 from .._schemes.layout import Parts
 from .._table.containers import take_rows
-from .._table.reading import Data
+from .._table.reading import Inputs
 from .._table.stacking import stack_rows
 from .scoring import Scoring, call_with_target
 
@@ -29,7 +29,7 @@ class Refitter:
     def __init__(
         self,
         estimator: Any,
-        data: Data,
+        data: Inputs,
         scoring: Any,
         n_parameters: int | None,
         error_score: Any,

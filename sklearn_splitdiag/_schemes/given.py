@@ -9,7 +9,7 @@ import numpy as np
 from .._exceptions import quote
 from .._table.groups import Groups, group_notes, shared_values
 from .._table.model import Table
-from .._table.reading import Data, read_table
+from .._table.reading import Inputs, read_table
 from .base import Scheme
 from .holdout import Holdout
 from .layout import TEST, TRAIN, Layout
@@ -58,13 +58,13 @@ class GivenSplit:
         return notes
 
 
-def sides_of(data: Data) -> tuple[Layout, np.ndarray]:
+def sides_of(data: Inputs) -> tuple[Layout, np.ndarray]:
     """Give the layout and the part numbers of pooled rows, training rows first."""
     layout = Holdout(data.sizes)
     return layout, np.repeat(np.arange(2, dtype=layout.label_dtype), data.sizes)
 
 
-def read_split(data: Data, columns: Any, stratify: Any) -> tuple[Table, GivenSplit]:
+def read_split(data: Inputs, columns: Any, stratify: Any) -> tuple[Table, GivenSplit]:
     data.require_rows()
     table = read_table(data, columns)
     by = read_stratify(stratify, data, takes_arrays=True)

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from .._table import containers
 from .._table.model import Column
-from .._table.reading import Data, per_side, read_columns, read_targets
+from .._table.reading import Inputs, per_side, read_columns, read_targets
 from .._table.stacking import stack_rows
 from .allocation import Strata
 from .integers import may_be_labels
@@ -85,7 +85,7 @@ class StratifyBy:
 
 
 def read_stratify(
-    stratify: Any, data: Data, *, takes_arrays: bool
+    stratify: Any, data: Inputs, *, takes_arrays: bool
 ) -> StratifyBy | None:
     """Find the columns that `stratify` means: y, columns of X, or its own values."""
     if stratify is None or isinstance(stratify, bool | np.bool_):
@@ -116,7 +116,7 @@ def read_stratify(
     return StratifyBy.of(sides, "stratify", read)
 
 
-def _are_names(stratify: Any, data: Data) -> bool:
+def _are_names(stratify: Any, data: Inputs) -> bool:
     if np.isscalar(stratify):
         return True
     if not isinstance(stratify, list | tuple | pd.Index):

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from .._exceptions import quote
-from .._table.reading import Data
+from .._table.reading import Inputs
 from .assessing import Scored, assess, score_model
 from .cautions import cautions
 from .comparison import ModelComparison
@@ -76,7 +76,7 @@ random_state
     if not models:
         raise ValueError("models is empty. Pass at least one fitted model, by name.")
     holdout = Holdout(
-        Data.split((X_train, X_test), (y_train, y_test), (groups_train, groups_test)),
+        Inputs.split((X_train, X_test), (y_train, y_test), (groups_train, groups_test)),
         time=time,
         stratify=stratify,
         correct=correct,

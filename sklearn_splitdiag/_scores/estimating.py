@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from .._table.reading import Data
+from .._table.reading import Inputs
 from .assessing import ByInfluence, assess, score_model
 from .cautions import cautions
 from .estimate import ScoreEstimate
@@ -89,7 +89,7 @@ def estimate_score(
     (0.36, 0.5, True)
     """
     holdout = Holdout(
-        Data.split((X_train, X_test), (y_train, y_test), (groups_train, groups_test)),
+        Inputs.split((X_train, X_test), (y_train, y_test), (groups_train, groups_test)),
         time=time,
         stratify=stratify,
         correct=correct,

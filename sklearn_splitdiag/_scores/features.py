@@ -8,7 +8,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 
 from .._table.containers import as_columns
 from .._table.model import Column
-from .._table.reading import Data, read_table
+from .._table.reading import Inputs, read_table
 
 # Texts are reduced to 64 components, which more buckets than this hardly change.
 _BUCKETS = 2**14
@@ -20,7 +20,7 @@ def _words(X: Any) -> Any:
     return sparse.hstack([hashing.transform(texts) for texts in columns])
 
 
-def read_features(data: Data) -> list[Column]:
+def read_features(data: Inputs) -> list[Column]:
     """Read X as a table or, where it is nothing but text, as its words."""
     table = read_table(data, use_target=False, allow_text_only=True)
     if table.text and not table.features:

@@ -15,7 +15,7 @@ from .._schemes.strata import read_stratify
 from .._table import containers
 from .._table.coding import code_columns, standardise
 from .._table.keys import read_time
-from .._table.reading import Data
+from .._table.reading import Inputs
 from . import randomness
 from .features import read_features
 from .intervals import Units
@@ -32,7 +32,7 @@ class Holdout:
 
     def __init__(
         self,
-        data: Data,
+        data: Inputs,
         *,
         time: Any = None,
         stratify: Any = None,

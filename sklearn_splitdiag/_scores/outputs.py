@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from .._table.containers import as_columns
-from .._table.reading import Data
+from .._table.reading import Inputs
 from .scorers import Metric
 
 # Rows × columns of y, above which the five pilots' predictions pass a gigabyte.
@@ -22,7 +22,7 @@ def _cells(values: Any) -> list[np.ndarray]:
 class Targets:
     """The pooled y, read as amounts or as classes, whichever a metric takes it for."""
 
-    def __init__(self, data: Data) -> None:
+    def __init__(self, data: Inputs) -> None:
         self.n_train, self.columns = data.sizes[0], []
         if data.y is None or any(map(sparse.issparse, data.y)):
             return

@@ -18,7 +18,7 @@ from .._schemes.holdout import Holdout
 from .._schemes.layout import Layout, Pair, Parts
 from .._schemes.strata import read_stratify
 from .._table.keys import read_time
-from .._table.reading import Data, read_table
+from .._table.reading import Inputs, read_table
 from .criteria import CRITERIA
 
 _CHOSEN = (
@@ -80,7 +80,7 @@ class ChosenByTime:
 
 
 def choose_by_time(
-    options: Options, data: Data, time: Any, cut: Callable[[Timeline], Parts]
+    options: Options, data: Inputs, time: Any, cut: Callable[[Timeline], Parts]
 ) -> ChosenByTime:
     check_choice("criterion", options.criterion, tuple(CRITERIA))
     for option, is_set in (
@@ -121,7 +121,7 @@ def _settings(options: Options, state: Any) -> Settings:
 
 def choose(
     options: Options,
-    data: Data,
+    data: Inputs,
     lay_out: Callable[[int], Layout],
     n_splits: int = 1,
     *,

@@ -19,7 +19,7 @@ from .._schemes.holdout import Holdout
 from .._schemes.layout import Parts
 from .._schemes.strata import StratifyBy, read_stratify
 from .._table.containers import numbered
-from .._table.reading import Data, read_table
+from .._table.reading import Inputs, read_table
 from .comparison import SplitterComparison
 from .forward import time_of
 from .hashed import HashSplit, key_groups
@@ -91,7 +91,7 @@ def compare_splitters(
     check_choice("statistic", statistic, tuple(STATISTICS))
     named = _named(splitters)
     settings = Settings.of(alpha, n_simulations, random_state, n_jobs, verbose)
-    data = Data.whole(X, y, groups)
+    data = Inputs.whole(X, y, groups)
     data.require_rows()
     by = read_stratify(stratify, data, takes_arrays=True)
     tests = _Tests(data, columns, settings)
@@ -137,7 +137,7 @@ def compare_splitters(
 class _Tests:
     """Both tests on one table. Splits that have the same null share its simulations."""
 
-    def __init__(self, data: Data, columns: Any, settings: Settings) -> None:
+    def __init__(self, data: Inputs, columns: Any, settings: Settings) -> None:
         self.data, self.columns, self.settings = data, columns, settings
         self.table = read_table(data, columns)
         self.prepared = {

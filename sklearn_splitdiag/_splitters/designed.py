@@ -19,7 +19,7 @@ from .._schemes.holdout import Holdout
 from .._schemes.layout import TEST, TRAIN, Layout
 from .._storage import Stored
 from .._table.reading import (
-    Data,
+    Inputs,
     read_columns,
     read_table,
     read_targets,
@@ -37,7 +37,7 @@ class DesignedSplitter(Stored, BaseCrossValidator):
     _is_quadratic: ClassVar[bool] = True
 
     @abstractmethod
-    def _training_rows(self, data: Data, layout: Layout) -> np.ndarray: ...
+    def _training_rows(self, data: Inputs, layout: Layout) -> np.ndarray: ...
 
     def split(
         self, X: Any, y: Any = None, groups: Any = None
@@ -59,7 +59,7 @@ class DesignedSplitter(Stored, BaseCrossValidator):
             Row positions. The training rows are in a fixed, shuffled order.
         """
         refuse_placeholders(X, groups)
-        data = Data.whole(X, y)
+        data = Inputs.whole(X, y)
         if self._is_quadratic:
             _limits.DESIGNED_ROWS.check(data.n_rows, "X")
         data.require_rows(2)
@@ -85,7 +85,7 @@ class ByDistance(DesignedSplitter):
     metric: str = "euclidean"
     columns: Any = None
 
-    def _features(self, data: Data) -> Points:
+    def _features(self, data: Inputs) -> Points:
         table = read_table(data, self.columns, use_target=False)
         return table_points(table, self.metric)
 
@@ -114,7 +114,7 @@ class KennardStoneSplit(ByDistance):
     array([1])
     """
 
-    def _training_rows(self, data: Data, layout: Layout) -> np.ndarray:
+    def _training_rows(self, data: Inputs, layout: Layout) -> np.ndarray:
         return farthest.kennard_stone([self._features(data)], layout.sizes[TRAIN])
 
 
@@ -138,7 +138,7 @@ class SPXYSplit(ByDistance):
     array([3])
     """
 
-    def _training_rows(self, data: Data, layout: Layout) -> np.ndarray:
+    def _training_rows(self, data: Inputs, layout: Layout) -> np.ndarray:
         if data.y is None:
             raise ValueError("SPXYSplit requires y. Pass it, or use KennardStoneSplit.")
         # Whole numbers are amounts here, however few: 1 is nearer to 2 than to 9.
@@ -165,7 +165,7 @@ class DuplexSplit(ByDistance):
     array([1, 3])
     """
 
-    def _training_rows(self, data: Data, layout: Layout) -> np.ndarray:
+    def _training_rows(self, data: Inputs, layout: Layout) -> np.ndarray:
         return farthest.duplex(self._features(data), layout.sizes[TRAIN])
 
 
@@ -197,7 +197,7 @@ class SupportPointSplit(DesignedSplitter):
     columns: Any = None
     random_state: Any = None
 
-    def _training_rows(self, data: Data, layout: Layout) -> np.ndarray:
+    def _training_rows(self, data: Inputs, layout: Layout) -> np.ndarray:
         rng = np.random.default_rng(
             as_random_state(self.random_state).randint(2**31, size=4)
         )
@@ -234,7 +234,7 @@ class AdversarialSplit(DesignedSplitter):
 
     _is_quadratic = False
 
-    def _training_rows(self, data: Data, layout: Layout) -> np.ndarray:
+    def _training_rows(self, data: Inputs, layout: Layout) -> np.ndarray:
         _limits.check_choice("end", self.end, ("high", "low"))
         if self.by is not None:
             columns = read_columns(data.X, "X", self.by, "by")
@@ -287,7 +287,7 @@ class ClusterSplit(DesignedSplitter):
 
     _is_quadratic = False
 
-    def _training_rows(self, data: Data, layout: Layout) -> np.ndarray:
+    def _training_rows(self, data: Inputs, layout: Layout) -> np.ndarray:
         usual = min(
             int(np.clip(4 * data.n_rows // layout.smallest, 10, 100)), data.n_rows
         )

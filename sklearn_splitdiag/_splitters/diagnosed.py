@@ -13,7 +13,7 @@ from .._diagnosis.result import Diagnosis
 from .._schemes.folds import Folds
 from .._schemes.holdout import Holdout
 from .._storage import Stored
-from .._table.reading import Data
+from .._table.reading import Inputs
 from .choosing import Chosen, ChosenByTime, Options, choose
 
 
@@ -24,7 +24,7 @@ class DiagnosedSplitter(Stored, Options, BaseCrossValidator):
     __metadata_request__split = {"groups": True}  # noqa: RUF012
 
     @abstractmethod
-    def _choose(self, data: Data) -> Chosen | ChosenByTime: ...
+    def _choose(self, data: Inputs) -> Chosen | ChosenByTime: ...
 
     def split(
         self, X: Any, y: Any = None, groups: Any = None
@@ -48,7 +48,7 @@ class DiagnosedSplitter(Stored, Options, BaseCrossValidator):
             with ``time=``.
         """
         # Not a generator: joblib work between yields would hang `cross_validate`.
-        return self._choose(Data.whole(X, y, groups)).pairs()
+        return self._choose(Inputs.whole(X, y, groups)).pairs()
 
     def diagnose(self, X: Any, y: Any = None, groups: Any = None) -> list[Diagnosis]:
         """Choose the splits as `split` does, and describe each. Nothing is stored.
@@ -66,7 +66,7 @@ class DiagnosedSplitter(Stored, Options, BaseCrossValidator):
             By KS for ``criterion="ks"``, by earlier cuts with ``time=``, and otherwise
             by Λ.
         """
-        return self._choose(Data.whole(X, y, groups)).diagnoses()
+        return self._choose(Inputs.whole(X, y, groups)).diagnoses()
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Give the number of splits. The arguments are ignored."""
@@ -107,7 +107,7 @@ class DiagnosedShuffleSplit(DiagnosedSplitter):
     test_size: float | None = None
     train_size: float | None = None
 
-    def _choose(self, data: Data) -> Chosen:
+    def _choose(self, data: Inputs) -> Chosen:
         sizes = partial(
             Holdout.of,
             test_size=self.test_size,
@@ -145,5 +145,5 @@ class DiagnosedKFold(DiagnosedSplitter):
 
     n_splits: int = 5
 
-    def _choose(self, data: Data) -> Chosen:
+    def _choose(self, data: Inputs) -> Chosen:
         return choose(self, data, partial(Folds.of, n_splits=self.n_splits))

@@ -13,7 +13,7 @@ from .._schemes.forward import Timeline, row_order
 from .._storage import Stored
 from .._table.keys import has_zone, read_time
 from .._table.model import Column
-from .._table.reading import Data
+from .._table.reading import Inputs
 from .holdouts import DiagnosedTrainTestSplit
 
 
@@ -83,7 +83,7 @@ class ForwardSplit(Stored, BaseCrossValidator):
         iterator of (train, test)
             Row positions, in time order.
         """
-        return iter(self._folds(self._timeline(Data.whole(X, y, groups))))
+        return iter(self._folds(self._timeline(Inputs.whole(X, y, groups))))
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Give the number of splits. The arguments are ignored."""
@@ -110,7 +110,7 @@ class ForwardSplit(Stored, BaseCrossValidator):
         >>> X = pd.DataFrame({"date": pd.date_range("2023-01-01", "2023-12-31")})
         >>> ax = ForwardSplit(time="date", test_size="1M", gap="7D").plot(X)
         """
-        timeline = self._timeline(Data.whole(X, y, groups))
+        timeline = self._timeline(Inputs.whole(X, y, groups))
         time = timeline.time
         if time.kind == "date":
             since = (time.values * 1e6).astype("timedelta64[us]")
@@ -122,12 +122,12 @@ class ForwardSplit(Stored, BaseCrossValidator):
         label = f"{time.name}{' (days)' * (time.kind == 'duration')}"
         return plot_folds(places, self._folds(timeline), label, ax)
 
-    def _time(self, data: Data) -> Column:
+    def _time(self, data: Inputs) -> Column:
         if self.time is None:
             return row_order(data.n_rows)
         return read_time(self.time, data, takes_arrays=False)
 
-    def _timeline(self, data: Data) -> Timeline:
+    def _timeline(self, data: Inputs) -> Timeline:
         time = self._time(data)
         if self.label_end is None:
             return Timeline(time, data.coded_groups)
@@ -156,7 +156,7 @@ class ForwardSplit(Stored, BaseCrossValidator):
         return timeline.folds(n_splits, self.test_size, self.gap, self.max_train_size)
 
 
-def time_of(splitter: Any, data: Data) -> Column | None:
+def time_of(splitter: Any, data: Inputs) -> Column | None:
     """Give the time that a splitter cuts along, or None if it does not cut so."""
     if isinstance(splitter, DiagnosedTrainTestSplit) and splitter.time is not None:
         return read_time(splitter.time, data)

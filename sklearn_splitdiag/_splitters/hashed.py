@@ -14,7 +14,7 @@ from .._exceptions import SplitError, quote, warn
 from .._storage import Stored
 from .._table.groups import Groups
 from .._table.keys import read_key
-from .._table.reading import Data
+from .._table.reading import Inputs
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -82,7 +82,7 @@ class HashSplit(Stored, BaseCrossValidator):
             )
         if not isinstance(self.salt, str):
             raise ValueError(f"salt must be a string; got {self.salt!r}.")
-        data = Data.whole(X, y, groups)
+        data = Inputs.whole(X, y, groups)
         codes, keys = key_groups(self, data)
         hashes = _hashes(keys.tolist(), self.salt)[codes]
         in_test = hashes < np.uint64(math.ceil(float(self.test_size) * 2**64))
@@ -111,7 +111,7 @@ class HashSplit(Stored, BaseCrossValidator):
             )
 
 
-def key_groups(splitter: HashSplit, data: Data) -> Groups:
+def key_groups(splitter: HashSplit, data: Inputs) -> Groups:
     """Give the rows that a splitter keeps together: those that share a key."""
     if splitter.key is None:
         raise ValueError(

@@ -12,7 +12,7 @@ from .._schemes.forward import Timeline
 from .._schemes.holdout import Holdout, ThreeWay
 from .._schemes.layout import Parts
 from .._table.containers import check_rows, take_rows
-from .._table.reading import Data
+from .._table.reading import Inputs
 from .choosing import Chosen, ChosenByTime, Options, choose, choose_by_time
 from .diagnosed import DiagnosedSplitter
 
@@ -20,12 +20,12 @@ from .diagnosed import DiagnosedSplitter
 Size: TypeAlias = float | str | timedelta | BaseOffset
 
 
-def _read_arrays(arrays: tuple[Any, ...], groups: Any) -> Data:
+def _read_arrays(arrays: tuple[Any, ...], groups: Any) -> Inputs:
     if not arrays:
         raise ValueError(
             "At least one array is required: pass X, and y if there is one."
         )
-    data = Data.whole(arrays[0], arrays[1] if len(arrays) > 1 else None, groups)
+    data = Inputs.whole(arrays[0], arrays[1] if len(arrays) > 1 else None, groups)
     for number, array in enumerate(arrays[2:], start=3):
         if array is not None:
             check_rows(array, f"array {number}", data.n_rows, "X")
@@ -79,7 +79,7 @@ class DiagnosedTrainTestSplit(DiagnosedSplitter):
     time: Any = None
     _last: Chosen | ChosenByTime | Diagnosis | None = field(default=None, init=False)
 
-    def _choose(self, data: Data) -> Chosen | ChosenByTime:
+    def _choose(self, data: Inputs) -> Chosen | ChosenByTime:
         sizes: dict[str, Any] = {
             "test_size": self.test_size,
             "train_size": self.train_size,

@@ -20,13 +20,13 @@ from .containers import Cells
 from .kinds import read_column
 from .matching import find_positions
 from .model import Column
-from .reading import Data, per_side
+from .reading import Inputs, per_side
 
 _LOCAL_MIDNIGHT = r"[T ]00:00:00[+-]\d\d:?\d\d$"
 
 
 def read_time(
-    time: Any, data: Data, *, takes_arrays: bool = True, option: str = "time"
+    time: Any, data: Inputs, *, takes_arrays: bool = True, option: str = "time"
 ) -> Column:
     """Give each pooled row's time, as a date, a duration or a number.
 
@@ -47,7 +47,7 @@ def read_time(
     return column
 
 
-def has_zone(time: Any, data: Data, option: str) -> bool:
+def has_zone(time: Any, data: Inputs, option: str) -> bool:
     """Whether a column of dates says which time zone it is in."""
     cells = _find(time, data, option, takes_arrays=False)[1][0]
     return _zone(_as_moments(cells, at_end=False)) is not None
@@ -82,7 +82,7 @@ def _refuse_month_dot_year(column: Column, subject: str) -> None:
         )
 
 
-def read_key(key: Any, data: Data) -> tuple[np.ndarray, list[str]]:
+def read_key(key: Any, data: Inputs) -> tuple[np.ndarray, list[str]]:
     """Number the rows' keys, and spell each in the one way that is hashed."""
     name, (cells,) = _find(key, data, "key", takes_arrays=False)
     subject = f"key column {name!r}"
@@ -139,7 +139,7 @@ def _spell_key(value: Any, subject: str) -> str:
 
 
 def _find(
-    wanted: Any, data: Data, option: str, takes_arrays: bool
+    wanted: Any, data: Inputs, option: str, takes_arrays: bool
 ) -> tuple[Hashable, list[Cells]]:
     """Give the name, and each side's cells, of a column or of values passed instead."""
     names = containers.column_names(data.X[0]) or []
@@ -255,7 +255,7 @@ def _from_levels(column: Column, subject: str) -> Column:
 
 
 def _require_present(
-    is_missing: np.ndarray, data: Data, subject: str, remedy: str
+    is_missing: np.ndarray, data: Inputs, subject: str, remedy: str
 ) -> None:
     if not (missing := np.flatnonzero(is_missing)).size:
         return

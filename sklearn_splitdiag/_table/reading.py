@@ -25,7 +25,7 @@ from .stacking import stack_at_one_precision
 
 
 @dataclass(frozen=True, eq=False)
-class Data:
+class Inputs:
     """The caller's arguments: one entry for a whole table, or two for a split."""
 
     X: tuple[Any, ...]
@@ -34,7 +34,7 @@ class Data:
     sizes: tuple[int, ...]
 
     @classmethod
-    def whole(cls, X: Any, y: Any = None, groups: Any = None) -> "Data":
+    def whole(cls, X: Any, y: Any = None, groups: Any = None) -> "Inputs":
         refuse_placeholders(X, groups)
         return cls._checked([X], [y], [groups])
 
@@ -44,13 +44,13 @@ class Data:
         X: tuple[Any, Any],
         y: tuple[Any, Any] = (None, None),
         groups: tuple[Any, Any] = (None, None),
-    ) -> "Data":
+    ) -> "Inputs":
         return cls._checked(X, y, groups)
 
     @classmethod
     def _checked(
         cls, X: Sequence[Any], y: Sequence[Any], groups: Sequence[Any]
-    ) -> "Data":
+    ) -> "Inputs":
         names = side_names("X", X)
         sizes = tuple(map(containers.count_rows, X, names))
         for name, size in zip(names, sizes, strict=True):
@@ -110,7 +110,7 @@ def per_side(
 
 
 def read_table(
-    data: Data,
+    data: Inputs,
     columns: Any = None,
     *,
     use_target: bool = True,
@@ -170,7 +170,7 @@ def read_table(
     )
 
 
-def _apply(columns: Any, data: Data) -> tuple[Sequence[Any], Any, list[str]]:
+def _apply(columns: Any, data: Inputs) -> tuple[Sequence[Any], Any, list[str]]:
     """Call a function given as `columns`. Give the sides, the choice and any notes."""
     if not callable(columns):
         return data.X, columns, []

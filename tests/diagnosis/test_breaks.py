@@ -15,7 +15,7 @@ import sklearn_splitdiag as sd
 from sklearn_splitdiag._diagnosis.forward import judge_forward, read_forward
 from sklearn_splitdiag._diagnosis.placebo import Cuts
 from sklearn_splitdiag._permutation.settings import Settings
-from sklearn_splitdiag._table.reading import Data
+from sklearn_splitdiag._table.reading import Inputs
 
 
 def series(seed=0, n=500, per_date=1):
@@ -37,7 +37,7 @@ def series(seed=0, n=500, per_date=1):
 
 
 def judge(X, cut=400, tolerance=0.0, start=None):
-    data = Data.split((X[:cut], X[start or cut :]))
+    data = Inputs.split((X[:cut], X[start or cut :]))
     table, time = read_forward(data, "date", None)
     options = Settings.of(0.05, 999, 0, None, False)
     return judge_forward(data, table, time, options, tolerance=tolerance)

@@ -17,7 +17,7 @@ from sklearn_splitdiag import audit_split, find_groups, find_leaks
 from sklearn_splitdiag._leaks.kinds import KINDS, Kind
 from sklearn_splitdiag._leaks.search import check_leaks, search_leaks
 from sklearn_splitdiag._permutation.workers import Workers
-from sklearn_splitdiag._table.reading import Data, read_table
+from sklearn_splitdiag._table.reading import Inputs, read_table
 
 NAME = "<b>$q_$"
 
@@ -139,7 +139,7 @@ def test_the_audits_option():
 def in_audit(kinds):
     X, y, ids = panel()
     X_train, X_test, y_train, y_test = split(X.assign(q=ids), y)
-    data = Data.split((X_train, X_test), (y_train, y_test))
+    data = Inputs.split((X_train, X_test), (y_train, y_test))
     return search_leaks(data, read_table(data), None, kinds, 0, Workers())
 
 

@@ -14,7 +14,7 @@ from sklearn_splitdiag import SplitWarning, estimate_score
 from sklearn_splitdiag._pilots.predictions import predict_rows
 from sklearn_splitdiag._scores.estimating import estimate_on
 from sklearn_splitdiag._scores.holdout import Holdout
-from sklearn_splitdiag._table.reading import Data
+from sklearn_splitdiag._table.reading import Inputs
 
 MSE = "neg_mean_squared_error"
 
@@ -63,7 +63,7 @@ def test_easy_test_rows_are_marked_down(edges, scorings):
     order = np.append(hard, np.setdiff1d(np.arange(600), hard))
     y = y if edges is None else np.digitize(y, edges)
     model, *split = fitted(X[order], y[order], 500)
-    holdout = Holdout(Data.split(split[:2], split[2:]), random_state=0)
+    holdout = Holdout(Inputs.split(split[:2], split[2:]), random_state=0)
     for scoring in scorings.split():
         e = estimate_on(holdout, model, scoring)
         assert e.score == get_scorer(scoring)(model, split[1], split[3])

@@ -12,7 +12,7 @@ from tables import continuous, mixed, real, regression
 from sklearn_splitdiag import DiagnosedKFold, DiagnosedShuffleSplit, ks_distance
 from sklearn_splitdiag._pilots import losses as pilots
 from sklearn_splitdiag._splitters.balancing_variables import BalancingVariables
-from sklearn_splitdiag._table.reading import Data, read_table
+from sklearn_splitdiag._table.reading import Inputs, read_table
 
 
 def balanced(n_splits=1, **options):
@@ -110,7 +110,7 @@ def test_pilots_score_every_row_and_none_whose_group_they_saw(pilot, n, group_si
 
 
 def test_a_groups_traits_are_the_sum_of_its_rows():
-    table, losses = read_table(Data.whole(mixed())), continuous(200, 2) ** 2
+    table, losses = read_table(Inputs.whole(mixed())), continuous(200, 2) ** 2
     groups = np.arange(200) % 30
     rows = BalancingVariables(table, np.arange(200), losses, 40).of_units(
         np.arange(200)

@@ -17,7 +17,7 @@ from sklearn.model_selection import GridSearchCV
 
 import sklearn_splitdiag as sd
 from sklearn_splitdiag._table.keys import read_key
-from sklearn_splitdiag._table.reading import Data
+from sklearn_splitdiag._table.reading import Inputs
 
 
 def held_out(X, **options):
@@ -70,7 +70,7 @@ def test_the_rule_is_the_documented_one(keys, salt, share):
 def test_pinned_spellings(cell, spelled):
     for dtype in (None, object, "category"):
         X = pd.DataFrame({"id": pd.Series([cell], dtype=dtype)})
-        assert read_key("id", Data.whole(X))[1] == [spelled]
+        assert read_key("id", Inputs.whole(X))[1] == [spelled]
 
 
 def test_every_container_and_type_gives_one_split():

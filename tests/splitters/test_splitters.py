@@ -30,7 +30,7 @@ from sklearn_splitdiag._schemes.building import build_scheme
 from sklearn_splitdiag._schemes.folds import Folds
 from sklearn_splitdiag._schemes.given import GivenSplit
 from sklearn_splitdiag._schemes.holdout import Holdout, ThreeWay
-from sklearn_splitdiag._table.reading import Data, read_table
+from sklearn_splitdiag._table.reading import Inputs, read_table
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_the_null_is_simulated_once_and_only_if_needed(
 )
 def test_stopping_early_decides_as_the_whole_null_does(layout):
     table, scheme = (
-        read_table(Data.whole(continuous())),
+        read_table(Inputs.whole(continuous())),
         build_scheme(layout, None, None),
     )
     settings = Settings.of(0.2, 999, 0, None, False)
@@ -120,7 +120,7 @@ def test_stopping_early_decides_as_the_whole_null_does(layout):
 
 def test_stopping_on_lower_bounds_decides_alike_on_a_long_table():
     table, scheme = (
-        read_table(Data.whole(continuous(6000))),
+        read_table(Inputs.whole(continuous(6000))),
         build_scheme(Holdout((4500, 1500)), None, None),
     )
     make = partial(

@@ -24,7 +24,7 @@ from sklearn_splitdiag._statistics.histograms import (
 from sklearn_splitdiag._statistics.kolmogorov import KolmogorovSmirnov
 from sklearn_splitdiag._statistics.mahalanobis import Lambda
 from sklearn_splitdiag._statistics.sorting import sort
-from sklearn_splitdiag._table.reading import Data, read_table
+from sklearn_splitdiag._table.reading import Inputs, read_table
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -54,7 +54,7 @@ def sides(X, batch):
 def test_lambda_is_the_definition(seed, n, p, digits, leaves_rows_out):
     X = np.random.default_rng(seed).lognormal(size=(n, p)).round(digits)
     batch = random_batch(np.random.default_rng(seed), n, 3, leaves_rows_out)
-    fast = Lambda(read_table(Data.whole(X))).evaluate(batch)
+    fast = Lambda(read_table(Inputs.whole(X))).evaluate(batch)
     assert fast == pytest.approx(
         [literal.lambda_(*s) for s in sides(X, batch)], rel=1e-9
     )
@@ -62,7 +62,7 @@ def test_lambda_is_the_definition(seed, n, p, digits, leaves_rows_out):
 
 def test_single_precision_is_far_below_the_nulls_spread():
     X = np.exp(continuous(20_000, 5) / 3)
-    statistic = Lambda(read_table(Data.whole(X)))
+    statistic = Lambda(read_table(Inputs.whole(X)))
     mask = (np.random.default_rng(0).random((len(X), 64)) < 0.2).astype(np.uint8)
     double, single = (
         statistic.evaluate(Batch(mask, None, flag)) for flag in (False, True)
@@ -81,7 +81,7 @@ def test_ks_is_the_definition(seed, n, digits, zeros, leaves_rows_out):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(n, 3)).round(digits) * (rng.random((n, 3)) >= zeros)
     batch = random_batch(rng, n, 5, leaves_rows_out)
-    fast = KolmogorovSmirnov(read_table(Data.whole(X))).evaluate(batch)
+    fast = KolmogorovSmirnov(read_table(Inputs.whole(X))).evaluate(batch)
     slow = [literal.ks_by_column(*pair).max() for pair in sides(X, batch)]
     assert fast == pytest.approx(slow, abs=1e-14)
 
@@ -227,7 +227,7 @@ def test_the_radix_sort_is_a_sort(seed, scale, offset):
 @given(seeds, st.booleans())
 @settings(max_examples=10)
 def test_lambdas_lower_bound_is_below_it_and_close(seed, single):
-    statistic = Lambda(read_table(Data.whole(continuous(6000, 4, seed))))
+    statistic = Lambda(read_table(Inputs.whole(continuous(6000, 4, seed))))
     masks = random_batch(np.random.default_rng(seed), 6000, 16).test
     for batch in (Batch(masks, None, single), Batch(1 - masks, None, single)):
         gaps = statistic.evaluate(batch) - statistic.lower_bound().evaluate(batch)

@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 from sklearn_splitdiag._table.keys import read_time
-from sklearn_splitdiag._table.reading import Data
+from sklearn_splitdiag._table.reading import Inputs
 
 DAYS = pd.Series(pd.to_datetime(["2021-03-02", "2021-03-01", "2021-03-05"]))
 ZONED = DAYS.dt.tz_localize("Asia/Tokyo")
@@ -35,7 +35,7 @@ SPELLINGS = {
 
 @pytest.mark.parametrize("name", SPELLINGS)
 def test_every_spelling_of_dates_reads_alike_and_keeps_its_clock(name):
-    time = read_time("t", Data.whole(SPELLINGS[name]))
+    time = read_time("t", Inputs.whole(SPELLINGS[name]))
     assert (time.kind, time.values.tolist()) == ("date", [86_400, 0, 4 * 86_400])
     assert time.origin.tz_localize(None) == pd.Timestamp("2021-03-01")
 
@@ -51,12 +51,12 @@ def test_every_spelling_of_dates_reads_alike_and_keeps_its_clock(name):
     ],
 )
 def test_years_are_numbers(X, time):
-    assert read_time(time, Data.whole(X)).values.tolist() == [2001, 1999, 2000]
+    assert read_time(time, Inputs.whole(X)).values.tolist() == [2001, 1999, 2000]
 
 
 def test_two_sides_are_pooled_by_name_or_from_a_pair():
     train = pd.DataFrame({"t": [1, 2], "x": 0})
-    data = Data.split((train, train[["x", "t"]] + 2))
+    data = Inputs.split((train, train[["x", "t"]] + 2))
     for time in ("t", 0, ([1, 2], np.array([3, 4]))):
         assert read_time(time, data).values.tolist() == [1, 2, 3, 4]
     with pytest.raises(ValueError, match=r"\(train, test\) pair"):
@@ -79,4 +79,4 @@ def test_two_sides_are_pooled_by_name_or_from_a_pair():
 )
 def test_errors_name_the_cause(cells, time, message):
     with pytest.raises(ValueError, match=message):
-        read_time(time, Data.whole(pd.DataFrame({"t": cells})), takes_arrays=False)
+        read_time(time, Inputs.whole(pd.DataFrame({"t": cells})), takes_arrays=False)

@@ -1,0 +1,87 @@
+"""One thing that is wrong, be it found by a check or by a search for leaks."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+import numpy as np
+
+from .._schemes.split import Split
+from .figures import Figure
+
+# Rows whose labels a result keeps.
+_STORED_ROWS = 1000
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Finding:
+    """What happened (`fact`), what it does to the score (`harm`), and the `remedy`.
+
+    `kind` is the check or the kind of leak, and `cause` the likeliest reason, if one
+    shows. `size` is about the share of rows at fault, and `effect` the difference in
+    the check's own unit. `code` is the remedy as Python. `rows` are positions in the
+    dataset, and `pairs` has lines of a test row and a training row.
+
+    `evidence` is for the resolver, and `cure` says how to close a leak. A result keeps
+    neither, and keeps rows by their labels: see `detached`.
+    """
+
+    kind: str
+    fact: str
+    harm: str = ""
+    remedy: str = ""
+    code: str = ""
+    title: str = ""
+    cause: str | None = None
+    columns: tuple[Hashable, ...] = ()
+    size: float = math.nan
+    effect: float = math.nan
+    pvalue: float = math.nan
+    figures: tuple[Figure, ...] = ()
+    symptoms: tuple["Finding", ...] = ()
+    rows: np.ndarray | None = None
+    pairs: np.ndarray | None = None
+    evidence: Any = None
+    cure: Any = None
+    train_labels: list[Any] = field(default_factory=list)
+    test_labels: list[Any] = field(default_factory=list)
+
+    @property
+    def column(self) -> Hashable:
+        """The column to blame, or None for whole rows."""
+        return self.columns[0] if self.columns else None
+
+    @property
+    def message(self) -> str:
+        return " ".join(filter(None, [self.harm, self.fact, self.remedy, self.code]))
+
+    def detached(self, split: Split | None = None) -> "Finding":
+        """Give the finding as a result keeps it: with nothing that holds the table."""
+        labels = {}
+        if split is not None and self.rows is not None:
+            for name, side in (("train", split.is_train), ("test", split.is_test)):
+                rows = self.rows[side[self.rows]][:_STORED_ROWS]
+                labels[f"{name}_labels"] = split.dataset.labels(rows)
+        return replace(
+            self,
+            **labels,  # type: ignore[arg-type]
+            symptoms=tuple(symptom.detached() for symptom in self.symptoms),
+            rows=None,
+            pairs=None,
+            evidence=None,
+            cure=None,
+        )
+
+    def to_state(self) -> dict[str, Any]:
+        """Give built-in values, so that a pickle names no private class."""
+        state = {each.name: getattr(self, each.name) for each in fields(self)}
+        state["symptoms"] = [symptom.to_state() for symptom in self.symptoms]
+        for name in ("rows", "pairs", "evidence", "cure"):
+            del state[name]
+        return state
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Finding":
+        symptoms = tuple(map(cls.from_state, state.get("symptoms", ())))
+        return replace(cls(**state), symptoms=symptoms)

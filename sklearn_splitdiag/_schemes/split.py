@@ -1,0 +1,61 @@
+"""Training and test rows of a dataset. A holdout is a list of one split."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .._table.dataset import Dataset
+from .strata import StratifyBy, read_stratify
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Positions in a dataset, in any order. Some rows may be on neither side."""
+
+    dataset: Dataset
+    train: np.ndarray
+    test: np.ndarray
+    stratify: StratifyBy | None = None
+
+    @classmethod
+    def holdout(cls, dataset: Dataset, stratify: Any = None) -> "Split":
+        """Give the split of a dataset that was passed as two sides."""
+        train, test = np.split(np.arange(dataset.n_rows), dataset.inputs.sizes[:1])
+        by = read_stratify(stratify, dataset.as_passed, takes_arrays=True)
+        return cls(dataset, train, test, by)
+
+    @cached_property
+    def is_test(self) -> np.ndarray:
+        return np.bincount(self.test, minlength=self.dataset.n_rows) > 0
+
+    @cached_property
+    def is_train(self) -> np.ndarray:
+        return np.bincount(self.train, minlength=self.dataset.n_rows) > 0
+
+    @cached_property
+    def covers_table(self) -> bool:
+        return bool((self.is_train | self.is_test).all())
+
+    def without_unused_rows(self) -> "Split":
+        """Give the same split, of a dataset that holds only its two sides."""
+        if self.covers_table:
+            return self
+        used = np.flatnonzero(self.is_train | self.is_test)
+        by = self.stratify
+        if by is not None:
+            columns = [replace(c, values=c.values[used]) for c in by.columns]
+            by = StratifyBy(columns.copy, by.is_table)
+        train, test = (np.searchsorted(used, rows) for rows in (self.train, self.test))
+        return Split(self.dataset.take(used), train, test, by)
+
+    def derived(self, function: Callable[["Split"], Value]) -> Value:
+        """Give `function(self)`, which is computed once for all who ask."""
+        known = vars(self).setdefault("_derived", {})
+        if function not in known:
+            known[function] = function(self)
+        return known[function]

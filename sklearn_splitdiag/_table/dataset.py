@@ -1,0 +1,194 @@
+"""The caller's table with its rows' groups, time, place and weights, read once."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from . import containers
+from .groups import Groups
+from .keys import read_time
+from .model import Column, Table
+from .reading import Inputs, read_table
+from .roles import (
+    flat,
+    names_columns,
+    on_sphere,
+    read_coords,
+    read_weights,
+    refuse_y_as_test_side,
+    role_names,
+    take_out,
+)
+from .stacking import stack_rows
+
+Value = TypeVar("Value")
+_NEITHER = None, None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Dataset:
+    """All the rows of a table, or of both sides of a split. It knows no test rows.
+
+    `inputs` lacks the columns that were named as the target, groups or weights, and
+    `as_passed` still has them. `roles` lists the columns of X that each option named.
+    """
+
+    inputs: Inputs
+    as_passed: Inputs
+    columns: Any = None
+    use_target: bool = True
+    time: Column | None = None
+    coords: np.ndarray | None = None
+    degrees: bool = False
+    weights: np.ndarray | None = None
+    roles: dict[str, list[Hashable]] = field(default_factory=dict)
+    # For some of a dataset's rows: that dataset, and their positions in it.
+    source: "tuple[Dataset, np.ndarray] | None" = None
+
+    @classmethod
+    def read(
+        cls, X: Any, y: Any = None, *, groups: Any = None, **options: Any
+    ) -> "Dataset":
+        """Read a whole table. Groups, time, coords and weights are names or values."""
+        if groups is not None and names_columns(groups, X):
+            return cls._read(Inputs.whole(X, y), groups=groups, **options)
+        return cls._read(Inputs.whole(X, y, groups), **options)
+
+    @classmethod
+    def of_sides(
+        cls,
+        X: tuple[Any, Any],
+        y: tuple[Any, Any] = _NEITHER,
+        *,
+        groups: tuple[Any, Any] = _NEITHER,
+        weights: tuple[Any, Any] = _NEITHER,
+        **options: Any,
+    ) -> "Dataset":
+        """Read a (train, test) pair. Time and coords are names, or pairs of values."""
+        refuse_y_as_test_side(X, y)
+        given = None if all(side is None for side in weights) else weights
+        return cls._read(Inputs.split(X, y, groups), weights=given, **options)
+
+    @classmethod
+    def _read(
+        cls,
+        passed: Inputs,
+        *,
+        target: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        coords: Any = None,
+        degrees: bool = False,
+        weights: Any = None,
+        columns: Any = None,
+        use_target: bool = True,
+    ) -> "Dataset":
+        roles = role_names(
+            passed, target=target, groups=groups, coords=coords, sample_weight=weights
+        )
+        inputs, columns = take_out(passed, roles, columns)
+        times = None if time is None else read_time(time, passed)
+        if times is not None and names_columns(time, passed.X[0]):
+            roles["time"] = [times.name]
+        return cls(
+            inputs=inputs,
+            as_passed=replace(inputs, X=passed.X),
+            columns=columns,
+            use_target=use_target,
+            time=times,
+            coords=read_coords(coords, degrees, passed),
+            degrees=bool(degrees),
+            weights=None if weights is None else read_weights(weights, passed),
+            roles=roles,
+        )
+
+    @property
+    def n_rows(self) -> int:
+        return self.inputs.n_rows
+
+    @property
+    def groups(self) -> Groups | None:
+        return self.inputs.coded_groups
+
+    @cached_property
+    def table(self) -> Table:
+        """The typed columns and y, even if all that varies is near-unique text."""
+        return read_table(
+            self.inputs, self.columns, use_target=self.use_target, allow_text_only=True
+        )
+
+    @cached_property
+    def compared_table(self) -> Table:
+        """The table, for a test of its columns: refused if none can be compared."""
+        if self.table.features or not self.table.text:
+            return self.table
+        return read_table(self.inputs, self.columns, use_target=self.use_target)
+
+    @cached_property
+    def X(self) -> Any:
+        """All rows in the caller's own container, for the caller's model."""
+        return stack_rows(self.inputs.X, "X")
+
+    @cached_property
+    def y(self) -> Any:
+        if self.inputs.y is None:
+            return None
+        y = stack_rows(self.inputs.y, "y")
+        is_one_column = self.source is None and len(self.roles.get("target", ())) == 1
+        return flat(y) if is_one_column else y
+
+    @cached_property
+    def points(self) -> np.ndarray | None:
+        """The coords, such that straight lines order pairs of rows by distance."""
+        if self.coords is None or not self.degrees:
+            return self.coords
+        return on_sphere(self.coords)
+
+    def labels(self, rows: np.ndarray) -> list[Any]:
+        """Name rows by the index of X, or else by position in the table passed."""
+        if self.source is not None:
+            return self.source[0].labels(self.source[1][rows])
+        named = np.empty(len(rows), dtype=object)
+        start = 0
+        for X, size in zip(self.inputs.X, self.inputs.sizes, strict=True):
+            own = np.flatnonzero((rows >= start) & (rows < start + size))
+            index = containers.row_labels(X, "X")[rows[own] - start]
+            named[own] = pd.Series(index.tolist(), dtype=object).to_numpy()
+            start += size
+        return named.tolist()
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        """Give some of the rows as a dataset. Its columns are typed anew."""
+        inputs = Inputs.whole(
+            *(
+                None if sides is None else containers.take_rows(stacked(), rows)
+                for sides, stacked in (
+                    (self.inputs.X, lambda: self.X),
+                    (self.inputs.y, lambda: self.y),
+                    (self.inputs.groups, self._raw_groups),
+                )
+            )
+        )
+        return replace(
+            self,
+            inputs=inputs,
+            as_passed=inputs,
+            time=self.time and replace(self.time, values=self.time.values[rows]),
+            coords=None if self.coords is None else self.coords[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            source=(self, rows),
+        )
+
+    def _raw_groups(self) -> Any:
+        return stack_rows(self.inputs.groups or (), "groups")
+
+    def derived(self, function: Callable[["Dataset"], Value]) -> Value:
+        """Give `function(self)`, which is computed once for all who ask."""
+        known = vars(self).setdefault("_derived", {})
+        if function not in known:
+            known[function] = function(self)
+        return known[function]
