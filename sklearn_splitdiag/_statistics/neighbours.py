@@ -115,3 +115,13 @@ def compact_blocks(points: Any, weights: Any, most: int) -> Iterator[np.ndarray]
         spread = points[rows[:: 1 + len(rows) // 1000]].std(axis=0) * weights
         order = np.argsort(points[rows, spread.argmax()], kind="stable")
         pending += np.array_split(rows[order], 2)
+
+
+def redundancy(columns: np.ndarray) -> np.ndarray:
+    """Count, for each column, the columns that say much the same, itself included.
+
+    `columns` holds one to a line. A distance divides by this to count them once.
+    """
+    centred = columns - columns.mean(axis=1, keepdims=True)
+    centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-12)
+    return np.maximum(((centred @ centred.T) ** 4).sum(axis=1), 1)
