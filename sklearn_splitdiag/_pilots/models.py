@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, solve
 from sklearn.tree import DecisionTreeRegressor
+
+from .ridge import ridge_slopes
 
 # Bounds the distances that are held at once.
 _BLOCK_ROWS = 2048
@@ -26,10 +27,7 @@ Predict = Callable[[np.ndarray], np.ndarray]
 def _linear(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Predict:
     centre, mean = X.mean(axis=0), y.mean(axis=0)
     X = (X - centre).astype(float)
-    slopes = solve(
-        X.T @ X + _RIDGE * np.eye(X.shape[1]), X.T @ (y - mean), assume_a="pos"
-    )
-    slopes = slopes.astype(np.float32)
+    slopes = ridge_slopes(X.T @ X, X.T @ (y - mean), _RIDGE).astype(np.float32)
     return lambda rows: (rows - centre) @ slopes + mean
 
 
@@ -58,9 +56,7 @@ def _kernel(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Predict:
         # Below this, float32 turns subnormal and slow.
         return np.exp(np.clip(exponent, -15, 0, out=exponent), out=exponent)
 
-    gram = similarities(X).astype(float)
-    gram[np.diag_indices(len(X))] += _KERNEL_RIDGE
-    weights = cho_solve(cho_factor(gram.T, overwrite_a=True), y - mean)
+    weights = ridge_slopes(similarities(X).astype(float), y - mean, _KERNEL_RIDGE)
     return lambda rows: similarities(rows) @ weights.astype(np.float32) + mean
 
 

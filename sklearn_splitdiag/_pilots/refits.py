@@ -17,7 +17,8 @@ from .._schemes.layout import Parts
 from .._table.containers import take_rows
 from .._table.reading import Inputs
 from .._table.stacking import stack_rows
-from .scoring import Scoring, call_with_target
+from .scorer import call_with_target
+from .scoring import Scoring
 
 # The train and test score, and the traceback if they could not be had.
 Outcome = tuple[float, float, str | None]

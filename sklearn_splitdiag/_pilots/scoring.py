@@ -1,17 +1,17 @@
 """The normalised AIC, or any of scikit-learn's scorers."""
 
-import inspect
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier, is_clusterer, is_outlier_detector, is_regressor
-from sklearn.metrics import check_scoring, mean_squared_error
+from sklearn.metrics import mean_squared_error
 from sklearn.pipeline import Pipeline
 
 from .._limits import check_count
 from .._table.containers import shape_of
+from .scorer import Scorer
 
 AIC = "normalized_aic"
 
@@ -39,26 +39,6 @@ def count_parameters(model: Any) -> int:
         )
     has_intercept = getattr(model, "fit_intercept", hasattr(model, "intercept_"))
     return int(np.prod(np.shape(model.coef_))) + bool(has_intercept) + 1
-
-
-def call_with_target(function: Callable[..., Any], *arguments: Any, y: Any) -> Any:
-    """Leave out a y of None, as scikit-learn does, unless the function demands one."""
-    if y is None:
-        try:
-            inspect.signature(function).bind(*arguments)
-        except TypeError:
-            pass
-        else:
-            return function(*arguments)
-    return function(*arguments, y)
-
-
-def _own_score(model: Any, X: Any, y: Any) -> float:
-    return call_with_target(model.score, X, y=y)
-
-
-def _score_with(scorer: Callable[..., float], model: Any, X: Any, y: Any) -> float:
-    return call_with_target(scorer, model, X, y=y)
 
 
 class Scoring:
@@ -90,17 +70,10 @@ class Scoring:
             )
         self.n_parameters = n_parameters
         self.greater_is_better = scoring != AIC
-        self.name = (
-            scoring
-            if isinstance(scoring, str)
-            else getattr(scoring, "__name__", "score")
-        )
-        self.scorer: Callable[[Any, Any, Any], float] | None = None
-        if scoring != AIC:
-            checked = check_scoring(estimator, scoring)
-            self.scorer = (
-                _own_score if scoring is None else partial(_score_with, checked)
-            )
+        self.scorer = None if scoring == AIC else Scorer.of(scoring, estimator)
+        self.name = getattr(scoring, "__name__", "score")
+        if isinstance(scoring, str):
+            self.name = scoring
 
     def scorer_for(self, model: Any) -> Callable[[Any, Any, Any], float]:
         return self.scorer or partial(

@@ -1,0 +1,133 @@
+"""The one way to call a scorer. Only this file reads its private attributes."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+from sklearn.base import is_classifier
+from sklearn.linear_model import GammaRegressor, PoissonRegressor, TweedieRegressor
+from sklearn.pipeline import Pipeline
+
+
+def call_with_target(
+    function: Callable[..., Any], *arguments: Any, y: Any, **options: Any
+) -> Any:
+    """Leave out a y of None, as scikit-learn does, unless the function demands one."""
+    if y is None:
+        try:
+            inspect.signature(function).bind(*arguments)
+        except TypeError:
+            pass
+        else:
+            return function(*arguments, **options)
+    return function(*arguments, y, **options)
+
+
+def _own_score(model: Any, X: Any, y: Any = None, **options: Any) -> float:
+    return call_with_target(model.score, X, y=y, **options)
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """Any one of scikit-learn's scorings.
+
+    `metric`, `options`, `sign` and `methods` are what `make_scorer` was given. Such a
+    scorer sees only y and the model's outputs. For any other, `metric` is None.
+    """
+
+    function: Callable[..., float]
+    name: str
+    metric: Callable[..., float] | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+    sign: int = 1
+    methods: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, scoring: Any, model: Any) -> "Scorer":
+        """Read a name, a callable, or None for the model's own `score`."""
+        if scoring is None:
+            if not hasattr(model, "score"):
+                raise TypeError(
+                    f"{type(model).__name__} has no score method. Pass a scoring."
+                )
+            return cls(_own_score, "score")
+        if isinstance(scoring, str) and scoring in metrics.get_scorer_names():
+            return replace(cls.of(metrics.get_scorer(scoring), model), name=scoring)
+        if not callable(scoring):
+            raise ValueError(
+                "scoring must be one name from sklearn.metrics.get_scorer_names(), a "
+                f"callable or None; got {scoring!r}."
+            )
+        metric = getattr(scoring, "_score_func", None)
+        name = getattr(metric or scoring, "__name__", "score")
+        if metric is not None:
+            methods = tuple(np.atleast_1d(scoring._response_method).tolist())
+            return cls(scoring, name, metric, scoring._kwargs, scoring._sign, methods)
+        if inspect.isfunction(scoring) and getattr(metrics, name, None) is scoring:
+            raise ValueError(
+                f"scoring is the metric {name}, not a scorer. Wrap it in "
+                "sklearn.metrics.make_scorer, or pass its name."
+            )
+        return cls(scoring, name)
+
+    def __call__(
+        self, model: Any, X: Any, y: Any, weights: Any = None, **params: Any
+    ) -> float:
+        if weights is not None:
+            params["sample_weight"] = weights
+        score = call_with_target(self.function, model, X, y=y, **params)
+        if np.ndim(score) or np.asarray(score).dtype.kind not in "biuf":
+            raise ValueError(
+                f"scoring must give one number, but gave {score!r}. Pass one scorer at "
+                "a time."
+            )
+        return float(score)
+
+    @property
+    def is_own(self) -> bool:
+        """Whether this calls the model's own `score`."""
+        return self.function is _own_score
+
+    def without_weights(self) -> tuple["Scorer", np.ndarray | None]:
+        """Take out any weights that `make_scorer` was given, to follow their rows."""
+        options = dict(self.options)
+        if (weights := options.pop("sample_weight", None)) is None:
+            return self, None
+        unweighted = metrics.make_scorer(
+            self.metric,
+            greater_is_better=self.sign > 0,
+            response_method=self.methods,
+            **options,
+        )
+        scorer = replace(self, function=unweighted, options=options)
+        return scorer, np.asarray(weights, dtype=float)
+
+
+def final_estimator(model: Any) -> Any:
+    """Give the estimator whose `score` a pipeline or a search passes on."""
+    if isinstance(model, Pipeline):
+        return final_estimator(model[-1])
+    if hasattr(model, "best_estimator_") and getattr(model, "scoring", None) is None:
+        return final_estimator(model.best_estimator_)
+    return model
+
+
+def usual_scorer(model: Any) -> Scorer:
+    """Guess the scorer behind a fitted model's `score`. The guess must be checked."""
+    model = final_estimator(model)
+    scoring = getattr(model, "scoring", None)
+    if isinstance(getattr(model, "scorer_", None), dict):
+        scoring = model.scorer_[model.refit]
+    elif isinstance(model, PoissonRegressor | GammaRegressor | TweedieRegressor):
+        power = getattr(model, "power", 1 if isinstance(model, PoissonRegressor) else 2)
+        scoring = metrics.make_scorer(metrics.d2_tweedie_score, power=power)
+    # Boosting and RidgeCV have a `scoring` that their `score` does not use.
+    elif not (hasattr(model, "scorer_") or (scoring and hasattr(model, "Cs"))):
+        classifies = hasattr(model, "classes_") or (
+            hasattr(model, "__sklearn_tags__") and is_classifier(model)
+        )
+        scoring = "accuracy" if classifies else "r2"
+    return Scorer.of(scoring, model)

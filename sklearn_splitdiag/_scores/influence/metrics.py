@@ -1,0 +1,156 @@
+"""The metrics that have a formula. A new one is a function and a line in `_METRICS`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+from sklearn import metrics as sk
+
+from ..._pilots.scorer import Scorer
+from . import formulas
+from .measured import Scale
+
+Output = Literal["numbers", "labels", "chances", "ranks"]
+Options, Classes = dict[str, Any], list[Any]
+_ERROR, _SHARE = Scale(0, 1), Scale(1, -1, is_share=True)
+
+
+def _all_rows(y: np.ndarray, output: np.ndarray) -> np.ndarray:
+    return np.ones((len(y), 1))
+
+
+def _classes(y: np.ndarray, output: np.ndarray) -> np.ndarray:
+    return y[:, y.any(axis=0)]
+
+
+def _counted_by_f(
+    share: float, k: int, y: np.ndarray, output: np.ndarray
+) -> np.ndarray:
+    return share * y[:, [k]] + (1 - share) * output[:, [k]]
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A metric as a loss of one kind of `output`.
+
+    A share is made of rates. `counted` marks the rows of each, as a column, and
+    `wrong_row` is how far one wrong row moves the loss, times the rows of its rate.
+    """
+
+    name: str
+    output: Output
+    formula: formulas.Formula
+    scale: Scale
+    wrong_row: float = 0.0
+    counted: Callable[[np.ndarray, np.ndarray], np.ndarray] = _all_rows
+
+    @property
+    def is_by_class(self) -> bool:
+        """Whether a rare class may weigh as much as a common one."""
+        return self.counted is not _all_rows
+
+
+_ACCURACY = Metric("accuracy", "labels", formulas.error_rate, _SHARE, 1)
+
+
+def _balanced_accuracy(options: Options, classes: Classes) -> Metric:
+    formula, wrong_row = formulas.balanced_error_rate, 1 / len(classes)
+    return Metric("balanced accuracy", "labels", formula, _SHARE, wrong_row, _classes)
+
+
+def _brier(options: Options, classes: Classes) -> Metric:
+    scale = Scale(0, 1 if len(classes) == 2 else 2, is_share=True)
+    return Metric("Brier score", "chances", formulas.brier, scale, 0.5)
+
+
+def _f_score(
+    name: str, recall_share: float, options: Options, classes: Classes
+) -> Metric | None:
+    average, positive = options.get("average", "binary"), options.get("pos_label", 1)
+    formula = partial(formulas.f_score, recall_share)
+    wrong_row = max(recall_share, 1 - recall_share)
+    if average == "micro":
+        return replace(_ACCURACY, name=f"micro {name}")
+    if average != "binary":
+        over_all = partial(formulas.one_against_rest, formula, average)
+        name, wrong_row = f"{average} {name}", min(2 * wrong_row, 1) / len(classes)
+        return Metric(name, "labels", over_all, _SHARE, wrong_row, _classes)
+    if positive not in classes:
+        return None
+    k = classes.index(positive)
+    of_class = partial(formulas.of_one_class, formula, k)
+    counted = partial(_counted_by_f, recall_share, k)
+    if positive != 1:
+        name = f"{name} of class {positive!r}"
+    return Metric(name, "labels", of_class, _SHARE, wrong_row, counted)
+
+
+def _f_beta(options: Options, classes: Classes) -> Metric | None:
+    beta = options["beta"]
+    return _f_score(f"F{beta:g}", 1 - 1 / (1 + beta**2), options, classes)
+
+
+def _ranking(
+    name: str, formula: formulas.Formula, options: Options, classes: Classes
+) -> Metric | None:
+    # A row that is ranked wrongly seldom passes all rows of the other class.
+    wrong_row = 0.5 / len(classes)
+    if len(classes) == 2:
+        positive = (
+            classes[1] if formula is formulas.auc else options.get("pos_label", 1)
+        )
+        if positive not in classes:
+            return None
+        formula = partial(formulas.of_one_class, formula, classes.index(positive))
+    else:
+        average = options.get("average", "macro")
+        name = f"{average} {name}"
+        formula = partial(formulas.one_against_rest, formula, average)
+        if options.get("multi_class") == "ovo":
+            name = f"one-vs-one {name}"
+            formula = partial(formulas.one_against_one, average)
+    return Metric(name, "ranks", formula, _SHARE, wrong_row, _classes)
+
+
+_METRICS: dict[Any, Metric | Callable[[Options, Classes], Metric | None]] = {
+    sk.mean_squared_error: Metric(
+        "mean squared error", "numbers", formulas.squared_error, _ERROR
+    ),
+    sk.root_mean_squared_error: Metric(
+        "root mean squared error",
+        "numbers",
+        formulas.squared_root_error,
+        Scale(0, 1, power=0.5),
+    ),
+    sk.mean_absolute_error: Metric(
+        "mean absolute error", "numbers", formulas.absolute_error, _ERROR
+    ),
+    sk.r2_score: Metric("R2", "numbers", formulas.unexplained_variance, Scale(1, -1)),
+    sk.log_loss: Metric("log loss", "chances", formulas.log_loss, _ERROR),
+    sk.accuracy_score: _ACCURACY,
+    sk.balanced_accuracy_score: _balanced_accuracy,
+    sk.brier_score_loss: _brier,
+    sk.recall_score: partial(_f_score, "recall", 1.0),
+    sk.precision_score: partial(_f_score, "precision", 0.0),
+    sk.f1_score: partial(_f_score, "F1", 0.5),
+    sk.fbeta_score: _f_beta,
+    sk.roc_auc_score: partial(_ranking, "ROC AUC", formulas.auc),
+    sk.average_precision_score: partial(
+        _ranking, "average precision", formulas.average_precision
+    ),
+}
+# Any other option, such as `max_fpr` or `labels`, makes another metric of it.
+_KNOWN_OPTIONS = {"average", "pos_label", "beta", "multi_class", "zero_division"}
+
+
+def recognise(scorer: Scorer, classes: Classes) -> Metric | None:
+    """Give the metric that a scorer should be. It counts only if the scores agree."""
+    found = next((m for known, m in _METRICS.items() if known is scorer.metric), None)
+    if callable(found):
+        found = found(scorer.options, classes) if len(classes) > 1 else None
+    if found is None or {*scorer.options} - _KNOWN_OPTIONS:
+        return None
+    name = found.name if scorer.sign > 0 else f"negative {found.name}"
+    return replace(found, name=name, scale=found.scale.times(scorer.sign))

@@ -1,0 +1,146 @@
+"""Rows with their targets and a model's outputs, under one metric."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..._pilots.outputs import Outputs
+from ..._table.containers import count_rows
+from .matrices import as_matrix, classes_of, coded, coded_output
+from .measured import Measured, Scale
+from .metrics import Metric, recognise
+from .replay import SCALE, Replay
+
+if TYPE_CHECKING:
+    from ..uncertainty import Units
+
+
+@dataclass(frozen=True, eq=False)
+class Formulated:
+    """A known metric, with the targets and the outputs as its formula takes them."""
+
+    metric: Metric
+    classes: list[Any]
+    y: np.ndarray
+    output: np.ndarray
+
+    def evaluate(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
+        """Give the loss, and each row's influence per unit of its share of weight."""
+        with np.errstate(all="ignore"):
+            return self.metric.formula(self.y, self.output, weights / weights.sum())
+
+    def measure(self, weights: np.ndarray) -> Measured:
+        metric, shares = self.metric, weights / weights.sum()
+        loss, influence = self.evaluate(weights)
+        influence = shares * influence
+        if not metric.scale.is_share:
+            rise = 0.0 if loss else self._loss_of_guessing(weights) * (shares @ shares)
+            return Measured(loss, metric.scale, influence, influence, rise)
+        counted = metric.counted(self.y, self.output)
+        with np.errstate(all="ignore"):
+            # A rate of no rows may be anything.
+            one_row = np.nan_to_num(
+                shares**2 @ counted / (shares @ counted) ** 2, nan=1
+            )
+        rise = metric.wrong_row * one_row.max() if counted.any() else np.inf
+        of_labels = metric.output == "labels"
+        if loss == 1 and of_labels and metric.is_by_class:
+            # F1's first hit counts for more than its first miss.
+            rise /= metric.wrong_row
+        none = np.zeros(len(shares))
+        return Measured(loss, metric.scale, influence, none, rise, of_labels=of_labels)
+
+    def _loss_of_guessing(self, weights: np.ndarray) -> float:
+        mean = np.broadcast_to(self.y.mean(axis=0), self.y.shape)
+        return replace(self, output=mean).evaluate(weights)[0]
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredRows:
+    """Gives a metric's loss and influence values, by formula or by replay."""
+
+    replay: Replay
+    formulated: Formulated | None = None
+
+    @classmethod
+    def of(
+        cls, outputs: Outputs, y: Any, X: Any = None, weights: Any = None
+    ) -> "ScoredRows":
+        """Take the rows' y, X and weights as they were given to the scorer."""
+        n_rows = count_rows(X, "X") if y is None else count_rows(y, "y")
+        scorer, own_weights = outputs.scorer.without_weights()
+        if weights is None:
+            weights = own_weights
+        weights = None if weights is None else np.asarray(weights, dtype=float)
+        replay = Replay(replace(outputs, scorer=scorer), X, y, weights, n_rows)
+        rows = cls(replay, None if y is None else _formulate(replay.outputs, y))
+        if rows.formulated is None:
+            return rows
+        score = outputs.score
+        if np.isnan(score):
+            score = -replay.loss(np.arange(n_rows))
+        # Float32 predictions leave the scorer about this much rounding.
+        rounding = 1e-5 * max(abs(score), abs(rows.scale.offset)) + 1e-12
+        agrees = abs(rows.scale.score(rows.loss()) - score) <= rounding
+        return rows if agrees else cls(replay)
+
+    @property
+    def is_replayed(self) -> bool:
+        return self.formulated is None
+
+    @property
+    def name(self) -> str:
+        known = self.formulated
+        return known.metric.name if known else self.replay.outputs.scorer.name
+
+    @property
+    def scale(self) -> Scale:
+        return self.formulated.metric.scale if self.formulated else SCALE
+
+    @property
+    def weights(self) -> np.ndarray:
+        given = self.replay.weights
+        return np.ones(self.replay.n_rows) if given is None else given
+
+    def loss(self, counts: np.ndarray | None = None) -> float:
+        """Give the loss with each row taken so many times, or NaN if there is none."""
+        if counts is None:
+            counts = np.ones(self.replay.n_rows, dtype=np.intp)
+        if not (weights := counts * self.weights).any():
+            return np.nan
+        if self.formulated:
+            return self.formulated.evaluate(weights)[0]
+        return self.replay.loss(np.repeat(np.arange(len(counts)), counts.astype(int)))
+
+    def measure(self, units: "Units", positions: Any = slice(None)) -> Measured:
+        """Give the loss and the influence values.
+
+        `positions` are the places of these rows among those of `units`. A replayed
+        scorer's influence values mean something only when summed over `units.batches`.
+        """
+        if self.formulated:
+            return self.formulated.measure(self.weights)
+        return self.replay.measure(units.batches[positions])
+
+
+def _formulate(outputs: Outputs, y: Any) -> Formulated | None:
+    if outputs.model is not None or outputs.params or outputs.constants:
+        return None
+    (response,), targets = outputs.responses.values(), as_matrix(y)
+    classes = classes_of(outputs, targets)
+    metric = recognise(outputs.scorer, classes)
+    if metric is None or (known := coded(targets, metric.output, classes)) is None:
+        return None
+    output = coded_output(response, metric.output, classes)
+    if output is None or output.shape != known.shape:
+        return None
+    return Formulated(metric, classes, known, output)
+
+
+def alike(parts: Sequence[ScoredRows]) -> list[ScoredRows]:
+    """Put several folds or models on one scale, by replaying all if they differ."""
+    if len({part.scale for part in parts}) == 1:
+        return list(parts)
+    return [ScoredRows(part.replay) for part in parts]

@@ -1,0 +1,203 @@
+"""From a loss and its influence values, to an interval."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import stdtrit
+
+from .influence.measured import Measured, Scale
+from .influence.replay import N_BATCHES
+
+
+class Units:
+    """The rows, groups or blocks of time that count as independent."""
+
+    def __init__(
+        self, codes: np.ndarray, name: str, weights: np.ndarray | None = None
+    ) -> None:
+        self.codes = np.unique(codes, return_inverse=True)[1]
+        self.name, self.weights = name, weights
+        sizes = np.bincount(self.codes, weights)
+        self.shares = sizes / sizes.sum()
+
+    @classmethod
+    def of(
+        cls,
+        n_rows: int,
+        groups: np.ndarray | None = None,
+        time: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
+    ) -> list["Units"]:
+        """List the kinds of unit that the rows have. The widest interval counts."""
+        kinds = []
+        if groups is not None:
+            kinds.append(cls(groups, "groups", weights))
+        if time is not None:
+            # Few long blocks cost width, but hold where errors stay alike for long.
+            count = int(np.clip(np.sqrt(n_rows) / 2, 5, 30))
+            blocks = np.searchsorted(np.sort(time), time) * count // n_rows
+            kinds.append(cls(blocks, "blocks of time", weights))
+        return kinds or [cls(np.arange(n_rows), "rows", weights)]
+
+    def __len__(self) -> int:
+        return np.count_nonzero(self.shares)
+
+    @property
+    def freedom(self) -> float:
+        """The degrees of freedom. Units of unequal weight count for fewer."""
+        return max(1 / float(self.shares @ self.shares) - 1, 1.0)
+
+    @cached_property
+    def batches(self) -> np.ndarray:
+        """Deal the units into the batches that a replayed scorer takes or leaves."""
+        order = np.random.default_rng(0).permutation(len(self.shares))
+        return order[self.codes] % N_BATCHES
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """An error's variance and degrees of freedom, and the most that one unit adds.
+
+    `least` is the least standard error of a share: that of one wrong row.
+    """
+
+    variance: float
+    freedom: float
+    most_up: float
+    most_down: float
+    least: float = 0.0
+
+    @classmethod
+    def of(cls, measured: Measured, units: Units) -> "Uncertainty":
+        # One wrong unit may be one wrong row or all its rows: take the geometric mean.
+        unit_size = (len(units.codes) / len(units.shares)) ** 0.5
+        rise, fall = unit_size * measured.rise, unit_size * measured.fall
+        scale, is_single = measured.scale, len(units) == 1
+        if is_single or np.isnan(measured.influence).any():
+            return cls(np.inf, 1.0, 0.0, 0.0)
+        are_batched = scale.is_replayed and len(units.shares) > N_BATCHES
+        if are_batched:
+            units = Units(units.batches, units.name, units.weights)
+        sums = np.bincount(units.codes, measured.influence)
+        # A unit draws the mean toward itself, by its share of the rows.
+        variance = float(sums @ (sums / (1 - units.shares)))
+        up, down = (0, 0) if are_batched else (max(sums.max(), 0), max(-sums.min(), 0))
+        if scale.is_share:
+            variance = np.inf if rise == np.inf else variance
+            return cls(variance, units.freedom, float(up), float(down), rise)
+        up = max(up, rise, _beyond_the_worst(measured.extremes))
+        if scale.is_replayed:
+            down = max(down, fall, _beyond_the_worst(-measured.extremes))
+        return cls(variance, units.freedom, float(up), float(down))
+
+    def plus(self, variance: float) -> "Uncertainty":
+        return replace(self, variance=self.variance + variance)
+
+    def rescaled(self, variance_ratio: float) -> "Uncertainty":
+        """Give the uncertainty that more or fewer rows of the same kind would have."""
+        variance, up, down, least = (
+            variance_ratio * value
+            for value in (self.variance, self.most_up, self.most_down, self.least)
+        )
+        freedom = max(self.freedom / variance_ratio, 1.0)
+        return Uncertainty(variance, freedom, up, down, least)
+
+    def quantile(self, confidence: float) -> float:
+        return float(stdtrit(self.freedom, (1 + confidence) / 2))
+
+    def reach(self, scale: Scale, confidence: float) -> list[float]:
+        """Give how far down and up an interval reaches, if it has no bounds to heed."""
+        t, error = self.quantile(confidence), max(self.variance**0.5, self.least)
+        return [
+            t * error + most / 2 if scale.is_share else t * np.hypot(error, most) + most
+            for most in (self.most_down, self.most_up)
+        ]
+
+    def around(
+        self,
+        loss: float,
+        scale: Scale,
+        confidence: float,
+        bounds: tuple[float, float] = (-np.inf, np.inf),
+    ) -> tuple[float, float]:
+        """Give the lower and the upper end of the interval around a loss's score."""
+        t = self.quantile(confidence)
+        if scale.is_replayed:
+            down, up = self.reach(scale, confidence)
+            ends = max(loss - down, bounds[0]), min(loss + up, bounds[1])
+        elif self.variance == np.inf:
+            ends = 0.0, 1.0 if scale.is_share else np.inf
+        else:
+            ends = self._of_share(loss, t) if scale.is_share else self._of_loss(loss, t)
+        low, high = sorted(map(scale.score, (min(ends[0], loss), max(ends[1], loss))))
+        return low, high
+
+    def _of_share(self, share: float, t: float) -> tuple[float, float]:
+        """Wilson's interval, with the continuity correction of half a unit."""
+        least = min(self.least, 0.5)
+        inside = np.clip(share, least, 1 - least)
+        # This is t² over the number of coin flips that have the same variance.
+        pull = t * t * max(self.variance, least * least) / (inside * (1 - inside))
+
+        def end(p: float, side: int) -> float:
+            root = np.sqrt(pull * p * (1 - p) + pull * pull / 4)
+            return float(np.clip((p + pull / 2 + side * root) / (1 + pull), 0, 1))
+
+        low, high = share - self.most_down / 2, share + self.most_up / 2
+        return end(low, -1) if low > 0 else 0.0, end(high, 1) if high < 1 else 1.0
+
+    def _of_loss(self, loss: float, t: float) -> tuple[float, float]:
+        """Work on the log scale, and allow for one more unit as bad as the worst.
+
+        A sample that lacks the rare large losses has both a low mean and a low
+        variance. Fay and Feuer guard weighted counts against that in the same way.
+        """
+        worse, error = loss + self.most_up, self.variance**0.5
+        if worse <= 0:
+            return 0.0, 0.0
+        with np.errstate(over="ignore"):
+            reach = t * np.hypot(error, self.most_up)
+            high = worse * np.exp(reach / worse) if worse < np.inf else np.inf
+        return float(loss * np.exp(-t * error / loss)) if loss else 0.0, float(high)
+
+
+def _beyond_the_worst(extremes: np.ndarray) -> float:
+    """Give the effect to expect of a row that is worse than any seen."""
+    return float(extremes.max(initial=0))
+
+
+def interval(
+    measured: Measured, units: Units, confidence: float, extra_variance: float = 0.0
+) -> tuple[float, float]:
+    """Give a score's interval. The extra variance is that of the loss."""
+    uncertainty = Uncertainty.of(measured, units).plus(extra_variance)
+    return uncertainty.around(
+        measured.loss, measured.scale, confidence, measured.bounds
+    )
+
+
+def difference(measured: Measured, other: Measured) -> Measured:
+    """Pair two scores row by row. The `loss` of the result is their difference."""
+    own, theirs = (m.scale.slope(m.loss) * m.influence for m in (measured, other))
+    # Scores that rank the rows nearly alike differ by far less than one wrong row.
+    rise = max(measured.rise, measured.fall) if measured.of_labels else 0.0
+    scale = replace(measured.scale, offset=0, factor=1, power=1)
+    gap = measured.score - other.score
+    return Measured(gap, scale, own - theirs, np.zeros(len(own)), rise, rise)
+
+
+def difference_interval(
+    measured: Measured,
+    other: Measured,
+    units: Units,
+    confidence: float,
+    extra_variance: float = 0.0,
+) -> tuple[float, float]:
+    """Give the interval of one score less another, on the same rows."""
+    gap = difference(measured, other)
+    down, up = (
+        Uncertainty.of(gap, units).plus(extra_variance).reach(gap.scale, confidence)
+    )
+    most = abs(measured.scale.factor) if gap.scale.is_share else np.inf
+    return float(max(gap.loss - down, -most)), float(min(gap.loss + up, most))
