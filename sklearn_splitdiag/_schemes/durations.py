@@ -25,11 +25,18 @@ _DAYS = {
     **dict.fromkeys(["W", "w", "week", "weeks"], 7),
 }
 _OLDER_UNITS = {"H": "h", "T": "min", "S": "s"}
+_OFFSETS = pd.offsets
 _MONTHS_OF_OFFSET = {
-    (pd.offsets.MonthBegin, pd.offsets.MonthEnd): 1,
-    (pd.offsets.QuarterBegin, pd.offsets.QuarterEnd): 3,
-    (pd.offsets.YearBegin, pd.offsets.YearEnd): 12,
+    (_OFFSETS.MonthBegin, _OFFSETS.MonthEnd): 1,
+    (_OFFSETS.BMonthBegin, _OFFSETS.BMonthEnd): 1,
+    (_OFFSETS.CBMonthBegin, _OFFSETS.CBMonthEnd): 1,
+    (_OFFSETS.QuarterBegin, _OFFSETS.QuarterEnd): 3,
+    (_OFFSETS.BQuarterBegin, _OFFSETS.BQuarterEnd): 3,
+    (_OFFSETS.YearBegin, _OFFSETS.YearEnd): 12,
+    (_OFFSETS.BYearBegin, _OFFSETS.BYearEnd): 12,
 }
+# pandas skips what parts two digits, and so reads "1,5D" as 15 days.
+_PARTED_DIGITS = re.compile(r"\d[,\s]+\d")
 # Numbers in this range can be years. Decimal ones are often rounded to two places.
 _YEARS, _YEAR_ROUNDING = (1000, 3000), 0.01
 
@@ -101,21 +108,21 @@ def _keeps_utc_days(time: Column) -> bool:
     return not (time.values[:: 1 + len(time.values) // 1000] % 86_400).any()
 
 
-def _some_days(time: Column, step: int) -> pd.DatetimeIndex:
+def _sampled_days(time: Column, step: int) -> pd.DatetimeIndex:
     seconds = np.unique(time.values[::step]).astype("m8[s]")
     return time.origin.as_unit("s") + pd.TimedeltaIndex(seconds)
 
 
 def _is_monthly(time: Column) -> bool:
     """Whether no month has two dates. A sample rules most series out."""
-    samples = (_some_days(time, step) for step in (1 + len(time.values) // 5000, 1))
+    samples = (_sampled_days(time, step) for step in (1 + len(time.values) // 5000, 1))
     return all((12 * days.year + days.month).is_unique for days in samples)
 
 
 def _ends_month(time: Column, clock: pd.Timestamp) -> bool:
     if clock.is_month_end:
         return True
-    days = _some_days(time, 1 + len(time.values) // 5000)
+    days = _sampled_days(time, 1 + len(time.values) // 5000)
     return days.day_of_week.max() < 5 and pd.offsets.BMonthEnd().is_on_offset(clock)
 
 
@@ -156,7 +163,7 @@ def _read_duration(option: str, size: Any) -> Duration | None:
     if isinstance(size, pd.offsets.BaseOffset):
         return _from_offset(option, size)
     if isinstance(size, str):
-        if not re.search("[A-Za-z:]", size):
+        if not re.search("[A-Za-z:]", size) or _PARTED_DIGITS.search(size):
             return None
         if match := _COUNT_AND_UNIT.fullmatch(size):
             count, unit = int(match[1] or 1), match[2]
@@ -174,12 +181,10 @@ def _read_duration(option: str, size: Any) -> Duration | None:
         seconds = pd.Timedelta(length) / _SECOND
     except ValueError:
         return None
-    if not isinstance(size, str) and seconds % 86_400 == 0:
-        return Duration(option, size, days=int(seconds // 86_400))
     return Duration(option, size, seconds=seconds)
 
 
-def _from_offset(option: str, size: Any) -> Duration:
+def _from_offset(option: str, size: Any) -> Duration | None:
     for kinds, months in _MONTHS_OF_OFFSET.items():
         if isinstance(size, kinds):
             return Duration(option, size, months=size.n * months)
@@ -191,4 +196,8 @@ def _from_offset(option: str, size: Any) -> Duration:
     if type(size) is pd.DateOffset and {"months", "years"} >= set(size.kwds) > set():
         months = size.kwds.get("months", 0) + 12 * size.kwds.get("years", 0)
         return Duration(option, size, months=size.n * months)
-    return Duration(option, size, offset=size)
+    # Any other steps back to a date of its own, such as Easter, and has no length.
+    is_length = isinstance(size, _OFFSETS.BusinessDay | _OFFSETS.BusinessHour) or (
+        type(size) is pd.DateOffset and all(unit.endswith("s") for unit in size.kwds)
+    )
+    return Duration(option, size, offset=size) if is_length else None

@@ -10,8 +10,9 @@ import pandas as pd
 from scipy import sparse
 
 from .._table import containers
+from .._table.inputs import Inputs, per_side
 from .._table.model import Column
-from .._table.reading import Inputs, per_side, read_columns, read_targets
+from .._table.reading import read_columns, read_targets
 from .._table.stacking import stack_rows
 from .allocation import Strata
 from .integers import may_be_labels

@@ -2,6 +2,7 @@
 
 from .comparing import compare_splitters
 from .comparison import SplitterComparison
+from .crossed import CrossedSplit
 from .designed import (
     AdversarialSplit,
     ClusterSplit,
@@ -18,10 +19,12 @@ from .holdouts import (
     diagnosed_train_test_split,
     diagnosed_train_val_test_split,
 )
+from .spatial import SpatialKFold
 
 __all__ = [
     "AdversarialSplit",
     "ClusterSplit",
+    "CrossedSplit",
     "DiagnosedKFold",
     "DiagnosedShuffleSplit",
     "DiagnosedTrainTestSplit",
@@ -30,6 +33,7 @@ __all__ = [
     "HashSplit",
     "KennardStoneSplit",
     "SPXYSplit",
+    "SpatialKFold",
     "SplitterComparison",
     "SupportPointSplit",
     "compare_splitters",

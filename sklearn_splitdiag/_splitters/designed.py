@@ -18,13 +18,8 @@ from .._schemes.building import group_scheme
 from .._schemes.holdout import Holdout
 from .._schemes.layout import TEST, TRAIN, Layout
 from .._storage import Stored
-from .._table.reading import (
-    Inputs,
-    read_columns,
-    read_table,
-    read_targets,
-    refuse_placeholders,
-)
+from .._table.inputs import refuse_placeholders
+from .._table.reading import Inputs, read_columns, read_table, read_targets
 from . import designed_farthest as farthest
 from .designed_points import Points, SparsePoints, column_points, table_points
 from .designed_support import support_points

@@ -11,9 +11,9 @@ from .._display.fold_plots import plot_folds
 from .._limits import check_draws
 from .._schemes.forward import Timeline, row_order
 from .._storage import Stored
-from .._table.keys import has_zone, read_time
 from .._table.model import Column
 from .._table.reading import Inputs
+from .._table.times import has_zone, read_time
 from .holdouts import DiagnosedTrainTestSplit
 
 

@@ -1,11 +1,12 @@
 """Count, slice and take apart the containers that users hold data in."""
 
+import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -173,10 +174,17 @@ def column_names(data: Any) -> list[Hashable] | None:
     return numbered(list(names))
 
 
+def names_or_positions(data: Any) -> Sequence[Hashable]:
+    return column_names(data) or range(math.prod(full_shape(data, "X")[1:]))
+
+
 def as_key(name: Any) -> Any:
-    """Make every NaN in a column's name the same object, so that lookups find it."""
+    """Spell a column's name so that lookups find it: every NaN is the same object."""
     if isinstance(name, str | int):
         return name
+    if isinstance(name, np.integer):
+        # Compared with a tuple, NumPy's own integers give an array.
+        return int(name)
     if isinstance(name, tuple) and any(as_key(part) is np.nan for part in name):
         return tuple(map(as_key, name))
     return np.nan if isinstance(name, float | np.floating) and name != name else name
@@ -249,6 +257,8 @@ def _pandas_cells(series: pd.Series) -> Cells:
 def _array_cells(array: np.ndarray) -> Cells:
     """Read one column of an array, or one field. Masked cells are missing."""
     values = in_native_order(np.asarray(array))
+    if values.dtype.kind == "S" and values.ndim == 1 and _are_digests(values):
+        values = values.view(f"V{values.itemsize}").astype(object)
     if values is not array and np.ma.is_masked(array):
         masked = np.ma.getmaskarray(array)
         if values.dtype.kind in "iu" and values.ndim == 1:
@@ -256,6 +266,14 @@ def _array_cells(array: np.ndarray) -> Cells:
         values = values.astype(values.dtype if values.dtype.kind in "fmM" else object)
         values[masked] = None
     return pd.Series(list(values), dtype=object) if values.ndim > 1 else values
+
+
+def _are_digests(values: np.ndarray) -> bool:
+    """Whether bytes are binary and of one length, so that a final NUL is a part."""
+    sample = values[:100].tolist()
+    is_full = [len(cell) == values.itemsize for cell in sample]
+    is_text = b"".join(sample).decode("utf-8", "surrogateescape").isprintable()
+    return not is_text and 2 * sum(is_full) >= len(sample)
 
 
 def is_ragged(data: Any) -> bool:

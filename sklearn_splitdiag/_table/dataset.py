@@ -10,20 +10,14 @@ import pandas as pd
 
 from . import containers
 from .groups import Groups
-from .keys import read_time
+from .inputs import Inputs
+from .lookup import is_one_name, names_columns, role_names
 from .model import Column, Table
-from .reading import Inputs, read_table
-from .roles import (
-    flat,
-    names_columns,
-    on_sphere,
-    read_coords,
-    read_weights,
-    refuse_y_as_test_side,
-    role_names,
-    take_out,
-)
+from .places import on_sphere, read_coords
+from .reading import read_table
+from .roles import flat, read_weights, take_out
 from .stacking import stack_rows
+from .times import read_time
 
 Value = TypeVar("Value")
 _NEITHER = None, None
@@ -54,8 +48,8 @@ class Dataset:
         cls, X: Any, y: Any = None, *, groups: Any = None, **options: Any
     ) -> "Dataset":
         """Read a whole table. Groups, time, coords and weights are names or values."""
-        if groups is not None and names_columns(groups, X):
-            return cls._read(Inputs.whole(X, y), groups=groups, **options)
+        if groups is not None and names_columns(groups, passed := Inputs.whole(X, y)):
+            return cls._read(passed, groups=groups, **options)
         return cls._read(Inputs.whole(X, y, groups), **options)
 
     @classmethod
@@ -69,7 +63,6 @@ class Dataset:
         **options: Any,
     ) -> "Dataset":
         """Read a (train, test) pair. Time and coords are names, or pairs of values."""
-        refuse_y_as_test_side(X, y)
         given = None if all(side is None for side in weights) else weights
         return cls._read(Inputs.split(X, y, groups), weights=given, **options)
 
@@ -92,7 +85,7 @@ class Dataset:
         )
         inputs, columns = take_out(passed, roles, columns)
         times = None if time is None else read_time(time, passed)
-        if times is not None and names_columns(time, passed.X[0]):
+        if times is not None and is_one_name(time, passed):
             roles["time"] = [times.name]
         return cls(
             inputs=inputs,
@@ -131,7 +124,13 @@ class Dataset:
     @cached_property
     def X(self) -> Any:
         """All rows in the caller's own container, for the caller's model."""
-        return stack_rows(self.inputs.X, "X")
+        if self.source is not None:
+            return containers.take_rows(self.source[0].X, self.source[1])
+        X = stack_rows(self.inputs.X, "X")
+        passed = self.as_passed.X[0]
+        # Taking a column out of an array makes it a frame, to keep the positions.
+        was_array = isinstance(passed, np.ndarray | list | tuple)
+        return X.to_numpy() if was_array and isinstance(X, pd.DataFrame) else X
 
     @cached_property
     def y(self) -> Any:
@@ -167,7 +166,7 @@ class Dataset:
             *(
                 None if sides is None else containers.take_rows(stacked(), rows)
                 for sides, stacked in (
-                    (self.inputs.X, lambda: self.X),
+                    (self.inputs.X, lambda: stack_rows(self.inputs.X, "X")),
                     (self.inputs.y, lambda: self.y),
                     (self.inputs.groups, self._raw_groups),
                 )

@@ -9,11 +9,25 @@ import pandas as pd
 
 from .frames import Cells
 
-_ISO_DATE = re.compile(r"\d{4}-\d{2}(-\d{2}([T ]\d{2}.*)?)?")
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_ANY_DATE = re.compile(
+_ISO_DATE = re.compile(
+    r"\d{4}-(0[1-9]|1[0-2])(-\d{2}([T ]\d{2}[\d:.,]* ?(Z|[+-][\d:]+)?)?)?"
+)
+_MONTH = (
+    r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?"
+    r"|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?)\.?"
+)
+_DAY = r"\d\d?(st|nd|rd|th)?"
+# The year comes first, or has four digits beside a month's name.
+_ONE_WAY_DATE = re.compile(
+    r"((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"(\d{{4}}[-/.](0?[1-9]|1[0-2])[-/.]\d\d?|({_DAY}[-/. ]*)?{_MONTH}[-/, ]*\d{{4}}"
+    rf"|{_MONTH}[- ]{_DAY}[-, ]+\d{{4}}|\d{{4}}[- ]{_MONTH}([- ]\d\d?)?)"
+    r"([T, ]+\d\d?:\d\d[\d:.]* ?([ap]m)? ?(z|utc|gmt|[+-]\d\d:?\d\d)?)?",
+    re.IGNORECASE,
+)
+_AMBIGUOUS_DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
-    rf"|\d\d?[- ]{_MONTH}[- ]\d\d(\d\d)?|{_MONTH} \d\d?,? \d{{4}})([T, ].*)?",
+    rf"|\d\d?[- ]{_MONTH}[- ]\d\d)([T, ].*)?",
     re.IGNORECASE,
 )
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -39,10 +53,10 @@ def _moment(cell: Any) -> tuple[float, float]:
 
 
 def _parsed(cells: np.ndarray) -> np.ndarray:
-    """Read distinct dates, as objects or ISO text. What is no date is NaN."""
+    """Read distinct dates, as objects or one-way text. What is no date is NaN."""
     series = pd.Series(cells, dtype=object)
     moments = _moments(
-        pd.to_datetime(series, format="ISO8601", utc=True, errors="coerce")
+        pd.to_datetime(series, format="mixed", utc=True, errors="coerce")
     )
     # In bulk, pandas may insist on nanoseconds, which end in 2262.
     for position in np.flatnonzero(np.isnan(moments[0])):
@@ -52,13 +66,14 @@ def _parsed(cells: np.ndarray) -> np.ndarray:
 
 
 def _is_within_nanoseconds(cell: Any) -> bool:
-    return "1678" <= str(cell)[:4] < "2262"
+    year = re.search(r"\d{4}", str(cell))
+    return year is None or "1678" <= year[0] < "2262"
 
 
 def parse_dates(levels: np.ndarray) -> np.ndarray | None:
-    """Read text that is all ISO 8601 or blank; give None for any other."""
+    """Read text that is all blank or dates that read one way; else give None."""
     spellings = (str(level).strip() for level in levels)
-    if not all(not text or _ISO_DATE.fullmatch(text) for text in spellings):
+    if not all(not text or _reads_one_way(text) for text in spellings):
         return None
     text = np.array([str(level).strip() for level in levels], dtype=object)
     moments = _parsed(text)
@@ -66,8 +81,12 @@ def parse_dates(levels: np.ndarray) -> np.ndarray | None:
     return moments if not missing.all() and (missing == (text == "")).all() else None
 
 
+def _reads_one_way(text: str) -> bool:
+    return bool(_ISO_DATE.fullmatch(text) or _ONE_WAY_DATE.fullmatch(text))
+
+
 def looks_like_date(text: str) -> bool:
-    return _ANY_DATE.fullmatch(text) is not None
+    return bool(_AMBIGUOUS_DATE.fullmatch(text) or _ONE_WAY_DATE.fullmatch(text))
 
 
 def _as_series(cells: Cells) -> pd.Series:

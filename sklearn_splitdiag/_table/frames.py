@@ -2,10 +2,10 @@
 
 from typing import Any, TypeAlias
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
-from narwhals.dependencies import get_pyarrow
+from narwhals.stable.v2.dependencies import get_pyarrow
 
 # One column's raw cells on one side of a split.
 Cells: TypeAlias = np.ndarray | pd.Series
@@ -37,7 +37,9 @@ def foreign_cells(series: Any) -> Cells:
             pd.arrays.IntegerArray(series.fill_null(0).to_numpy(), missing)
         )
     if dtype == nw.Datetime and dtype.time_zone:
-        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        in_utc = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        moments = pd.Series(in_utc.to_numpy()).dt.tz_localize("UTC")
+        return moments.dt.tz_convert(dtype.time_zone)
     values = series.to_numpy()
     return pd.Series(list(values), dtype=object) if values.ndim > 1 else values
 

@@ -1,15 +1,14 @@
 """Read `groups`: which rows belong together."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from .._exceptions import SplitError, quote
+from .components import components_of_codes
 from .containers import Cells
 from .kinds import read_column, read_labels
 from .matching import match_columns
@@ -50,9 +49,9 @@ def read_groups(sides: Sequence[Any]) -> Groups:
     """Number the groups of the pooled rows, linking those of several columns."""
     matched = match_columns(sides, "groups")
     if len(matched) == 1:
-        return _read_one("groups", matched[0][1])
+        return read_group_column("groups", matched[0][1])
     return _link(
-        {name: _read_one(f"groups[{name!r}]", cells) for name, cells in matched}
+        {name: read_group_column(f"groups[{name!r}]", cells) for name, cells in matched}
     )
 
 
@@ -86,16 +85,59 @@ def shared_values(
     return values, holds_one
 
 
-def _read_one(name: str, sides: Sequence[Cells]) -> Groups:
+def read_group_column(name: str, sides: Sequence[Cells]) -> Groups:
     codes, labels = read_labels(name, sides)
     if (missing := np.flatnonzero(codes < 0)).size:
         raise ValueError(
             f"{name} is missing for {missing.size:,} of the rows, first at position "
             f"{missing[0]}. Give each a label: a new one if the row stands alone."
         )
-    return (
-        (codes, labels) if len(sides) == 1 else _match_types(name, sides, codes, labels)
+    if len(sides) > 1:
+        codes, labels = _match_types(name, sides, codes, labels)
+    refuse_stray_spaces(name, labels)
+    return codes, labels
+
+
+def number_distinct(labels: Iterable[Any]) -> tuple[np.ndarray, list[Any]]:
+    """Number labels as they first appear. Some pandas releases end text at a NUL."""
+    numbers: dict[Any, int] = {}
+    codes = [numbers.setdefault(label, len(numbers)) for label in labels]
+    return np.array(codes, dtype=np.intp), list(numbers)
+
+
+def refuse_stray_spaces(subject: str, labels: Any) -> None:
+    """Refuse distinct labels that are the same but for the spaces around them."""
+    if pd.api.types.infer_dtype(labels) not in (
+        "string",
+        "bytes",
+        "mixed",
+        "mixed-integer",
+    ):
+        return
+    trimmed = list(map(_trimmed, labels))
+    if len(set(trimmed)) == len(trimmed):
+        return
+    codes = number_distinct(trimmed)[0]
+    first, second = np.flatnonzero(codes == np.bincount(codes).argmax())[:2]
+    raise ValueError(
+        f"{subject} holds both {labels[first]!r} and {labels[second]!r}, which differ "
+        "only by spaces, and could land on different sides. Trim the values with "
+        ".str.strip() or, if they do differ, rename one."
     )
+
+
+def _trimmed(label: Any) -> Any:
+    if isinstance(label, tuple):
+        return tuple(map(_trimmed, label))
+    if not isinstance(label, str | bytes) or (trimmed := label.strip()) == label:
+        return label
+    # In a binary key, the byte of a space is as good as any other.
+    text = (
+        trimmed.decode("utf-8", "surrogateescape")
+        if isinstance(trimmed, bytes)
+        else trimmed
+    )
+    return trimmed if text and text.isprintable() else label
 
 
 def _match_types(
@@ -118,13 +160,10 @@ def _match_types(
         keys = np.empty(len(labels))
         keys[codes] = read_column(name, sides).values
     elif kinds & {"string", "bytes"}:
-        keys = np.array(
-            [v.decode("latin-1") if isinstance(v, bytes) else str(v) for v in labels],
-            dtype=object,
-        )
+        keys = [v.decode("latin-1") if isinstance(v, bytes) else str(v) for v in labels]
     else:
         return codes, labels
-    merged = pd.factorize(keys)[0]
+    merged = number_distinct(keys)[0]
     return merged[codes], labels[np.unique(merged, return_index=True)[1]]
 
 
@@ -138,22 +177,11 @@ def _require_one_clock(name: str, sides: Sequence[np.ndarray]) -> None:
 
 
 def _link(columns: dict[Hashable, Groups]) -> LinkedGroups:
-    """Connect the first column's values, wherever their rows share another value."""
-    (first, first_labels), *others = columns.values()
-    pairs = []
-    for codes, labels in others:
-        # One of the first values that go with a value stands for them all.
-        example = np.empty(len(labels), dtype=first.dtype)
-        example[codes] = first
-        partner = example[codes]
-        differs = np.flatnonzero(partner != first)
-        pairs.append((first[differs], partner[differs]))
-    ends: np.ndarray = np.concatenate(pairs, axis=1)
-    edges = np.ones(ends.shape[1], dtype=bool), tuple(ends)
-    graph = sparse.csr_array(edges, shape=(len(first_labels),) * 2)
-    component = connected_components(graph, directed=False)[1]
-    examples = np.unique(component, return_index=True)[1]
-    linked = LinkedGroups((component.astype(np.intp)[first], first_labels[examples]))
+    """Join the rows that share a value in any column."""
+    first, first_labels = next(iter(columns.values()))
+    joined = components_of_codes(len(first), (codes for codes, _ in columns.values()))
+    examples = np.unique(joined, return_index=True)[1]
+    linked = LinkedGroups((joined, first_labels[first[examples]]))
     linked.columns = columns
     _refuse_one_large_group(linked)
     return linked
@@ -181,5 +209,7 @@ def _refuse_one_large_group(linked: LinkedGroups) -> None:
         f"The group columns ({quote(columns)}) link {sizes.max():,} of the "
         f"{len(inside):,} rows into one group, which leaves too little to split. The "
         f"values that link the most: {named}. If one is a placeholder, give each of "
-        "its rows a label of its own. Otherwise, group by fewer columns."
+        "its rows a label of its own. If the rows are pairs, such as user and item, "
+        f"test on new pairs with CrossedSplit(by={list(columns)!r}). Otherwise, group "
+        "by fewer columns."
     )

@@ -29,8 +29,8 @@ _FEW_LEVELS = 20
 # A column looks like dates or numbers if this share does: a few cells may be dirty.
 _MOSTLY = 0.8
 _UNPARSED_DATES = (
-    "Read as categories, in no order, though most values look like dates: {}. Only ISO "
-    "8601 throughout is unambiguous. Parse them first, with pd.to_datetime."
+    "Read as categories, in no order, though most values look like dates: {}. Not all "
+    "can be read in only one way. Parse them first, with pd.to_datetime."
 )
 
 _FAMILY_OF_KIND = {

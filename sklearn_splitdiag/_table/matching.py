@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
+from difflib import get_close_matches
 from numbers import Integral
 from typing import Any
 
@@ -13,6 +14,11 @@ from .._exceptions import quote
 from . import containers
 from .containers import Cells, as_key
 from .frames import foreign
+
+PASS_THE_SPLITS = (
+    "Make the splits from your own table, and pass them instead of the splitter: "
+    "list(cv.split(X, y))."
+)
 
 
 def side_names(what: str, sides: Sequence[Any]) -> list[str]:
@@ -49,13 +55,21 @@ def find_positions(names: Sequence[Hashable], wanted: Any, option: str) -> list[
         elif isinstance(key, Integral) and -len(names) <= int(key) < len(names):
             positions.append(int(key) % len(names))
         else:
-            is_unnamed = isinstance(names[0], Integral) and names[0] == 0
-            hint = " Here X has no column names: use positions." * is_unnamed
-            raise ValueError(
-                f"{option} names {key!r}, which is not a column of X. Its columns "
-                f"are {quote(names, 8)}.{hint}"
-            )
+            raise ValueError(_no_such_column(key, names, option))
     return list(dict.fromkeys(positions))
+
+
+def _no_such_column(key: Any, names: Sequence[Hashable], option: str) -> str:
+    message = f"{option} names {key!r}, which is not a column of X."
+    if isinstance(key, str) and isinstance(names[0], Integral) and names[0] == 0:
+        return (
+            f"{message} Here X has no column names, so pass a frame. If RFECV, LassoCV "
+            f"or the like dropped them: {PASS_THE_SPLITS}"
+        )
+    spelled = {name.casefold(): name for name in names if isinstance(name, str)}
+    if close := get_close_matches(str(key).casefold(), spelled, 1, cutoff=0.8):
+        message += f" Did you mean {spelled[close[0]]!r}?"
+    return f"{message} Its columns are {quote(names, 8)}."
 
 
 def _as_keys(wanted: Any, names: Sequence[Hashable]) -> list[Any]:

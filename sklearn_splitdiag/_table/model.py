@@ -103,8 +103,12 @@ class Column:
             places = pd.factorize(pd.Series(keys), sort=True)[0]
         else:
             return self.values
-        ranks = np.append(places, np.nan)
-        return ranks[np.nan_to_num(self.values, nan=-1).astype(np.intp)]
+        return self.per_row(places)
+
+    def per_row(self, per_level: np.ndarray) -> np.ndarray:
+        """Give each row the number that its level has, or NaN where it has none."""
+        codes = np.nan_to_num(self.values, nan=-1).astype(np.intp)
+        return np.append(per_level, np.nan)[codes]
 
     def codes(self) -> np.ndarray:
         """Number the distinct values in order, with missing values last."""

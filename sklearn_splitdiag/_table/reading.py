@@ -1,8 +1,7 @@
 """Turn X and y, whole or as the two sides of a split, into a `Table`."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -14,99 +13,14 @@ from .. import _limits
 from .._exceptions import quote
 from . import containers
 from .containers import USE_COLUMNS
-from .groups import Groups, read_groups
+from .inputs import Inputs
 from .lists import read_cells
-from .matching import find_positions, is_selection, match_columns, side_names
+from .matching import find_positions, is_selection, match_columns
 from .model import Column, Table, sparse_column
 from .notes import column_notes, name_columns
 from .precision import COARSER
 from .reduction import N_COMPONENTS, sparse_components
 from .stacking import stack_at_one_precision
-
-
-@dataclass(frozen=True, eq=False)
-class Inputs:
-    """The caller's arguments: one entry for a whole table, or two for a split."""
-
-    X: tuple[Any, ...]
-    y: tuple[Any, ...] | None
-    groups: tuple[Any, ...] | None
-    sizes: tuple[int, ...]
-
-    @classmethod
-    def whole(cls, X: Any, y: Any = None, groups: Any = None) -> "Inputs":
-        refuse_placeholders(X, groups)
-        return cls._checked([X], [y], [groups])
-
-    @classmethod
-    def split(
-        cls,
-        X: tuple[Any, Any],
-        y: tuple[Any, Any] = (None, None),
-        groups: tuple[Any, Any] = (None, None),
-    ) -> "Inputs":
-        return cls._checked(X, y, groups)
-
-    @classmethod
-    def _checked(
-        cls, X: Sequence[Any], y: Sequence[Any], groups: Sequence[Any]
-    ) -> "Inputs":
-        names = side_names("X", X)
-        sizes = tuple(map(containers.count_rows, X, names))
-        for name, size in zip(names, sizes, strict=True):
-            if size == 0:
-                raise ValueError(f"{name} has no rows. Pass at least one.")
-        _limits.ROWS.check(sum(sizes), "X")
-        return cls(
-            tuple(X), per_side("y", y, sizes), per_side("groups", groups, sizes), sizes
-        )
-
-    @property
-    def n_rows(self) -> int:
-        return sum(self.sizes)
-
-    @cached_property
-    def coded_groups(self) -> Groups | None:
-        return None if self.groups is None else read_groups(self.groups)
-
-    def require_rows(self, least: int = _limits.MIN_ROWS) -> None:
-        if self.n_rows < least:
-            raise ValueError(
-                f"The table has too few rows (n_samples={self.n_rows}). At least "
-                f"{least} are needed, both sides counted together."
-            )
-
-
-def refuse_placeholders(X: Any, groups: Any) -> None:
-    """Refuse the call of LightGBM's `cv`, whose X is uninitialised memory."""
-    if (
-        isinstance(X, np.ndarray)
-        and isinstance(groups, np.ndarray)
-        and groups.dtype.kind in "iuf"
-        and X.size <= groups.size > 1
-        and not groups.any()
-    ):
-        raise ValueError(
-            "groups puts every row in one group, and X has at most one column. These "
-            "look like the placeholders that lightgbm.cv passes in place of the data. "
-            "Pass it the splits themselves: folds=list(cv.split(X, y))."
-        )
-
-
-def per_side(
-    what: str, sides: Sequence[Any], sizes: Sequence[int]
-) -> tuple[Any, ...] | None:
-    """Check that an optional argument has an entry for each row of each side."""
-    if all(side is None for side in sides):
-        return None
-    names = zip(side_names(what, sides), side_names("X", sides), strict=True)
-    for side, size, (name, x_name) in zip(sides, sizes, names, strict=True):
-        if side is None:
-            raise ValueError(
-                f"{name} is missing. Pass {what} for both sides, or for neither."
-            )
-        containers.check_rows(side, name, size, x_name)
-    return tuple(sides)
 
 
 def read_table(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -59,7 +59,13 @@ def stack_rows(sides: Sequence[Any], what: str) -> Any:
         return [*train, *test]
     if any(map(np.ma.isMaskedArray, sides)):
         return np.ma.concatenate([np.ma.asarray(side) for side in sides])
-    return np.concatenate([np.asarray(train), np.asarray(test)])
+    return np.concatenate([_as_array(train), _as_array(test)])
+
+
+def _as_array(side: Any) -> np.ndarray:
+    array = np.asarray(side)
+    # NumPy's own type for bytes would drop their final NULs.
+    return np.asarray(side, dtype=object) if array.dtype.kind == "S" else array
 
 
 def stack_at_one_precision(sides: Sequence[Any]) -> tuple[Any, bool]:

@@ -72,7 +72,7 @@ def test_two_sides_are_pooled_by_name_or_from_a_pair():
         (["2021-03-01", "", "2021-03-02"], "t", "missing for 1"),
         ([None] * 3, "t", "missing for 3"),
         (["2021-03-01", "3/2/2021", "2021-03-02"], "t", "'3/2/2021'.*to_datetime"),
-        ([True, False, True], "t", "not ISO 8601 dates or numbers"),
+        ([True, False, True], "t", "not numbers or dates"),
         (DAYS, "when", "'when', which is not a column"),
         (DAYS, [1, 2, 3], "Put the values in a column"),
     ],

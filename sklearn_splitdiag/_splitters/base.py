@@ -1,0 +1,31 @@
+"""What all splitters share."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import BaseCrossValidator
+
+from .._permutation.settings import as_random_state
+from .._storage import Stored
+
+
+class Splitter(Stored, BaseCrossValidator):
+    """It is no `BaseEstimator`: `get_params` breaks `LassoCV`.
+
+    `split` makes all splits before it returns, since joblib work between the yields
+    of a generator would hang `cross_validate`.
+    """
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Give the number of splits. The arguments are ignored."""
+        return getattr(self, "n_splits", 1)
+
+
+class SplitterWithGroups(Splitter):
+    """Asks for `groups` by itself when metadata routing is on."""
+
+    __metadata_request__split = {"groups": True}  # noqa: RUF012
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    return np.random.default_rng(as_random_state(random_state).randint(2**31, size=4))

@@ -1,0 +1,162 @@
+"""Cross-validation for a map that is predicted from sampled places."""
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from .._display.map_plots import plot_spatial_folds
+from .._schemes.folds import Folds
+from .._schemes.layout import Pair
+from .._schemes.map_grid import map_grid
+from .._schemes.spatial import nearest_distances, spatial_folds
+from .._table.dataset import Dataset
+from .._table.places import along_surface, read_places, through_globe
+from .base import SplitterWithGroups, generator
+
+
+@dataclass(eq=False, repr=False)
+class SpatialKFold(SplitterWithGroups):
+    """Folds that are as hard to predict as the map that the model will fill in.
+
+    When samples are clustered, random folds test each row next to a training row, and
+    the score is far better than the map's. These folds hold out clusters of such a size
+    that a test row is as far from training as a place on the map is from the sample
+    (kNNDM; Linnenbrink et al. 2024). An even sample gets plain random folds.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of folds. Every row is tested once, and folds may differ in size.
+    coords : list of column names or positions, or array-like
+        The columns of X that locate each row, or their values. Values cannot follow
+        the rows into nested folds.
+    degrees : bool, default=False
+        If True, `coords` are longitude then latitude, and distances are kilometres on
+        the globe. Otherwise they are plain distances, in one unit.
+    predict_at : table, default=None
+        The coordinates of the places to predict, in the terms of `coords`. A frame that
+        has the columns named there may have others too. None means an even grid over
+        the sample's convex hull, or over the globe if no hemisphere holds the sample.
+    buffer : float, default=None
+        Rows that are this near to a test row, or nearer, are left out of training. If
+        that would take over half of a fold's training rows, larger clusters are used.
+    random_state : int, RandomState or None, default=None
+        Fixes the folds.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from sklearn_splitdiag import SpatialKFold
+    >>> X, site = make_blobs(200, centers=10, cluster_std=0.05, random_state=0)
+    >>> cv = SpatialKFold(5, coords=[0, 1], random_state=0)
+    >>> [len(set(site[train]) & set(site[test])) for train, test in cv.split(X)]
+    [0, 0, 0, 0, 0]
+    """
+
+    n_splits: int = 5
+    _: KW_ONLY
+    coords: Any = None
+    degrees: bool = False
+    predict_at: Any = None
+    buffer: float | None = None
+    random_state: Any = None
+
+    def split(
+        self, X: Any, y: Any = None, groups: Any = None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Iterate over the training and test rows of each fold.
+
+        Parameters
+        ----------
+        X : table
+            The features, with the columns of `coords`.
+        y : array-like, default=None
+            Not used.
+        groups : array-like, default=None
+            Each row's group. No group is put on two sides.
+
+        Returns
+        -------
+        iterator of (train, test)
+            Row positions. The training rows are in random order.
+        """
+        dataset = self._read(X, y, groups)
+        return iter(self._folds(dataset, *self._sample_and_map(dataset)))
+
+    def plot(self, X: Any, y: Any = None, groups: Any = None, *, ax: Any = None) -> Any:
+        """Draw the folds on a map, and how well their distances match the map's.
+
+        Parameters
+        ----------
+        X, y, groups
+            As for `split`.
+        ax : matplotlib Axes, or two of them, default=None
+            Where to draw. By default, on a new figure.
+
+        Returns
+        -------
+        ndarray of two matplotlib Axes
+
+        Examples
+        --------
+        >>> from sklearn.datasets import make_blobs
+        >>> from sklearn_splitdiag import SpatialKFold
+        >>> X, _ = make_blobs(200, centers=10, cluster_std=0.3, random_state=0)
+        >>> axes = SpatialKFold(coords=[0, 1], random_state=0).plot(X)
+        """
+        dataset = self._read(X, y, groups)
+        points, places = self._sample_and_map(dataset)
+        folds = self._folds(dataset, points, places)
+        tested = [nearest_distances(points[a], points[b]) for a, b in folds]
+        distances = [nearest_distances(points, places), np.concatenate(tested)]
+        return plot_spatial_folds(
+            np.asarray(dataset.coords),
+            dataset.roles.get("coords"),
+            [test for _, test in folds],
+            *(map(along_surface, distances) if self.degrees else distances),
+            degrees=self.degrees,
+            ax=ax,
+        )
+
+    def _read(self, X: Any, y: Any, groups: Any) -> Dataset:
+        if self.coords is None:
+            raise ValueError(
+                "SpatialKFold needs coords=, the columns that locate each row, as in "
+                'coords=["lon", "lat"] with degrees=True.'
+            )
+        return Dataset.read(
+            X, y, groups=groups, coords=self.coords, degrees=self.degrees
+        )
+
+    def _sample_and_map(self, dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
+        points = np.asarray(dataset.points)
+        if self.predict_at is None:
+            return points, map_grid(points, dataset.degrees)
+        names, n_axes = dataset.roles.get("coords"), np.shape(dataset.coords)[1]
+        return points, read_places(self.predict_at, names, n_axes, dataset.degrees)
+
+    def _folds(
+        self, dataset: Dataset, points: np.ndarray, places: np.ndarray
+    ) -> list[Pair]:
+        layout, codes = Folds.of(dataset.n_rows, self.n_splits), None
+        if dataset.groups is not None:
+            codes, labels = dataset.groups
+            layout.check_groups(np.bincount(codes), labels)
+        buffer, rng = self._buffer(), generator(self.random_state)
+        return spatial_folds(
+            points, places, self.n_splits, rng, groups=codes, buffer=buffer
+        )
+
+    def _buffer(self) -> float | None:
+        buffer = self.buffer
+        if buffer is None:
+            return None
+        if isinstance(buffer, bool) or not isinstance(buffer, Real) or not buffer >= 0:
+            raise ValueError(
+                f"buffer must be a distance of 0 or more; got {buffer!r}. It is in the "
+                "units of coords, or in kilometres with degrees=True."
+            )
+        return through_globe(buffer) if self.degrees else buffer

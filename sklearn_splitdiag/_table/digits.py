@@ -1,0 +1,72 @@
+"""Dates that are stored as whole numbers, such as 20210127 or 27012021."""
+
+import re
+
+import numpy as np
+
+YEAR_FIRST = "%Y%m", "%Y%m%d", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S"
+# As numbers, these are not in the order of time.
+YEAR_LAST = (
+    "%m%Y",
+    *(
+        f"{date}{rest}"
+        for date in ("%d%m", "%m%d")
+        for rest in ("%y", "%Y", "%Y%H%M", "%Y%H%M%S")
+    ),
+)
+_RANGES = {
+    "Y": (1800, 2199),
+    "y": (0, 99),
+    "m": (1, 12),
+    "d": (1, 31),
+    "H": (0, 23),
+    "M": (0, 59),
+    "S": (0, 59),
+}
+# Databases give this year to what has not ended.
+_OPEN_YEAR = 9999
+# So many values rule out most layouts, whatever the length of the column.
+_FIRST_VALUES = 50
+
+
+def digit_dates(values: np.ndarray, layouts: tuple[str, ...]) -> dict[str, np.ndarray]:
+    """Give seconds since 1970 under each layout that all values fit. NaN stays NaN."""
+    present = ~np.isnan(values)
+    numbers = values[present]
+    if not len(numbers) or not 10_000 < numbers.min() < numbers.max() < 1e14:
+        return {}
+    found = {}
+    for layout in layouts:
+        may_fit = _seconds(numbers[:_FIRST_VALUES], layout) is not None
+        if may_fit and (seconds := _seconds(numbers, layout)) is not None:
+            found[layout] = np.full(len(values), np.nan)
+            found[layout][present] = seconds
+    return found
+
+
+def year_last_dates(values: np.ndarray) -> dict[str, np.ndarray]:
+    """Read dates whose year comes last, unless it may as well come first."""
+    if digit_dates(values, (*YEAR_FIRST, "%y%m%d")):
+        return {}
+    found = digit_dates(values, YEAR_LAST)
+    # A counter from 12000 to 12099 fits too, as one month of a hundred years.
+    return found if found and np.nanmax(values) - np.nanmin(values) >= 400 else {}
+
+
+def _seconds(numbers: np.ndarray, layout: str) -> np.ndarray | None:
+    rest, fields = numbers.astype(np.int64), {}
+    if (rest != numbers).any():
+        return None
+    for letter in reversed(re.findall("%(.)", layout)):
+        rest, field = np.divmod(rest, 10_000 if letter == "Y" else 100)
+        low, high = _RANGES[letter]
+        if ((field < low) | (field > high) & (field != _OPEN_YEAR)).any():
+            return None
+        fields[letter] = field
+    years = fields["Y"] if "Y" in fields else (fields["y"] + 31) % 100 + 1969
+    months = (12 * (years - 1970) + fields["m"] - 1).astype("M8[M]")
+    days = months.astype("M8[D]") + (fields.get("d", 1) - 1)
+    if rest.any() or (days.astype("M8[M]") != months).any():
+        return None
+    hours, minutes, seconds = (fields.get(letter, 0) for letter in "HMS")
+    return 86_400.0 * days.astype(np.int64) + 3600 * hours + 60 * minutes + seconds

@@ -1,0 +1,174 @@
+"""Options that either name columns of X, or give a value for each row."""
+
+from collections.abc import Hashable, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from .. import _limits
+from .._exceptions import quote
+from . import containers
+from .containers import Cells
+from .frames import foreign, foreign_cells
+from .inputs import Inputs, per_side
+from .matching import PASS_THE_SPLITS, find_positions
+from .reading import read_columns
+
+
+def is_one_name(option: Any, inputs: Inputs) -> bool:
+    if isinstance(option, tuple):
+        return pd.api.types.is_hashable(option) and option in inputs.names
+    return isinstance(option, str | bytes) or not hasattr(option, "__len__")
+
+
+def names_columns(option: Any, inputs: Inputs) -> bool:
+    """Whether an option names columns of X, rather than giving each row's value."""
+    if is_one_name(option, inputs):
+        return True
+    if not isinstance(option, list | tuple | pd.Index):
+        return False
+    if len(option) > max(len(inputs.names), 2) or not all(
+        is_one_name(key, inputs) for key in option
+    ):
+        return False
+    are_text = all(isinstance(key, str) and key in inputs.names for key in option)
+    return len(option) != inputs.n_rows or (are_text and len({*option}) == len(option))
+
+
+def role_names(inputs: Inputs, **options: Any) -> dict[str, list[Hashable]]:
+    """List the columns of X that each option names. Options with values have none."""
+    roles = {}
+    for role, wanted in options.items():
+        if wanted is not None and (role == "target" or names_columns(wanted, inputs)):
+            inputs.require_features(role)
+            keys = [wanted] if is_one_name(wanted, inputs) else wanted
+            positions = find_positions(inputs.names, keys, role)
+            roles[role] = [inputs.names[position] for position in positions]
+    return roles
+
+
+def require_names(wanted: Any, inputs: Inputs, option: str) -> None:
+    """Refuse values where they could not follow the rows, as in nested folds."""
+    if wanted is not None and not names_columns(wanted, inputs):
+        raise ValueError(
+            f"Here {option} must name a column of X; got a {type(wanted).__name__}. "
+            "Put the values in a column: they must follow the rows when X is a subset."
+        )
+
+
+def find_cells(
+    wanted: Any, inputs: Inputs, option: str
+) -> tuple[Hashable, list[Cells]]:
+    """Give the name, and each side's cells, of a column or of values passed instead."""
+    if not is_one_name(wanted, inputs):
+        if names_columns(wanted, inputs) and len(inputs.X) == 1:
+            raise ValueError(f"{option} must name one column of X; got {wanted!r}.")
+        sides = _sides_of(wanted, inputs, option)
+        return option, [only_cells(side, option) for side in sides]
+    inputs.require_features(option)
+    train, *others = inputs.X
+    name, first = _named_cells(wanted, train, option)
+    # A position is one among the training columns, and frames match by name.
+    key = name if all(map(containers.is_frame, inputs.X)) else wanted
+    return name, [first, *(_named_cells(key, X, option)[1] for X in others)]
+
+
+def read_numbers(wanted: Any, inputs: Inputs, option: str) -> np.ndarray:
+    """Give rows x columns of finite numbers, from columns of X or from values."""
+    if names_columns(wanted, inputs):
+        keys = [wanted] if is_one_name(wanted, inputs) else wanted
+        columns = read_columns(inputs.X, "X", keys, option)
+    else:
+        columns = read_columns(_sides_of(wanted, inputs, option), option)
+    if any(column.kind != "number" for column in columns):
+        raise ValueError(f"{option} must hold numbers. Convert it with pd.to_numeric.")
+    _limits.CELLS.check(inputs.n_rows * len(columns), option)
+    numbers = np.column_stack([column.values + column.offset for column in columns])
+    is_missing = ~np.isfinite(numbers).all(axis=1)
+    remedy = "Give each a finite number, or drop those rows."
+    require_present(is_missing, inputs, option, remedy)
+    return numbers
+
+
+def require_present(
+    is_missing: np.ndarray, inputs: Inputs, subject: str, remedy: str
+) -> None:
+    if not (missing := np.flatnonzero(is_missing)).size:
+        return
+    first, place = missing[0], ""
+    if len(inputs.sizes) == 2:
+        in_test = first >= inputs.sizes[0]
+        first -= inputs.sizes[0] * in_test
+        place = f" of the {'test' if in_test else 'training'} rows"
+    raise ValueError(
+        f"{subject} is missing for {missing.size:,} of the rows, first at position "
+        f"{first}{place}. {remedy}"
+    )
+
+
+def refuse_subset_of_columns(wanted: Any, inputs: Inputs, option: str) -> None:
+    """Refuse a position in the lone features that `SequentialFeatureSelector` tries.
+
+    It starts with one column at a time, so position 0 is then each feature in turn.
+    Unsorted fractions are a feature rather than a time or a key.
+    """
+    X = inputs.X[0]
+    is_lone = isinstance(X, np.ndarray) and X.shape[1:] == (1,) and X.dtype.kind == "f"
+    if not is_lone or inputs.y is None or not isinstance(wanted, Integral):
+        return
+    if (X % 1).any() and (np.diff(X[:, 0]) < 0).any():
+        raise ValueError(
+            f"{option}={wanted} is a position, but X is one unnamed column that looks "
+            "like a feature, as SequentialFeatureSelector passes each in turn. "
+            f"{PASS_THE_SPLITS} If it is the right column, pass a frame."
+        )
+
+
+def only_cells(values: Any, option: str) -> Cells:
+    (_, cells), *others = containers.as_columns(values, option)
+    if others:
+        raise ValueError(
+            f"{option} has {1 + len(others)} columns. Pass one value for each row."
+        )
+    return cells
+
+
+def _sides_of(values: Any, inputs: Inputs, option: str) -> Sequence[Any]:
+    sides = [values] if len(inputs.X) == 1 else values
+    if not isinstance(sides, list | tuple) or len(sides) != len(inputs.X):
+        raise ValueError(
+            f"{option} must name a column of X, or be a (train, test) pair of arrays; "
+            f"got a {type(values).__name__} of length {len(values):,}."
+        )
+    per_side(option, sides, inputs.sizes)
+    return sides
+
+
+def _named_cells(wanted: Any, X: Any, option: str) -> tuple[Hashable, Cells]:
+    if isinstance(wanted, bool | slice) or not isinstance(wanted, Hashable):
+        raise ValueError(f"{option} must name one column of X; got {wanted!r}.")
+    names = containers.names_or_positions(X)
+    if isinstance(X, pd.DataFrame | pd.Series) and wanted not in names:
+        if wanted is not None and wanted in X.index.names:
+            level = X.index.get_level_values(X.index.names.index(wanted))
+            return wanted, only_cells(level, option)
+        is_dated = isinstance(X.index, pd.DatetimeIndex | pd.PeriodIndex)
+        if is_dated and option == "time" and isinstance(wanted, str):
+            raise ValueError(
+                f"time names {wanted!r}, which is not a column of X or its index. Its "
+                f"columns are {quote(names, 8)}. To use the dates of the index, pass "
+                f"X.rename_axis({wanted!r})."
+            )
+    if not containers.is_frame(X) and not sparse.issparse(X):
+        columns = containers.as_columns(X, "X")
+        (position,) = find_positions([name for name, _ in columns], [wanted], option)
+        return columns[position]
+    (position,) = find_positions(names, [wanted], option)
+    if sparse.issparse(X):
+        return position, X.tocsc()[:, [position]].toarray()[:, 0]
+    if isinstance(X, pd.DataFrame):
+        return names[position], only_cells(X.iloc[:, position], option)
+    return names[position], foreign_cells(foreign(X)[:, position])
