@@ -1,7 +1,11 @@
-"""Are the test rows new?"""
+"""Are the test rows new, and were the features made without their answers?"""
 
-from .finding_groups import find_groups
-from .finding_leaks import find_leaks
+from . import related, tracing
+from .find import find_leaks
+from .related import *  # noqa: F403
 from .result import Leaks
+from .tracing import *  # noqa: F403
 
-__all__ = ["Leaks", "find_groups", "find_leaks"]
+__all__ = ["Leaks", "find_leaks"]
+__all__ += related.__all__
+__all__ += tracing.__all__

@@ -1,13 +1,16 @@
-"""Two rows in words, to be shown side by side."""
+"""Pairs of a test row and a training row, in words and side by side."""
 
 import math
-from collections.abc import Hashable
 
 from .._display.words import shorten, spell
+from .._findings.figures import Figure, cells
+from .._findings.finding import Finding
+from .._table.dataset import Dataset
 from .._table.model import Column
-from .rows import Dummies, Rows
+from .columns import Dummies
+from .rows import table_rows
 
-_SHOWN_COLUMNS = 7
+_SHOWN_PAIRS, _SHOWN_COLUMNS = 2, 7
 _SHOWN_CHARACTERS = 240
 
 
@@ -24,19 +27,24 @@ def _cell(column: Column, row: int) -> str:
     return spell(column.kind, value + column.offset)
 
 
-def side_by_side(
-    rows: Rows, own: int, other: int, first: Hashable
-) -> list[tuple[str, str, str]]:
-    """Give a few columns' names and their cells in both rows, the blamed one first."""
+def example_rows(finding: Finding, dataset: Dataset) -> tuple[Figure, ...]:
+    """Show a few columns of a finding's first pairs, the blamed column first."""
+    if finding.pairs is None or not len(finding.pairs):
+        return ()
+    rows, shown = dataset.derived(table_rows), finding.pairs[:_SHOWN_PAIRS].ravel()
     columns = [*rows.text, *rows.features]
     if rows.time is not None and all(c.name != rows.time.name for c in columns):
         columns.insert(0, rows.time)
-    columns.sort(key=lambda column: column.name != first)
-    return [
-        (
+    columns.sort(key=lambda column: column.name != finding.column)
+    header = [
+        f"{('test', 'training')[place % 2]} row {label}"
+        for place, label in enumerate(dataset.labels(shown))
+    ]
+    lines = [
+        [
             "one-hot" if isinstance(c.name, Dummies) else shorten(c.name, 40),
-            _cell(c, own),
-            _cell(c, other),
-        )
+            *(_cell(c, row) for row in shown),
+        ]
         for c in (*columns[:_SHOWN_COLUMNS], *rows.targets[:2])
     ]
+    return (cells("Example rows", ["", *header], lines),)

@@ -1,35 +1,31 @@
 """The result of a search for leaks."""
 
 import math
-from dataclasses import dataclass, field
-from html import escape
-from itertools import cycle
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from .._display import html
 from .._display.leak_plots import plot_leaks
-from .._display.words import number, with_notes
-from .._storage import Stored, plain
-
-FORMAT_VERSION = 1
-_TITLES = {
-    "copies": "Copies",
-    "near_copies": "Near copies",
-    "column": "A shared entity",
-    "neighbours": "Siblings",
-    "time": "Shuffled time",
-    "target": "A restated target",
-}
+from .._display.report import Report, _section
+from .._display.result import Result
+from .._display.words import counted, number
+from .._findings.figures import cells
+from .._findings.finding import Finding
+from .._schemes.split import Split
+from .examples import example_rows
+from .kind import LeakSearch
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Leaks(Stored):
+class Leaks(Result):
     """What gives the test rows' answers away. Print it for a plain reading.
 
-    It is returned by `find_leaks` and held in ``Audit.leaks``, and is not meant to be
-    built by hand. It keeps some cells of the example rows, to show them.
+    It is returned by `find_leaks` and `trace_leaks` and held by the audits, and is not
+    meant to be built by hand. Its truth value is `found`. It keeps some cells of the
+    example rows, to show them.
 
     Attributes
     ----------
@@ -41,16 +37,22 @@ class Leaks(Stored):
         of test rows touched, and ``message``. See :ref:`leak-kinds`.
     pairs : pandas.DataFrame
         Up to ten examples of each finding: ``test_row``, ``train_row`` and ``kind``.
-        Rows go by the index of X, or else by position in their side.
+        Rows go by the index of X, or else by position in the table passed.
+    conditions : tuple of str
+        What must be true of new rows for the score to hold, where the table cannot
+        tell: "new rows come from the same 25 values of 'hospital'".
     score, score_without_leaks : float or None
         The estimator's score on this split, and with the leaks closed. They are None
-        without an estimator, and equal if nothing was found.
+        without an estimator, and equal if nothing was found. The second is NaN if the
+        table cannot tell, and a note then says what to run again.
     scoring : str or None
         The name of that score.
     kinds : tuple of str
-        The kinds that were looked for. Without dates, "time" is not among them.
-    n_train, n_test : int
-        The rows on each side.
+        The kinds that were judged. Without dates, "time" is not among them.
+    is_complete : bool
+        False if the search for some kind failed with an error, inside an audit.
+    n_train, n_test : int or None
+        The rows on each side, or their mean over folds. None after `trace_leaks`.
     notes : tuple of str
         What could not be judged, and what was seen but does not count.
 
@@ -68,60 +70,26 @@ class Leaks(Stored):
     findings: pd.DataFrame
     pairs: pd.DataFrame
     kinds: tuple[str, ...]
-    n_train: int
-    n_test: int
+    n_train: int | None
+    n_test: int | None
     notes: tuple[str, ...]
+    conditions: tuple[str, ...] = ()
+    is_complete: bool = True
     score: float | None = None
     score_without_leaks: float | None = None
     scoring: str | None = None
-    # For each finding, a few pairs: their row labels, and some columns' cells in words.
-    _examples: list[list[dict[str, Any]]] = field(default_factory=list)
+    _findings: tuple[Finding, ...] = ()
+    _n_splits: int = 1
+    # Whether some kind that applies could not be judged.
+    _is_partial: bool = False
+    # For whom `score_without_leaks` holds.
+    _holds_for: str = ""
 
-    def __repr__(self) -> str:
-        return with_notes(
-            [_headline(self), *leak_lines(self), *_price(self)], self.notes
-        )
-
-    def _repr_html_(self) -> str:
-        price = "".join(f"<p>{escape(line)}</p>" for line in _price(self))
-        verdict = (
-            f'<div class="verdict{" fails" * self.found}">'
-            f"<h1>{_headline(self)}</h1>{price}</div>"
-        )
-        return html.fragment(verdict + leak_sections(self) + html.notes(self.notes))
-
-    def to_dict(self) -> dict[str, Any]:
-        """Give the result as plain values that are valid JSON.
-
-        Returns
-        -------
-        dict
-            See :ref:`leaks-format`.
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_diabetes
-        >>> from sklearn_splitdiag import find_leaks
-        >>> X = load_diabetes().data
-        >>> find_leaks(X[:350], X[340:]).to_dict()["findings"][0]["kind"]
-        'copies'
-        """
-        return {
-            "format_version": FORMAT_VERSION,
-            "found": self.found,
-            "n_train": self.n_train,
-            "n_test": self.n_test,
-            "kinds": list(self.kinds),
-            "findings": _records(self.findings),
-            "pairs": _records(self.pairs),
-            "scoring": self.scoring,
-            "score": plain(self.score),
-            "score_without_leaks": plain(self.score_without_leaks),
-            "notes": list(self.notes),
-        }
+    def __bool__(self) -> bool:
+        return self.found
 
     def plot(self, *, ax: Any = None) -> Any:
-        """Draw the share of test rows that each kind of leak touches, and the price.
+        """Draw the evidence for the worst leak, or else the kinds that were judged.
 
         Parameters
         ----------
@@ -139,86 +107,126 @@ class Leaks(Stored):
         >>> X = load_diabetes().data
         >>> ax = find_leaks(X[:350], X[340:]).plot()
         """
-        found = self.findings[["kind", "column", "share"]].to_numpy().tolist()
-        quiet = [kind for kind in self.kinds if kind not in set(self.findings["kind"])]
-        title = "\n".join([_verdict(self), *_price(self)])
-        return plot_leaks(found, quiet, title, ax)
+        title = " ".join([f"{self._verdict()}.", *self._price()])
+        return plot_leaks(self._findings, self.kinds, title, ax)
+
+    def _verdict(self) -> str:
+        if self.found:
+            return f"Found {counted(len(self.findings), 'leak')}"
+        if not self.is_complete:
+            return "The search for leaks failed, so a leak is not ruled out"
+        verdict = "No leak found"
+        if self._is_partial:
+            verdict += ", in a partial search"
+        if self.conditions:
+            verdict += f", if {' and '.join(self.conditions)}"
+        return verdict
+
+    def _price(self) -> list[str]:
+        if self.score is None or self.score_without_leaks is None:
+            return []
+        metric = "" if self.scoring == "score" else f" ({self.scoring})"
+        line = f"The model scores {number(self.score)}{metric} on this split"
+        if self.found and not math.isnan(self.score_without_leaks):
+            rows = f"for {self._holds_for}" if self._holds_for else "without leaks"
+            line += f", and {number(self.score_without_leaks)} {rows}"
+        return [f"{line}."]
+
+    def _report(self) -> Report:
+        sizes = ""
+        if self.n_train is not None:
+            folds = f"{self._n_splits:,} folds of " if self._n_splits > 1 else ""
+            sizes = f" ({folds}{self.n_train:,} training and {self.n_test:,} test rows)"
+        return Report(
+            headline=f"{self._verdict()}{sizes}.",
+            sound=not self.found if self.found or self.is_complete else None,
+            lines=self._price(),
+            findings=self._findings,
+            notes=self.notes,
+        )
+
+    def _to_dict(self) -> dict[str, Any]:
+        names = "found n_train n_test kinds findings pairs conditions is_complete"
+        names += " scoring score score_without_leaks notes"
+        return {name: getattr(self, name) for name in names.split()}
+
+    @classmethod
+    def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Release 0.2.0 kept one message for each finding, and its example rows."""
+        state["_findings"] = [
+            {
+                "kind": found.kind,
+                "columns": () if found.column is None else (found.column,),
+                "size": found.share,
+                "fact": found.message,
+                "figures": (_stored_examples(pairs),) if pairs else (),
+            }
+            for found, pairs in zip(
+                state["findings"].itertuples(), state.pop("_examples"), strict=True
+            )
+        ]
+        always_judged = {"copies", "target", "near_copies", "column", "neighbours"}
+        state["_is_partial"] = not always_judged <= set(state["kinds"])
+        state["is_complete"] = not any(
+            note.startswith("The search for leaks failed") for note in state["notes"]
+        )
+        return state
 
 
-def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    return [
-        {key: plain(value) for key, value in row.items()}
-        for row in frame.to_dict("records")
-    ]
-
-
-def _verdict(leaks: Leaks) -> str:
-    count = len(leaks.findings)
-    if count:
-        return f"Found {count} leak{'s' * (count > 1)}"
-    # A table without dates has no time to leak.
-    is_whole = {*leaks.kinds, "time"} == set(_TITLES)
-    return "No leak found" if is_whole else "No leak found, in a partial search"
-
-
-def _headline(leaks: Leaks) -> str:
-    sizes = f"{leaks.n_train:,} training and {leaks.n_test:,} test rows"
-    return f"{_verdict(leaks)} ({sizes})."
-
-
-def _price(leaks: Leaks) -> list[str]:
-    if leaks.score is None or leaks.score_without_leaks is None:
-        return []
-    metric = "" if leaks.scoring == "score" else f" ({leaks.scoring})"
-    line = f"The model scores {number(leaks.score)}{metric} on this split"
-    if leaks.found and not math.isnan(leaks.score_without_leaks):
-        line += f", and {number(leaks.score_without_leaks)} without leaks"
-    return [f"{line}."]
-
-
-def leak_lines(leaks: Leaks) -> list[str]:
-    """Give one numbered line of text for each finding."""
-    return [
-        f"{place}. [{found.kind}] {found.message}"
-        for place, found in enumerate(leaks.findings.itertuples(), 1)
-    ]
-
-
-def _line(tag: str, name: str, cells: list[str]) -> str:
-    style = "text-align:left;vertical-align:top;padding:0 .5rem"
-    rules = cycle([";border-left:1px solid #8886", ""])
-    inner = "".join(
-        f'<{tag} style="{style}{next(rules)}">{escape(c)}</{tag}>' for c in cells
-    )
-    return f'<tr><th style="{style}">{escape(name)}</th>{inner}</tr>'
-
-
-def _table(pairs: list[dict[str, Any]]) -> str:
-    """Set example pairs side by side, with a line for each column."""
-    if not pairs:
-        return ""
-    heads = [
+def _stored_examples(pairs: list[dict[str, Any]]) -> dict[str, Any]:
+    header = [
         f"{side} row {label}"
         for pair in pairs
         for side, label in zip(("test", "training"), pair["rows"], strict=True)
     ]
     lines = [
-        _line("td", cells[0][0], [cell for _, *both in cells for cell in both])
-        for cells in zip(*(pair["cells"] for pair in pairs), strict=True)
+        [line[0][0], *(cell for _, *both in line for cell in both)]
+        for line in zip(*(pair["cells"] for pair in pairs), strict=True)
     ]
-    style = "font-size:.8rem;border-collapse:collapse;overflow-wrap:break-word"
-    return f'<table style="{style}">{_line("th", "", heads)}{"".join(lines)}</table>'
+    return cells("Example rows", ["", *header], lines)
+
+
+def make_leaks(search: LeakSearch, splits: Sequence[Split] = ()) -> Leaks:
+    """Keep what a search found, without the table. A trace of code has no splits."""
+    findings, pairs = list(search.findings), []
+    for place, finding in enumerate(findings if splits else ()):
+        dataset = splits[0].dataset
+        figures = (*finding.figures, *example_rows(finding, dataset))
+        findings[place] = replace(finding, figures=figures)
+        if finding.pairs is not None and len(finding.pairs):
+            labels = zip(*map(dataset.labels, finding.pairs.T), strict=True)
+            pairs += [(test, train, finding.kind) for test, train in labels]
+    n_train = n_test = None
+    if splits:
+        sizes = np.mean(
+            [(len(split.train), len(split.test)) for split in splits], axis=0
+        )
+        n_train, n_test = map(round, sizes.tolist())
+    holdout = splits[0] if len(splits) == 1 else None
+    checks = [each.how_to_check for each in search.conditions if each.how_to_check]
+    return Leaks(
+        found=bool(findings),
+        findings=pd.DataFrame(
+            {
+                "kind": pd.Series([f.kind for f in findings], dtype=object),
+                "column": pd.Series([f.column for f in findings], dtype=object),
+                "share": pd.Series([f.size for f in findings], dtype=float),
+                "message": pd.Series([f.message for f in findings], dtype=object),
+            }
+        ),
+        pairs=pd.DataFrame(pairs, columns=["test_row", "train_row", "kind"]),
+        kinds=tuple(search.kinds),
+        n_train=n_train,
+        n_test=n_test,
+        notes=(*checks, *search.notes),
+        conditions=tuple(condition.text for condition in search.conditions),
+        is_complete=not search.failed,
+        _findings=tuple(finding.detached(holdout) for finding in findings),
+        _n_splits=len(splits),
+        _is_partial=bool(search.skipped),
+    )
 
 
 def leak_sections(leaks: Leaks) -> str:
-    """Give one section of HTML for each finding, with example rows."""
-    return "".join(
-        html.section(
-            f"Leak: {_TITLES[found.kind].lower()}"
-            + ("" if found.column is None else f" ({found.column})"),
-            html.items([escape(found.message)]) + _table(pairs),
-        )
-        for found, pairs in zip(
-            leaks.findings.itertuples(), leaks._examples, strict=True
-        )
-    )
+    """Give one section of HTML for each finding."""
+    return "".join(_section(*each) for each in enumerate(leaks._findings, 1))

@@ -1,172 +1,209 @@
-"""Look for each kind of leak in turn, and decide which findings count."""
+"""Look for each kind of leak, and decide which findings explain which."""
 
-from collections.abc import Sequence
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._exceptions import quote
+from .._findings.finding import Finding
+from .._findings.resolver import resolve
 from .._permutation.workers import Workers, one_blas_thread
-from .._table.containers import row_labels
-from .._table.groups import shared_values
-from .._table.model import Column, Table
-from .._table.reading import Inputs
-from .examples import side_by_side
-from .finding import LEAST_ROWS, LEAST_TEST_ROWS, Finding, Search
-from .held_out import chosen_hold_out
-from .kinds import KINDS
-from .kinds.time import clocks, unread_dates
-from .result import Leaks
-from .rows import Rows
+from .._schemes.split import Split
+from . import features, kinds, related
+from .folds import stand_ins
+from .kind import Condition, Evidence, Kind, LeakSearch, Note, NotJudged, Outcome
+from .rows import LEAST_ROWS, LEAST_TEST_ROWS, table_rows
+from .shared import usable_rows
 
-Seed = int | Sequence[int]
+# An earlier kind is the likelier cause of a trace that a later one sees too. A kind
+# that is not listed comes last.
+_PRECEDENCE = [
+    "copies",
+    "target",
+    "overlap",
+    "encoding",
+    "selection",
+    "column",
+    "near_copies",
+    "time",
+    "space",
+    "neighbours",
+]
+# These explain whatever else is wrong with the columns that they name.
+_OF_WHOLE_COLUMNS = {"target", "encoding"}
+
+
+def all_kinds() -> list[Kind]:
+    every = [*kinds.KINDS, *related.KINDS, *features.KINDS]
+    return sorted(every, key=lambda kind: _place(kind.name))
 
 
 def check_leaks(leaks: Any) -> tuple[str, ...]:
-    """Validate the audit's `leaks`, and give the kinds to look for: maybe none."""
+    """Validate the option `leaks`, and give the kinds to look for: maybe none."""
+    known = tuple(dict.fromkeys(kind.name for kind in all_kinds()))
     if isinstance(leaks, bool | np.bool_):
-        return tuple(KINDS) if leaks else ()
+        return known if leaks else ()
     named = [leaks] if isinstance(leaks, str) else leaks
     if pd.api.types.is_list_like(named) and not isinstance(named, dict):
         named = list(named)
-        if all(isinstance(kind, str) and kind in KINDS for kind in named):
-            return tuple(kind for kind in KINDS if kind in named)
+        if all(isinstance(kind, str) and kind in known for kind in named):
+            return tuple(kind for kind in known if kind in named)
     raise ValueError(
         "leaks must be True, False or a list of kinds, from "
-        f"{quote(KINDS, len(KINDS))}; got {leaks!r}."
+        f"{quote(known, len(known))}; got {leaks!r}."
     )
 
 
 def search_leaks(
-    data: Inputs,
-    table: Table,
-    time: Column | None,
+    splits: Sequence[Split],
     kinds: Sequence[str],
-    seed: Seed,
+    seed: int | Sequence[int],
     workers: Workers,
-) -> Leaks:
-    """Search a split for the audit, which must go on whatever happens here."""
-    try:
-        return report(data, *run(data, table, time, kinds, seed, workers))
-    except Exception as error:
-        note = (
-            f"The search for leaks failed ({error!a}), so none was ruled out. "
-            "find_leaks shows where it fails."
-        )
-        return report(data, None, [], (), [note])
+    *,
+    raises: bool = False,
+) -> LeakSearch:
+    """Search a holdout, or all folds of a cross-validation together.
 
-
-def run(
-    data: Inputs,
-    table: Table,
-    time: Column | None,
-    kinds: Sequence[str],
-    seed: Seed,
-    workers: Workers,
-) -> tuple[Rows, list[Finding], tuple[str, ...], list[str]]:
-    """Give the rows, the findings worst first, the kinds judged, and the notes."""
-    groups = None if data.coded_groups is None else data.coded_groups[0]
+    Unless it `raises`, a kind that fails is listed as failed, and the others go on.
+    """
+    entropy = np.ravel(seed).tolist()
+    folds = stand_ins(splits, np.random.default_rng(entropy))
+    # A kind that is not wanted still runs if it comes earlier, to claim what it causes.
+    last = max(map(_place, kinds), default=-1)
+    turns = [kind for kind in all_kinds() if _place(kind.name) <= last]
+    outcomes: list[tuple[str, Outcome]] = []
+    failures: dict[str, Exception] = {}
+    judged = set()
     # Far values overflow and empty selections divide by zero. Neither passes a rule.
     with np.errstate(all="ignore"), one_blas_thread():
-        rows = Rows.of(table, data.sizes[0], time)
-        search = Search(rows, rows, groups, np.random.default_rng(seed), data.X[0])
-        if data.coded_groups is not None:
-            shared = shared_values(data.coded_groups, ~rows.is_test, rows.is_test)[1]
-            search.in_shared_groups = np.flatnonzero(shared & rows.is_test)
-        judged = []
-        # An earlier kind runs even if it is not wanted, to claim what it causes.
-        last = max(map(list(KINDS).index, kinds), default=-1)
-        turns = list(KINDS)[: last + 1]
-        obstacle = None
-        for name in workers.progress("Looking for leaks", len(turns), turns):
-            look = KINDS[name].look
-            if KINDS[name].needs_y and (obstacle := _obstacle(search, data)):
-                look = KINDS[name].look_without_y
-            else:
-                judged.append(name)
-            for finding in look(search):
-                search.findings.append(finding)
-        if obstacle and (skipped := [k for k in kinds if k not in judged]):
-            search.notes.insert(
-                0, f"{obstacle}, so these kinds were not looked for: {quote(skipped)}."
-            )
-        if "time" in judged and not clocks(rows):
-            judged.remove("time")
-            search.notes += unread_dates(search) * ("time" in kinds)
-        findings = [finding for finding in search.findings if finding.kind in kinds]
-        if any(not KINDS[f.kind].always_counts for f in findings) and (
-            choice := chosen_hold_out(search)
-        ):
-            search.notes += [
-                f"Not counted, as {choice}: {finding.message}"
-                for finding in findings
-                if not KINDS[finding.kind].always_counts
-            ]
-            findings = [f for f in findings if KINDS[f.kind].always_counts]
-    findings.sort(key=lambda finding: -finding.share * finding.strength)
-    return rows, findings, tuple(k for k in kinds if k in judged), search.notes
+        for kind in workers.progress("Looking for leaks", len(turns), turns):
+            rng = np.random.default_rng([*entropy, zlib.crc32(kind.name.encode())])
+            try:
+                own = list(_look(kind, folds, rng))
+            except Exception as error:
+                if raises:
+                    raise
+                failures[kind.name] = error
+                continue
+            outcomes += [(kind.name, outcome) for outcome in own]
+            judged.add(kind.name)
+
+    found = [outcome for _, outcome in outcomes if isinstance(outcome, Finding)]
+    findings = [f for f in resolve(found, _precedence, _explanation) if f.kind in kinds]
+    findings.sort(key=lambda f: -np.nan_to_num(f.size, nan=1) * _evidence(f).strength)
+    wanted = [(name, outcome) for name, outcome in outcomes if name in kinds]
+    reasons: dict[str, list[str]] = defaultdict(list)
+    for name, outcome in wanted:
+        if isinstance(outcome, NotJudged):
+            judged.discard(name)
+            reasons[outcome.reason.rstrip(".")].append(name)
+    reasons.pop("", None)
+    judged = (judged - set(failures)) | {finding.kind for finding in findings}
+    failed = [name for name in failures if name in kinds]
+    notes = [
+        *(
+            f"The search for {name!r} failed with {failures[name]!a}, so that leak was "
+            "not ruled out. find_leaks shows where it fails."
+            for name in failed
+        ),
+        *(
+            f"{reason}, so these kinds were not looked for: {quote(names, len(names))}."
+            for reason, names in reasons.items()
+        ),
+        *(outcome.text for _, outcome in wanted if isinstance(outcome, Note)),
+    ]
+    conditions = [outcome for _, outcome in wanted if isinstance(outcome, Condition)]
+    return LeakSearch(
+        findings=findings,
+        kinds=[name for name in kinds if name in judged],
+        notes=list(dict.fromkeys(notes)),
+        conditions=list(dict.fromkeys(conditions)),
+        skipped=[name for names in reasons.values() for name in names],
+        failed=failed,
+    )
 
 
-def _obstacle(search: Search, data: Inputs) -> str | None:
-    """Say why the kinds that need y cannot be judged."""
-    if data.y is None:
+def _look(
+    kind: Kind, folds: list[Split], rng: np.random.Generator
+) -> Iterator[Outcome]:
+    """Run one kind. What several folds show is told once, by the worst of them."""
+    if kind.needs_y and (reason := folds[0].derived(_why_y_cannot_judge)):
+        yield NotJudged(reason)
+        return
+    worst: dict[tuple, Finding] = {}
+    for fold in folds if kind.every_fold else folds[:1]:
+        for outcome in kind.look(fold, rng):
+            if not (kind.every_fold and isinstance(outcome, Finding)):
+                yield outcome
+            elif outcome.size >= worst.get(outcome.columns, outcome).size:
+                worst[outcome.columns] = outcome
+    for finding in worst.values():
+        where = " That is in the worst fold." if len(folds) > 1 else ""
+        yield replace(finding, fact=finding.fact + where)
+
+
+def _why_y_cannot_judge(split: Split) -> str:
+    if split.dataset.inputs.y is None:
         return "No y was given"
-    if not search.rest.targets:
+    if not split.dataset.derived(table_rows).targets:
         return "y is constant or near-unique text"
-    rows = search.rest.labelled
-    if (
-        len(rows) < LEAST_ROWS
-        or not LEAST_TEST_ROWS <= rows.is_test.sum() <= len(rows) - LEAST_TEST_ROWS
-    ):
+    rows = split.derived(usable_rows)
+    n_test = rows.is_test.sum()
+    if len(rows) < LEAST_ROWS or min(n_test, len(rows) - n_test) < LEAST_TEST_ROWS:
         return (
-            "There are too few distinct rows with a y to judge (it takes "
+            "There are too few distinct rows with a y (it takes "
             f"{LEAST_ROWS}, with {LEAST_TEST_ROWS} on each side)"
         )
-    if not rows.y.size or not rows.y.any():
-        return "y hardly varies"
+    return "" if rows.y.any() else "y hardly varies"
+
+
+def _place(kind: str) -> int:
+    return _PRECEDENCE.index(kind) if kind in _PRECEDENCE else len(_PRECEDENCE)
+
+
+def _evidence(finding: Finding) -> Evidence:
+    return finding.evidence or Evidence()
+
+
+def _precedence(finding: Finding) -> float:
+    """Put a finding after all kinds that could explain it."""
+    causes = [_place(kind) + 0.5 for kind in _evidence(finding).explained_by]
+    return max([_place(finding.kind), *causes])
+
+
+def _explanation(finding: Finding, standing: Sequence[Finding]) -> Finding | None:
+    pairs = finding.pairs if finding.pairs is not None else np.empty((0, 2))
+    for root in standing:
+        joins, is_other_kind = _evidence(root).joins, root.kind != finding.kind
+        if (
+            root.kind in _evidence(finding).explained_by
+            or (len(pairs) and joins is not None and joins(*pairs.T).mean() > 0.5)
+            or (
+                is_other_kind
+                and root.kind in _OF_WHOLE_COLUMNS
+                and finding.column in root.columns
+            )
+        ):
+            return root
     return None
 
 
-def report(
-    data: Inputs,
-    rows: Rows | None,
-    findings: list[Finding],
-    kinds: tuple[str, ...],
-    notes: list[str],
-) -> Leaks:
-    n_train, n_test = data.sizes
-    train, test = (row_labels(side, "X") for side in data.X)
-    pairs = [
-        (test[own - n_train], train[other], finding.kind)
-        for finding in findings
-        for own, other in finding.pairs.tolist()
-    ]
-    examples = [
-        [
-            {
-                "rows": (str(test[own - n_train]), str(train[other])),
-                "cells": side_by_side(rows, own, other, finding.column),
-            }
-            for own, other in finding.pairs[:2].tolist()
-            if rows is not None
-        ]
-        for finding in findings
-    ]
-    return Leaks(
-        found=bool(findings),
-        findings=pd.DataFrame(
-            {
-                "kind": pd.Series([f.kind for f in findings], dtype=object),
-                "column": pd.Series([f.column for f in findings], dtype=object),
-                "share": pd.Series([f.share for f in findings], dtype=float),
-                "message": pd.Series([f.message for f in findings], dtype=object),
-            }
-        ),
-        pairs=pd.DataFrame(pairs, columns=["test_row", "train_row", "kind"]),
-        kinds=kinds,
-        n_train=n_train,
-        n_test=n_test,
-        notes=tuple(notes),
-        _examples=examples,
-    )
+_search_splits = search_leaks
+
+
+def search_leaks(first: Any, *others: Any, **options: Any) -> Any:  # type: ignore[no-redef]
+    """Also take the arguments that audit_split passes."""
+    from .._table.dataset import Dataset
+    from .result import make_leaks
+
+    if isinstance(first, Sequence):
+        return _search_splits(first, *others, **options)
+    table, time, *rest = others
+    vars(dataset := Dataset(inputs=first, as_passed=first, time=time))["table"] = table
+    splits = [Split.holdout(dataset)]
+    return make_leaks(_search_splits(splits, *rest), splits)

@@ -8,6 +8,12 @@ import pandas as pd
 from scipy import sparse
 
 from .._table.containers import is_frame
+from .._table.dataset import Dataset
+
+RESAMPLE_AFTER_SPLITTING = (
+    "Go back to the table as it was, split it, and resample the training rows alone. "
+    "In a cross-validation, put the sampler in an imbalanced-learn Pipeline."
+)
 
 
 def _as_matrix(X: Any) -> str | None:
@@ -27,6 +33,22 @@ def column_of(X: Any, name: Hashable) -> str | None:
 
 def without_columns(X: Any, names: list[Hashable]) -> str | None:
     if is_frame(X):
-        return f"X.drop({'columns=' * isinstance(X, pd.DataFrame)}{names!r})"
+        keyword = "columns=" if isinstance(X, pd.DataFrame) else ""
+        return f"X.drop({keyword}{names!r})"
     matrix = _as_matrix(X)
-    return matrix and f"{matrix}[:, ~np.isin(range(X.shape[1]), {names!r})]"
+    return matrix and (
+        f"{matrix}[:, [i for i in range(X.shape[1]) if i not in {names!r}]]"
+    )
+
+
+def split_again(dataset: Dataset, option: str) -> str:
+    """Spell the call that splits X and y by an option such as "groups=ids"."""
+    call = "diagnosed_train_test_split"
+    line = f"X_train, X_test, y_train, y_test = {call}(X, y, {option})"
+    if len(dataset.inputs.sizes) == 1:
+        call, line = "audit_score", f"audit_score(model, X, y, {option})"
+    elif dataset.inputs.y is None:
+        option = option.replace("(X, y)", "(X)")
+        line = f"X_train, X_test = {call}(X, {option})"
+    names = [call, "find_groups"] if "find_groups(" in option else [call]
+    return f"from sklearn_splitdiag import {', '.join(names)}\n{line}"

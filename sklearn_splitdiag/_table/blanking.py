@@ -1,6 +1,6 @@
-"""Take the information out of some columns, and leave X fit for the same model."""
+"""Give some columns other values, and leave X fit for the same model."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -12,36 +12,64 @@ from scipy import sparse
 from .containers import column_names, shape_of
 
 
+def holds_columns(X: Any, names: Sequence[Hashable]) -> bool:
+    """Whether X has these columns by name or, if it has no names, by position."""
+    if (known := column_names(X)) is not None:
+        return all(name in known for name in names)
+    is_matrix = len(shape_of(_as_matrix(X), "X")) == 2
+    return is_matrix and all(isinstance(name, Integral) for name in names)
+
+
 def with_constant_columns(X: Any, names: Sequence[Hashable]) -> Any:
-    """Copy X with one value all down each named column. Give None if one is absent."""
-    known = column_names(X)
-    if known is None:
-        X = (
-            X
-            if sparse.issparse(X) or isinstance(X, np.ndarray)
-            else np.array(X, dtype=object)
-        )
-        shape = shape_of(X, "X")
-        if len(shape) != 2 or not all(isinstance(name, Integral) for name in names):
-            return None
+    """Copy X with one of its own values all down each named column."""
+    if (known := column_names(X)) is None:
+        X = _as_matrix(X)
         if sparse.issparse(X):
-            return X @ sparse.diags_array(1.0 - np.isin(np.arange(shape[1]), names))  # type: ignore[arg-type]
+            return X @ sparse.diags_array(
+                1.0 - np.isin(np.arange(X.shape[1]), [*names])
+            )
         X = X.copy()
         for name in names:
             X[:, name] = X[pd.notna(X[:, name]).argmax(), name]
         return X
-    if any(name not in known for name in names):
-        return None
     if isinstance(X, pd.DataFrame):
-        X = X.copy()
+        X = X.copy(deep=False)
         for position in map(known.index, names):
             cells = X.iloc[:, position]
-            X.isetitem(
-                position, cells.array.take(np.full(len(X), cells.notna().argmax()))
-            )
+            first = np.full(len(X), cells.notna().argmax())
+            X.isetitem(position, cells.array.take(first))
         return X
     frame = nw.from_native(X, eager_only=True)
     first = np.zeros(len(frame), dtype=int)
-    return frame.with_columns(
-        frame[str(name)].drop_nulls()[first] for name in names
-    ).to_native()
+    constant = (frame[str(name)].drop_nulls()[first] for name in names)
+    return frame.with_columns(constant).to_native()
+
+
+def with_columns_replaced(X: Any, numbers: Mapping[Hashable, np.ndarray]) -> Any:
+    """Copy X with new numbers in the named columns."""
+    if (known := column_names(X)) is None:
+        X, values = _as_matrix(X), np.column_stack(list(numbers.values()))
+        if sparse.issparse(X):
+            places = sparse.eye_array(X.shape[1], format="csr")[list(numbers)]
+            return (
+                with_constant_columns(X, [*numbers]) + sparse.csr_array(values) @ places
+            )
+        X = X.astype(np.result_type(X, np.float32))
+        X[:, list(numbers)] = values
+        return X
+    if isinstance(X, pd.DataFrame):
+        X = X.copy(deep=False)
+        for name, values in numbers.items():
+            X.isetitem(known.index(name), values)
+        return X
+    frame = nw.from_native(X, eager_only=True)
+    new = (
+        nw.new_series(str(name), values, backend=frame.implementation)
+        for name, values in numbers.items()
+    )
+    return frame.with_columns(new).to_native()
+
+
+def _as_matrix(X: Any) -> Any:
+    is_matrix = sparse.issparse(X) or isinstance(X, np.ndarray)
+    return X if is_matrix else np.array(X, dtype=object)

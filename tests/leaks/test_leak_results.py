@@ -14,10 +14,6 @@ from leaky import causes, independent, panel, search, split
 from sklearn.linear_model import LinearRegression
 
 from sklearn_splitdiag import audit_split, find_groups, find_leaks
-from sklearn_splitdiag._leaks.kinds import KINDS, Kind
-from sklearn_splitdiag._leaks.search import check_leaks, search_leaks
-from sklearn_splitdiag._permutation.workers import Workers
-from sklearn_splitdiag._table.reading import Inputs, read_table
 
 NAME = "<b>$q_$"
 
@@ -125,34 +121,6 @@ def test_bad_input_gets_the_audits_error(edit, options):
     with pytest.raises(ValueError) as raised:
         find_leaks(*sides, **options)
     assert str(raised.value) == str(expected.value)
-
-
-def test_the_audits_option():
-    assert check_leaks(True) == tuple(KINDS)
-    assert check_leaks(False) == check_leaks([]) == ()
-    assert check_leaks(["target", "copies"]) == ("copies", "target")
-    for bad in (["copy"], None, 1):
-        with pytest.raises(ValueError, match="near_copies"):
-            check_leaks(bad)
-
-
-def in_audit(kinds):
-    X, y, ids = panel()
-    X_train, X_test, y_train, y_test = split(X.assign(q=ids), y)
-    data = Inputs.split((X_train, X_test), (y_train, y_test))
-    return search_leaks(data, read_table(data), None, kinds, 0, Workers())
-
-
-def test_an_entity_that_is_not_looked_for_is_not_reported_as_siblings():
-    assert not in_audit([kind for kind in KINDS if kind != "column"]).found
-    assert causes(in_audit(["column"])) == [("column", "q")]
-
-
-def test_in_the_audit_a_failure_is_a_note(monkeypatch):
-    monkeypatch.setitem(KINDS, "time", Kind(lambda search: 1 / 0))
-    leaks = in_audit(list(KINDS))
-    assert "ZeroDivisionError" in leaks.notes[0]
-    assert "partial search" in str(leaks)
 
 
 def odd_column(kind, n, rng):

@@ -4,74 +4,88 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..._display.words import percent
-from ..duplicates import LEAST_SHARE, Duplicates, one_of_each
-from ..finding import EXAMPLE_PAIRS, Finding, Remedy, Search
-from ..rows import some
+from ..._display.words import counted, percent
+from ..._findings.figures import intervals
+from ..._findings.finding import Finding
+from ..._schemes.split import Split
+from ..columns import sample_rows
+from ..copies.chance import Excess
+from ..copies.exact import copy_families, leaking_copies, originals_of
+from ..kind import EXAMPLE_PAIRS, Cure, Evidence, Outcome
+from ..rows import table_rows
+from ..snippets import RESAMPLE_AFTER_SPLITTING, split_again
 
 
-def _of_one_class(classes: np.ndarray | None, rows: np.ndarray) -> bool:
-    return classes is not None and np.ptp(classes[rows]) == 0
-
-
-def look(search: Search) -> Iterator[Finding]:
-    rows, rng = search.rows, search.rng
-    duplicates = Duplicates(rows)
-    families, everywhere = duplicates.families, np.ones(len(rows), dtype=bool)
-    touched = np.flatnonzero(duplicates.has_equal(~rows.is_test) & rows.is_test)
-    search.twinned = touched
-    share = len(touched) / rows.is_test.sum()
-    excess = duplicates.excess(rows.is_test, ~rows.is_test, rng)
-    # Copies within one side are no leak, but later kinds would take them for one.
-    if excess is not None or duplicates.excess(everywhere, everywhere, rng):
-        search.rest = rows.where(one_of_each(families, rng))
-    if excess is None:
-        if len(touched):
-            reason = "too few to be a leak"
-            if share >= LEAST_SHARE and len(touched) > 2:
-                reason = "no more than this table's few distinct rows explain"
-            search.notes.append(
-                f"Test rows that equal a training row: {len(touched):,} "
-                f"({percent(share)}), which is {reason}."
-            )
+def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
+    if (copies := split.derived(leaking_copies)) is None:
         return
+    dataset, excess = split.dataset, copies.excess
+    families, classes = (
+        dataset.derived(copy_families),
+        dataset.derived(table_rows).classes,
+    )
+    share = len(copies.rows) / split.is_test.sum()
+    in_training = np.empty(len(families), dtype=int)
+    in_training[families[split.train]] = split.train
+    shown = np.sort(sample_rows(copies.rows, EXAMPLE_PAIRS, rng))
 
-    originals = np.empty(len(rows), dtype=int)
-    originals[families[~rows.is_test]] = np.flatnonzero(~rows.is_test)
-    shown = np.sort(some(touched, EXAMPLE_PAIRS, rng))
-    chance = f"chance would give about {excess.expected:.0%}."
-    evidence = f"repeat a training row, where {chance}"
-    if excess.is_crowded:
-        evidence = (
-            "repeat a training row. Many would by chance, but in one class "
-            f"{excess.observed:.0%} of the unusual rows do, against "
-            f"{excess.expected:.0%} in another, as after oversampling."
-        )
-    elif excess.label is not None:
-        evidence = (
-            f"repeat a training row. In one class {excess.observed:.0%} of the "
-            f"distinct rows do, where {chance}"
-        )
-    if not excess.is_crowded and _of_one_class(rows.classes, touched):
-        evidence += " All are of one class, as after oversampling."
-    kept = np.zeros(len(rows), dtype=bool)
-    kept[search.rest.positions] = True
+    is_hidden = excess is not None and excess.among_natural_repeats
+    is_one_class = classes is not None and np.ptp(classes[copies.rows]) == 0
+    fact = _fact(len(copies.rows), share, excess)
+    remedy = "Drop the duplicates, or keep them on one side:"
+    code = split_again(dataset, "groups=find_groups(X, y)")
+    if is_hidden or (is_one_class and excess is not None):
+        fact += " The table was probably oversampled before it was split."
+        remedy, code = RESAMPLE_AFTER_SPLITTING, ""
 
-    def close(remedy: Remedy) -> None:
-        if excess.is_crowded:
-            # Dropping natural repeats too would change the table.
-            remedy.group(rows, duplicates.cells())
-        else:
-            remedy.kept &= kept
+    def cure() -> Cure:
+        if is_hidden:
+            return Cure(
+                impossible="The oversampled rows cannot be told from those that repeat "
+                f"by nature. {RESAMPLE_AFTER_SPLITTING}"
+            )
+        originals = originals_of(families, np.random.default_rng(0))
+        return Cure(originals=originals, holds_for="rows that are no copies")
 
     yield Finding(
         kind="copies",
-        share=share,
-        evidence=evidence,
-        affected="every row that the model has not seen",
-        cure="Split first and resample the training side alone, or split with "
-        "groups=find_groups(X, y).",
-        may_be_interpolation=excess.is_crowded,
-        pairs=np.column_stack([shown, originals[families[shown]]]),
-        close=close,
+        title="Copies",
+        size=share,
+        harm="The model is tested on rows that it was trained on, so the score is too "
+        "high for new rows.",
+        fact=fact,
+        remedy=remedy,
+        code=code,
+        figures=(_figure(share, excess),),
+        rows=copies.rows,
+        pairs=np.column_stack([shown, in_training[families[shown]]]),
+        # Interpolation between equal rows leaves the same trace.
+        evidence=Evidence(explained_by=("near_copies",) if is_hidden else ()),
+        cure=cure,
     )
+
+
+def _fact(count: int, share: float, excess: Excess | None) -> str:
+    fact = f"{counted(count, 'test row')} ({percent(share)}) equal a training row"
+    if excess is None:
+        return f"{fact}, far more than a random split of this table would give."
+    observed, expected = percent(excess.observed), percent(excess.expected)
+    if excess.among_natural_repeats:
+        return (
+            f"{fact}. Many would by chance, but {observed} of one class's unusual rows "
+            f"do, against {expected} of another's."
+        )
+    if excess.label is None:
+        return f"{fact}, where chance would give {expected}."
+    return f"{fact}. In one class {observed} do, where chance would give {expected}."
+
+
+def _figure(share: float, excess: Excess | None) -> dict:
+    shares = {"equal a training row": share, "do not": 1 - share}
+    if excess is not None and excess.among_natural_repeats:
+        shares = {"one class": excess.observed, "another class": excess.expected}
+    elif excess is not None:
+        shares = {"this split": excess.observed, "by chance": excess.expected}
+    rows = [(label, 100 * value, np.nan, np.nan) for label, value in shares.items()]
+    x_label = "% of test rows" if excess is None else "% of distinct test rows"
+    return intervals("Test rows that equal a training row", rows, x_label=x_label)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._display.words import percent
+from ...._display.words import percent
 from .rows import Rows
 
 EXAMPLE_PAIRS = 10

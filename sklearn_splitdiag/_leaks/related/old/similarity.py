@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
-from .._table.model import Column
+from ...._table.model import Column
 from .nearest import nearest, without_self
 
 # Columns are cut into this many bins, so that a similarity is a look-up.

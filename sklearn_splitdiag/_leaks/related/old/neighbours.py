@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..clusters import clusters
-from ..finding import EXAMPLE_PAIRS, Finding, Remedy, Search
-from ..residuals import Agreement
-from ..rows import some
-from ..siblings import LEAST_COLUMNS, Relatives, Siblings
+from .clusters import clusters
+from .finding import EXAMPLE_PAIRS, Finding, Remedy, Search
+from .residuals import Agreement
+from .rows import some
+from .siblings import LEAST_COLUMNS, Relatives, Siblings
 
 # A first look costs little. Where it finds this correlation, more rows decide.
 _WORTH_A_SECOND_LOOK = 0.25

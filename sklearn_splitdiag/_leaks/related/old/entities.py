@@ -8,8 +8,8 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from .._pilots.smooth import Basis, rank_shares, residuals_by_fold
-from .._table.model import Column
+from ...._pilots.smooth import Basis, rank_shares, residuals_by_fold
+from ...._table.model import Column
 from .residuals import Agreement, entity_effects, intraclass, sums_by, tamed
 from .rows import Rows, is_named_as_id, is_whole, last_word, take
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import stats
 from scipy.linalg import qr
 
-from .._table.model import Column
-from .rows import is_whole
+from ..._table.model import Column
+from ..columns import is_whole
 
 _MOST_COLUMNS = 32
 _MOST_ON_LINE = 0.03
@@ -66,33 +66,38 @@ class Segments:
         self.rounding = np.array([_rounding(table_columns[i].values) for i in columns])
 
     def through(
-        self, queries: np.ndarray, crowd: np.ndarray
+        self, queries: np.ndarray, neighbours: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Give a row in line with each query, or -1, and whether it is the middle."""
         if not self.may_be_truncated:
-            return self._exactly_through(queries, crowd)
-        partners = self._between_truncated(queries, crowd)
+            return self._exactly_through(queries, neighbours)
+        partners = self._between_truncated(queries, neighbours)
         partners[~self._in_suspect_class(queries, partners >= 0)] = -1
         return partners, partners >= 0
 
-    def _between_truncated(self, queries: np.ndarray, crowd: np.ndarray) -> np.ndarray:
+    def _between_truncated(
+        self, queries: np.ndarray, neighbours: np.ndarray
+    ) -> np.ndarray:
         """Give one of two rows of its class that each query lies between, or -1.
 
         imbalanced-learn casts its rows back to the table's integers, toward zero.
         """
         assert self.classes is not None
-        first, second = np.triu_indices(crowd.shape[1], 1)
-        is_kin = self.classes[crowd] == self.classes[queries, None]
+        first, second = np.triu_indices(neighbours.shape[1], 1)
+        is_same_class = self.classes[neighbours] == self.classes[queries, None]
         columns = np.r_[self.whole, self.columns]
-        is_kin &= self._steps(queries[:, None], crowd, columns).any(axis=2)
+        is_same_class &= self._steps(queries[:, None], neighbours, columns).any(axis=2)
         # The part of the way from the first row to the second that all columns allow.
-        start, stop = np.zeros((len(queries), len(first))), is_kin[:, first] * 1.0
-        stop *= is_kin[:, second]
+        start, stop = (
+            np.zeros((len(queries), len(first))),
+            is_same_class[:, first] * 1.0,
+        )
+        stop *= is_same_class[:, second]
         n_inside = np.zeros(stop.shape, dtype=int)
         roundings = np.r_[0 * self.whole, self.rounding]
         for column, rounding in zip(columns, roundings, strict=True):
             values = self.table_columns[column].values
-            own, ends = values[queries, None], values[crowd]
+            own, ends = values[queries, None], values[neighbours]
             low, high = own - rounding, own + rounding
             if column in self.whole:
                 low, high = own - _UNDER_ONE * (own <= 0), own + _UNDER_ONE * (own >= 0)
@@ -102,7 +107,7 @@ class Segments:
             bounds = np.where(step == 0, np.nan, [low - origin, high - origin] / step)
             start, stop = np.fmax(start, bounds.min(0)), np.fmin(stop, bounds.max(0))
         fits = (stop - start > 1e-12) & (n_inside >= _LEAST_INSIDE)
-        partners = crowd[np.arange(len(queries)), first[fits.argmax(axis=1)]]
+        partners = neighbours[np.arange(len(queries)), first[fits.argmax(axis=1)]]
         return np.where(fits.any(axis=1), partners, -1)
 
     def _in_suspect_class(self, queries: np.ndarray, found: np.ndarray) -> np.ndarray:
@@ -122,7 +127,7 @@ class Segments:
         return is_suspect[labels]
 
     def _exactly_through(
-        self, queries: np.ndarray, crowd: np.ndarray
+        self, queries: np.ndarray, neighbours: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         partners, is_between = (
             np.full(len(queries), -1),
@@ -131,11 +136,11 @@ class Segments:
         if len(self.columns) < 2:
             return partners, is_between
         steps = (
-            self._steps(queries[:, None], crowd, self.columns)
+            self._steps(queries[:, None], neighbours, self.columns)
             * self.scale[self.columns]
         )
         products = steps @ steps.transpose(0, 2, 1)
-        first, second = np.triu_indices(crowd.shape[1], 1)
+        first, second = np.triu_indices(neighbours.shape[1], 1)
         a, b, ab = (
             products[:, first, first],
             products[:, second, second],
@@ -147,7 +152,7 @@ class Segments:
         query, pair = np.nonzero(
             (area <= (_TOLERANCE * longest) ** 2) & (shortest > 1e-5 * longest)
         )
-        one, other = crowd[query, first[pair]], crowd[query, second[pair]]
+        one, other = neighbours[query, first[pair]], neighbours[query, second[pair]]
         a, b, ab, longest, shortest = (
             v[query, pair] for v in (a, b, ab, longest, shortest)
         )
@@ -174,14 +179,14 @@ class Segments:
             kept &= (self.classes[one] == labels) & (self.classes[other] == labels)
         # A line that holds many rows is a relation between columns, as of x and x * d.
         found = np.flatnonzero(kept)
-        kept[found] = ~self._are_crowded(own[found], step[found])
+        kept[found] = ~self._hold_many_rows(own[found], step[found])
         closer = np.where(a <= b, one, other)
         order = np.flatnonzero(kept)[np.argsort(-np.minimum(a, b)[kept])]
         partners[query[order]] = closer[order]
         is_between[query[kept & (ab < 0)]] = True
         return partners, is_between
 
-    def _are_crowded(self, rows: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    def _hold_many_rows(self, rows: np.ndarray, steps: np.ndarray) -> np.ndarray:
         scale = self.scale[self.columns]
         sample = self.points[:: 1 + len(self.points) // 500, self.columns] * scale
         starts, directions = (

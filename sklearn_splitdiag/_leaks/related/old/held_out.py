@@ -3,8 +3,8 @@
 import numpy as np
 
 from .finding import Search
-from .kinds.time import clocks, is_forward
 from .rows import Dummies, is_whole
+from .time import clocks, is_forward
 
 _MOST_COLUMNS = 500
 

@@ -4,10 +4,10 @@ from collections.abc import Hashable, Iterator
 
 import numpy as np
 
-from ..entities import Entity, candidates, find_entities, is_nested
-from ..finding import EXAMPLE_PAIRS, Finding, Remedy, Search
-from ..rows import Dummies, Rows, some
-from ..snippets import column_of
+from ...snippets import column_of
+from .entities import Entity, candidates, find_entities, is_nested
+from .finding import EXAMPLE_PAIRS, Finding, Remedy, Search
+from .rows import Dummies, Rows, some
 
 
 def look_at_groups(search: Search) -> Iterator[Finding]:

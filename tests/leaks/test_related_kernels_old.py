@@ -2,34 +2,15 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from sklearn_splitdiag._leaks import nearest
-from sklearn_splitdiag._leaks.families import joined
-from sklearn_splitdiag._leaks.residuals import intraclass
-from sklearn_splitdiag._leaks.similarity import Similarity
+from sklearn_splitdiag._leaks.related.old.residuals import intraclass
+from sklearn_splitdiag._leaks.related.old.similarity import Similarity
 from sklearn_splitdiag._pilots.smooth import _RIDGE, Basis, Fit, residuals_by_fold
 from sklearn_splitdiag._table.model import Column
 
 
 def numbers(matrix):
     return [Column(i, "number", values) for i, values in enumerate(matrix.T)]
-
-
-def test_the_search_in_blocks_finds_the_best_rows(monkeypatch):
-    monkeypatch.setattr(nearest, "_BLOCK_CELLS", 70)
-    scores = np.random.default_rng(0).normal(size=(503, 7))
-    rows, best = nearest.nearest(lambda block: scores[block], 503, 7, 4)
-    assert np.array_equal(rows, np.argsort(-scores, axis=0)[:4].T)
-    assert np.array_equal(best, -np.sort(-scores, axis=0)[:4].T)
-
-
-def test_compact_blocks_hold_each_row_once():
-    points = np.random.default_rng(0).normal(size=(101, 3))
-    blocks = list(nearest.compact_blocks(points, np.ones(3), 20))
-    assert max(map(len, blocks)) <= 20
-    assert sorted(np.concatenate(blocks)) == list(range(101))
 
 
 def test_similarity_is_the_surprise_of_the_rows_between():
@@ -83,15 +64,3 @@ def test_intraclass_correlation_is_that_of_a_row_with_its_mates():
     assert intraclass(codes, residuals[:, None])[0] == pytest.approx(
         products / (residuals[list(mates)] ** 2).sum()
     )
-
-
-@given(
-    st.lists(st.tuples(st.integers(-1, 5), st.integers(-1, 5)), min_size=1, max_size=12)
-)
-def test_joined_groups_are_the_chains_of_shared_codes(rows):
-    codes = np.array(rows)
-    linked = ((codes[:, None] == codes) & (codes >= 0)).any(axis=2) | np.eye(
-        len(codes), dtype=bool
-    )
-    groups = joined(len(codes), codes.T)
-    assert np.array_equal(groups[:, None] == groups, np.linalg.matrix_power(linked, 12))

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from .._pilots.smooth import Basis, residuals_by_fold
+from ...._pilots.smooth import Basis, residuals_by_fold
 from .finding import LEAST_ROWS
 from .nearest import compact_blocks
 from .residuals import intraclass, tamed

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from ..._pilots.smooth import Basis, residuals_by_fold
-from ..._table.dates import looks_like_date
-from ..._table.model import Column
-from ..finding import EXAMPLE_PAIRS, LEAST_ROWS, Finding, Remedy, Search
-from ..residuals import Agreement, entity_effects, tamed
-from ..rows import Rows, some, take
+from ...._pilots.smooth import Basis, residuals_by_fold
+from ...._table.dates import looks_like_date
+from ...._table.model import Column
+from .finding import EXAMPLE_PAIRS, LEAST_ROWS, Finding, Remedy, Search
+from .residuals import Agreement, entity_effects, tamed
+from .rows import Rows, some, take
 
 _MOST_CLOCKS = 5
 # Fewer dates are a category, such as the waves of a survey.

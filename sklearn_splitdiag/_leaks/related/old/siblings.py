@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
-from .._pilots.smooth import Basis, Fit, rank_shares, residuals_by_fold
+from ...._pilots.smooth import Basis, Fit, rank_shares, residuals_by_fold
 from .residuals import Agreement, entity_effects, tamed
 from .rows import Rows, some, take
 from .similarity import Similarity

@@ -1,6 +1,7 @@
 """Are the test rows new? The search as a call of its own."""
 
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,12 @@ import numpy as np
 from .._permutation.settings import as_random_state
 from .._permutation.workers import Workers
 from .._pilots.refits import Refitter
-from .._table.keys import read_time
-from .._table.reading import Inputs, read_table
-from .kinds import KINDS
-from .price import priced
-from .result import Leaks
-from .search import report, run
+from .._schemes.split import Split
+from .._table.dataset import Dataset
+from .._table.reading import Inputs
+from .closing import ClosedSplits, Sides, close_leaks
+from .result import Leaks, make_leaks
+from .search import check_leaks, search_leaks
 
 
 def find_leaks(
@@ -25,6 +26,8 @@ def find_leaks(
     groups_train: Any = None,
     groups_test: Any = None,
     time: Any = None,
+    coords: Any = None,
+    degrees: bool = False,
     estimator: Any = None,
     scoring: Any = None,
     columns: Any = None,
@@ -34,9 +37,9 @@ def find_leaks(
 ) -> Leaks:
     """Find what gives the test rows' answers away, even in a split that is random.
 
-    It looks for copies, near copies, a shared entity, siblings, shuffled time and a
-    column that restates y. Each is judged by a rule, not by a p-value, and each
-    finding says for whom the score is too high.
+    It looks for test rows that are copies or relatives of training rows, and for
+    columns that were made from y: see :ref:`leak-kinds`. Each finding says for whom
+    the score is too high, and what to do.
 
     Parameters
     ----------
@@ -49,6 +52,10 @@ def find_leaks(
         leak along another axis is only a note.
     time : column name, position or (train, test) pair of arrays, default=None
         When each row was seen. By default, the columns of dates are tried.
+    coords : column names or (train, test) pair of arrays, default=None
+        Where each row lies. Test rows that lie too near training rows are a finding.
+    degrees : bool, default=False
+        Whether `coords` are longitude and latitude, in that order.
     estimator : estimator, default=None
         If given, clones are fitted on the raw X, at most six times, to score this
         split and one with the leaks closed.
@@ -79,24 +86,56 @@ def find_leaks(
     """
     workers = Workers(n_jobs, bool(verbose))
     seed = as_random_state(random_state).randint(2**31, size=4).tolist()
-    data = Inputs.split(
-        (X_train, X_test), (y_train, y_test), (groups_train, groups_test)
-    )
-    data.require_rows()
-    table = read_table(data, columns, allow_text_only=True)
-    clock = None if time is None else read_time(time, data)
-    refitter_for = partial(
-        Refitter, estimator, scoring=scoring, n_parameters=None, error_score=np.nan
-    )
     if estimator is None and scoring is not None:
         raise ValueError(
             f"scoring={scoring!r} was given without an estimator. Pass estimator= too."
         )
-    rows, findings, kinds, notes = run(data, table, clock, tuple(KINDS), seed, workers)
-    leaks = report(data, rows, findings, kinds, notes)
+    dataset = Dataset.of_sides(
+        (X_train, X_test),
+        (y_train, y_test),
+        groups=(groups_train, groups_test),
+        time=time,
+        coords=coords,
+        degrees=degrees,
+        columns=columns,
+    )
+    dataset.inputs.require_rows()
+    split = Split.holdout(dataset)
+    search = search_leaks([split], check_leaks(True), seed, workers, raises=True)
+    leaks = make_leaks(search, [split])
     if estimator is None:
         return leaks
-    rng = np.random.default_rng([*seed, 1])
-    return priced(
-        leaks, findings, data, refitter_for, not callable(columns), rng, workers
+
+    def refitter(X: Any) -> Refitter:
+        return Refitter(estimator, Inputs.whole(X, dataset.y), scoring, None, np.nan)
+
+    own = refitter(dataset.X)
+    score = float(own.score([(split.train, split.test)], 1, workers)[0, 1])
+    leaks = replace(
+        leaks, score=score, score_without_leaks=score, scoring=own.scoring.name
     )
+    if not leaks.found:
+        return leaks
+    closed = close_leaks(search.findings, [split], np.random.default_rng(seed))
+    scores = [
+        score
+        for X, splits in _tables(closed)
+        for score in refitter(X).score(splits, len(splits), workers)[:, 1]
+        if not np.isnan(score)
+    ]
+    reason = closed.reason or "The metric is undefined on the rows that are left."
+    no_score = f"There is no score without leaks. {reason}"
+    return replace(
+        leaks,
+        score_without_leaks=float(np.mean(scores)) if scores else np.nan,
+        _holds_for=closed.holds_for,
+        notes=leaks.notes if scores else (no_score, *leaks.notes),
+    )
+
+
+def _tables(closed: ClosedSplits) -> Iterator[tuple[Any, Sequence[Sides]]]:
+    """Give each version of X, with the splits that are scored on it."""
+    if closed.recomputes:
+        yield from ((closed.X_for(sides[0]), [sides]) for sides in closed.splits)
+    elif closed.splits:
+        yield closed.X, closed.splits

@@ -1,0 +1,202 @@
+"""Split a table again, with the leaks that were found in it closed."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._exceptions import quote
+from .._findings.finding import Finding
+from .._schemes.split import Split
+from .._table.blanking import (
+    holds_columns,
+    with_columns_replaced,
+    with_constant_columns,
+)
+from .._table.components import components_of_codes
+from .._table.dataset import Dataset
+from .folds import forward_time
+from .kind import Cure
+from .rows import table_rows
+
+Sides = tuple[np.ndarray, np.ndarray]
+# New folds for a holdout, and for a cross-validation that had more.
+_FOLDS, _MOST_FOLDS = 5, 10
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ClosedSplits:
+    """X and its splits without the leaks, or else the `reason` why there are none.
+
+    `groups` and `time` are what the splits now respect, with an entry for each row.
+    """
+
+    X: Any = None
+    splits: Sequence[Sides] = ()
+    groups: np.ndarray | None = None
+    time: np.ndarray | None = None
+    holds_for: str = ""
+    reason: str = ""
+    recomputes: Sequence[Callable[[np.ndarray], Mapping[Hashable, np.ndarray]]] = ()
+
+    def X_for(self, train: np.ndarray) -> Any:
+        """Give X, with any column that reads y computed from these rows alone."""
+        X = self.X
+        for recompute in self.recomputes:
+            X = with_columns_replaced(X, recompute(train))
+        return X
+
+
+def close_leaks(
+    findings: Sequence[Finding], splits: Sequence[Split], rng: np.random.Generator
+) -> ClosedSplits:
+    """Apply each finding's cure. The splits stay as they are unless one moves them."""
+    dataset = splits[0].dataset
+    with np.errstate(all="ignore"):
+        cures = [cure for finding in findings for cure in _cures(finding)]
+    if reasons := dict.fromkeys(cure.impossible for cure in cures if cure.impossible):
+        return ClosedSplits(reason=" ".join(reasons))
+    recomputes = [cure.recompute for cure in cures if cure.recompute is not None]
+    blanked = [name for cure in cures for name in cure.blanked]
+    changed = [*blanked, *(name for f in recomputes for name in f(splits[0].train))]
+    if changed and (callable(dataset.columns) or not holds_columns(dataset.X, changed)):
+        return ClosedSplits(
+            reason=f"X does not hold {quote(changed)} under that name. Take it out of "
+            "X, and run this again."
+        )
+
+    sides, groups, time = _resplit(cures, splits, rng)
+    for cure in cures:
+        if cure.originals is not None:
+            sides = [_without_copies(*each, cure.originals) for each in sides]
+    sides = [(train, test) for train, test in sides if len(train) and len(test)]
+    if not sides:
+        return ClosedSplits(
+            reason="Too few rows are left to score once the leaks are closed."
+        )
+    return ClosedSplits(
+        X=with_constant_columns(dataset.X, blanked) if blanked else dataset.X,
+        splits=sides,
+        groups=groups,
+        time=time,
+        holds_for=_holds_for(cures),
+        recomputes=recomputes,
+    )
+
+
+def _cures(finding: Finding) -> Iterator[Cure]:
+    if finding.cure is None:
+        reason = f"The {finding.kind!r} leak cannot be closed from the table."
+        yield Cure(impossible=f"{reason} Follow its remedy, and run this again.")
+        return
+    yield (cure := finding.cure())
+    if cure.originals is not None:
+        # The closest of siblings pass for copies, and the others would still leak.
+        yield from (each.cure() for each in finding.symptoms if each.cure is not None)
+
+
+def _holds_for(cures: Sequence[Cure]) -> str:
+    """Name the rows that the score holds for. New entities are no copies anyway."""
+    moving = [c for c in cures if c.groups is not None or c.time is not None]
+    return " and ".join(
+        dict.fromkeys(c.holds_for for c in moving or cures if c.holds_for)
+    )
+
+
+def _resplit(
+    cures: Sequence[Cure], splits: Sequence[Split], rng: np.random.Generator
+) -> tuple[list[Sides], np.ndarray | None, np.ndarray | None]:
+    """Give new folds if a cure asks for groups or time, and those groups and time."""
+    dataset, last = splits[0].dataset, splits[-1]
+    groupings = [cure.groups for cure in cures if cure.groups is not None]
+    timed = [cure for cure in cures if cure.time is not None]
+    if not groupings and not timed:
+        return [(split.train, split.test) for split in splits], None, None
+
+    # What the user's splits held out must stay held out.
+    if dataset.groups is not None and _are_apart(dataset.groups[0], last):
+        groupings.append(dataset.groups[0])
+    if not timed and (forward := last.derived(forward_time)) is not None:
+        timed = [Cure(time=forward.values)]
+    share = len(last.test) / (len(last.train) + len(last.test))
+    n_folds = int(
+        np.clip(round(1 / share), 2, np.clip(len(splits), _FOLDS, _MOST_FOLDS))
+    )
+
+    everywhere = np.ones(dataset.n_rows, dtype=bool)
+    masks, time = [(everywhere, everywhere)], None
+    if timed:
+        time, gap = timed[0].time, max(c.gap for c in timed if c.time is timed[0].time)
+        assert time is not None
+        shares = (
+            [1 - share] if len(splits) == 1 else np.linspace(0.5, 1, n_folds + 1)[:-1]
+        )
+        masks = list(_forward(time, gap, shares))
+    axes = _axes(groupings, dataset.n_rows)
+    if axes:
+        # Of crossed entities, a test row is new in each, and some rows sit a fold out.
+        folds = np.array([_dealt(groups, n_folds, dataset, rng) for groups in axes])
+        held = [
+            ((folds != k).all(axis=0), (folds == k).all(axis=0)) for k in range(n_folds)
+        ]
+        masks = [
+            (train & masks[k % len(masks)][0], test & masks[k % len(masks)][1])
+            for k, (train, test) in enumerate(held)
+        ]
+    sides = [(np.flatnonzero(train), np.flatnonzero(test)) for train, test in masks]
+    return sides, axes[0] if axes else None, time
+
+
+def _are_apart(groups: np.ndarray, split: Split) -> bool:
+    return not np.isin(groups[split.test], groups[split.train]).any()
+
+
+def _forward(time: np.ndarray, gap: float, shares: Any) -> Iterator[Sides]:
+    """Cut after each share of the dated rows, and test up to the next cut."""
+    moments = np.sort(time[~np.isnan(time)])
+    cuts = np.quantile(moments, shares, method="lower")
+    cuts = np.unique(
+        np.minimum(cuts, moments[moments < moments[-1]].max(initial=-np.inf))
+    )
+    for cut, end in zip(cuts, [*cuts[1:], np.inf], strict=True):
+        yield time <= cut - gap, (time > cut) & (time <= end)
+
+
+def _axes(groupings: Sequence[np.ndarray], n_rows: int) -> list[np.ndarray]:
+    """Join groupings into one, but for those that would link most rows together."""
+    axes: list[np.ndarray] = []
+    for codes in groupings:
+        own = components_of_codes(n_rows, [codes])
+        for place, axis in enumerate(axes):
+            both = components_of_codes(n_rows, [axis, own])
+            largest = [np.bincount(groups).max() for groups in (axis, own)]
+            if np.bincount(both).max() <= max(n_rows / _FOLDS, *largest):
+                axes[place] = both
+                break
+        else:
+            axes.append(own)
+    return axes
+
+
+def _dealt(
+    groups: np.ndarray, n_folds: int, dataset: Dataset, rng: np.random.Generator
+) -> np.ndarray:
+    """Deal groups to folds in turn, by class and size, so that the folds are alike."""
+    sizes, classes = np.bincount(groups), dataset.derived(table_rows).classes
+    mean_class = 0 * sizes if classes is None else np.bincount(groups, classes) / sizes
+    order = np.lexsort((rng.random(len(sizes)), -sizes, mean_class))
+    # Each round of the deal goes in a new order, or one fold would get all the largest.
+    rounds = np.tile(np.arange(n_folds), (-(-len(sizes) // n_folds), 1))
+    folds = np.empty(len(sizes), dtype=int)
+    folds[order] = rng.permuted(rounds, axis=1).ravel()[: len(sizes)]
+    return folds[groups]
+
+
+def _without_copies(
+    train: np.ndarray, test: np.ndarray, originals: np.ndarray
+) -> Sides:
+    """Let each row's copies train where it trains, and score none of them."""
+    trains = np.bincount(train, minlength=len(originals))[originals] > 0
+    joining = np.setdiff1d(np.flatnonzero(trains), train)
+    return np.r_[train[trains[train]], joining], test[originals[test] == test]

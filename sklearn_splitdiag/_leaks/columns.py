@@ -1,0 +1,156 @@
+"""What a column is to the search for leaks: an id, prose, or a one-hot category."""
+
+import re
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from .._table.dates import looks_like_date
+from .._table.kinds import read_column
+from .._table.model import Column
+
+_LEAST_WORDS, _LEAST_LETTERS = 3, 15
+_ID_NAME = re.compile(
+    "id|uu?id|guid|key|nr|subject|patient|participant|person|user|customer|client|"
+    "household|firm|company|device|speaker|author"
+)
+# Gaps, stops and soft masks may be marked. A capital and then small letters is a name.
+_SEQUENCE = re.compile(r"(?![A-Z][a-z-]+$)[A-Za-z*-]+")
+
+
+def last_word(name: object) -> str:
+    """Give the word that says what a column is: "age" for "customerAge"."""
+    return ["", *re.findall(r"[A-Z]?[a-z]+|[A-Z]+", str(name))][-1].lower()
+
+
+def is_named_as_id(column: Column) -> bool:
+    return bool(_ID_NAME.fullmatch(last_word(column.name))) and not isinstance(
+        column.name, Dummies
+    )
+
+
+def is_whole(column: Column) -> bool:
+    if column.kind != "number" or float(column.values[0]) % 1 > 0:
+        return False
+    values = column.values[:: 1 + len(column.values) // 5000]
+    return not (np.abs(values - values.round()) > 0).any()
+
+
+def holds_prose(column: Column) -> bool:
+    """Whether a column holds sentences or titles, rather than names or codes."""
+    if len(column.levels) < len(column.values) / 20:
+        return False
+    sample = column.levels[:: 1 + len(column.levels) // 200]
+    return bool(np.mean([is_prose(text) for text in sample]) >= 0.3)
+
+
+def is_prose(text: object) -> bool:
+    """Whether a text says enough that chance would hardly repeat it."""
+    if not isinstance(text, str):
+        return False
+    # Some scripts are written without spaces.
+    return len(text.split(maxsplit=_LEAST_WORDS)) > _LEAST_WORDS or (
+        is_sequence(text) or (len(text) >= _LEAST_LETTERS and not text.isascii())
+    )
+
+
+def is_sequence(text: str) -> bool:
+    """Whether a text is one long run of letters, as DNA and proteins are."""
+    return len(text) >= _LEAST_LETTERS and bool(_SEQUENCE.fullmatch(text))
+
+
+def says_much(column: Column) -> np.ndarray:
+    """Mark the rows whose text is prose."""
+    lookup = np.array([*map(is_prose, column.levels), False])
+    return lookup[np.nan_to_num(column.values, nan=-1).astype(np.intp)]
+
+
+def sample_rows(rows: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+    """Draw at most `most` of the rows, in random order."""
+    return rng.choice(rows, min(len(rows), most), replace=False)
+
+
+def take_columns(columns: Iterable[Column], rows: np.ndarray) -> list[Column]:
+    return [replace(column, values=column.values[rows]) for column in columns]
+
+
+def as_dates(column: Column) -> Column:
+    """Read a category whose levels are dates as those dates."""
+    if not len(column.levels):
+        return column
+    first = column.levels[0]
+    if not isinstance(first, date) and not looks_like_date(str(first)):
+        return column
+    dates = read_column(column.name, [pd.Series(column.levels, dtype=object)])
+    codes = np.nan_to_num(column.values, nan=-1).astype(np.intp)
+    values = np.append(dates.values, np.nan)[codes]
+    return replace(dates, values=values) if dates.kind == "date" else column
+
+
+def is_row_number(column: Column) -> bool:
+    """Whether a column only numbers the rows, as a copy's fresh id would."""
+    values = column.values
+    if column.kind == "text":
+        return len(column.levels) >= len(values) and not holds_prose(column)
+    return (
+        is_whole(column)
+        and (is_named_as_id(column) or np.ptp(values) < 3 * len(values))
+        and bool(np.diff(np.sort(values)).all())
+    )
+
+
+def _switch(column: Column) -> np.ndarray | None:
+    """Give the rows in which a column of two values has the higher one."""
+    values = column.values
+    if (
+        isinstance(column.name, Dummies)
+        or column.has_missing
+        or len(set(values[:8].tolist())) > 2
+    ):
+        return None
+    on = values == values.max()
+    return on if (on | (values == values.min())).all() else None
+
+
+def with_dummies_merged(columns: Sequence[Column]) -> Iterator[Column]:
+    """Turn each run of one-hot columns back into the category that it codes."""
+    run: list[Column] = []
+    codes = np.empty(0)
+    for column in (*columns, None):
+        on = None if column is None else _switch(column)
+        if run and (on is None or codes[on].any()):
+            names = Dummies(c.name for c in run)
+            merged = Column(names, "category", codes, np.arange(len(run) + 1))
+            yield run[0] if len(run) == 1 else merged
+            run = []
+        if column is not None and on is not None:
+            if not run:
+                codes = np.zeros(len(on))
+            run.append(column)
+            codes[on] = len(run)
+        elif column is not None:
+            yield column
+
+
+class Dummies(tuple):
+    """The names of the one-hot columns that code one category."""
+
+    __slots__ = ()
+
+
+def unmerged(column: Column) -> list[Column]:
+    """Give the user's own columns for a column, which may be merged from several."""
+    if not isinstance(column.name, Dummies):
+        return [column]
+    return [
+        Column(name, "number", (column.values == code) * 1.0, is_integer=True)
+        for code, name in enumerate(column.name, 1)
+    ]
+
+
+def members(name: Hashable) -> list[Hashable]:
+    """Give the user's names for a column, which may be merged from several."""
+    return list(name) if isinstance(name, Dummies) else [name]

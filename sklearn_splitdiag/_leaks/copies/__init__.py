@@ -1,0 +1,1 @@
+"""Rows that are the same row again: exactly, slightly altered, or interpolated."""

@@ -1,0 +1,54 @@
+"""Stand-ins for the folds of a cross-validation, so that one search serves them all."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._schemes.split import Split
+from .._table.model import Column
+from .rows import table_rows
+
+# Small folds are pooled until they test this share of the rows.
+_TEST_SHARE = 0.2
+# Pooling may take no more than this share of a fold's training rows away.
+_MOST_LOST = 0.3
+_MOST_STAND_INS = 5
+
+
+def stand_ins(splits: Sequence[Split], rng: np.random.Generator) -> list[Split]:
+    """Pool folds into a few splits. The first stands in for all of them.
+
+    It holds the last fold, which has the longest past and any rows that were appended.
+    Others join at random: neighbouring folds would take each other's relatives away.
+    """
+    waiting = [splits[i] for i in rng.permutation(len(splits) - 1)] + [splits[-1]]
+    pooled: list[Split] = []
+    while waiting and len(pooled) < _MOST_STAND_INS:
+        first, refused = waiting.pop(), []
+        n_rows, n_pooled = first.dataset.n_rows, 1
+        train, test = first.is_train, first.is_test
+        while waiting and test.sum() < int(_TEST_SHARE * n_rows):
+            other = waiting.pop()
+            # A fold's own masks would be kept with it, and there may be n folds.
+            common = train & (np.bincount(other.train, minlength=n_rows) > 0)
+            if common.sum() < (1 - _MOST_LOST) * len(first.train):
+                refused.append(other)
+                continue
+            train, n_pooled = common, n_pooled + 1
+            test = test | (np.bincount(other.test, minlength=n_rows) > 0)
+        waiting += refused
+        sides = np.flatnonzero(train), np.flatnonzero(test)
+        pooled.append(first if n_pooled == 1 else Split(first.dataset, *sides))
+    return pooled
+
+
+def forward_time(split: Split) -> Column | None:
+    """Give the time, as named or else a column of dates, in which the test is later."""
+    rows = split.dataset.derived(table_rows)
+    dates = [column for column in rows.features if column.kind == "date"]
+    for time in dates if rows.time is None else [rows.time]:
+        end = np.fmax.reduce(time.values[split.train], initial=-np.inf)
+        test = time.values[split.test]
+        if (test > end).any() and not (test < end).any():
+            return time
+    return None

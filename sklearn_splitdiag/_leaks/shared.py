@@ -1,0 +1,83 @@
+"""What the kinds of leak share. Call each through `split.derived`, which keeps it.
+
+They take no seed, so that all kinds see the same rows whichever asks first.
+"""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from .._schemes.split import Split
+from .copies.exact import EqualRows, copies_on_any_side, copy_families, originals_of
+from .copies.matches import BLOCK_ROWS
+from .copies.near import (
+    LEAST_REFERENCE_ROWS,
+    matches_within,
+    near_copy_families,
+    spaces,
+)
+from .restating import restating_columns
+from .rows import Rows, split_rows
+
+# So few repeats are joined without a test: it does no harm if they are chance.
+_RARE_REPEATS = 0.02
+
+
+def rows_without_copies(split: Split) -> Rows:
+    """Keep one of each family of copies, even of those that lie within one side."""
+    rows = split.derived(split_rows)
+    if split.derived(copies_on_any_side) is None:
+        return rows
+    families = split.dataset.derived(copy_families)[rows.positions]
+    originals = originals_of(families, np.random.default_rng(0))
+    return rows.where(originals == np.arange(len(rows)))
+
+
+def restatements(split: Split) -> dict[Hashable, str]:
+    """Give the columns that restate y."""
+    rows = split.derived(rows_without_copies).labelled
+    return restating_columns(rows, np.random.default_rng(0))
+
+
+def comparable_rows(split: Split) -> Rows:
+    """Give the rows without exact copies, and without the columns that restate y."""
+    return split.derived(rows_without_copies).without(list(split.derived(restatements)))
+
+
+def distinct_rows(split: Split) -> Rows:
+    """Also take out the rows that were made up in training: they pass for siblings."""
+    rows, rng = split.derived(comparable_rows), np.random.default_rng(0)
+    train = np.flatnonzero(~rows.is_test)
+    if not rows.balance.of_training or not (
+        LEAST_REFERENCE_ROWS < len(train) <= BLOCK_ROWS
+    ):
+        return rows
+    kept = np.ones(len(rows), dtype=bool)
+    for space in spaces(rows, rng):
+        if (matches := matches_within(space, train, rng)) and matches.has_lines:
+            kept &= rows.is_test | ~near_copy_families(space, len(rows), True)[1]
+    return rows.where(kept)
+
+
+def usable_rows(split: Split) -> Rows:
+    """Give the distinct rows that have a y."""
+    return split.derived(distinct_rows).labelled
+
+
+def copy_groups(split: Split) -> list[np.ndarray]:
+    """Give codes that copies share, and codes that near copies share. -1 is alone."""
+    equal, groupings = split.dataset.derived(EqualRows), []
+    excess = split.derived(copies_on_any_side)
+    if excess is not None and excess.among_natural_repeats:
+        # Holding out one class of rows with one X would teach the model the other.
+        groupings.append(equal.equal_in_X())
+    elif excess or equal.n_repeats <= max(2, _RARE_REPEATS * len(equal.families)):
+        groupings.append(equal.families)
+    rows, rng = split.derived(comparable_rows), np.random.default_rng(0)
+    for space in spaces(rows, rng) if len(rows) > LEAST_REFERENCE_ROWS else ():
+        if matches := matches_within(space, np.arange(len(rows)), rng):
+            codes = np.full(split.dataset.n_rows, -1)
+            families = near_copy_families(space, len(rows), matches.has_lines)[0]
+            codes[rows.positions] = families
+            groupings.append(codes)
+    return groupings
