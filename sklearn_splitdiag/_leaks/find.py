@@ -11,7 +11,7 @@ from .._permutation.workers import Workers
 from .._pilots.refits import Refitter
 from .._schemes.split import Split
 from .._table.dataset import Dataset
-from .._table.reading import Inputs
+from .._table.inputs import Inputs
 from .closing import ClosedSplits, Sides, close_leaks
 from .result import Leaks, make_leaks
 from .search import check_leaks, search_leaks
