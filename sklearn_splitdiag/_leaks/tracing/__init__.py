@@ -1,3 +1,5 @@
-"""Run the code that makes the features, and see what each column reads."""
+"""Run feature code on altered copies of a table, and see which of its columns move."""
 
-__all__: list[str] = []
+from .trace import trace_leaks
+
+__all__ = ["trace_leaks"]

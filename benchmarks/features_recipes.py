@@ -1,0 +1,309 @@
+"""Feature code as people write it, with the columns that leak named in advance.
+
+The first batch was at hand while `trace_leaks` was tuned. The second was written after.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from sklearn.compose import make_column_transformer
+from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    OneHotEncoder,
+    StandardScaler,
+    TargetEncoder,
+)
+
+
+def shops(seed: int, n_days: int = 120) -> pd.DataFrame:
+    """Four shops' daily sales, by date. One opens late, and a few prices are missing."""
+    rng = np.random.default_rng(seed)
+    days = pd.date_range("2024-01-01", periods=n_days)
+    rows = pd.MultiIndex.from_product([days, list("dbca")], names=["date", "shop"])
+    table = rows.to_frame(index=False)
+    n = len(table)
+    table["price"] = np.where(rng.random(n) < 0.01, np.nan, rng.gamma(20, 0.5, n))
+    table.loc[n // 2, "price"] = np.nan
+    table["visitors"] = rng.poisson(200, n)
+    table["promo"] = table["date"].isin(rng.choice(days[10:-10], 3))
+    table["sold"] = rng.poisson(0.2 * table["visitors"] + 10 * table["promo"])
+    is_open = (table["shop"] != "a") | (table["date"] >= days[n_days // 2])
+    return table[is_open].reset_index(drop=True)
+
+
+def by_shop(seed: int) -> pd.DataFrame:
+    return shops(seed).sort_values(["shop", "date"], ignore_index=True)
+
+
+def one_shop(seed: int) -> pd.DataFrame:
+    return shops(seed).query("shop == 'd'").drop(columns="shop").set_index("date")
+
+
+def customers(seed: int, n: int = 400) -> pd.DataFrame:
+    """Independent rows, with a text target and a number made from it."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(n, 8)), columns=[f"x{i}" for i in range(8)])
+    table["city"] = rng.choice(list("abcdefghijkl"), n)
+    table["sex"] = rng.choice(["f", "m"], n)
+    table["income"] = np.where(rng.random(n) < 0.1, np.nan, rng.gamma(5, 1e4, n))
+    table["sold"] = (table["x0"] + rng.normal(size=n) > 0).astype(int)
+    return table.rename_axis("id").reset_index()
+
+
+def in_polars(make: Callable[[int], pd.DataFrame]) -> Callable[[int], pl.DataFrame]:
+    return lambda seed: pl.from_pandas(make(seed))
+
+
+@dataclass
+class Recipe:
+    """`leaky` lists the output columns that leak, or is "selection"."""
+
+    name: str
+    make_features: Any
+    leaky: Any = ()
+    table: Callable[[int], Any] = shops
+    options: dict[str, Any] = field(default_factory=lambda: {"time": "date"})
+
+
+def column(name: str, make: Callable, leaks: bool, **more: Any) -> Recipe:
+    """Give a recipe that adds one pandas column to the table."""
+    return Recipe(name, lambda t: t.assign(f=make(t)), ["f"] if leaks else [], **more)
+
+
+def expression(
+    name: str, made: pl.Expr, leaks: bool, table: Callable = shops, **more: Any
+) -> Recipe:
+    return Recipe(
+        f"polars {name}",
+        lambda t: t.with_columns(f=made),
+        ["f"] if leaks else [],
+        in_polars(table),
+        **more,
+    )
+
+
+def each(name: str, make: Callable) -> Callable[[pd.DataFrame], pd.Series]:
+    return lambda t: t.groupby("shop")[name].transform(make)
+
+
+def daily_total(t: pd.DataFrame, days: int) -> pd.DataFrame:
+    total = t.groupby("date", as_index=False).agg(f=("sold", "sum"))
+    return t.merge(total.assign(date=total.date + pd.Timedelta(days=days)), how="left")
+
+
+def last_promo(t: pd.DataFrame, direction: str) -> pd.DataFrame:
+    events = t.loc[t.promo, ["date"]].drop_duplicates().assign(f=lambda e: e.date)
+    return pd.merge_asof(t, events, on="date", direction=direction)
+
+
+def selected(t: pd.DataFrame) -> np.ndarray:
+    return SelectKBest(f_regression, k=3).fit_transform(t.filter(regex="^x"), t.sold)
+
+
+def in_place(t: pd.DataFrame) -> None:
+    t["f"] = t.pop("sold").groupby(t.shop).shift()
+
+
+PLAIN: dict[str, Any] = {"table": customers, "options": {}}
+SERIES: dict[str, Any] = {"table": one_shop}
+KEYED = {"time": "date", "key": ["shop", "date"]}
+WEEK = {"time": "date", "gap": "7D"}
+sold, price = pl.col("sold"), pl.col("price")
+
+FIRST = [
+    column("lag", lambda t: t.groupby("shop").sold.shift(), False),
+    column("lag across shops of one day", lambda t: t.sold.shift(), True),
+    column(
+        "lag across sorted shops", lambda t: t.visitors.shift(), True, table=by_shop
+    ),
+    column("lead", lambda t: t.groupby("shop").visitors.shift(-3), True),
+    column(
+        "lag of a week", lambda t: t.groupby("shop").sold.shift(7), False, options=WEEK
+    ),
+    column(
+        "lag inside the horizon",
+        lambda t: t.groupby("shop").sold.shift(6),
+        True,
+        options=WEEK,
+    ),
+    column(
+        "shifted rolling mean",
+        each("sold", lambda s: s.shift().rolling(7).mean()),
+        False,
+        table=by_shop,
+    ),
+    column("rolling mean", each("sold", lambda s: s.rolling(7).mean()), True),
+    column("rolling maximum", lambda t: t.sold.rolling(28).max(), True, **SERIES),
+    column(
+        "centred median",
+        lambda t: t.visitors.rolling(5, center=True).median(),
+        True,
+        **SERIES,
+    ),
+    column(
+        "window closed on the left",
+        lambda t: t.sold.rolling("7D", closed="left").std(),
+        False,
+        **SERIES,
+    ),
+    column(
+        "rolling skew of a feature",
+        lambda t: t.visitors.rolling(10).skew(),
+        False,
+        **SERIES,
+    ),
+    column("expanding mean", each("sold", lambda s: s.expanding().mean()), True),
+    column(
+        "running total less own",
+        lambda t: t.groupby("shop").sold.cumsum() - t.sold,
+        False,
+    ),
+    column("ewm of a feature", each("price", lambda s: s.ewm(span=5).mean()), False),
+    column("difference", lambda t: t.groupby("shop").sold.diff(), True),
+    column("shop's mean price", each("price", "mean"), True),
+    column(
+        "day's mean price", lambda t: t.groupby("date").price.transform("mean"), False
+    ),
+    column("forward fill", each("price", "ffill"), False),
+    column("backward fill", each("price", "bfill"), True),
+    column("interpolation", each("price", lambda s: s.interpolate()), True),
+    column("fill with the mean", lambda t: t.price.fillna(t.price.mean()), True),
+    column(
+        "window's start filled backward",
+        lambda t: t.visitors.rolling(7).mean().bfill(),
+        True,
+        **SERIES,
+    ),
+    column(
+        "lag filled with the target",
+        lambda t: t.groupby("shop").sold.shift().fillna(t.sold),
+        True,
+    ),
+    column(
+        "week's mean",
+        lambda t: t.visitors.resample("W").transform("mean"),
+        True,
+        **SERIES,
+    ),
+    column(
+        "last week's mean",
+        lambda t: (
+            t.sold.resample("W").mean().shift(1, "D").reindex(t.index, method="ffill")
+        ),
+        False,
+        **SERIES,
+    ),
+    column("rank", lambda t: t.visitors.rank(pct=True), True),
+    column("rank within the day", lambda t: t.groupby("date").visitors.rank(), False),
+    column("days open", lambda t: t.groupby("shop").cumcount(), False, table=by_shop),
+    column("days left", lambda t: t.groupby("shop").cumcount(ascending=False), True),
+    column(
+        "promotion tomorrow",
+        lambda t: t.promo.shift(-1, fill_value=False),
+        True,
+        **SERIES,
+    ),
+    column(
+        "standard score", lambda t: (t.price - t.price.mean()) / t.price.std(), False
+    ),
+    column("label codes", lambda t: t.shop.astype("category").cat.codes, False),
+    Recipe("dummies", lambda t: pd.get_dummies(t, columns=["shop"])),
+    Recipe("yesterday's total, merged", lambda t: daily_total(t, 1)),
+    Recipe("today's total, merged", lambda t: daily_total(t, 0), ["f"]),
+    Recipe("merge_asof backward", lambda t: last_promo(t, "backward")),
+    Recipe("merge_asof nearest", lambda t: last_promo(t, "nearest"), ["f"]),
+    Recipe(
+        "lead, then dropna",
+        lambda t: t.assign(f=t.visitors.shift(-1), g=t.sold.shift()).dropna(),
+        ["f"],
+        one_shop,
+    ),
+    Recipe(
+        "sorted and renumbered",
+        lambda t: t.sort_values(["shop", "date"], ignore_index=True).assign(
+            f=lambda u: u.groupby("shop").sold.shift()
+        ),
+        options=KEYED,
+    ),
+    Recipe("in place", in_place),
+    Recipe(
+        "array",
+        lambda t: np.c_[t.sold.shift(), t.visitors.shift(-1), t.price],
+        [1],
+        one_shop,
+    ),
+    expression("lag", sold.shift().over("shop"), False),
+    expression("lead", price.shift(-1).over("shop"), True),
+    expression(
+        "shifted rolling", sold.shift().rolling_std(7).over("shop"), False, by_shop
+    ),
+    expression("centred rolling", sold.rolling_mean(5, center=True).over("shop"), True),
+    expression("interpolation", price.interpolate().over("shop"), True),
+    expression("forward fill", price.forward_fill().over("shop"), False),
+    expression("target mean", sold.mean().over("city"), True, **PLAIN),
+    Recipe(
+        "polars groups in any order",
+        lambda t: (
+            t.group_by("shop")
+            .agg("date", f=sold.shift().cum_sum())
+            .explode("date", "f")
+        ),
+        [],
+        in_polars(shops),
+        KEYED,
+    ),
+    column(
+        "target mean", lambda t: t.groupby("city").sold.transform("mean"), True, **PLAIN
+    ),
+    column(
+        "target mean of two levels",
+        lambda t: t.groupby("sex").sold.transform("mean"),
+        True,
+        **PLAIN,
+    ),
+    column(
+        "fill by class",
+        lambda t: t.income.fillna(t.groupby("sold").income.transform("median")),
+        True,
+        **PLAIN,
+    ),
+    column(
+        "fill by city",
+        lambda t: t.income.fillna(t.groupby("city").income.transform("median")),
+        False,
+        **PLAIN,
+    ),
+    column("frequency", lambda t: t.city.map(t.city.value_counts()), False, **PLAIN),
+    Recipe("SelectKBest", selected, "selection", **PLAIN),
+    Recipe(
+        "TargetEncoder",
+        make_column_transformer(
+            (TargetEncoder(), ["city"]), (OneHotEncoder(), ["sex"])
+        ),
+        **PLAIN,
+    ),
+    Recipe(
+        "pipeline",
+        make_pipeline(
+            make_column_transformer((StandardScaler(), [f"x{i}" for i in range(8)])),
+            SelectKBest(k=3),
+        ),
+        **PLAIN,
+    ),
+    Recipe(
+        "transformer that reads y",
+        FunctionTransformer(
+            lambda t: t.groupby("city")[["sold"]].transform("mean").add_prefix("mean_")
+        ),
+        ["mean_sold"],
+        **PLAIN,
+    ),
+]
+
+SECOND: list[Recipe] = []

@@ -1,0 +1,114 @@
+"""Compare a returned column between two runs, and tell a scaler from a leak."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .alterations import Alteration
+from .matching import are_equal
+
+# Sums taken in another order differ in their last digits, and variances in more.
+_ROUNDING_STEPS, _SHARE_OF_SPREAD = 100, 1e-6
+# Labels repeat. The ranks of a measurement do not.
+_ROWS_PER_LABEL = 5
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Movement:
+    """How one column answered one alteration.
+
+    `rows`, with their values `before` and `after`, are a few to show: the earliest
+    that moved, and then others. `tested` counts the rows whose whole future, or whose
+    own target, was hidden, and `n_moved` those of them that moved.
+    """
+
+    alteration: Alteration
+    rows: np.ndarray
+    before: np.ndarray
+    after: np.ndarray
+    moved: np.ndarray
+    n_moved: int
+    # Whether all rows moved as a scaler's do. None if the values are too few to tell.
+    is_rescaled: bool | None
+
+
+def are_numbers(*columns: np.ndarray) -> bool:
+    return all(values.dtype.kind in "iufb" for values in columns)
+
+
+def tolerance(values: np.ndarray, precision: float) -> float:
+    """Give the largest change in a column that rounding could explain."""
+    if values.dtype.kind != "f" or not (finite := values[np.isfinite(values)]).size:
+        return 0.0
+    precision = max(precision, float(np.finfo(values.dtype).eps))
+    finite = finite.astype(float)
+    size, spread = np.abs(finite).mean(), np.abs(finite - finite.mean()).mean()
+    return float(_ROUNDING_STEPS * precision * size + _SHARE_OF_SPREAD * spread)
+
+
+def differ(before: np.ndarray, after: np.ndarray, allowed: float) -> np.ndarray:
+    moved = ~are_equal(before, after)
+    if allowed and are_numbers(before, after):
+        moved[moved] = ~(np.abs(before[moved] - after[moved].astype(float)) <= allowed)
+    return moved
+
+
+def rescaling(before: np.ndarray, after: np.ndarray, allowed: float) -> bool | None:
+    """Whether one increasing straight line takes all values to their new ones."""
+    if not are_numbers(before, after):
+        return False
+    finite = np.isfinite(before)
+    if not finite.any() or differ(before[~finite], after[~finite], 0).any():
+        return False
+    old, new = before[finite].astype(float), after[finite].astype(float)
+    if np.ptp(old) <= allowed:
+        return None if len(pd.unique(new)) == 1 else False
+    if not np.isfinite(new).all():
+        return False
+    centred = old - old.mean()
+    slope = centred @ new / (centred @ centred)
+    misfit = np.abs(new - new.mean() - slope * centred).max()
+    if slope <= 0 or misfit > allowed * (1 + slope) or _is_count(old, new, slope):
+        return False
+    # Any two values lie on a line.
+    between = (old > old.min() + allowed) & (old < old.max() - allowed)
+    return True if between.any() else None
+
+
+def _is_count(old: np.ndarray, new: np.ndarray, slope: float) -> bool:
+    """Whether a column counts rows, or totals what is still to come."""
+    if min(old.min(), new.min()) < 0:
+        return False
+    steps = np.diff(old)
+    is_total = np.isclose(slope, 1) and ((steps <= 0).all() or (steps >= 0).all())
+    return bool(is_total or not (np.r_[old, new] % 1).any())
+
+
+def recodes(values: np.ndarray, target: np.ndarray) -> bool:
+    """Whether a column is the target again, maybe logged, binned or with other labels."""
+    pairs = pd.DataFrame({"target": target, "value": values}).dropna().drop_duplicates()
+    in_order = pairs.sort_values("target")["value"]
+    return pairs["target"].is_unique and (
+        in_order.is_monotonic_increasing
+        or not are_numbers(values, target)
+        or len(pairs) == 2
+    )
+
+
+def is_centred(values: np.ndarray) -> bool:
+    return are_numbers(values) and abs(np.nanmean(values)) < 1e-5 * np.nanstd(values)
+
+
+def numbers_labels(values: np.ndarray, inputs: Iterable[np.ndarray]) -> bool:
+    """Whether a column numbers the levels of an input, so that a new level shifts it."""
+    if not are_numbers(values) or (np.nan_to_num(values) % 1).any():
+        return False
+    for labels in inputs:
+        for sort in (True, False):
+            codes, levels = pd.factorize(labels, sort=sort)
+            offsets = pd.unique((values - codes)[codes >= 0])
+            if len(offsets) == 1 and len(levels) <= len(codes) / _ROWS_PER_LABEL:
+                return True
+    return False

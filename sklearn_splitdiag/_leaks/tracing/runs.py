@@ -1,0 +1,230 @@
+"""Call the user's feature code on altered copies, and keep what moved."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..._table import containers
+from ..._table.altering import (
+    altered_copy,
+    as_table,
+    dense,
+    index_columns,
+    plain_columns,
+)
+from .alterations import Alteration
+from .matching import ByLabel, ByPosition, UnmatchedRows, identify_rows, is_rearranged
+from .movement import Movement, differ, recodes, rescaling, tolerance
+
+UNALTERED = Alteration(words="it was given an unaltered copy of data")
+_SHOWN_ROWS = 150
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """Returned columns, and each returned row's position in the table, or -1."""
+
+    columns: dict[Hashable, Any]
+    rows: np.ndarray
+
+    def column(self, name: Hashable) -> np.ndarray:
+        return dense(self.columns[name])
+
+
+class Runs:
+    """A function's output for a table, and how it moves when the table is altered.
+
+    `times` has an entry for each row of the table, and then for each row that the
+    function adds at a time of its own, as resampling does.
+    """
+
+    def __init__(
+        self,
+        function: Callable[[Any], Any],
+        data: Any,
+        targets: list[Hashable],
+        keys: list[Hashable],
+        times: np.ndarray | None,
+    ) -> None:
+        self.function, self.data, self.targets = function, data, targets
+        self.n_rows, self.n_calls = len(data), 0
+        self.inputs = plain_columns(data)
+        self.movements: dict[Hashable, list[Movement]] = defaultdict(list)
+        self.n_tested: dict[str, int] = defaultdict(int)
+        self.failures: list[tuple[Alteration, Exception]] = []
+
+        first = self._call(self._copy(UNALTERED))
+        self.matcher = self._matcher(first, keys, times)
+        self.times = self.matcher.times
+        self.base = self._read(first, UNALTERED)
+        self._places = self._places_of(self.base)
+        own = self._places[: self.n_rows]
+        self.returned_targets = [
+            name
+            for name in targets
+            if name in (containers.column_names(first) or ())
+            and recodes(self.column(name)[own[own >= 0]], self.inputs[name][own >= 0])
+        ]
+        floats = [v.dtype for v in self.inputs.values() if v.dtype.kind == "f"]
+        precision = max(float(np.finfo(dtype).eps) for dtype in [float, *floats])
+        self._allowed = {
+            name: tolerance(dense(values), precision)
+            for name, values in self.base.columns.items()
+            if name not in self.returned_targets
+        }
+        self.unstable: list[Hashable] = []
+        self.unstable = list(self.moved_rows(self.run(UNALTERED)))
+        if not self.matcher.is_certain and len(self.unstable) == len(self._allowed):
+            raise UnmatchedRows("every column differs from one call to the next")
+
+    def run(self, alteration: Alteration) -> Output:
+        try:
+            return self._read(self._call(self._copy(alteration)), alteration)
+        except Exception as error:
+            if alteration.may_fail:
+                self.failures.append((alteration, error))
+                return Output({}, np.empty(0, dtype=int))
+            if isinstance(error, UnmatchedRows):
+                raise
+            raise RuntimeError(
+                f"make_features raised {error!r} when {alteration.words}. It ran on "
+                "the table as given, and must also run on such an altered copy."
+            ) from error
+
+    def column(self, name: Hashable) -> np.ndarray:
+        return self.base.column(name)
+
+    def moved_rows(self, output: Output) -> dict[Hashable, np.ndarray]:
+        """Give the rows that moved, for each column that did."""
+        return {name: rows[moved] for name, rows, *_, moved in self._compare(output)}
+
+    def watch(self, alteration: Alteration) -> Output:
+        """Run an alteration, and record each column that moves in the watched rows."""
+        output = self.run(alteration)
+        rows = self._shared_rows(output, alteration.watched)[0]
+        if not len(rows):
+            return output
+        order = np.arange(len(rows))
+        is_tested = np.ones(len(rows), dtype=bool)
+        if self.times is not None:
+            order = np.argsort(self.times[rows], kind="stable")
+            is_tested = self.times[rows] == self.times[rows].max()
+        self.n_tested[alteration.hidden] += int(is_tested.sum())
+        for name, _, before, after, moved in self._compare(output, alteration.watched):
+            shown = np.r_[order[moved[order]][0], order[-_SHOWN_ROWS:]]
+            self.movements[name].append(
+                Movement(
+                    alteration=alteration,
+                    rows=rows[shown],
+                    before=before[shown],
+                    after=after[shown],
+                    moved=moved[shown],
+                    n_moved=int((moved & is_tested).sum()),
+                    is_rescaled=rescaling(before, after, self._allowed[name]),
+                )
+            )
+        # Along time, only a shorter table shows whether rows keep their positions.
+        if not self.matcher.is_certain and (self.times is None) == (
+            alteration.kept is None
+        ):
+            self.matcher.is_certain = self._holds_still(output, alteration.watched)
+        return output
+
+    def check_order(self, rng: np.random.Generator) -> None:
+        """Refuse to blame columns that may have moved only because rows were sorted."""
+        if self.matcher.is_certain or not self.movements:
+            return
+        order = rng.permutation(self.n_rows)
+        words = "the rows were shuffled"
+        output = self.run(Alteration(words=words, kept=order, may_fail=True))
+        for name, _, before, after, _ in self._compare(output):
+            if is_rearranged(before, after):
+                raise UnmatchedRows(f"{name!r} does not follow their order")
+
+    def _holds_still(self, output: Output, watched: np.ndarray | None) -> bool:
+        """Whether some column keeps most of its values, as none would out of order."""
+        _, old, new = self._shared_rows(output, watched)
+        for name in self._allowed.keys() & output.columns.keys():
+            before, after = self.column(name)[old], output.column(name)[new]
+            codes = pd.factorize(before, use_na_sentinel=False)[0]
+            telling = codes != np.bincount(codes).argmax()
+            moved = differ(before, after, self._allowed[name])[telling]
+            if moved.sum() < len(moved) / 5:
+                return True
+        return False
+
+    def _compare(
+        self, output: Output, watched: np.ndarray | None = None
+    ) -> Iterator[tuple[Hashable, np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
+        rows, old, new = self._shared_rows(output, watched)
+        for name, allowed in self._allowed.items():
+            if name in output.columns and name not in self.unstable:
+                before, after = self.column(name)[old], output.column(name)[new]
+                if (moved := differ(before, after, allowed)).any():
+                    yield name, rows, before, after, moved
+
+    def _shared_rows(
+        self, output: Output, watched: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Give the watched rows that both runs return, and their places in each."""
+        places = self._places_of(output)
+        shared = (self._places >= 0) & (places >= 0)
+        rows = np.flatnonzero(shared if watched is None else shared & watched)
+        return rows, self._places[rows], places[rows]
+
+    def _places_of(self, output: Output) -> np.ndarray:
+        places = np.full(
+            (self.n_rows if self.times is None else len(self.times)) + 1, -1
+        )
+        places[output.rows] = np.arange(len(output.rows))
+        return places[:-1]
+
+    def _copy(self, alteration: Alteration) -> Any:
+        kept = np.arange(self.n_rows) if alteration.kept is None else alteration.kept
+        names = list(self.inputs)
+        donors = {names.index(name): rows for name, rows in alteration.donors.items()}
+        return altered_copy(self.data, kept, donors)
+
+    def _call(self, copy: Any) -> Any:
+        self.n_calls += 1
+        returned = self.function(copy)
+        # Code that works in place returns nothing.
+        return as_table(copy if returned is None else returned)
+
+    def _read(self, table: Any, alteration: Alteration) -> Output:
+        columns = plain_columns(table)
+        return Output(columns, self.matcher.rows(table, columns, alteration))
+
+    def _matcher(
+        self, first: Any, keys: list[Hashable], times: np.ndarray | None
+    ) -> ByLabel | ByPosition:
+        if not containers.count_rows(first, "What make_features returns"):
+            raise ValueError("make_features returns no rows. Pass a longer table.")
+        levels, columns = index_columns(self.data), plain_columns(first)
+        given = {**levels, **self.inputs}
+        if keys and set(keys) <= {*index_columns(first), *columns}:
+            return ByLabel([given[key] for key in keys], keys, (first, columns), times)
+        if identify_rows(list(levels.values())) and self._keeps_index(first):
+            return ByLabel(list(levels.values()), [], (first, columns), times)
+        return ByPosition(given, times, self.n_rows)
+
+    def _keeps_index(self, first: Any) -> bool:
+        own, returned = self.data.index, getattr(first, "index", None)
+        if not isinstance(returned, pd.Index) or returned.nlevels != own.nlevels:
+            return False
+        if own.dtype.kind not in "iu" or returned.dtype.kind not in "iu":
+            labels = (index_columns(table).values() for table in (self.data, first))
+            return all(pd.Index(a).isin(b).any() for a, b in zip(*labels, strict=True))
+        # A merge numbers its rows afresh. Other labels tell that from the index kept.
+        offset = int(np.abs(own).max()) + self.n_rows
+        try:
+            probed = self._call(
+                self._copy(UNALTERED).set_axis(own.astype(int) + offset)
+            )
+            return bool((probed.index - offset).isin(own).all())
+        except Exception:
+            return False

@@ -1,0 +1,179 @@
+"""Turn what moved into findings and notes."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..._display.words import counted, number, spell
+from ..._exceptions import quote
+from ..._findings.figures import Figure, chart, series
+from ..._findings.finding import Finding
+from .cuts import Cuts
+from .matching import are_equal
+from .movement import Movement, are_numbers, is_centred, numbers_labels
+from .runs import Output, Runs
+
+_IN_A_PIPELINE = (
+    "Compute it without the target, or in a step of a Pipeline, such as scikit-learn's "
+    "TargetEncoder, which is fitted on the training rows alone."
+)
+# A window looks a few steps ahead. A statistic of the whole table looks further.
+_FAR = 0.5
+
+
+def reselected(
+    runs: Runs, shuffled: Output, moved: Iterable[Hashable]
+) -> list[Hashable]:
+    """Give the columns that are chosen differently once the targets are shuffled."""
+    own, theirs = runs.base.columns, shuffled.columns
+    swapped = [
+        name
+        for name in moved
+        if _passes_input(runs, runs.base, name) and _passes_input(runs, shuffled, name)
+    ]
+    gone = [name for name in own if name not in theirs]
+    return [*gone, *swapped] or [name for name in theirs if name not in own]
+
+
+def _passes_input(runs: Runs, output: Output, name: Hashable) -> bool:
+    """Whether a returned column is a feature of the table, as arrays do not say."""
+    values, rows = output.column(name), output.rows
+    return rows.max() < runs.n_rows and any(
+        are_equal(feature[rows[:5]], values[:5]).all()
+        and are_equal(feature[rows], values).all()
+        for own, feature in runs.inputs.items()
+        if own not in runs.targets
+    )
+
+
+def selection_finding(names: list[Hashable]) -> Finding:
+    return Finding(
+        kind="selection",
+        title="Columns chosen by the target",
+        columns=tuple(names),
+        size=1.0,
+        harm="The columns are chosen for their fit to the target, test rows included, "
+        "so a score will be too high.",
+        fact=f"When the targets were shuffled, other columns were chosen. That concerns the output's {quote(names)}.",
+        remedy="Put the selector in a Pipeline, so that it sees the training rows alone.",
+    )
+
+
+def is_harmless(runs: Runs, name: Hashable) -> bool:
+    """Whether a column only changes its scale, or the numbers of its labels."""
+    movements, values = runs.movements[name], runs.column(name)
+    verdicts = {movement.is_rescaled for movement in movements}
+    if True in verdicts and False not in verdicts:
+        return True
+    if any(movement.alteration.hidden == "target" for movement in movements):
+        return False
+    if verdicts == {None} and is_centred(values):
+        return True
+    rows = runs.base.rows
+    inputs = (cells[rows] for cells in runs.inputs.values())
+    return rows.max() < runs.n_rows and numbers_labels(values, inputs)
+
+
+def column_finding(
+    runs: Runs, name: Hashable, labels: pd.Index, cuts: Cuts | None
+) -> Finding:
+    """Say what a column reads, with the run that shows it best."""
+    own, later = (
+        [m for m in runs.movements[name] if m.alteration.hidden == hidden]
+        for hidden in ("target", "future")
+    )
+    kind, shown = "target", (own or later)[0]
+    if cuts is None:
+        reads, remedy = "reads the target", _IN_A_PIPELINE
+    else:
+        reads = "reads a target that is not yet known"
+        remedy = "Shift the target within each series first, by at least the horizon."
+        if later:
+            furthest = max(later, key=lambda movement: _reach(movement, cuts)[1])
+            steps, length = _reach(furthest, cuts)
+            is_far = steps > _FAR * len(cuts.moments)
+            ahead = f"at least {_length(length, steps, cuts)} ahead"
+            reads = f"reads its own row's target, and looks {ahead}"
+            remedy = (
+                "Compute it from earlier rows alone: shift(), then a trailing window."
+            )
+            if not (own and is_far):
+                kind, shown = "future", furthest
+                reads = reads if own else f"looks {ahead}"
+    movements = own if kind == "target" else later
+    share = sum(m.n_moved for m in movements) / runs.n_tested[kind]
+    return Finding(
+        kind=kind,
+        title=f"A column that reads the {kind}",
+        columns=(name,),
+        size=max(share, 1 / runs.n_rows),
+        harm=f"{_subject(name)} {reads}, so a score that uses it will be too high.",
+        fact=f"When {shown.alteration.words}, {_example(shown, labels, cuts)}.",
+        remedy=remedy,
+        figures=tuple(_figures(name, shown, cuts)),
+    )
+
+
+def _subject(name: Hashable) -> str:
+    return repr(name) if isinstance(name, str) else f"Column {name!r}"
+
+
+def _reach(movement: Movement, cuts: Cuts) -> tuple[int, float]:
+    """Give the steps and the time from the earliest row that moved to the first hidden."""
+    assert movement.alteration.cut is not None
+    start, end = cuts.steps[movement.rows[0]], movement.alteration.cut + 1
+    return int(end - start), float(cuts.moments[end] - cuts.moments[start])
+
+
+def _length(length: float, steps: int, cuts: Cuts) -> str:
+    in_steps = f"{counted(steps, 'step')} of {cuts.time.name!r}"
+    if cuts.time.kind == "number":
+        return in_steps if length == steps else f"{number(length)} ({in_steps})"
+    spelled = "1 day" if length == 86_400 else spell("duration", length)
+    return f"{spelled} ({in_steps})"
+
+
+def _example(movement: Movement, labels: pd.Index, cuts: Cuts | None) -> str:
+    row = movement.rows[0]
+    place = f"row {labels[[row]].tolist()[0]}" if row < len(labels) else "a new row"
+    if cuts is not None and isinstance(labels, pd.DatetimeIndex):
+        place = f"the row at {cuts.spell(cuts.steps[row])}"
+    elif cuts is not None:
+        place += f", at {cuts.spell(cuts.steps[row])},"
+    old, new = (_cell(values[0], 4) for values in (movement.before, movement.after))
+    if old == new:
+        old, new = (
+            _cell(values[0], 12) for values in (movement.before, movement.after)
+        )
+    return f"{place} went from {old} to {new}"
+
+
+def _cell(value: Any, digits: int) -> str:
+    if pd.isna(value):
+        return "missing"
+    return repr(value) if isinstance(value, str) else f"{value:.{digits}g}"
+
+
+def _figures(name: Hashable, movement: Movement, cuts: Cuts | None) -> Iterator[Figure]:
+    if not are_numbers(movement.before, movement.after):
+        return
+    # The first row is the example, which may lie far from the others.
+    rows, before, after, moved = (
+        values[1:] if movement.moved[1:].any() else values
+        for values in (movement.rows, movement.before, movement.after, movement.moved)
+    )
+    x = rows if cuts is None else cuts.moments[cuts.steps[rows]] + cuts.time.offset
+    gone = moved & pd.isna(after)
+    yield chart(
+        f"{_subject(name)} moved when {movement.alteration.words}",
+        [
+            series("as given", x, before, role="train"),
+            series("moved to", x[moved], after[moved], role="mark"),
+            series("became missing", x[gone], before[gone], role="test"),
+        ],
+        x_label="row" if cuts is None else str(cuts.time.name),
+        y_label=str(name),
+        x_kind="number" if cuts is None else cuts.time.kind,
+    )
