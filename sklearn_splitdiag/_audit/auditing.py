@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from .._diagnosis.forward import read_forward
-from .._display.profiles import profile_columns
+from .._leaks.result import make_leaks
 from .._leaks.search import check_leaks, search_leaks
 from .._permutation.settings import Settings
-from .._schemes.given import read_split
-from .._table.containers import row_labels
+from .._permutation.workers import one_blas_thread
+from .._schemes.split import Split
 from .._table.dataset import Dataset
-from .._table.reading import Inputs
-from .forward import run_forward
-from .notes import name_terms, untested_classes
-from .outcome import findings_frame
+from .pooled import Pooled
 from .result import Audit
-from .shuffled import run_checks
+from .tables import findings_frame
+from .verdict import check_splits
+
+# As many as a reader will look up.
+_INFLUENTIAL_ROWS = 10
 
 
 def audit_split(
@@ -31,6 +31,8 @@ def audit_split(
     groups_test: Any = None,
     stratify: Any = None,
     time: Any = None,
+    coords: Any = None,
+    degrees: bool = False,
     leaks: Any = True,
     tolerance: float = 0.0,
     alpha: float = 0.05,
@@ -40,7 +42,7 @@ def audit_split(
     random_state: Any = None,
     verbose: bool = False,
 ) -> Audit:
-    """Check a split in every way, for one verdict, its causes and any leak.
+    """Tell whether a training and a test table differ or leak, and why.
 
     All checks run on the same random splits and are calibrated together. So at most
     a share `alpha` of honest splits fails, however many columns there are. Leaks are
@@ -57,12 +59,18 @@ def audit_split(
         the place of y.
     groups_train, groups_test : array-like, default=None
         Each row's group. The split is then compared with splits that hold out as
-        many groups. It fails if a group is on both sides.
+        many groups. It fails if a group is on both sides, unless `time` is given.
     stratify : True, column names or (train, test) pair of arrays, default=None
         What the split was stratified by. True means y.
     time : column name, position or (train, test) pair of arrays, default=None
         Each row's time, if the test rows are meant to be the latest. The cut is then
-        judged against earlier cuts of the series, and the p-value is approximate.
+        judged against earlier cuts of the series, the p-value is approximate, and
+        `alpha` must be 0.05 or more.
+    coords : column names or (train, test) pair of arrays, default=None
+        Each row's place. A split that holds out whole areas is then compared with
+        others that do, and one that does not is searched for the leak "space".
+    degrees : bool, default=False
+        Whether `coords` are longitude then latitude, and not plain distances.
     leaks : bool or list of kinds, default=True
         Whether to look for leaks too, as `find_leaks` does; or the kinds to look for.
     tolerance : float, default=0.0
@@ -74,6 +82,10 @@ def audit_split(
     Returns
     -------
     Audit
+
+    See Also
+    --------
+    audit_score : Starts from a model and one table, and checks its folds.
 
     Examples
     --------
@@ -95,12 +107,11 @@ def audit_split(
         groups=(groups_train, groups_test),
         target=target,
         time=time,
+        coords=coords,
+        degrees=degrees,
         columns=columns,
     )
-    time = dataset.roles.get("time", [time])[0]
-    return audit(
-        dataset.inputs, settings, dataset.columns, stratify, time, kinds, tolerance
-    )
+    return audit_holdout(Split.holdout(dataset, stratify), settings, kinds, tolerance)
 
 
 def check_tolerance(tolerance: Any) -> float:
@@ -116,57 +127,55 @@ def check_tolerance(tolerance: Any) -> float:
     return float(tolerance)
 
 
-def audit(
-    data: Inputs,
+def audit_holdout(
+    split: Split,
     settings: Settings,
-    columns: Any,
-    stratify: Any,
-    time: Any,
     kinds: tuple[str, ...],
     tolerance: float,
     remarks: tuple[str, ...] = (),
 ) -> Audit:
-    times = None
-    if time is None:
-        table, split = read_split(data, columns, stratify)
-        labels = [row_labels(side, "X") for side in data.X]
-        outcome = run_checks(table, split, settings, tolerance, labels)
-    else:
-        table, times = read_forward(data, time, columns, stratify)
-        outcome = run_forward(data, table, times, settings, tolerance)
-    name_terms(outcome.entries, columns, table)
-    findings = findings_frame(outcome.entries)
-    shown = dict.fromkeys(name for name in findings["column"] if name is not None)
-    flagged = dict.fromkeys([*shown, *outcome.further_columns])
-    # The time may be an index level, or constant.
-    varying = {column.name for column in table.columns + table.text}
-    drawn = [
-        name
-        for name in shown
-        if name in varying or (table.wide_sparse is not None and name in table.names)
-    ]
-    train, test = np.split(np.arange(data.n_rows), data.sizes[:1])
-    pvalue = min(outcome.check_pvalues.values())
-    found = None
+    checks, leaks = check_splits([split], settings, tolerance), None
     if kinds:
-        found = search_leaks(
-            data, table, times, kinds, settings.entropy, settings.workers
-        )
+        search = search_leaks([split], kinds, settings.entropy, settings.workers)
+        leaks = make_leaks(search, [split])
+    # The search for shared entities tells of the groups itself.
+    groups_note = "" if "column" in kinds else checks.groups_note
+    findings = findings_frame(checks.findings)
+    flagged = dict.fromkeys([*findings["column"], *checks.further_columns])
     return Audit(
-        passed=pvalue > settings.alpha,
-        pvalue=pvalue,
+        passed=checks.passed,
+        pvalue=checks.pvalue,
         alpha=settings.alpha,
-        n_train=len(train),
-        n_test=len(test),
+        n_train=len(split.train),
+        n_test=len(split.test),
         findings=findings,
         flagged_columns=[name for name in flagged if name is not None],
-        influential_rows=outcome.influential_rows,
-        notes=(*remarks, *outcome.notes, *untested_classes(table, train, test)),
-        leaks=found,
-        _n_simulations=settings.n_simulations,
-        _check_pvalues=outcome.check_pvalues,
-        _profiles=profile_columns(table, drawn, train, test),
-        _entries=outcome.entries,
+        influential_rows=_influential_rows(split),
+        notes=tuple(
+            filter(None, [*remarks, checks.caveat, groups_note, *checks.notes])
+        ),
+        leaks=leaks,
+        _findings=checks.findings,
+        _n_simulations=checks.n_simulations,
+        _check_pvalues=checks.check_pvalues,
+        _compared_with=checks.compared_with,
+        _caveat=checks.caveat,
         _tolerance=tolerance,
-        _is_forward=time is not None,
     )
+
+
+def _influential_rows(split: Split) -> list[Any]:
+    if split.dataset.time is not None:
+        return []
+    with one_blas_thread():
+        leverage = split.dataset.derived(Pooled).leverage[split.test]
+    order = np.argsort(-leverage, kind="stable")
+    return split.dataset.labels(split.test[order[:_INFLUENTIAL_ROWS]])
+
+
+def audit(
+    data: Any, settings: Any, columns: Any, stratify: Any, time: Any, *rest: Any
+) -> Audit:
+    sides = {"groups": data.groups or (None, None), "time": time, "columns": columns}
+    dataset = Dataset.of_sides(data.X, data.y or (None, None), **sides)
+    return audit_holdout(Split.holdout(dataset, stratify), settings, *rest)

@@ -1,95 +1,41 @@
-"""What an audit found, in the plain values that a stored `Audit` holds."""
+"""What the checks say of a holdout, or of all the folds together."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypedDict
 
-import pandas as pd
-
-
-class Symptom(TypedDict):
-    """A finding. Its `fact` is its message without the remedy."""
-
-    check: str
-    column: Any
-    effect: float
-    pvalue: float
-    fact: str
+from .._findings.finding import Finding
 
 
-class Entry(TypedDict):
-    """One cause. `cause` is None where the data does not show what happened.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SplitChecks:
+    """One verdict. There are `findings` exactly when it is a failure.
 
-    The first of `findings` leads. `fact` names the cause, or repeats that finding.
+    `caveat` says why a pass would mean little. `groups_note` tells of groups on both
+    sides where that is no failure, which a search for leaks tells too. `fold` is the
+    position of the split that the findings describe.
     """
 
-    cause: str | None
-    column: Any
-    size: float
-    fact: str
-    remedy: str
-    test_rows: list[Any]
-    train_rows: list[Any]
-    findings: list[Symptom]
-
-
-def lone_entry(
-    check: str,
-    column: Hashable,
-    effect: float,
-    pvalue: float,
-    fact: str,
-    remedy: str = "",
-    size: float = 1.0,
-) -> Entry:
-    """Make the entry of a finding that has no further symptoms."""
-    found = Symptom(check=check, column=column, effect=effect, pvalue=pvalue, fact=fact)
-    return Entry(
-        cause=None,
-        column=column,
-        size=size,
-        fact=fact,
-        remedy=remedy,
-        test_rows=[],
-        train_rows=[],
-        findings=[found],
-    )
-
-
-@dataclass(eq=False)
-class Outcome:
-    check_pvalues: dict[str, float]
-    entries: list[Entry]
-    notes: list[str]
-    influential_rows: list[Any] = field(default_factory=list)
+    alpha: float
+    check_pvalues: dict[str, float] = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+    n_simulations: int = 0
+    compared_with: str = ""
+    caveat: str = ""
+    groups_note: str = ""
+    fold: int = 0
     # Flagged columns past the limit on findings.
-    further_columns: list[Hashable] = field(default_factory=list)
+    further_columns: tuple[Hashable, ...] = ()
 
+    @property
+    def pvalue(self) -> float:
+        return min(self.check_pvalues.values(), default=1.0)
 
-_TYPES = {
-    "check": str,
-    "column": object,
-    "effect": float,
-    "pvalue": float,
-    "message": str,
-}
+    @property
+    def passed(self) -> bool:
+        return self.pvalue > self.alpha
 
-
-def findings_frame(entries: list[Entry]) -> pd.DataFrame:
-    """List all the entries' findings, by p-value."""
-    rows = []
-    for entry in entries:
-        lead, *others = entry["findings"]
-        cause = entry["fact"] if entry["cause"] else ""
-        said = dict.fromkeys([entry["fact"], lead["fact"], entry["remedy"]])
-        rows.append({**lead, "message": " ".join(filter(None, said))})
-        for other in others:
-            reason = f"It goes with this: {cause}" if cause else entry["remedy"]
-            rows.append({**other, "message": f"{other['fact']} {reason}"})
-    rows.sort(key=lambda row: float(row["pvalue"]))  # type: ignore[arg-type]
-    return pd.DataFrame(
-        {
-            name: pd.Series([row[name] for row in rows], dtype=kind)
-            for name, kind in _TYPES.items()
-        }
-    )
+    @property
+    def symptoms(self) -> list[Finding]:
+        """Every check's own finding, whatever explains it."""
+        return [symptom for found in self.findings for symptom in found.symptoms]

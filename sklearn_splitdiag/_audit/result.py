@@ -1,34 +1,34 @@
 """The result of checking one split in every way."""
 
-import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from .._display import audit_plots
-from .._display.profiles import Profile
-from .._display.words import verdict_title
-from .._exceptions import warn_if_asserted
+from .._display.report import Report
+from .._display.result import ResultWithPage
+from .._findings.finding import Finding
 from .._leaks.result import Leaks
-from .._storage import Stored, plain
-from .outcome import Entry, lone_entry
-from .report import Report
+from .report import headline, not_told_by
+from .tables import entries, entries_of_frame, stored_findings
+
+# That of the dict, to which keys have only been added since.
+_DICT_FORMAT = 2
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Audit(Stored):
+class Audit(ResultWithPage):
     """One verdict on a split, with what is wrong. Print it for a plain reading.
 
     It is returned by `audit_split` and `SplitDiagnostic.audit`, and is not meant to
-    be built by hand.
+    be built by hand. Its truth value is `sound`.
 
     Attributes
     ----------
     sound : bool
         Whether the split passed and no leak was found: what a CI job should assert.
+        It is False if the search for leaks failed.
     leaks : Leaks or None
         What the search for leaks found, or None if there was no search.
     passed : bool
@@ -73,118 +73,78 @@ class Audit(Stored):
     notes: tuple[str, ...]
     _n_simulations: int
     _check_pvalues: dict[str, float]
-    _profiles: tuple[Profile, ...]
+    _findings: tuple[Finding, ...]
+    _compared_with: str
     leaks: Leaks | None = None
-    _entries: list[Entry] | None = None
+    _caveat: str = ""
     _tolerance: float = 0.0
-    _is_forward: bool = False
 
     @property
     def sound(self) -> bool:
-        """Whether the split passed, and no leak was found."""
-        return self.passed and not (self.leaks is not None and self.leaks.found)
+        """Whether the split passed, and a search for leaks, if any, found none."""
+        leaks = self.leaks
+        return self.passed and (
+            leaks is None or (leaks.is_complete and not leaks.found)
+        )
 
-    def __bool__(self) -> bool:
-        return warn_if_asserted(self, "sound" if self.passed else "passed")
-
-    @property
     def _report(self) -> Report:
-        entries = self._entries
-        if entries is None:
-            # Format 1 has findings alone.
-            entries = [
-                lone_entry(
-                    f.check, f.column, f.effect, f.pvalue, f.message, size=np.nan
-                )
-                for f in self.findings.itertuples()
-            ]
-        against = (
-            "earlier cuts of the series"
-            if self._is_forward
-            else f"{self._n_simulations:,} random splits"
+        leaks = self.leaks
+        options = f"alpha = {self.alpha:g}"
+        if self._tolerance:
+            options += f", tolerance = {self._tolerance:g}"
+        evidence = (
+            f"The {self.n_train:,} training and {self.n_test:,} test rows differ "
+            f"{'no more' if self.passed else 'more'} than is usual among "
+            f"{self._compared_with} (p = {self.pvalue:.3g}, {options})."
         )
         return Report(
-            passed=self.passed,
-            evidence=f"p = {self.pvalue:.3g}, alpha = {self.alpha:g}"
-            + f", tolerance = {self._tolerance:g}" * bool(self._tolerance),
-            against=f"{against} ({self.n_train:,} training and "
-            f"{self.n_test:,} test rows)",
-            entries=entries,
-            leaks=self.leaks,
-            profiles=self._profiles,
-            influential_rows=self.influential_rows,
-            notes=self.notes,
+            headline=headline(self._findings, leaks, self._caveat),
+            sound=self.sound,
+            lines=[self._caveat if self.passed and self._caveat else evidence],
+            findings=[
+                *(() if leaks is None else leaks._findings),
+                *not_told_by(leaks, self._findings),
+            ],
+            notes=[
+                *(() if leaks is None else leaks.notes),
+                *(note for note in self.notes if note != self._caveat),
+            ],
         )
 
-    def __repr__(self) -> str:
-        return self._report.text()
-
-    def _repr_html_(self) -> str:
-        return self._report.fragment()
-
-    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """Make one self-contained page, with a chart of each flagged column.
-
-        Parameters
-        ----------
-        path : path, default=None
-            Where to save the page, as UTF-8. By default it is only returned.
-
-        Returns
-        -------
-        str
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_iris
-        >>> from sklearn_splitdiag import audit_split
-        >>> X = load_iris(as_frame=True).data
-        >>> audit_split(X[:120], X[120:]).to_html()[:15]
-        '<!DOCTYPE html>'
-        """
-        page = self._report.page()
-        if path is not None:
-            Path(path).write_text(page, encoding="utf-8")
-        return page
-
-    def to_dict(self) -> dict[str, Any]:
-        """Give the audit as plain values that are valid JSON.
-
-        Returns
-        -------
-        dict
-            See :ref:`audit-format`.
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_iris
-        >>> from sklearn_splitdiag import audit_split
-        >>> X = load_iris(as_frame=True).data
-        >>> stored = audit_split(X[:120], X[120:]).to_dict()
-        >>> stored["format_version"], stored["passed"]
-        (2, False)
-        """
+    def _to_dict(self) -> dict[str, Any]:
         return {
-            "format_version": 2,
+            "format_version": _DICT_FORMAT,
             "passed": self.passed,
             "pvalue": self.pvalue,
             "alpha": self.alpha,
             "n_simulations": self._n_simulations,
             "n_train": self.n_train,
             "n_test": self.n_test,
-            "checks": dict(self._check_pvalues),
-            "findings": plain(self.findings.to_dict("records")),
-            "flagged_columns": plain(self.flagged_columns),
-            "influential_rows": plain(self.influential_rows),
-            "notes": list(self.notes),
+            "checks": self._check_pvalues,
+            "findings": self.findings,
+            "flagged_columns": self.flagged_columns,
+            "influential_rows": self.influential_rows,
+            "notes": self.notes,
             "sound": self.sound,
-            "leaks": None if self.leaks is None else self.leaks.to_dict(),
+            "leaks": self.leaks,
             "tolerance": self._tolerance,
-            "entries": plain(self._report.entries),
+            "entries": entries(self._findings),
         }
 
+    @classmethod
+    def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Format 2 kept entries beside the columns' profiles, and format 1 a frame."""
+        stored = state.pop("_entries", None) or entries_of_frame(state["findings"])
+        state["_findings"] = stored_findings(stored, state.pop("_profiles"))
+        state["_compared_with"] = (
+            "earlier cuts of the series"
+            if state.pop("_is_forward", False)
+            else f"{state['_n_simulations']:,} random splits"
+        )
+        return state
+
     def plot(self, *, ax: Any = None) -> Any:
-        """Draw each check's adjusted p-value against `alpha`, with the column blamed.
+        """Draw the first finding of the headline or, if none, each check's p-value.
 
         Parameters
         ----------
@@ -202,27 +162,12 @@ class Audit(Stored):
         >>> X = load_iris(as_frame=True).data
         >>> ax = audit_split(X[:120], X[120:]).plot()
         """
-        # Each entry's own column comes before those of the symptoms.
-        leads = [entry["findings"][0] for entry in self._report.entries]
-        columns: dict[str, dict[Any, None]] = {}
-        for found in (*leads, *self.findings.to_dict("records")):
-            if found["column"] is not None:
-                columns.setdefault(found["check"], {})[found["column"]] = None
-        pvalues = dict(self._check_pvalues)
-        if "order" in columns:
-            # It is stored under the distribution check, which may have its own finding.
-            least_of = self.findings.groupby("check")["pvalue"].min()
-            del pvalues["distribution"]
-            pvalues |= least_of.filter(["order", "distribution"]).to_dict()
-        least = 1 / (1 + self._n_simulations)
-        ax = audit_plots.plot_checks(pd.Series(pvalues), columns, self.alpha, least, ax)
-        title = verdict_title(self.passed, self.pvalue)
+        report = self._report()
+        title = report.headline.replace("`", "")
         if self.leaks is not None and self.leaks.found:
-            kinds = ", ".join(dict.fromkeys(self.leaks.findings["kind"]))
-            title = f"Not sound: the split leaks ({kinds})\n" + (
-                f"Its sides look alike (p = {self.pvalue:.3g})"
-                if self.passed
-                else title
-            )
-        ax.set_title(title)
-        return ax
+            return audit_plots.titled(self.leaks.plot(ax=ax), title)
+        if report.findings and (figures := report.findings[0].figures):
+            return audit_plots.titled(audit_plots.plot_evidence(figures[0], ax), title)
+        pvalues, least = pd.Series(self._check_pvalues), 1 / (1 + self._n_simulations)
+        ax = audit_plots.plot_checks(pvalues, self.alpha, least, ax)
+        return audit_plots.titled(ax, title)

@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from .._display.words import percent
+from .._findings.finding import Finding
+from .._schemes.split import Split
 from .._table.model import Table
-from .finding import SAME_UNITS, Finding, Sides
+from .sides import difference
 
 # As many as a sentence can carry.
 _NAMED = 3
@@ -20,14 +22,14 @@ def is_component(name: Hashable, table: Table) -> bool:
 class SparseColumns:
     """How often each column of a wide sparse table is nonzero, on each side."""
 
-    def __init__(self, table: Table, sides: Sides) -> None:
+    def __init__(self, table: Table, split: Split) -> None:
         assert table.wide_sparse is not None
         filled = (table.wide_sparse != 0).astype(float).T.tocsr()
         share = filled.sum(axis=1) / table.n_rows
         # A hashed vocabulary leaves most columns empty.
         used = np.flatnonzero(share)
-        self.filled, self.names, self.sides = filled[used], table.names[used], sides
-        is_test = sides.mask()
+        self.filled, self.names, self.split = filled[used], table.names[used], split
+        is_test = split.is_test
         self.test, self.train = (
             self.filled @ on / on.sum() for on in (is_test, ~is_test)
         )
@@ -35,8 +37,8 @@ class SparseColumns:
 
     def blame(self, finding: Finding) -> tuple[Hashable, Finding]:
         """Name the columns that differ between the sides, and go with the finding."""
-        scores = finding.scores.astype(float)
-        direction = np.sign(self.sides.difference(scores))
+        scores = finding.evidence.scores.astype(float)
+        direction = np.sign(difference(self.split, scores))
         covariance = self.filled @ (scores - scores.mean()) * direction
         part = covariance * (self.test - self.train) / self.variance
         worst = np.argsort(-part, kind="stable")[:_NAMED]
@@ -47,4 +49,4 @@ class SparseColumns:
             f"{percent(self.test[worst[0]])} of test rows and "
             f"{percent(self.train[worst[0]])} of training rows."
         )
-        return names[0], replace(finding, fact=fact, remedy=SAME_UNITS, check="")
+        return names[0], replace(finding, fact=fact, kind="", figures=())

@@ -1,164 +1,20 @@
-"""Test a split by Λ or KS, and turn the verdict into a `Diagnosis`."""
+"""Names that are on their way out."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property, partial
-from itertools import chain
+from typing import Any
 
-import numpy as np
-import pandas as pd
+from .distance_test import STATISTICS, DistanceTest, diagnose_parts, with_performance
 
-from .._display.profiles import profile_columns
-from .._exceptions import quote
-from .._permutation.settings import Settings, Stream
-from .._permutation.simulation import chunk_sizes, draw_chunk, simulate
-from .._permutation.test import BLIND, PermutationTest
-from .._pilots.refits import Refitter
-from .._schemes.base import Scheme
-from .._schemes.batch import Batch, batches
-from .._schemes.given import GivenSplit
-from .._schemes.layout import Parts
-from .._statistics.base import Statistic
-from .._statistics.kolmogorov import KolmogorovSmirnov
-from .._statistics.mahalanobis import Lambda
-from .._table.model import Table
-from .performance import Performance
-from .result import Diagnosis
-
-STATISTICS: dict[str, Callable[[Table], Statistic]] = {
-    "lambda": Lambda,
-    "ks": KolmogorovSmirnov,
-}
-
-# More would let `plot_columns` reach further, and make every result larger.
-PROFILED_COLUMNS = 500
-# The chance of the note on KS distances in an honest split, which has passed a test.
-_ALL_BUT_NEVER = 1e-4
+__all__ = ["STATISTICS", "DistanceTest", "diagnose", "diagnose_with_refits"]
 
 
-class DistanceTest(PermutationTest):
-    """The permutation test of one of the `STATISTICS` on a table."""
-
-    def __init__(
-        self, name: str, table: Table, scheme: Scheme, settings: Settings
-    ) -> None:
-        prepare = partial(STATISTICS[name], table)
-        super().__init__(prepare, scheme, settings, len(table.names))
-        self.name, self.table = name, table
-
-    @cached_property
-    def kolmogorov(self) -> KolmogorovSmirnov:
-        if isinstance(self.statistic, KolmogorovSmirnov):
-            return self.statistic
-        return KolmogorovSmirnov(self.table)
+def diagnose(test: Any, split: Any, remarks: Any = ()) -> Any:
+    return diagnose_parts(test, split.labels, remarks, split.violation)
 
 
-def _overlooked(batch: Batch, distances: pd.Series) -> tuple[str, ...]:
-    """Point out a KS distance that row-wise splits all but never give."""
-    # Kolmogorov's tail, summed over the columns.
-    scale = 1 / batch.n_test[0] + 1 / batch.n_train[0]
-    bound = np.sqrt(scale * np.log(2 * max(len(distances), 1) / _ALL_BUT_NEVER) / 2)
-    if not (far := distances[distances > bound].nlargest(5)).size:
-        return ()
-    return (
-        f"The KS distance is unusually large in {quote(far.index)}, which this test "
-        "can miss. Run audit_split.",
-    )
-
-
-def diagnose(
-    test: DistanceTest, split: GivenSplit, remarks: tuple[str, ...] = ()
-) -> list[Diagnosis]:
-    """Describe each held-out part of a split."""
-    table, scheme, verdict = test.table, test.scheme, test.verdict(split)
-    notes = (
-        *[BLIND] * verdict.is_blind,
-        *filter(None, [split.violation]),
-        *table.notes,
-        *test.statistic.notes,
-        *split.notes(verdict.alpha),
-        *remarks,
-    )
-    null, results = verdict.null.values, []
-    parts = batches(scheme.layout, split.labels[:, None])
-    for value, pvalue, batch in zip(
-        verdict.observed.tolist(), verdict.part_pvalues(), parts, strict=True
-    ):
-        sides, passed = batch.sides(), pvalue > verdict.alpha
-        distances = test.kolmogorov.column_distances(batch, table.names)
-        varying = distances[table.names.isin(test.kolmogorov.names)]
-        worst = varying.sort_values(ascending=False, kind="stable").index
-        by_rows = scheme.unit_of_row is None
-        overlooked = _overlooked(batch, distances) if passed and by_rows else ()
-        results.append(
-            Diagnosis(
-                statistic_name=test.name,
-                statistic=value,
-                threshold=verdict.threshold,
-                pvalue=pvalue,
-                passed=passed,
-                alpha=verdict.alpha,
-                n_train=len(sides[0]),
-                n_test=len(sides[1]),
-                null_distribution=null,
-                column_distances=distances,
-                notes=(*overlooked, *notes),
-                _profiles=profile_columns(table, worst[:PROFILED_COLUMNS], *sides),
-            )
-        )
-    return results
-
-
-def _random_splits(
-    test: DistanceTest, count: int
-) -> tuple[np.ndarray, Iterator[Parts]]:
-    """Give the statistic of `count` random holdouts, and the holdouts one by one."""
-    scheme, settings, key = test.scheme, test.settings, (Stream.REFITS,)
-    values = simulate(
-        scheme,
-        test.measure,
-        count,
-        settings,
-        key,
-        n_columns=test.n_columns,
-        title="Measuring splits to refit",
-    )
-    # Drawn again from the same seeds, so that they are never all held at once.
-    sizes = chunk_sizes(scheme.layout.n_rows, count)
-    chunks = map(partial(draw_chunk, scheme, settings, key), enumerate(sizes))
-    order = settings.rng(Stream.ORDER)
-    splits = (
-        scheme.layout.parts_of(labels, order) for chunk in chunks for labels in chunk.T
-    )
-    return np.concatenate(list(values))[:, 0], splits
-
-
-def diagnose_with_refits(
-    test: DistanceTest, split: GivenSplit, refitter: Refitter | None, n_refits: int
-) -> Diagnosis:
-    """Diagnose a split and, given a refitter, place its scores among random splits'."""
+def diagnose_with_refits(test: Any, split: Any, refitter: Any, n_refits: int) -> Any:
     (diagnosis,) = diagnose(test, split)
+    own = tuple((split.labels == side).nonzero()[0] for side in range(2))
     if refitter is None:
-        return diagnosis
-    own = tuple(np.flatnonzero(split.labels == side) for side in range(2))
-    statistics, others = _random_splits(test, n_refits)
-    scores = refitter.score(chain([own], others), 1 + n_refits, test.settings.workers)
-    performance = Performance(
-        scoring=refitter.scoring.name,
-        greater_is_better=refitter.scoring.greater_is_better,
-        train_score=float(scores[0, 0]),
-        test_score=float(scores[0, 1]),
-        simulations=pd.DataFrame(
-            {
-                "statistic": statistics,
-                "train_score": scores[1:, 0],
-                "test_score": scores[1:, 1],
-            }
-        ),
-        _statistic_name=diagnosis.statistic_name,
-        _statistic=diagnosis.statistic,
-        _threshold=diagnosis.threshold,
-        _null_distribution=diagnosis.null_distribution,
-    )
-    notes = (*diagnosis.notes, *refitter.scoring.notes)
-    return replace(diagnosis, performance=performance, notes=notes)
+        return replace(diagnosis)
+    return with_performance(diagnosis, test, own, refitter, n_refits)

@@ -4,16 +4,18 @@ from typing import Any
 
 from .._permutation.test import measure
 from .._permutation.workers import one_blas_thread
-from .._schemes.given import sides_of
-from .._table.reading import Inputs, read_table
-from .diagnosing import STATISTICS
+from .._schemes.given import holdout_layout, part_labels
+from .._schemes.split import Split
+from .._table.dataset import Dataset
+from .distance_test import STATISTICS
 
 
-def _distance(name: str, data: Inputs, columns: Any) -> float:
-    layout, labels = sides_of(data)
+def _distance(name: str, dataset: Dataset) -> float:
+    split = Split.holdout(dataset)
     with one_blas_thread():
-        statistic = STATISTICS[name](read_table(data, columns))
-    return float(measure(statistic, layout, False, labels[:, None])[0, 0])
+        statistic = STATISTICS[name](dataset.compared_table)
+    labels = part_labels(split)[:, None]
+    return float(measure(statistic, holdout_layout(split), False, labels)[0, 0])
 
 
 def lambda_distance(
@@ -50,9 +52,9 @@ def lambda_distance(
     >>> round(lambda_distance([[0.0], [2.0]], [[1.0], [3.0]]), 6)
     1.0
     """
-    data = Inputs.split((X_train, X_test), (y_train, y_test))
-    data.require_rows(3)
-    return _distance("lambda", data, columns)
+    dataset = Dataset.of_sides((X_train, X_test), (y_train, y_test), columns=columns)
+    dataset.inputs.require_rows(3)
+    return _distance("lambda", dataset)
 
 
 def ks_distance(
@@ -88,4 +90,5 @@ def ks_distance(
     >>> ks_distance([[1], [2], [3], [4]], [[3], [4]])
     0.5
     """
-    return _distance("ks", Inputs.split((X_train, X_test), (y_train, y_test)), columns)
+    dataset = Dataset.of_sides((X_train, X_test), (y_train, y_test), columns=columns)
+    return _distance("ks", dataset)

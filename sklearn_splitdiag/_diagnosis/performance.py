@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from .._display import null_plots
+from .._display.report import Report
+from .._display.result import Result
 from .._display.words import number, shorten
-from .._storage import Stored
 
 # A one-sided rank test at the usual 5%.
 _UNUSUAL = 0.95
@@ -17,7 +18,7 @@ _WHY_UNDEFINED = "If a side lacks a class, split with stratify=, and pass it her
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Performance(Stored):
+class Performance(Result):
     """A model's scores on one split, and on random splits made the same way.
 
     It is the ``performance`` of a `Diagnosis`, and is not meant to be built by hand.
@@ -63,8 +64,12 @@ class Performance(Stored):
         """A sentence that places the test score among those of random splits."""
         return _read(self)
 
-    def __repr__(self) -> str:
-        return f"{self.reading}\nThe training score is {number(self.train_score)}."
+    def _report(self) -> Report:
+        training = f"The training score is {number(self.train_score)}."
+        return Report(headline=self.reading, lines=[training])
+
+    def _to_dict(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if not k.startswith("_")}
 
     def plot(self, *, ax: Any = None) -> Any:
         """Draw the scores against the statistic, beside the statistic's null.

@@ -8,24 +8,18 @@ import pandas as pd
 
 from .._display import column_plots, null_plots
 from .._display.profiles import Profile
-from .._display.words import (
-    STATISTIC_NAMES,
-    number,
-    verdict_title,
-    with_notes,
-    worst_columns,
-)
-from .._exceptions import warn_if_asserted
-from .._storage import Stored
+from .._display.report import Report
+from .._display.result import Result
+from .._display.words import STATISTIC_NAMES, number, verdict_title, worst_columns
 from .performance import Performance
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Diagnosis(Stored):
+class Diagnosis(Result):
     """The verdict on one split. Print it for a plain reading.
 
     It is returned by `diagnose_split` and the ``diagnose`` methods, and is not meant
-    to be built by hand.
+    to be built by hand. Its truth value is `passed`.
 
     Attributes
     ----------
@@ -36,8 +30,8 @@ class Diagnosis(Stored):
         Its value on this split. Λ is infinite if the sides can be separated exactly.
     threshold : float
         The split fails exactly when `statistic` is larger. It is ``-inf`` for a split
-        with a group on both sides or out of time order, which fails whatever its
-        statistic.
+        that fails whatever its statistic: a random one with a group on both sides, or
+        a forward one that is out of time order.
     pvalue : float
         The share of random splits, this one included, with a statistic as large.
     passed : bool
@@ -83,53 +77,22 @@ class Diagnosis(Stored):
     performance: Performance | None = None
     _profiles: tuple[Profile, ...] = ()
 
-    def __bool__(self) -> bool:
-        return warn_if_asserted(self, "passed")
-
-    def __repr__(self) -> str:
-        if self.statistic_name == "jump":
-            return with_notes(self._forward_reading(), self.notes)
-        d, name = self, STATISTIC_NAMES[self.statistic_name]
-        verdict = f"The split {'passes' if d.passed else 'fails'} the {name} test"
-        if d.threshold == -np.inf:
-            lines = [
-                f"{verdict}, because groups are on both sides (p = {d.pvalue:.3g})."
-            ]
-        else:
-            lines = [
-                f"{verdict} (p = {d.pvalue:.3g}, alpha = {d.alpha:g}).",
-                f"{name} is {number(d.statistic)}, {'within' if d.passed else 'above'} "
-                f"the threshold of {number(d.threshold)} set by "
-                f"{len(d.null_distribution):,} random splits ({d.n_train:,} training "
-                f"and {d.n_test:,} test rows).",
-            ]
-        if d.statistic == np.inf:
-            lines.append("Some column, or mix of columns, separates the sides exactly.")
-        lines += worst_columns(d.column_distances)
-        if d.performance is not None:
-            lines.append(d.performance.reading)
-        lines.append(
-            "This test gives no reason to split again. audit_split checks for more "
-            "faults."
-            if d.passed
-            else "Find the cause with audit_split, or draw a sound split with "
-            "diagnosed_train_test_split."
+    def _report(self) -> Report:
+        is_forward = self.statistic_name == "jump"
+        headline, *lines = _read_breaks(self) if is_forward else _read_distance(self)
+        return Report(
+            headline=headline,
+            sound=self.passed,
+            lines=lines,
+            figures=() if self.passed else self._profiles[:1],  # type: ignore[arg-type]
+            notes=self.notes,
         )
-        return with_notes(lines, d.notes)
 
-    def _forward_reading(self) -> list[str]:
-        d, rows = self, f"{self.n_train:,} training and {self.n_test:,} test rows"
-        verdict = f"The forward split {'passes' if d.passed else 'fails'}"
-        if d.threshold == -np.inf:
-            return [f"{verdict}, because its sides are not apart (p = {d.pvalue:.3g})."]
-        if d.statistic == 0:
-            return [f"{verdict}, but it gave the test for breaks nothing to judge."]
-        return [
-            f"{verdict} the test for breaks (p = {d.pvalue:.3g}, alpha = {d.alpha:g}).",
-            f"Its largest jump is {d.statistic:.3g} times the yardstick of earlier "
-            f"cuts, {'within' if d.passed else 'above'} the threshold of "
-            f"{d.threshold:.3g} ({rows}).",
-        ]
+    def _to_dict(self) -> dict[str, Any]:
+        public = {k: v for k, v in vars(self).items() if not k.startswith("_")}
+        distances = self.column_distances.items()
+        rows = [{"column": name, "distance": value} for name, value in distances]
+        return public | {"column_distances": rows}
 
     def plot(self, *, ax: Any = None) -> Any:
         """Draw the null distribution, the rejection region and the observed value.
@@ -184,3 +147,61 @@ class Diagnosis(Stored):
         >>> ax = diagnosis.plot_columns("petal width (cm)")
         """
         return column_plots.plot_columns(self._profiles, columns, ax)
+
+
+def _read_distance(d: Diagnosis) -> list[str]:
+    if d.threshold == -np.inf:
+        return [
+            "The split fails: groups are on both sides, so the score does not hold for "
+            f"new groups (p = {d.pvalue:.3g})."
+        ]
+    name = STATISTIC_NAMES[d.statistic_name]
+    lines = [
+        "The split passes: its sides are as alike as random splitting makes them."
+        if d.passed
+        else "The split fails: its sides differ more than random splitting explains, "
+        "so the score may mislead.",
+        f"Their {name} distance is {number(d.statistic)}, "
+        f"{'within' if d.passed else 'above'} the threshold of {number(d.threshold)} "
+        f"set by {len(d.null_distribution):,} random splits ({_evidence(d)}).",
+    ]
+    if d.statistic == np.inf:
+        lines.append("Some column, or mix of columns, separates the sides exactly.")
+    if not d.passed:
+        lines += worst_columns(d.column_distances)
+    if d.performance is not None:
+        lines.append(d.performance.reading)
+    return [
+        *lines,
+        "There is no reason to split again. audit_split checks for leaks and for more "
+        "faults."
+        if d.passed
+        else "Find the cause with audit_split, or draw a sound split with "
+        "diagnosed_train_test_split.",
+    ]
+
+
+def _read_breaks(d: Diagnosis) -> list[str]:
+    if d.threshold == -np.inf:
+        return [
+            "The forward split fails: the model would train on the test rows' future "
+            f"(p = {d.pvalue:.3g})."
+        ]
+    if d.statistic == 0:
+        return ["The forward split is in time order, but gave nothing else to judge."]
+    return [
+        "The forward split passes: no column changes suddenly in the test period."
+        if d.passed
+        else "The forward split fails: the data changes suddenly in the test period, "
+        "so the score may mislead.",
+        f"The largest change is {d.statistic:.3g} times the size of those at earlier "
+        f"cuts, {'within' if d.passed else 'above'} the threshold of {d.threshold:.3g} "
+        f"({_evidence(d, 'approximate p')}).",
+    ]
+
+
+def _evidence(d: Diagnosis, p: str = "p") -> str:
+    return (
+        f"{p} = {d.pvalue:.3g}, alpha = {d.alpha:g}; {d.n_train:,} training and "
+        f"{d.n_test:,} test rows"
+    )

@@ -46,7 +46,9 @@ def _curve_panel(ax: Any, profile: Profile) -> Any:
         ("train", profile["train"], profile["missing"][0], {"color": GREY, "lw": 3.5}),
         ("test", profile["test"], profile["missing"][1], {"color": BLUE, "lw": 1.5}),
     ):
-        label = side + f" ({percent(missing)} missing)" * any(profile["missing"])
+        label = (
+            f"{side} ({percent(missing)} missing)" if any(profile["missing"]) else side
+        )
         ax.step(
             np.append(at[0], at),
             np.append(0, shares),

@@ -18,8 +18,9 @@ from .simulation import simulate
 from .workers import one_blas_thread
 
 BLIND = (
-    "The statistic is infinite on many random splits too, so no split can fail by it. "
-    "Some columns single out groups or rows: leave them out with columns=, or use 'ks'."
+    "No split can fail this test, because some columns single out groups or rows, so "
+    "that Lambda is infinite on random splits too. Leave those columns out with "
+    "columns=, or use 'ks'."
 )
 
 
@@ -135,13 +136,23 @@ class PermutationTest:
             warn(BLIND)
         return simulated
 
-    def verdict(self, split: GivenSplit) -> Verdict:
-        observed = self.observe(split.labels)
+    def simulate_until(self, is_enough: Callable[[np.ndarray], bool]) -> np.ndarray:
+        """Give simulations × families: as many as are enough, or else all."""
+        simulated = np.concatenate(self._simulate(1))
+        while len(simulated) < self.settings.n_simulations and not is_enough(simulated):
+            simulated = np.concatenate(self._simulate(len(self._chunks)))
+        return simulated
+
+    def judge(self, labels: np.ndarray, violation: str = "") -> Verdict:
+        observed = self.observe(labels)
         null = Null(self._simulated, self.scheme.layout.families(observed[None])[0])
-        return Verdict(observed, null, self.settings.alpha, split.violation)
+        return Verdict(observed, null, self.settings.alpha, violation)
+
+    def verdict(self, split: GivenSplit) -> Verdict:
+        return self.judge(split.labels, split.violation)
 
     def passes(self, labels: np.ndarray) -> bool:
-        """Decide as `verdict` does, but stop simulating once a pass is certain."""
+        """Decide as `judge` does, but stop simulating once a pass is certain."""
         total = self.settings.n_simulations
         observed = self.scheme.layout.families(self.observe(labels)[None])[0]
         # A candidate that needs more than a third of the bounds may well need all the

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from scipy import stats
+from scipy.spatial import KDTree
 
 from .._table.model import Column
 from .allocation import Fixed, Strata, count_table
@@ -17,9 +18,10 @@ from .building import allocate, no_strata
 from .counted import CountedScheme
 from .grouped import count_classes, home_classes
 from .labels import Labels
-from .layout import TEST, Layout
+from .layout import TEST, TRAIN, Layout
 from .multilabel import LabelScheme
 from .quotas import FixedQuotas
+from .spatial import clusters_like
 from .strata import StratifyBy, cross, holds_classes, make_strata
 
 # People cut a target into 3 to 20 bins, and seldom into percentiles.
@@ -33,11 +35,8 @@ _AS_IF_RANDOM = 0.25
 _KS_BEYOND_CHANCE = 1.63
 # A group with this many times the mean rows sways a statistic that counts rows.
 _LARGE_GROUP = 3
-# Shares of the test rows. Under the first a group raises no false alarms. Over the
-# second, splits that all test it would hardly differ, and nothing could fail.
-_SWAYS, _DOMINATES = 0.1, 0.75
-# `GroupKFold` and its stratified kin fill a fold to within this share of its size.
-_FOLD_TOLERANCE = 0.03
+# A group with a smaller share of the test rows raises no false alarms.
+_SWAYS = 0.1
 
 _REMEDY = "Pass the very classes or bins that made it, or leave stratify out."
 _NOT_STRATIFIED = (
@@ -48,15 +47,9 @@ _LABELS_NOT_STRATIFIED = (
     "This split is not stratified as stratify says: its label shares are about as far "
     "off as a random split's. It is compared with splits of the same label counts."
 )
-_FIRST_FOLD = (
-    "The test set holds the largest group ({:,} of its {:,} rows), as GroupKFold's "
-    "first fold always does. So it is compared with splits that hold out groups of "
-    "like sizes, and what sets that one group apart may go unnoticed."
-)
 _ONE_LARGE_GROUP = (
-    "One large group makes up {:,} of the {:,} test rows, as in GroupKFold's first "
-    "folds. Few random splits are like that, so it alone can fail an honest split. "
-    "Test a later fold too."
+    "The score mostly describes one group, which holds {:,} of the {:,} test rows. "
+    "Cross-validation would test the others too."
 )
 
 
@@ -89,24 +82,38 @@ def match_groups(
     parts = np.empty(len(sizes), dtype=labels.dtype)
     parts[units] = labels
     largest, n_test = sizes[parts == TEST].max(), layout.sizes[TEST]
-    is_large = largest >= _LARGE_GROUP * sizes.mean()
-    n_folds = layout.n_rows / n_test
-    if (
-        is_large
-        and largest == sizes.max()
-        and _SWAYS < largest / n_test < _DOMINATES
-        and abs(n_folds / round(n_folds) - 1) < _FOLD_TOLERANCE
-    ):
-        # Groups within a factor of two in size stand in for each other.
-        octaves = np.log2(largest / sizes).astype(int)
-        codes = np.unique(octaves, return_inverse=True)[1]
-        notes = (_FIRST_FOLD.format(largest, n_test),)
-        strata = Strata(codes, np.zeros(codes.max() + 1, dtype=bool), notes=notes)
-        return _keeping_counts(layout, parts, strata, units)
-    scheme = _match_stratified_groups(layout, parts, by, units)
-    if is_large and 2 * largest > n_test:
-        scheme.notes += (_ONE_LARGE_GROUP.format(largest, n_test),)
-    return scheme
+    is_large = largest >= _LARGE_GROUP * sizes.mean() and largest > _SWAYS * n_test
+    # `GroupKFold` starts each fold with one of the largest groups, and not by chance.
+    if not is_large or np.sum(sizes > largest) >= layout.n_rows / n_test:
+        return _match_stratified_groups(layout, parts, by, units)
+    # Groups within a factor of two in size stand in for each other.
+    octaves = np.unique(np.floor(np.log2(largest / sizes)), return_inverse=True)[1]
+    notes = (_ONE_LARGE_GROUP.format(largest, n_test),) if 2 * largest > n_test else ()
+    strata = Strata(octaves, np.zeros(octaves.max() + 1, dtype=bool), notes=notes)
+    return _keeping_counts(layout, parts, strata, units)
+
+
+def match_places(
+    layout: Layout, labels: np.ndarray, points: np.ndarray
+) -> Scheme | None:
+    """Hold out as many patches of the map as the split does, if it follows place."""
+    sides = np.flatnonzero(labels == TRAIN), np.flatnonzero(labels == TEST)
+    clusters = clusters_like(points, *sides, np.random.default_rng(0))
+    if clusters.max() + 1 == len(points):
+        return None
+    patches = np.empty(len(points), dtype=np.intp)
+    for part in np.unique(labels):
+        rows = np.flatnonzero(labels == part)
+        shares = np.bincount(clusters, labels == part) / np.bincount(clusters)
+        # The split must be one of the scheme's own, so no patch may straddle it. A
+        # cluster's smaller side joins the nearest patch of that side.
+        is_kept = shares[clusters[rows]] >= min(0.5, shares.max())
+        kept = rows[is_kept]
+        patches[kept] = clusters[kept] * len(layout.sizes) + part
+        nearest = KDTree(points[kept]).query(points[rows[~is_kept]])[1]
+        patches[rows[~is_kept]] = patches[kept[nearest]]
+    units = np.unique(patches, return_inverse=True)[1]
+    return match_groups(layout, labels, None, units)
 
 
 def _match_stratified_groups(
@@ -146,7 +153,7 @@ def _rounding_miss(layout: Layout, parts: np.ndarray, strata: Strata) -> float:
         drift = np.abs(np.cumsum(error)).max()
         miss = drift / 2 if strata.is_binned else np.abs(error).max()
         if strata.is_ordered:
-            # Small classes of amounts can all be rounded one way, into a real shift.
+            # Small classes of numbers can all be rounded one way, into a real shift.
             spread = np.sqrt(n_test * (1 - n_test / layout.n_rows))
             miss = max(miss, drift / max(_KS_BEYOND_CHANCE * spread, 2))
         misses.append(miss)
@@ -161,14 +168,14 @@ def _coarser_strata(
     Without any, random splits stand in. They vary more than stratified ones do, so an
     honest split fails no more often, whatever bins made it. `is_binned` tells which.
     """
-    amounts = [column for column in by.columns if not holds_classes(column)]
-    if not amounts:
+    continuous = [column for column in by.columns if not holds_classes(column)]
+    if not continuous:
         return None
     classes = np.zeros(layout.n_rows, dtype=np.intp)
     for column in filter(holds_classes, by.columns):
         classes = cross(classes, column.codes())
     binned, found = classes, []
-    for column in amounts:
+    for column in continuous:
         if (bins := _bins_followed(column, labels == TEST)) is not None:
             binned = cross(binned, bins[1])
             found.append(f"{bins[0]} quantile bins of {column.name!r}")
@@ -176,7 +183,7 @@ def _coarser_strata(
         True: f"This split follows {' and '.join(found)}, and no finer ones, so it is "
         "compared with splits that do. If other bins made it, pass them as stratify.",
         False: "This split is not stratified by quantile bins of "
-        f"{', '.join(repr(c.name) for c in amounts)}, so it is compared with splits "
+        f"{', '.join(repr(c.name) for c in continuous)}, so it is compared with splits "
         f"that are not. {_REMEDY}",
     }
     for codes, is_binned in [(binned, True)] * bool(found) + [(classes, False)]:

@@ -8,6 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._table.dataset import Dataset
+from .base import Scheme
+from .earlier_cuts import EarlierCuts
+from .given import match_scheme
 from .strata import StratifyBy, read_stratify
 
 Value = TypeVar("Value")
@@ -40,6 +43,11 @@ class Split:
     @cached_property
     def covers_table(self) -> bool:
         return bool((self.is_train | self.is_test).all())
+
+    @cached_property
+    def scheme(self) -> Scheme | EarlierCuts:
+        """What draws other splits that are made as this one was."""
+        return match_scheme(self)
 
     def without_unused_rows(self) -> "Split":
         """Give the same split, of a dataset that holds only its two sides."""

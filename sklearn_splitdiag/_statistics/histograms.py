@@ -7,6 +7,7 @@ import numpy as np
 
 from .._schemes.batch import Batch
 from .counting import RowSets
+from .ranks import Ranks
 from .zscores import moments, standardise, tested_share
 
 # Steps of 2.5% lose under 1% of a rank test's efficiency.
@@ -37,9 +38,11 @@ def quantile_cuts(bounds: np.ndarray) -> np.ndarray:
 
 
 class Histograms:
-    """A few columns, given as their rows in order and the rows up to each cut."""
+    """A few ranked columns. `cuts` counts each one's rows up to each cut."""
 
-    def __init__(self, orders: Sequence[np.ndarray], cuts: np.ndarray) -> None:
+    def __init__(self, columns: Sequence[Ranks]) -> None:
+        orders = [ranks.order for ranks in columns]
+        cuts = np.array([quantile_cuts(ranks.bounds) for ranks in columns])
         self.n_rows = n = len(orders[0])
         self.cuts = np.column_stack([cuts, np.full(len(cuts), n)])
         sizes = np.diff(self.cuts)

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.signal import lfilter
 from sklearn.linear_model import Ridge
+from sklearn_splitdiag._diagnosis.placebo import Cuts
 
 import sklearn_splitdiag as sd
 from sklearn_splitdiag._diagnosis.forward import judge_forward, read_forward
-from sklearn_splitdiag._diagnosis.placebo import Cuts
 from sklearn_splitdiag._permutation.settings import Settings
 from sklearn_splitdiag._table.reading import Inputs
 

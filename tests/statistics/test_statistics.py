@@ -10,7 +10,7 @@ from scipy import sparse, stats
 from tables import continuous
 
 from sklearn_splitdiag import diagnose_split, ks_distance, lambda_distance
-from sklearn_splitdiag._audit.pooled import Ranks
+from sklearn_splitdiag._statistics.ranks import Ranks
 from sklearn_splitdiag._permutation.null import Null
 from sklearn_splitdiag._schemes.batch import Batch
 from sklearn_splitdiag._statistics import zscores

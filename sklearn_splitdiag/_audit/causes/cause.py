@@ -2,13 +2,18 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from ..._diagnosis.sentinels import SENTINEL_HARM
+from ..._display.words import counted
+from ..._findings.finding import Finding
 from ..._schemes.batch import Batch
+from ..._schemes.split import Split
 from ..._statistics.zscores import deviates
 from ..._table.model import Column
-from ..finding import Sides
+from ..contrast import PREPARED_APART
 
 # Distances are taken at this many quantiles of a side, which resolves them to 0.0005.
 _QUANTILES = 2000
@@ -16,9 +21,24 @@ _QUANTILES = 2000
 ALIKE = 1.73
 
 
+_OTHER_SCALE = (
+    "The model is scored on another scale than it learnt, so the score is probably too "
+    "low."
+)
+_MISMATCHED = "The model is given the wrong values, so the score is probably too low."
+_HARMS = {
+    "sentinel": SENTINEL_HARM,
+    "cut": "The score measures extrapolation, and does not hold for a random new row.",
+    "held-out groups": "The split may well be sound, but cannot be judged as it is.",
+    "spelling": "The model takes one level for two, so the score is probably too low.",
+    **dict.fromkeys(["shift", "factor", "sign", "logarithm"], _OTHER_SCALE),
+    **dict.fromkeys(["swapped columns", "swapped levels", "out of step"], _MISMATCHED),
+}
+
+
 @dataclass(frozen=True, eq=False)
-class Cause:
-    """What happened, and its remedy.
+class CauseEvidence:
+    """What the resolver knows of a cause.
 
     `marked` holds the rows that show it, or is None for a whole side. No tolerance
     excuses a cause that `is_corrupt`. One that `is_guess` would look the same if the
@@ -26,9 +46,6 @@ class Cause:
     were the latest. Columns with the same `step` were spoilt together.
     """
 
-    name: str
-    fact: str
-    remedy: str
     marked: np.ndarray | None = None
     partner: Hashable = None
     is_corrupt: bool = False
@@ -36,31 +53,23 @@ class Cause:
     could_be_drift: bool = False
     step: str = ""
 
-    @property
-    def rules_out_order(self) -> bool:
-        """Whether it parts the sides' values in a way that no order of ids would."""
-        is_scale = self.name in ("factor", "sign", "logarithm")
-        return is_scale and not (self.is_guess or self.could_be_drift)
 
-    @property
-    def is_one_to_one(self) -> bool:
-        """Whether it explains why the two sides have no value in common."""
-        whole_sides = (
-            "spelling",
-            "shift",
-            "factor",
-            "sign",
-            "logarithm",
-            "cut",
-            "swapped columns",
-        )
-        return bool(self.step) or (
-            self.name in whole_sides and not (self.is_guess or self.is_corrupt)
-        )
+def cause_finding(
+    name: str, fact: str, remedy: str, marked: np.ndarray | None = None, **traits: Any
+) -> Finding:
+    """Say what happened to a column. The `traits` are those of `CauseEvidence`."""
+    return Finding(
+        kind="",
+        cause=name,
+        harm=_HARMS.get(name, PREPARED_APART),
+        fact=fact,
+        remedy=remedy,
+        evidence=CauseEvidence(marked, **traits),
+    )
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class SortedSides:
     """A column's finite values, sorted: `ours` on one side, `theirs` on the other."""
 
     column: Column
@@ -71,8 +80,8 @@ class Sample:
     theirs: np.ndarray
 
     @classmethod
-    def both(cls, column: Column, sides: Sides) -> tuple["Sample", "Sample"]:
-        is_test, is_finite = sides.mask(), np.isfinite(column.values)
+    def both(cls, column: Column, split: Split) -> tuple["SortedSides", "SortedSides"]:
+        is_test, is_finite = split.is_test, np.isfinite(column.values)
         test, train = (
             np.sort(column.values[on & is_finite]) for on in (is_test, ~is_test)
         )
@@ -96,12 +105,12 @@ class Sample:
         batch = Batch((np.arange(n) < m).view(np.uint8)[:, None])
         return deviates(ours - sizes * m / n, sizes, batch)
 
-    def counted(self, ours: int, theirs: int) -> str:
+    def spell_counts(self, ours: int, theirs: int) -> str:
         return f"{count_rows(ours, self.side)} and {count_rows(theirs, self.other)}"
 
 
 def count_rows(count: int, side: str) -> str:
-    return f"{count:,} {side} row{'s' * (count > 1)}" if count else f"no {side} row"
+    return counted(count, f"{side} row") if count else f"no {side} row"
 
 
 def noise(ours: np.ndarray, theirs: np.ndarray) -> float:
@@ -115,7 +124,7 @@ def occurrences(
     return np.asarray(np.searchsorted(ordered, values + slack, "right") - below)
 
 
-def thinned(ordered: np.ndarray) -> np.ndarray:
+def quantiles(ordered: np.ndarray) -> np.ndarray:
     return ordered[:: 1 + len(ordered) // _QUANTILES]
 
 
@@ -123,7 +132,7 @@ def distance(ours: np.ndarray, theirs: np.ndarray, slack: float = 0) -> float:
     """Give the KS distance of two sorted samples, ignoring moves within `slack`."""
 
     def lead(first: np.ndarray, second: np.ndarray) -> float:
-        at = thinned(first)
+        at = quantiles(first)
         ahead = np.searchsorted(first, at, "right") / len(first)
         return (
             ahead - np.searchsorted(second, at + slack, "right") / len(second)

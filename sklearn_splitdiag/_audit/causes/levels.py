@@ -6,11 +6,20 @@ from itertools import combinations
 import numpy as np
 from scipy import stats
 
+from ..._findings.finding import Finding
+from ..._schemes.split import Split
 from ..._table.model import Column
 from ..._table.notes import folded
-from ..finding import Sides, exact_value, label_of
 from ..pooled import Pooled, commonest
-from .cause import Cause
+from ..sides import (
+    exact_value,
+    finite_sides,
+    label_of,
+    level_counts,
+    standard_error,
+    z_score,
+)
+from .cause import cause_finding
 
 # Every pair of the commonest levels is tried, against so many other columns.
 _MOST_LEVELS = 12
@@ -19,17 +28,17 @@ _MOST_COLUMNS = 40
 _CLEAR = 36
 # Rarer levels are often on one side alone, and fewer values are a plain category.
 _LEAST_ROWS, _LEAST_GROUPS = 8, 10
-# Timestamps and amounts repeat in fewer rows than this share by chance.
+# Timestamps and prices repeat in fewer rows than this share by chance.
 _GROUPED = 0.25
 # This share of true group splits is given up, to tell them from recoded columns.
 _SMALLER = 0.01
 
 
-def respelled(column: Column, sides: Sides) -> Cause | None:
+def respelled(column: Column, split: Split) -> Finding | None:
     """Name the levels of one side that the other spells differently."""
     if not column.has_levels:
         return None
-    test, train = sides.level_counts(column)
+    test, train = level_counts(split, column)
     if test.all() and train.all():
         return None
     in_training: dict[str, list[int]] = {}
@@ -47,45 +56,47 @@ def respelled(column: Column, sides: Sides) -> Cause | None:
         f"{label_of(column, a)!r} in test and {label_of(column, b)!r} in training"
         for a, b in pairs[:3]
     )
-    return Cause(
+    return cause_finding(
         "spelling",
         f"Levels of `{column.name}` differ only in case, spacing or accents: "
         f"{spelled}.",
         "Spell them alike on both sides.",
-        np.isin(column.values, [level for level, _ in pairs]) & sides.mask(),
+        np.isin(column.values, [level for level, _ in pairs]) & split.is_test,
     )
 
 
-def renamed(column: Column, sides: Sides) -> Cause | None:
+def renamed(column: Column, split: Split) -> Finding | None:
     """Find a level that only test has, as common as one that only training has."""
     if not column.has_levels:
         return None
-    test, train = sides.level_counts(column)
+    test, train = level_counts(split, column)
     new, old = np.argmax(test * (train == 0)), np.argmax(train * (test == 0))
     if train[new] or test[old] or min(test[new], train[old]) < _LEAST_ROWS:
         return None
     either = np.isin(column.values, [new, old])
     # Where many levels are on one side alone, some two of them match by chance.
     if (
-        abs(sides.z(either)) > 3
+        abs(z_score(split, either)) > 3
         or np.count_nonzero(test * (train == 0) >= _LEAST_ROWS) > 2
         or 2 * test[new] < test[train == 0].sum()
     ):
         return None
-    return Cause(
+    return cause_finding(
         "spelling",
         f"`{column.name}` is {label_of(column, int(new))!r} only in test rows, about "
         f"as often as it is {label_of(column, int(old))!r} only in training rows: "
         "probably one level under two names.",
         "Spell them alike on both sides.",
-        either & sides.mask(),
+        either & split.is_test,
         could_be_drift=True,
     )
 
 
-def held_out_groups(column: Column, sides: Sides) -> Cause | None:
+def held_out_groups(column: Column, split: Split) -> Finding | None:
     """Find a column of many repeated values, of which the sides share none."""
-    test, train = (np.unique(side, return_counts=True) for side in sides.finite(column))
+    test, train = (
+        np.unique(side, return_counts=True) for side in finite_sides(split, column)
+    )
     sizes = sorted([test[1], train[1]], key=np.sum)
     repeated = [np.count_nonzero(counts > 1) for counts in sizes]
     if (
@@ -98,7 +109,7 @@ def held_out_groups(column: Column, sides: Sides) -> Cause | None:
         or stats.mannwhitneyu(*sizes, alternative="less").pvalue < _SMALLER
     ):
         return None
-    return Cause(
+    return cause_finding(
         "held-out groups",
         f"No value of `{column.name}` is on both sides, though its values repeat: the "
         "split holds out whole groups, but was compared with row-wise splits.",
@@ -108,8 +119,8 @@ def held_out_groups(column: Column, sides: Sides) -> Cause | None:
 
 
 def swapped(
-    column: Column, pooled: Pooled, sides: Sides, moved: Set[Hashable]
-) -> Cause | None:
+    column: Column, pooled: Pooled, split: Split, moved: Set[Hashable]
+) -> Finding | None:
     """Find two levels whose shares, and whose rows' other columns, fit if exchanged."""
     values, codes = np.unique(column.values, return_inverse=True)
     levels = commonest(np.bincount(codes) * ~np.isnan(values), _MOST_LEVELS)
@@ -121,17 +132,17 @@ def swapped(
     counts = np.array(
         [
             np.bincount(codes[r], minlength=len(values))
-            for r in (sides.test, sides.train)
+            for r in (split.test, split.train)
         ]
     )
     sums = np.array(
         [
             [np.bincount(codes[rows], s[rows], len(values)) for s in others]
-            for rows in (sides.test, sides.train)
+            for rows in (split.test, split.train)
         ]
     ).reshape(2, len(others), len(values))
     means = sums / np.maximum(counts, 1)[:, None]
-    shares = counts / [[len(sides.test)], [len(sides.train)]]
+    shares = counts / [[len(split.test)], [len(split.train)]]
 
     def misfit(test: int, train: int) -> np.ndarray:
         """Give chi-squares of a level's test rows against a level's training rows."""
@@ -140,7 +151,7 @@ def swapped(
         )
         variance = 1 / counts[0, test] + 1 / counts[1, train]
         gaps = means[0, :, test] - means[1, :, train]
-        return np.array([(gap / sides.noise) ** 2, gaps @ gaps / variance])
+        return np.array([(gap / standard_error(split)) ** 2, gaps @ gaps / variance])
 
     best, most = None, _CLEAR
     for a, b in combinations(levels, 2):
@@ -151,14 +162,11 @@ def swapped(
             best, most = (a, b), gain
     if best is None:
         return None
-    first, second = (
-        repr(label_of(column, int(v))) if column.has_levels else exact_value(column, v)
-        for v in values[list(best)]
-    )
-    return Cause(
+    first, second = (exact_value(column, v) for v in values[list(best)])
+    return cause_finding(
         "swapped levels",
         f"Test rows in which `{column.name}` is {first} look like training rows in "
         f"which it is {second}, and the reverse: probably the two levels are swapped.",
         "Encode both sides with one mapping, fitted on the training rows.",
-        np.isin(codes, best) & sides.mask(),
+        np.isin(codes, best) & split.is_test,
     )

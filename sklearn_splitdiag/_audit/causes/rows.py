@@ -3,9 +3,11 @@
 import numpy as np
 
 from ..._display.words import number
+from ..._findings.finding import Finding
+from ..._schemes.split import Split
 from ..._table.model import Column
-from ..finding import Sides, value_of
-from .cause import Cause, Sample, count_rows
+from ..sides import spell_value, z_score
+from .cause import SortedSides, cause_finding, count_rows
 from .transforms import CONVERSIONS, UNITS, times
 
 # The z of four rows that all lie on a side with a fifth of the table.
@@ -14,12 +16,12 @@ _RARE = 3.5
 _FAR = 1.5
 
 
-def infinity(column: Column, sides: Sides) -> Cause | None:
+def infinity(column: Column, split: Split) -> Finding | None:
     marked = np.isinf(column.values)
-    test, train = (int(marked[rows].sum()) for rows in (sides.test, sides.train))
-    if bool(test) == bool(train) or abs(sides.z(marked)) < _RARE:
+    test, train = (int(marked[rows].sum()) for rows in (split.test, split.train))
+    if bool(test) == bool(train) or abs(z_score(split, marked)) < _RARE:
         return None
-    return Cause(
+    return cause_finding(
         "sentinel",
         f"`{column.name}` is infinite in {count_rows(test, 'test')} and "
         f"{count_rows(train, 'training')}: probably a division by zero, or a code for "
@@ -30,7 +32,7 @@ def infinity(column: Column, sides: Sides) -> Cause | None:
     )
 
 
-def sign(sample: Sample) -> Cause | None:
+def sign(sample: SortedSides) -> Finding | None:
     column, theirs = sample.column, sample.theirs
     usual = 1 if theirs[0] >= 0 else -1
     flipped = -sample.ours[sample.ours * usual < 0]
@@ -41,11 +43,11 @@ def sign(sample: Sample) -> Cause | None:
         or not 0.1 < np.mean(theirs < np.median(flipped)) < 0.9
     ):
         return None
-    return Cause(
+    return cause_finding(
         "sign",
         f"{sample.name} is {'negative' if usual > 0 else 'positive'} in "
-        f"{sample.counted(len(flipped), 0)}, at its usual size: probably the sign is "
-        "flipped.",
+        f"{sample.spell_counts(len(flipped), 0)}, at its usual size: probably the "
+        "sign is flipped.",
         "Use the same sign convention in all rows.",
         column.values * usual < 0,
         is_corrupt=True,
@@ -80,7 +82,7 @@ def _factor(odd: np.ndarray, usual: np.ndarray) -> float:
     return best
 
 
-def beyond_range(sample: Sample) -> Cause | None:
+def beyond_range(sample: SortedSides) -> Finding | None:
     column = sample.column
     if not column.offset and sample.theirs.any():
         for direction in (1, -1):
@@ -94,11 +96,11 @@ def beyond_range(sample: Sample) -> Cause | None:
                 and _stand_apart(odd, usual)
                 and (factor := np.exp(direction * _factor(odd, usual))) != 1
             ):
-                return Cause(
+                return cause_finding(
                     "factor",
                     f"{sample.name} is about {times(factor)} than usual in "
-                    f"{sample.counted(len(odd), 0)}: probably other units, a factor "
-                    f"of {number(factor)}.",
+                    f"{sample.spell_counts(len(odd), 0)}: probably other units, a "
+                    f"factor of {number(factor)}.",
                     UNITS.replace("both sides", "all rows"),
                     marked,
                     is_corrupt=True,
@@ -110,10 +112,10 @@ def beyond_range(sample: Sample) -> Cause | None:
     is_tail = 2 * count < np.sum((sample.ours < low) | (sample.ours > high))
     if sample.evidence(count, 0)[0] < _RARE or 2 * count > len(sample.ours) or is_tail:
         return None
-    return Cause(
+    return cause_finding(
         "out of range",
-        f"{sample.name} lies far outside {value_of(column, low)} to "
-        f"{value_of(column, high)}, the {sample.other} range, in "
+        f"{sample.name} lies far outside {spell_value(column, low)} to "
+        f"{spell_value(column, high)}, the {sample.other} range, in "
         f"{count_rows(count, sample.side)}.",
         "Look at those rows for codes, other units or slips in entry.",
         marked,

@@ -1,16 +1,19 @@
 """Causes that show in a column's relations: a swap, a sign, rows out of step."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
+from ..._display.words import counted
+from ..._findings.finding import Finding
+from ..._schemes.split import Split
+from ..._statistics.ranks import Ranks
 from ..._table.model import Column
-from ..checks.relation import Pair, correlation
-from ..finding import Sides
-from ..pooled import Pooled, Ranks
-from .cause import Cause, Sample, are_alike, thinned
+from ..checks.relation import ColumnPair, correlation
+from ..pooled import Pooled
+from ..sides import finite_sides, standard_error
+from .cause import SortedSides, are_alike, cause_finding, noise, quantiles
 from .values import filled_in, usual_value
 
 # Swaps are tried among this many columns, the flagged ones first.
@@ -22,22 +25,22 @@ _ROWS = 10_000
 
 
 def _candidates(flagged: Sequence[Column], pooled: Pooled) -> list[Column]:
-    columns = dict.fromkeys([*flagged, *pooled.table.targets, *pooled.amounts])
-    return [column for column in columns if column in pooled.amounts][:_MOST_COLUMNS]
+    columns = dict.fromkeys([*flagged, *pooled.table.targets, *pooled.ranks])
+    return [column for column in columns if column in pooled.ranks][:_MOST_COLUMNS]
 
 
 def _correlations(
-    columns: list[Column], sides: Sides
+    columns: list[Column], split: Split
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Give each side's rank correlations, and the standard error of a difference."""
     matrices = []
-    chosen = [rows[:: 1 + len(rows) // _ROWS] for rows in (sides.test, sides.train)]
+    chosen = [rows[:: 1 + len(rows) // _ROWS] for rows in (split.test, split.train)]
     for rows in chosen:
         # Ranked within the side, so that another scale does not matter.
         values = (np.nan_to_num(c.values[rows], nan=np.inf) for c in columns)
-        scores = np.array([Ranks(each).scores for each in values], dtype=float)
+        scores = np.array([Ranks(each).normal_scores for each in values], dtype=float)
         matrices.append(scores @ scores.T / len(rows))
-    return matrices[0], matrices[1], Sides(*chosen).noise
+    return matrices[0], matrices[1], noise(*chosen)
 
 
 def _labels(column: Column, rows: np.ndarray) -> set[object]:
@@ -46,11 +49,11 @@ def _labels(column: Column, rows: np.ndarray) -> set[object]:
 
 
 def swapped_columns(
-    flagged: Sequence[Column], pooled: Pooled, sides: Sides
-) -> dict[Hashable, Cause]:
+    flagged: Sequence[Column], pooled: Pooled, split: Split
+) -> dict[Hashable, Finding]:
     pairs: list[tuple[float, Column, Column]] = []
     categories = [column for column in flagged if column.kind == "category"]
-    labels = {c: [_labels(c, r) for r in (sides.test, sides.train)] for c in categories}
+    labels = {c: [_labels(c, r) for r in (split.test, split.train)] for c in categories}
     for a, b in combinations(categories, 2):
         (a_test, a_train), (b_test, b_train) = labels[a], labels[b]
         if len(a_test & b_train) > len(a_test & a_train) and len(
@@ -60,11 +63,11 @@ def swapped_columns(
 
     columns = _candidates(flagged, pooled)
     if len(columns) > 1:
-        test, train, noise = _correlations(columns, sides)
+        test, train, error = _correlations(columns, split)
         values = [
             [
-                thinned(np.sort(side[:: 1 + len(side) // _ROWS])) + c.offset
-                for side in sides.finite(c)
+                quantiles(np.sort(side[:: 1 + len(side) // _ROWS])) + c.offset
+                for side in finite_sides(split, c)
             ]
             for c in columns
         ]
@@ -73,7 +76,7 @@ def swapped_columns(
             order = np.arange(len(columns))
             order[[i, j]] = j, i
             before, after = (
-                np.sum((each - train)[[i, j]] ** 2) / noise**2
+                np.sum((each - train)[[i, j]] ** 2) / error**2
                 for each in (test, test[np.ix_(order, order)])
             )
             gain = before - after + 2 * _CLEAR * (differs[i] and differs[j])
@@ -85,7 +88,7 @@ def swapped_columns(
             ):
                 pairs.append((gain, columns[i], columns[j]))
 
-    causes: dict[Hashable, Cause] = {}
+    causes: dict[Hashable, Finding] = {}
     for _, a, b in sorted(pairs, key=lambda pair: -pair[0]):
         if a.name not in causes and b.name not in causes:
             fact = (
@@ -95,16 +98,20 @@ def swapped_columns(
             remedy = (
                 "Give both sides the same column order, and select columns by name."
             )
-            causes[a.name] = Cause("swapped columns", fact, remedy, partner=b.name)
-            causes[b.name] = Cause("swapped columns", fact, remedy, partner=a.name)
+            causes[a.name] = cause_finding(
+                "swapped columns", fact, remedy, partner=b.name
+            )
+            causes[b.name] = cause_finding(
+                "swapped columns", fact, remedy, partner=a.name
+            )
     return causes
 
 
-def reversed_sign(column: Column, pooled: Pooled, sides: Sides) -> Cause | None:
+def reversed_sign(column: Column, pooled: Pooled, split: Split) -> Finding | None:
     """Find a symmetric column whose correlations have all changed sign."""
     columns = _candidates([column], pooled)
-    test, train, noise = _correlations(columns, sides)
-    gains = 4 * -(test * train) / noise**2
+    test, train, error = _correlations(columns, split)
+    gains = 4 * -(test * train) / error**2
     np.fill_diagonal(gains, 0)
     before, after = (
         np.sum((sign * test[0, 1:] - train[0, 1:]) ** 2) for sign in (1, -1)
@@ -112,7 +119,7 @@ def reversed_sign(column: Column, pooled: Pooled, sides: Sides) -> Cause | None:
     # Of two columns that now disagree, the one that disagrees with more has changed.
     if gains[0].sum() < max(_CLEAR, gains.sum(axis=1).max()) or after > before / 5:
         return None
-    return Cause(
+    return cause_finding(
         "sign",
         f"`{column.name}` relates to the other columns the opposite way in test rows: "
         "probably its sign is flipped.",
@@ -120,52 +127,50 @@ def reversed_sign(column: Column, pooled: Pooled, sides: Sides) -> Cause | None:
     )
 
 
-def stray_value(pair: Pair, sides: Sides) -> tuple[Hashable, Cause] | None:
+def stray_value(pair: ColumnPair, split: Split) -> tuple[Hashable, Finding] | None:
     """Find one value in the test rows that stray furthest from a close partner.
 
     A fill with a value that is common anyway shows nowhere else.
     """
     gaps = np.abs(pair.gaps())
-    strays = sides.test[gaps[sides.test] > np.quantile(gaps[sides.train], 0.99)]
+    strays = split.test[gaps[split.test] > np.quantile(gaps[split.train], 0.99)]
     for member in (pair.first, pair.second):
         if member.level is not None or len(strays) < 5:
             continue
         column = member.column
         values, counts = np.unique(column.values[strays], return_counts=True)
         value = values[counts.argmax()]
-        is_rare = np.mean(column.values[sides.train] == value) < 0.3
+        is_rare = np.mean(column.values[split.train] == value) < 0.3
         if counts.max() >= max(5, 0.6 * len(strays)) and is_rare and np.isfinite(value):
-            sample = Sample.both(column, sides)[0]
+            sample = SortedSides.both(column, split)[0]
             if usual := usual_value(sample, value):
                 marked = np.zeros(len(gaps), dtype=bool)
                 marked[strays] = column.values[strays] == value
-                return column.name, replace(
-                    filled_in(sample, value, usual), marked=marked
-                )
+                return column.name, filled_in(sample, value, usual, marked=marked)
     return None
 
 
-def out_of_step(pair: Pair, sides: Sides) -> Cause | None:
+def out_of_step(pair: ColumnPair, split: Split) -> Finding | None:
     """Name a column whose test values are the usual ones, but belong to other rows."""
-    test, train = pair.correlations(sides)
+    test, train = pair.correlations(split)
     # A weak relation can also fade because rows were picked by both columns.
     if (
         abs(train) < (0.2 if pair.first.column.is_target else 0.5)
         or not -0.4 < test / train < 0.75
     ):
         return None
-    first, second = (each.scores[sides.test] for each in (pair.first, pair.second))
+    first, second = (each.scores[split.test] for each in (pair.first, pair.second))
     moves = {"are in reverse order": first[::-1]}
     for lag in (1, 2, 3):
-        rows = f"{lag} row{'s' * (lag > 1)}"
+        rows = counted(lag, "row")
         moves[f"come {rows} late"], moves[f"come {rows} early"] = (
             np.roll(first, by) for by in (-lag, lag)
         )
     fits = {how: correlation(moved, second) / train for how, moved in moves.items()}
     how = max(fits, key=fits.__getitem__)
-    if fits[how] < 0.75 or abs(train) < 4 * sides.noise:
+    if fits[how] < 0.75 or abs(train) < 4 * standard_error(split):
         how = "were shuffled" if test / train < 0.25 else "were partly shuffled"
-    return Cause(
+    return cause_finding(
         "out of step",
         f"`{pair.name}` is out of step with its rows: its test values probably {how}.",
         "Look for a sort, a shuffle, a join or a reset index that it got and the other "

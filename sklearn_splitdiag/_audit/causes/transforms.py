@@ -6,10 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
+from ..._diagnosis.sentinels import NEXT_VALUES
 from ..._display.words import number
-from ..checks.extremes import NEXT_VALUES
-from ..finding import amount_of, value_of
-from .cause import ALIKE, Cause, Sample, are_alike, distance, occurrences, thinned
+from ..._findings.finding import Finding
+from ..sides import spell_difference, spell_value
+from .cause import (
+    ALIKE,
+    SortedSides,
+    are_alike,
+    cause_finding,
+    distance,
+    occurrences,
+    quantiles,
+)
 
 # Between common units: of time, bytes, miles, pounds, inches, feet and degrees.
 _CONVERSIONS = np.array(
@@ -26,10 +35,12 @@ _CLEAR = 4.5
 _DRIFT = 5
 # A KS distance that no choice of rows is mistaken for.
 _APART = 0.4
+# One that populations seldom reach, and that inches or pounds do.
+_PARTED = 0.8
 UNITS = "Convert both sides to the same units."
 
 
-def cut(sample: Sample) -> Cause | None:
+def cut(sample: SortedSides) -> Finding | None:
     """Find sides that meet without overlapping."""
     ours, theirs = sample.ours, sample.theirs
     if (gap := ours[0] - theirs[-1]) < 0 or len(ours) + len(theirs) < 20:
@@ -46,14 +57,15 @@ def cut(sample: Sample) -> Cause | None:
         return None
     if min(np.mean(ours > theirs[-1]), np.mean(theirs < ours[0])) < 0.5:
         return None
-    return Cause(
+    remedy = "Shuffle before splitting, unless extrapolation is what you want to test."
+    if sample.side == "test" and not sample.column.is_target:
+        remedy += f" If this column is the time, pass time={sample.column.name!r}."
+    return cause_finding(
         "cut",
-        f"{sample.name} is at least {value_of(sample.column, ours[0])} in all "
-        f"{sample.side} rows and at most {value_of(sample.column, theirs[-1])} in all "
-        f"{sample.other} rows: the table was sorted or cut by this column.",
-        "Shuffle before splitting, unless the score is meant to measure extrapolation."
-        + f" If this column is the time, pass time={sample.column.name!r}."
-        * (sample.side == "test" and not sample.column.is_target),
+        f"{sample.name} is at least {spell_value(sample.column, ours[0])} in all "
+        f"{sample.side} rows and at most {spell_value(sample.column, theirs[-1])} in "
+        f"all {sample.other} rows: the table was sorted or cut by this column.",
+        remedy,
     )
 
 
@@ -64,6 +76,10 @@ class _Change:
     factor: float = 1.0
     shift: float = 0.0
 
+    @property
+    def is_moderate(self) -> bool:
+        return 1 / _DRIFT < self.factor < _DRIFT
+
     def undone(self, values: np.ndarray) -> np.ndarray:
         return ((values - self.shift) / self.factor)[:: int(np.sign(self.factor))]
 
@@ -72,9 +88,9 @@ def _round(value: float, digits: int) -> float:
     return float(f"{value:.{digits}g}")
 
 
-def _changes(sample: Sample) -> Iterator[tuple[float, _Change]]:
+def _changes(sample: SortedSides) -> Iterator[tuple[float, _Change]]:
     """Yield changes to try, with handicaps in standard errors: simple ones lead."""
-    ours, theirs = thinned(sample.ours), thinned(sample.theirs)
+    ours, theirs = quantiles(sample.ours), quantiles(sample.theirs)
 
     def middle(values: np.ndarray) -> float:
         return float(stats.trim_mean(values, 0.1))
@@ -103,7 +119,7 @@ def _changes(sample: Sample) -> Iterator[tuple[float, _Change]]:
     yield 1.2, _Change(scale, ours.mean() - scale * theirs.mean())
 
 
-def standardised(sample: Sample) -> Cause | None:
+def standardised(sample: SortedSides) -> Finding | None:
     """Find one side in standard units, or scaled from 0 to 1, and the other not."""
     ours, theirs = sample.ours, sample.theirs
     if len(ours) < 10 or sample.column.offset or distance(ours, theirs) < _APART:
@@ -121,7 +137,7 @@ def standardised(sample: Sample) -> Cause | None:
         if distance(undone, theirs, slack) < ALIKE * sample.noise and (
             0.5 < undone.std() / spread < 2
         ):
-            return Cause(
+            return cause_finding(
                 "factor",
                 f"{sample.name} looks {how} in {sample.side} rows, and not in "
                 f"{sample.other} rows: probably a scaler was applied to one side.",
@@ -131,25 +147,25 @@ def standardised(sample: Sample) -> Cause | None:
     return None
 
 
-def exact_transform(sample: Sample) -> Cause | None:
+def exact_transform(sample: SortedSides) -> Finding | None:
     """Find a change that took every value off the other side's grid.
 
     That looks like rounding, but moves no value onto another.
     """
-    if occurrences(sample.theirs, thinned(sample.ours)).any():
+    if occurrences(sample.theirs, quantiles(sample.ours)).any():
         return None
     return transform(sample, only_proven=True)
 
 
-def transform(sample: Sample, *, only_proven: bool = False) -> Cause | None:
+def transform(sample: SortedSides, *, only_proven: bool = False) -> Finding | None:
     ours, theirs, noise = sample.ours, sample.theirs, sample.noise
-    spread = thinned(theirs).std()
+    spread = quantiles(theirs).std()
     if sample.side != "test" or len(ours) < 10 or not 0 < spread < np.inf:
         return None
     tiny = 1e-6 * spread
 
     def seen(values: np.ndarray) -> float:
-        return float(np.mean(occurrences(theirs, thinned(values), tiny) > 0))
+        return float(np.mean(occurrences(theirs, quantiles(values), tiny) > 0))
 
     def proves(undone: np.ndarray) -> bool:
         # Ids that are moved by a whole number also land on other ids, but not all do.
@@ -163,7 +179,7 @@ def transform(sample: Sample, *, only_proven: bool = False) -> Cause | None:
         """Count the values outside the other side's range."""
         return int(np.sum((values < theirs[0] - slack) | (values > theirs[-1] + slack)))
 
-    repeated = float(np.mean(occurrences(theirs, thinned(theirs)) > 1))
+    repeated = float(np.mean(occurrences(theirs, quantiles(theirs)) > 1))
     seen_before, before = seen(ours), distance(ours, theirs, tiny)
     usable = (
         c
@@ -172,7 +188,7 @@ def transform(sample: Sample, *, only_proven: bool = False) -> Cause | None:
     )
     change = min(usable, key=misfit, default=(0, _Change()))[1]
     undone = change.undone(ours)
-    moved = np.abs(np.sort(thinned(ours)) - thinned(undone)).mean()
+    moved = np.abs(np.sort(quantiles(ours)) - quantiles(undone)).mean()
     slack = tiny + _SLACK * min(moved, spread)
     after, regained = distance(undone, theirs, slack), seen(undone) - seen_before
     is_proven = proves(undone)
@@ -186,10 +202,13 @@ def transform(sample: Sample, *, only_proven: bool = False) -> Cause | None:
         return None
     # Picking rows cannot carry them out of the range, as a change does.
     brought_back = sample.evidence(max(strays(ours) - strays(undone), 0), 0)[0]
-    return _describe(sample, change, not (is_proven or brought_back > _CLEAR))
+    # Another population can, so a moderate factor must also part the two sides.
+    is_plausible = change.is_moderate and change.factor != 1 and before < _PARTED
+    is_clear = is_proven or (brought_back > _CLEAR and not is_plausible)
+    return _describe(sample, change, not is_clear)
 
 
-def _describe(sample: Sample, change: _Change, is_guess: bool) -> Cause:
+def _describe(sample: SortedSides, change: _Change, is_guess: bool) -> Finding:
     factor, shift, name = change.factor, change.shift, sample.name
     compared = "in test rows than in training rows"
     if factor == -1:
@@ -206,7 +225,7 @@ def _describe(sample: Sample, change: _Change, is_guess: bool) -> Cause:
             else ("higher", "lower")
         )
         fact = (
-            f"{name} is about {amount_of(sample.column, abs(shift))} "
+            f"{name} is about {spell_difference(sample.column, abs(shift))} "
             f"{words[int(shift < 0)]} {compared}, with the same shape: probably a "
             "constant shift."
         )
@@ -229,8 +248,9 @@ def _describe(sample: Sample, change: _Change, is_guess: bool) -> Cause:
         remedy += (
             " If there is no such fault, the test rows were picked by this column."
         )
-    is_moderate = 1 / _DRIFT < factor < _DRIFT
-    return Cause(kind, fact, remedy, is_guess=is_guess, could_be_drift=is_moderate)
+    return cause_finding(
+        kind, fact, remedy, is_guess=is_guess, could_be_drift=change.is_moderate
+    )
 
 
 def times(factor: float) -> str:
@@ -238,13 +258,13 @@ def times(factor: float) -> str:
     return f"{number(max(factor, 1 / factor))} times {size}"
 
 
-def logarithm(sample: Sample) -> Cause | None:
+def logarithm(sample: SortedSides) -> Finding | None:
     ours, theirs = sample.ours, sample.theirs
     if len(ours) < 10 or distance(ours, theirs) < 0.5:
         return None
     for take in (np.log1p, np.log, np.log10):
         if np.isfinite(take(theirs[0])) and are_alike(ours, take(theirs)):
-            return Cause(
+            return cause_finding(
                 "logarithm",
                 f"{sample.name} in {sample.side} rows looks like the logarithm of its "
                 f"{sample.other} values.",

@@ -1,50 +1,44 @@
 """Values that were written over others: codes, fills, caps and round numbers."""
 
-import re
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks.extremes import NEXT_VALUES
+from ..._diagnosis.sentinels import NEXT_VALUES, SPIKE, is_code
+from ..._findings.finding import Finding
 from ..checks.rounding import candidate_steps, is_multiple
-from ..finding import amount_of, exact_value
+from ..sides import exact_value, spell_difference
 from .cause import (
     ALIKE,
-    Cause,
-    Sample,
+    SortedSides,
     are_alike,
+    cause_finding,
     count_rows,
     distance,
     occurrences,
-    thinned,
+    quantiles,
 )
 
-_CODE = re.compile(
-    r"-1|-?(9{2,}[789]?(\.9+)?|8{3,}|7{3,})|-?32767|-32768|65535|-?214748364[78]"
-)
 # Bounds on z. A value is named at a chance of 1 in 500, as four rows on a fifth have.
 _RARE = 3.5
 _CLEAR = 4.5
 # More values than this that one side lacks are a pattern, such as groups, and no code.
 _MOST_CODES = 3
-# A default is this many times as common as any of its neighbours. Round prices are
-# less.
-_SPIKE = 4
 # In standard deviations: a mean that was rounded, or taken before some rows were lost.
 _NEAR = 0.005
 # The share of a side from which a value can be a kind of row, as a zero balance is.
 _COMMON = 0.1
 
 
-def single_precision(sample: Sample) -> Cause | None:
+def single_precision(sample: SortedSides) -> Finding | None:
     """Find a side whose repeated values are the other's, but for a cast to float32."""
-    ours, theirs = thinned(sample.ours), sample.theirs
+    ours, theirs = quantiles(sample.ours), sample.theirs
     single = theirs.astype(np.float32).astype(float)
     before, after = (np.mean(occurrences(t, ours) > 0) for t in (theirs, single))
     if (ours.astype(np.float32) != ours).any() or after < before + _COMMON:
         return None
-    return Cause(
+    return cause_finding(
         "rounding",
         f"{sample.name} has the {sample.other} values in {sample.side} rows, but only "
         "to seven digits: probably that side went through float32.",
@@ -53,11 +47,11 @@ def single_precision(sample: Sample) -> Cause | None:
     )
 
 
-def rounding(sample: Sample) -> Cause | None:
+def rounding(sample: SortedSides) -> Finding | None:
     column = sample.column
     # Zero is a multiple of everything, and a pile of zeros has other causes.
     ours, theirs = (s[s != -column.offset] for s in (sample.ours, sample.theirs))
-    if len(np.unique(thinned(theirs))) < 8:
+    if len(np.unique(quantiles(theirs))) < 8:
         return None
     # Values that are a thousand times too large are round too.
     ours = ours[np.abs(ours - np.median(theirs)) <= 2 * np.ptp(theirs)]
@@ -85,11 +79,11 @@ def rounding(sample: Sample) -> Cause | None:
     if is_multiple(column, theirs - theirs[0] + best - column.offset, best).all():
         return None
     is_round = is_multiple(column, column.values, best)
-    size = amount_of(column, best)
+    size = spell_difference(column, best)
     shares = [is_multiple(column, side, best).mean() for side in (ours, theirs)]
     if shares[0] < 1.25 * shares[1]:
         return None
-    return Cause(
+    return cause_finding(
         "rounding",
         f"{sample.name} is a multiple of {size} in {shares[0]:.0%} of {sample.side} "
         f"rows and {shares[1]:.0%} of {sample.other} rows: probably rounded to steps "
@@ -109,7 +103,7 @@ class _End(NamedTuple):
     beyond: int
 
 
-def cap(sample: Sample) -> Cause | None:
+def cap(sample: SortedSides) -> Finding | None:
     ours, theirs, ends = sample.ours, sample.theirs, []
     for limit, is_high in ((ours[0], False), (ours[-1], True)):
         at_limit, others = (int(occurrences(side, limit)) for side in (ours, theirs))
@@ -131,7 +125,7 @@ def cap(sample: Sample) -> Cause | None:
         return None
     limits = " and ".join(exact_value(sample.column, end.limit) for end in ends)
     further = " and ".join("higher" if end.is_high else "lower" for end in ends)
-    return Cause(
+    return cause_finding(
         "cap",
         f"{sample.name} stops at {limits} in "
         f"{count_rows(sum(end.ours for end in ends), sample.side)}, while {further} "
@@ -144,7 +138,7 @@ def cap(sample: Sample) -> Cause | None:
     )
 
 
-def repeated_value(sample: Sample) -> Cause | None:
+def repeated_value(sample: SortedSides) -> Finding | None:
     ours, theirs = sample.ours, sample.theirs
     values, counts = np.unique(ours, return_counts=True)
     repeated = np.flatnonzero(counts > 2)
@@ -161,14 +155,14 @@ def repeated_value(sample: Sample) -> Cause | None:
         at, is_shared = repeated[best], others[best] > 0
         value = values[at]
         usual = usual_value(sample, value)
-        is_code = not is_shared and _is_code(sample, value)
-        is_telling = is_code or (not is_shared and usual.endswith(("zero", "mean")))
+        is_sentinel = not is_shared and _is_sentinel(sample, value)
+        is_telling = is_sentinel or (not is_shared and usual.endswith(("zero", "mean")))
         beside = np.delete(counts[max(at - 3, 0) : at + 4], min(at, 3)).max(initial=0)
         if z[best] < (_RARE if is_telling else clear) or not (
-            is_code or usual or counts[at] >= _SPIKE * beside
+            is_sentinel or usual or counts[at] >= SPIKE * beside
         ):
             continue
-        if is_code:
+        if is_sentinel:
             return _sentinel(sample, value)
         rest = theirs[theirs != value]
         # A value is also absent from the test side if that side has changed.
@@ -177,11 +171,11 @@ def repeated_value(sample: Sample) -> Cause | None:
         ):
             # Rows that truly hold a common value may have been picked, or left out.
             is_guess = bool(is_shared or counts[at] > _COMMON * len(ours))
-            return replace(filled_in(sample, value, usual), is_guess=is_guess)
+            return filled_in(sample, value, usual, is_guess=is_guess)
     return None
 
 
-def _is_code(sample: Sample, value: float) -> bool:
+def _is_sentinel(sample: SortedSides, value: float) -> bool:
     """Whether a value looks like a code, or lies far from all the other side's."""
     if value + sample.column.offset == 0:
         return False
@@ -194,10 +188,12 @@ def _is_code(sample: Sample, value: float) -> bool:
     is_isolated = (end - value) / (further - end) > 1 and (
         (_MOST_CODES + 1) * occurrences(far, value) >= len(far)
     )
-    return is_isolated or bool(_CODE.fullmatch(exact_value(sample.column, value)))
+    return is_isolated or (
+        sample.column.kind == "number" and is_code(value + sample.column.offset)
+    )
 
 
-def usual_value(sample: Sample, value: float) -> str:
+def usual_value(sample: SortedSides, value: float) -> str:
     """Name a value that imputers fill in, or give nothing."""
     if value + sample.column.offset == 0:
         return "zero"
@@ -212,16 +208,16 @@ def usual_value(sample: Sample, value: float) -> str:
     return ""
 
 
-def _seen(sample: Sample, value: float) -> tuple[str, np.ndarray]:
+def _seen(sample: SortedSides, value: float) -> tuple[str, np.ndarray]:
     counts = (int(occurrences(side, value)) for side in (sample.ours, sample.theirs))
     spelled = exact_value(sample.column, value)
     marked = (sample.column.values == value) & sample.on_side
-    return f"{sample.name} is {spelled} in {sample.counted(*counts)}", marked
+    return f"{sample.name} is {spelled} in {sample.spell_counts(*counts)}", marked
 
 
-def _sentinel(sample: Sample, value: float) -> Cause:
+def _sentinel(sample: SortedSides, value: float) -> Finding:
     seen, marked = _seen(sample, value)
-    return Cause(
+    return cause_finding(
         "sentinel",
         f"{seen}: probably a code for missing (a sentinel).",
         f"Replace {exact_value(sample.column, value)} by a missing value on both "
@@ -231,12 +227,11 @@ def _sentinel(sample: Sample, value: float) -> Cause:
     )
 
 
-def filled_in(sample: Sample, value: float, usual: str) -> Cause:
+def filled_in(sample: SortedSides, value: float, usual: str, **traits: Any) -> Finding:
     seen, marked = _seen(sample, value)
-    return Cause(
+    return cause_finding(
         "filled-in value",
         f"{seen}: probably missing values filled in with {usual or 'a default'}.",
         "Restore the missing values, and impute both sides alike inside the pipeline.",
-        marked,
-        is_corrupt=True,
+        **{"marked": marked, "is_corrupt": True} | traits,
     )

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..._findings.finding import Finding
 from ..._schemes.batch import Batch
+from ..._schemes.split import Split
 from ..._statistics.histograms import STEP_CUTS, STEPS, Histograms
+from ..._statistics.ranks import Ranks
 from ..._statistics.zscores import deviates
-from ..contrast import OfColumn, Prepared
-from ..finding import Finding, Sides, value_of
-from ..pooled import Pooled, Ranks
+from ..contrast import OfColumn, Prepared, share_finding
+from ..pooled import Pooled
+from ..sides import as_batch, spell_value
 
 # An empty band of 75 rows in a thousand has a chance of 3e-8.
 CHANCE = 0.002
@@ -51,8 +54,12 @@ class Bands(OfColumn):
     # The 113 windows overlap.
     multiplicity, usual = 60.0, 2.5
 
-    def describe(self, sides: Sides, z: float) -> Finding:
-        column, histograms, batch = self.column, self.ranks.histogram(), sides.batch()
+    def describe(self, split: Split, z: float) -> Finding:
+        column, histograms, batch = (
+            self.column,
+            Histograms([self.ranks]),
+            as_batch(split),
+        )
         cuts = histograms.cuts[0]
         scan = _Scan(histograms)
         windows = zip(scan.windows(histograms.excess(batch)), scan.nominal, strict=True)
@@ -62,16 +69,16 @@ class Bands(OfColumn):
             STEP_CUTS[sizes[best].argmax() + np.array([0, _WIDTHS[best]])]
         ]
         low, high = self.ranks.value_at(np.array([first, max(stop, 1) - 1]))
-        spelled = dict.fromkeys(value_of(column, value) for value in (low, high))
+        spelled = dict.fromkeys(spell_value(column, value) for value in (low, high))
         where = "lies from" if len(spelled) > 1 else "is"
-        return sides.of_shares(
+        return share_finding(
+            split,
             (column.values >= low) & (column.values <= high),
             f"`{self.name}` {where} {' to '.join(spelled)}",
-            "Check for a filter or a join that dropped or repeated rows on one side.",
         )
 
 
 def contrasts(pooled: Pooled) -> Iterator[Prepared]:
     for columns, histograms in pooled.closely_binned:
-        bands = [Bands(column, pooled.amounts[column]) for column in columns]
+        bands = [Bands(column, pooled.ranks[column]) for column in columns]
         yield bands, histograms.zscores, _Scan(histograms)

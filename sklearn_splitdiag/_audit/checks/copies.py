@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..._display.words import percent
+from ..._findings.finding import Finding
+from ..._leaks.copies.exact import leaking_copies
+from ..._schemes.split import Split
 from ..._statistics.counting import RowSets
 from ..._statistics.zscores import Seen
-from ..contrast import Contrast, Prepared
-from ..finding import Finding, Sides
+from ..contrast import Contrast, Prepared, mean_finding, share_figure
 from ..pooled import Pooled
+from ..sides import tested_counts, tested_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,16 +19,27 @@ class Copies(Contrast):
     sets: RowSets
     two_sided = False
 
-    def describe(self, sides: Sides, z: float) -> Finding:
-        copied = sides.in_sets(self.sets, sides.tested(self.sets) < self.sets.sizes)
-        count = int(copied.sum())
-        share = count / len(sides.test)
-        fact = (
-            f"{count:,} test rows ({percent(share)}) are copies of training rows, "
-            "more than the table's duplicates would give by chance."
+    def may_fail(self, split: Split) -> bool:
+        # So that the audit reports no copies that the search for leaks does not.
+        return split.derived(leaking_copies) is not None
+
+    def describe(self, split: Split, z: float) -> Finding:
+        copied = tested_in(
+            split, self.sets, tested_counts(split, self.sets) < self.sets.sizes
         )
-        return Finding(
-            share, fact, "Remove the duplicates, and then split again.", copied
+        count = int(copied.sum())
+        share = count / len(split.test)
+        fact = (
+            f"{count:,} test rows ({percent(share)}) are copies of training "
+            "rows, more than the table's duplicates would give by chance."
+        )
+        return mean_finding(
+            fact,
+            share,
+            copied,
+            harm="The model has seen these rows, so the score is too high.",
+            remedy="Remove the duplicates, and then split again.",
+            figures=(share_figure(split, copied, "Copies of a training row"),),
         )
 
 

@@ -8,11 +8,12 @@ from functools import partial
 
 import numpy as np
 
+from ..._findings.finding import Finding
+from ..._schemes.split import Split
 from ..._statistics.zscores import SampleMeans, in_bytes
-from ..contrast import Prepared
-from ..finding import Finding, Sides
-from ..pooled import Pooled, Scored
-from .relation import Pair
+from ..contrast import Prepared, mean_finding
+from ..pooled import ColumnScores, Pooled
+from .relation import ColumnPair
 
 # There are hundreds of pairs, so only a strong fault can show among them.
 CHANCE = 0.002
@@ -26,27 +27,23 @@ def _clipped(scores: np.ndarray) -> np.ndarray:
     return scores.astype(np.float32).clip(-1, 1)
 
 
-class Corners(Pair):
-    def describe(self, sides: Sides, z: float) -> Finding:
-        (first, second), (test, train) = self.names(), self.correlations(sides)
+class Corners(ColumnPair):
+    def describe(self, split: Split, z: float) -> Finding:
+        (first, second), (test, train) = self.spelled(), self.correlations(split)
         fact = (
             f"{first} and {second} go together differently in test rows than in "
             f"training rows: rank correlation {test:.2f} against {train:.2f}."
         )
-        remedy = (
-            "Check for a filter or a join on both columns that treats one side "
-            "differently."
-        )
         products = _clipped(self.first.scores) * _clipped(self.second.scores)
-        return Finding(test - train, fact, remedy, products)
+        return mean_finding(fact, test - train, products, figures=(self.figure(split),))
 
 
 def contrasts(pooled: Pooled) -> Iterator[Prepared]:
-    def variety(each: Scored) -> float:
-        ranks = pooled.amounts.get(each.column)
+    def n_values(each: ColumnScores) -> float:
+        ranks = pooled.ranks.get(each.column)
         return np.inf if each.column.is_target else ranks.n_distinct if ranks else 0
 
-    scored = sorted(pooled.scored, key=variety)[-_MOST_COLUMNS:]
+    scored = sorted(pooled.scored, key=n_values)[-_MOST_COLUMNS:]
     if len(scored) < 2:
         return
     first, second = np.triu_indices(len(scored), 1)

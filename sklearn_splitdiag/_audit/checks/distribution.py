@@ -7,14 +7,16 @@ import numpy as np
 
 from ..._display.profiles import profile
 from ..._display.words import percent, spell
+from ..._findings.finding import Finding
 from ..._schemes.batch import Batch
+from ..._schemes.split import Split
 from ..._statistics.counting import RowSets
 from ..._statistics.sorting import sort_column, sort_columns, varying_names
 from ..._statistics.zscores import Distances, Unseen, unit_spread
 from ..._table.model import Column, Table
-from ..contrast import Contrast, OfColumn, Prepared
-from ..finding import RESPLIT, SAME_UNITS, Finding, Sides, value_of
+from ..contrast import SPLIT_AGAIN, Contrast, OfColumn, Prepared, mean_finding
 from ..pooled import Pooled, commonest
+from ..sides import spell_value, tested_counts, tested_in
 from .levels import MOST_LEVELS
 from .order import in_order, shows_order
 
@@ -36,21 +38,21 @@ class Distance(Contrast):
     def name(self) -> Hashable:
         return self.column_name
 
-    def describe(self, sides: Sides, z: float) -> Finding:
+    def describe(self, split: Split, z: float) -> Finding:
         column = self.table.column(self.name)
         if is_text := column.kind == "text":
             column = Column(column.name, "number", column.in_order())
-        summary = profile(column, sides.train, sides.test)
+        summary = profile(column, split.train, split.test)
         at, train, test = (summary[k][summary["gap"]] for k in ("at", "train", "test"))
         distance, below = abs(test - train), column.values + column.offset <= at
         if is_text or shows_order(column, distance):
             return in_order(self.table.column(self.name), distance, below)
+        at_most = "present and at most" if column.has_missing else "at most"
         fact = (
-            f"`{column.name}` is {'present and ' * column.has_missing}at most "
-            f"{spell(column.kind, at)} in {percent(test)} of test rows and "
-            f"{percent(train)} of training rows (KS distance {distance:.2g})."
+            f"`{column.name}` is {at_most} {spell(column.kind, at)} in {percent(test)} "
+            f"of test rows and {percent(train)} of training rows."
         )
-        return Finding(distance, fact, RESPLIT, below)
+        return mean_finding(fact, distance, below)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,22 +60,18 @@ class NewValues(OfColumn):
     sets: RowSets
     two_sided = False
 
-    def describe(self, sides: Sides, z: float) -> Finding:
+    def describe(self, split: Split, z: float) -> Finding:
         column, sets = self.column, self.sets
-        is_new = sides.tested(sets) == sets.sizes
+        is_new = tested_counts(split, sets) == sets.sizes
         new = sets.sizes * is_new
         example = column.values[sets.rows[sets.bounds[new.argmax()]]]
-        share = new.sum() / len(sides.test)
+        share = new.sum() / len(split.test)
         fact = (
             f"`{column.name}` has a repeated value that training lacks in "
-            f"{percent(share)} of test rows, such as {value_of(column, example)}."
+            f"{percent(share)} of test rows, such as {spell_value(column, example)}."
         )
-        return Finding(
-            share,
-            fact,
-            f"{SAME_UNITS} If rows come in groups, pass them.",
-            sides.in_sets(sets, is_new),
-        )
+        remedy = f"{SPLIT_AGAIN} If the split keeps groups whole, pass them."
+        return mean_finding(fact, share, tested_in(split, sets, is_new), remedy=remedy)
 
 
 def _distances(excess: np.ndarray, batch: Batch) -> np.ndarray:
@@ -91,7 +89,7 @@ def contrasts(pooled: Pooled) -> Iterator[Prepared]:
     for text in table.text:
         column = sort_column(Column(text.name, "number", text.in_order()))
         yield Distance(table, text.name), Distances, column
-    for amount, ranks in pooled.amounts.items():
+    for numeric, ranks in pooled.ranks.items():
         if 2 < ranks.n_distinct < ranks.n_present:
             bounds = ranks.bounds
             sizes = np.diff(bounds)
@@ -99,4 +97,4 @@ def contrasts(pooled: Pooled) -> Iterator[Prepared]:
             is_chosen[commonest(sizes, MOST_LEVELS, least=2)] = True
             rows = ranks.order[: ranks.n_present][np.repeat(is_chosen, sizes)]
             sets = RowSets(rows, np.append(0, sizes[is_chosen].cumsum()))
-            yield NewValues(amount, sets), Unseen, sets
+            yield NewValues(numeric, sets), Unseen, sets

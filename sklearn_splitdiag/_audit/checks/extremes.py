@@ -6,34 +6,42 @@ from functools import partial
 
 import numpy as np
 
+from ..._diagnosis.sentinels import NEXT_VALUES
+from ..._findings.finding import Finding
 from ..._schemes.batch import Batch
-from ..._statistics.histograms import STEP_CUTS
+from ..._schemes.split import Split
+from ..._statistics.histograms import STEP_CUTS, Histograms
+from ..._statistics.ranks import Ranks
 from ..._statistics.zscores import Cells, deviates
 from ..._table.model import Column
-from ..contrast import OfColumn, Prepared
-from ..finding import Finding, Sides, value_of
-from ..pooled import Pooled, Ranks
+from ..contrast import OfColumn, Prepared, share_finding
+from ..pooled import Pooled
+from ..sides import as_batch, spell_value
 
 # Six extreme rows of a thousand that are all tested have a chance of 0.00006.
 CHANCE = 0.004
 # The cuts within 7.5% of each end.
 _CUTS = np.r_[1 : STEP_CUTS[3] + 1, STEP_CUTS[-4] : STEP_CUTS[-1]]
-# Rows are isolated if the gap to the rest is wider than the next so many values span.
-# In a long natural tail it is about a sixth as wide.
-NEXT_VALUES = 10
 # Fewer rows than this cannot be rare on one side.
 _LEAST_ROWS = 3
 # More rows than this show at any cut, and need no cell of their own.
 _MOST_ROWS = 1000
 # Isolated rows are far likelier than others to be a fault.
 _ISOLATED = 10.0
-_REMEDY = "Look at those rows. Check units, caps and codes for missing on both sides."
+_REMEDY = "Look at those rows for caps, codes for missing, or a filter on one side."
+_HARM = "A column's extreme values lie on one side, so the score may misjudge them."
 
 
-def _beyond(column: Column, sides: Sides, bound: float, is_high: bool) -> Finding:
+def _beyond(column: Column, split: Split, bound: float, is_high: bool) -> Finding:
     marked = column.values >= bound if is_high else column.values <= bound
     what = f"`{column.name}` is at {'least' if is_high else 'most'}"
-    return sides.of_shares(marked, f"{what} {value_of(column, bound)}", _REMEDY)
+    return share_finding(
+        split,
+        marked,
+        f"{what} {spell_value(column, bound)}",
+        harm=_HARM,
+        remedy=_REMEDY,
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +55,8 @@ class Isolated(OfColumn):
     def weight(self) -> float:
         return _ISOLATED
 
-    def describe(self, sides: Sides, z: float) -> Finding:
-        return _beyond(self.column, sides, self.bound, self.is_high)
+    def describe(self, split: Split, z: float) -> Finding:
+        return _beyond(self.column, split, self.bound, self.is_high)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,13 +67,13 @@ class Ends(OfColumn):
     two_sided = False
     multiplicity, usual = 10.0, 1.8
 
-    def describe(self, sides: Sides, z: float) -> Finding:
-        ranks, histograms, batch = self.ranks, self.ranks.histogram(), sides.batch()
+    def describe(self, split: Split, z: float) -> Finding:
+        ranks, histograms, batch = self.ranks, Histograms([self.ranks]), as_batch(split)
         cuts = histograms.cuts[0]
         worst = _CUTS[_deviates(cuts[None], histograms.excess(batch), batch).argmax()]
         is_high = bool(worst > STEP_CUTS[3])
         position = np.clip(cuts[worst] - (not is_high), 0, ranks.n_present - 1)
-        return _beyond(self.column, sides, float(ranks.value_at(position)), is_high)
+        return _beyond(self.column, split, float(ranks.value_at(position)), is_high)
 
 
 def _deviates(cuts: np.ndarray, excess: np.ndarray, batch: Batch) -> np.ndarray:
@@ -101,7 +109,7 @@ def _isolated(column: Column, ranks: Ranks, is_high: bool) -> Iterator[Prepared]
 
 def contrasts(pooled: Pooled) -> Iterator[Prepared]:
     for columns, histograms in pooled.closely_binned:
-        ends = [Ends(column, pooled.amounts[column]) for column in columns]
+        ends = [Ends(column, pooled.ranks[column]) for column in columns]
         yield ends, histograms.zscores, partial(_worst, histograms.cuts)
     for column, ranks in pooled.closely_watched():
         for is_high in (False, True):

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..._findings.finding import Finding
+from ..._schemes.split import Split
 from ..._statistics.counting import RowSets
 from ..._statistics.zscores import Shares
 from ..._table.model import Column
-from ..contrast import OfColumn, Prepared
-from ..finding import STRATIFY, Finding, Sides, label_of
+from ..contrast import OfColumn, Prepared, share_finding
 from ..pooled import Pooled, commonest
+from ..sides import label_of
 
 # The commonest levels of a column are each compared. More cost time and power.
 MOST_LEVELS = 256
@@ -26,10 +28,27 @@ class Level(OfColumn):
     def weight(self) -> float:
         return self.prior
 
-    def describe(self, sides: Sides, z: float) -> Finding:
+    def describe(self, split: Split, z: float) -> Finding:
         column = self.column
         what = f"`{self.name}` is {label_of(column, self.level)!r}"
-        return sides.of_shares(column.values == self.level, what, STRATIFY)
+        return share_finding(
+            split, column.values == self.level, what, **changed_share(column)
+        )
+
+
+def changed_share(column: Column) -> dict[str, str]:
+    """Give the words of a finding on the share of a class or a level."""
+    harm = (
+        "The classes have other shares in the test rows, which moves most scores."
+        if column.is_target
+        else "The test rows are another mix than the training rows, and the score "
+        "holds for that mix."
+    )
+    remedy = (
+        "If the shares should be equal, look at how each side was chosen, or split "
+        "again with stratify= on this column."
+    )
+    return {"title": "A changed share", "harm": harm, "remedy": remedy}
 
 
 def rows_by_level(column: Column) -> RowSets:

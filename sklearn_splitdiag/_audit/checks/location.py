@@ -1,16 +1,19 @@
 """Higher or lower values."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..._findings.finding import Finding
+from ..._schemes.split import Split
 from ..._statistics.histograms import BinMeans
-from ..contrast import OfColumn, Prepared
-from ..finding import MOVED, Finding, Sides, value_of
-from ..pooled import Pooled, Ranks
-
-_SECONDS_PER_DAY = 86_400
+from ..._statistics.ranks import Ranks
+from ..._table.model import Column
+from ..contrast import OfColumn, Prepared, mean_finding, share_finding
+from ..pooled import Pooled, variety
+from ..sides import exact_value, finite_sides, spell_value
+from .levels import changed_share
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,29 +22,48 @@ class Location(OfColumn):
 
     @property
     def weight(self) -> float:
-        return self.ranks.variety
+        return variety(self.ranks)
 
-    def describe(self, sides: Sides, z: float) -> Finding:
+    def describe(self, split: Split, z: float) -> Finding:
         column = self.column
-        values = sides.finite(column)
+        if self.ranks.n_distinct == 2:
+            return self._of_two_values(split)
+        values = finite_sides(split, column)
         means, medians = ([f(side) for side in values] for f in (np.mean, np.median))
         words = ("later", "earlier") if column.kind == "date" else ("higher", "lower")
         mean, median = (
-            " against ".join(value_of(column, value) for value in pair)
+            " against ".join(spell_value(column, value) for value in pair)
             for pair in (means, medians)
         )
         fact = (
             f"`{column.name}` tends to be {words[z < 0]} in test rows than in training "
             f"rows: mean {mean}, median {median}."
         )
-        unit = 1 if column.kind == "number" else _SECONDS_PER_DAY
-        return Finding((means[0] - means[1]) / unit, fact, MOVED, self.ranks.scores)
+        effect = (means[0] - means[1]) / _unit(column)
+        return mean_finding(fact, effect, self.ranks.normal_scores)
+
+    def _of_two_values(self, split: Split) -> Finding:
+        column, ranks = self.column, self.ranks
+        rarer = ranks.value_at(
+            0 if 2 * ranks.bounds[1] < ranks.n_present else ranks.bounds[1]
+        )
+        what = f"`{self.name}` is {exact_value(column, float(rarer))}"
+        found = share_finding(
+            split, column.values == rarer, what, **changed_share(column)
+        )
+        test, train = map(np.mean, finite_sides(split, column))
+        return replace(found, effect=(test - train) / _unit(column))
+
+
+def _unit(column: Column) -> int:
+    """Give the unit of an effect: days, for dates and durations."""
+    return 1 if column.kind == "number" else 86_400
 
 
 def contrasts(pooled: Pooled) -> Iterator[Prepared]:
     """Compare the mean ranks, as Wilcoxon's test does."""
     for columns, histograms in pooled.binned:
-        located = [Location(column, pooled.amounts[column]) for column in columns]
+        located = [Location(column, pooled.ranks[column]) for column in columns]
         yield (
             located,
             histograms.zscores,

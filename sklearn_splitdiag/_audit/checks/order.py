@@ -5,9 +5,10 @@ Its statistic is the KS distance, so it is calibrated with the distribution chec
 
 import numpy as np
 
+from ..._findings.finding import Finding
+from ..._statistics.ranks import ranks_of
 from ..._table.model import Column
-from ..finding import Finding
-from ..pooled import distinct_share
+from ..contrast import mean_finding
 
 # A KS distance that puts most test rows on one stretch of an id or a date.
 IN_ORDER = 0.45
@@ -15,16 +16,14 @@ IN_ORDER = 0.45
 
 def shows_order(column: Column, distance: float) -> bool:
     """Whether a column is an id or a date, with the test rows mostly in one stretch."""
-    return distance >= IN_ORDER and (
-        column.kind == "date" or (column.is_integer and distinct_share(column) >= 0.9)
+    if distance < IN_ORDER:
+        return False
+    return column.kind == "date" or (
+        column.is_integer and ranks_of(column).n_distinct >= 0.9 * len(column.values)
     )
 
 
 def in_order(column: Column, distance: float, below: np.ndarray) -> Finding:
-    fact = (
-        f"`{column.name}` shows that the split follows the order of the rows: its "
-        f"values tell test rows from training rows (KS distance {distance:.2g})."
-    )
     remedy = (
         f"If the test rows are meant to be the latest, pass time={column.name!r} to "
         "judge the split as a forward one. If not, shuffle before splitting."
@@ -32,4 +31,13 @@ def in_order(column: Column, distance: float, below: np.ndarray) -> Finding:
         else "Shuffle before splitting or, if the test rows are meant to be the "
         "latest, pass their dates as time=."
     )
-    return Finding(distance, fact, remedy, below, check="order")
+    return mean_finding(
+        f"The split follows the order of `{column.name}`: most test rows lie in one "
+        "stretch of its values.",
+        distance,
+        below,
+        kind="order",
+        title="A split in order",
+        harm="The score holds for one stretch of the table, not for a random new row.",
+        remedy=remedy,
+    )

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..._findings.finding import Finding
+from ..._schemes.split import Split
+from ..._statistics.ranks import Ranks
 from ..._statistics.zscores import Means, in_bytes
-from ..contrast import Contrast, Prepared
-from ..finding import RESPLIT, Finding, Sides
-from ..pooled import Pooled, Ranks
+from ..contrast import Contrast, Prepared, mean_finding, share_figure
+from ..pooled import Pooled
+from ..sides import difference, spell_shares
 
 # It names no column, so the checks that do come first.
 CHANCE = 0.003
@@ -18,20 +21,15 @@ CHANCE = 0.003
 class Outliers(Contrast):
     is_outlying: np.ndarray
 
-    def describe(self, sides: Sides, z: float) -> Finding:
-        effect, words = (
-            sides.difference(self.is_outlying),
-            sides.shares(self.is_outlying),
-        )
-        fact = (
+    def describe(self, split: Split, z: float) -> Finding:
+        marked = self.is_outlying
+        return mean_finding(
             f"The test side has too {'few' if z < 0 else 'many'} outlying rows: the "
-            f"most outlying fifth of the table holds {words}."
-        )
-        return Finding(
-            effect,
-            fact,
-            RESPLIT if z < 0 else f"See influential_rows. {RESPLIT}",
-            self.is_outlying,
+            f"most outlying fifth of the table holds {spell_shares(split, marked)}.",
+            difference(split, marked),
+            marked,
+            harm=f"The score may look too {'good' if z < 0 else 'bad'}.",
+            figures=(share_figure(split, marked, "Outlying rows"),),
         )
 
 

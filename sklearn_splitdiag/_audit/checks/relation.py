@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..._findings.figures import Figure, chart, series
+from ..._findings.finding import Finding
+from ..._schemes.split import Split
 from ..._statistics.zscores import Means, in_bytes
-from ..contrast import Contrast, Prepared
-from ..finding import RESPLIT, ROWS_PER_DEVIATION, SAME_UNITS, Finding, Sides, label_of
-from ..pooled import Pooled, Scored
+from ..contrast import Contrast, Prepared, mean_finding
+from ..pooled import ColumnScores, Pooled
+from ..sides import ROWS_PER_DEVIATION, label_of
 
 # A relation that is broken in many rows leaves strong evidence.
 CHANCE = 0.01
@@ -18,14 +21,15 @@ _PAIR_CELLS = 2**24
 _RELATED = 0.1
 # Only so close a partner shows a column's shift better than the column alone does.
 _CLOSE = 0.8
+_DRAWN_ROWS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Pair(Contrast):
+class ColumnPair(Contrast):
     """Two scores, of which the first is blamed. `sign` is that of their correlation."""
 
-    first: Scored
-    second: Scored
+    first: ColumnScores
+    second: ColumnScores
     sign: float = 1.0
     # What to call the second, if it is no column.
     second_name: str = ""
@@ -34,60 +38,70 @@ class Pair(Contrast):
     def name(self) -> Hashable:
         return self.first.column.name
 
+    @property
+    def names(self) -> list[Hashable]:
+        return [self.name] if self.second_name else [self.name, self.second.column.name]
+
     def gaps(self) -> np.ndarray:
         first, second = (s.scores.astype(np.float32) for s in (self.first, self.second))
         return first - self.sign * second
 
-    def correlations(self, sides: Sides) -> tuple[float, float]:
+    def correlations(self, split: Split) -> tuple[float, float]:
         """Correlate the two scores on the test rows, then on the training rows."""
         a, b = self.first.scores, self.second.scores
-        test, train = sides.test, sides.train
+        test, train = split.test, split.train
         return correlation(a[test], b[test]), correlation(a[train], b[train])
 
-    def names(self) -> tuple[str, str]:
+    def spelled(self) -> tuple[str, str]:
         return _named(self.first), self.second_name or _named(self.second)
 
+    def figure(self, split: Split) -> Figure:
+        first, second = (name.replace("`", "") for name in self.spelled())
+        layers = []
+        for side, role, rows in (
+            ("training rows", "train", split.train),
+            ("test rows", "test", split.test),
+        ):
+            rows = rows[:: 1 + len(rows) // _DRAWN_ROWS]
+            x, y = self.second.scores[rows], self.first.scores[rows]
+            layers.append(series(side, x, y, role=role))  # type: ignore[arg-type]
+        title = f"{first} against {second}, by rank"
+        return chart(title, layers, x_label=second, y_label=first)
 
-class Agreement(Pair):
+
+class Closeness(ColumnPair):
     def prepared(self) -> Prepared:
         return self, Means, in_bytes(np.abs(self.gaps()))
 
-    def describe(self, sides: Sides, z: float) -> Finding:
-        first, second = self.names()
-        test, train = self.correlations(sides)
+    def describe(self, split: Split, z: float) -> Finding:
+        first, second = self.spelled()
+        test, train = self.correlations(split)
         fact = (
             f"{first} keeps {'more' if z < 0 else 'less'} closely to {second} in test "
             f"rows than in training rows: rank correlation {test:.2f} against "
             f"{train:.2f}."
         )
-        aligned = "Check that no join, sort or shuffle has misaligned the rows."
         # Shuffling a share of the rows takes that share off a correlation.
         size = min(abs(test - train) / max(abs(train), 0.5), 1)
-        return Finding(
-            test - train,
-            fact,
-            RESPLIT if z < 0 else aligned,
-            np.abs(self.gaps()),
-            size=size,
-        )
+        gaps, figures = np.abs(self.gaps()), (self.figure(split),)
+        return mean_finding(fact, test - train, gaps, size=size, figures=figures)
 
 
-class Offset(Pair):
+class Offset(ColumnPair):
     def prepared(self) -> Prepared:
         return self, Means, in_bytes(self.gaps())
 
-    def describe(self, sides: Sides, z: float) -> Finding:
-        (first, second), gaps = self.names(), self.gaps().astype(float)
-        shift = gaps[sides.test].mean() - gaps[sides.train].mean()
-        is_amount = self.first.level is None
-        words = ("higher", "lower") if is_amount else ("commoner", "rarer")
+    def describe(self, split: Split, z: float) -> Finding:
+        (first, second), gaps = self.spelled(), self.gaps().astype(float)
+        shift = gaps[split.test].mean() - gaps[split.train].mean()
+        is_numeric = self.first.level is None
+        words = ("higher", "lower") if is_numeric else ("commoner", "rarer")
         fact = (
             f"{first} is {words[int(shift < 0)]} in test rows than {second} suggests, "
             f"by {abs(shift):.2g} standard deviations, going by ranks."
         )
-        return Finding(
-            shift, fact, SAME_UNITS, gaps, size=ROWS_PER_DEVIATION * abs(shift)
-        )
+        size, figures = ROWS_PER_DEVIATION * abs(shift), (self.figure(split),)
+        return mean_finding(fact, shift, gaps, size=size, figures=figures)
 
 
 def correlation(a: np.ndarray, b: np.ndarray) -> float:
@@ -96,7 +110,7 @@ def correlation(a: np.ndarray, b: np.ndarray) -> float:
     return float(np.mean((a - a.mean()) * b) / spread) if spread > 1e-9 else 0.0
 
 
-def _named(scored: Scored) -> str:
+def _named(scored: ColumnScores) -> str:
     name = f"`{scored.column.name}`"
     if scored.level is None:
         return name
@@ -120,6 +134,6 @@ def contrasts(pooled: Pooled) -> Iterator[Prepared]:
     chosen = chosen[strength[first[chosen], second[chosen]] >= _RELATED]
     for a, b in zip(first[chosen], second[chosen], strict=True):
         sign = -1.0 if correlations[a, b] < 0 else 1.0
-        yield Agreement(scored[a], scored[b], sign).prepared()
+        yield Closeness(scored[a], scored[b], sign).prepared()
         if strength[a, b] >= _CLOSE and scored[a].level is scored[b].level is None:
             yield Offset(scored[a], scored[b], sign).prepared()

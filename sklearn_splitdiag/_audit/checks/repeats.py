@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..._display.words import percent
+from ..._findings.finding import Finding
+from ..._schemes.split import Split
 from ..._statistics.counting import RowSets
 from ..._statistics.zscores import Unseen
-from ..contrast import Contrast, Prepared
-from ..finding import Finding, Sides
+from ..contrast import Contrast, Prepared, mean_finding, share_figure
 from ..pooled import Pooled
+from ..sides import tested_counts, tested_in
 
 # Five pairs of equal rows that are all tested have a chance of 1e-7.
 CHANCE = 0.001
@@ -19,10 +21,12 @@ class Repeats(Contrast):
     sets: RowSets
     two_sided = False
 
-    def describe(self, sides: Sides, z: float) -> Finding:
-        repeated = sides.in_sets(self.sets, sides.tested(self.sets) == self.sets.sizes)
+    def describe(self, split: Split, z: float) -> Finding:
+        repeated = tested_in(
+            split, self.sets, tested_counts(split, self.sets) == self.sets.sizes
+        )
         count = int(repeated.sum())
-        share = count / len(sides.test)
+        share = count / len(split.test)
         fact = (
             f"{count:,} test rows ({percent(share)}) equal another test row and no "
             "training row, more than the table's duplicates would give by chance."
@@ -31,7 +35,16 @@ class Repeats(Contrast):
             "Look for a join or a resampling that repeated them. If the split keeps "
             "equal rows together on purpose, pass its groups."
         )
-        return Finding(share, fact, remedy, repeated)
+        return mean_finding(
+            fact,
+            share,
+            repeated,
+            title="Repeated test rows",
+            harm="Some test rows count several times, so the score is less certain "
+            "than it looks.",
+            remedy=remedy,
+            figures=(share_figure(split, repeated, "Repeats of a test row"),),
+        )
 
 
 def contrasts(pooled: Pooled) -> Iterator[Prepared]:

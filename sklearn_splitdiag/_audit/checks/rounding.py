@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..._findings.finding import Finding
+from ..._schemes.split import Split
 from ..._statistics.zscores import Cells
 from ..._table.model import Column
-from ..contrast import OfColumn, Prepared
-from ..finding import SAME_UNITS, Finding, Sides, amount_of
+from ..contrast import PREPARED_APART, OfColumn, Prepared, share_finding
 from ..pooled import Pooled, commonest
+from ..sides import spell_difference
 
 # Rounding touches many rows or none.
 CHANCE = 0.001
@@ -51,12 +53,12 @@ def is_multiple(
 class Multiples(OfColumn):
     step: float
 
-    def describe(self, sides: Sides, z: float) -> Finding:
+    def describe(self, split: Split, z: float) -> Finding:
         column = self.column
-        what = f"`{self.name}` is a multiple of {amount_of(column, self.step)}"
-        return sides.of_shares(
-            is_multiple(column, column.values, self.step), what, SAME_UNITS
-        )
+        what = f"`{self.name}` is a multiple of {spell_difference(column, self.step)}"
+        is_round = is_multiple(column, column.values, self.step)
+        remedy = "Check that both sides are rounded in the same way."
+        return share_finding(split, is_round, what, harm=PREPARED_APART, remedy=remedy)
 
 
 def contrasts(pooled: Pooled) -> Iterator[Prepared]:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..._findings.finding import Finding
+from ..._schemes.split import Split
 from ..._statistics.zscores import Cells
-from ..contrast import OfColumn, Prepared
-from ..finding import Finding, Sides, exact_value
+from ..contrast import OfColumn, Prepared, share_finding
 from ..pooled import Pooled, commonest
+from ..sides import exact_value
 
 # Ten equal values of a thousand that are all tested have a chance of 1e-7.
 CHANCE = 0.002
@@ -24,14 +26,15 @@ _PROMINENT = 2.0
 class Spike(OfColumn):
     value: float
 
-    def describe(self, sides: Sides, z: float) -> Finding:
+    def describe(self, split: Split, z: float) -> Finding:
         what = f"`{self.name}` is {exact_value(self.column, self.value)}"
         remedy = "Check that both sides fill in and cap this column in the same way."
-        return sides.of_shares(self.column.values == self.value, what, remedy)
+        marked = self.column.values == self.value
+        return share_finding(split, marked, what, remedy=remedy)
 
 
 def contrasts(pooled: Pooled) -> Iterator[Prepared]:
-    for column, ranks in pooled.amounts.items():
+    for column, ranks in pooled.ranks.items():
         if not 2 < ranks.n_distinct < ranks.n_present:
             continue
         bounds = ranks.bounds

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
+from ..._findings.finding import Finding
+from ..._schemes.split import Split
 from ..._statistics.histograms import BinMeans
-from ..contrast import OfColumn, Prepared
-from ..finding import MOVED, Finding, Sides, amount_of, value_of
-from ..pooled import Pooled, Ranks
+from ..._statistics.ranks import Ranks
+from ..contrast import OfColumn, Prepared, mean_finding
+from ..pooled import Pooled, variety
+from ..sides import finite_sides, spell_difference, spell_shares, spell_value
 
 # A tail's rows count in full up to the first share from an end, and not past the
 # second. One such ramp sees cuts of most depths, for the power that one contrast costs.
@@ -24,23 +27,29 @@ class Spread(OfColumn):
 
     @property
     def weight(self) -> float:
-        return min(self.ranks.n_distinct / _MANY_VALUES, 1) * self.ranks.variety
+        return min(self.ranks.n_distinct / _MANY_VALUES, 1) * variety(self.ranks)
 
-    def _found(self, sides: Sides, z: float, fact: str, scores: np.ndarray) -> Finding:
-        test, train = (side.std() for side in sides.finite(self.column))
-        fact += f" The test score may look too {'good' if z < 0 else 'bad'}."
-        return Finding(test / train if train else np.inf, fact, MOVED, scores)
+    def _found(self, split: Split, z: float, fact: str, scores: np.ndarray) -> Finding:
+        test, train = (side.std() for side in finite_sides(split, self.column))
+        harm = (
+            f"The test rows seem to come from a {'narrower' if z < 0 else 'wider'} "
+            f"population, so the score may look too {'good' if z < 0 else 'bad'}."
+        )
+        return mean_finding(fact, test / train if train else np.inf, scores, harm=harm)
 
-    def describe(self, sides: Sides, z: float) -> Finding:
-        test, train = (side.std() for side in sides.finite(self.column))
+    def describe(self, split: Split, z: float) -> Finding:
+        test, train = (side.std() for side in finite_sides(split, self.column))
         # The contrast goes by ranks in the table, which a side's own spread can belie.
         link = ":" if (z < 0) == (test < train) else ", despite a"
         fact = (
             f"`{self.name}` lies at the table's extremes {'less' if z < 0 else 'more'} "
             f"often in test rows than in training rows{link} standard deviation of "
-            f"{amount_of(self.column, test)} against {amount_of(self.column, train)}."
+            f"{spell_difference(self.column, test)} against "
+            f"{spell_difference(self.column, train)}."
         )
-        return self._found(sides, z, fact, self.ranks.scores.astype(np.float32) ** 2)
+        return self._found(
+            split, z, fact, self.ranks.normal_scores.astype(np.float32) ** 2
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,22 +59,22 @@ class Tails(Spread):
     first: int
     last: int
 
-    def describe(self, sides: Sides, z: float) -> Finding:
+    def describe(self, split: Split, z: float) -> Finding:
         column = self.column
         low, high = self.ranks.value_at(np.array([self.first, self.last]))
         outer = (column.values < low) | (column.values > high)
         fact = (
             f"`{self.name}` is {'narrower' if z < 0 else 'wider'} in test rows: it "
-            f"lies outside {value_of(column, low)} to {value_of(column, high)} in "
-            f"{sides.shares(outer)}."
+            f"lies outside {spell_value(column, low)} to {spell_value(column, high)} "
+            f"in {spell_shares(split, outer)}."
         )
-        return self._found(sides, z, fact, outer)
+        return self._found(split, z, fact, outer)
 
 
 def contrasts(pooled: Pooled) -> Iterator[Prepared]:
     """Compare the squared normal scores, as Klotz's test does, and the tails."""
     for columns, histograms in pooled.binned:
-        ranks = [pooled.amounts[column] for column in columns]
+        ranks = [pooled.ranks[column] for column in columns]
         # With two values, spread is location.
         counts = np.array([[each.n_distinct > 2] for each in ranks])
         percentiles = histograms.percentiles()

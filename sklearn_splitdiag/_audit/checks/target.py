@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.linalg import solve
 
+from ..._pilots.ridge import ridge_slopes
+from ..._statistics.ranks import Ranks
 from ..._table.coding import code_columns
 from ..._table.model import Column
 from ..contrast import Prepared
-from ..pooled import Pooled, Ranks, Scored
-from .relation import Agreement, Offset
+from ..pooled import ColumnScores, Pooled
+from .relation import Closeness, Offset
 
 # As for other relations.
 CHANCE = 0.01
@@ -20,15 +21,14 @@ _PREDICTION = "its linear prediction from the features"
 
 
 def predictions(
-    features: Sequence[Column], targets: Sequence[Scored]
-) -> Iterator[Scored]:
+    features: Sequence[Column], targets: Sequence[ColumnScores]
+) -> Iterator[ColumnScores]:
     """Score each target's prediction by ridge regression on the pooled rows."""
     X = code_columns(features, len(targets[0].scores)).matrix
     y = np.column_stack([target.scores for target in targets]).astype(float)
-    ridge = (1 + X.shape[1]) * np.eye(X.shape[1])
-    slopes = solve(X.T @ X + ridge, X.T @ y, assume_a="pos")
+    slopes = ridge_slopes(X.T @ X, X.T @ y, 1 + X.shape[1])
     for target, predicted in zip(targets, (X @ slopes).T, strict=True):
-        yield Scored(target.column, Ranks(predicted.round(9)).scores)
+        yield ColumnScores(target.column, Ranks(predicted.round(9)).normal_scores)
 
 
 def contrasts(pooled: Pooled) -> Iterator[Prepared]:
@@ -38,5 +38,5 @@ def contrasts(pooled: Pooled) -> Iterator[Prepared]:
     if targets and table.features:
         fits = predictions(table.features, targets)
         for target, fit in zip(targets, fits, strict=True):
-            for kind in (Agreement, Offset):
+            for kind in (Closeness, Offset):
                 yield kind(target, fit, second_name=_PREDICTION).prepared()

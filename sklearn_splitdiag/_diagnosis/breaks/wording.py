@@ -1,23 +1,30 @@
 """Say what broke in a series: how much, from when, and what to do."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.stats import ks_2samp, rankdata
+from scipy.stats import ks_2samp
 
-from .._display.words import percent, spell
-from .._schemes.forward import spell_time
-from .._schemes.layout import Pair
-from .._table.model import Column, Table
-from .measures import Series
-from .placebo import Cuts, Jump
+from ..._display.words import counted, percent, spell
+from ..._findings.figures import Figure, chart, series
+from ..._findings.finding import Finding
+from ..._schemes.earlier_cuts import EarlierCuts
+from ..._schemes.forward import spell_time
+from ..._schemes.split import Split
+from ..._statistics.ranks import Ranks
+from ..._table.model import Column
+from .jumps import Jump
+from .measures import TimeSeries
 
+_HARM = "A sudden change in the data may have moved the score."
 _IF_REAL = "If the change is real, expect a model of the earlier rows to suffer."
-_SOURCE = f"Check what changed in how it is collected or joined. {_IF_REAL}"
+_SOURCE = f"Check what changed in how it is collected. {_IF_REAL}"
 _FILLED = f"Check for a default value, a filled gap or a stuck source. {_IF_REAL}"
-_UNITS = f"Check its units and its preprocessing. {_IF_REAL}"
+_PREPARED = f"Check what changed in how it is measured or prepared. {_IF_REAL}"
+# The shares and means in a figure are taken over this many stretches of time.
+_DRAWN_STRETCHES = 100
 _CHECKS = {
     "missing": "missing",
     "level": "location",
@@ -30,26 +37,6 @@ _LEAST_DRIFT, _TOLD_DRIFTS = 0.1, 3
 _NEARLY = 0.85
 
 
-@dataclass(frozen=True)
-class Break:
-    """A finding. `size` is roughly the share of test rows that would have to change.
-
-    It is infinite for what no tolerance excuses.
-    """
-
-    check: str
-    column: Hashable
-    effect: float
-    size: float
-    pvalue: float
-    fact: str
-    remedy: str
-
-    @property
-    def message(self) -> str:
-        return f"{self.fact} {self.remedy}".strip()
-
-
 def check_of(measure: str, column: Column) -> str:
     """Name the audit's check that a measure is filed under."""
     if measure == "large":
@@ -58,62 +45,90 @@ def check_of(measure: str, column: Column) -> str:
     return "levels" if measure == "value" and column.has_levels else _CHECKS[measure]
 
 
-def describe(series: Series, measure: str, jump: Jump, time: Column) -> Break:
-    """Compare the windows of a jump, in the column's own terms. It has no p-value."""
-    cuts, column = series.cuts, series.column
+def describe_break(ordered: TimeSeries, measure: str, jump: Jump) -> Finding:
+    """Compare the windows of a jump, in the column's own terms.
+
+    The size is about the share of test rows that would have to change. It is infinite
+    for what no tolerance excuses.
+    """
+    cuts, column, time = ordered.cuts, ordered.column, ordered.cuts.time
     check = check_of(measure, column)
     if check in ("location", "spread"):
-        values = _amounts(series, measure)
-        jump = _at_onset(jump, cuts, rankdata(values, nan_policy="omit"))
-        effect, size, after, before = _compare_amounts(column, measure, values, jump)
-        remedy = _UNITS
+        values = _measured(ordered, measure)
+        jump = _at_onset(jump, cuts, Ranks(values).average())
+        effect, size, after, before = _compare_means(column, measure, values, jump)
+        remedy, figure = _PREPARED, over_time(cuts, ordered.values, str(column.name))
     else:
-        marked, what, remedy = _marked(series, measure, jump)
+        marked, what, remedy = _marked(ordered, measure, jump)
         jump = _at_onset(jump, cuts, marked)
         shares = marked[jump.after].mean(), marked[jump.before].mean()
         effect = float(shares[0] - shares[1])
         size = np.inf if measure == "extreme" else abs(effect)
         after, before = f"{what} in {percent(shares[0])} of", f"{percent(shares[1])} of"
+        figure = over_time(cuts, marked, "Share of such rows")
     moment = spell_time(time, cuts.times[jump.after.start])
     if time.kind == "number":
         moment = f"{time.name} {moment}"
-    place = f"At the cut ({moment})"
+    place = f"Where the test rows begin ({moment})"
     if jump.after.start > cuts.first_test:
         place = f"Inside the test period, near {moment}"
-    fact = (
-        f"{place}, `{column.name}` {after} the next {_rows(jump.after)}, against "
-        f"{before} the {_rows(jump.before)} before. That stands out among earlier cuts."
+    return Finding(
+        kind=check,
+        title="A sudden change",
+        columns=(column.name,),
+        harm=_HARM,
+        fact=f"{place}, `{column.name}` {after} the next {_rows(jump.after)}, against "
+        f"{before} the {_rows(jump.before)} before. No earlier change comes close.",
+        remedy=remedy,
+        effect=effect,
+        size=size * (len(cuts.times) - jump.after.start) / cuts.n_test,
+        figures=(figure | {"title": f"{column.name} over time"},),
     )
-    reach = (len(cuts.times) - jump.after.start) / cuts.n_test
-    return Break(check, column.name, effect, size * reach, np.nan, fact, remedy)
+
+
+def over_time(cuts: EarlierCuts, values: np.ndarray, label: str) -> Figure:
+    """Draw the mean of values in time order, in each short stretch of either side."""
+    rows = pd.DataFrame({"time": cuts.times + cuts.time.offset, "value": values})
+    step = max(len(rows) // _DRAWN_STRETCHES, 1)
+    layers = []
+    for name, role, side in (
+        ("training rows", "train", rows[: cuts.first_test]),
+        ("test rows", "test", rows[cuts.first_test :]),
+    ):
+        means = side.groupby(np.arange(len(side)) // step).mean()
+        layers.append(series(name, means["time"], means["value"], role=role))  # type: ignore[arg-type]
+    kind = "date" if cuts.time.kind == "date" else "number"
+    return chart("", layers, x_label=str(cuts.time.name), y_label=label, x_kind=kind)
 
 
 def describe_drift(
-    table: Table, distances: pd.Series, sides: Pair, explained: set[Hashable]
+    split: Split, distances: pd.Series, explained: set[Hashable]
 ) -> list[str]:
     """Name the columns that differ most between the sides, though none has broken."""
+    sides = split.train, split.test
     # Kolmogorov's tail at 5%, summed over the columns.
     scale = sum(1 / len(rows) for rows in sides)
     chance = np.sqrt(scale * np.log(40 * max(len(distances), 1)) / 2)
     far = distances[distances > max(chance, _LEAST_DRIFT)].sort_values(ascending=False)
-    names = [name for name in far.index if name not in explained]
+    if not (names := [name for name in far.index if name not in explained]):
+        return []
     told = []
     for name in names[:_TOLD_DRIFTS]:
-        column, words = table.column(name), f"KS distance {far.at[name]:.2g}"
+        column, medians = split.dataset.table.column(name), ""
         present = [column.values[r][np.isfinite(column.values[r])] for r in sides]
         if not column.has_levels and all(map(len, present)):
             train, test = (_written(column, np.median(side)) for side in present)
-            words += f"; the median goes from {train} to {test}" * (train != test)
-        told.append(f"{name!r} ({words})")
-    more = f" and {len(names) - len(told):,} more" * (len(names) > len(told))
-    note = (
-        f"Drift from training to test, with no break found: {', '.join(told)}{more}. "
-        "That is ordinary in a series, and the test score includes its cost."
-    )
-    return [note] if told else []
+            medians = f" (median from {train} to {test})" if train != test else ""
+        told.append(f"`{name}`{medians}")
+    if len(names) > len(told):
+        told.append(f"and {len(names) - len(told):,} more")
+    return [
+        "The score includes the cost of gradual drift, which is ordinary in a series: "
+        f"{', '.join(told)}. Expect to refit the model as time passes."
+    ]
 
 
-def _at_onset(jump: Jump, cuts: Cuts, scores: np.ndarray) -> Jump:
+def _at_onset(jump: Jump, cuts: EarlierCuts, scores: np.ndarray) -> Jump:
     """Move a jump to where it starts. A window at the end may begin well before."""
     start, stop = jump.after.start, jump.after.stop
     if stop < len(scores):
@@ -131,7 +146,7 @@ def _at_onset(jump: Jump, cuts: Cuts, scores: np.ndarray) -> Jump:
 
 def _rows(window: slice) -> str:
     count = window.stop - window.start
-    return f"{count:,} rows" if count > 1 else "row"
+    return counted(count, "row") if count > 1 else "row"
 
 
 def _written(column: Column, value: float) -> str:
@@ -141,43 +156,46 @@ def _written(column: Column, value: float) -> str:
     return repr(label.item() if isinstance(label, np.generic) else label)
 
 
-def _marked(series: Series, measure: str, jump: Jump) -> tuple[np.ndarray, str, str]:
+def _marked(
+    ordered: TimeSeries, measure: str, jump: Jump
+) -> tuple[np.ndarray, str, str]:
     """Give the rows whose share jumped, what they are, and the remedy."""
     if measure == "missing":
-        return ~series.present, "is missing", _SOURCE
+        return ~ordered.present, "is missing", _SOURCE
     if measure == "repeats":
-        return series.repeats, "repeats a value of the time step before", _FILLED
+        return ordered.repeats, "repeats a value of the time step before", _FILLED
     if measure == "extreme":
-        marked = series.beyond(measure)
-        last = series.values[np.flatnonzero(marked[: jump.after.stop])[-1]]
-        far = _written(series.column, last)
+        marked = ordered.beyond(measure)
+        last = ordered.values[np.flatnonzero(marked[: jump.after.stop])[-1]]
+        far = _written(ordered.column, last)
         what = f"is as far out as {far}, over ten times any earlier value,"
-        return marked, what, "Check it for sentinels, and for other units."
+        return marked, what, "Check it for codes for missing, and for other units."
     value = 0.0
     if measure == "value":
-        width = series.common.max() + 1
+        width = ordered.common.max() + 1
         after, before = (
-            np.bincount(series.common[rows], minlength=width) / (rows.stop - rows.start)
+            np.bincount(ordered.common[rows], minlength=width)
+            / (rows.stop - rows.start)
             for rows in (jump.after, jump.before)
         )
         # Of a rise and a fall of one size, the rise says more.
         code = 1 + np.abs(after - before + 1e-9)[1:].argmax()
-        value = series.values[(series.common == code).argmax()]
-    remedy = _SOURCE if series.column.has_levels else _FILLED
-    return series.values == value, f"is {_written(series.column, value)}", remedy
+        value = ordered.values[(ordered.common == code).argmax()]
+    remedy = _SOURCE if ordered.column.has_levels else _FILLED
+    return ordered.values == value, f"is {_written(ordered.column, value)}", remedy
 
 
 @np.errstate(all="ignore")
-def _amounts(series: Series, measure: str) -> np.ndarray:
+def _measured(ordered: TimeSeries, measure: str) -> np.ndarray:
     """Give what jumped: the values, their steps, or their distances from zero."""
-    values = series.values
+    values = ordered.values
     if measure == "steps":
-        return np.abs(values - series.cuts.previous_mean(values))
-    return values if check_of(measure, series.column) == "location" else np.abs(values)
+        return np.abs(values - ordered.cuts.previous_mean(values))
+    return values if check_of(measure, ordered.column) == "location" else np.abs(values)
 
 
 @np.errstate(all="ignore")
-def _compare_amounts(
+def _compare_means(
     column: Column, measure: str, values: np.ndarray, jump: Jump
 ) -> tuple[float, float, str, str]:
     """Give the effect, the size, and words for after and before."""

@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from .._table.model import MAX_INTEGER_CLASSES, Column
+from ..._schemes.earlier_cuts import EarlierCuts
+from ..._table.model import MAX_INTEGER_CLASSES, Column
 from .clocks import follows_clock
-from .placebo import Cuts, Jump
+from .jumps import Jump, mean_jumps, share_jumps
 
 # The values whose shares are followed: more would cost time, and add only rare ones.
 _COMMON_VALUES, _FEWEST_REPEATS = 12, 4
@@ -23,12 +24,15 @@ _MOST_SKIPPED = 2.0
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class TimeSeries:
     """One column in time order."""
 
     column: Column
-    values: np.ndarray
-    cuts: Cuts
+    cuts: EarlierCuts
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return self.column.values[self.cuts.rows]
 
     @cached_property
     def present(self) -> np.ndarray:
@@ -119,14 +123,16 @@ class Series:
         cuts = self.cuts
         if self.column.has_missing:
             rows = np.ones(len(self.values))
-            yield from (("missing", j) for j in cuts.share_jumps(~self.present, rows))
+            yield from (("missing", j) for j in share_jumps(cuts, ~self.present, rows))
         if self.lacks_history or self.follows_clock:
             return
         for measure, codes in self._shares():
             if codes.any():
-                yield from ((measure, j) for j in cuts.share_jumps(codes, self.weights))
+                yield from (
+                    (measure, j) for j in share_jumps(cuts, codes, self.weights)
+                )
         for measure, values, least_variance in self._means():
-            jumps = cuts.mean_jumps(values, self.weights, least_variance)
+            jumps = mean_jumps(cuts, values, self.weights, least_variance)
             yield from ((measure, jump) for jump in jumps)
 
     def _shares(self) -> Iterator[tuple[str, np.ndarray]]:

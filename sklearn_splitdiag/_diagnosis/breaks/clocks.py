@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .placebo import Cuts
+from ..._schemes.earlier_cuts import EarlierCuts
 
 # Leaves room for rounding, but for no series with noise of its own.
 _SAME_AS_TIME = 0.9999
@@ -13,7 +13,9 @@ _BY_ONE, _LONGEST_SKIP = 0.6, 12
 
 
 @np.errstate(all="ignore")
-def follows_clock(values: np.ndarray, cuts: Cuts, varies_within_dates: bool) -> bool:
+def follows_clock(
+    values: np.ndarray, cuts: EarlierCuts, varies_within_dates: bool
+) -> bool:
     """Whether a column, in time order, is a function of the clock or the calendar."""
     rows = np.flatnonzero(~np.isnan(values))
     values, times = values[rows], cuts.times[rows]

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .placebo import Cuts, Jump
+from ..._schemes.earlier_cuts import EarlierCuts
+from .jumps import Jump
 
 # Each measure's family, and the z that it may reach even in a history without jumps.
 _MEASURES = {
@@ -20,9 +21,9 @@ _MEASURES = {
     "zero": ("zero", 1.6),
     "value": ("value", 2.7),
     "repeats": ("repeats", 2.0),
-    "level": ("amounts", 2.0),
-    "size": ("amounts", 2.0),
-    "steps": ("amounts", 2.0),
+    "level": ("means", 2.0),
+    "size": ("means", 2.0),
+    "steps": ("means", 2.0),
 }
 # Causes come before their symptoms: a stuck value also moves the level.
 CAUSES_FIRST = list(_MEASURES)
@@ -35,7 +36,7 @@ _WANDERING = 1.15
 
 
 def jump_ratios(measures: Sequence[str], jumps: Sequence[Jump]) -> np.ndarray:
-    """Divide each jump by its yardstick from the placebo cuts."""
+    """Divide each jump by its usual size at the placebo cuts."""
     if not jumps:
         return np.empty(0)
     families = np.array([_MEASURES[measure][0] for measure in measures])
@@ -44,7 +45,7 @@ def jump_ratios(measures: Sequence[str], jumps: Sequence[Jump]) -> np.ndarray:
     count = placebo.shape[1]
     # The largest of a very few stretches is often far below the next one's.
     caution = 1 + 4 / count**2
-    yardsticks = np.hypot(least, caution * placebo.max(axis=1))
+    scales = np.hypot(least, caution * placebo.max(axis=1))
     # Each stretch is judged as the test period is, by stretches that share no window
     # with it. Many columns, or erratic ones, break records often and are forgiven more.
     apart = np.abs(np.arange(count)[:, None] - np.arange(count)) > min(3, count // 8)
@@ -52,12 +53,12 @@ def jump_ratios(measures: Sequence[str], jumps: Sequence[Jump]) -> np.ndarray:
     ratios = placebo / np.hypot(least[:, None], caution * others)
     for family in set(families):
         worst = ratios[families == family].max(axis=0)
-        yardsticks[families == family] *= max(1, np.quantile(worst, _ORDINARY))
-    yardsticks[families == "amounts"] *= _WANDERING
-    return np.array([jump.z for jump in jumps]) / yardsticks
+        scales[families == family] *= max(1, np.quantile(worst, _ORDINARY))
+    scales[families == "means"] *= _WANDERING
+    return np.array([jump.z for jump in jumps]) / scales
 
 
-def ordinary_ratios(cuts: Cuts, count: int) -> np.ndarray:
+def ordinary_ratios(cuts: EarlierCuts, count: int) -> np.ndarray:
     """Give evenly spaced quantiles of the largest ratio in an unbroken test period."""
     length = max(cuts.n_test, cuts.short) / cuts.n_train
     # Further ahead, a series also meets seasons that a short history has not shown.

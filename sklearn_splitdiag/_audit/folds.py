@@ -1,0 +1,193 @@
+"""The checks of a cross-validation: all its folds, one null, and one verdict."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .._diagnosis.breaks.search import out_of_order
+from .._diagnosis.sentinels import new_sentinels
+from .._display.words import percent
+from .._findings.finding import Finding
+from .._permutation.settings import Settings
+from .._schemes.forward import row_order
+from .._schemes.given import MixedScheme, scheme_of_units, shared_group_rows
+from .._schemes.split import Split
+from .._table.model import Column
+from .causes.levels import held_out_groups
+from .holdout import check_holdout, spell_scheme
+from .outcome import SplitChecks
+from .permuted import check_against_random
+from .wording import kept, prefixed
+
+# A fault of the splitter shows in most folds, and each fold that is judged costs power.
+_MOST_FOLDS = 20
+# The test for breaks keeps to alpha where training holds this share of the rows.
+_LEAST_HISTORY = 0.6
+
+
+def check_folds(
+    splits: Sequence[Split], settings: Settings, tolerance: float
+) -> SplitChecks:
+    places = np.unique(np.linspace(0, len(splits) - 1, _MOST_FOLDS).round().astype(int))
+    chosen, dataset = [splits[place] for place in places], splits[0].dataset
+    if dataset.time is not None:
+        return _check_forward(splits, dataset.time, settings, tolerance)
+    if all(split.train.max() < split.test.min() for split in splits):
+        return _check_forward(splits, row_order(dataset.n_rows), settings, tolerance)
+    checks = _check_random(chosen, settings, tolerance)
+    if checks.passed:
+        return checks
+    worst, fold = chosen[checks.fold], int(places[checks.fold])
+    where = f"In fold {fold + 1} of {len(splits)}: "
+    findings = [prefixed(where, found) for found in checks.findings]
+    if all(map(_is_one_block, chosen)):
+        findings = _as_unshuffled(findings, worst, len(splits))
+    return replace(checks, findings=tuple(findings), fold=fold)
+
+
+def _check_random(
+    splits: list[Split], settings: Settings, tolerance: float
+) -> SplitChecks:
+    """Compare each fold's test rows with all other rows, trained on or not."""
+    groups = splits[0].dataset.groups
+    shared = np.mean([len(shared_group_rows(s)[1]) / len(s.test) for s in splits])
+    # Folds that ignore the groups are judged as the row-wise folds that they are.
+    units = None if groups is None or shared else groups[0]
+    checks = _check_units(splits, units, settings, tolerance)
+    if not checks.passed and units is None and (held := _held_out_columns(splits)):
+        checks = _check_held_out(splits, held, settings, tolerance)
+    note = (
+        f"The folds ignore the groups: {percent(shared)} of test rows belong to a "
+        "group that is in training too, so the score may be too high for new groups. "
+        "Use GroupKFold."
+    )
+    return replace(checks, groups_note=note if shared else "")
+
+
+def _check_units(
+    splits: list[Split], units: np.ndarray | None, settings: Settings, tolerance: float
+) -> SplitChecks:
+    tested = (s.test if units is None else np.unique(units[s.test]) for s in splits)
+    if all(len(each) == 1 for each in tested):
+        # Leaving one row or group out at a time makes no choice that could be unfair.
+        return SplitChecks(alpha=settings.alpha)
+    whole = [replace(split, train=np.flatnonzero(~split.is_test)) for split in splits]
+    schemes = [scheme_of_units(split, units) for split in whole]
+    checks = check_against_random(whole, MixedScheme(schemes), settings, tolerance)
+    compared_with = spell_scheme(whole[0], schemes[0], checks.n_simulations)
+    return replace(checks, compared_with=compared_with)
+
+
+def _held_out_columns(splits: list[Split]) -> list[Column]:
+    """Find the columns whose values every fold holds out whole, as it would groups."""
+    table = splits[0].dataset.table
+    return [
+        column
+        for column in (*table.features, *table.text)
+        if (column.has_levels or column.is_integer)
+        and not any(
+            np.isin(column.values[s.test], column.values[s.train]).any() for s in splits
+        )
+        and any(held_out_groups(column, split) for split in splits)
+    ]
+
+
+def _check_held_out(
+    splits: list[Split], columns: list[Column], settings: Settings, tolerance: float
+) -> SplitChecks:
+    coarsest = min(columns, key=lambda column: column.codes().max())
+    units, names = coarsest.codes(), " and ".join(f"`{c.name}`" for c in columns)
+    if all(not np.isin(units[s.test], units[~s.is_test]).any() for s in splits):
+        note = (
+            f"The folds keep each value of `{coarsest.name}` on one side, so the score "
+            "holds for new values. Pass it as groups=, to allow for that in intervals."
+        )
+        checks = _check_units(splits, units, settings, tolerance)
+        return replace(checks, notes=(*checks.notes, note))
+    caveat = (
+        f"The folds hold out whole values of {names}, so their sides differ by design "
+        "and were not compared."
+    )
+    return SplitChecks(alpha=settings.alpha, caveat=caveat)
+
+
+def _is_one_block(split: Split) -> bool:
+    """Whether the test rows are consecutive, in the table or within each class."""
+    classes = [c for c in split.dataset.table.targets[:1] if c.holds_classes]
+    for codes in (np.zeros(len(split.is_test), int), *(c.codes() for c in classes)):
+        in_order = split.is_test[np.argsort(codes, kind="stable")]
+        n_blocks = in_order[0] + np.count_nonzero(in_order[1:] > in_order[:-1])
+        if n_blocks <= codes.max() + 1:
+            return True
+    return False
+
+
+def _as_unshuffled(findings: list[Finding], split: Split, count: int) -> list[Finding]:
+    """Tell all that the order of the rows explains as one finding."""
+    corrupt = [found for found in findings if found.cause == "sentinel"]
+    if not (ordered := [found for found in findings if found not in corrupt]):
+        return findings
+    targets = split.dataset.table.targets
+    has_classes = len(targets) == 1 and targets[0].holds_classes
+    splitter = "StratifiedKFold" if has_classes else "KFold"
+    arguments = f"{max(count, 2)}, shuffle=True, random_state=0"
+    if split.dataset.groups is not None:
+        splitter = "GroupKFold"
+    lead = ordered[0]
+    unshuffled = replace(
+        lead,
+        cause="sorted table",
+        title="Unshuffled folds of a sorted table",
+        harm="Each fold is tested on rows unlike those it trains on, so the score is "
+        "probably too low for a random new row.",
+        fact="The folds are blocks of consecutive rows, and the table is not in random "
+        f"order. {lead.fact}",
+        remedy="If the order is that of time, or of groups such as patients, pass "
+        "time= or groups= and leave cv out. If not, shuffle:",
+        code=f"from sklearn.model_selection import {splitter}\n"
+        f"cv = {splitter}({arguments})",
+        symptoms=tuple(symptom for found in ordered for symptom in found.symptoms),
+        figures=tuple(figure for found in ordered for figure in found.figures)[:4],
+    )
+    return [unshuffled, *corrupt]
+
+
+def _check_forward(
+    splits: Sequence[Split], time: Column, settings: Settings, tolerance: float
+) -> SplitChecks:
+    """Judge the later folds as one forward split, and the others by what is certain."""
+    least = 1 / (1 + settings.n_simulations)
+    for fold, split in enumerate(splits):
+        if (found := out_of_order(split, time)) is not None:
+            found = replace(found, pvalue=least, size=1.0)
+            (found,) = kept([found], split)
+            return SplitChecks(
+                alpha=settings.alpha,
+                check_pvalues={"time": least},
+                findings=(prefixed(f"In fold {fold + 1} of {len(splits)}: ", found),),
+                fold=fold,
+            )
+    splits = sorted(splits, key=lambda split: time.values[split.test].min())
+    start = np.quantile(time.values, _LEAST_HISTORY, method="lower")
+    later = [s for s in splits if time.values[s.test].min() >= start] or splits[-1:]
+    dataset = splits[0].dataset
+    if dataset.time is None:
+        dataset = replace(dataset, time=time)
+    tested = np.unique(np.concatenate([split.test for split in later]))
+    checks = check_holdout(Split(dataset, later[0].train, tested), settings, tolerance)
+    if not (earlier := splits[: len(splits) - len(later)]):
+        return checks
+    early = np.unique(np.concatenate([split.test for split in earlier]))
+    first = Split(splits[0].dataset, splits[0].train, early)
+    flagged = {symptom.column for symptom in checks.symptoms}
+    codes = [
+        replace(found, pvalue=least)
+        for found in new_sentinels(first)
+        if found.column not in flagged
+    ]
+    return replace(
+        checks,
+        check_pvalues=checks.check_pvalues | {found.kind: least for found in codes},
+        findings=(*checks.findings, *kept(codes, first)),
+    )

@@ -1,0 +1,1 @@
+"""The test of a forward split: does the data change more suddenly than it used to?"""

@@ -1,0 +1,229 @@
+"""Judge one holdout by one statistic, against the splits of its own scheme."""
+
+from typing import Any
+
+import numpy as np
+
+from .._display.profiles import profile_columns
+from .._display.words import worst_columns
+from .._limits import check_choice, check_draws
+from .._permutation.settings import Settings
+from .._permutation.test import Verdict
+from .._pilots.refits import Refitter
+from .._schemes.base import Scheme
+from .._schemes.earlier_cuts import EarlierCuts
+from .._schemes.given import part_labels, shared_groups
+from .._schemes.split import Split
+from .._table.dataset import Dataset
+from .breaks.search import search_breaks
+from .distance_test import (
+    PROFILED_COLUMNS,
+    STATISTICS,
+    DistanceTest,
+    diagnose_parts,
+    with_performance,
+)
+from .result import Diagnosis
+
+_LISTED_BREAKS = 10
+
+
+def diagnose_split(
+    X_train: Any,
+    X_test: Any,
+    y_train: Any = None,
+    y_test: Any = None,
+    *,
+    statistic: str = "lambda",
+    groups_train: Any = None,
+    groups_test: Any = None,
+    stratify: Any = None,
+    time: Any = None,
+    estimator: Any = None,
+    scoring: Any = "normalized_aic",
+    n_refits: int = 100,
+    n_parameters: int | None = None,
+    error_score: Any = np.nan,
+    alpha: float = 0.05,
+    n_simulations: int = 999,
+    columns: Any = None,
+    n_jobs: int | None = None,
+    random_state: Any = None,
+    verbose: bool = False,
+) -> Diagnosis:
+    """Test whether a split is one that random splitting could well have given.
+
+    The rows are pooled and split again at random, in the same way, many times. The
+    split fails if its statistic is among the largest share `alpha`.
+
+    Parameters
+    ----------
+    X_train, X_test : table
+        The two sides: frames, arrays, sparse matrices or lists of rows.
+    y_train, y_test : array-like, default=None
+        The target, which counts as further columns.
+    statistic : {"lambda", "ks"}, default="lambda"
+        The Mahalanobis distance Λ, or the largest KS distance over the columns.
+    groups_train, groups_test : array-like, default=None
+        Each row's group. The split is then compared with splits that hold out as
+        many groups. It fails if a group is on both sides, unless `time` is given.
+    stratify : True, column names or (train, test) pair of arrays, default=None
+        What the split was stratified by. True means y.
+    time : column name or position, or (train, test) pair of arrays, default=None
+        Says that the split is forward in time. It is then judged against earlier cuts
+        of the series, by its largest jump and not by `statistic`, and the p-value is
+        approximate. It fails if a test row is dated before a training row, or if a
+        column breaks at or after the cut. An index level's name works too. `alpha`
+        must then be 0.05 or more.
+    estimator : estimator, default=None
+        If given, clones are fitted on the raw X of this and of random splits, and
+        the result has a `Performance`.
+    scoring : str, callable or None, default="normalized_aic"
+        log(RSS / n) + 2K / n, for which lower is better, or any scikit-learn
+        scoring. None means the estimator's own ``score``.
+    n_refits : int, default=100
+        The number of random splits on which the estimator is fitted.
+    n_parameters : int, default=None
+        K of the AIC. By default it counts the fitted coefficients, the intercept
+        and the variance.
+    error_score : "raise" or float, default=np.nan
+        The score of a fit that fails, as in scikit-learn.
+    alpha, n_simulations, columns, n_jobs, random_state, verbose
+        See :ref:`shared-options`.
+
+    Returns
+    -------
+    Diagnosis
+
+    See Also
+    --------
+    audit_split : Catches more kinds of fault, and says what is wrong.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.model_selection import train_test_split
+    >>> from sklearn_splitdiag import diagnose_split
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> diagnose_split(*train_test_split(X, y, random_state=0), random_state=0).passed
+    True
+    """
+    check_choice("statistic", statistic, tuple(STATISTICS))
+    check_draws("n_refits", n_refits)
+    settings = Settings.of(alpha, n_simulations, random_state, n_jobs, verbose)
+    dataset = Dataset.of_sides(
+        (X_train, X_test),
+        (y_train, y_test),
+        groups=(groups_train, groups_test),
+        time=time,
+        columns=columns,
+    )
+    refitter = None
+    if estimator is not None:
+        refitter = Refitter(
+            estimator, dataset.inputs, scoring, n_parameters, error_score
+        )
+    split = Split.holdout(dataset, stratify)
+    return diagnose_holdout(
+        split, statistic, settings, refitter=refitter, n_refits=n_refits
+    )
+
+
+def diagnose_holdout(
+    split: Split,
+    statistic: str,
+    settings: Settings,
+    *,
+    refitter: Refitter | None = None,
+    n_refits: int = 0,
+    remarks: tuple[str, ...] = (),
+) -> Diagnosis:
+    """Diagnose a split and, given a refitter, place its scores among random splits'."""
+    if isinstance(split.scheme, EarlierCuts):
+        if refitter is not None:
+            raise ValueError(
+                "estimator cannot be used with time=: it would be refitted on random "
+                "splits, which see the future. Leave it out, and compare with earlier "
+                "periods by audit_score(..., time=...)."
+            )
+        return _diagnose_breaks(split, settings, remarks)
+    test = _distance_test(split, split.scheme, statistic, settings)
+    labels, violation = part_labels(split), shared_groups(split)
+    (diagnosis,) = diagnose_parts(test, labels, remarks, violation)
+    if refitter is None:
+        return diagnosis
+    sides = split.train, split.test
+    return with_performance(diagnosis, test, sides, refitter, n_refits)
+
+
+def judge_holdout(split: Split, statistic: str, settings: Settings) -> Verdict:
+    """Give the verdict alone, which is quicker than a diagnosis."""
+    if isinstance(split.scheme, EarlierCuts):
+        return search_breaks(split, settings).verdict
+    test = _distance_test(split, split.scheme, statistic, settings)
+    return test.judge(part_labels(split), shared_groups(split))
+
+
+def describe_shift(split: Split, statistic: str, settings: Settings) -> str:
+    """Say how a batch differs from the training rows, or nothing if it passes."""
+    if isinstance(split.scheme, EarlierCuts):
+        times = split.scheme.time.values
+        # Predicting on the training period is no new batch.
+        if times[split.test].max() <= times[split.train].max():
+            return ""
+        findings = search_breaks(split, settings).findings
+        return findings[0].message if findings else ""
+    test = _distance_test(split, split.scheme, statistic, settings)
+    if test.passes(labels := part_labels(split)):
+        return ""
+    (diagnosis,) = diagnose_parts(test, labels)
+    return " ".join(
+        [
+            "Predictions for this batch may be less accurate than the model's score "
+            f"suggests: its {diagnosis.n_test:,} rows differ from the training rows "
+            f"(p = {diagnosis.pvalue:.3g}).",
+            *worst_columns(diagnosis.column_distances),
+            "Find the cause with audit(), and leave ids out with columns=. Up to "
+            f"{100 * settings.alpha:g}% of honest batches are flagged too: lower alpha "
+            "for fewer.",
+        ]
+    )
+
+
+def _distance_test(
+    split: Split, scheme: Scheme, statistic: str, settings: Settings
+) -> DistanceTest:
+    return DistanceTest(statistic, split.dataset.compared_table, scheme, settings)
+
+
+def _diagnose_breaks(
+    split: Split, settings: Settings, remarks: tuple[str, ...]
+) -> Diagnosis:
+    table, search = split.dataset.compared_table, search_breaks(split, settings)
+    verdict, distances = search.verdict, search.distances
+    varying = [column.name for column in table.columns]
+    broken = [found.column for found in search.findings if found.column in varying]
+    ranked = distances[distances > 0].nlargest(PROFILED_COLUMNS).index
+    shown = list(dict.fromkeys([*broken, *ranked, *varying]))[:PROFILED_COLUMNS]
+    notes = (
+        *(found.message for found in search.findings[:_LISTED_BREAKS]),
+        search.caveat,
+        *search.notes,
+        search.groups_note,
+        *table.notes,
+        *remarks,
+    )
+    return Diagnosis(
+        statistic_name="jump",
+        statistic=float(verdict.observed[0]),
+        threshold=verdict.threshold,
+        pvalue=verdict.pvalue,
+        passed=verdict.passed,
+        alpha=settings.alpha,
+        n_train=len(split.train),
+        n_test=len(split.test),
+        null_distribution=verdict.null.values,
+        column_distances=distances,
+        notes=tuple(filter(None, notes)),
+        _profiles=profile_columns(table, shown, split.train, split.test),
+    )
