@@ -14,7 +14,7 @@ from .._schemes.forward import row_order
 from .._schemes.given import MixedScheme, scheme_of_units, shared_group_rows
 from .._schemes.split import Split
 from .._table.model import Column
-from .causes.levels import held_out_groups
+from .causes.levels import LEAST_GROUPS
 from .holdout import check_holdout, spell_scheme
 from .outcome import SplitChecks
 from .permuted import check_against_random
@@ -38,11 +38,11 @@ def check_folds(
     checks = _check_random(chosen, settings, tolerance)
     if checks.passed:
         return checks
-    worst, fold = chosen[checks.fold], int(places[checks.fold])
+    fold = int(places[checks.fold])
     where = f"In fold {fold + 1} of {len(splits)}: "
     findings = [prefixed(where, found) for found in checks.findings]
     if all(map(_is_one_block, chosen)):
-        findings = _as_unshuffled(findings, worst, len(splits))
+        findings = _as_unshuffled(checks.findings, where, splits)
     return replace(checks, findings=tuple(findings), fold=fold)
 
 
@@ -86,10 +86,11 @@ def _held_out_columns(splits: list[Split]) -> list[Column]:
         column
         for column in (*table.features, *table.text)
         if (column.has_levels or column.is_integer)
+        and 2 * column.codes().max() < table.n_rows
         and not any(
             np.isin(column.values[s.test], column.values[s.train]).any() for s in splits
         )
-        and any(held_out_groups(column, split) for split in splits)
+        and (column.codes().max() + 1 >= LEAST_GROUPS or not splits[0].covers_table)
     ]
 
 
@@ -123,34 +124,42 @@ def _is_one_block(split: Split) -> bool:
     return False
 
 
-def _as_unshuffled(findings: list[Finding], split: Split, count: int) -> list[Finding]:
+def _as_unshuffled(
+    findings: Sequence[Finding], where: str, splits: Sequence[Split]
+) -> list[Finding]:
     """Tell all that the order of the rows explains as one finding."""
-    corrupt = [found for found in findings if found.cause == "sentinel"]
-    if not (ordered := [found for found in findings if found not in corrupt]):
-        return findings
-    targets = split.dataset.table.targets
+    codes = [prefixed(where, each) for each in findings if each.cause == "sentinel"]
+    if not (ordered := [each for each in findings if each.cause != "sentinel"]):
+        return codes
+    dataset, lead = splits[0].dataset, ordered[0]
+    targets = dataset.table.targets
     has_classes = len(targets) == 1 and targets[0].holds_classes
     splitter = "StratifiedKFold" if has_classes else "KFold"
-    arguments = f"{max(count, 2)}, shuffle=True, random_state=0"
-    if split.dataset.groups is not None:
+    if dataset.groups is not None:
         splitter = "GroupKFold"
-    lead = ordered[0]
+    first, *others = (symptom for found in ordered for symptom in found.symptoms)
+    # Other causes are read from one fold's values, which order alone can mimic.
+    fact = (
+        "The folds are blocks of consecutive rows, and the table is not in random "
+        f"order. {where}{(lead if lead.cause == 'cut' else first).fact}"
+    )
     unshuffled = replace(
         lead,
         cause="sorted table",
         title="Unshuffled folds of a sorted table",
         harm="Each fold is tested on rows unlike those it trains on, so the score is "
         "probably too low for a random new row.",
-        fact="The folds are blocks of consecutive rows, and the table is not in random "
-        f"order. {lead.fact}",
+        fact=fact,
         remedy="If the order is that of time, or of groups such as patients, pass "
-        "time= or groups= and leave cv out. If not, shuffle:",
+        "time= or groups= and leave cv out. If not, shuffle the folds.",
         code=f"from sklearn.model_selection import {splitter}\n"
-        f"cv = {splitter}({arguments})",
-        symptoms=tuple(symptom for found in ordered for symptom in found.symptoms),
-        figures=tuple(figure for found in ordered for figure in found.figures)[:4],
+        f"cv = {splitter}({len(splits)}, shuffle=True, random_state=0)",
+        symptoms=(replace(first, fact=fact), *others),
+        figures=lead.figures[:1],
+        train_labels=[],
+        test_labels=[],
     )
-    return [unshuffled, *corrupt]
+    return [unshuffled, *codes]
 
 
 def _check_forward(

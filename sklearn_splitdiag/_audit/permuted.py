@@ -31,6 +31,9 @@ _MOST_FINDINGS = 1000
 # From here the simulations outlast a model's fit, so they stop once a pass is clear:
 # when the p-value lies this many standard errors above alpha.
 _MANY_ROWS, _CLEAR = 2**16, 4
+# The part of alpha that folds may spend. An imbalance by chance averages out over
+# them, so the rest is better left to the search for leaks.
+_FOLDS_SHARE = 0.5
 
 
 def check_against_random(
@@ -64,8 +67,8 @@ def check_against_random(
     for number, members in in_check.items():
         pvalues[members] = nulls[fold].adjusted(number, evidence[members, fold])
     if len(splits) > 1:
-        # The worst split's findings allow for its being the worst.
-        pvalues = np.minimum(pvalues / own[fold] * _simes(own), 1)
+        # The worst fold's findings allow for its being the worst.
+        pvalues = np.minimum(pvalues / own[fold] * _simes(own) / _FOLDS_SHARE, 1)
     for i in np.flatnonzero(pvalues <= settings.alpha):
         pvalues[i] = pvalues[i] if contrasts[i].may_fail(splits[fold]) else 1
     capped = (

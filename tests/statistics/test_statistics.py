@@ -10,7 +10,6 @@ from scipy import sparse, stats
 from tables import continuous
 
 from sklearn_splitdiag import diagnose_split, ks_distance, lambda_distance
-from sklearn_splitdiag._statistics.ranks import Ranks
 from sklearn_splitdiag._permutation.null import Null
 from sklearn_splitdiag._schemes.batch import Batch
 from sklearn_splitdiag._statistics import zscores
@@ -23,6 +22,7 @@ from sklearn_splitdiag._statistics.histograms import (
 )
 from sklearn_splitdiag._statistics.kolmogorov import KolmogorovSmirnov
 from sklearn_splitdiag._statistics.mahalanobis import Lambda
+from sklearn_splitdiag._statistics.ranks import Ranks
 from sklearn_splitdiag._statistics.sorting import sort
 from sklearn_splitdiag._table.reading import Inputs, read_table
 

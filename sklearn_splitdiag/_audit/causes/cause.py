@@ -30,6 +30,7 @@ _HARMS = {
     "sentinel": SENTINEL_HARM,
     "cut": "The score measures extrapolation, and does not hold for a random new row.",
     "held-out groups": "The split may well be sound, but cannot be judged as it is.",
+    "out of range": "A few wild values on one side can sway the model or its score.",
     "spelling": "The model takes one level for two, so the score is probably too low.",
     **dict.fromkeys(["shift", "factor", "sign", "logarithm"], _OTHER_SCALE),
     **dict.fromkeys(["swapped columns", "swapped levels", "out of step"], _MISMATCHED),

@@ -27,7 +27,7 @@ _MOST_COLUMNS = 40
 # The fall in chi-square that an exchange must give: a z of 6, for up to 66 pairs.
 _CLEAR = 36
 # Rarer levels are often on one side alone, and fewer values are a plain category.
-_LEAST_ROWS, _LEAST_GROUPS = 8, 10
+_LEAST_ROWS, LEAST_GROUPS = 8, 10
 # Timestamps and prices repeat in fewer rows than this share by chance.
 _GROUPED = 0.25
 # This share of true group splits is given up, to tell them from recoded columns.
@@ -100,7 +100,7 @@ def held_out_groups(column: Column, split: Split) -> Finding | None:
     sizes = sorted([test[1], train[1]], key=np.sum)
     repeated = [np.count_nonzero(counts > 1) for counts in sizes]
     if (
-        sum(repeated) < _LEAST_GROUPS
+        sum(repeated) < LEAST_GROUPS
         or min(repeated) < 2
         or np.isin(test[0], train[0]).any()
         or min(np.mean(np.repeat(counts > 1, counts)) for counts in sizes) < _GROUPED

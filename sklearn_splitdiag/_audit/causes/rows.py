@@ -14,6 +14,9 @@ from .transforms import CONVERSIONS, UNITS, times
 _RARE = 3.5
 # The gap between such rows and the rest, as a ratio. Inches and pounds leave as much.
 _FAR = 1.5
+# More of a side than this share are a kind of row that the other side lacks, unless
+# they are off by this factor.
+_FEW, _HUGE = 0.1, 99
 
 
 def infinity(column: Column, split: Split) -> Finding | None:
@@ -95,6 +98,7 @@ def beyond_range(sample: SortedSides) -> Finding | None:
                 sample.evidence(len(odd), 0)[0] > _RARE
                 and _stand_apart(odd, usual)
                 and (factor := np.exp(direction * _factor(odd, usual))) != 1
+                and (len(odd) <= _FEW * len(sample.ours) or factor**direction > _HUGE)
             ):
                 return cause_finding(
                     "factor",
@@ -110,14 +114,18 @@ def beyond_range(sample: SortedSides) -> Finding | None:
     count = int(marked.sum())
     # A tail that the other side has lost goes on from its range without a gap.
     is_tail = 2 * count < np.sum((sample.ours < low) | (sample.ours > high))
-    if sample.evidence(count, 0)[0] < _RARE or 2 * count > len(sample.ours) or is_tail:
+    if (
+        sample.evidence(count, 0)[0] < _RARE
+        or count > _FEW * len(sample.ours)
+        or is_tail
+    ):
         return None
     return cause_finding(
         "out of range",
         f"{sample.name} lies far outside {spell_value(column, low)} to "
         f"{spell_value(column, high)}, the {sample.other} range, in "
         f"{count_rows(count, sample.side)}.",
-        "Look at those rows for codes, other units or slips in entry.",
+        "Look at those rows for codes or slips in entry.",
         marked,
         is_corrupt=True,
     )
