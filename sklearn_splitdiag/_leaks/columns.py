@@ -1,5 +1,6 @@
 """What a column is to the search for leaks: an id, prose, or a one-hot category."""
 
+import math
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -8,6 +9,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from .._display.words import shorten, spell
 from .._table.dates import looks_like_date
 from .._table.kinds import read_column
 from .._table.model import Column
@@ -88,6 +90,19 @@ def as_dates(column: Column) -> Column:
     codes = np.nan_to_num(column.values, nan=-1).astype(np.intp)
     values = np.append(dates.values, np.nan)[codes]
     return replace(dates, values=values) if dates.kind == "date" else column
+
+
+def cell_text(column: Column, row: int) -> str:
+    value = float(column.values[row])
+    if math.isnan(value):
+        return "missing"
+    if isinstance(column.name, Dummies):
+        return str(column.name[int(value) - 1]) if value else "none"
+    if column.has_levels:
+        return shorten(column.levels[int(value)], 240)
+    if column.is_integer:
+        return str(int(value) + column.origin)
+    return spell(column.kind, value + column.offset)
 
 
 def is_row_number(column: Column) -> bool:

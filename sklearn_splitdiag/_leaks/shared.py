@@ -17,6 +17,7 @@ from .copies.near import (
     spaces,
 )
 from .restating import restating_columns
+from .restating.restatement import Restatement
 from .rows import Rows, split_rows
 
 # So few repeats are joined without a test: it does no harm if they are chance.
@@ -33,10 +34,10 @@ def rows_without_copies(split: Split) -> Rows:
     return rows.where(originals == np.arange(len(rows)))
 
 
-def restatements(split: Split) -> dict[Hashable, str]:
+def restatements(split: Split) -> dict[Hashable, Restatement]:
     """Give the columns that restate y."""
     rows = split.derived(rows_without_copies).labelled
-    return restating_columns(rows, np.random.default_rng(0))
+    return restating_columns(rows, split.dataset, np.random.default_rng(0))
 
 
 def comparable_rows(split: Split) -> Rows:

@@ -1,4 +1,4 @@
-"""A column that all but restates y."""
+"""A column that all but restates y, or that is filled in only after it."""
 
 from collections.abc import Iterator
 
@@ -13,21 +13,33 @@ from ..snippets import without_columns
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
-    if not (found := split.derived(restatements)):
-        return
-    names = list(found)
-    fact = f"{names[0]!r} {found[names[0]]}."
+    restating = split.derived(restatements)
+    for is_after in (False, True):
+        names = [n for n, r in restating.items() if r.is_after_outcome == is_after]
+        if names:
+            yield _finding(split, names)
+
+
+def _finding(split: Split, names: list) -> Finding:
+    found = split.derived(restatements)[names[0]]
+    title, harm = "A column that restates y", "gives the answer away"
+    if found.is_after_outcome:
+        title = "A column that is filled in after the outcome"
+        harm = "seems to be filled in only after the outcome"
+    fact = f"It {found.fact}."
     if len(names) > 1:
         fact += f" The same goes for {quote(names[1:])}."
     code = without_columns(split.dataset.inputs.X[0], names)
-    yield Finding(
+    return Finding(
         kind="target",
-        title="A column that gives y away",
+        title=title,
         columns=tuple(names),
         size=1.0,
-        harm="The score is too high for any prediction made before that is known.",
+        harm=f"Column {names[0]!r} {harm}, so the score is too high for any prediction that "
+        "is made before it is known.",
         fact=fact,
-        remedy="Leave it out.",
+        remedy="Unless it is known by then, leave it out" + (":" if code else "."),
         code=f"X = {code}" if code else "",
+        figures=(found.figure,),
         cure=lambda: Cure(blanked=names),
     )
