@@ -1,0 +1,252 @@
+"""Cross-validate one model, or repeat a search on its own folds."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from sklearn import clone
+
+from ..._permutation.workers import Workers
+from .fitting import Fitter, FoldFit, unsuited
+from .intervals import CrossValidated, moved_to
+from .luck import Errors, contenders, luck_of_best
+from .metadata import Metadata
+from .scorings import Key, read_scorings
+from .searches import Candidates, any_search, choose, count_fits, own_search
+from .tested_rows import TestedRows
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """What all models are evaluated on."""
+
+    X: Any
+    y: Any
+    tested: TestedRows
+    scoring: Any
+    params: Mapping[str, Any]
+    tunes_on_these_folds: bool
+    confidence: float
+    rng: np.random.Generator
+    workers: Workers
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """What a search on its own folds came to. `failures` has each one's error."""
+
+    n_settings: int
+    best: dict[str, Any]
+    tied: list[dict[str, Any]]
+    failures: list[str]
+    by: CrossValidated
+    reads_y: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """One model's results by the name of each scoring, the deciding one first.
+
+    `reported` holds a `best_score_` that took a run of its own, as it is not the mean
+    of these folds.
+    """
+
+    model: Any
+    subject: str
+    results: dict[str, CrossValidated]
+    n_fits: int
+    weighs_fit: bool
+    luck: dict[str, float] = field(default_factory=dict)
+    tuning: Tuning | None = None
+    reported: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def is_nested(self) -> bool:
+        return self.tuning is None and any_search(self.model) is not None
+
+    def without_search(self, scoring: str) -> float:
+        result = self.results[scoring]
+        if not (luck := self.luck.get(scoring)):
+            return result.plain
+        return min(result.plain, moved_to(result.measured, result.centre - luck).score)
+
+
+def assess(model: Any, subject: str, request: Request) -> Assessment:
+    search, tunes = any_search(model), request.tunes_on_these_folds
+    if tunes and own_search(model) is not None:
+        found = _assess_search(model, subject, request)
+        if not (found.tuning and found.tuning.reads_y):
+            return found
+    else:
+        scorers = read_scorings(request.scoring, model)
+        (fits,), metadata = _fit(Candidates.whole(model), scorers, subject, request)
+        results = _named(fits, list(fits[0].scored), subject, request)
+        n_fits = sum(fit.n_fits for fit in fits)
+        found = Assessment(model, subject, results, n_fits, metadata[0].weighs_fit)
+    if tunes and search is not None and request.scoring in (None, search.scoring):
+        return _with_own_run(found, request)
+    return found
+
+
+def _fit(
+    candidates: Candidates, scorers: Any, subject: str, request: Request
+) -> tuple[list[list[FoldFit]], list[Metadata]]:
+    dataset, search = request.tested.dataset, candidates.search
+    metadata = [
+        Metadata.of(estimator, scorers, request.params, dataset)
+        for estimator in candidates.estimators
+    ]
+    fitter = Fitter(
+        subject,
+        candidates.estimators,
+        metadata,
+        scorers,
+        request.X,
+        request.y,
+        dataset.n_rows,
+    )
+    workers = request.workers
+    if search is not None:
+        fitter = replace(
+            fitter,
+            forgives=search.error_score != "raise",
+            scores_training=callable(search.refit) and search.return_train_score,
+        )
+        workers = replace(workers, n_jobs=workers.n_jobs or search.n_jobs)
+    return fitter.fit_all(request.tested.splits, workers), metadata
+
+
+def _result(fits: list[FoldFit], key: Key, request: Request) -> CrossValidated:
+    return CrossValidated([fit.scored[key] for fit in fits], request.tested)
+
+
+def _named(
+    fits: list[FoldFit], keys: list[Key], subject: str, request: Request
+) -> dict[str, CrossValidated]:
+    """Gather one candidate's results, and refuse any that has no number at all."""
+    results = {}
+    for key in keys:
+        result = _result(fits, key, request)
+        name = key.name or result.folds[0].outputs.scorer.name
+        if not np.isfinite(result.centre):
+            problems = (fold.problem for fold in result.folds if fold.problem)
+            raise unsuited(subject, name, next(problems, f"It gives {result.score}"))
+        results[name] = result
+    return results
+
+
+def _with_own_run(found: Assessment, request: Request) -> Assessment:
+    """Run the search as the user does, for its `best_score_`."""
+    model, dataset = clone(found.model), request.tested.dataset
+    X = request.X(np.arange(dataset.n_rows)) if callable(request.X) else request.X
+    model.fit(X, request.y, **Metadata.of(model, {}, request.params, dataset).fit)
+    score = getattr(any_search(model), "best_score_", None)
+    reported = {} if score is None else {next(iter(found.results)): float(score)}
+    return replace(found, reported=reported, n_fits=found.n_fits + count_fits(model))
+
+
+def _assess_search(model: Any, subject: str, request: Request) -> Assessment:
+    n_rows = request.tested.dataset.n_rows
+    X = request.X(np.arange(n_rows)) if callable(request.X) else request.X
+    candidates = Candidates.of_search(model, X)
+    search = candidates.search
+    scorers = read_scorings(search.scoring, search.estimator, tunes=True)
+    asks_other = request.scoring not in (None, search.scoring)
+    if asks_other:
+        scorers |= read_scorings(request.scoring, search.estimator)
+    fits, metadata = _fit(candidates, scorers, subject, request)
+    failures = [next((f.failure for f in of if f.failure), "") for of in fits]
+    if all(failures):
+        raise ValueError(f"Every setting of the search failed. {failures[0]}.")
+    keys = [*fits[failures.index("")][0].scored]
+    keys.sort(key=lambda key: (not key.tunes, key.name != search.refit))
+    figures = _figures(fits, keys, failures)
+    best = choose(candidates, figures)
+    if failures[best]:
+        raise ValueError(f"The search chose a setting that fails. {failures[best]}.")
+    shown = [key for key in keys if key.tunes != asks_other]
+    results = _named(fits[best], shown, subject, request)
+
+    standing = next(iter(figures.values())).mean(axis=1)
+    known = dict(zip(shown, results.values(), strict=True))
+    leaders = {key: known.get(key) or _result(fits[best], key, request) for key in keys}
+    near = contenders(standing, best, leaders[keys[0]])
+    rivals = {
+        key: [leader, *(_result(fits[k], key, request) for k in near[1:])]
+        for key, leader in leaders.items()
+    }
+    luck = _luck(candidates, figures, near, rivals, request.rng)
+    tuning = Tuning(
+        len(fits),
+        candidates.settings[best],
+        [candidates.settings[near[k]] for k in _tied(rivals[keys[0]], request)],
+        [failure for failure in failures if failure],
+        leaders[keys[0]],
+        candidates.reads_y,
+    )
+    return Assessment(
+        model,
+        subject,
+        results,
+        len(fits) * len(fits[0]),
+        metadata[best].weighs_fit,
+        {name: luck[key] for name, key in zip(results, shown, strict=True)},
+        tuning,
+    )
+
+
+def _figure(key: Key) -> str:
+    return f"test_{key.name or 'score'}"
+
+
+def _figures(
+    fits: list[list[FoldFit]], keys: list[Key], failures: list[str]
+) -> dict[str, np.ndarray]:
+    """Give what `cv_results_` is made of, each as candidates × folds."""
+    own = [key for key in keys if key.tunes]
+    names = [*map(_figure, own), *fits[failures.index("")][0].figures]
+    values = np.full((len(names), len(fits), len(fits[0])), np.nan)
+    for k in np.flatnonzero(np.logical_not([*map(bool, failures)])):
+        for fold, fit in enumerate(fits[k]):
+            scores = [fit.scored[key].outputs.score for key in own]
+            values[:, k, fold] = [*scores, *fit.figures.values()]
+    return dict(zip(names, values, strict=True))
+
+
+def _luck(
+    candidates: Candidates,
+    figures: dict[str, np.ndarray],
+    near: np.ndarray,
+    rivals: dict[Key, list[CrossValidated]],
+    rng: np.random.Generator,
+) -> dict[Hashable, float]:
+    deciding = next(iter(rivals))
+
+    def pick(errors: Errors) -> np.ndarray:
+        if not callable(candidates.search.refit):
+            standing = [rival.score for rival in rivals[deciding]]
+            return np.argmax(standing + errors[deciding], axis=1)
+        picked = []
+        for draw in range(len(errors[deciding])):
+            moved = {name: values.copy() for name, values in figures.items()}
+            for key in (key for key in rivals if key.tunes):
+                moved[_figure(key)][near] += errors[key][draw, :, None]
+            picked.append(np.argmax(near == choose(candidates, moved)))
+        return np.array(picked)
+
+    levels = {key: np.array([one.centre for one in of]) for key, of in rivals.items()}
+    return luck_of_best(rivals, pick, levels, rivals[deciding][0].units, rng)
+
+
+def _tied(rivals: list[CrossValidated], request: Request) -> list[int]:
+    """List the rivals that may be as good as the first, best first."""
+    best, *others = rivals
+    # Any of them might have won, so the level is Bonferroni's over all of them.
+    confidence = 1 - (1 - request.confidence) / max(len(others), 1)
+    tied = [
+        k
+        for k, rival in enumerate(others, 1)
+        if rival.score + rival.reach_from(best, confidence)[1] >= best.score
+    ]
+    return sorted(tied, key=lambda k: -rivals[k].score)

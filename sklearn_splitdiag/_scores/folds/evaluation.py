@@ -1,0 +1,193 @@
+"""Evaluate models on folds: the table of scores, and all that must be said of it."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from math import comb
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..._findings.finding import Finding
+from ..._permutation.workers import Workers
+from ..._schemes.split import Split
+from . import remarks
+from .assessment import Assessment, Request, assess
+from .intervals import moved_to
+from .luck import contenders, luck_of_best
+from .tested_rows import TestedRows
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Evaluation:
+    """The scores of models on folds, in plain values.
+
+    Each row of `table` goes from scikit-learn's `score`, through `plain` (pooled, if
+    the folds' mean misleads), `without_search` and `without_choice` (of the best
+    model), to `estimate`. `difference` is from the best model, before that choice.
+    """
+
+    table: pd.DataFrame
+    folds: pd.DataFrame
+    best: Hashable
+    scoring: str
+    metric: str
+    n_fits: int
+    units: str
+    n_units: int
+    best_params: dict[Hashable, dict[str, Any]]
+    tied_params: dict[Hashable, list[dict[str, Any]]]
+    n_settings: dict[Hashable, int]
+    nested: tuple[Hashable, ...]
+    weights_reached_fit: dict[Hashable, bool]
+    notes: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    methods: tuple[str, ...]
+    new_rows: Any = None
+
+    @property
+    def headline(self) -> pd.Series:
+        """The row of the best model and the first scoring."""
+        return self.table.iloc[0]
+
+
+def evaluate(
+    models: Mapping[Hashable, Any],
+    X: Any,
+    y: Any,
+    splits: Sequence[Split],
+    *,
+    scoring: Any = None,
+    params: Mapping[str, Any] | None = None,
+    tunes_on_these_folds: bool = False,
+    confidence: float = 0.95,
+    rng: np.random.Generator,
+    workers: Workers,
+    X_new: Any = None,
+) -> Evaluation:
+    """Fit each model once on each fold, and say what score to expect of it.
+
+    X may be a function that gives all rows, prepared from some training positions.
+    With `tunes_on_these_folds`, the splits are a search's own, and else outer folds.
+    """
+    tested = TestedRows(splits, y)
+    request = Request(
+        X,
+        y,
+        tested,
+        scoring,
+        params or {},
+        tunes_on_these_folds,
+        confidence,
+        rng,
+        workers,
+    )
+    found: dict[Hashable, Assessment] = {}
+    for name, model in models.items():
+        subject = "the model" if len(models) == 1 else f"model {name!r}"
+        found[name] = assess(model, subject, request)
+        if scoring is None:
+            remarks.require_one_scoring(list(found.values()))
+    first, *others = found.values()
+    scorings = [s for s in first.results if all(s in one.results for one in others)]
+    order = sorted(found, key=lambda name: -found[name].without_search(scorings[0]))
+    ranked = [found[name] for name in order]
+    leader = ranked[0].results[scorings[0]]
+    tunings = {name: one.tuning for name, one in found.items() if one.tuning}
+    return Evaluation(
+        table=_table(order, ranked, scorings, request),
+        folds=_folds(found, scorings, splits),
+        best=order[0],
+        scoring=scorings[0],
+        metric=leader.pooled.name if leader.pooled else scorings[0],
+        n_fits=sum(one.n_fits for one in ranked),
+        units=leader.units.name,
+        n_units=len(leader.units),
+        best_params={name: tuning.best for name, tuning in tunings.items()},
+        tied_params={name: tuning.tied for name, tuning in tunings.items()},
+        n_settings={name: tuning.n_settings for name, tuning in tunings.items()},
+        nested=tuple(name for name, one in found.items() if one.is_nested),
+        weights_reached_fit={name: one.weighs_fit for name, one in found.items()},
+        notes=remarks.notes(ranked, tested),
+        findings=remarks.findings(ranked, tested),
+        methods=remarks.methods(ranked, confidence),
+    )
+
+
+def _luck_of_choice(
+    ranked: list[Assessment], scorings: list[str], rng: np.random.Generator
+) -> dict[Hashable, float]:
+    first = scorings[0]
+    standing = np.array([one.without_search(first) for one in ranked])
+    leader = ranked[0].results[first]
+    near = contenders(standing, 0, leader)
+    return luck_of_best(
+        {s: [ranked[k].results[s] for k in near] for s in scorings},
+        lambda errors: np.argmax(standing[near] + errors[first], axis=1),
+        {s: np.array([ranked[k].without_search(s) for k in near]) for s in scorings},
+        leader.units,
+        rng,
+    )
+
+
+def _table(
+    names: list[Hashable],
+    ranked: list[Assessment],
+    scorings: list[str],
+    request: Request,
+) -> pd.DataFrame:
+    best, lines = ranked[0], []
+    luck = _luck_of_choice(ranked, scorings, request.rng)
+    # Any pair might have been the one shown, so the level is Bonferroni's over all.
+    for_pairs = 1 - (1 - request.confidence) / max(comb(len(ranked), 2), 1)
+    for scoring in scorings:
+        of_best = best.without_search(scoring) - luck[scoring]
+        for name, one in zip(names, ranked, strict=True):
+            result, own = one.results[scoring], one.without_search(scoring)
+            # A close second has been about as lucky, and cannot end above the best.
+            is_capped = one is best or scoring == scorings[0]
+            estimate = min(own, of_best) if is_capped else own
+            centre = result.centre - one.luck.get(scoring, 0) - (own - estimate)
+            measured = moved_to(result.measured, centre)
+            estimate = (
+                moved_to(measured, estimate).score
+                if estimate != result.score
+                else estimate
+            )
+            low, high = result.interval(measured, request.confidence)
+            gap, reach = own - best.without_search(scoring), np.zeros(2)
+            if one is not best:
+                reach = result.reach_from(best.results[scoring], for_pairs)
+            lines.append(
+                {
+                    "model": name,
+                    "scoring": scoring,
+                    "score": one.reported.get(scoring, result.score),
+                    "estimate": estimate,
+                    "low": min(low, estimate),
+                    "high": max(high, estimate),
+                    "difference": gap,
+                    "difference_low": gap + reach[0],
+                    "difference_high": gap + reach[1],
+                    "plain": one.reported.get(scoring, result.plain),
+                    "without_search": own,
+                    "without_choice": estimate,
+                }
+            )
+    return pd.DataFrame(lines)
+
+
+def _folds(
+    found: Mapping[Hashable, Assessment], scorings: list[str], splits: Sequence[Split]
+) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "fold": k,
+            "model": name,
+            "n_train": len(split.train),
+            "n_test": len(split.test),
+        }
+        | {scoring: one.results[scoring].scores[k] for scoring in scorings}
+        for name, one in found.items()
+        for k, split in enumerate(splits)
+    )

@@ -1,0 +1,179 @@
+"""One candidate's score under one scoring, with its interval."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import chdtri
+
+from ..._pilots.outputs import Outputs
+from ..influence import Measured, ScoredRows, alike
+from ..uncertainty import Uncertainty, Units, difference
+from .fitting import Scored
+from .tested_rows import TestedRows
+
+# A row is tested in one fold and trained on in the others, so the folds' errors agree.
+# That adds between none and all of the variance that the test rows show: about this
+# share for a score, and more for a difference, in which the rows' own noise cancels.
+SHARED_VARIANCE, _SHARED_IN_DIFFERENCE = 0.25, 0.6
+GUARD = 0.5
+# The mean of an unknown metric over smaller folds is not taken for the metric.
+_LEAST_FOLD = 10
+# Folds count as the units if they differ more than this seldom by chance.
+_FOLDS_ALPHA = 0.01
+
+
+class CrossValidated:
+    """The folds' scores, and what each tested row adds to the error of their mean."""
+
+    def __init__(self, folds: Sequence[Scored], tested: TestedRows) -> None:
+        self.folds, self.tested = folds, tested
+        self.scores = np.array([fold.outputs.score for fold in folds])
+        self.score = float(self.scores.mean())
+        self._measured: dict[int, Measured] = {}
+
+    @cached_property
+    def pooled(self) -> ScoredRows | None:
+        """All test rows as one sample, unless the scorer needs each fold's model."""
+        if any(fold.outputs.model is not None for fold in self.folds):
+            return None
+        outputs = Outputs.stack([fold.outputs for fold in self.folds])
+        weights = None
+        if self.folds[0].weights is not None:
+            weights = np.concatenate([fold.weights for fold in self.folds])
+        return ScoredRows.of(outputs, self.tested.all_y, None, weights)
+
+    @cached_property
+    def pooled_score(self) -> float:
+        rows = self.pooled
+        return np.nan if rows is None else rows.scale.score(rows.loss())
+
+    @cached_property
+    def pools(self) -> bool:
+        """Whether the pooled score is nearer to that on new rows than the mean is.
+
+        In a small fold, R², RMSE and F1 are biased. But the chances of different fits
+        do not rank together, a forecast is scored by its window, and an unknown
+        metric may be a total.
+        """
+        if self.pooled is None or not np.isfinite(self.score):
+            return self.pooled is not None
+        are_small = bool(np.median(self.tested.sizes) < _LEAST_FOLD)
+        if (known := self.pooled.formulated) is None:
+            return are_small
+        if known.metric.output == "ranks":
+            return False
+        return are_small or not self.tested.is_forward
+
+    @property
+    def centre(self) -> float:
+        return self.pooled_score if self.pools else self.score
+
+    def measure(self, units: Units) -> Measured:
+        if id(units) not in self._measured:
+            self._measured[id(units)] = self._measure(units)
+        return self._measured[id(units)]
+
+    def _measure(self, units: Units) -> Measured:
+        tested, rows = self.tested, self.pooled
+        # Replaying is slow, so once serves all folds if it gives about their mean.
+        serves_all = (
+            rows is not None
+            and rows.is_replayed
+            and abs(self.pooled_score - self.score) <= self.scores.std() / 2
+        )
+        if rows is not None and (self.pools or serves_all):
+            places = tested.all_places
+            whole = rows.measure(units, places)
+            by_row = Measured.average([whole], [places], len(tested.rows))
+            return moved_to(by_row, self.centre)
+        parts = alike(
+            [
+                ScoredRows.of(fold.outputs, y, fold.X, fold.weights)
+                for fold, y in zip(self.folds, tested.y, strict=True)
+            ]
+        )
+        measured = [
+            *map(ScoredRows.measure, parts, [units] * len(parts), tested.places)
+        ]
+        mean = np.mean([part.loss for part in measured])
+        for k, (part, own) in enumerate(zip(measured, parts, strict=True)):
+            # A fold's influence values sum to zero. What it differs by counts too.
+            offset = (part.loss - mean) * own.weights / own.weights.sum()
+            measured[k] = replace(part, influence=part.influence + offset)
+        return Measured.average(measured, tested.places, len(tested.rows))
+
+    @cached_property
+    def units(self) -> Units:
+        """The kind of unit that gives the widest interval."""
+
+        def width(units: Units) -> float:
+            found = Uncertainty.of(self.measure(units), units)
+            return found.quantile(0.95) * found.variance**0.5
+
+        units = max(self.tested.kinds_of_unit, key=width)
+        folds = self.tested.folds
+        if 1 < len(folds) < len(units) and not self.measure(units).scale.is_replayed:
+            # Folds that were cut along something not passed show it by differing.
+            measured, freedom = self.measure(units), len(folds) - 1
+            within, between = (Uncertainty.of(measured, u) for u in (units, folds))
+            chance = chdtri(freedom, _FOLDS_ALPHA) / freedom
+            if between.variance > chance * within.variance:
+                return folds
+        return units
+
+    @property
+    def measured(self) -> Measured:
+        return self.measure(self.units)
+
+    @property
+    def standard_error(self) -> float:
+        variance = Uncertainty.of(self.measured, self.units).variance
+        return abs(self.measured.scale.slope(self.measured.loss)) * variance**0.5
+
+    @cached_property
+    def plain(self) -> float:
+        """The folds' mean, unless it is missing or plainly off the pooled score."""
+        is_near = abs(self.score - self.centre) <= self.standard_error + 1e-6 * abs(
+            self.centre
+        )
+        return self.score if is_near else self.centre
+
+    def interval(self, measured: Measured, confidence: float) -> tuple[float, float]:
+        """Give the interval around this score, or around one that was moved from it."""
+        found = self._with_shared(measured, self.units, SHARED_VARIANCE)
+        found = (
+            replace(
+                found,
+                most_up=max(GUARD * found.most_up, measured.rise),
+                most_down=GUARD * found.most_down,
+            )
+            if not measured.scale.is_share
+            else replace(found, most_up=0, most_down=0)
+        )
+        return found.around(measured.loss, measured.scale, confidence, measured.bounds)
+
+    def reach_from(self, other: "CrossValidated", confidence: float) -> np.ndarray:
+        """Give how far down and up the interval of a paired difference reaches."""
+        reaches = []
+        for units in {id(u): u for u in (self.units, other.units)}.values():
+            gap = difference(self.measure(units), other.measure(units))
+            found = self._with_shared(gap, units, _SHARED_IN_DIFFERENCE)
+            reaches.append(found.reach(gap.scale, confidence))
+        return np.max(reaches, axis=0) * [-1, 1]
+
+    def _with_shared(
+        self, measured: Measured, units: Units, share: float
+    ) -> Uncertainty:
+        found = Uncertainty.of(measured, units)
+        return found.plus(share * found.variance) if len(self.folds) > 1 else found
+
+
+def moved_to(measured: Measured, score: float) -> Measured:
+    """Give the same influence values around another score."""
+    scale = measured.scale
+    loss = (score - scale.offset) / scale.factor
+    if not scale.is_replayed:
+        loss = np.clip(loss, 0, 1 if scale.is_share else np.inf) ** (1 / scale.power)
+    return replace(measured, loss=float(loss))

@@ -1,0 +1,123 @@
+"""Decide which of `params`, the weights and the groups reach `fit` and each scorer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sklearn
+from sklearn.metrics import check_scoring
+from sklearn.pipeline import Pipeline
+from sklearn.utils import metadata_routing as routing
+from sklearn.utils.validation import has_fit_parameter
+
+from ..._pilots.scorer import Scorer
+from ..._table.containers import take_rows
+from ..._table.dataset import Dataset
+from .scorings import Key
+from .searches import any_search
+
+WEIGHTS = "sample_weight"
+# From this release on, a search gives the weights of its `fit` to its scorer too.
+_SEARCHES_WEIGH_SCORES = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 7)
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """The keywords of one estimator's `fit` and of each scorer, for all rows."""
+
+    fit: dict[str, Any]
+    scorers: dict[Key, dict[str, Any]]
+    weighs_fit: bool
+
+    @classmethod
+    def of(
+        cls,
+        model: Any,
+        scorers: Mapping[Key, Scorer],
+        params: Mapping[str, Any],
+        dataset: Dataset,
+    ) -> "Metadata":
+        routes = sklearn.get_config()["enable_metadata_routing"]
+        given = {name: value for name, value in params.items() if name != "groups"}
+        if routes:
+            fit, of_scorers = _routed(model, scorers, given)
+        else:
+            weighs = _SEARCHES_WEIGH_SCORES and any(key.tunes for key in scorers)
+            weights = {WEIGHTS: given[WEIGHTS]} if weighs and WEIGHTS in given else {}
+            fit, of_scorers = given, dict.fromkeys(scorers, weights)
+        groups = dataset.groups[0] if dataset.groups else params.get("groups")
+        if groups is not None and splits_by_groups(any_search(model)):
+            fit["groups" if routes else f"{_last_step(model)}groups"] = groups
+        keyword = None
+        if dataset.weights is not None:
+            weights = {WEIGHTS: dataset.weights}
+            of_scorers = {key: own | weights for key, own in of_scorers.items()}
+            if routes:
+                keyword = WEIGHTS if _requests(model, "fit", WEIGHTS) else None
+            else:
+                keyword = _weights_keyword(model)
+            if keyword:
+                fit = {keyword: dataset.weights} | fit
+        return cls(fit, of_scorers, keyword is not None)
+
+
+def _requests(consumer: Any, method: str, name: str) -> bool:
+    return bool(routing.get_routing_for_object(consumer).consumes(method, [name]))
+
+
+def splits_by_groups(search: Any) -> bool:
+    return search is not None and _requests(search.cv, "split", "groups")
+
+
+def _routed(
+    model: Any, scorers: Mapping[Key, Scorer], params: dict[str, Any]
+) -> tuple[dict[str, Any], dict[Key, dict[str, Any]]]:
+    """Route as `cross_validate` does."""
+    router = routing.MetadataRouter(owner="audit_score")
+    to_fit, to_score = (
+        routing.MethodMapping().add(caller="fit", callee=method)
+        for method in ("fit", "score")
+    )
+    router.add(estimator=model, method_mapping=to_fit)
+    names = {key: f"scorer_{number}" for number, key in enumerate(scorers)}
+    for key, scorer in scorers.items():
+        function = check_scoring(model) if scorer.is_own else scorer.function
+        router.add(**{names[key]: function}, method_mapping=to_score)
+    routed = routing.process_routing(router, "fit", **params)
+    of_scorers = {key: dict(routed[name]["score"]) for key, name in names.items()}
+    return dict(routed["estimator"]["fit"]), of_scorers
+
+
+def _last_step(model: Any) -> str:
+    """Give the prefix by which a pipeline passes a keyword to its final estimator."""
+    if not isinstance(model, Pipeline):
+        return ""
+    return f"{model.steps[-1][0]}__{_last_step(model[-1])}"
+
+
+def _weights_keyword(model: Any) -> str | None:
+    """Give the keyword under which `fit` takes weights, without metadata routing."""
+    if isinstance(model, Pipeline):
+        keyword = _weights_keyword(model[-1])
+        return keyword and f"{model.steps[-1][0]}__{keyword}"
+    # Searches and TransformedTargetRegressor pass any keyword on.
+    if any_search(model) is not None:
+        return _weights_keyword(model.estimator)
+    if getattr(model, "regressor", None) is not None:
+        return _weights_keyword(model.regressor)
+    # Voting and stacking take weights only if all their members do.
+    members = [member for _, member, *_ in getattr(model, "estimators", [(0, model)])]
+    takes = (has_fit_parameter(one, WEIGHTS) for one in members if one != "drop")
+    return WEIGHTS if all(takes) else None
+
+
+def of_rows(params: Mapping[str, Any], rows: np.ndarray, n_rows: int) -> dict[str, Any]:
+    """Cut down the keywords that have a value for each row, and leave the others."""
+
+    def is_by_row(value: Any) -> bool:
+        if isinstance(value, list | tuple):
+            return len(value) == n_rows
+        return tuple(getattr(value, "shape", ()))[:1] == (n_rows,)
+
+    return {k: take_rows(v, rows) if is_by_row(v) else v for k, v in params.items()}
