@@ -56,8 +56,8 @@ class Result(Stored, ABC):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if "_findings" in state:
-            findings = map(Finding.from_state, state["_findings"])
+        if "_findings" in vars(self):
+            findings = map(Finding.from_state, vars(self)["_findings"])
             vars(self)["_findings"] = tuple(findings)
 
 
