@@ -1,0 +1,1 @@
+"""One call from a model and a table to a score that can be trusted."""

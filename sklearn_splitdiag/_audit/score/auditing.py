@@ -1,0 +1,204 @@
+"""The audit of a score: fit the folds, check them, close any leak, and estimate."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..._leaks.closing import ClosedSplits, close_leaks
+from ..._leaks.kind import LeakSearch
+from ..._leaks.result import make_leaks
+from ..._leaks.search import check_leaks, search_leaks
+from ..._permutation.settings import Settings, as_random_state, least_simulations
+from ..._schemes.split import Split
+from ..._scores.folds import evaluate
+from ..._table.dataset import Dataset
+from ..._table.model import Column
+from .folds import default_folds, given_folds, own_cv
+from .result import ScoreAudit
+from .summary import summarise
+
+_N_SIMULATIONS = 999
+
+
+def audit_score(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    target: Any = None,
+    cv: Any = None,
+    scoring: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    coords: Any = None,
+    degrees: bool = False,
+    sample_weight: Any = None,
+    X_new: Any = None,
+    params: Mapping[str, Any] | None = None,
+    leaks: Any = True,
+    confidence: float = 0.95,
+    alpha: float = 0.05,
+    columns: Any = None,
+    n_jobs: int | None = None,
+    random_state: Any = None,
+    verbose: bool = False,
+) -> ScoreAudit:
+    """Cross-validate a model, and say what it will really score on new rows.
+
+    It gives scikit-learn's own score, and the score to expect once the luck of a
+    search is taken out and any leak is closed, with an interval. The folds are fitted
+    once. Only a leak makes it fit them again.
+
+    Parameters
+    ----------
+    model : estimator or dict of estimators
+        An estimator, a pipeline or a search. It is cloned, and never changed.
+    X : table
+        Whatever the model takes: a frame, an array, a sparse matrix or texts.
+    y : array-like, default=None
+        The target.
+    target : column name, position or a list of them, default=None
+        The column of X that holds the target. It takes the place of y.
+    cv : int, splitter or list of (train, test), default=None
+        As in ``cross_val_score``. None takes a search's own folds, or else five that
+        suit the rows: forward with `time`, spatial with `coords`, grouped with
+        `groups`, and otherwise shuffled. Around a search, these are outer folds.
+    scoring : str, callable, list or dict, default=None
+        As in ``cross_validate``. None takes the model's or the search's own.
+    groups : column names or array-like, default=None
+        What a new row will be new in, such as the patient. A named column is kept
+        from the model.
+    time : column name or array-like, default=None
+        When each row was seen, if new rows will be later ones.
+    coords : column names or array-like, default=None
+        Where each row was seen, if new rows will be other places on the map.
+    degrees : bool, default=False
+        Whether `coords` are longitude then latitude, and not plain distances.
+    sample_weight : column name or array-like, default=None
+        Weighs the score, and the fit if the model takes weights. A named column is
+        kept from the model.
+    X_new : table, default=None
+        The unlabelled rows that will be predicted. The estimate is then for those,
+        on the assumption that y follows X there as it does here.
+    params : dict, default=None
+        Passed to the model's ``fit``, as in ``cross_validate``.
+    leaks : bool or list of kinds, default=True
+        Whether to look for leaks, or the kinds to look for.
+    confidence : float, default=0.95
+        How often the interval should hold the true score.
+    alpha, columns, n_jobs, random_state, verbose
+        See :ref:`shared-options`. `n_jobs` spreads the fits too.
+
+    Returns
+    -------
+    ScoreAudit
+
+    See Also
+    --------
+    audit_split : Judges a training and a test table, without a model.
+    estimate_score : Gives an interval for a model that is already fitted.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> from sklearn_splitdiag import audit_score
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> report = audit_score(Ridge(0.1), X, y, scoring="r2", random_state=0)
+    >>> report.sound, report.low < report.estimate < report.high
+    (True, True)
+    """
+    models = _read_models(model)
+    kinds = check_leaks(leaks)
+    settings = _settings(alpha, random_state, n_jobs, verbose)
+    rng, params = np.random.default_rng(settings.entropy), dict(params or {})
+    if isinstance(y, str):
+        raise TypeError(f"y must hold the values. To name a column, pass target={y!r}.")
+    is_own = cv is None and (cv := own_cv(models)) is not None
+    # A splitter that goes by time or by place says what the new rows will be.
+    if coords is None and getattr(cv, "coords", None) is not None:
+        coords, degrees = cv.coords, getattr(cv, "degrees", False)
+    dataset = Dataset.read(
+        X,
+        y,
+        target=target,
+        groups=params.pop("groups", groups),
+        time=getattr(cv, "time", None) if time is None else time,
+        coords=coords,
+        degrees=degrees,
+        weights=sample_weight,
+        columns=columns,
+    )
+    dataset.inputs.require_rows()
+
+    first = next(iter(models.values()))
+    if cv is None:
+        state = as_random_state(random_state)
+        folds = default_folds(first, dataset, settings, state, X_new)
+    else:
+        folds = given_folds(cv, first, dataset, settings)
+    splits, search = folds.splits, LeakSearch()
+    if kinds:
+        search = search_leaks(splits, kinds, settings.entropy, settings.workers)
+    closed = close_leaks(search.findings, splits, rng) if search.findings else None
+
+    run = partial(
+        evaluate,
+        models,
+        scoring=scoring,
+        params=params,
+        tunes_on_these_folds=is_own,
+        confidence=confidence,
+        rng=rng,
+        workers=settings.workers,
+    )
+    reported = run(dataset.X, dataset.y, splits, X_new=None if closed else X_new)
+    expected = None if closed else reported
+    if closed and not closed.reason:
+        X_closed = closed.X_for if closed.recomputes else closed.X
+        expected = run(
+            X_closed, dataset.y, _closed_splits(closed, dataset), X_new=X_new
+        )
+    # A search's own folds can leak too, which only the models show.
+    inner = [found for found in reported.findings if found.kind in kinds]
+    search = replace(search, findings=[*search.findings, *inner])
+    found = make_leaks(search, splits) if kinds else None
+    return summarise(folds, found, closed, reported, expected, confidence)
+
+
+def _read_models(model: Any) -> dict[Hashable, Any]:
+    models = (
+        dict(model) if isinstance(model, Mapping) else {type(model).__name__: model}
+    )
+    if not models:
+        raise ValueError("model is an empty dict. Pass at least one estimator.")
+    for each in models.values():
+        if not hasattr(each, "fit"):
+            raise TypeError(
+                "The first argument must be an estimator, or a dict of them; got a "
+                f"{type(each).__name__}. Call audit_score(model, X, y). To judge a "
+                "split without a model, call audit_split(X_train, X_test)."
+            )
+        if isinstance(each, type):
+            raise TypeError(f"model is a class. Pass an instance: {each.__name__}().")
+    return models
+
+
+def _settings(alpha: float, random_state: Any, n_jobs: Any, verbose: bool) -> Settings:
+    count = _N_SIMULATIONS
+    if isinstance(alpha, float) and 0 < alpha < 1:
+        count = max(count, least_simulations(alpha))
+    return Settings.of(alpha, count, random_state, n_jobs, verbose)
+
+
+def _closed_splits(closed: ClosedSplits, dataset: Dataset) -> list[Split]:
+    """Give the new splits, of rows that know the groups and time that they respect."""
+    if closed.groups is not None:
+        inputs = replace(dataset.inputs, groups=(closed.groups,))
+        dataset = replace(dataset, inputs=inputs)
+    if closed.time is not None:
+        dataset = replace(dataset, time=Column("time", "number", closed.time))
+    return [Split(dataset, train, test) for train, test in closed.splits]
