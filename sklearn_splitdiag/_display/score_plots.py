@@ -1,12 +1,11 @@
-"""Scores and their differences, as points with intervals."""
+"""Differences between models' scores, as points with intervals."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .plots import AS_TEXT, BLUE, GREY, RED, axes_for
-from .score_words import level, to_precision
+from .plots import AS_TEXT, BLUE, GREY, RED, axes_for, wrapped
 from .words import shorten
 
 
@@ -17,28 +16,8 @@ def _limit(ax: Any, values: np.ndarray) -> tuple[float, float]:
     return ax.set_xlim(finite.min() - margin, finite.max() + margin)
 
 
-def plot_estimate(
-    score: float,
-    ends: tuple[float, float, float],
-    scoring: str,
-    confidence: float,
-    ax: Any,
-) -> Any:
-    (ax,) = axes_for(ax, size=(6.4, 2.2))
-    low, estimate, high = np.clip(ends, *_limit(ax, np.array([score, *ends])))
-    ax.plot([low, high], [0, 0], color=BLUE, linewidth=2.5)
-    ax.plot(estimate, 0, "o", color=BLUE, markersize=8)
-    ax.plot(score, 1, "x", color="black", markersize=8)
-    ax.set_yticks([0, 1], [f"New rows\n({level(confidence)} interval)", "Test rows"])
-    ax.set_ylim(-0.7, 1.7)
-    ax.set_xlabel(scoring, **AS_TEXT)
-    middle, *span = to_precision([ends[1], ends[0], ends[2]], ends[2] - ends[0])
-    ax.set_title(f"Expect {middle} ({' to '.join(span)}) on new rows")
-    return ax
-
-
 def plot_differences(
-    table: pd.DataFrame, scoring: str, confidence: float, ax: Any
+    table: pd.DataFrame, scoring: str, title: str, ax: Any
 ) -> Any:
     (ax,) = axes_for(ax, size=(6.4, 1.8 + 0.35 * len(table)))
     values = table[["difference_low", "difference", "difference_high"]].to_numpy()
@@ -56,6 +35,6 @@ def plot_differences(
     ax.set_yticks(heights, [shorten(name, 28) for name in table.index], **AS_TEXT)
     ax.set_ylim(len(table) - 0.4, -1.5)
     ax.set_xlabel(f"Difference from the best model, in {scoring}", **AS_TEXT)
-    ax.set_title(f"Differences, with joint {level(confidence)} intervals")
+    ax.set_title(wrapped(title, 60), fontsize="medium", **AS_TEXT)
     ax.legend(ncols=3, loc="upper center", fontsize="small")
     return ax

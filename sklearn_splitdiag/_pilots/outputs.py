@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import get_tags
 
 from .._table.containers import count_rows, take_rows
 from .scorer import Scorer, usual_scorer
@@ -28,9 +29,6 @@ class _StandIn:
 
     def __getitem__(self, step: Any) -> Any:
         return self._model[step]
-
-    def __len__(self) -> int:
-        return len(self._model)
 
     def __getattr__(self, name: str) -> Any:
         if name not in self._responses:
@@ -53,7 +51,7 @@ class _Description:
     """What scikit-learn's scorers ask of a model, apart from its outputs."""
 
     def __init__(self, model: Any) -> None:
-        self.tags = model.__sklearn_tags__()
+        self.tags = get_tags(model) if hasattr(model, "__sklearn_tags__") else None
         if hasattr(model, "classes_"):
             self.classes_ = model.classes_
 
@@ -83,7 +81,7 @@ class Outputs:
     """What one scorer needs of a fitted model on some rows, and the score it gave.
 
     `responses` holds the outputs by the name of the model's method. `model` is kept
-    only for a scorer that may want more of it. `params` are the scorer's keywords that
+    only for a scorer that wants more of it. `params` are the scorer's keywords that
     have a value for each row, and `constants` are its others.
     """
 
@@ -179,12 +177,35 @@ def record(
         score = np.nan
         if scores or not methods:
             score = scorer(stand_in, X, y, weights, **given)
-        if methods:
-            used = {methods[0]: getattr(stand_in, methods[0])(X)}
-            outputs = Outputs(scorer, used, _Description(model), None, score)
-        else:
-            outputs = Outputs(scorer, dict(responses), None, model, score)
+        used = {method: getattr(stand_in, method)(X) for method in methods[:1]}
         by_row = {k: v for k, v in given.items() if np.shape(v)[:1] == (n_rows,)}
         constants = {k: v for k, v in given.items() if k not in by_row}
-        recorded.append(replace(outputs, params=by_row, constants=constants))
+        outputs = Outputs(
+            scorer,
+            used or dict(responses),
+            _Description(model),
+            score=score,
+            params=by_row,
+            constants=constants,
+        )
+        if not methods and not _replays_alike(outputs, X, y, weights):
+            outputs = replace(outputs, description=None, model=model)
+        recorded.append(outputs)
     return recorded
+
+
+def _replays_alike(outputs: Outputs, X: Any, y: Any, weights: Any) -> bool:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            score = outputs.replay(X, y, weights)
+        except Exception:
+            # The user's scorer has just worked on the real model.
+            return False
+    return bool(np.array_equal(score, outputs.score, equal_nan=True))
+
+
+def record_like(outputs: Outputs, model: Any, X: Any) -> Outputs:
+    """Record the same kinds of output on other rows, which need no y."""
+    responses = {method: getattr(model, method)(X) for method in outputs.responses}
+    return replace(outputs, responses=responses, score=np.nan)

@@ -35,34 +35,34 @@ class Predictions:
         return Predictions(*(np.hstack([-part, part]) for part in vars(self).values()))
 
 
-def _out_of_sample(
+def out_of_sample(
     pilot: Pilot,
     X: np.ndarray,
     y: np.ndarray,
     units: np.ndarray,
-    n_train: int,
+    is_train: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
+    """Predict y less its mean, for each row from the training rows of other units."""
     sums, counts = np.zeros(y.shape), np.zeros((len(y), 1))
     # Test rows are dealt into the folds too, and then not learnt from. So a row of
     # either side is predicted by as many fits, on as many rows.
     for offered, unseen in pilot.samples(units, rng):
         counts[unseen] += 1
-        if len(seen := offered[offered < n_train]):
+        if len(seen := offered[is_train[offered]]):
             predict = pilot.fit(X[seen], y[seen] - y[seen].mean(axis=0), rng)
             for rows, predicted in in_blocks(predict, X, unseen):
                 sums[rows] += predicted
     return (sums / counts).astype(np.float32)
 
 
-def _lean(y: np.ndarray, units: np.ndarray, n_train: int) -> np.ndarray:
+def _lean(y: np.ndarray, units: np.ndarray, is_train: np.ndarray) -> np.ndarray:
     """Give how far the mean of the training rows moves without each row's unit."""
-    lean, units = np.zeros((*y.shape, 1), dtype=np.float32), units[:n_train]
-    others = n_train - np.bincount(units)[units]
-    for k, values in enumerate(y[:n_train].T):
-        lean[:n_train, k, 0] = (
-            -np.bincount(units, values - values.mean())[units] / others
-        )
+    lean, units = np.zeros((*y.shape, 1), dtype=np.float32), units[is_train]
+    others = len(units) - np.bincount(units)[units]
+    for k, values in enumerate(y[is_train].T):
+        own = np.bincount(units, values - values.mean())[units]
+        lean[is_train, k, 0] = -own / others
     return lean
 
 
@@ -70,16 +70,16 @@ def predict_rows(
     X: np.ndarray,
     y: np.ndarray,
     units: np.ndarray,
-    n_train: int,
+    is_train: np.ndarray,
     rng: np.random.Generator,
 ) -> Predictions:
-    """Predict all rows from the first `n_train`, but never from a row's own unit."""
+    """Predict all rows from the training rows, but never from a row's own unit."""
     X = X.astype(np.float32, order="C")
-    trees = [_out_of_sample(pilot, X, y, units, n_train, rng) for pilot in _TREES]
+    trees = [out_of_sample(pilot, X, y, units, is_train, rng) for pilot in _TREES]
     residuals = y - y.mean(axis=0) - np.mean(trees, axis=0)
     signs = rng.choice([-1.0, 1.0], units.max() + 1)[units, None]
     both = np.hstack([y, signs * residuals])
-    fitted = [_out_of_sample(p, X, both, units, n_train, rng) for p in _SMOOTHERS]
+    fitted = [out_of_sample(p, X, both, units, is_train, rng) for p in _SMOOTHERS]
     values, noise = zip(*(np.hsplit(f, 2) for f in fitted), strict=True)
     # The trees' own noise would take a second fit. It measured about 1.2 times the
     # kernel's, on eleven tables.
@@ -87,5 +87,5 @@ def predict_rows(
     return Predictions(
         np.dstack([*trees, *values]),
         np.dstack([*tree_noise, *noise]),
-        _lean(y, units, n_train),
+        _lean(y, units, is_train),
     )

@@ -17,8 +17,8 @@ from .._schemes.layout import Parts
 from .._table.containers import take_rows
 from .._table.reading import Inputs
 from .._table.stacking import stack_rows
+from .aic import RefitScoring
 from .scorer import call_with_target
-from .scoring import Scoring
 
 # The train and test score, and the traceback if they could not be had.
 Outcome = tuple[float, float, str | None]
@@ -50,7 +50,7 @@ class Refitter:
             )
         self.X = stack_rows(data.X, "X")
         self.y = None if data.y is None else stack_rows(data.y, "y")
-        self.scoring = Scoring(estimator, self.y, scoring, n_parameters)
+        self.scoring = RefitScoring(estimator, self.y, scoring, n_parameters)
         self.error_score = error_score
         self.config = get_config()
 

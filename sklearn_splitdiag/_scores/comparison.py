@@ -1,19 +1,156 @@
-"""Several fitted models' scores on one split, side by side."""
+"""Which of these fitted models is better, and which cannot be told apart?"""
 
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from html import escape
 from typing import Any
 
 import pandas as pd
 
-from .._display import html, score_plots, words
+from .._display.report import Report
+from .._display.score_plots import plot_differences
 from .._display.score_words import level, to_precision
 from .._exceptions import quote
-from .._storage import Stored
+from .._findings.figures import Figure, cells
+from .._pilots.scorer import final_estimator
+from .arguments import read_holdout
+from .assessment import Assessment, ModelScore
+from .notes import shared_fields
+from .result import HoldoutResult
+
+_COLUMNS = ["score", "estimate", "low", "high"]
+_DIFFERENCES = ["difference", "difference_low", "difference_high"]
+
+
+def compare_models(
+    models: Mapping[Any, Any],
+    X_train: Any,
+    X_test: Any,
+    y_train: Any,
+    y_test: Any,
+    *,
+    scoring: Any = None,
+    confidence: float = 0.95,
+    groups_train: Any = None,
+    groups_test: Any = None,
+    time: Any = None,
+    stratify: Any = None,
+    sample_weight_train: Any = None,
+    sample_weight_test: Any = None,
+    X_new: Any = None,
+    correct: bool = False,
+    leaks: Any = True,
+    random_state: Any = None,
+) -> "ModelComparison":
+    """Rank fitted models by their estimates, and say which differences may be luck.
+
+    The differences are paired, row by row. Their intervals hold for all pairs of
+    models at once, so they allow for the number of models and for picking the best.
+
+    Parameters
+    ----------
+    models : dict
+        Models by name, all fitted on the training rows. None is changed.
+    X_train, X_test, y_train, y_test : table or array-like
+        The split, as the models take it.
+    scoring, confidence, groups_train, groups_test, time, stratify
+        As in `estimate_score`. Without a scoring, the models' own must be the same.
+    sample_weight_train, sample_weight_test, X_new, correct, leaks, random_state
+        As in `estimate_score`.
+
+    Returns
+    -------
+    ModelComparison
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> from sklearn.model_selection import train_test_split
+    >>> from sklearn.tree import DecisionTreeRegressor
+    >>> from sklearn_splitdiag import compare_models
+    >>> split = train_test_split(*load_diabetes(return_X_y=True), random_state=0)
+    >>> models = {
+    ...     "tree": DecisionTreeRegressor(random_state=0).fit(split[0], split[2]),
+    ...     "linear": LinearRegression().fit(split[0], split[2]),
+    ... }
+    >>> table = compare_models(models, *split, scoring="r2", random_state=0).table
+    >>> (table["difference_high"] < 0).to_dict()
+    {'linear': False, 'tree': True}
+    """
+    if not isinstance(models, Mapping):
+        raise TypeError(
+            "models must be a dict of fitted models by name, such as {'ridge': a, "
+            f"'forest': b}}; got {type(models).__name__}."
+        )
+    if not models:
+        raise ValueError("models is empty. Pass at least one fitted model, by name.")
+    split = read_holdout(
+        (X_train, X_test),
+        (y_train, y_test),
+        (groups_train, groups_test),
+        (sample_weight_train, sample_weight_test),
+        time,
+        stratify,
+    )
+    assessment = Assessment(
+        split,
+        confidence=confidence,
+        correct=correct,
+        leaks=leaks,
+        X_new=X_new,
+        random_state=random_state,
+    )
+    return compare_from(assessment, models, scoring)
+
+
+def _check_one_metric(scores: Mapping[Hashable, ModelScore]) -> None:
+    """Refuse models whose own `score` methods may measure different things."""
+    metrics = {}
+    for name, found in scores.items():
+        scorer, model = found.rows.replay.outputs.scorer, final_estimator(found.model)
+        options = ", ".join(f"{key}={value!r}" for key, value in scorer.options.items())
+        metrics[name] = f"{found.rows.name}({options})" if options else found.rows.name
+        if scorer.is_own:
+            metrics[name] = f"{type(model).__name__}.score"
+    if len(set(metrics.values())) > 1:
+        raise ValueError(
+            f"The models' own score methods measure different things: {quote(metrics)} "
+            f"give {quote(metrics.values())}. Pass one scoring for all."
+        )
+
+
+def compare_from(
+    assessment: Assessment, models: Mapping[Any, Any], scoring: Any
+) -> "ModelComparison":
+    subjects = [f"Model {name!r}" for name in models]
+    scores = assessment.score(models, scoring, subjects)
+    if scoring is None:
+        _check_one_metric(scores)
+    ranked = sorted(scores, key=lambda name: -scores[name].estimate)
+    best = scores[ranked[0]]
+    # By Bonferroni's rule over all pairs, since any model might have come first.
+    n_pairs = max(len(ranked) * (len(ranked) - 1) // 2, 1)
+    confidence = 1 - (1 - assessment.confidence) / n_pairs
+    rows = [
+        [
+            found.score,
+            found.estimate,
+            *assessment.interval(found),
+            found.estimate - best.estimate,
+            *assessment.difference_interval(found, best, confidence),
+        ]
+        for found in (scores[name] for name in ranked)
+    ]
+    index = pd.Index(ranked, tupleize_cols=False)
+    return ModelComparison(
+        table=pd.DataFrame(rows, index, _COLUMNS + _DIFFERENCES),
+        scoring=best.rows.name,
+        **shared_fields(assessment, scores, subjects),
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ModelComparison(Stored):
+class ModelComparison(HoldoutResult):
     """Models ranked by their estimates, with their differences from the best.
 
     It is returned by `compare_models`, and is not meant to be built by hand.
@@ -25,14 +162,14 @@ class ModelComparison(Stored):
         and ``high`` are as in `ScoreEstimate`. ``difference`` is the estimate less the
         best one, and its interval runs from ``difference_low`` to ``difference_high``.
         A model cannot be told from the best unless ``difference_high`` is below 0.
-    corrected : bool
-        False where every estimate is just the score. The notes then give the reason.
+    sound, leaks, corrected
+        As in `ScoreEstimate`. One model that has seen the test rows makes it unsound.
     scoring : str
         The metric, in words.
     confidence : float
         How often the intervals of the differences should all hold the true ones.
     notes : tuple of str
-        What was assumed, and what the intervals do not cover.
+        What else may call for action.
 
     Examples
     --------
@@ -47,47 +184,6 @@ class ModelComparison(Stored):
     """
 
     table: pd.DataFrame
-    corrected: bool
-    scoring: str
-    confidence: float
-    notes: tuple[str, ...]
-
-    def _reading(self) -> list[str]:
-        best, *others = self.table.index.tolist()
-        worse = (self.table["difference_high"] < 0).tolist()[1:]
-        lines = [f"{best!r} has the best estimate of {self.scoring}."]
-        for text, side in (("Cannot be told apart from it", False), ("Worse", True)):
-            if names := [n for n, w in zip(others, worse, strict=True) if w == side]:
-                lines.append(f"{text}: {quote(names, 10)}.")
-        return lines
-
-    def _basis(self) -> str:
-        return (
-            f"The intervals are at {level(self.confidence)}. Those of the differences "
-            "hold together, whichever model came first."
-        )
-
-    def _rounded(self) -> pd.DataFrame:
-        table = self.table
-        widths = pd.concat(
-            [
-                table["high"] - table["low"],
-                table["difference_high"] - table["difference_low"],
-            ]
-        )
-        width = widths[widths > 0].min()
-        return table.apply(lambda column: to_precision(column.tolist(), width))
-
-    def __repr__(self) -> str:
-        lines = [*self._reading(), self._rounded().to_string(), self._basis()]
-        return words.with_notes(lines, self.notes)
-
-    def _repr_html_(self) -> str:
-        headline, *lines = map(escape, self._reading())
-        return html.fragment(
-            f"<h1>{headline}</h1><p>{' '.join(lines)}</p>{self._rounded().to_html()}"
-            f"<p>{self._basis()}</p>{html.notes(self.notes)}"
-        )
 
     def plot(self, *, ax: Any = None) -> Any:
         """Draw each model's difference from the best, with its interval.
@@ -111,6 +207,60 @@ class ModelComparison(Stored):
         >>> models = {a: Ridge(a).fit(split[0], split[2]) for a in (100, 0.1)}
         >>> ax = compare_models(models, *split).plot()
         """
-        return score_plots.plot_differences(
-            self.table, self.scoring, self.confidence, ax
+        title = f"{self._headline()} Joint {level(self.confidence)} intervals."
+        return plot_differences(self.table, self.scoring, title, ax)
+
+    def _headline(self) -> str:
+        if not self.sound:
+            return f"These scores cannot be trusted: {self._why_unsound()}."
+        best = self.table.index.tolist()[0]
+        rows = f" on {self._rows()}" if self._new_rows else ""
+        metric = f"{self.scoring}{rows}{self._condition()}"
+        return f"{best!r} has the best estimate of {metric}."
+
+    def _lines(self) -> list[str]:
+        others, lines = self.table.iloc[1:], []
+        is_worse = others["difference_high"] < 0
+        for text, rows in (
+            ("Cannot be told apart from it", ~is_worse),
+            ("Worse", is_worse),
+        ):
+            if rows.any():
+                lines.append(f"{text}: {quote(others.index[rows].tolist(), 10)}.")
+        basis = (
+            f"The intervals are at {level(self.confidence)}. Those of the differences "
+            "hold together, whichever model came first."
         )
+        if self._units:
+            basis += f" The {self._units} of the test rows count as independent."
+        return [*lines, basis]
+
+    def _cells(self) -> Figure:
+        table = self.table
+        widths = pd.concat(
+            [
+                table["high"] - table["low"],
+                table["difference_high"] - table["difference_low"],
+            ]
+        )
+        width = widths[widths > 0].min()
+        names = list(table) if self.sound else ["score"]
+        columns = [to_precision(table[name].tolist(), width) for name in names]
+        return cells(
+            self.scoring, ["", *names], zip(table.index, *columns, strict=True)
+        )
+
+    def _report(self) -> Report:
+        return Report(
+            headline=self._headline(),
+            sound=self.sound,
+            lines=(self._lines() if self.sound else []) + self._lines_on_new_rows(),
+            tables=[self._cells()],
+            findings=self._findings,
+            notes=self.notes,
+        )
+
+    def _to_dict(self) -> dict[str, Any]:
+        rows = zip(self.table.index, self.table.to_dict("records"), strict=True)
+        table = [{"model": name, **row} for name, row in rows]
+        return {"table": table} | super()._to_dict()

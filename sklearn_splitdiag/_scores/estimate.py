@@ -1,23 +1,160 @@
-"""A fitted model's score on new rows, with its interval."""
+"""How good is this fitted model on new rows?"""
 
 import math
 from bisect import bisect_left
-from dataclasses import dataclass
-from html import escape
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
-from .._display import html, score_plots, words
+from .._display.figures import plot_figure
+from .._display.report import Report
 from .._display.score_words import level, to_precision
-from .._storage import Stored
-from .intervals import Scale, Uncertainty
+from .._display.words import counted
+from .._findings.figures import Figure, intervals
+from .arguments import read_holdout
+from .assessment import Assessment
+from .influence import Scale
+from .influence.replay import SCALE
+from .notes import shared_fields
+from .result import HoldoutResult
+from .uncertainty import Uncertainty
 
 _MOST_ROWS = 10**15
 
 
+def estimate_score(
+    model: Any,
+    X_train: Any,
+    X_test: Any,
+    y_train: Any,
+    y_test: Any,
+    *,
+    scoring: Any = None,
+    confidence: float = 0.95,
+    groups_train: Any = None,
+    groups_test: Any = None,
+    time: Any = None,
+    stratify: Any = None,
+    sample_weight_train: Any = None,
+    sample_weight_test: Any = None,
+    X_new: Any = None,
+    correct: bool = False,
+    leaks: Any = True,
+    random_state: Any = None,
+) -> "ScoreEstimate":
+    """Estimate a fitted model's score on new rows, with an interval.
+
+    It also looks for what would make the test score too high: a leak in the split, or
+    a model that was fitted on the test rows too. The model is never changed. A copy of
+    it is fitted only where it seems to have seen the test rows, to make sure.
+
+    Parameters
+    ----------
+    model : estimator
+        An estimator, pipeline or search that is already fitted on the training rows.
+    X_train, X_test : table
+        The two sides, as the model takes them.
+    y_train, y_test : array-like
+        Their targets.
+    scoring : str, callable or None, default=None
+        Any one scikit-learn scoring. None means the model's own ``score``.
+    confidence : float, default=0.95
+        How often the interval should hold the true score.
+    groups_train, groups_test : array-like, default=None
+        Each row's group. Groups, not rows, then count as independent.
+    time : column name, position or (train, test) pair of arrays, default=None
+        Each row's time, for a split in time. Blocks of time then count as independent.
+    stratify : True, column names or (train, test) pair of arrays, default=None
+        What the split was stratified by. True means y.
+    sample_weight_train, sample_weight_test : array-like, default=None
+        How much each row counts, as in a survey. The score is weighted as scikit-learn
+        weighs it. The training rows' weights may be left out.
+    X_new : table, default=None
+        The unlabelled rows that will be predicted, if they may differ from the test
+        rows. The estimate is then for them. It assumes that y depends on X as before.
+    correct : bool, default=False
+        Use the training rows to take the luck of the test rows out of the estimate,
+        which about halves its error. Pass True only if the split was random and nothing
+        that saw y has shaped the training rows: no selection of columns, target
+        encoding, resampling or trimming, unless inside the model's own pipeline. On any
+        sign against that, the score is left as it is, and a note says why.
+    leaks : bool or list of str, default=True
+        Whether to look for leaks, or for which kinds. See `find_leaks`.
+    random_state : int, RandomState or None, default=None
+        Seeds the search for leaks and the pilot models.
+
+    Returns
+    -------
+    ScoreEstimate
+
+    Warns
+    -----
+    SplitWarning
+        If the test side is a single group.
+
+    See Also
+    --------
+    compare_models : The same for several models, with their differences.
+    audit_score : Cross-validate a model, which gives a narrower interval.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> from sklearn.model_selection import train_test_split
+    >>> from sklearn_splitdiag import estimate_score
+    >>> split = train_test_split(*load_diabetes(return_X_y=True), random_state=0)
+    >>> model = LinearRegression().fit(split[0], split[2])
+    >>> e = estimate_score(model, *split, scoring="r2", random_state=0)
+    >>> round(e.score, 2), round(e.low, 1), round(e.high, 1), e.sound
+    (0.36, 0.1, 0.5, True)
+    """
+    split = read_holdout(
+        (X_train, X_test),
+        (y_train, y_test),
+        (groups_train, groups_test),
+        (sample_weight_train, sample_weight_test),
+        time,
+        stratify,
+    )
+    assessment = Assessment(
+        split,
+        confidence=confidence,
+        correct=correct,
+        leaks=leaks,
+        X_new=X_new,
+        random_state=random_state,
+    )
+    return estimate_from(assessment, model, scoring)
+
+
+def estimate_from(assessment: Assessment, model: Any, scoring: Any) -> "ScoreEstimate":
+    scores = assessment.score({"model": model}, scoring, ["The model"])
+    found = scores["model"]
+    (low, high), measured = assessment.interval(found), found.measured
+    return ScoreEstimate(
+        score=found.score,
+        estimate=found.estimate,
+        low=low,
+        high=high,
+        scoring=found.rows.name,
+        n_train=len(assessment.split.train),
+        n_test=len(assessment.split.test),
+        _terms={
+            "loss": measured.loss,
+            "bounds": tuple(map(float, measured.bounds)),
+            "table_share": found.corrected.table_share if found.corrected else 0.0,
+            "scale": asdict(measured.scale),
+            "uncertainty": asdict(assessment.uncertainty(found)),
+        },
+        **shared_fields(assessment, scores, ["The model"]),
+    )
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ScoreEstimate(Stored):
+class ScoreEstimate(HoldoutResult):
     """A test score, and the score to expect on new rows.
 
     It is returned by `estimate_score`, and is not meant to be built by hand. Signs are
@@ -28,11 +165,17 @@ class ScoreEstimate(Stored):
     score : float
         What the scorer gives on the test rows.
     estimate : float
-        The best estimate of this fitted model's score on new rows.
+        The best estimate of this fitted model's score on new rows, or on ``X_new``.
     low, high : float
         Its interval, with ``low <= estimate <= high``.
+    sound : bool
+        False for a leak, a model that has plainly seen the test rows, or an ``X_new``
+        that the table does not cover. The estimate and its interval then say nothing of
+        new rows. This is the result's truth value.
+    leaks : Leaks or None
+        The search for leaks, if one was made.
     corrected : bool
-        False where the estimate is just the score. The notes then give the reason.
+        Whether the luck of the test rows was taken out, as ``correct=True`` asks.
     scoring : str
         The metric, in words.
     confidence : float
@@ -40,7 +183,7 @@ class ScoreEstimate(Stored):
     n_train, n_test : int
         The rows on each side.
     notes : tuple of str
-        What was assumed, and what the interval does not cover.
+        What else may call for action.
 
     Examples
     --------
@@ -58,21 +201,17 @@ class ScoreEstimate(Stored):
     estimate: float
     low: float
     high: float
-    corrected: bool
-    scoring: str
-    confidence: float
     n_train: int
     n_test: int
-    notes: tuple[str, ...]
-    # What the interval was computed from. A bootstrap has none.
-    _terms: dict[str, Any] | None
+    # What the interval was computed from.
+    _terms: dict[str, Any]
 
     def rows_needed(self, width: float) -> int:
         """Count the test rows, in all, for an interval of a given full width.
 
-        The model and its training rows stay as they are. Those help less as the test
-        side outgrows them, so halving a corrected interval takes more than four times
-        the rows. New rows are taken to come in groups or blocks like the present ones.
+        The model and its training rows stay as they are. More test rows are taken to
+        come in groups or blocks like the present ones, and any ``X_new`` to grow in
+        step with them.
 
         Parameters
         ----------
@@ -98,8 +237,8 @@ class ScoreEstimate(Stored):
             raise ValueError(f"width must be a number above 0; got {width!r}.")
         if math.isinf(self._width(_MOST_ROWS)):
             raise ValueError(
-                "This test side is too small to show how much its score varies. Hold "
-                "out more rows or groups, and ask again."
+                "This interval has no end, so it cannot tell how many rows it takes. "
+                "Hold out more rows or groups, or choose a scoring that is no maximum."
             )
         counts = range(2, _MOST_ROWS)
         # The margin keeps rounding from adding a row to the present width's answer.
@@ -108,55 +247,20 @@ class ScoreEstimate(Stored):
 
     def _width(self, n_test: int) -> float:
         ratio, terms = self.n_test / n_test, self._terms
-        if terms is None:
-            return (self.high - self.low) * math.sqrt(ratio)
         share, n_train = terms["table_share"], self.n_train
         ratio += share * ((n_train + self.n_test) / (n_train + n_test) - ratio)
         uncertainty = Uncertainty(**terms["uncertainty"]).rescaled(ratio)
         if math.isinf(uncertainty.variance):
             return math.inf
-        scale = Scale(**terms["scale"])
-        low, high = uncertainty.of_score(terms["loss"], scale, self.confidence)
+        low, high = uncertainty.around(
+            terms["loss"], Scale(**terms["scale"]), self.confidence, terms["bounds"]
+        )
         return high - low
-
-    def _reading(self) -> str:
-        score, estimate, low, high = to_precision(
-            [self.score, self.estimate, self.low, self.high], self.high - self.low
-        )
-        luck = ""
-        if self.corrected:
-            # A loss that is scored without its minus sign falls as rows get easier.
-            factor = self._terms["scale"]["factor"] if self._terms else -1
-            easier = (self.score - self.estimate) * factor < 0
-            luck = f", which were {'easier' if easier else 'harder'} than most"
-            gap = abs(self.score - self.estimate)
-            if score == estimate or gap < (self.high - self.low) / 20:
-                luck = ", which were about as hard as most"
-        # The name of a bootstrapped scorer is the user's own, and stays as it is.
-        name = self.scoring
-        if self._terms or name == "score":
-            name = name[0].upper() + name[1:]
-        return (
-            f"{name} {score} on the test rows"
-            f"{luck}; expect {estimate} ({low} to {high}) on new rows."
-        )
-
-    def _basis(self) -> str:
-        train = f" and {self.n_train:,} training" * self.corrected
-        return (
-            f"That is a {level(self.confidence)} interval, from {self.n_test:,} "
-            f"test{train} row{'s' * (self.n_test > 1)}."
-        )
-
-    def __repr__(self) -> str:
-        return words.with_notes([self._reading(), self._basis()], self.notes)
-
-    def _repr_html_(self) -> str:
-        lines = f"<h1>{escape(self._reading())}</h1><p>{self._basis()}</p>"
-        return html.fragment(lines + html.notes(self.notes))
 
     def plot(self, *, ax: Any = None) -> Any:
         """Draw the estimate and its interval, beside the score on the test rows.
+
+        An unsound result draws the evidence against it, where that has a picture.
 
         Parameters
         ----------
@@ -177,7 +281,74 @@ class ScoreEstimate(Stored):
         >>> model = LinearRegression().fit(split[0], split[2])
         >>> ax = estimate_score(model, *split).plot()
         """
-        ends = self.low, self.estimate, self.high
-        return score_plots.plot_estimate(
-            self.score, ends, self.scoring, self.confidence, ax
+        charts = (
+            f
+            for each in self._findings
+            for f in each.figures
+            if f.get("type") in ("chart", "intervals")
         )
+        return plot_figure(next(charts, self._figure()), ax, self._headline())
+
+    def _figure(self) -> Figure:
+        ends = (self.estimate, self.low, self.high) if self.sound else (math.nan,) * 3
+        rows = self._rows()
+        label = f"{rows[0].upper()}{rows[1:]} ({level(self.confidence)} interval)"
+        lines = [("Test rows", self.score, math.nan, math.nan), (label, *ends)]
+        return intervals("The score, and what to expect", lines, x_label=self.scoring)
+
+    def _headline(self) -> str:
+        score, estimate, low, high = to_precision(
+            [self.score, self.estimate, self.low, self.high], self.high - self.low
+        )
+        name, scale = self.scoring, Scale(**self._terms["scale"])
+        # The name of a replayed scorer is the user's own, and stays as it is.
+        if not scale.is_replayed or name == "score":
+            name = name[0].upper() + name[1:]
+        tested = f"{name} {score} on the test rows"
+        if not self.sound:
+            return (
+                f"{tested} cannot be trusted for {self._rows()}: {self._why_unsound()}."
+            )
+        if self.corrected:
+            # A loss that is scored without its minus sign falls as rows get easier.
+            gap = (self.estimate - self.score) * scale.factor
+            luck = "easier than" if gap > 0 else "harder than"
+            if score == estimate or abs(gap) < (self.high - self.low) / 20:
+                luck = "about as hard as"
+            tested += f", which were {luck} most"
+        expected = f"{estimate} ({low} to {high}) on {self._rows()}"
+        return f"{tested}; expect {expected}{self._condition()}."
+
+    def _report(self) -> Report:
+        rows = counted(self.n_test, "test row")
+        if self.corrected:
+            rows = f"{self.n_test:,} test and {self.n_train:,} training rows"
+        if self._units:
+            rows += f", of which the {self._units} count as independent"
+        basis = f"That is a {level(self.confidence)} interval, from {rows}."
+        return Report(
+            headline=self._headline(),
+            sound=self.sound,
+            lines=([basis] if self.sound else []) + self._lines_on_new_rows(),
+            findings=self._findings,
+            notes=self.notes,
+        )
+
+    def _to_dict(self) -> dict[str, Any]:
+        names = "score", "estimate", "low", "high", "n_train", "n_test"
+        return {name: getattr(self, name) for name in names} | super()._to_dict()
+
+    @classmethod
+    def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Release 0.2.0 kept no bounds, and no terms at all for a bootstrap."""
+        if (terms := state["_terms"]) is None:
+            # A normal interval of the same width also narrows as the root of the rows.
+            quantile = ndtri((1 + state["confidence"]) / 2)
+            error = float((state["high"] - state["low"]) / (2 * quantile))
+            terms = {
+                "loss": 0.0,
+                "table_share": 0.0,
+                "scale": asdict(SCALE),
+                "uncertainty": asdict(Uncertainty(error**2, math.inf, 0.0, 0.0)),
+            }
+        return state | {"_terms": terms | {"bounds": (-math.inf, math.inf)}}

@@ -6,8 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy.special import stdtrit
 
-from .influence.measured import Measured, Scale
+from .influence.measured import TAIL_ROWS, Measured, Scale
 from .influence.replay import N_BATCHES
+
+# Set on squared errors of wages, visits and medical costs.
+_TAIL_GROWTH = 4
 
 
 class Units:
@@ -59,7 +62,8 @@ class Units:
 class Uncertainty:
     """An error's variance and degrees of freedom, and the most that one unit adds.
 
-    `least` is the least standard error of a share: that of one wrong row.
+    `least` is the least standard error of a share: that of one wrong row. `excess` is
+    the part of a heavy-tailed loss that its worst row may owe to mere bad luck.
     """
 
     variance: float
@@ -67,6 +71,7 @@ class Uncertainty:
     most_up: float
     most_down: float
     least: float = 0.0
+    excess: float = 0.0
 
     @classmethod
     def of(cls, measured: Measured, units: Units) -> "Uncertainty":
@@ -86,22 +91,22 @@ class Uncertainty:
         if scale.is_share:
             variance = np.inf if rise == np.inf else variance
             return cls(variance, units.freedom, float(up), float(down), rise)
-        up = max(up, rise, _beyond_the_worst(measured.extremes))
+        growth = _tail_growth(measured.extremes)
+        excess = float(up * (1 - 1 / growth))
+        up = max(up, rise, _beyond_the_worst(measured.extremes, measured.loss))
         if scale.is_replayed:
-            down = max(down, fall, _beyond_the_worst(-measured.extremes))
-        return cls(variance, units.freedom, float(up), float(down))
+            down = max(down, fall, _beyond_the_worst(-measured.extremes, measured.loss))
+        return cls(variance, units.freedom, float(up), float(down), 0.0, excess)
 
     def plus(self, variance: float) -> "Uncertainty":
         return replace(self, variance=self.variance + variance)
 
     def rescaled(self, variance_ratio: float) -> "Uncertainty":
         """Give the uncertainty that more or fewer rows of the same kind would have."""
-        variance, up, down, least = (
-            variance_ratio * value
-            for value in (self.variance, self.most_up, self.most_down, self.least)
+        scaled = {name: variance_ratio * value for name, value in vars(self).items()}
+        return Uncertainty(
+            **scaled | {"freedom": max(self.freedom / variance_ratio, 1)}
         )
-        freedom = max(self.freedom / variance_ratio, 1.0)
-        return Uncertainty(variance, freedom, up, down, least)
 
     def quantile(self, confidence: float) -> float:
         return float(stdtrit(self.freedom, (1 + confidence) / 2))
@@ -159,12 +164,32 @@ class Uncertainty:
         with np.errstate(over="ignore"):
             reach = t * np.hypot(error, self.most_up)
             high = worse * np.exp(reach / worse) if worse < np.inf else np.inf
-        return float(loss * np.exp(-t * error / loss)) if loss else 0.0, float(high)
+        low = max(loss - self.excess, 0) * np.exp(-t * error / loss) if loss else 0.0
+        return float(low), float(high)
 
 
-def _beyond_the_worst(extremes: np.ndarray) -> float:
-    """Give the effect to expect of a row that is worse than any seen."""
-    return float(extremes.max(initial=0))
+def _tail_growth(extremes: np.ndarray) -> float:
+    """Give how many times the worst row seen to allow for, in the rows not seen.
+
+    Hill's index is about 0.3 for squared normal errors, and from 1 up the losses have
+    no mean. The growth is 1 until the index is plainly above 1/2, where they have no
+    variance and the usual interval fails.
+    """
+    count = min(len(extremes) // 10, TAIL_ROWS)
+    worst = np.sort(extremes[extremes > 0])[::-1][: count + 1]
+    if (count := len(worst) - 1) < 2:
+        return 1.0
+    logs, few = np.log(worst), min(count, TAIL_ROWS // 4)
+    # A cluster of equal losses far above the others is no tail.
+    index = min(logs[:-1].mean() - logs[-1], 2 * (logs[:few].mean() - logs[few]))
+    least_index = index * (1 - count**-0.5)
+    return float(np.exp(_TAIL_GROWTH * np.clip(least_index - 0.5, 0, 1)))
+
+
+def _beyond_the_worst(extremes: np.ndarray, loss: float) -> float:
+    """Give how far a row that is worse than any seen would move the loss."""
+    worst = extremes.max(initial=0)
+    return float(worst * _tail_growth(extremes) - min(worst, abs(loss) / len(extremes)))
 
 
 def interval(
@@ -182,9 +207,19 @@ def difference(measured: Measured, other: Measured) -> Measured:
     own, theirs = (m.scale.slope(m.loss) * m.influence for m in (measured, other))
     # Scores that rank the rows nearly alike differ by far less than one wrong row.
     rise = max(measured.rise, measured.fall) if measured.of_labels else 0.0
-    scale = replace(measured.scale, offset=0, factor=1, power=1)
+    scale = replace(
+        measured.scale, offset=0, factor=abs(measured.scale.factor), power=1
+    )
     gap = measured.score - other.score
     return Measured(gap, scale, own - theirs, np.zeros(len(own)), rise, rise)
+
+
+def difference_ends(
+    gap: Measured, uncertainty: Uncertainty, confidence: float
+) -> tuple[float, float]:
+    down, up = uncertainty.reach(gap.scale, confidence)
+    most = gap.scale.factor if gap.scale.is_share else np.inf
+    return float(max(gap.loss - down, -most)), float(min(gap.loss + up, most))
 
 
 def difference_interval(
@@ -196,8 +231,5 @@ def difference_interval(
 ) -> tuple[float, float]:
     """Give the interval of one score less another, on the same rows."""
     gap = difference(measured, other)
-    down, up = (
-        Uncertainty.of(gap, units).plus(extra_variance).reach(gap.scale, confidence)
-    )
-    most = abs(measured.scale.factor) if gap.scale.is_share else np.inf
-    return float(max(gap.loss - down, -most)), float(min(gap.loss + up, most))
+    uncertainty = Uncertainty.of(gap, units).plus(extra_variance)
+    return difference_ends(gap, uncertainty, confidence)

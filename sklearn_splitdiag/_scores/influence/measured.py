@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+# The worst rows, from which the weight of a loss's tail is judged.
+TAIL_ROWS = 20
+
 
 @dataclass(frozen=True)
 class Scale:
@@ -34,8 +37,8 @@ class Measured:
     """A loss on some rows, and what each row adds to its error.
 
     A sample cannot show the rows that it lacks. So `rise` and `fall` say how far one
-    more wrong or right row would move the loss, and `extremes` holds the effects of the
-    worst single rows, with 0 for the others, where a row's loss has no bound.
+    more wrong or right row would move the loss, and `extremes` holds what the worst
+    single rows carry of it, where a row's loss has no bound. Other rows may have 0.
     """
 
     loss: float

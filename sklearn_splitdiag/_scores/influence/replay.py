@@ -12,13 +12,13 @@ from scipy.linalg import hadamard
 from ..._pilots.outputs import Outputs
 from ..._table.containers import take_rows
 from .matrices import as_matrix, class_codes, classes_of, coded
-from .measured import Measured, Scale
+from .measured import TAIL_ROWS, Measured, Scale
 
 SCALE = Scale(0, -1, is_replayed=True)
 # One less than the order of a Hadamard matrix.
 N_BATCHES = 63
 # Each of these rows and pairs of classes costs a call of the scorer.
-_EXTREME_ROWS, _RARE_CLASSES = 20, 3
+_EXTREME_ROWS, _RARE_CLASSES = TAIL_ROWS + 1, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,8 @@ class Replay:
         return self._loss(rows, rows, self.outputs.take(rows))
 
     def _loss(self, rows: np.ndarray, targets: np.ndarray, outputs: Outputs) -> float:
-        X = None if outputs.model is None else take_rows(self.X, rows)
+        sees_X = outputs.scorer.metric is None and self.X is not None
+        X = take_rows(self.X, rows) if sees_X else None
         y = None if self.y is None else take_rows(self.y, targets)
         weights = None if self.weights is None else self.weights[rows]
         with warnings.catch_warnings():
@@ -55,6 +56,17 @@ class Replay:
     def _own_loss(self) -> float:
         return self.loss(self._rows)
 
+    @cached_property
+    def _doubled(self) -> float:
+        return self.loss(np.tile(self._rows, 2))
+
+    @property
+    def is_total(self) -> bool:
+        """Whether the score is a sum over the rows, such as a cost, and no mean."""
+        return self._doubled != 0 and np.isclose(
+            self._doubled, 2 * self._own_loss, atol=0
+        )
+
     def measure(self, batches: np.ndarray) -> Measured:
         """Find each batch's influence by Fay's balanced repeated replication.
 
@@ -64,17 +76,15 @@ class Replay:
         rows, loss, signs = self._rows, self._own_loss, hadamard(N_BATCHES + 1)[:, 1:]
         tripled = (np.tile(rows[sign[batches] > 0], 2) for sign in signs)
         losses = np.array([self.loss(np.append(rows, more)) for more in tripled])
-        doubled = self.loss(np.tile(rows, 2))
         sizes = np.bincount(batches, minlength=N_BATCHES)
-        effects = 2 * (losses - doubled) @ signs / len(signs) * (sizes > 0)
-        if doubled and np.isclose(doubled, 2 * loss, atol=0):
-            # The score is a total, which is reported for this number of rows.
+        effects = 2 * (losses - self._doubled) @ signs / len(signs)
+        if self.is_total:
             effects = effects / 2 - loss * sizes / self.n_rows
         influence = effects[batches] / sizes[batches]
-        return replace(self._unseen_rows, influence=influence)
+        return replace(self.unseen_rows, influence=influence)
 
     @cached_property
-    def _unseen_rows(self) -> Measured:
+    def unseen_rows(self) -> Measured:
         """Find what one more row could do, and the values that the loss cannot pass."""
         zeros = np.zeros(self.n_rows)
         found = Measured(self._own_loss, SCALE, zeros, zeros)
@@ -110,8 +120,13 @@ class Replay:
         is_known = given is not None and given.shape == y.shape
         errors = np.abs(y - (given if is_known else y.mean(axis=0))).sum(axis=1)
         worst = np.argsort(-errors)[:_EXTREME_ROWS]
+        spread = y.std(axis=0)
+        bounds = self._bounds([y, y + spread, y - spread, y[::-1]], 1)
+        changes = [self._one_more(row, row) for row in worst]
+        # A row carries what it changes, and its share of the way from a perfect score.
+        share = np.abs(found.loss - np.array([0, *bounds])).min() / self.n_rows
         extremes = np.zeros(self.n_rows)
-        extremes[worst] = changes = [self._one_more(row, row) for row in worst]
+        extremes[worst] = np.nan_to_num(changes + np.sign(changes) * share)
         if not any(changes):
             quartiles = np.argsort(y[:, 0])[[self.n_rows // 4, -1 - self.n_rows // 4]]
             changes = [self._one_more(*quartiles), self._one_more(*quartiles[::-1])]
@@ -119,8 +134,6 @@ class Replay:
             best = np.full(2, errors.argmin())
             if errors.any() and self.loss(np.append(best, worst[0])) == found.loss:
                 changes = [np.inf if found.loss > self.loss(best) else -np.inf]
-        spread = y.std(axis=0)
-        bounds = self._bounds([y, y + spread, y - spread, y[::-1]], 1)
         return _with_changes(replace(found, extremes=extremes), changes, bounds)
 
     def _predicting(self, labels: np.ndarray) -> Outputs:

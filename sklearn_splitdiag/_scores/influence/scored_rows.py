@@ -35,9 +35,16 @@ class Formulated:
         metric, shares = self.metric, weights / weights.sum()
         loss, influence = self.evaluate(weights)
         influence = shares * influence
-        if not metric.scale.is_share:
+        none = np.zeros(len(shares))
+        if metric.output == "numbers":
             rise = 0.0 if loss else self._loss_of_guessing(weights) * (shares @ shares)
-            return Measured(loss, metric.scale, influence, influence, rise)
+            carried = influence + loss * shares
+            return Measured(loss, metric.scale, influence, carried, rise)
+        if not metric.scale.is_share:
+            # A wrong row's log loss is at most that of the least chance given.
+            least = max(self.output.min(), np.finfo(self.output.dtype).eps)
+            rise = -np.log(float(least)) / 2 * (shares @ shares)
+            return Measured(loss, metric.scale, influence, none, rise)
         counted = metric.counted(self.y, self.output)
         with np.errstate(all="ignore"):
             # A rate of no rows may be anything.
@@ -49,7 +56,6 @@ class Formulated:
         if loss == 1 and of_labels and metric.is_by_class:
             # F1's first hit counts for more than its first miss.
             rise /= metric.wrong_row
-        none = np.zeros(len(shares))
         return Measured(loss, metric.scale, influence, none, rise, of_labels=of_labels)
 
     def _loss_of_guessing(self, weights: np.ndarray) -> float:
@@ -124,9 +130,15 @@ class ScoredRows:
             return self.formulated.measure(self.weights)
         return self.replay.measure(units.batches[positions])
 
+    def extremes(self) -> np.ndarray:
+        """Give the `extremes` of `measure`, at less cost."""
+        if self.formulated:
+            return self.formulated.measure(self.weights).extremes
+        return self.replay.unseen_rows.extremes
+
 
 def _formulate(outputs: Outputs, y: Any) -> Formulated | None:
-    if outputs.model is not None or outputs.params or outputs.constants:
+    if outputs.scorer.metric is None or outputs.params or outputs.constants:
         return None
     (response,), targets = outputs.responses.values(), as_matrix(y)
     classes = classes_of(outputs, targets)

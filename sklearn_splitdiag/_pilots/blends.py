@@ -1,7 +1,7 @@
-"""Blend the pilots so that they give what the model gives on the test rows.
+"""Blend the pilots so that they give y, or what a model gives.
 
-`pilots` is rows × columns × pilots. No blend sees a test row's target. Each function
-returns the mimic, which turns the pilots' predictions for any rows into the model's.
+`pilots` is rows × columns × pilots. Each function returns the blend, which turns the
+pilots' predictions for any rows into one prediction.
 """
 
 from collections.abc import Callable
@@ -10,13 +10,13 @@ import numpy as np
 from scipy.optimize import minimize, nnls
 from scipy.special import log_softmax, softmax
 
-Mimic = Callable[[np.ndarray], np.ndarray]
+Blend = Callable[[np.ndarray], np.ndarray]
 
-# Keeps the weights finite where the pilots separate the model's labels exactly.
+# Keeps the weights finite where the pilots separate the labels exactly.
 _PENALTY = 0.003
 
 
-def mimic_scores(pilots: np.ndarray, scores: np.ndarray) -> Mimic:
+def blend_scores(pilots: np.ndarray, scores: np.ndarray) -> Blend:
     """Blend by non-negative least squares, with the same weights in every column."""
     centre, mean = pilots.mean(axis=0, dtype=float), scores.mean(axis=0)
     centred = (pilots - centre).reshape(scores.size, -1)
@@ -24,16 +24,16 @@ def mimic_scores(pilots: np.ndarray, scores: np.ndarray) -> Mimic:
     return lambda rows: rows @ weights + (mean - centre @ weights)
 
 
-def mimic_amounts(pilots: np.ndarray, amounts: np.ndarray) -> Mimic:
+def blend_numbers(pilots: np.ndarray, numbers: np.ndarray) -> Blend:
     """Blend each target on its own."""
     blends = [
-        mimic_scores(pilots[:, [k]], amounts[:, [k]]) for k in range(amounts.shape[1])
+        blend_scores(pilots[:, [k]], numbers[:, [k]]) for k in range(numbers.shape[1])
     ]
     return lambda rows: np.hstack([b(rows[:, [k]]) for k, b in enumerate(blends)])
 
 
-def mimic_chances(pilots: np.ndarray, chances: np.ndarray) -> Mimic:
-    """Blend on the logit scale, by the cross-entropy with the model's chances.
+def blend_chances(pilots: np.ndarray, chances: np.ndarray) -> Blend:
+    """Blend on the logit scale, by the cross-entropy with the given chances.
 
     Given labels, which are chances of 0 and 1, it gives the chance of each label.
     """

@@ -1,17 +1,19 @@
-"""Could the test rows be a random sample of the table?"""
+"""Signs that the two sides are not untouched, random parts of one table."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from .._permutation.settings import Settings
-from .._permutation.test import PermutationTest
-from .._schemes.batch import Batch, batches
-from .._schemes.given import GivenSplit
-from .._statistics.sorting import sort_column
-from .._statistics.zscores import Distances, Means, in_bytes
-from .._table.coding import Coded, standardise
-from .._table.model import Column
+from ..._permutation.settings import Settings
+from ..._permutation.test import PermutationTest
+from ..._schemes.batch import Batch, batches
+from ..._schemes.given import part_labels, random_scheme
+from ..._schemes.split import Split
+from ..._statistics.hashing import hash_rows
+from ..._statistics.sorting import sort_column
+from ..._statistics.zscores import Distances, Means, in_bytes
+from ..._table.coding import Coded, standardise
+from ..._table.model import Column
 
 # The correction is withheld from one honest split in 500. A false alarm costs only
 # width, but a user who meets one loses trust in the next.
@@ -61,7 +63,7 @@ def find_difference(
     coded: Coded,
     y: np.ndarray,
     residuals: np.ndarray,
-    split: GivenSplit,
+    split: Split,
     settings: Settings,
 ) -> str:
     """Name what differs most between the sides, if that is far beyond chance."""
@@ -69,10 +71,26 @@ def find_difference(
     derived = _derived(y, residuals)
     columns = [*(numbers if len(numbers) <= _MOST_COLUMNS else []), *derived]
     statistic = _LargestDifference(coded, columns, len(derived))
-    test = PermutationTest(
-        lambda: statistic, split.scheme, settings, len(statistic.labels)
-    )
-    if test.verdict(split).passed:
+    scheme, labels = random_scheme(split), part_labels(split)
+    test = PermutationTest(lambda: statistic, scheme, settings, len(statistic.labels))
+    if test.judge(labels).passed:
         return ""
-    (batch,) = batches(split.scheme.layout, split.labels[:, None])
+    (batch,) = batches(scheme.layout, labels[:, None])
     return statistic.labels[statistic.zscores(batch).argmax()]
+
+
+def find_preparation(split: Split, y: np.ndarray, codes: np.ndarray) -> str:
+    """Name what was plainly done to the training rows alone, if anything."""
+    table, share = split.dataset.table, len(split.test) / len(codes)
+    low, high = y[split.train].min(axis=0), y[split.train].max(axis=0)
+    is_beyond = ((y[split.test] < low) | (y[split.test] > high)).any(axis=1)
+    count = len(np.unique(codes[split.test][is_beyond]))
+    # The chance that so many of the units at the two ends of y are all test units.
+    if y.shape[1] == 1 and (1 + count * (1 - share)) * share**count < ALPHA:
+        return "those with an extreme y seem to have been dropped"
+    hashes = hash_rows([*table.columns, *table.text], table.wide_sparse)
+    _, families, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
+    count = len(np.unique(codes[np.unique(families, return_index=True)[1][sizes > 1]]))
+    if (sizes[families[split.test]] == 1).all() and (1 - share) ** count < ALPHA:
+        return "some are repeated, as by oversampling, and no test row is"
+    return ""

@@ -1,5 +1,6 @@
 """The table that the pilots learn from, whatever the model takes as X."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -7,8 +8,8 @@ from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer
 
 from .._table.containers import as_columns
+from .._table.dataset import Dataset
 from .._table.model import Column
-from .._table.reading import Inputs, read_table
 
 # Texts are reduced to 64 components, which more buckets than this hardly change.
 _BUCKETS = 2**14
@@ -20,9 +21,9 @@ def _words(X: Any) -> Any:
     return sparse.hstack([hashing.transform(texts) for texts in columns])
 
 
-def read_features(data: Inputs) -> list[Column]:
+def pilot_features(dataset: Dataset) -> list[Column]:
     """Read X as a table or, where it is nothing but text, as its words."""
-    table = read_table(data, use_target=False, allow_text_only=True)
+    table = dataset.table
     if table.text and not table.features:
-        table = read_table(data, _words, use_target=False)
+        table = replace(dataset, columns=_words, use_target=False).table
     return table.features

@@ -41,7 +41,7 @@ def count_parameters(model: Any) -> int:
     return int(np.prod(np.shape(model.coef_))) + bool(has_intercept) + 1
 
 
-class Scoring:
+class RefitScoring:
     """One validated way to score fitted models, with notes on how it was chosen."""
 
     def __init__(

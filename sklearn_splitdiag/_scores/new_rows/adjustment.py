@@ -1,0 +1,280 @@
+"""Move a measured loss from the rows that were scored to the new rows."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ..._display.words import counted, percent
+from ..._exceptions import quote
+from ..._findings.finding import Finding
+from ..._leaks.columns import is_named_as_id, is_row_number, sample_rows, take_columns
+from ..._permutation.workers import one_blas_thread
+from ..._pilots.features import pilot_features
+from ..._pilots.outputs import Outputs
+from ..._table import containers
+from ..._table.coding import code_columns
+from ..._table.dataset import Dataset
+from ..._table.model import Column
+from ..influence import Measured, ScoredRows
+from ..influence.matrices import as_matrix, classes_of, coded
+from ..uncertainty import Uncertainty, Units
+from .shift import Shift, largest_shifts, outside_the_table
+from .targets import ClassTargets, NumberTargets, Pilots
+
+# New rows that the model predicts, unless more were scored.
+_NEW_ROWS = 5000
+# Draws of y. A replayed scorer is called on them many times, and so gets fewer.
+_DRAWS, _REPLAYED_DRAWS = 20_000, 5000
+# No tested row is taken to stand for more new rows than this many times its share.
+_MOST_ODDS = 50
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """Unlabelled rows beside a table. `X` holds those that a model must predict.
+
+    Pilots give a plausible y for the scored rows and for the new ones. The model's loss
+    against that y differs between the two, and its real loss is moved in proportion.
+    """
+
+    dataset: Dataset
+    tested: np.ndarray
+    X: Any
+    weights: np.ndarray
+    n_rows: int
+    pilots: Pilots
+    # How many times the variance grows when the tested rows stand for the new ones.
+    design_effect: float
+    shifts: list[Shift]
+    outside_share: float
+    findings: list[Finding]
+    _targets: dict[tuple[Any, ...], Any] = field(default_factory=dict)
+
+    @classmethod
+    def read(
+        cls, dataset: Dataset, tested: np.ndarray, X_new: Any, rng: np.random.Generator
+    ) -> "NewRows":
+        """Read X_new, beside a dataset whose rows `tested` were scored."""
+        if dataset.y is None:
+            raise ValueError("X_new needs the table's y, to learn which rows are hard.")
+        X, weights = _as_the_model_takes(X_new, dataset)
+        tested, n_rows = np.unique(tested), len(weights)
+        if n_rows > (most := max(_NEW_ROWS, len(tested))):
+            sample = np.sort(sample_rows(np.arange(n_rows), most, rng))
+            X, weights = containers.take_rows(X, sample), weights[sample]
+        new = dataset.n_rows + np.arange(len(weights))
+        codes = (
+            np.arange(dataset.n_rows) if dataset.groups is None else dataset.groups[0]
+        )
+        units = np.append(codes, codes.max() + 1 + np.arange(len(new)))
+        features, named = _columns_of_both(dataset, X)
+        matrix = code_columns(features, len(units)).matrix.astype(np.float32, order="C")
+        if not matrix.size:
+            raise ValueError(
+                "X_new cannot be compared with the table, since no column of X varies "
+                "but for ids and the time. Leave X_new out."
+            )
+        compared = np.append(tested, new)
+        with one_blas_thread():
+            renumbered = np.unique(units[compared], return_inverse=True)[1]
+            odds = Pilots(matrix[compared], renumbered, rng).odds(compared >= new[0])
+        odds = np.minimum(odds[len(tested) :], _MOST_ODDS)
+        return cls(
+            dataset,
+            tested,
+            X,
+            weights,
+            n_rows,
+            Pilots(matrix, units, rng),
+            max(float(odds.mean()), 1.0),
+            largest_shifts(named, tested, new),
+            *outside_the_table(named, codes, new, rng),
+        )
+
+    @property
+    def description(self) -> str:
+        return f"the {counted(self.n_rows, 'row')} of X_new"
+
+    @property
+    def lines(self) -> list[str]:
+        """Say how the new rows differ, and what the estimate for them assumes."""
+        shifted = "No column of X_new differs from the test rows by more than chance."
+        if self.shifts:
+            listed = "; ".join(shift.text for shift in self.shifts)
+            shifted = (
+                f"Columns that shifted most, in X_new against test rows: {listed}."
+            )
+        if self.findings:
+            return [shifted]
+        share = percent(self.outside_share) if self.outside_share else "None"
+        return [
+            shifted,
+            f"{share} of the new rows lie outside the table's "
+            "range. The estimate assumes that y depends on X in new rows as it does in "
+            "the table, which no unlabelled rows can show.",
+        ]
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return {
+            "n_rows": self.n_rows,
+            "outside_share": self.outside_share,
+            "shifted_columns": [shift.column for shift in self.shifts],
+        }
+
+    def adjust(
+        self,
+        measured: Measured,
+        rows: ScoredRows,
+        positions: np.ndarray,
+        outputs: Outputs,
+    ) -> Measured:
+        """Move the loss of `rows`, at `positions`, given the `outputs` on the new rows.
+
+        Only scored rows that are like the new ones vouch for the result, so its error
+        is that of so few rows, and of the new rows' own y.
+        """
+        own = rows.replay
+        if own.outputs.params:
+            raise ValueError(
+                "X_new cannot be scored, since scoring takes metadata for each row. "
+                "Choose a scoring that needs only y and the predictions."
+            )
+        new = self.dataset.n_rows + np.arange(len(self.weights))
+        with one_blas_thread():
+            before, spread = self._simulate(
+                rows, own.outputs, own.X, positions, rows.weights
+            )
+            outputs = replace(own.outputs, responses=outputs.responses)
+            after, new_spread = self._simulate(rows, outputs, self.X, new, self.weights)
+        if not np.isfinite(before + after):
+            raise ValueError(
+                "X_new cannot be scored, since scoring has no value on rows like them. "
+                "They may be nearly all of one class. Choose another scoring."
+            )
+        low, high = measured.bounds
+        if not measured.scale.is_replayed:
+            low, high = 0.0, 1.0 if measured.scale.is_share else np.inf
+        loss = measured.loss + after - before
+        if np.isfinite(low) and after < before:
+            loss = low + (measured.loss - low) * (after - low) / (before - low)
+        growth = self.design_effect + _effective(
+            rows.weights[np.unique(positions, return_index=True)[1]]
+        ) / _effective(self.weights)
+        factor = np.sqrt(growth) * (new_spread / spread if spread and new_spread else 1)
+        return replace(
+            measured,
+            loss=float(np.clip(loss, low, high)),
+            influence=measured.influence * factor,
+            extremes=measured.extremes * factor,
+            rise=measured.rise * growth,
+            fall=measured.fall * growth,
+        )
+
+    def _simulate(
+        self,
+        like: ScoredRows,
+        outputs: Outputs,
+        X: Any,
+        positions: np.ndarray,
+        weights: np.ndarray,
+    ) -> tuple[float, float]:
+        """Give the loss against plausible targets, and its standard error."""
+        count = max(_REPLAYED_DRAWS if like.is_replayed else _DRAWS, len(like.weights))
+        # Even steps through the rows and the quantiles leave little to chance.
+        steps = (np.arange(count) + 0.5) / count
+        rows = np.searchsorted(weights.cumsum() / weights.sum(), steps)
+        y = self._draw(outputs, positions[rows], np.arange(count) * _GOLDEN_RATIO % 1)
+        sees_X = outputs.scorer.metric is None and X is not None
+        X = containers.take_rows(X, rows) if sees_X else None
+        simulated = ScoredRows.of(outputs.take(rows), y, X)
+        if like.is_replayed:
+            simulated = ScoredRows(simulated.replay)
+        if simulated.scale != like.scale:
+            return np.nan, np.nan
+        (units,) = Units.of(count)
+        measured = simulated.measure(units)
+        is_total = like.is_replayed and like.replay.is_total
+        loss = measured.loss * (len(like.weights) / count if is_total else 1)
+        return loss, Uncertainty.of(measured, units).variance ** 0.5
+
+    def _draw(self, outputs: Outputs, rows: np.ndarray, quantiles: np.ndarray) -> Any:
+        y = as_matrix(self.dataset.y)
+        classes = classes_of(outputs, y)
+        if (key := tuple(classes)) not in self._targets:
+            known = coded(y, "labels" if classes else "numbers", classes)
+            if known is None or (outputs.classes is not None and not classes):
+                raise ValueError(
+                    "X_new needs a y of numbers, or of one class for each row. Score "
+                    "one target at a time, or leave X_new out."
+                )
+            self._targets[key] = (
+                ClassTargets(self.pilots, known, self.tested)
+                if classes
+                else NumberTargets(self.pilots, known)
+            )
+        drawn = self._targets[key].draw(rows, quantiles)
+        if classes:
+            return np.array(classes)[drawn]
+        return drawn[:, 0] if y.shape[1] == 1 else drawn
+
+
+def _effective(weights: np.ndarray) -> float:
+    """Give Kish's number of equal rows that weighted rows are worth."""
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def _as_the_model_takes(X_new: Any, dataset: Dataset) -> tuple[Any, np.ndarray]:
+    """Drop any target, groups and weights from X_new, and give the rows' weights."""
+    if not (n_rows := containers.count_rows(X_new, "X_new")):
+        raise ValueError("X_new has no rows. Pass at least one, or leave it out.")
+    names, weights = containers.column_names(X_new), np.ones(n_rows)
+    shape = containers.shape_of(X_new, "X_new")[1:]
+    if names is None and shape != containers.shape_of(dataset.X, "X")[1:]:
+        is_whole = shape == containers.shape_of(dataset.as_passed.X[0], "X")[1:]
+        names = list(range(shape[0])) if is_whole and shape else None
+    roles = dataset.roles
+    if weighted := [
+        name for name in roles.get("sample_weight", ()) if name in (names or ())
+    ]:
+        weights = Dataset.read(X_new, weights=weighted).weights
+    others = [*roles.get("target", ()), *roles.get("groups", ()), *weighted]
+    if present := [name for name in others if name in (names or ())]:
+        X_new = Dataset.read(X_new, target=present).X
+    own, theirs = (containers.column_names(X) for X in (dataset.X, X_new))
+    shapes = [containers.shape_of(X, "X_new")[1:] for X in (dataset.X, X_new)]
+    if own is not None and theirs is not None:
+        if absent := sorted({*own} ^ {*theirs}, key=str):
+            raise ValueError(
+                f"X_new and the table have different columns: only one of them has "
+                f"{quote(absent)}. Pass X_new as the model takes it."
+            )
+    elif all(shapes) and shapes[0] != shapes[1]:
+        raise ValueError(
+            f"Rows of X_new have shape {shapes[1]}, but the table's have {shapes[0]}. "
+            "Pass X_new as the model takes it."
+        )
+    return X_new, weights
+
+
+def _columns_of_both(dataset: Dataset, X: Any) -> tuple[list[Column], list[Column]]:
+    """Read the table's rows and then the new ones: for the pilots, and by name.
+
+    New rows have new times and new ids, and that is no shift.
+    """
+    both = Dataset.of_sides((dataset.X, X), columns=dataset.columns)
+    known = np.arange(dataset.n_rows)
+
+    def is_feature(column: Column) -> bool:
+        (own,) = take_columns([column], known)
+        is_id = is_named_as_id(own) and is_row_number(own)
+        return not (
+            is_id
+            or column.name in dataset.roles.get("time", ())
+            or (dataset.groups is not None and own.is_nested_in(dataset.groups[0]))
+        )
+
+    features = [*filter(is_feature, pilot_features(both))]
+    return features, [column for column in features if column in both.table.columns]
