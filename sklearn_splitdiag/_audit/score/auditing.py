@@ -6,6 +6,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from sklearn.base import is_classifier, is_regressor
 
 from ..._leaks.closing import ClosedSplits, close_leaks
 from ..._leaks.kind import LeakSearch
@@ -115,8 +117,10 @@ def audit_score(
     kinds = check_leaks(leaks)
     settings = _settings(alpha, random_state, n_jobs, verbose)
     rng, params = np.random.default_rng(settings.entropy), dict(params or {})
-    if isinstance(y, str):
-        raise TypeError(f"y must hold the values. To name a column, pass target={y!r}.")
+    first = next(iter(models.values()))
+    _require_target(first, y, target)
+    if columns is None and isinstance(X, list) and X and isinstance(X[0], Mapping):
+        columns = pd.DataFrame
     is_own = cv is None and (cv := own_cv(models)) is not None
     # A splitter that goes by time or by place says what the new rows will be.
     if coords is None and getattr(cv, "coords", None) is not None:
@@ -134,7 +138,6 @@ def audit_score(
     )
     dataset.inputs.require_rows()
 
-    first = next(iter(models.values()))
     if cv is None:
         state = as_random_state(random_state)
         folds = default_folds(first, dataset, settings, state, X_new)
@@ -185,6 +188,15 @@ def _read_models(model: Any) -> dict[Hashable, Any]:
         if isinstance(each, type):
             raise TypeError(f"model is a class. Pass an instance: {each.__name__}().")
     return models
+
+
+def _require_target(model: Any, y: Any, target: Any) -> None:
+    if isinstance(y, str):
+        raise TypeError(f"y must hold the values. To name a column, pass target={y!r}.")
+    if y is None and target is None and (is_classifier(model) or is_regressor(model)):
+        raise ValueError(
+            "The model needs a target. Pass y, or name its column of X with target=."
+        )
 
 
 def _settings(alpha: float, random_state: Any, n_jobs: Any, verbose: bool) -> Settings:
