@@ -23,7 +23,7 @@ import sklearn_splitdiag as sd
 from sklearn_splitdiag._schemes.building import build_scheme
 from sklearn_splitdiag._schemes.holdout import Holdout
 from sklearn_splitdiag._schemes.strata import read_stratify
-from sklearn_splitdiag._table.reading import Inputs
+from sklearn_splitdiag._table.inputs import Inputs
 
 PEER = "iterative-stratification"
 QUICK = {"n_simulations": 19, "stratify": True}

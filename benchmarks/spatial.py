@@ -77,7 +77,9 @@ def errors(name: str, design: str, seed: int) -> dict[str, float]:
     }
     found = {}
     for kind, cv in splitters.items():
-        misses = [model.fit(X[a], y[a]).predict(X[b]) - y[b] for a, b in cv.split(X)]
+        # verde gives empty folds where few of its blocks hold samples.
+        folds = [(a, b) for a, b in cv.split(X) if len(b)]
+        misses = [model.fit(X[a], y[a]).predict(X[b]) - y[b] for a, b in folds]
         found[kind] = 100 * (np.sqrt(np.mean(np.concatenate(misses) ** 2) / truth) - 1)
     return found
 

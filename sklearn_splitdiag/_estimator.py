@@ -1,6 +1,6 @@
 """The tests as a scikit-learn estimator, for any position in a pipeline."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -8,30 +8,25 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._audit.auditing import audit, check_tolerance
+from ._audit.auditing import audit_holdout, check_tolerance
 from ._audit.result import Audit
-from ._diagnosis.batches import _Score, describe_shift
-from ._diagnosis.diagnosing import (
-    STATISTICS,
-    DistanceTest,
-    diagnose,
-    diagnose_with_refits,
-)
-from ._diagnosis.forward import diagnose_forward, judge_forward, read_forward
+from ._diagnosis.batches import _Score
+from ._diagnosis.distance_test import STATISTICS
+from ._diagnosis.holdout import describe_shift, diagnose_holdout, judge_holdout
 from ._diagnosis.result import Diagnosis
 from ._exceptions import SplitError, warn
 from ._leaks.search import check_leaks
 from ._limits import check_choice, check_count, check_draws
 from ._permutation.settings import Settings
 from ._pilots.refits import Refitter
-from ._schemes.given import GivenSplit, read_split
+from ._schemes.split import Split
 from ._schemes.strata import read_stratify
 from ._storage import Stored
 from ._table import containers
-from ._table.keys import read_time
-from ._table.model import Column, Table
-from ._table.reading import Inputs
+from ._table.dataset import Dataset
+from ._table.inputs import Inputs
 from ._table.sizes import check_limits
+from ._table.times import read_time
 
 _WITHOUT_Y = "No y was given for the test rows, so the features alone are compared."
 
@@ -123,10 +118,10 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         self._settings(random_state=0)
         check_limits(X, y, self.columns)
         X = self._validated(X, reset=True)
-        data = Inputs.whole(X, y, groups)
-        read_stratify(self.stratify, data, takes_arrays=False)
+        inputs = Inputs.whole(X, y, groups)
+        read_stratify(self.stratify, inputs, takes_arrays=False)
         if self.time is not None:
-            read_time(self.time, data, takes_arrays=False)
+            read_time(self.time, inputs, takes_arrays=False)
         self._X, self._y, self._groups = map(containers.snapshot, (X, y, groups))
         return self
 
@@ -154,7 +149,11 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
             self.on_shift != "ignore"
             and containers.count_rows(batch, "X") >= self.min_batch_size
         ):
-            message = self._shift(Inputs.split((self._X, batch)))
+            rows = Dataset.of_sides(
+                (self._X, batch), time=self.time, columns=self.columns
+            )
+            settings = self._settings(self.random_state)
+            message = describe_shift(Split.holdout(rows), self.statistic, settings)
             if message and self.on_shift == "raise":
                 raise SplitError(message)
             if message:
@@ -185,12 +184,10 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         check_is_fitted(self)
         if sample_weight is not None:
             warn("sample_weight is ignored: every row counts once. Leave it out.")
-        data = self._with_test_rows(self._validated(X, reset=False), y, groups)
-        if self.time is not None:
-            forward = judge_forward(data, *self._forward(data))
-            return _Score.of(forward.pvalue, forward.statistic, forward.threshold)
-        test, split = self._test(data, self.stratify)
-        verdict = test.verdict(split)
+        split = self._split(self._validated(X, reset=False), y, groups)
+        verdict = judge_holdout(
+            split, self.statistic, self._settings(self.random_state)
+        )
         return _Score.of(verdict.pvalue, float(verdict.observed[0]), verdict.threshold)
 
     def diagnose(self, X: Any, y: Any = None, groups: Any = None) -> Diagnosis:
@@ -205,17 +202,18 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         -------
         Diagnosis
         """
-        data = self._with_test_rows(X, y, groups)
-        if self.time is not None:
-            remarks = self._remarks(data)
-            return diagnose_forward(data, *self._forward(data), remarks=remarks)
-        test, split = self._test(data, self.stratify)
-        refitter = None
+        split, refitter = self._split(X, y, groups), None
         if self.estimator is not None:
-            refitter = Refitter(
-                self.estimator, data, self.scoring, self.n_parameters, self.error_score
-            )
-        return diagnose_with_refits(test, split, refitter, self.n_refits)
+            options = self.scoring, self.n_parameters, self.error_score
+            refitter = Refitter(self.estimator, split.dataset.inputs, *options)
+        return diagnose_holdout(
+            split,
+            self.statistic,
+            self._settings(self.random_state),
+            refitter=refitter,
+            n_refits=self.n_refits,
+            remarks=self._remarks(y),
+        )
 
     def audit(self, X: Any, y: Any = None, groups: Any = None) -> Audit:
         """Run `audit_split` on the training rows and these test rows.
@@ -229,41 +227,16 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         -------
         Audit
         """
-        data = self._with_test_rows(X, y, groups)
-        return audit(
-            data,
+        return audit_holdout(
+            self._split(X, y, groups),
             self._settings(self.random_state),
-            self.columns,
-            self.stratify,
-            self.time,
             check_leaks(self.leaks),
             check_tolerance(self.tolerance),
-            self._remarks(data),
+            self._remarks(y),
         )
 
-    def _shift(self, data: Inputs) -> str:
-        """Say how a batch differs from the training rows, or nothing if it passes."""
-        if self.time is None:
-            test, split = self._test(data, stratify=None)
-            if test.passes(split.labels):
-                return ""
-            return describe_shift(diagnose(test, split)[0])
-        table, times, settings = self._forward(data)
-        train, batch = np.split(times.values, data.sizes[:1])
-        # Predicting on the training period is no new batch.
-        if batch.max() <= train.max():
-            return ""
-        findings = judge_forward(data, table, times, settings).findings
-        return findings[0].message if findings else ""
-
-    def _forward(self, data: Inputs) -> tuple[Table, Column, Settings]:
-        table, times = read_forward(
-            data, self.time, self.columns, self.stratify, self.estimator
-        )
-        return table, times, self._settings(self.random_state)
-
-    def _remarks(self, data: Inputs) -> tuple[str, ...]:
-        return (_WITHOUT_Y,) * (data.y is None and self._y is not None)
+    def _remarks(self, y: Any) -> tuple[str, ...]:
+        return (_WITHOUT_Y,) if y is None and self._y is not None else ()
 
     def _settings(self, random_state: Any) -> Settings:
         check_choice("statistic", self.statistic, tuple(STATISTICS))
@@ -276,13 +249,8 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
             self.alpha, self.n_simulations, random_state, self.n_jobs, self.verbose
         )
 
-    def _test(self, data: Inputs, stratify: Any) -> tuple[DistanceTest, GivenSplit]:
-        settings = self._settings(self.random_state)
-        table, split = read_split(data, self.columns, stratify)
-        table = replace(table, notes=(*self._remarks(data), *table.notes))
-        return DistanceTest(self.statistic, table, split.scheme, settings), split
-
-    def _with_test_rows(self, X: Any, y: Any, groups: Any) -> Inputs:
+    def _split(self, X: Any, y: Any, groups: Any) -> Split:
+        """Put test rows beside the training rows."""
         check_is_fitted(self)
         for name, fitted, given in (
             ("y", self._y, y),
@@ -293,9 +261,14 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
                     f"{name} was not given to fit. Pass it there too, or leave it out "
                     "here."
                 )
-        return Inputs.split(
-            (self._X, X), (None if y is None else self._y, y), (self._groups, groups)
+        dataset = Dataset.of_sides(
+            (self._X, X),
+            (None if y is None else self._y, y),
+            groups=(self._groups, groups),
+            time=self.time,
+            columns=self.columns,
         )
+        return Split.holdout(dataset, self.stratify)
 
     def _as_table(self, X: Any) -> Any:
         """Check unnamed data as scikit-learn does, whose check fails on frames."""

@@ -130,7 +130,7 @@ def test_on_shift_at_any_position(position):
         return make_pipeline(*steps).fit(X[50:], y[50:])
 
     expected = fitted("ignore").predict(X[:50] + 3)
-    with pytest.warns(SplitWarning, match="batch of 50 rows"):
+    with pytest.warns(SplitWarning, match="50 rows"):
         np.testing.assert_equal(fitted("warn").predict(X[:50] + 3), expected)
     strict = fitted("raise")
     with pytest.raises(SplitError):

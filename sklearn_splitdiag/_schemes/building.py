@@ -7,30 +7,35 @@ from .._table.groups import Groups, group_notes
 from .allocation import Allocation, Fixed, Strata
 from .base import Scheme
 from .counted import CountedScheme, SklearnScheme
-from .grouped import GroupScheme
+from .grouped import SIZE_TOLERANCE, GroupScheme
 from .grouped_labels import GroupLabelScheme
 from .layout import Layout, Parts
 from .multilabel import LabelScheme
 from .strata import StratifyBy, make_strata
+from .weighted import WEIGHT_TOLERANCE, WeightedScheme
 
 _FINER_GROUPS = "groups", "pass finer groups"
 
 
 def build_scheme(
-    layout: Layout, by: StratifyBy | None, groups: Groups | None
+    layout: Layout,
+    by: StratifyBy | None,
+    groups: Groups | None,
+    weights: np.ndarray | None = None,
 ) -> Scheme:
-    """Make the scheme that draws splits of these sizes, strata and groups."""
+    """Make the scheme that draws splits of these sizes, strata, groups and weights."""
     labels = None if by is None else by.separate_labels(layout)
     classes = None if by is None else by.classes(layout)
     scheme: Scheme
     if groups is not None:
         codes = groups[0]
+        tolerance = SIZE_TOLERANCE if weights is None else WEIGHT_TOLERANCE
         layout.check_groups(np.bincount(codes), groups[1])
         if labels is not None:
-            scheme = GroupLabelScheme(layout, codes, labels)
+            scheme = GroupLabelScheme(layout, codes, labels, tolerance)
         else:
             strata = None if by is None else make_strata(by, layout, codes)
-            scheme = GroupScheme(layout, codes, strata, classes)
+            scheme = GroupScheme(layout, codes, strata, classes, tolerance=tolerance)
         _warn_of_fallback(scheme, *_FINER_GROUPS)
         scheme.notes += group_notes(groups)
     elif labels is not None:
@@ -44,7 +49,7 @@ def build_scheme(
             layout, strata.codes, allocate(strata, layout), notes=strata.notes
         )
     scheme.classes = classes
-    return scheme
+    return scheme if weights is None else WeightedScheme(scheme, weights)
 
 
 def group_scheme(

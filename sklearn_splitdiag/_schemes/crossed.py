@@ -1,6 +1,6 @@
 """Splits of pairs, such as drug and cell line, whose test rows are new in each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
@@ -8,40 +8,54 @@ import pandas as pd
 
 from .._exceptions import SplitError
 from .._table.groups import Groups, number_distinct
+from .base import Scheme
+from .holdout import Holdout
 from .layout import Pair
 
 # Draws in a row that may leave a side empty, before the table is called too sparse.
 _MOST_EMPTY_DRAWS = 200
 
 
-def crossed_splits(
-    columns: Sequence[Groups],
-    n_splits: int,
-    share: float,
-    rng: np.random.Generator,
-    groups: np.ndarray | None = None,
-) -> list[Pair]:
-    """Hold out a share of each column's values, in turn until all have been.
+class CrossedScheme(Scheme):
+    """Holds out a share of each column's values, in turn until all have been.
 
     A value that is in several columns, as a protein is on either side of a pair, is
     held out of all of them at once. Numbered `groups` that are tested leave training.
     """
-    values, kinds = _shared_numbers(columns)
-    splits: list[Pair] = []
-    n_empty = 0
-    while len(splits) < n_splits:
-        turns = _turns(kinds, rng) // share
-        for turn in range(min(int(1 / share + 1e-9), n_splits - len(splits))):
-            is_new = (turns == turn)[values]
-            train, test = map(np.flatnonzero, (~is_new.any(axis=0), is_new.all(axis=0)))
-            if groups is not None:
-                train = train[~np.isin(groups[train], groups[test])]
-            n_empty = 0 if len(train) and len(test) else n_empty + 1
-            if not n_empty:
-                splits.append((rng.permutation(train), test))
-            elif n_empty == _MOST_EMPTY_DRAWS:
-                raise SplitError(_too_sparse(share, lacks_test=not len(test)))
-    return splits
+
+    def __init__(
+        self, columns: Sequence[Groups], share: float, groups: np.ndarray | None = None
+    ) -> None:
+        self.values, self.kinds = _shared_numbers(columns)
+        self.share, self.groups = share, groups
+        n_rows = self.values.shape[1]
+        # The usual sizes, since each split has its own.
+        n_train, n_test = (int(n_rows * s ** len(columns)) for s in (1 - share, share))
+        n_train, n_test = max(n_train, 1), max(n_test, 1)
+        self.layout = Holdout((n_train, n_test, n_rows - n_train - n_test))
+        self.strata, self.unit_of_row = np.zeros(n_rows, np.uint8), np.arange(n_rows)
+        self.notes = ()
+
+    def draw_units(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
+        drawn = (self.layout.labels_of(next(self.splits(rng))) for _ in range(n_splits))
+        return np.column_stack(list(drawn))
+
+    def splits(self, rng: np.random.Generator) -> Iterator[Pair]:
+        """Yield training and test rows without end."""
+        n_empty = 0
+        while True:
+            turns = _turns(self.kinds, rng) // self.share
+            for turn in range(int(1 / self.share + 1e-9)):
+                is_new = (turns == turn)[self.values]
+                train = np.flatnonzero(~is_new.any(axis=0))
+                test = np.flatnonzero(is_new.all(axis=0))
+                if self.groups is not None:
+                    train = train[~np.isin(self.groups[train], self.groups[test])]
+                n_empty = 0 if len(train) and len(test) else n_empty + 1
+                if n_empty == _MOST_EMPTY_DRAWS:
+                    raise SplitError(_too_sparse(self.share, lacks_test=not len(test)))
+                if not n_empty:
+                    yield train, test
 
 
 def _shared_numbers(columns: Sequence[Groups]) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from numbers import Integral, Real
 from typing import Any
@@ -45,8 +45,8 @@ _YEARS, _YEAR_ROUNDING = (1000, 3000), 0.01
 class Duration:
     """Calendar months, calendar days, elapsed seconds, or another pandas offset."""
 
-    option: str
-    given: Any
+    option: str = field(compare=False)
+    given: Any = field(compare=False)
     months: int = 0
     days: int = 0
     seconds: float = 0.0

@@ -44,10 +44,7 @@ class Folds(Layout):
     def check_groups(self, sizes: np.ndarray, labels: np.ndarray) -> None:
         if len(sizes) < (n_folds := len(self.sizes)):
             raise SplitError(
-                f"groups has {len(sizes)} distinct group{'s' * (len(sizes) > 1)}, too "
-                f"few for n_splits={n_folds} folds. Pass finer groups"
-                f"{', or use fewer folds' * (n_folds > 2)}."
-                + self._placeholder_hint(len(sizes))
+                self._too_few_groups(len(sizes), f"n_splits={n_folds} folds")
             )
 
     def allocation(self, strata: Strata) -> Allocation:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -54,27 +55,57 @@ class Timeline:
         return np.flatnonzero(np.r_[True, self.times[1:] != self.times[:-1], True])
 
     def folds(
-        self, n_splits: int, test_size: Any, gap: Any, max_train_size: Any
+        self,
+        n_splits: int,
+        test_size: Any = None,
+        gap: Any = 0,
+        max_train_size: Any = None,
+        step: Any = None,
     ) -> list[Pair]:
         """Give each fold's training and test rows, earliest first."""
         n_rows = len(self.times)
-        size: Size = max(n_rows // (n_splits + 1), 1)
-        if test_size is not None:
-            size = read_size("test_size", test_size, n_rows)
+        size = self._size("test_size", test_size) or max(n_rows // (n_splits + 1), 1)
+        stride = self._size("step", step) or size
         before = read_size("gap", gap, n_rows, least=0)
-        most = None
-        if max_train_size is not None:
-            most = read_size("max_train_size", max_train_size, n_rows)
+        most = self._size("max_train_size", max_train_size)
         self._require_dates(n_splits + 1, f"n_splits={n_splits}")
-        cuts = self._cuts([size] * n_splits)
+        windows = list(pairwise(self._cuts([stride] * n_splits)))
+        if stride != size:
+            windows = self._resized(windows, size, stride)
         folds = []
-        for number in range(n_splits):
-            fold = f"fold {number + 1} of {n_splits}"
-            test = self._window(
-                cuts[number], cuts[number + 1], f"test window of {fold}"
+        for number, (start, end) in enumerate(windows, start=1):
+            fold = f" of fold {number} of {n_splits}"
+            test = self._window(start, end, f"test window{fold}")
+            folds.append((self._training(start, test, before, most, fold), test))
+        if len(set(windows)) < n_splits:
+            raise SplitError(
+                f"With step={step!r}, two folds test the same rows, since no row is "
+                "dated between their windows' ends. Lengthen step."
             )
-            train = self._training(cuts[number], test, before, most, f" of {fold}")
-            folds.append((train, test))
+        return folds
+
+    def folds_by_series(self, series: Groups, n_splits: int, *sizes: Any) -> list[Pair]:
+        """Cut each series by itself, and join the folds."""
+        codes, labels = series
+        by_series = np.argsort(codes, kind="stable")
+        pieces = []
+        for rows in np.split(by_series, np.bincount(codes).cumsum()[:-1]):
+            label_end = None if self.label_end is None else self.label_end.take(rows)
+            try:
+                own = Timeline(self.time.take(rows), None, label_end)
+                pieces.append(
+                    [(rows[a], rows[b]) for a, b in own.folds(n_splits, *sizes)]
+                )
+            except SplitError as error:
+                raise SplitError(
+                    f"In series {labels[codes[rows[0]]]!r}: {error} Or leave out the "
+                    "series that are so short."
+                ) from None
+        places, folds = np.argsort(self.order), []
+        for fold in zip(*pieces, strict=True):
+            sides = map(np.concatenate, zip(*fold, strict=True))
+            train, test = (self.order[np.sort(places[side])] for side in sides)
+            folds.append((self._of_other_groups(train, test, "training window"), test))
         return folds
 
     def holdout(self, test_size: Any, train_size: Any, default: float) -> Parts:
@@ -84,9 +115,7 @@ class Timeline:
         test = read_size(
             "test_size", default if test_size is None else test_size, n_rows
         )
-        most = (
-            None if train_size is None else read_size("train_size", train_size, n_rows)
-        )
+        most = self._size("train_size", train_size)
         if isinstance(test, int) and not isinstance(most, Duration):
             layout = Holdout.of(n_rows, test_size, train_size, default)
             test, most = layout.sizes[1], None if layout.covers_table else most
@@ -110,12 +139,36 @@ class Timeline:
         val = self._of_other_groups(val, test, "validation window")
         return self._training(first, np.r_[val, test], 0, None, ""), val, test
 
+    def _size(self, option: str, size: Any) -> Size | None:
+        return None if size is None else read_size(option, size, len(self.times))
+
+    def _resized(
+        self, steps: list[tuple[int, int]], size: Size, step: Size
+    ) -> list[tuple[int, int]]:
+        """Give windows of another size that end where the steps do."""
+        windows = []
+        for count, (_, end) in enumerate(reversed(steps)):
+            if isinstance(size, int):
+                windows.append((self._nearest_edge(end - size, end, 0), end))
+                continue
+            moment = self.times[max(end - 1, 0)]
+            if isinstance(step, Duration) and count:
+                moment = step.before(self.time, self.times[-1], count, as_window=True)
+            windows.append((self._after(size, moment, 1)[0], end))
+        return windows[::-1]
+
+    def _after(self, size: Duration, moment: float, count: int) -> tuple[int, float]:
+        """Step back by windows. Give the next row's place, and the time reached."""
+        reached = size.before(self.time, moment, count, as_window=True)
+        bound = reached + size.rounding(self.time)
+        return int(np.searchsorted(self.times, bound, side="right")), reached
+
     def _require_dates(self, least: int, purpose: str) -> None:
         if (found := len(self.edges) - 1) < least:
             raise SplitError(
-                f"time {self.time.name!r} has {found:,} distinct value"
-                f"{'s' * (found > 1)}, too few for {purpose}: a window would be empty. "
-                f"At least {least:,} are needed, since no date is put on both sides."
+                f"time {self.time.name!r} has too few distinct values ({found:,}) for "
+                f"{purpose}: a window would be empty. At least {least:,} are needed, "
+                "since no date is put on both sides."
             )
 
     def _cuts(self, sizes: list[Size]) -> list[int]:
@@ -130,9 +183,8 @@ class Timeline:
                 cuts.append(self._nearest_edge(place - count * size, cuts[-1], number))
                 reached = self.times[max(cuts[-1] - 1, 0)]
             else:
-                reached = size.before(self.time, moment, count, as_window=True)
-                bound = reached + size.rounding(self.time)
-                cuts.append(int(np.searchsorted(self.times, bound, side="right")))
+                cut, reached = self._after(size, moment, count)
+                cuts.append(cut)
             if sizes[number - 1] is not size:
                 place, moment, count = cuts[-1], reached, 0
         return cuts[::-1]
@@ -185,7 +237,7 @@ class Timeline:
             raise SplitError(
                 f"The {name} is empty: its size does not take in all rows of the last "
                 f"date before the cut, {self._at(stop - 1)}. Raise "
-                f"{'max_' * bool(fold)}train_size."
+                + ("max_train_size." if fold else "train_size.")
             )
         rows = self._known_by(cut, self.order[start:stop].copy(), name)
         return self._of_other_groups(rows, held_out, name)

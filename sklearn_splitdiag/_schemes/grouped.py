@@ -10,7 +10,7 @@ from .layout import TRAIN, Layout
 from .rare_classes import RareClasses
 
 # Tolerances, as shares of the rows. Twice the second stays under two points.
-_SIZE_TOLERANCE = 0.015
+SIZE_TOLERANCE = 0.015
 _CLASS_TOLERANCE = 0.009
 # In a repair, an empty part comes before sizes, and sizes before class shares.
 _SIZE_WEIGHT = 1000.0
@@ -55,6 +55,7 @@ class GroupScheme(Scheme):
         strata: Strata | None,
         classes: Labels | None = None,
         circles: np.ndarray | None = None,
+        tolerance: float = SIZE_TOLERANCE,
     ) -> None:
         self.layout = layout
         self.unit_of_row = groups
@@ -80,9 +81,7 @@ class GroupScheme(Scheme):
                 self.kept = kept
         self.targets = np.array(layout.sizes, dtype=float)
         self.class_shares = self.contents[:, 1:].sum(axis=0) / layout.n_rows
-        self.size_tolerance = min(
-            _SIZE_TOLERANCE * layout.n_rows, 0.1 * layout.smallest
-        )
+        self.size_tolerance = min(tolerance * layout.n_rows, 0.1 * layout.smallest)
         self.class_tolerance = np.minimum(_CLASS_TOLERANCE, self.class_shares / 2)
         self.acceptable = np.zeros(2)
         self._learn_what_is_attainable()

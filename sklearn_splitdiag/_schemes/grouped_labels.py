@@ -23,9 +23,11 @@ _MAX_IDLE_ROUNDS = 20
 class GroupLabelScheme(GroupScheme):
     """Stratifies groups by their rarest label, then swaps them to even out the rest."""
 
-    def __init__(self, layout: Layout, groups: np.ndarray, labels: Labels) -> None:
+    def __init__(
+        self, layout: Layout, groups: np.ndarray, labels: Labels, tolerance: float
+    ) -> None:
         held = labels.of_units(groups)
-        super().__init__(layout, groups, None, labels, circles=rarest_labels(held))
+        super().__init__(layout, groups, None, labels, rarest_labels(held), tolerance)
         self.notes = (labels.balanced_note, *self.notes)
         order = rarest_first(labels)
         watched = order[held.counts[order] > 1][:_MAX_LABELS]

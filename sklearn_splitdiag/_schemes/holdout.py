@@ -31,9 +31,7 @@ class _OneTrainingPart(Layout):
     def check_groups(self, sizes: np.ndarray, labels: np.ndarray) -> None:
         if len(sizes) < self.held_out.stop:
             raise SplitError(
-                f"groups has {len(sizes)} distinct group{'s' * (len(sizes) > 1)}, too "
-                f"few for {self.held_out.stop} sides. Pass finer groups."
-                + self._placeholder_hint(len(sizes))
+                self._too_few_groups(len(sizes), f"{self.held_out.stop} sides")
             )
         if sizes.max() > max(self.sizes):
             raise SplitError(

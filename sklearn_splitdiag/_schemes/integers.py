@@ -6,7 +6,7 @@ from .._table.model import Column
 from .layout import Layout
 
 # Codes fill most of their range, even when some classes did not turn up. The prices
-# of ggplot2's diamonds, the densest amounts tried, fill 63% of theirs.
+# of ggplot2's diamonds, the densest quantity tried, fill 63% of theirs.
 _CODES_FILL = 0.75
 # In units of 1 / sqrt(test rows). A random split's KS distance is seldom this small.
 _HARMLESS_DISTANCE = 0.5
@@ -15,8 +15,8 @@ _HARMLESS_DISTANCE = 0.5
 def may_be_labels(column: Column, layout: Layout) -> bool:
     """Whether to keep a row of each value in training, as for a class.
 
-    That keeps values of one row out of the test set, which would rob amounts such as
-    prices of their tail. So the values must look like codes, or lose little by it.
+    That keeps values of one row out of the test set, which would rob a quantity such as
+    a price of its tail. So the values must look like codes, or lose little by it.
     """
     if column.kind != "number":
         return False

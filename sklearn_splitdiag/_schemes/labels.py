@@ -125,7 +125,7 @@ class Labels:
         untested = self.names[held[[fewest]].toarray()[0] == 0]
         if not len(untested):
             return ()
-        where = " in the part that lacks the most" * (len(layout.held_out) > 1)
+        where = " in the part that lacks the most" if len(layout.held_out) > 1 else ""
         verb, them = ("has", "it") if len(untested) == 1 else ("have", "them")
         return (
             f"{len(untested):,} of the {len(self.names):,} {self.noun} {verb} no test "

@@ -61,9 +61,17 @@ class Layout(ABC):
     def allocation(self, strata: Strata) -> Allocation:
         """Give the rule that shares several strata out among the parts."""
 
-    def _placeholder_hint(self, n_groups: int) -> str:
-        hint = " If a library passes placeholders, give it list(cv.split(X, y))."
-        return hint * (n_groups == 1)
+    def _too_few_groups(self, count: int, purpose: str) -> str:
+        if count == 1:
+            return (
+                f"groups has 1 distinct group, too few for {purpose}. Pass finer "
+                "groups. If a library passes placeholders, give it the splits: "
+                "list(cv.split(X, y))."
+            )
+        return (
+            f"groups has {count} distinct groups, too few for {purpose}. Pass finer "
+            "groups, or ask for fewer parts."
+        )
 
     def quotas(self, label_counts: np.ndarray, slack: float) -> Quotas:
         """Give the rule that shares overlapping labels out among the parts."""

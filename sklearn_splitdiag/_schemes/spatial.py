@@ -23,6 +23,8 @@ _MOST_MEASURED = 4000
 # Each number of clusters that is tried is at most this many times the one before.
 _STEP = 1.12
 _COARSE_STEP = 1.5
+# Farther rows than these add little to a prediction.
+_NEIGHBOURS = 8
 
 
 def nearest_distances(points: np.ndarray, queries: np.ndarray) -> np.ndarray:
@@ -47,16 +49,20 @@ def spatial_folds(
     wanted = nearest_distances(points, places[_sample(len(places), rng)])
     measured = _sample(len(points), rng)
     units = np.arange(len(points)) if groups is None else groups
+    ranked: list[tuple[float, np.ndarray]] = []
+
+    def rank(folds: np.ndarray) -> float:
+        found = _distances_to_other_folds(points, folds, measured)
+        ranked.append((wasserstein_distance(found, wanted), folds))
+        return float(found.mean())
+
     at_random = _deal(units, rng.permutation(units.max() + 1), n_splits)
-    found = _distances_to_other_folds(points, at_random, measured)
     # Where random folds are hard enough already, clusters can only be further off.
-    is_even = found.mean() >= wanted.mean()
-    ranked = [(0.0 if is_even else wasserstein_distance(found, wanted), at_random)]
+    if is_even := rank(at_random) >= wanted.mean():
+        rank(_interleaved_folds(points, units, n_splits, rng))
     if buffer or not is_even:
         for folds in _clustered_folds(points, groups, n_splits, rng):
-            found = _distances_to_other_folds(points, folds, measured)
-            ranked.append((wasserstein_distance(found, wanted), folds))
-            if found.mean() < wanted.mean() / 2:
+            if rank(folds) < wanted.mean() / 2:
                 # Smaller clusters bring the folds nearer still.
                 break
     ranked.sort(key=lambda candidate: candidate[0])
@@ -110,26 +116,37 @@ def _clusterings(
 ) -> Iterator[np.ndarray]:
     """Number each row's cluster, for `least` clusters and up to one for each site."""
     located = points if groups is None else _centres(points, groups)[groups]
-    by_site = pd.DataFrame(located).groupby(list(range(points.shape[1])), sort=True)
-    site_of_row = by_site.ngroup().to_numpy()
+    site_of_row = _number_distinct_rows(located)
     sites = _centres(located, site_of_row)
     if len(sites) < least:
         return
-    shuffled = sites[rng.permutation(len(sites))]
     # Past the limit, a site goes with the nearest of those that are clustered.
-    clustered = shuffled[:_MOST_CLUSTERED]
+    clustered = sites[rng.permutation(len(sites))[:_MOST_CLUSTERED]]
     tree, nearest = ward(clustered), KDTree(clustered).query(sites)[1]
-    for count in _counts(least, len(clustered), step):
+    n_steps = int(np.log(len(clustered) / least) / np.log(step)) + 2
+    for count in np.unique(np.geomspace(least, len(clustered), n_steps).round()):
         clusters = fcluster(tree, count, "maxclust")[nearest]
         if clusters.max() >= least:
             yield pd.factorize(clusters)[0][site_of_row]
-    for count in _counts(len(clustered), len(sites), _COARSE_STEP)[1:]:
-        yield pd.factorize(KDTree(shuffled[:count]).query(sites)[1])[0][site_of_row]
+    if len(sites) > len(clustered):
+        yield from (cells[site_of_row] for cells in _ever_finer_cells(sites, least))
 
 
-def _counts(least: int, most: int, step: float) -> np.ndarray:
-    n_steps = int(np.ceil(np.log(most / least) / np.log(step)))
-    return np.unique(np.geomspace(least, most, n_steps + 1).round().astype(int))
+def _ever_finer_cells(sites: np.ndarray, least: int) -> Iterator[np.ndarray]:
+    """Number the cells of grids that are finer than Ward's clusters can be."""
+    side, count = np.ptp(sites, axis=0).max() / np.sqrt(_MOST_CLUSTERED), least
+    while count * _STEP < len(sites):
+        cells = _number_distinct_rows(sites // side)
+        if cells.max() + 1 >= count * _STEP:
+            count = cells.max() + 1
+            yield cells
+        side /= np.sqrt(_COARSE_STEP)
+    yield np.arange(len(sites))
+
+
+def _number_distinct_rows(points: np.ndarray) -> np.ndarray:
+    axes = list(range(points.shape[1]))
+    return np.asarray(pd.DataFrame(points).groupby(axes).ngroup())
 
 
 def _clustered_folds(
@@ -148,6 +165,28 @@ def _clustered_folds(
         folds = _deal(clusters, order, n_splits)
         if np.bincount(folds).max() <= most_rows:
             yield folds
+
+
+def _interleaved_folds(
+    points: np.ndarray, units: np.ndarray, n_splits: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Put neighbours in different folds.
+
+    Random folds take some of a test row's neighbours out of training, and so overstate
+    the error of a map that is predicted from an even sample.
+    """
+    centres, sizes = _centres(points, units), np.bincount(units).tolist()
+    count = min(_NEIGHBOURS + 1, len(centres))
+    neighbours = KDTree(centres).query(centres, count)[1]
+    folds, filled = [-1] * len(sizes), [0] * n_splits
+    for unit in rng.permutation(len(sizes)).tolist():
+        free = [f for f in range(n_splits) if filled[f] * n_splits < len(points)]
+        for other in neighbours[unit].tolist():
+            if len(free) > 1 and folds[other] in free:
+                free.remove(folds[other])
+        folds[unit] = fold = min(free, key=filled.__getitem__)
+        filled[fold] += sizes[unit]
+    return np.array(folds, dtype=np.min_scalar_type(n_splits))[units]
 
 
 def _deal(clusters: np.ndarray, order: np.ndarray, n_splits: int) -> np.ndarray:

@@ -86,47 +86,47 @@ class StratifyBy:
 
 
 def read_stratify(
-    stratify: Any, data: Inputs, *, takes_arrays: bool
+    stratify: Any, inputs: Inputs, *, takes_arrays: bool
 ) -> StratifyBy | None:
     """Find the columns that `stratify` means: y, columns of X, or its own values."""
     if stratify is None or isinstance(stratify, bool | np.bool_):
         if not stratify:
             return None
-        if data.y is None:
+        if inputs.y is None:
             raise ValueError(
                 "stratify=True stratifies by y, but no y was given. Pass y, or name "
                 "columns of X in stratify."
             )
-        return StratifyBy.of(data.y, "y", partial(read_targets, data.y, set()))
-    if _are_names(stratify, data):
-        columns = read_columns(data.X, "X", stratify, "stratify", takes_labels=True)
+        return StratifyBy.of(inputs.y, "y", partial(read_targets, inputs.y, set()))
+    if _are_names(stratify, inputs):
+        columns = read_columns(inputs.X, "X", stratify, "stratify", takes_labels=True)
         return StratifyBy(columns.copy, len(columns) > 1)
     if not takes_arrays:
         raise ValueError(
             "Here stratify must be True (by y) or column names of X. An array would "
             "not follow the rows when they are subset, as in nested cross-validation."
         )
-    sides = [stratify] if len(data.X) == 1 else stratify
-    if not isinstance(sides, list | tuple) or len(sides) != len(data.X):
+    sides = [stratify] if len(inputs.X) == 1 else stratify
+    if not isinstance(sides, list | tuple) or len(sides) != len(inputs.X):
         raise ValueError(
             "stratify must be True (by y), column names of X, or a (train, test) pair "
             "of arrays."
         )
-    per_side("stratify", sides, data.sizes)
+    per_side("stratify", sides, inputs.sizes)
     read = partial(read_columns, sides, "stratify", takes_labels=True)
     return StratifyBy.of(sides, "stratify", read)
 
 
-def _are_names(stratify: Any, data: Inputs) -> bool:
+def _are_names(stratify: Any, inputs: Inputs) -> bool:
     if np.isscalar(stratify):
         return True
     if not isinstance(stratify, list | tuple | pd.Index):
         return False
-    names = set(containers.column_names(data.X[0]) or ())
+    names = set(containers.column_names(inputs.X[0]) or ())
     if all(isinstance(key, Hashable) and key in names for key in stratify):
         return len(set(stratify)) == len(stratify)
     return (
-        len(stratify) != data.n_rows
+        len(stratify) != inputs.n_rows
         and all(map(np.isscalar, stratify))
         and len(stratify) <= max(20, len(names))
     )
@@ -198,14 +198,12 @@ def make_strata(
         codes = cross(codes, _bins_within(codes, column.values, np.maximum(n_bins, 1)))
 
     notes = ()
-    if continuous:
-        notes = (f"Continuous strata are cut into {codes.max() + 1:,} quantile bins.",)
-    else:
+    if not continuous:
         notes = _small_strata_notes(np.bincount(codes[~alone]), layout)
         if is_ordered:
             notes += (
                 f"As strata, the whole numbers of {discrete[-1].name!r} are taken for "
-                "classes. If they are amounts, stratify by a column of pd.qcut bins.",
+                "classes. If they are a quantity, stratify by pd.qcut bins of it.",
             )
     keep = 0 < alone.sum() <= layout.n_always_trained
     if keep:

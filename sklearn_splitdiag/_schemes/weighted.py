@@ -1,11 +1,15 @@
 """Splits in which each part has its share of the weight, as well as of the rows."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
+from .._exceptions import warn
 from .base import Scheme
+from .layout import Parts
 
 # The share of all weight by which a part may miss, unless the part is very small.
-_TOLERANCE = 0.009
+WEIGHT_TOLERANCE = 0.009
 # Units that each of two parts offers for a swap.
 _OFFERED = 32
 # A split is left as it is after so many offers in a row that do not help.
@@ -25,7 +29,7 @@ class WeightedScheme(Scheme):
         units = self.to_rows(np.arange(n_units))
         self.shares = np.bincount(units, weights / weights.sum(), n_units)
         self.targets = np.array(self.layout.sizes) / n_rows
-        self.tolerance = min(_TOLERANCE, 0.1 * self.layout.smallest / n_rows)
+        self.tolerance = min(WEIGHT_TOLERANCE, 0.1 * self.layout.smallest / n_rows)
         # In order of stratum, so that a unit's neighbours are those it can swap with.
         shuffled = np.random.default_rng(0).permutation(n_units)
         self.order = shuffled[np.argsort(self.strata[shuffled], kind="stable")]
@@ -41,12 +45,24 @@ class WeightedScheme(Scheme):
     def allowed_swaps(
         self, labels: np.ndarray, first: np.ndarray, second: np.ndarray
     ) -> np.ndarray:
-        excess = self.excess(labels)[[labels[first[0]], labels[second[0]]]]
+        giver, taker = self._excess(labels)[[labels[first[0]], labels[second[0]]]]
         moved = self.shares[first, None] - self.shares[second]
-        is_no_worse = self._cost(*excess, moved) <= self._cost(*excess, 0.0)
+        is_no_worse = self._cost(giver, taker, moved) <= self._cost(giver, taker, 0)
         return is_no_worse & self.unweighted.allowed_swaps(labels, first, second)
 
-    def excess(self, labels: np.ndarray) -> np.ndarray:
+    def warn_of_misses(self, splits: Iterable[Parts]) -> None:
+        """Warn if the weights are too uneven for some split to share them out."""
+        units = (self.to_units(self.layout.labels_of(parts)) for parts in splits)
+        miss = max(np.abs(self._excess(labels)).max() for labels in units)
+        if miss > 2 * WEIGHT_TOLERANCE:
+            unit = "row" if self.unit_of_row is None else "group"
+            warn(
+                f"A part misses its share of sample_weight by {100 * miss:.0f} points, "
+                f"since one {unit} holds {self.shares.max():.0%} of all the weight. A "
+                f"weighted score will rest on few {unit}s. Trim the largest weights."
+            )
+
+    def _excess(self, labels: np.ndarray) -> np.ndarray:
         """Give each part's share of the weight, less its due, from units' labels."""
         return np.bincount(labels, self.shares, len(self.targets)) - self.targets
 
@@ -58,10 +74,10 @@ class WeightedScheme(Scheme):
         return np.square(np.maximum(misses, 0)).sum(axis=0)
 
     def _even_out(self, labels: np.ndarray, rng: np.random.Generator) -> None:
-        excess, idle = self.excess(labels), 0
+        excess, idle = self._excess(labels), 0
         while np.abs(excess).max() > self.tolerance and idle < _MOST_IDLE_OFFERS:
             idle += 1
-            giver, taker = excess.argmax(), excess.argmin()
+            giver, taker = int(excess.argmax()), int(excess.argmin())
             if idle > 1:
                 # The worst part may hold one unit that is too heavy for any part.
                 giver = rng.choice(np.flatnonzero(excess > excess.min()))

@@ -1,11 +1,13 @@
 """What all splitters share."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
 from .._permutation.settings import as_random_state
+from .._schemes.split import Split
 from .._storage import Stored
 
 
@@ -20,6 +22,10 @@ class Splitter(Stored, BaseCrossValidator):
         """Give the number of splits. The arguments are ignored."""
         return getattr(self, "n_splits", 1)
 
+    def _as_made(self, split: Split) -> Split:
+        """Give one of its splits the time, place or groups that it was cut by."""
+        return split
+
 
 class SplitterWithGroups(Splitter):
     """Asks for `groups` by itself when metadata routing is on."""
@@ -29,3 +35,9 @@ class SplitterWithGroups(Splitter):
 
 def generator(random_state: Any) -> np.random.Generator:
     return np.random.default_rng(as_random_state(random_state).randint(2**31, size=4))
+
+
+def with_roles(split: Split, **roles: Any) -> Split:
+    """Give the same split, of a dataset that has other fields, such as a time."""
+    stratify = None if "time" in roles else split.stratify
+    return replace(split, dataset=replace(split.dataset, **roles), stratify=stratify)

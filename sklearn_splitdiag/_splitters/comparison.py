@@ -1,19 +1,41 @@
 """Several splitters' splits of one table, side by side."""
 
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from html import escape
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._display import html, null_plots
-from .._display.words import STATISTIC_NAMES, number, with_notes
-from .._storage import Stored
+from .._diagnosis.distance_test import STATISTICS
+from .._diagnosis.holdout import diagnose_holdout
+from .._display import null_plots
+from .._display.report import Report
+from .._display.result import Result
+from .._display.words import STATISTIC_NAMES, number
+from .._findings.figures import cells
+from .._limits import check_choice
+from .._permutation.settings import Settings
+from .._permutation.test import PermutationTest, Verdict
+from .._pilots.refits import Refitter
+from .._schemes.base import Scheme
+from .._schemes.counted import CountedScheme
+from .._schemes.given import part_labels, random_scheme, scheme_notes, shared_groups
+from .._schemes.layout import Layout, Pair
+from .._schemes.split import Split
+from .._schemes.strata import read_stratify
+from .._table.containers import numbered
+from .._table.dataset import Dataset
+from .base import Splitter
+from .crossed_split import CrossedSplit
+
+# More would bury the other splitters' notes.
+_MOST_FORWARD_NOTES = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class SplitterComparison(Stored):
+class SplitterComparison(Result):
     """How the splits of several splitters fare under the tests.
 
     It is returned by `compare_splitters`, and is not meant to be built by hand.
@@ -46,18 +68,25 @@ class SplitterComparison(Stored):
     _null_distribution: np.ndarray
     _threshold: float
 
-    def _headline(self) -> str:
+    def _report(self) -> Report:
         passed, name = self.table["passed"], STATISTIC_NAMES[self.statistic_name]
-        return f"Splits that pass the {name} test: {passed.sum()} of {len(passed)}."
+        count = f"{passed.sum()} of {len(passed)}"
+        rows = (
+            [label, *(number(v) if isinstance(v, float) else v for v in values)]
+            for label, *values in self.table.itertuples()
+        )
+        return Report(
+            headline=f"Splits that pass the {name} test: {count}.",
+            tables=[cells("The splitters", ["splitter", *self.table.columns], rows)],
+            notes=self.notes,
+        )
 
-    def __repr__(self) -> str:
-        table = self.table.to_string(float_format=number)
-        return with_notes([self._headline(), table], self.notes)
-
-    def _repr_html_(self) -> str:
-        table = self.table.to_html(float_format=number, escape=True)
-        notes = html.items(map(escape, self.notes))
-        return f"<div><p>{self._headline()}</p>{table}{notes}</div>"
+    def _to_dict(self) -> dict[str, Any]:
+        return {
+            "table": self.table.reset_index(),
+            "statistic_name": self.statistic_name,
+            "notes": self.notes,
+        }
 
     def plot(self, *, ax: Any = None) -> Any:
         """Place every splitter's statistic on the null distribution.
@@ -87,3 +116,193 @@ class SplitterComparison(Stored):
             self.table,
             ax,
         )
+
+
+def compare_splitters(
+    splitters: Mapping[Any, Any] | Iterable[Any],
+    X: Any,
+    y: Any = None,
+    groups: Any = None,
+    *,
+    statistic: str = "lambda",
+    stratify: Any = None,
+    estimator: Any = None,
+    scoring: Any = "normalized_aic",
+    n_parameters: int | None = None,
+    error_score: Any = np.nan,
+    alpha: float = 0.05,
+    n_simulations: int = 999,
+    columns: Any = None,
+    n_jobs: int | None = None,
+    random_state: Any = None,
+    verbose: bool = False,
+) -> SplitterComparison:
+    """Test the first split of each of several splitters, by Λ and by KS.
+
+    Each split is compared with random splits of its own kind: a `SpatialKFold`'s with
+    spatial ones, for example. One that is forward in time gets its verdict from earlier
+    cuts of the series.
+
+    Parameters
+    ----------
+    splitters : dict of name to splitter, or list of splitters
+        Ours, or any with scikit-learn's ``split``. A list is named by class.
+    X : table
+        The features. The splitters get all of it: `columns` limits only the tests.
+    y : array-like, default=None
+        The target.
+    groups : array-like, default=None
+        Each row's group, for the splitters and the tests. A split with a group on
+        both sides fails.
+    statistic : {"lambda", "ks"}, default="lambda"
+        The test that gives the verdict. Both p-values are reported.
+    stratify : True, column names or array-like, default=None
+        Compare with random splits that are stratified by this. True means y.
+    estimator, scoring, n_parameters, error_score
+        As for `diagnose_split`. A clone is fitted once on each split.
+    alpha, n_simulations, columns, n_jobs, random_state, verbose
+        See :ref:`shared-options`.
+
+    Returns
+    -------
+    SplitterComparison
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.model_selection import ShuffleSplit
+    >>> from sklearn_splitdiag import DuplexSplit, compare_splitters
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> splitters = {
+    ...     "random": ShuffleSplit(test_size=0.2, random_state=0),
+    ...     "duplex": DuplexSplit(test_size=0.2),
+    ... }
+    >>> compare_splitters(splitters, X, y, random_state=0).table["passed"].to_dict()
+    {'random': True, 'duplex': False}
+    """
+    check_choice("statistic", statistic, tuple(STATISTICS))
+    named = _named(splitters)
+    settings = Settings.of(alpha, n_simulations, random_state, n_jobs, verbose)
+    dataset = Dataset.read(X, y, groups=groups, columns=columns)
+    dataset.inputs.require_rows()
+    by = read_stratify(stratify, dataset.as_passed, takes_arrays=True)
+    judge = _Judge(dataset, statistic, settings)
+    refitter = None
+    if estimator is not None:
+        refitter = Refitter(
+            estimator, dataset.inputs, scoring, n_parameters, error_score
+        )
+    pairs = [
+        _first_split(name, splitter, X, y, groups, dataset.n_rows)
+        for name, splitter in named.items()
+    ]
+
+    rows, notes, nulls = [], [], []
+    for (name, splitter), (train, test) in zip(named.items(), pairs, strict=True):
+        verdicts, passed, remarks = judge(splitter, Split(dataset, train, test, by))
+        row: dict[str, Any] = {"n_train": len(train), "n_test": len(test)}
+        for key, verdict in verdicts.items():
+            row |= {key: verdict.observed[0], f"{key}_pvalue": verdict.pvalue}
+        rows.append(row | {"passed": passed})
+        nulls.append(verdicts[statistic].null)
+        if (count := splitter.get_n_splits(X, y, groups)) > 1:
+            remarks.insert(0, f"Only the first of its {count:,} splits is used.")
+        notes += [f"{name}: {remark}" for remark in remarks]
+
+    index = pd.Index(list(named), name="splitter", tupleize_cols=False)
+    table = pd.DataFrame(rows, index=index)
+    if refitter is not None:
+        scores = refitter.score(pairs, len(pairs), settings.workers)
+        table[["train_score", "test_score"]] = scores
+        notes += refitter.scoring.notes
+    return SplitterComparison(
+        table=table,
+        statistic_name=statistic,
+        notes=(*judge.table.notes, *judge.prepare("lambda", judge.table).notes, *notes),
+        _null_distribution=nulls[0].values,
+        _threshold=nulls[0].threshold(alpha),
+    )
+
+
+class _Judge:
+    """Runs both tests. Splits that have the same null share its simulations."""
+
+    def __init__(self, dataset: Dataset, statistic: str, settings: Settings) -> None:
+        self.table = dataset.compared_table
+        self.statistic, self.settings = statistic, settings
+        self.prepare = cache(lambda name, table: STATISTICS[name](table))
+        self._by_sizes: dict[tuple[str, Layout], PermutationTest] = {}
+
+    def __call__(
+        self, splitter: Any, split: Split
+    ) -> tuple[dict[str, Verdict], bool, list[str]]:
+        """Give both tests' verdicts on a split, whether it passes, and notes."""
+        if isinstance(splitter, Splitter):
+            split = splitter._as_made(split)
+        scheme: Scheme
+        if isinstance(splitter, CrossedSplit):
+            scheme = splitter._scheme(split.dataset)
+        else:
+            scheme = random_scheme(split)
+        is_plain = split.stratify is None and isinstance(scheme, CountedScheme)
+        is_plain = is_plain and scheme.unit_of_row is None
+        labels, violation = part_labels(split), shared_groups(split)
+        table, verdicts = split.dataset.compared_table, {}
+        for name in STATISTICS:
+            prepare = partial(self.prepare, name, table)
+            test = PermutationTest(prepare, scheme, self.settings, len(table.names))
+            if is_plain:
+                test = self._by_sizes.setdefault((name, scheme.layout), test)
+            verdicts[name] = test.judge(labels, violation)
+        if split.dataset.time is not None:
+            forward = diagnose_holdout(split, self.statistic, self.settings)
+            remarks = [
+                "It is forward in time, so its verdict comes from earlier cuts of the "
+                f"series (p = {forward.pvalue:.3g}). Its Lambda and KS p-values "
+                "compare it with random splits, and show ordinary drift too.",
+                *[n for n in forward.notes if n not in table.notes][
+                    :_MOST_FORWARD_NOTES
+                ],
+            ]
+            return verdicts, forward.passed, remarks
+        passed = verdicts[self.statistic].passed
+        remarks = [violation] if violation else []
+        remarks += [
+            f"It passes by {self.statistic!r}, but would fail by {name!r}."
+            for name, verdict in verdicts.items()
+            if passed and not verdict.passed
+        ]
+        notes = scheme_notes(scheme, labels, self.settings.alpha)
+        return verdicts, passed, [*remarks, *notes]
+
+
+def _named(splitters: Any) -> dict[Hashable, Any]:
+    if isinstance(splitters, list | tuple):
+        names = numbered(type(splitter).__name__ for splitter in splitters)
+        splitters = dict(zip(names, splitters, strict=True))
+    if not isinstance(splitters, Mapping) or not splitters:
+        raise ValueError(
+            "splitters must be a dict of names to splitters, or a list of splitters, "
+            f"with at least one; got {splitters!r}."
+        )
+    for name, splitter in splitters.items():
+        if not hasattr(splitter, "get_n_splits") or isinstance(splitter, type):
+            raise TypeError(
+                f"splitters[{name!r}] must be a splitter, such as ShuffleSplit(); got "
+                f"{splitter!r}."
+            )
+    return dict(splitters)
+
+
+def _first_split(
+    name: Hashable, splitter: Any, X: Any, y: Any, groups: Any, n_rows: int
+) -> Pair:
+    train, test = (
+        np.arange(n_rows)[rows] for rows in next(iter(splitter.split(X, y, groups)))
+    )
+    if not len(train) or not len(test) or np.bincount(np.append(train, test)).max() > 1:
+        raise ValueError(
+            f"Splitter {name!r} gave an empty side, or a row twice. Only splits into "
+            "two separate sides can be tested: leave it out."
+        )
+    return train, test

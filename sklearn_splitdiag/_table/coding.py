@@ -87,15 +87,7 @@ def code_columns(
     for position, vector in enumerate(vectors):
         matrix[:, position] = vector
 
-    notes = []
-    pooled = [
-        column.name
-        for column, codes in classes.items()
-        if codes.max() + 1 - column.has_missing < len(column.levels)
-    ]
-    if pooled:
-        notes.append(f"Rare levels are pooled for Lambda in {quote(pooled)}.")
-    coded = Coded(matrix, sources, notes)
+    coded = Coded(matrix, sources, [])
     return _reduced(coded) if len(sources) > most_exact else coded
 
 
@@ -113,10 +105,11 @@ def _reduced(coded: Coded) -> Coded:
     n_rows, width = coded.matrix.shape
     scores = leading_components(coded.matrix)
     note = (
-        f"The table is wide ({width:,} coded columns for {n_rows:,} rows), so for "
-        f"Lambda it is reduced to its {scores.shape[1]} leading components."
+        f"The table is wide ({width:,} coded columns for {n_rows:,} rows), so Lambda "
+        f"sees only its {scores.shape[1]} leading components, and may miss a change in "
+        "one column. Choose fewer with columns=."
     )
-    return Coded(scores, [], [*coded.notes, note])
+    return Coded(scores, [], [note])
 
 
 def orthonormal_basis(
@@ -135,8 +128,8 @@ def orthonormal_basis(
         names = dict.fromkeys(coded.sources[i] for i in involved)
         notes = [
             *notes,
-            "Duplicated or collinear values, levels or missingness count once in "
-            f"Lambda, among {quote(names)}.",
+            f"Some of {quote(names)} are duplicated or collinear, in their values or "
+            "in where they are missing. Lambda counts what they share once.",
         ]
     basis = _rotate(
         coded.matrix, directions[:, kept] / np.sqrt(n_rows * variances[kept])

@@ -1,6 +1,7 @@
 """Count, slice and take apart the containers that users hold data in."""
 
 import math
+import os
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from copy import deepcopy
@@ -19,6 +20,7 @@ from .frames import (
     foreign,
     foreign_cells,
     is_arrow,
+    refuse_lazy_frame,
     take_arrow,
 )
 
@@ -50,29 +52,41 @@ def is_frame(data: Any) -> bool:
 
 def shape_of(data: Any, argument: str) -> tuple[int, ...]:
     """Give the shape without converting the data. A list has only a length."""
-    foreign(data)
+    if not isinstance(data, pd.DataFrame | pd.Series | np.ndarray | list):
+        refuse_lazy_frame(data)
     if isinstance(getattr(data, "shape", None), tuple) and data.shape:
         return tuple(data.shape)
-    if isinstance(data, str | bytes | Mapping | set) or not hasattr(data, "__len__"):
-        if hasattr(data, "__array__") and np.asarray(data).ndim:
-            return np.asarray(data).shape
-        refuse_dataset(data, argument)
-        hint = " Pass the data itself, not its name." * isinstance(data, str)
-        if isinstance(data, Mapping) and hasattr(data, "column_names"):
-            hint = " Pass one of its datasets, as in data['train'].to_pandas()."
-        raise TypeError(
-            f"{argument} must be a frame, an array, a sparse matrix or a list of rows; "
-            f"got {type(data).__name__}.{hint}"
-        )
-    return (len(data),)
+    # A pipeline has a length too.
+    is_other = isinstance(data, str | bytes | Mapping | set) or hasattr(data, "fit")
+    if not is_other and hasattr(data, "__len__"):
+        return (len(data),)
+    if hasattr(data, "__array__") and np.asarray(data).ndim:
+        return np.asarray(data).shape
+    refuse_dataset(data, argument)
+    raise TypeError(
+        f"{argument} must be a frame, an array, a sparse matrix or a list of rows; "
+        f"got {type(data).__name__}. {_instead_of(data)}".rstrip()
+    )
+
+
+def _instead_of(data: Any) -> str:
+    if isinstance(data, str | os.PathLike):
+        return "Pass the data itself, not its name."
+    if hasattr(data, "fit"):
+        return "That is a model. To judge one, call audit_score(model, X, y)."
+    if isinstance(data, Mapping) and hasattr(data, "column_names"):
+        return "Pass one of its datasets, as in data['train'].to_pandas()."
+    if isinstance(data, Mapping):
+        is_bunch = {"data", "target"} <= set(data)
+        return "Pass its .data and .target." if is_bunch else "Pass pd.DataFrame(data)."
+    return ""
 
 
 def full_shape(data: Any, argument: str) -> tuple[int, ...]:
     """Give the shape, taking the rows of a list to be like its first."""
-    shape = shape_of(data, argument)
     if isinstance(data, list | tuple) and data and _is_row(data[0]):
-        return (*shape, *shape_of(data[0], argument))
-    return shape
+        return (len(data), *shape_of(data[0], argument))
+    return shape_of(data, argument)
 
 
 def count_rows(data: Any, argument: str) -> int:
@@ -123,10 +137,6 @@ def _is_view(dtype: Any) -> bool:
     return isinstance(dtype, pd.ArrowDtype) and dtype.name.endswith("_view[pyarrow]")
 
 
-def _is_uuid(dtype: Any) -> bool:
-    return isinstance(dtype, pd.ArrowDtype) and "arrow.uuid" in dtype.name
-
-
 def _arrow_of(series: pd.Series) -> Any:
     return series.array.__arrow_array__()
 
@@ -168,10 +178,9 @@ def shallow_copy(data: Any) -> Any:
 
 def column_names(data: Any) -> list[Hashable] | None:
     """Give a frame's column names, with repeats numbered; None for other data."""
-    if not is_frame(data):
-        return None
-    names = data.columns if isinstance(data, pd.DataFrame) else foreign(data).columns
-    return numbered(list(names))
+    frame = data if isinstance(data, pd.DataFrame) else foreign(data)
+    is_named = isinstance(frame, pd.DataFrame | nw.DataFrame)
+    return numbered(list(frame.columns)) if is_named else None
 
 
 def names_or_positions(data: Any) -> Sequence[Hashable]:
@@ -194,7 +203,8 @@ def numbered(names: Iterable[Hashable]) -> list[Hashable]:
     """Tell repeated names apart, as "a" and "a (2)"."""
     seen: Counter[Hashable] = Counter()
     unique: list[Hashable] = []
-    for name in map(as_key, names):
+    for given in names:
+        name = given if type(given) is str else as_key(given)
         seen[name] += 1
         unique.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return unique
@@ -219,11 +229,6 @@ def check_same_columns(
 
 def as_columns(data: Any, argument: str) -> list[tuple[Hashable, Cells]]:
     """Take dense data apart into named columns. Unnamed ones go by position."""
-    wrapped = foreign(data)
-    if isinstance(wrapped, nw.DataFrame):
-        return [(s.name, foreign_cells(s)) for s in wrapped.iter_columns()]
-    if isinstance(wrapped, nw.Series):
-        return [(wrapped.name or 0, foreign_cells(wrapped))]
     if isinstance(data, pd.DataFrame):
         cells = (_pandas_cells(series) for _, series in data.items())
         return list(zip(column_names(data) or [], cells, strict=True))
@@ -232,6 +237,10 @@ def as_columns(data: Any, argument: str) -> list[tuple[Hashable, Cells]]:
     if isinstance(data, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         name = getattr(data, "name", None)
         return [(0 if name is None else as_key(name), _pandas_cells(pd.Series(data)))]
+    if isinstance(wrapped := foreign(data), nw.DataFrame):
+        return [(s.name, foreign_cells(s)) for s in wrapped.iter_columns()]
+    if isinstance(wrapped, nw.Series):
+        return [(wrapped.name or 0, foreign_cells(wrapped))]
     if isinstance(data, list | tuple):
         return as_columns(_from_list(data), argument)
     refuse_dataset(data, argument)
@@ -247,11 +256,14 @@ def as_columns(data: Any, argument: str) -> list[tuple[Hashable, Cells]]:
 
 
 def _pandas_cells(series: pd.Series) -> Cells:
-    if _is_view(series.dtype) or _is_uuid(series.dtype):
+    dtype = series.dtype
+    if not isinstance(dtype, pd.ArrowDtype):
+        return series if getattr(dtype, "isnative", True) else in_native_order(series)
+    if _is_view(dtype) or "arrow.uuid" in dtype.name:
         return pd.Series(_arrow_of(series).to_pylist(), dtype=object)
-    if isinstance(series.dtype, pd.ArrowDtype) and series.dtype.name.startswith("dict"):
+    if dtype.name.startswith("dict"):
         return pd.Series(arrow_categorical(_arrow_of(series)))
-    return in_native_order(series)
+    return series
 
 
 def _array_cells(array: np.ndarray) -> Cells:
@@ -276,11 +288,9 @@ def _are_digests(values: np.ndarray) -> bool:
     return not is_text and 2 * sum(is_full) >= len(sample)
 
 
-def is_ragged(data: Any) -> bool:
-    """Whether this is a list of rows that differ in length."""
-    if not isinstance(data, list | tuple) or not _is_row(data[0]):
-        return False
-    return len({len(row) if _is_row(row) else -1 for row in data}) > 1
+def is_ragged(rows: Sequence[Any]) -> bool:
+    """Whether a list holds rows that differ in length."""
+    return _is_row(rows[0]) and len({len(r) if _is_row(r) else -1 for r in rows}) > 1
 
 
 def _is_row(cell: Any) -> bool:

@@ -176,7 +176,7 @@ class Dataset:
             self,
             inputs=inputs,
             as_passed=inputs,
-            time=self.time and replace(self.time, values=self.time.values[rows]),
+            time=self.time and self.time.take(rows),
             coords=None if self.coords is None else self.coords[rows],
             weights=None if self.weights is None else self.weights[rows],
             source=(self, rows),

@@ -20,9 +20,12 @@ def foreign(data: Any) -> Any:
             pa.chunked_array([data]) if isinstance(data, pa.Array) else pa.table(data)
         )
     wrapped = nw.from_native(data, allow_series=True, pass_through=True)
-    if isinstance(wrapped, nw.LazyFrame):
-        raise TypeError("Got a lazy frame, whose rows are not known. Collect it first.")
     return wrapped if isinstance(wrapped, nw.DataFrame | nw.Series) else None
+
+
+def refuse_lazy_frame(data: Any) -> None:
+    if isinstance(nw.from_native(data, pass_through=True), nw.LazyFrame):
+        raise TypeError("Got a lazy frame, whose rows are not known. Collect it first.")
 
 
 def foreign_cells(series: Any) -> Cells:

@@ -98,6 +98,15 @@ def read_group_column(name: str, sides: Sequence[Cells]) -> Groups:
     return codes, labels
 
 
+def combinations(columns: Sequence[Groups]) -> Groups:
+    """Make a group of each combination of several columns' labels."""
+    if len(columns) == 1:
+        return columns[0]
+    spelled = pd.MultiIndex.from_arrays([labels[codes] for codes, labels in columns])
+    codes, labels = spelled.factorize()
+    return codes, labels.to_numpy()
+
+
 def number_distinct(labels: Iterable[Any]) -> tuple[np.ndarray, list[Any]]:
     """Number labels as they first appear. Some pandas releases end text at a NUL."""
     numbers: dict[Any, int] = {}

@@ -34,7 +34,6 @@ class Inputs:
         y: tuple[Any, Any] = (None, None),
         groups: tuple[Any, Any] = (None, None),
     ) -> "Inputs":
-        _refuse_y_as_test_side(X, y)
         return cls._checked(X, y, groups)
 
     @classmethod
@@ -42,7 +41,10 @@ class Inputs:
         cls, X: Sequence[Any], y: Sequence[Any], groups: Sequence[Any]
     ) -> "Inputs":
         names = side_names("X", X)
-        sizes = tuple(map(containers.count_rows, X, names))
+        shapes = list(map(containers.full_shape, X, names))
+        sizes = tuple(shape[0] for shape in shapes)
+        if len(X) == 2:
+            _refuse_y_as_test_side(*shapes, has_y=y[0] is not None)
         for name, size in zip(names, sizes, strict=True):
             if size == 0:
                 hint = "Pass at least one."
@@ -76,8 +78,8 @@ class Inputs:
 
     def require_features(self, user: str) -> None:
         """Refuse an X that a library has put in place of the caller's features."""
-        X, y = self.X[0], None if self.y is None else self.y[0]
-        if isinstance(X, np.ndarray) and X.ndim == 1 and np.array_equal(X, y):
+        is_flat = isinstance(X := self.X[0], np.ndarray) and X.ndim == 1
+        if is_flat and self.y is not None and np.array_equal(X, self.y[0]):
             raise ValueError(
                 f"{user} needs the columns of X, but X is y itself, as xgboost.cv "
                 f"passes it. {PASS_THE_SPLITS}"
@@ -112,16 +114,22 @@ def per_side(
             raise ValueError(
                 f"{name} is missing. Pass {what} for both sides, or for neither."
             )
+        if what == "y" and isinstance(side, str):
+            raise TypeError(
+                f"{name} must hold the target's values; got the name {side!r}. Pass "
+                f"that column, as in X[{side!r}], or use target= where the call has it."
+            )
         containers.check_rows(side, name, size, x_name)
     return tuple(sides)
 
 
-def _refuse_y_as_test_side(X: tuple[Any, Any], y: tuple[Any, Any]) -> None:
+def _refuse_y_as_test_side(
+    train: tuple[int, ...], test: tuple[int, ...], *, has_y: bool
+) -> None:
     """Refuse `f(X, y)` and `f(X_train, y_train, X_test, y_test)` for a split."""
-    train, test = (containers.full_shape(side, "X") for side in X)
     if train[0] != test[0] or not np.prod(test[1:]) == 1 < np.prod(train[1:]):
         return
-    if y[0] is not None:
+    if has_y:
         raise ValueError(
             "The second argument looks like y_train. The order is that of "
             "train_test_split: X_train, X_test, y_train, y_test."

@@ -142,7 +142,7 @@ def _family(name: Hashable, cells: Cells, what: str) -> str:
     if len(found) == 1:
         return next(iter(found))
     mixture = " and ".join(f"{kind} (such as {cell!r})" for kind, cell in found.items())
-    or_omit = ", or leave it out with columns=" * (what == "X")
+    or_omit = ", or leave it out with columns=" if what == "X" else ""
     raise ValueError(
         f"Column {name!r} mixes {mixture}. Convert it to one type, with "
         f"pd.to_numeric(..., errors='coerce') or astype(str){or_omit}."
@@ -223,10 +223,11 @@ def _from_text(name: Hashable, sides: Sequence[Cells], is_target: bool) -> Colum
         return Column(name, "date", values, origin=origin, is_target=is_target)
     if _mostly(looks_like_date, levels):
         column = _from_labels(name, codes, levels, is_target)
-        return replace(column, remarks=(_UNPARSED_DATES,) * (column.kind != "text"))
+        is_left_out = column.kind == "text"
+        return column if is_left_out else replace(column, remarks=(_UNPARSED_DATES,))
     if (
         len(levels) > _FEW_LEVELS
-        and (numbers := _parse_amounts(name, levels)) is not None
+        and (numbers := _parse_numbers(name, levels)) is not None
     ):
         return Column(name, "number", _spread(numbers, codes), is_target=is_target)
     return _from_labels(name, codes, levels, is_target)
@@ -241,7 +242,7 @@ def _looks_like_number(text: str) -> bool:
     return bool(_FORMATTED_NUMBER.fullmatch(text) or _NUMBER.fullmatch(text))
 
 
-def _parse_amounts(name: Hashable, levels: np.ndarray) -> np.ndarray | None:
+def _parse_numbers(name: Hashable, levels: np.ndarray) -> np.ndarray | None:
     """Parse decimal numbers stored as text. Plain digits may be codes, and stay."""
     if not _mostly(_looks_like_number, levels):
         return None
@@ -251,7 +252,7 @@ def _parse_amounts(name: Hashable, levels: np.ndarray) -> np.ndarray | None:
     if len(odd):
         warn(
             f"Column {name!r} looks like numbers, but is read as text because of "
-            f"values such as {odd.iloc[0]!r}. If it holds amounts, convert it: see "
+            f"values such as {odd.iloc[0]!r}. If it holds numbers, convert it: see "
             "decimal=, thousands= and na_values= of pd.read_csv."
         )
     if len(odd) or filled.str.isdigit().all():

@@ -13,7 +13,6 @@ from .containers import Cells, is_array, way_out
 from .kinds import read_column
 from .model import Column
 
-_EXPANDED = "Expanded into a column for each element: {}."
 _LABELS = "Read as lists of labels, with a 0/1 column for each label: {}."
 
 
@@ -113,16 +112,13 @@ def _elements(name: Hashable, sides: Sequence[Cells], what: str) -> list[Column]
         read_column(f"{name}[{i}]", cells)
         for i, cells in enumerate(zip(*whole, strict=True))
     )
-    return [
-        replace(column, source=name, remarks=(_EXPANDED, *column.remarks))
-        for column in columns
-    ]
+    return [replace(column, source=name) for column in columns]
 
 
 def _indicators(name: Hashable, sides: Sequence[Cells]) -> list[Column] | None:
     """Read lists of labels as 0/1 columns, unless they may be something else.
 
-    Numbers in lists of one length are several targets. Fractions are amounts, and
+    Numbers in lists of one length are several targets. Fractions are no labels, and
     lists that mostly repeat an entry are sequences.
     """
     found = [_present(side) for side in sides]

@@ -131,7 +131,7 @@ def match_columns(
             f"Rows of {what}_train have shape {shapes[0][1:]}, but those of "
             f"{what}_test have {shapes[1][1:]}. Give both the same shape."
         )
-    if any(map(containers.is_ragged, sides)):
+    if any(isinstance(s, list | tuple) and containers.is_ragged(s) for s in sides):
         # On the other side, the lists may all be as long by chance.
         sides = [
             containers.as_lists(side) if isinstance(side, list | tuple) else side
@@ -147,7 +147,7 @@ def match_columns(
     check_width(n_rows, len(chosen), what)
     matched = [(names[i], [first[i][1]]) for i in chosen]
     for other in others:
-        if all(map(containers.is_frame, sides)) and (what == "X" or len(names) > 1):
+        if (what == "X" or len(names) > 1) and all(map(containers.is_frame, sides)):
             by_name = dict(other)
             chosen_names = [names[i] for i in chosen]
             present = (

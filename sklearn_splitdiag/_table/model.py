@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -12,7 +12,7 @@ from scipy import sparse
 
 from .containers import as_key
 
-# Keeps digits and rating scales as classes, and abalone's 28 ring counts as amounts.
+# Keeps digits and rating scales as classes, and abalone's 28 ring counts continuous.
 MAX_INTEGER_CLASSES = 20
 _DIGITS = re.compile(r"\d+")
 
@@ -72,7 +72,7 @@ class Column:
 
     @property
     def holds_classes(self) -> bool:
-        """Whether, as a target, this column holds classes rather than amounts."""
+        """Whether, as a target, this column holds classes rather than a quantity."""
         return self.has_levels or (self.is_integer and self.has_few_whole_values)
 
     @cached_property
@@ -109,6 +109,13 @@ class Column:
         """Give each row the number that its level has, or NaN where it has none."""
         codes = np.nan_to_num(self.values, nan=-1).astype(np.intp)
         return np.append(per_level, np.nan)[codes]
+
+    def take(self, rows: np.ndarray) -> "Column":
+        return replace(self, values=self.values[rows])
+
+    def value_codes(self) -> np.ndarray:
+        """Number the distinct values in order. A missing value is -1."""
+        return pd.factorize(self.values, sort=True)[0]
 
     def codes(self) -> np.ndarray:
         """Number the distinct values in order, with missing values last."""

@@ -3,11 +3,15 @@
 import unicodedata
 from collections.abc import Iterator
 
+import numpy as np
+
 from .._exceptions import quote
 from .model import Column
 
 # Spellings are compared in Python, so this bounds the time that a note takes.
 _MOST_LEVELS_SPELLED = 10_000
+# So many values show that most continuous targets are not whole numbers.
+_FIRST_VALUES = 100
 
 
 def folded(label: object) -> str:
@@ -45,24 +49,46 @@ def _remarks(columns: list[Column]) -> Iterator[str]:
     return (remark.format(quote(names)) for remark, names in subjects.items())
 
 
+def _looks_like_classes(target: Column) -> bool | None:
+    """Tell the codes of classes from counts, which have a tail. None for neither."""
+    first = target.values[:_FIRST_VALUES]
+    if target.kind != "number" or (first[np.isfinite(first)] % 1).any():
+        return None
+    values = target.values[np.isfinite(target.values)]
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) < 3 or (distinct % 1).any():
+        return None
+    is_even = len(counts) < 5 or 10 * counts.min() >= counts.max() >= 5
+    return bool(is_even and (np.diff(distinct) == 1).all())
+
+
+def _doubtful_targets(targets: list[Column], *, read_as_classes: bool) -> list[Column]:
+    return [
+        target
+        for target in targets
+        if target.holds_classes == read_as_classes
+        and _looks_like_classes(target) == (not read_as_classes)
+    ]
+
+
 def column_notes(columns: list[Column]) -> list[str]:
-    text = [c for c in columns if c.kind == "text"]
+    """Give the notes that could change what the caller does."""
     used = [c for c in columns if c.kind != "text" and c.varies]
     targets = [c for c in used if c.is_target]
     topics = {
         "Left out as near-unique text: {}. If such a column holds dates or numbers, "
-        "parse it first, with pd.to_datetime or pd.to_numeric.": text,
+        "parse it first, with pd.to_datetime or pd.to_numeric.": [
+            c for c in columns if c.kind == "text"
+        ],
         "Left out as constant or all missing: {}.": [
             c for c in columns if c.kind != "text" and not c.varies
         ],
-        "Missing values are compared too, in {}.": [c for c in used if c.has_missing],
-        "Target read as classes: {}.": [c for c in targets if c.has_levels],
-        "Target read as classes: {}. Cast it to float if it holds amounts.": [
-            c for c in targets if c.holds_classes and not c.has_levels
-        ],
-        "Target read as continuous: {}. Cast it to category if it holds classes.": [
-            c for c in targets if not c.holds_classes
-        ],
+        "Target read as classes, though it looks like a count or a rating: {}. If it "
+        "is one, cast it to float.": _doubtful_targets(targets, read_as_classes=True),
+        "Target read as continuous, though it looks like the codes of classes: {}. If "
+        "it is, cast it to category.": _doubtful_targets(
+            targets, read_as_classes=False
+        ),
     }
     return [
         *_remarks(columns),

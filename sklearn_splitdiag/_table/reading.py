@@ -17,14 +17,14 @@ from .inputs import Inputs
 from .lists import read_cells
 from .matching import find_positions, is_selection, match_columns
 from .model import Column, Table, sparse_column
-from .notes import column_notes, name_columns
+from .notes import column_notes
 from .precision import COARSER
 from .reduction import N_COMPONENTS, sparse_components
 from .stacking import stack_at_one_precision
 
 
 def read_table(
-    data: Inputs,
+    inputs: Inputs,
     columns: Any = None,
     *,
     use_target: bool = True,
@@ -34,36 +34,34 @@ def read_table(
 
     A table in which only near-unique text varies is refused, unless it is allowed.
     """
-    sides, columns, notes = _apply(columns, data)
+    sides, columns, notes = _apply(columns, inputs)
     matrix = None
     components: tuple[Column, ...] = ()
     if any(map(is_sparse, sides)):
         matrix, names, is_rounded = _read_sparse(sides, columns)
-        notes += [f"{COARSER}."] * is_rounded
+        notes += _precision_notes(is_rounded)
         features = []
         if len(names) <= N_COMPONENTS:
             features = [sparse_column(matrix, *named) for named in enumerate(names)]
             matrix, names = None, []
-            notes.append("X is sparse, and narrow enough to be read column by column.")
         else:
             components = sparse_components(matrix)
             notes.append(
-                f"X is sparse. KS compares all its {len(names):,} columns; for "
-                f"anything else it is reduced to its {len(components)} leading "
-                "components."
+                f"X is sparse, so most tests see only the {len(components)} leading "
+                f"components of its {len(names):,} columns, and may miss a change in a "
+                "rare one. KS compares them all. Choose fewer with columns=."
             )
     else:
         features, names = read_columns(sides, "X", columns), []
-        notes += _flattening(sides[0])
     all_features = features
-    if data.coded_groups is not None:
+    if inputs.coded_groups is not None:
         # Every group split differs completely in such a column, which blinds the tests.
-        nested = [c for c in features if c.is_nested_in(data.coded_groups[0])]
-        features = [column for column in features if column not in nested]
-        notes += name_columns("Left out, as each level lies in one group: {}.", nested)
+        features = [c for c in features if not c.is_nested_in(inputs.coded_groups[0])]
     targets = []
-    if use_target and data.y is not None:
-        targets = read_targets(data.y, {*names, *(column.name for column in features)})
+    if use_target and inputs.y is not None:
+        targets = read_targets(
+            inputs.y, {*names, *(column.name for column in features)}
+        )
     if not allow_text_only:
         notes += _without_features(all_features, targets)
     read = features + targets
@@ -72,7 +70,7 @@ def read_table(
     # An inferred type would turn these into NaN, which is another name.
     has_missing_name = any(name is None or name is pd.NA for name in names)
     return Table(
-        n_rows=data.n_rows,
+        n_rows=inputs.n_rows,
         columns=tuple(column for column in compared if column.varies),
         names=pd.Index(
             names, object if has_missing_name else None, tupleize_cols=False
@@ -84,23 +82,21 @@ def read_table(
     )
 
 
-def _apply(columns: Any, data: Inputs) -> tuple[Sequence[Any], Any, list[str]]:
+def _apply(columns: Any, inputs: Inputs) -> tuple[Sequence[Any], Any, list[str]]:
     """Call a function given as `columns`. Give the sides, the choice and any notes."""
     if not callable(columns):
-        return data.X, columns, []
+        return inputs.X, columns, []
     # One call on all rows, so that both sides get the same features.
-    X, is_rounded = stack_at_one_precision(data.X)
+    X, is_rounded = stack_at_one_precision(inputs.X)
     result = columns(containers.shallow_copy(X))
-    if is_selection(result, X, data.n_rows):
-        return data.X, result, []
-    containers.check_rows(result, "the result of columns=", data.n_rows, "X")
-    return [result], None, [f"{COARSER}."] * is_rounded
+    if is_selection(result, X, inputs.n_rows):
+        return inputs.X, result, []
+    containers.check_rows(result, "the result of columns=", inputs.n_rows, "X")
+    return [result], None, _precision_notes(is_rounded)
 
 
-def _flattening(X: Any) -> list[str]:
-    if len(shape := containers.full_shape(X, "X")[1:]) < 2:
-        return []
-    return [f"Each row of X has shape {shape}, and is flattened into columns."]
+def _precision_notes(is_rounded: bool) -> list[str]:
+    return [f"{COARSER}."] if is_rounded else []
 
 
 def read_columns(
@@ -155,13 +151,13 @@ def read_targets(sides: Sequence[Any], taken: set[Hashable]) -> list[Column]:
     return targets
 
 
-def is_sparse(data: Any) -> bool:
-    if isinstance(data, pd.DataFrame):
-        return data.shape[1] > N_COMPONENTS and all(
+def is_sparse(X: Any) -> bool:
+    if isinstance(X, pd.DataFrame):
+        return X.shape[1] > N_COMPONENTS and all(
             isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0
-            for dtype in data.dtypes
+            for dtype in X.dtypes
         )
-    return sparse.issparse(data)
+    return sparse.issparse(X)
 
 
 def _read_sparse(

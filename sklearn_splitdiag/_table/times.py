@@ -60,9 +60,9 @@ def as_dates(name: Hashable, seconds: np.ndarray) -> Column:
     return Column(name, "date", values, origin=origin)
 
 
-def has_zone(time: Any, inputs: Inputs, option: str) -> bool:
+def has_zone(time: Any, inputs: Inputs) -> bool:
     """Whether a column of dates says which time zone it is in."""
-    cells = find_cells(time, inputs, option)[1][0]
+    cells = find_cells(time, inputs, "time")[1][0]
     return _zone(_as_moments(cells, at_end=False)) is not None
 
 

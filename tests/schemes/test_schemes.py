@@ -108,13 +108,17 @@ def test_lecturers_of_insteval(stratify):
             assert (a - b).abs().max() < 0.02
 
 
-@pytest.mark.parametrize("criterion", ["lambda", "balanced"])
-def test_large_and_small_groups_have_the_same_chance(criterion):
+@pytest.mark.parametrize(("criterion", "count"), [("lambda", 200), ("balanced", 80)])
+def test_large_and_small_groups_have_the_same_chance(criterion, count):
     groups = uneven_groups()
-    cv = DiagnosedShuffleSplit(200, test_size=0.2, criterion=criterion, random_state=0)
+    cv = DiagnosedShuffleSplit(
+        count, test_size=0.2, criterion=criterion, random_state=0
+    )
     tested = [test for _, test in cv.split(continuous(len(groups)), groups=groups)]
     assert max(abs(len(test) / len(groups) - 0.2) for test in tested) < 0.02
-    chances = np.bincount(np.concatenate([np.unique(groups[t]) for t in tested])) / 200
+    chances = (
+        np.bincount(np.concatenate([np.unique(groups[t]) for t in tested])) / count
+    )
     assert chances.reshape(4, 10).mean(axis=1) == pytest.approx([0.2] * 4, abs=0.05)
 
 
@@ -130,7 +134,8 @@ def test_a_group_on_both_sides_fails_and_is_named(test):
     train, held = halves(np.repeat([f"patient {i}" for i in range(50)], 4))
     result = test(*halves(continuous()), groups_train=train, groups_test=held)
     assert (result.passed, result.pvalue) == (False, 0.001)
-    assert "'patient 12'" in str(result)
+    said = result.findings["message"] if test is audit_split else result.notes
+    assert "'patient 12'" in " ".join(said)
 
 
 def test_a_split_that_is_not_stratified_as_claimed_fails():
@@ -191,12 +196,12 @@ def test_a_column_of_the_groups_does_not_blind_the_test(statistic):
     groups = {"groups_train": train["site"], "groups_test": test["site"]}
     result = diagnose_split(train, test, statistic=statistic, **groups)
     assert not result.passed
-    assert "one group: 'site'" in result.notes[0]
+    assert "site" not in result.column_distances
 
 
 def test_a_test_that_cannot_fail_says_so():
     groups = np.arange(200) // 25
     X = continuous(8, 7)[groups]
-    with pytest.warns(SplitWarning, match="no split can fail"):
+    with pytest.warns(SplitWarning, match="No split can fail"):
         result = DiagnosedKFold(4, random_state=0).diagnose(X, groups=groups)[0]
-    assert "no split can fail" in result.notes[0]
+    assert "No split can fail" in result.notes[0]

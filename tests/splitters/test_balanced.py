@@ -11,8 +11,9 @@ from tables import continuous, mixed, real, regression
 
 from sklearn_splitdiag import DiagnosedKFold, DiagnosedShuffleSplit, ks_distance
 from sklearn_splitdiag._pilots import losses as pilots
-from sklearn_splitdiag._splitters.balancing_variables import BalancingVariables
-from sklearn_splitdiag._table.reading import Inputs, read_table
+from sklearn_splitdiag._splitters.diagnosed.variables import BalancingVariables
+from sklearn_splitdiag._table.inputs import Inputs
+from sklearn_splitdiag._table.reading import read_table
 
 
 def balanced(n_splits=1, **options):

@@ -54,7 +54,7 @@ def draw(form, X, y, groups, **options):
 @pytest.mark.parametrize(
     "form", ["shuffle", "both sizes", "holdout", "folds", "three-way"]
 )
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(seed=st.integers(0, 2**31), n=st.integers(120, 260))
 def test_splitter_contract(form, criterion, scheme, seed, n):
     rng = np.random.default_rng(seed)

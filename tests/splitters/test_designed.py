@@ -1,5 +1,7 @@
 """The designed splitters, and the comparison of splitters."""
 
+import json
+
 import literal
 import numpy as np
 import pandas as pd
@@ -239,3 +241,10 @@ def test_lightgbms_placeholders_are_refused_with_the_remedy(splitter):
     X, y = regression()
     with pytest.raises(ValueError, match=r"list\(cv.split\(X, y\)\)"):
         splitter.split(X=X[:, 0], y=y, groups=np.zeros(200, dtype=np.int32))
+
+
+def test_a_comparison_gives_its_table_as_plain_values():
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    found = sd.compare_splitters({"far": sd.AdversarialSplit(by=0)}, X, random_state=0)
+    (row,) = json.loads(json.dumps(found.to_dict()))["table"]
+    assert row == {"splitter": "far", **found.table.loc["far"].to_dict()}

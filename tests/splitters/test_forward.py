@@ -185,7 +185,7 @@ def test_a_target_that_is_never_known_stays_out_of_training():
         ({"test_size": "9999Y"}, "leaves the training window empty"),
         ({"gap": "1Y"}, "training window of fold 1 of 3 is empty: the gap"),
         ({"max_train_size": "1h"}, "Raise max_train_size"),
-        ({"n_splits": 400}, "346 distinct values, too few for n_splits=400"),
+        ({"n_splits": 400}, r"too few distinct values \(346\) for n_splits=400"),
         ({"n_splits": 0}, "n_splits must be"),
         ({"label_end": "x"}, "label_end 'x' holds numbers"),
         ({"label_end": "late"}, "none of its 88 targets was known"),

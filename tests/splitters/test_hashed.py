@@ -16,8 +16,8 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 
 import sklearn_splitdiag as sd
+from sklearn_splitdiag._table.inputs import Inputs
 from sklearn_splitdiag._table.keys import read_key
-from sklearn_splitdiag._table.reading import Inputs
 
 
 def held_out(X, **options):

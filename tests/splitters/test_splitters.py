@@ -23,14 +23,14 @@ from sklearn_splitdiag import (
     ks_distance,
     lambda_distance,
 )
-from sklearn_splitdiag._diagnosis.diagnosing import DistanceTest
+from sklearn_splitdiag._diagnosis.distance_test import DistanceTest
 from sklearn_splitdiag._permutation import simulation
 from sklearn_splitdiag._permutation.settings import Settings, Stream
 from sklearn_splitdiag._schemes.building import build_scheme
 from sklearn_splitdiag._schemes.folds import Folds
-from sklearn_splitdiag._schemes.given import GivenSplit
 from sklearn_splitdiag._schemes.holdout import Holdout, ThreeWay
-from sklearn_splitdiag._table.reading import Inputs, read_table
+from sklearn_splitdiag._table.inputs import Inputs
+from sklearn_splitdiag._table.reading import read_table
 
 
 @pytest.mark.parametrize(
@@ -112,9 +112,9 @@ def test_stopping_early_decides_as_the_whole_null_does(layout):
         test = DistanceTest("lambda", table, scheme, settings)
         passed = test.passes(labels)
         outcomes.add((passed, sum(map(len, test._chunks)) < 999))
-        verdict = whole.verdict(GivenSplit(labels, scheme))
+        verdict = whole.judge(labels)
         assert passed == verdict.passed
-        assert test.verdict(GivenSplit(labels, scheme)).pvalue == verdict.pvalue
+        assert test.judge(labels).pvalue == verdict.pvalue
     assert {(True, True), (False, False)} <= outcomes
 
 
@@ -129,7 +129,7 @@ def test_stopping_on_lower_bounds_decides_alike_on_a_long_table():
     whole, by_bounds = make(), 0
     for labels in scheme.draw(12, np.random.default_rng(0)).T:
         test = make()
-        assert test.passes(labels) == whole.verdict(GivenSplit(labels, scheme)).passed
+        assert test.passes(labels) == whole.judge(labels).passed
         by_bounds += not test._chunks
     assert 0 < by_bounds < 12
 

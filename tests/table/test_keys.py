@@ -7,8 +7,8 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from sklearn_splitdiag._table.keys import read_time
-from sklearn_splitdiag._table.reading import Inputs
+from sklearn_splitdiag._table.inputs import Inputs
+from sklearn_splitdiag._table.times import read_time
 
 DAYS = pd.Series(pd.to_datetime(["2021-03-02", "2021-03-01", "2021-03-05"]))
 ZONED = DAYS.dt.tz_localize("Asia/Tokyo")

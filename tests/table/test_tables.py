@@ -10,6 +10,8 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
 from tables import continuous, halves, mixed, real
 
 from sklearn_splitdiag import (
@@ -19,6 +21,7 @@ from sklearn_splitdiag import (
     diagnosed_train_test_split,
     lambda_distance,
 )
+from sklearn_splitdiag._table.dataset import Dataset
 
 BOTH = pytest.mark.parametrize("test", [diagnose_split, audit_split])
 
@@ -197,7 +200,7 @@ def test_the_typographic_minus_is_a_minus():
     assert_same(X.map(lambda value: str(value).replace("-", "−")), X)
 
 
-@pytest.mark.parametrize("spelling", ["%d.%m.%Y", "%m/%d/%y", "%d %b %Y", "%B %d, %Y"])
+@pytest.mark.parametrize("spelling", ["%d.%m.%Y", "%m/%d/%y", "%d-%b-%y"])
 def test_repeated_dates_in_other_spellings_get_a_note(spelling):
     days = pd.date_range("2020-01-01", periods=40).repeat(5).strftime(spelling)
     assert "look like dates: 'day'" in notes(*halves(mixed().assign(day=days)))
@@ -210,20 +213,61 @@ def test_numbers_in_other_spellings_draw_a_warning(spelling):
         diagnose_split(*halves(X))
 
 
+COUNTS = np.random.default_rng(0).poisson(2, 200)
+
+
 @pytest.mark.parametrize(
-    ("y", "reading"),
+    ("y", "is_classes", "is_doubtful"),
     [
-        (np.arange(200) % 20, "classes"),
-        (np.arange(200) % 21, "continuous"),
-        (np.arange(200) % 3 * 1.0, "continuous"),
-        (pd.Series(np.arange(200) % 21, dtype="category"), "classes"),
-        (np.array(["a", "b"] * 100), "classes"),
-        (np.arange(200) % 2 == 0, "classes"),
-        (continuous(200, 2, seed=1), "continuous"),
+        (np.arange(200) % 20, True, False),
+        (np.arange(200) % 21, False, True),
+        (np.arange(200) % 3 * 1.0, False, True),
+        (np.arange(200) % 2 * 1.0, False, False),
+        (COUNTS, True, True),
+        (COUNTS * 1.0, False, False),
+        (np.arange(200), False, False),
+        (pd.Series(np.arange(200) % 21, dtype="category"), True, False),
+        (np.array(["a", "b"] * 100), True, False),
+        (np.arange(200) % 2 == 0, True, False),
+        (continuous(200, 2, seed=1), False, False),
     ],
 )
-def test_a_note_says_how_the_target_was_read(y, reading):
-    assert f"read as {reading}" in notes(*halves(continuous()), *halves(y))
+def test_only_a_doubtful_reading_of_the_target_has_a_note(y, is_classes, is_doubtful):
+    table = Dataset.read(continuous(), y).table
+    assert table.targets[0].holds_classes == is_classes
+    reading = f"Target read as {'classes' if is_classes else 'continuous'}"
+    assert [note.split(",")[0] for note in table.notes] == [reading][:is_doubtful]
+
+
+def test_an_ordinary_table_has_no_notes():
+    X = mixed().assign(rare=np.where(np.arange(200) < 3, "c", ["a", "b"] * 100))
+    assert not notes(*halves(X), *halves(X["age"] ** 0.5))
+
+
+@pytest.mark.parametrize(
+    ("call", "advice"),
+    [
+        (lambda X, y: diagnose_split(X, y), r"\*train_test_split\(X, y\)"),
+        (lambda X, y: diagnose_split(X, y, X, y), "X_train, X_test, y_train, y_test"),
+        (lambda X, y: diagnose_split(make_pipeline(Ridge()), X, y), "audit_score"),
+        (
+            lambda X, y: diagnose_split(X, X, "age", "age"),
+            r"X\['age'\], or use target=",
+        ),
+        (lambda X, y: diagnose_split("train.csv", X), "not its name"),
+        (lambda X, y: diagnose_split(X.to_dict(), X), r"pd.DataFrame\(data\)"),
+        (lambda X, y: diagnose_split(X, X, columns="Age"), "Did you mean 'age'"),
+        (
+            lambda X, y: diagnose_split(
+                *halves(X.set_axis(X["joined"].values)), time="t"
+            ),
+            "rename_axis",
+        ),
+    ],
+)
+def test_a_wrong_call_is_told_the_right_one(call, advice):
+    with pytest.raises((ValueError, TypeError), match=advice):
+        call(mixed(), mixed()["age"])
 
 
 def test_wide_tables_are_reduced():

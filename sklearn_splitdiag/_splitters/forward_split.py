@@ -1,25 +1,28 @@
 """Cross-validation that trains on the past and tests on what follows."""
 
 from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import BaseCrossValidator
+import pandas as pd
 
 from .._display.fold_plots import plot_folds
 from .._limits import check_draws
 from .._schemes.forward import Timeline, row_order
-from .._storage import Stored
+from .._schemes.layout import Pair
+from .._schemes.split import Split
+from .._table.dataset import Dataset
+from .._table.groups import Groups, combinations
+from .._table.keys import read_labels_of
 from .._table.model import Column
-from .._table.reading import Inputs
 from .._table.times import has_zone, read_time
-from .holdouts import DiagnosedTrainTestSplit
+from .base import SplitterWithGroups, with_roles
 
 
 @dataclass(eq=False, repr=False)
-class ForwardSplit(Stored, BaseCrossValidator):
-    """Consecutive test windows, each with the rows before it for training.
+class ForwardSplit(SplitterWithGroups):
+    """Test windows along time, each with the rows before it for training.
 
     It cuts by date, where `TimeSeriesSplit` cuts by row number. Rows may be unsorted
     and irregular, and one date is never on both sides.
@@ -33,9 +36,13 @@ class ForwardSplit(Stored, BaseCrossValidator):
     n_splits : int, default=5
         The number of test windows. The last ends with the latest row.
     time : column name or position, or index level name, default=None
-        Dates, periods, ISO 8601 text or numbers such as years. None means row order.
+        Dates, periods, text that reads only one way, or numbers such as years. None
+        means row order.
     test_size : int, float or duration, default=None
         The length of each window. By default ``n_rows // (n_splits + 1)`` rows.
+    step : int, float or duration, default=None
+        How far each window ends after the one before. By default it is `test_size`, so
+        that windows follow each other. With a shorter step they overlap.
     gap : int, float or duration, default=0
         How much is left out just before the first row of each window.
     max_train_size : int, float or duration, default=None
@@ -43,6 +50,10 @@ class ForwardSplit(Stored, BaseCrossValidator):
     label_end : column name or position, or index level name, default=None
         When each row's target became known. Training keeps only the rows for which
         that is before the first test row's time.
+    series : column names or positions, or index level names, default=None
+        Cuts each series, such as a shop's, by itself: all sizes count its own rows,
+        back from its own last one. Where series end at different times, one may then
+        be trained on rows that are later than another's test rows.
 
     Examples
     --------
@@ -54,15 +65,15 @@ class ForwardSplit(Stored, BaseCrossValidator):
     [(266, 31), (297, 30), (327, 31)]
     """
 
-    __metadata_request__split = {"groups": True}  # noqa: RUF012
-
     n_splits: int = 5
     _: KW_ONLY
     time: Any = None
     test_size: Any = None
+    step: Any = None
     gap: Any = 0
     max_train_size: Any = None
     label_end: Any = None
+    series: Any = None
 
     def split(
         self, X: Any, y: Any = None, groups: Any = None
@@ -72,7 +83,7 @@ class ForwardSplit(Stored, BaseCrossValidator):
         Parameters
         ----------
         X : table
-            The features, with the `time` and `label_end` columns.
+            The features, with the columns that the options name.
         y : array-like, default=None
             Not used.
         groups : array-like, default=None
@@ -83,11 +94,7 @@ class ForwardSplit(Stored, BaseCrossValidator):
         iterator of (train, test)
             Row positions, in time order.
         """
-        return iter(self._folds(self._timeline(Inputs.whole(X, y, groups))))
-
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """Give the number of splits. The arguments are ignored."""
-        return self.n_splits
+        return iter(self._folds(Dataset.read(X, y, groups=groups))[1])
 
     def plot(self, X: Any, y: Any = None, groups: Any = None, *, ax: Any = None) -> Any:
         """Draw each fold's training and test rows along time.
@@ -110,56 +117,62 @@ class ForwardSplit(Stored, BaseCrossValidator):
         >>> X = pd.DataFrame({"date": pd.date_range("2023-01-01", "2023-12-31")})
         >>> ax = ForwardSplit(time="date", test_size="1M", gap="7D").plot(X)
         """
-        timeline = self._timeline(Inputs.whole(X, y, groups))
-        time = timeline.time
+        time, folds = self._folds(Dataset.read(X, y, groups=groups))
+        places, label = time.values + time.offset, str(time.name)
         if time.kind == "date":
             since = (time.values * 1e6).astype("timedelta64[us]")
             places = time.origin.tz_localize(None).as_unit("us").to_datetime64() + since
         elif time.kind == "duration":
-            places = time.values / 86_400
-        else:
-            places = time.values + time.offset
-        label = f"{time.name}{' (days)' * (time.kind == 'duration')}"
-        return plot_folds(places, self._folds(timeline), label, ax)
+            places, label = time.values / 86_400, f"{label} (days)"
+        return plot_folds(places, folds, label, ax)
 
-    def _time(self, data: Inputs) -> Column:
+    def _as_made(self, split: Split) -> Split:
+        time = self._time(split.dataset)
+        if self.series is not None:
+            # Each series has a cut of its own, so its time counts from there.
+            codes = self._series(split.dataset)[0]
+            tested = pd.Series(time.values).where(split.is_test)
+            cuts = tested.groupby(codes).transform("min").to_numpy()
+            time = replace(time, values=time.values - cuts + cuts.max())
+        return with_roles(split, time=time)
+
+    def _folds(self, dataset: Dataset) -> tuple[Column, list[Pair]]:
+        n_splits = check_draws("n_splits", self.n_splits)
+        time = self._time(dataset)
+        timeline = Timeline(time, dataset.groups, self._label_end(dataset, time))
+        sizes = self.test_size, self.gap, self.max_train_size, self.step
+        if self.series is None:
+            return time, timeline.folds(n_splits, *sizes)
+        return time, timeline.folds_by_series(self._series(dataset), n_splits, *sizes)
+
+    def _series(self, dataset: Dataset) -> Groups:
+        return combinations(read_labels_of(self.series, dataset.as_passed, "series"))
+
+    def _time(self, dataset: Dataset) -> Column:
         if self.time is None:
-            return row_order(data.n_rows)
-        return read_time(self.time, data, takes_arrays=False)
+            return row_order(dataset.n_rows)
+        return read_time(self.time, dataset.as_passed, takes_arrays=False)
 
-    def _timeline(self, data: Inputs) -> Timeline:
-        time = self._time(data)
+    def _label_end(self, dataset: Dataset, time: Column) -> Column | None:
         if self.label_end is None:
-            return Timeline(time, data.coded_groups)
+            return None
         if self.time is None:
             raise ValueError(
                 "label_end is compared with each row's time. Pass time= as well."
             )
-        known = read_time(self.label_end, data, takes_arrays=False, option="label_end")
+        X = dataset.as_passed
+        known = read_time(self.label_end, X, takes_arrays=False, option="label_end")
         if known.kind != time.kind:
             raise ValueError(
                 f"label_end {known.name!r} holds {known.kind}s, but time {time.name!r} "
                 f"holds {time.kind}s. Give the moment at which each target became "
                 "known, in the terms of time."
             )
-        if time.kind == "date" and has_zone(self.time, data, "time") != has_zone(
-            self.label_end, data, "label_end"
+        if time.kind == "date" and has_zone(self.time, X) != has_zone(
+            self.label_end, X
         ):
             raise ValueError(
                 f"Of time {time.name!r} and label_end {known.name!r}, one has a time "
                 "zone and the other has none. Give both one, with tz_localize."
             )
-        return Timeline(time, data.coded_groups, known)
-
-    def _folds(self, timeline: Timeline) -> list[tuple[np.ndarray, np.ndarray]]:
-        n_splits = check_draws("n_splits", self.n_splits)
-        return timeline.folds(n_splits, self.test_size, self.gap, self.max_train_size)
-
-
-def time_of(splitter: Any, data: Inputs) -> Column | None:
-    """Give the time that a splitter cuts along, or None if it does not cut so."""
-    if isinstance(splitter, DiagnosedTrainTestSplit) and splitter.time is not None:
-        return read_time(splitter.time, data)
-    if isinstance(splitter, ForwardSplit):
-        return splitter._time(data)
-    return None
+        return known

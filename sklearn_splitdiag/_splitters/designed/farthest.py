@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from .designed_points import Points, SparsePoints
+from .points import Points, SparsePoints
 
 # Distances held at once: 8 MB.
 _BLOCK_CELLS = 2**20

@@ -7,11 +7,11 @@ from itertools import chain, islice
 
 import numpy as np
 
-from .._diagnosis.diagnosing import DistanceTest
-from .._exceptions import SplitError
-from .._permutation.settings import Stream
-from .._permutation.simulation import simulate
-from .._schemes.layout import Parts
+from ..._diagnosis.diagnosing import DistanceTest
+from ..._exceptions import SplitError
+from ..._permutation.settings import Stream
+from ..._permutation.simulation import simulate
+from ..._schemes.layout import Parts
 from .balancing import Balancer
 
 # Takes the test, the first candidate of each split, the stream of further

@@ -7,8 +7,8 @@ and the other how hard and how outlying they are.
 import numpy as np
 from scipy import sparse
 
-from .._table.coding import common_levels, orthonormal_basis, standardise
-from .._table.model import Column, Table
+from ..._table.coding import common_levels, orthonormal_basis, standardise
+from ..._table.model import Column, Table
 
 # These bound the cost of a swap. Past them, columns are reduced and bins are coarser.
 _MOST_COLUMNS = 500

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
+from itertools import islice
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from .._limits import check_draws
-from .._schemes.crossed import crossed_splits
+from .._schemes.crossed import CrossedScheme
 from .._table.dataset import Dataset
 from .._table.keys import read_labels_of
 from .base import SplitterWithGroups, generator
@@ -82,8 +83,13 @@ class CrossedSplit(SplitterWithGroups):
                 "CrossedSplit needs by=, the columns in which test rows must be new, "
                 'as in by=["user", "item"].'
             )
-        dataset = Dataset.read(X, y, groups=groups)
+        scheme = self._scheme(Dataset.read(X, y, groups=groups))
+        rng = generator(self.random_state)
+        splits = list(islice(scheme.splits(rng), n_splits))
+        # Shuffled, because `learning_curve` takes prefixes of the training rows.
+        return iter([(rng.permutation(train), test) for train, test in splits])
+
+    def _scheme(self, dataset: Dataset) -> CrossedScheme:
         columns = read_labels_of(self.by, dataset.as_passed, "by")
         codes = None if dataset.groups is None else dataset.groups[0]
-        rng = generator(self.random_state)
-        return iter(crossed_splits(columns, n_splits, self.test_size, rng, codes))
+        return CrossedScheme(columns, self.test_size, codes)

@@ -1,4 +1,4 @@
-"""Sound holdouts, in place of `train_test_split`."""
+"""A sound holdout, in place of `train_test_split`."""
 
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
@@ -7,32 +7,45 @@ from typing import Any, TypeAlias
 
 from pandas.tseries.offsets import BaseOffset
 
-from .._diagnosis.result import Diagnosis
-from .._schemes.forward import Timeline
-from .._schemes.holdout import Holdout, ThreeWay
-from .._schemes.layout import Parts
-from .._table.containers import check_rows, take_rows
-from .._table.reading import Inputs
-from .choosing import Chosen, ChosenByTime, Options, choose, choose_by_time
-from .diagnosed import DiagnosedSplitter
+from ..._diagnosis.result import Diagnosis
+from ..._schemes.forward import Timeline
+from ..._schemes.holdout import Holdout
+from ..._schemes.layout import Parts
+from ..._schemes.split import Split
+from ..._table.containers import check_rows, take_rows
+from ..._table.dataset import Dataset
+from ..._table.times import read_time
+from ..base import with_roles
+from .base import DiagnosedSplitter
+from .choosing import (
+    Chosen,
+    ChosenByTime,
+    Options,
+    choose,
+    choose_by_time,
+    read_dataset,
+)
 
 # A share or a number of rows; with `time`, also a duration.
 Size: TypeAlias = float | str | timedelta | BaseOffset
 
 
-def _read_arrays(arrays: tuple[Any, ...], groups: Any) -> Inputs:
+def read_arrays(
+    options: Options, arrays: tuple[Any, ...], groups: Any, time: Any
+) -> Dataset:
     if not arrays:
         raise ValueError(
             "At least one array is required: pass X, and y if there is one."
         )
-    data = Inputs.whole(arrays[0], arrays[1] if len(arrays) > 1 else None, groups)
+    X, y = (*arrays, None)[:2]
+    dataset = read_dataset(options, X, y, groups, time=time, takes_arrays=True)
     for number, array in enumerate(arrays[2:], start=3):
         if array is not None:
-            check_rows(array, f"array {number}", data.n_rows, "X")
-    return data
+            check_rows(array, f"array {number}", dataset.n_rows, "X")
+    return dataset
 
 
-def _slice(arrays: tuple[Any, ...], parts: Parts) -> list[Any]:
+def slice_arrays(arrays: tuple[Any, ...], parts: Parts) -> list[Any]:
     return [
         None if array is None else take_rows(array, rows)
         for array in arrays
@@ -56,8 +69,8 @@ class DiagnosedTrainTestSplit(DiagnosedSplitter):
     time : column name or position, index level name or array-like, default=None
         Tests the latest rows, with no date on both sides, and returns rows in time
         order. Sizes may then be durations, as in `ForwardSplit`, and tested groups
-        leave training. `stratify` and `criterion` are refused.
-    criterion, n_candidates, stratify, use_target
+        leave training. `stratify`, `sample_weight` and `criterion` are refused.
+    criterion, n_candidates, stratify, sample_weight, use_target
         How the split is chosen: see :ref:`splitter-options`.
     alpha, n_simulations, columns, n_jobs, random_state, verbose
         See :ref:`shared-options`.
@@ -79,20 +92,32 @@ class DiagnosedTrainTestSplit(DiagnosedSplitter):
     time: Any = None
     _last: Chosen | ChosenByTime | Diagnosis | None = field(default=None, init=False)
 
-    def _choose(self, data: Inputs) -> Chosen | ChosenByTime:
+    def _read(self, X: Any, y: Any, groups: Any) -> Dataset:
+        return read_arrays(self, (X, y), groups, self.time)
+
+    def _as_made(self, split: Split) -> Split:
+        if self.time is None:
+            return split
+        return with_roles(split, time=read_time(self.time, split.dataset.as_passed))
+
+    def _choose(self, dataset: Dataset) -> Chosen | ChosenByTime:
         sizes: dict[str, Any] = {
             "test_size": self.test_size,
             "train_size": self.train_size,
             "default": 0.25,
         }
         if self.time is not None:
-            cut = partial(Timeline.holdout, **sizes)
-            return choose_by_time(self, data, self.time, cut)
+            return choose_by_time(self, dataset, partial(Timeline.holdout, **sizes))
         lay_out = partial(Holdout.of, **sizes)
-        return choose(self, data, lay_out, shuffle=self.shuffle, takes_arrays=True)
+        return choose(self, dataset, lay_out, shuffle=self.shuffle, takes_arrays=True)
 
     def __call__(
-        self, *arrays: Any, groups: Any = None, stratify: Any = None, time: Any = None
+        self,
+        *arrays: Any,
+        groups: Any = None,
+        stratify: Any = None,
+        time: Any = None,
+        sample_weight: Any = None,
     ) -> list[Any]:
         """Split arrays into a training and a test part.
 
@@ -103,7 +128,7 @@ class DiagnosedTrainTestSplit(DiagnosedSplitter):
         groups : array-like, default=None
             Each row's group. No group is put on both sides. With several columns,
             rows that share a value in any of them stay together.
-        stratify, time : default=None
+        stratify, time, sample_weight : default=None
             Override the splitter's own, for this call.
 
         Returns
@@ -112,10 +137,11 @@ class DiagnosedTrainTestSplit(DiagnosedSplitter):
             The training and the test part of each array, in its own type.
         """
         self._last = None
-        splitter = self if stratify is None else replace(self, stratify=stratify)
-        splitter = splitter if time is None else replace(splitter, time=time)
-        self._last = chosen = splitter._choose(_read_arrays(arrays, groups))
-        return _slice(arrays, chosen.splits[0])
+        given = {"stratify": stratify, "time": time, "sample_weight": sample_weight}
+        splitter = replace(self, **{k: v for k, v in given.items() if v is not None})
+        dataset = read_arrays(splitter, arrays, groups, splitter.time)
+        self._last = chosen = splitter._choose(dataset)
+        return slice_arrays(arrays, chosen.splits[0])
 
     @property
     def diagnosis_(self) -> Diagnosis:
@@ -143,6 +169,7 @@ def diagnosed_train_test_split(
     criterion: str = "lambda",
     n_candidates: int = 100,
     stratify: Any = None,
+    sample_weight: Any = None,
     use_target: bool = True,
     alpha: float = 0.05,
     n_simulations: int = 999,
@@ -165,11 +192,11 @@ def diagnosed_train_test_split(
     time : column name or position, index level name or array-like, default=None
         Tests the latest rows, with no date on both sides, and returns rows in time
         order. Sizes may then be durations, as in `ForwardSplit`, and tested groups
-        leave training. `stratify` and `criterion` are refused.
+        leave training. `stratify`, `sample_weight` and `criterion` are refused.
     groups : array-like, default=None
         Each row's group. No group is put on both sides. With several columns,
         rows that share a value in any of them stay together.
-    criterion, n_candidates, stratify, use_target
+    criterion, n_candidates, stratify, sample_weight, use_target
         How the split is chosen: see :ref:`splitter-options`.
     alpha, n_simulations, columns, n_jobs, random_state, verbose
         See :ref:`shared-options`.
@@ -198,6 +225,7 @@ def diagnosed_train_test_split(
         criterion=criterion,
         n_candidates=n_candidates,
         stratify=stratify,
+        sample_weight=sample_weight,
         use_target=use_target,
         alpha=alpha,
         n_simulations=n_simulations,
@@ -206,77 +234,3 @@ def diagnosed_train_test_split(
         random_state=random_state,
         verbose=verbose,
     )(*arrays, groups=groups)
-
-
-def diagnosed_train_val_test_split(
-    *arrays: Any,
-    val_size: Size = 0.1,
-    test_size: Size = 0.2,
-    groups: Any = None,
-    time: Any = None,
-    criterion: str = "lambda",
-    n_candidates: int = 100,
-    stratify: Any = None,
-    use_target: bool = True,
-    alpha: float = 0.05,
-    n_simulations: int = 999,
-    columns: Any = None,
-    n_jobs: int | None = None,
-    random_state: Any = None,
-    verbose: bool = False,
-) -> list[Any]:
-    """Split arrays into a sound training, validation and test part.
-
-    Each held-out part is compared with the training rows. The worse of the two
-    p-values is calibrated on random three-way splits.
-
-    Parameters
-    ----------
-    *arrays
-        X, then y if there is one. Further arrays are only sliced.
-    val_size : float or int, default=0.1
-        A share of the whole table, or a number of rows.
-    test_size : float or int, default=0.2
-        Likewise.
-    groups : array-like, default=None
-        Each row's group. No group is put in two parts. With several columns,
-        rows that share a value in any of them stay together.
-    time : column name or position, index level name or array-like, default=None
-        Tests the latest rows and validates on those before them. See
-        `diagnosed_train_test_split`.
-    criterion, n_candidates, stratify, use_target
-        How the split is chosen: see :ref:`splitter-options`.
-    alpha, n_simulations, columns, n_jobs, random_state, verbose
-        See :ref:`shared-options`.
-
-    Returns
-    -------
-    list
-        The training, validation and test part of each array, in its own type.
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_iris
-    >>> from sklearn_splitdiag import diagnosed_train_val_test_split
-    >>> parts = diagnosed_train_val_test_split(load_iris().data, random_state=0)
-    >>> [len(part) for part in parts]
-    [105, 15, 30]
-    """
-    options = Options(
-        criterion=criterion,
-        n_candidates=n_candidates,
-        stratify=stratify,
-        use_target=use_target,
-        alpha=alpha,
-        n_simulations=n_simulations,
-        columns=columns,
-        n_jobs=n_jobs,
-        random_state=random_state,
-        verbose=verbose,
-    )
-    data = _read_arrays(arrays, groups)
-    if time is not None:
-        cut = partial(Timeline.three_way, val_size=val_size, test_size=test_size)
-        return _slice(arrays, choose_by_time(options, data, time, cut).splits[0])
-    sizes = partial(ThreeWay.of, val_size=val_size, test_size=test_size)
-    return _slice(arrays, choose(options, data, sizes, takes_arrays=True).splits[0])

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .. import _limits
-from .._table.coding import MAX_EXACT_WIDTH, code_columns, orthonormal_basis
-from .._table.model import Column, Table, sparse_column
+from ... import _limits
+from ..._table.coding import MAX_EXACT_WIDTH, code_columns, orthonormal_basis
+from ..._table.model import Column, Table, sparse_column
 
 # Whitened rows are dense whatever the table was. This many take 128 MB.
 _MOST_WHITENED_CELLS = 2**24

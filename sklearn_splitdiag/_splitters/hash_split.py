@@ -3,22 +3,22 @@
 import hashlib
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import BaseCrossValidator
 
 from .._exceptions import SplitError, quote, warn
-from .._storage import Stored
+from .._schemes.split import Split
+from .._table.dataset import Dataset
 from .._table.groups import Groups
 from .._table.keys import read_key
-from .._table.reading import Inputs
+from .base import SplitterWithGroups, with_roles
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class HashSplit(Stored, BaseCrossValidator):
+class HashSplit(SplitterWithGroups):
     """One holdout, in which a row's side depends only on its key and the salt.
 
     Rows stay put as others are added, removed or reordered, and rows with one key stay
@@ -48,8 +48,6 @@ class HashSplit(Stored, BaseCrossValidator):
     >>> set(earlier) == set(test[test < 500])
     True
     """
-
-    __metadata_request__split = {"groups": True}  # noqa: RUF012
 
     key: Any = None
     test_size: float = 0.2
@@ -82,9 +80,14 @@ class HashSplit(Stored, BaseCrossValidator):
             )
         if not isinstance(self.salt, str):
             raise ValueError(f"salt must be a string; got {self.salt!r}.")
-        data = Inputs.whole(X, y, groups)
-        codes, keys = key_groups(self, data)
-        hashes = _hashes(keys.tolist(), self.salt)[codes]
+        dataset = Dataset.read(X, y, groups=groups)
+        if self.key is None:
+            raise ValueError(
+                "HashSplit needs key=, the column or index level that identifies a "
+                "row, or the customer or patient that it belongs to."
+            )
+        codes, keys = read_key(self.key, dataset.as_passed)
+        hashes = _hashes(keys, self.salt)[codes]
         in_test = hashes < np.uint64(math.ceil(float(self.test_size) * 2**64))
         if in_test.all() or not in_test.any():
             raise SplitError(
@@ -92,14 +95,17 @@ class HashSplit(Stored, BaseCrossValidator):
                 f"test_size={self.test_size}, all {len(keys):,} distinct values of key "
                 f"{self.key!r} fall on the other. Use a finer key, or more rows."
             )
-        if data.coded_groups is not None:
-            self._warn_of_shared(data.coded_groups, in_test)
+        if dataset.groups is not None:
+            self._warn_of_shared(dataset.groups, in_test)
         order, n_test = np.argsort(hashes, kind="stable"), int(in_test.sum())
         return iter([(order[n_test:], order[:n_test])])
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """Give the number of splits, which is 1. The arguments are ignored."""
-        return 1
+    def _as_made(self, split: Split) -> Split:
+        dataset = split.dataset
+        codes, keys = read_key(self.key, dataset.as_passed)
+        if dataset.groups is not None or len(keys) == dataset.n_rows:
+            return split
+        return with_roles(split, inputs=replace(dataset.inputs, groups=(codes,)))
 
     def _warn_of_shared(self, groups: Groups, in_test: np.ndarray) -> None:
         codes, labels = groups
@@ -109,17 +115,6 @@ class HashSplit(Stored, BaseCrossValidator):
                 f"sides: {quote(labels[shared].tolist())}. To keep them whole, make "
                 "the group the key."
             )
-
-
-def key_groups(splitter: HashSplit, data: Inputs) -> Groups:
-    """Give the rows that a splitter keeps together: those that share a key."""
-    if splitter.key is None:
-        raise ValueError(
-            "HashSplit needs key=, the column or index level that identifies a row, "
-            "or the customer or patient that it belongs to."
-        )
-    codes, keys = read_key(splitter.key, data)
-    return codes, np.array(keys, dtype=object)
 
 
 def _hashes(keys: list[str], salt: str) -> np.ndarray:

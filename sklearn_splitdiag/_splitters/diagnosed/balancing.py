@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from .._permutation.settings import Settings, Stream
-from .._permutation.workers import one_blas_thread
-from .._pilots.losses import row_losses
-from .._schemes.base import Scheme
-from .._table.model import Table
-from .balancing_variables import BalancingVariables
+from ..._permutation.settings import Settings, Stream
+from ..._permutation.workers import one_blas_thread
+from ..._pilots.losses import row_losses
+from ..._schemes.base import Scheme
+from ..._table.model import Table
+from .variables import BalancingVariables
 
 # Units offered by each of two parts: wider windows find better swaps, more slowly.
 _WINDOW = 32, 64

@@ -12,9 +12,10 @@ from .._schemes.folds import Folds
 from .._schemes.layout import Pair
 from .._schemes.map_grid import map_grid
 from .._schemes.spatial import nearest_distances, spatial_folds
+from .._schemes.split import Split
 from .._table.dataset import Dataset
-from .._table.places import along_surface, read_places, through_globe
-from .base import SplitterWithGroups, generator
+from .._table.places import along_surface, read_coords, read_places, through_globe
+from .base import SplitterWithGroups, generator, with_roles
 
 
 @dataclass(eq=False, repr=False)
@@ -24,7 +25,7 @@ class SpatialKFold(SplitterWithGroups):
     When samples are clustered, random folds test each row next to a training row, and
     the score is far better than the map's. These folds hold out clusters of such a size
     that a test row is as far from training as a place on the map is from the sample
-    (kNNDM; Linnenbrink et al. 2024). An even sample gets plain random folds.
+    (kNNDM; Linnenbrink et al. 2024). An even sample gets folds that interleave.
 
     Parameters
     ----------
@@ -121,6 +122,10 @@ class SpatialKFold(SplitterWithGroups):
             ax=ax,
         )
 
+    def _as_made(self, split: Split) -> Split:
+        coords = read_coords(self.coords, self.degrees, split.dataset.as_passed)
+        return with_roles(split, coords=coords, degrees=self.degrees)
+
     def _read(self, X: Any, y: Any, groups: Any) -> Dataset:
         if self.coords is None:
             raise ValueError(
@@ -135,7 +140,7 @@ class SpatialKFold(SplitterWithGroups):
         points = np.asarray(dataset.points)
         if self.predict_at is None:
             return points, map_grid(points, dataset.degrees)
-        names, n_axes = dataset.roles.get("coords"), np.shape(dataset.coords)[1]
+        names, n_axes = dataset.roles.get("coords"), np.asarray(dataset.coords).shape[1]
         return points, read_places(self.predict_at, names, n_axes, dataset.degrees)
 
     def _folds(

@@ -1,0 +1,1 @@
+"""Splitters that design one split, to use or to compare."""

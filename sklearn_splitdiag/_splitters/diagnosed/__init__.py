@@ -1,0 +1,1 @@
+"""Splitters whose random splits are tested or optimised."""

@@ -1,0 +1,199 @@
+"""The one path from a splitter's options and data to its splits."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..._diagnosis.distance_test import DistanceTest, diagnose_parts
+from ..._diagnosis.holdout import diagnose_holdout
+from ..._diagnosis.result import Diagnosis
+from ..._exceptions import warn
+from ..._limits import check_choice, check_draws
+from ..._permutation.settings import Settings, Stream, as_random_state
+from ..._schemes.building import build_scheme, cut_in_order
+from ..._schemes.forward import Timeline
+from ..._schemes.given import part_labels, random_scheme
+from ..._schemes.layout import Layout, Pair, Parts
+from ..._schemes.split import Split
+from ..._schemes.strata import read_stratify
+from ..._schemes.weighted import WeightedScheme
+from ..._table.dataset import Dataset
+from ..._table.inputs import Inputs
+from ..._table.lookup import require_names
+from .criteria import CRITERIA
+
+_CHOSEN = (
+    "This split was chosen by criterion={!r}, so its p-value describes it and is no "
+    "longer a test."
+)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Options:
+    """How splits are chosen, in every diagnosed splitter."""
+
+    criterion: str = "lambda"
+    n_candidates: int = 100
+    stratify: Any = None
+    sample_weight: Any = None
+    use_target: bool = True
+    alpha: float = 0.05
+    n_simulations: int = 999
+    columns: Any = None
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Chosen:
+    """Splits, with the test that chose them."""
+
+    test: DistanceTest
+    splits: list[Parts]
+    remarks: tuple[str, ...] = ()
+
+    def pairs(self) -> Iterator[Pair]:
+        """Yield the training and the test rows of each holdout, or of each fold."""
+        rng = self.test.settings.rng(Stream.ORDER)
+        for parts in self.splits:
+            yield from self.test.scheme.layout.pairs(parts, rng)
+
+    def diagnoses(self) -> list[Diagnosis]:
+        labels = map(self.test.scheme.layout.labels_of, self.splits)
+        return [
+            d for own in labels for d in diagnose_parts(self.test, own, self.remarks)
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class ChosenByTime:
+    """The one forward split, with what it takes to test it when asked."""
+
+    splits: list[Parts]
+    diagnose: Callable[[], Diagnosis]
+
+    def pairs(self) -> Iterator[Pair]:
+        return ((parts[0], parts[-1]) for parts in self.splits)
+
+    def diagnoses(self) -> list[Diagnosis]:
+        return [self.diagnose()]
+
+
+def read_dataset(
+    options: Options,
+    X: Any,
+    y: Any,
+    groups: Any,
+    *,
+    time: Any = None,
+    takes_arrays: bool,
+) -> Dataset:
+    if not takes_arrays:
+        require_names(options.sample_weight, Inputs.whole(X), "sample_weight")
+    return Dataset.read(
+        X,
+        y,
+        groups=groups,
+        time=time,
+        weights=options.sample_weight,
+        columns=options.columns,
+        use_target=options.use_target,
+    )
+
+
+def choose_by_time(
+    options: Options, dataset: Dataset, cut: Callable[[Timeline], Parts]
+) -> ChosenByTime:
+    check_choice("criterion", options.criterion, tuple(CRITERIA))
+    _refuse_choices(options, "time=", criterion=options.criterion != Options.criterion)
+    settings = _settings(options, options.random_state)
+    dataset.inputs.require_rows()
+    assert dataset.time is not None
+    parts = cut(Timeline(dataset.time, dataset.groups))
+    remarks: tuple[str, ...] = ()
+    if dataset.groups is not None and (left := dataset.n_rows - sum(map(len, parts))):
+        remarks = (f"Rows on neither side: {left:,}. Tested groups leave training.",)
+    # Read now, so that the caller's later edits do not reach the diagnosis.
+    _ = dataset.table
+    split = Split(dataset, parts[0], parts[-1])
+    test = partial(diagnose_holdout, split, "lambda", settings, remarks=remarks)
+    return ChosenByTime([parts], test)
+
+
+def _refuse_choices(options: Options, reason: str, *, criterion: bool = False) -> None:
+    """Refuse the options that choose among splits, where there is only one."""
+    for option, is_set in (
+        ("stratify", options.stratify is not None and options.stratify is not False),
+        ("sample_weight", options.sample_weight is not None),
+        (f"criterion={options.criterion!r}", criterion),
+    ):
+        if is_set:
+            raise ValueError(
+                f"{option} cannot be used with {reason}: the last rows are held out, "
+                "so there is no choice among splits. Leave one of the two out."
+            )
+
+
+def _settings(options: Options, state: Any) -> Settings:
+    return Settings.of(
+        options.alpha,
+        options.n_simulations,
+        state,
+        options.n_jobs,
+        options.verbose,
+        peek=True,
+    )
+
+
+def choose(
+    options: Options,
+    dataset: Dataset,
+    lay_out: Callable[[int], Layout],
+    n_splits: int = 1,
+    *,
+    shuffle: bool = True,
+    takes_arrays: bool = False,
+) -> Chosen:
+    check_choice("criterion", options.criterion, tuple(CRITERIA))
+    check_draws("n_candidates", options.n_candidates)
+    check_draws("n_splits", n_splits)
+    state = as_random_state(options.random_state)
+    settings = _settings(options, state)
+    dataset.inputs.require_rows()
+    layout, groups = lay_out(dataset.n_rows), dataset.groups
+    by = read_stratify(options.stratify, dataset.as_passed, takes_arrays=takes_arrays)
+    # Paths or ids without y leave nothing to compare, but can follow other options.
+    lacks_target = dataset.inputs.y is None or not options.use_target
+    is_guided = any(option is not None for option in (by, groups, dataset.weights))
+    table = dataset.table if lacks_target and is_guided else dataset.compared_table
+    criterion = CRITERIA[options.criterion]
+
+    if not shuffle:
+        _refuse_choices(options, "shuffle=False")
+        first, last = cut_in_order(layout, groups)
+        split = Split(dataset, first, last)
+        test = DistanceTest(criterion.statistic, table, random_scheme(split), settings)
+        _warn_if_failed(test, part_labels(split))
+        return Chosen(test, [(first, last)])
+
+    scheme = build_scheme(layout, by, groups, dataset.weights)
+    test = DistanceTest(criterion.statistic, table, scheme, settings)
+    splits = criterion.choose(test, state, n_splits, options.n_candidates)
+    if isinstance(scheme, WeightedScheme):
+        scheme.warn_of_misses(splits)
+    return Chosen(test, splits, (*layout.notes, _CHOSEN.format(options.criterion)))
+
+
+def _warn_if_failed(test: DistanceTest, labels: np.ndarray) -> None:
+    verdict = test.judge(labels)
+    if not verdict.passed:
+        warn(
+            "The score on this split may mislead: with shuffle=False the last rows are "
+            f"tested, and they differ from the first (p = {verdict.pvalue:.3g}). Use "
+            "shuffle=True, unless the order is meant to be kept. If it is the order of "
+            "time, pass time=."
+        )

@@ -1,0 +1,102 @@
+"""Dates as people store them: as text, as digits, and in the index."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sklearn_splitdiag._table.candidates import candidate_times
+from sklearn_splitdiag._table.dataset import Dataset
+
+DAYS = pd.date_range("2021-01-01", periods=400)[::-1]
+SECONDS = DAYS.as_unit("s").astype("int64").to_numpy()
+
+
+def seconds(column):
+    assert column.kind == "date"
+    return column.values + column.offset
+
+
+def time_of(cells):
+    return Dataset.read(pd.DataFrame({"t": cells}), time="t").time
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "%Y/%m/%d",
+        "%Y.%m.%d",
+        "%d %b %Y",
+        "%d-%b-%Y",
+        "%d%b%Y",
+        "%B %d, %Y",
+        "%a, %d %b %Y %H:%M:%S GMT",
+        "%Y/%m/%d %I:%M %p",
+        " %Y-%m-%d %H:%M:%S UTC",
+        "%Y%m%d",
+        "%Y%m%d%H%M%S",
+    ],
+)
+def test_text_that_reads_one_way_is_a_date(spelling):
+    np.testing.assert_equal(seconds(time_of(DAYS.strftime(spelling))), SECONDS)
+
+
+@settings(max_examples=25)
+@given(start=st.dates(pd.Timestamp("1900").date(), pd.Timestamp("2100").date()))
+def test_year_first_integers_are_the_dates_that_pandas_reads(start):
+    moments = pd.date_range(start, periods=60, freq="17h")
+    for layout in ("%Y%m", "%Y%m%d", "%Y%m%d%H", "%Y%m%d%H%M"):
+        text = moments.strftime(layout)
+        expected = pd.to_datetime(text, format=layout).as_unit("s").astype("int64")
+        np.testing.assert_equal(seconds(time_of(text.astype("int64"))), expected.values)
+
+
+@pytest.mark.parametrize("kind", [str, "int64", float, "category"])
+@pytest.mark.parametrize("layout", ["%d%m%Y", "%m%d%Y", "%m%Y", "%m%d%y", "%d%m%Y%H%M"])
+def test_digits_with_the_year_last_are_refused_with_their_format(layout, kind):
+    with pytest.raises(ValueError, match=f'not in time order.*format="{layout}"'):
+        time_of(pd.Series(DAYS.strftime(layout)).astype(kind))
+
+
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y", "%m/%d/%y", "%d-%b-%y", "%Y/%d/%m"])
+def test_other_text_is_refused(spelling):
+    with pytest.raises(ValueError, match="can be read in only one way"):
+        time_of(DAYS.strftime(spelling))
+
+
+@pytest.mark.parametrize("start", [0, 1990, 12_000, 101_000, 1_012_000, 20_210_101])
+def test_a_counter_stays_a_number(start):
+    assert time_of(start + np.arange(90)).kind == "number"
+
+
+@pytest.mark.parametrize(
+    ("cells", "parsing", "is_certain"),
+    [
+        (DAYS, "", True),
+        (DAYS.to_period("D"), "", True),
+        (DAYS.strftime("%d %b %Y"), "", True),
+        (DAYS.strftime("%Y%m%d"), "", True),
+        (DAYS.strftime("%Y%m%d").astype("int64"), "", True),
+        (DAYS.strftime("%d%m%Y").astype("int64"), 'format="%d%m%Y"', True),
+        (DAYS.strftime("%d/%m/%Y"), 'format="%d/%m/%Y"', True),
+        (DAYS.strftime("%m/%d/%Y %H:%M"), 'format="%m/%d/%Y %H:%M"', True),
+        (SECONDS, "", False),
+        (SECONDS * 10**9, "", False),
+    ],
+)
+@pytest.mark.parametrize("level", [None, 0, 1])
+def test_time_is_found_in_a_column_or_in_the_index(cells, parsing, is_certain, level):
+    X = pd.DataFrame({"id": np.arange(400) + 50_000, "t": cells, "x": np.arange(400.0)})
+    if level is not None:
+        X = X.set_index(["id", "t"][1 - level :])
+    (found,) = candidate_times(Dataset.of_sides((X[:300], X[300:])))
+    assert (found.column.name, found.level) == ("t", level)
+    assert (found.parsing, found.is_certain) == (parsing, is_certain)
+    np.testing.assert_equal(seconds(found.column), SECONDS)
+
+
+def test_a_named_time_is_the_only_candidate():
+    X = pd.DataFrame({"a": DAYS, "b": np.arange(400)})
+    (found,) = candidate_times(Dataset.read(X, time="b"))
+    assert found.column.name == "b"
