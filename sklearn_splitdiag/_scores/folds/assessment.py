@@ -1,6 +1,6 @@
 """Cross-validate one model, or repeat a search on its own folds."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,9 +8,10 @@ import numpy as np
 from sklearn import clone
 
 from ..._permutation.workers import Workers
+from ..new_rows import NewRows
 from .fitting import Fitter, FoldFit, unsuited
-from .intervals import CrossValidated, moved_to
-from .luck import Errors, contenders, luck_of_best
+from .intervals import CrossValidated, OnNewRows
+from .luck import contenders, luck_of_best
 from .metadata import Metadata
 from .scorings import Key, read_scorings
 from .searches import Candidates, any_search, choose, count_fits, own_search
@@ -24,6 +25,7 @@ class Request:
     X: Any
     y: Any
     tested: TestedRows
+    new_rows: NewRows | None
     scoring: Any
     params: Mapping[str, Any]
     tunes_on_these_folds: bool
@@ -49,7 +51,7 @@ class Assessment:
     """One model's results by the name of each scoring, the deciding one first.
 
     `reported` holds a `best_score_` that took a run of its own, as it is not the mean
-    of these folds.
+    of these folds. `final` has the results for X_new, if given, and else the same ones.
     """
 
     model: Any
@@ -60,6 +62,7 @@ class Assessment:
     luck: dict[str, float] = field(default_factory=dict)
     tuning: Tuning | None = None
     reported: dict[str, float] = field(default_factory=dict)
+    final: Mapping[str, CrossValidated] = field(default_factory=dict)
 
     @property
     def is_nested(self) -> bool:
@@ -69,24 +72,38 @@ class Assessment:
         result = self.results[scoring]
         if not (luck := self.luck.get(scoring)):
             return result.plain
-        return min(result.plain, moved_to(result.measured, result.centre - luck).score)
+        return min(result.plain, result.possible(result.centre - luck))
+
+    def expected(self, scoring: str) -> float:
+        """Give the estimate, as it would be if this were the only model."""
+        shift = self.final[scoring].centre - self.results[scoring].centre
+        return self.without_search(scoring) + shift
 
 
 def assess(model: Any, subject: str, request: Request) -> Assessment:
-    search, tunes = any_search(model), request.tunes_on_these_folds
-    if tunes and own_search(model) is not None:
-        found = _assess_search(model, subject, request)
-        if not (found.tuning and found.tuning.reads_y):
-            return found
-    else:
-        scorers = read_scorings(request.scoring, model)
-        (fits,), metadata = _fit(Candidates.whole(model), scorers, subject, request)
-        results = _named(fits, list(fits[0].scored), subject, request)
-        n_fits = sum(fit.n_fits for fit in fits)
-        found = Assessment(model, subject, results, n_fits, metadata[0].weighs_fit)
-    if tunes and search is not None and request.scoring in (None, search.scoring):
-        return _with_own_run(found, request)
-    return found
+    tunes = request.tunes_on_these_folds
+    is_listed = tunes and own_search(model) is not None
+    found = (_assess_search if is_listed else _assess_whole)(model, subject, request)
+    differs_from_own_run = found.tuning.reads_y if found.tuning else found.is_nested
+    if tunes and differs_from_own_run and not _asks_other(any_search(model), request):
+        found = _with_own_run(found, request)
+    final, new = found.results, request.new_rows
+    if new is not None:
+        final = {name: OnNewRows(result, new) for name, result in final.items()}
+    return replace(found, final=final)
+
+
+def _asks_other(search: Any, request: Request) -> bool:
+    """Whether the scoring asked for is not the one that the search goes by."""
+    return request.scoring not in (None, search.scoring)
+
+
+def _assess_whole(model: Any, subject: str, request: Request) -> Assessment:
+    scorers = read_scorings(request.scoring, model)
+    (fits,), metadata = _fit(Candidates.whole(model), scorers, subject, request)
+    results = _named(fits, list(fits[0].scored), subject, request)
+    n_fits = sum(fit.n_fits for fit in fits)
+    return Assessment(model, subject, results, n_fits, metadata[0].weighs_fit)
 
 
 def _fit(
@@ -105,6 +122,7 @@ def _fit(
         request.X,
         request.y,
         dataset.n_rows,
+        request.new_rows and request.new_rows.X,
     )
     workers = request.workers
     if search is not None:
@@ -139,21 +157,18 @@ def _named(
 def _with_own_run(found: Assessment, request: Request) -> Assessment:
     """Run the search as the user does, for its `best_score_`."""
     model, dataset = clone(found.model), request.tested.dataset
-    X = request.X(np.arange(dataset.n_rows)) if callable(request.X) else request.X
-    model.fit(X, request.y, **Metadata.of(model, {}, request.params, dataset).fit)
+    params = Metadata.of(model, {}, request.params, dataset).fit
+    model.fit(request.tested.X, request.y, **params)
     score = getattr(any_search(model), "best_score_", None)
     reported = {} if score is None else {next(iter(found.results)): float(score)}
     return replace(found, reported=reported, n_fits=found.n_fits + count_fits(model))
 
 
 def _assess_search(model: Any, subject: str, request: Request) -> Assessment:
-    n_rows = request.tested.dataset.n_rows
-    X = request.X(np.arange(n_rows)) if callable(request.X) else request.X
-    candidates = Candidates.of_search(model, X)
+    candidates = Candidates.of_search(model, request.tested.X)
     search = candidates.search
     scorers = read_scorings(search.scoring, search.estimator, tunes=True)
-    asks_other = request.scoring not in (None, search.scoring)
-    if asks_other:
+    if asks_other := _asks_other(search, request):
         scorers |= read_scorings(request.scoring, search.estimator)
     fits, metadata = _fit(candidates, scorers, subject, request)
     failures = [next((f.failure for f in of if f.failure), "") for of in fits]
@@ -220,10 +235,10 @@ def _luck(
     near: np.ndarray,
     rivals: dict[Key, list[CrossValidated]],
     rng: np.random.Generator,
-) -> dict[Hashable, float]:
+) -> dict[Key, float]:
     deciding = next(iter(rivals))
 
-    def pick(errors: Errors) -> np.ndarray:
+    def pick(errors: Mapping[Key, np.ndarray]) -> np.ndarray:
         if not callable(candidates.search.refit):
             standing = [rival.score for rival in rivals[deciding]]
             return np.argmax(standing + errors[deciding], axis=1)
@@ -236,7 +251,7 @@ def _luck(
         return np.array(picked)
 
     levels = {key: np.array([one.centre for one in of]) for key, of in rivals.items()}
-    return luck_of_best(rivals, pick, levels, rivals[deciding][0].units, rng)
+    return luck_of_best(rivals, levels, pick, rng)
 
 
 def _tied(rivals: list[CrossValidated], request: Request) -> list[int]:

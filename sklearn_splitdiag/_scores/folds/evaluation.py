@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from math import comb
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,10 @@ import pandas as pd
 from ..._findings.finding import Finding
 from ..._permutation.workers import Workers
 from ..._schemes.split import Split
+from ..new_rows import NewRows
 from . import remarks
 from .assessment import Assessment, Request, assess
-from .intervals import moved_to
-from .luck import contenders, luck_of_best
+from .ranking import score_table
 from .tested_rows import TestedRows
 
 
@@ -43,7 +42,7 @@ class Evaluation:
     notes: tuple[str, ...]
     findings: tuple[Finding, ...]
     methods: tuple[str, ...]
-    new_rows: Any = None
+    new_rows: NewRows | None
 
     @property
     def headline(self) -> pd.Series:
@@ -70,11 +69,15 @@ def evaluate(
     X may be a function that gives all rows, prepared from some training positions.
     With `tunes_on_these_folds`, the splits are a search's own, and else outer folds.
     """
-    tested = TestedRows(splits, y)
+    tested = TestedRows(splits, X, y)
+    new_rows = None
+    if X_new is not None:
+        new_rows = NewRows.read(tested.dataset, tested.rows, X_new, rng)
     request = Request(
         X,
         y,
         tested,
+        new_rows,
         scoring,
         params or {},
         tunes_on_these_folds,
@@ -90,12 +93,14 @@ def evaluate(
             remarks.require_one_scoring(list(found.values()))
     first, *others = found.values()
     scorings = [s for s in first.results if all(s in one.results for one in others)]
-    order = sorted(found, key=lambda name: -found[name].without_search(scorings[0]))
+    order = sorted(found, key=lambda name: -found[name].expected(scorings[0]))
     ranked = [found[name] for name in order]
     leader = ranked[0].results[scorings[0]]
     tunings = {name: one.tuning for name, one in found.items() if one.tuning}
     return Evaluation(
-        table=_table(order, ranked, scorings, request),
+        table=score_table(
+            dict(zip(order, ranked, strict=True)), scorings, confidence, rng
+        ),
         folds=_folds(found, scorings, splits),
         best=order[0],
         scoring=scorings[0],
@@ -111,70 +116,8 @@ def evaluate(
         notes=remarks.notes(ranked, tested),
         findings=remarks.findings(ranked, tested),
         methods=remarks.methods(ranked, confidence),
+        new_rows=new_rows,
     )
-
-
-def _luck_of_choice(
-    ranked: list[Assessment], scorings: list[str], rng: np.random.Generator
-) -> dict[Hashable, float]:
-    first = scorings[0]
-    standing = np.array([one.without_search(first) for one in ranked])
-    leader = ranked[0].results[first]
-    near = contenders(standing, 0, leader)
-    return luck_of_best(
-        {s: [ranked[k].results[s] for k in near] for s in scorings},
-        lambda errors: np.argmax(standing[near] + errors[first], axis=1),
-        {s: np.array([ranked[k].without_search(s) for k in near]) for s in scorings},
-        leader.units,
-        rng,
-    )
-
-
-def _table(
-    names: list[Hashable],
-    ranked: list[Assessment],
-    scorings: list[str],
-    request: Request,
-) -> pd.DataFrame:
-    best, lines = ranked[0], []
-    luck = _luck_of_choice(ranked, scorings, request.rng)
-    # Any pair might have been the one shown, so the level is Bonferroni's over all.
-    for_pairs = 1 - (1 - request.confidence) / max(comb(len(ranked), 2), 1)
-    for scoring in scorings:
-        of_best = best.without_search(scoring) - luck[scoring]
-        for name, one in zip(names, ranked, strict=True):
-            result, own = one.results[scoring], one.without_search(scoring)
-            # A close second has been about as lucky, and cannot end above the best.
-            is_capped = one is best or scoring == scorings[0]
-            estimate = min(own, of_best) if is_capped else own
-            centre = result.centre - one.luck.get(scoring, 0) - (own - estimate)
-            measured = moved_to(result.measured, centre)
-            estimate = (
-                moved_to(measured, estimate).score
-                if estimate != result.score
-                else estimate
-            )
-            low, high = result.interval(measured, request.confidence)
-            gap, reach = own - best.without_search(scoring), np.zeros(2)
-            if one is not best:
-                reach = result.reach_from(best.results[scoring], for_pairs)
-            lines.append(
-                {
-                    "model": name,
-                    "scoring": scoring,
-                    "score": one.reported.get(scoring, result.score),
-                    "estimate": estimate,
-                    "low": min(low, estimate),
-                    "high": max(high, estimate),
-                    "difference": gap,
-                    "difference_low": gap + reach[0],
-                    "difference_high": gap + reach[1],
-                    "plain": one.reported.get(scoring, result.plain),
-                    "without_search": own,
-                    "without_choice": estimate,
-                }
-            )
-    return pd.DataFrame(lines)
 
 
 def _folds(

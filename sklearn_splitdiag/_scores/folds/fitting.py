@@ -3,7 +3,7 @@
 import time
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,10 @@ from sklearn import clone, config_context, get_config
 from sklearn.utils import _safe_indexing
 
 from ..._permutation.workers import Workers
-from ..._pilots.outputs import Outputs, record
+from ..._pilots.outputs import Outputs, record, record_like
 from ..._pilots.scorer import Scorer
 from ..._schemes.split import Split
-from ..._table.containers import take_rows
+from ..._table.containers import count_rows, take_rows
 from .metadata import WEIGHTS, Metadata, of_rows
 from .scorings import Key, entries
 from .searches import count_fits, is_pairwise
@@ -25,12 +25,16 @@ _UNDEFINED = r"R\^2 score is not well-defined|Only one class"
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """One scorer's outputs on one fold. `problem` is the error that left no score."""
+    """One scorer's outputs on one fold. `problem` is the error that left no score.
+
+    X is kept only with the model. `new` has the outputs on this fold's part of X_new.
+    """
 
     outputs: Outputs
     weights: Any
     X: Any
     problem: str = ""
+    new: Outputs | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,14 +65,17 @@ class Fitter:
     X: Any
     y: Any
     n_rows: int
+    X_new: Any = None
     forgives: bool = False
     scores_training: bool = False
     config: dict[str, Any] = field(default_factory=get_config)
 
     def fit_all(self, splits: Sequence[Split], workers: Workers) -> list[list[FoldFit]]:
         """Give the fits, by candidate and then by fold."""
+        n_new = 0 if self.X_new is None else count_rows(self.X_new, "X_new")
+        new = np.array_split(np.arange(n_new), len(splits))
         tasks = [
-            (candidate, fold, split.train, split.test)
+            (candidate, fold, split.train, split.test, new[fold - 1])
             for candidate in range(len(self.estimators))
             for fold, split in enumerate(splits, 1)
         ]
@@ -80,7 +87,7 @@ class Fitter:
         )
         return [fits[k : k + len(splits)] for k in range(0, len(fits), len(splits))]
 
-    def _fit(self, task: tuple[int, int, np.ndarray, np.ndarray]) -> FoldFit:
+    def _fit(self, task: tuple[Any, ...]) -> FoldFit:
         with config_context(**self.config):
             try:
                 return self._fit_and_score(*task)
@@ -90,16 +97,24 @@ class Fitter:
                 return FoldFit(failure=describe(error.__cause__ or error))
 
     def _fit_and_score(
-        self, candidate: int, fold: int, train: np.ndarray, test: np.ndarray
+        self,
+        candidate: int,
+        fold: int,
+        train: np.ndarray,
+        test: np.ndarray,
+        new: np.ndarray,
     ) -> FoldFit:
         model, metadata = clone(self.estimators[candidate]), self.metadata[candidate]
         X = self.X(train) if callable(self.X) else self.X
 
-        def side(rows: np.ndarray) -> tuple[Any, Any]:
+        def features(X: Any, rows: np.ndarray) -> Any:
             taken = take_rows(X, rows)
-            if is_pairwise(model):
-                taken = _safe_indexing(taken, train, axis=1)
-            return taken, None if self.y is None else take_rows(self.y, rows)
+            return _safe_indexing(taken, train, axis=1) if is_pairwise(model) else taken
+
+        def side(rows: np.ndarray) -> tuple[Any, Any]:
+            return features(X, rows), None if self.y is None else take_rows(
+                self.y, rows
+            )
 
         (X_train, y_train), start = side(train), time.perf_counter()
         params = of_rows(metadata.fit, train, self.n_rows)
@@ -119,6 +134,10 @@ class Fitter:
         if self.scores_training:
             for key, one in self._score(model, *side(train), train, metadata).items():
                 figures[f"train_{key.name or 'score'}"] = one.outputs.score
+        if len(new):
+            X_new = features(self.X_new, new)
+            for key, one in scored.items():
+                scored[key] = replace(one, new=record_like(one.outputs, model, X_new))
         return FoldFit(scored, figures, count_fits(model))
 
     def _score(

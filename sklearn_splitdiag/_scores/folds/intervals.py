@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtri
 
 from ..._pilots.outputs import Outputs
+from ..._table.containers import take_rows
 from ..influence import Measured, ScoredRows, alike
+from ..new_rows import NewRows
 from ..uncertainty import Uncertainty, Units, difference
 from .fitting import Scored
 from .tested_rows import TestedRows
@@ -16,8 +19,12 @@ from .tested_rows import TestedRows
 # A row is tested in one fold and trained on in the others, so the folds' errors agree.
 # That adds between none and all of the variance that the test rows show: about this
 # share for a score, and more for a difference, in which the rows' own noise cancels.
-SHARED_VARIANCE, _SHARED_IN_DIFFERENCE = 0.25, 0.6
-GUARD = 0.5
+SHARED_VARIANCE, _SHARED_IN_DIFFERENCE = 0.15, 0.6
+# That also does most of what a holdout's allowance for a worse row than any seen does.
+_WORSE_ROW = 1 / 3
+# A fold's model lacks the rows that it is tested on, so its errors are larger than the
+# final model's: by about this many standard errors, times the share that it lacks.
+_PESSIMISM = 1.5
 # The mean of an unknown metric over smaller folds is not taken for the metric.
 _LEAST_FOLD = 10
 # Folds count as the units if they differ more than this seldom by chance.
@@ -42,7 +49,25 @@ class CrossValidated:
         weights = None
         if self.folds[0].weights is not None:
             weights = np.concatenate([fold.weights for fold in self.folds])
-        return ScoredRows.of(outputs, self.tested.all_y, None, weights)
+        X = self._X(self.tested.stacked)
+        return ScoredRows.of(outputs, self.tested.all_y, X, weights)
+
+    @cached_property
+    def by_fold(self) -> list[ScoredRows]:
+        parts = []
+        for fold, split, y in zip(
+            self.folds, self.tested.splits, self.tested.y, strict=True
+        ):
+            X = self._X(split.test) if fold.X is None else fold.X
+            parts.append(ScoredRows.of(fold.outputs, y, X, fold.weights))
+        return alike(parts)
+
+    def _X(self, rows: np.ndarray) -> Any:
+        """Give the features only to a scorer that may look at them."""
+        sees_X = (
+            self.folds[0].outputs.scorer.metric is None or self.tested.all_y is None
+        )
+        return take_rows(self.tested.X, rows) if sees_X else None
 
     @cached_property
     def pooled_score(self) -> float:
@@ -88,15 +113,9 @@ class CrossValidated:
             whole = rows.measure(units, places)
             by_row = Measured.average([whole], [places], len(tested.rows))
             return moved_to(by_row, self.centre)
-        parts = alike(
-            [
-                ScoredRows.of(fold.outputs, y, fold.X, fold.weights)
-                for fold, y in zip(self.folds, tested.y, strict=True)
-            ]
-        )
-        measured = [
-            *map(ScoredRows.measure, parts, [units] * len(parts), tested.places)
-        ]
+        parts = self.by_fold
+        pairs = zip(parts, tested.places, strict=True)
+        measured = [part.measure(units, places) for part, places in pairs]
         mean = np.mean([part.loss for part in measured])
         for k, (part, own) in enumerate(zip(measured, parts, strict=True)):
             # A fold's influence values sum to zero. What it differs by counts too.
@@ -127,32 +146,36 @@ class CrossValidated:
     def measured(self) -> Measured:
         return self.measure(self.units)
 
-    @property
-    def standard_error(self) -> float:
-        variance = Uncertainty.of(self.measured, self.units).variance
-        return abs(self.measured.scale.slope(self.measured.loss)) * variance**0.5
+    def possible(self, score: float) -> float:
+        """Keep a score that was moved within what the metric can give."""
+        inside = moved_to(self.measured, score).score
+        return score if np.isclose(inside, score, rtol=1e-6, atol=1e-15) else inside
 
     @cached_property
     def plain(self) -> float:
         """The folds' mean, unless it is missing or plainly off the pooled score."""
-        is_near = abs(self.score - self.centre) <= self.standard_error + 1e-6 * abs(
-            self.centre
+        scale, loss = self.measured.scale, self.measured.loss
+        error = Uncertainty.of(self.measured, self.units).variance ** 0.5
+        rounding = 1e-6 * max(abs(self.centre), abs(scale.offset))
+        is_near = (
+            abs(self.score - self.centre) <= abs(scale.slope(loss)) * error + rounding
         )
         return self.score if is_near else self.centre
 
-    def interval(self, measured: Measured, confidence: float) -> tuple[float, float]:
-        """Give the interval around this score, or around one that was moved from it."""
+    def interval(self, confidence: float, luck: float = 0.0) -> tuple[float, float]:
+        measured = moved_to(self.measured, self.centre - luck)
+        scale, loss = measured.scale, measured.loss
         found = self._with_shared(measured, self.units, SHARED_VARIANCE)
-        found = (
-            replace(
+        if not scale.is_share and len(self.folds) > 1:
+            found = replace(
                 found,
-                most_up=max(GUARD * found.most_up, measured.rise),
-                most_down=GUARD * found.most_down,
+                most_up=max(_WORSE_ROW * found.most_up, measured.rise),
+                most_down=max(_WORSE_ROW * found.most_down, measured.fall),
             )
-            if not measured.scale.is_share
-            else replace(found, most_up=0, most_down=0)
-        )
-        return found.around(measured.loss, measured.scale, confidence, measured.bounds)
+            if not scale.is_replayed and 0 < found.variance < np.inf and loss:
+                errors = _PESSIMISM * self.tested.untrained_share
+                loss *= np.exp(-errors * found.variance**0.5 / loss)
+        return found.around(loss, scale, confidence, measured.bounds)
 
     def reach_from(self, other: "CrossValidated", confidence: float) -> np.ndarray:
         """Give how far down and up the interval of a paired difference reaches."""
@@ -161,13 +184,32 @@ class CrossValidated:
             gap = difference(self.measure(units), other.measure(units))
             found = self._with_shared(gap, units, _SHARED_IN_DIFFERENCE)
             reaches.append(found.reach(gap.scale, confidence))
-        return np.max(reaches, axis=0) * [-1, 1]
+        return np.max(reaches, axis=0)
 
     def _with_shared(
         self, measured: Measured, units: Units, share: float
     ) -> Uncertainty:
         found = Uncertainty.of(measured, units)
         return found.plus(share * found.variance) if len(self.folds) > 1 else found
+
+
+class OnNewRows(CrossValidated):
+    """The same folds, with the score and its error moved to the rows of X_new."""
+
+    def __init__(self, base: CrossValidated, new_rows: NewRows) -> None:
+        super().__init__(base.folds, base.tested)
+        self.base, self.new_rows, self.units = base, new_rows, base.units
+
+    @property
+    def centre(self) -> float:
+        return self.measured.score
+
+    def _measure(self, units: Units) -> Measured:
+        base, rows, positions = self.base, self.base.pooled, self.tested.stacked
+        if rows is None:
+            rows, positions = base.by_fold[0], self.tested.splits[0].test
+        outputs = Outputs.stack([fold.new for fold in self.folds if fold.new])
+        return self.new_rows.adjust(base.measure(units), rows, positions, outputs)
 
 
 def moved_to(measured: Measured, score: float) -> Measured:

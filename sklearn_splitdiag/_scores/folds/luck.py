@@ -1,10 +1,10 @@
 """How much of a best score is luck, for having been picked among several."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 
-from ..uncertainty import Units
 from .intervals import CrossValidated
 
 _DRAWS = 400
@@ -15,24 +15,22 @@ NOISE = 0.7
 # A candidate that is this many standard errors behind had no chance to be picked.
 _OUT_OF_REACH = 3
 
-Errors = Mapping[Hashable, np.ndarray]
+Name = TypeVar("Name")
 
 
 def contenders(standing: np.ndarray, best: int, leader: CrossValidated) -> np.ndarray:
     """List the candidates that might have won on other rows, the winner first."""
-    low = leader.interval(leader.measured, 0.68)[0]
-    reach = _OUT_OF_REACH * (leader.centre - low)
+    reach = _OUT_OF_REACH * (leader.centre - leader.interval(0.68)[0])
     near = np.flatnonzero(standing >= standing[best] - reach)
     return np.append(best, near[near != best])
 
 
 def luck_of_best(
-    scores: Mapping[Hashable, Sequence[CrossValidated]],
-    pick: Callable[[Errors], np.ndarray],
-    levels: Mapping[Hashable, np.ndarray],
-    units: Units,
+    scores: Mapping[Name, Sequence[CrossValidated]],
+    levels: Mapping[Name, np.ndarray],
+    pick: Callable[[Mapping[Name, np.ndarray]], np.ndarray],
     rng: np.random.Generator,
-) -> dict[Hashable, float]:
+) -> dict[Name, float]:
     """Give, for each scoring, how far the first contender's level is too high.
 
     Draw errors Z as the test rows would give them. The scores plus aZ and the scores
@@ -40,6 +38,10 @@ def luck_of_best(
     the pick. To first order, a = 1 is picking on a bootstrap sample and scoring on the
     rows that it leaves out (Tsamardinos et al. 2018).
     """
+    leader, *others = next(iter(scores.values()))
+    if not others:
+        return dict.fromkeys(scores, 0.0)
+    units = leader.units
     measured = {key: [one.measure(units) for one in of] for key, of in scores.items()}
     replays = any(one.scale.is_replayed for of in measured.values() for one in of)
     batches = units.batches if replays else units.codes % _MOST_BATCHES

@@ -39,16 +39,17 @@ class Metadata:
         dataset: Dataset,
     ) -> "Metadata":
         routes = sklearn.get_config()["enable_metadata_routing"]
-        given = {name: value for name, value in params.items() if name != "groups"}
         if routes:
-            fit, of_scorers = _routed(model, scorers, given)
+            fit, of_scorers = _routed(model, scorers, params)
         else:
             weighs = _SEARCHES_WEIGH_SCORES and any(key.tunes for key in scorers)
-            weights = {WEIGHTS: given[WEIGHTS]} if weighs and WEIGHTS in given else {}
-            fit, of_scorers = given, dict.fromkeys(scorers, weights)
-        groups = dataset.groups[0] if dataset.groups else params.get("groups")
-        if groups is not None and splits_by_groups(any_search(model)):
-            fit["groups" if routes else f"{_last_step(model)}groups"] = groups
+            weights = {WEIGHTS: params[WEIGHTS]} if weighs and WEIGHTS in params else {}
+            fit, of_scorers = dict(params), dict.fromkeys(scorers, weights)
+        if (groups := dataset.groups) is not None:
+            if routes and _requests(model, "fit", "groups"):
+                fit["groups"] = groups[1][groups[0]]
+            elif splits_by_groups(any_search(model)):
+                fit[f"{_last_step(model)}groups"] = groups[0]
         keyword = None
         if dataset.weights is not None:
             weights = {WEIGHTS: dataset.weights}
@@ -71,7 +72,7 @@ def splits_by_groups(search: Any) -> bool:
 
 
 def _routed(
-    model: Any, scorers: Mapping[Key, Scorer], params: dict[str, Any]
+    model: Any, scorers: Mapping[Key, Scorer], params: Mapping[str, Any]
 ) -> tuple[dict[str, Any], dict[Key, dict[str, Any]]]:
     """Route as `cross_validate` does."""
     router = routing.MetadataRouter(owner="audit_score")

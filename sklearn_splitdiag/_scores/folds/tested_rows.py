@@ -18,9 +18,10 @@ _LEAST_WINDOWS = 4
 class TestedRows:
     """Every row that some fold tests, once. `places` finds each fold's rows there."""
 
-    def __init__(self, splits: Sequence[Split], y: Any) -> None:
+    def __init__(self, splits: Sequence[Split], X: Any, y: Any) -> None:
         self.splits, self.dataset = splits, splits[0].dataset
-        stacked = np.concatenate([split.test for split in splits])
+        self.X = X(np.arange(self.dataset.n_rows)) if callable(X) else X
+        self.stacked = stacked = np.concatenate([split.test for split in splits])
         self.rows, self.all_places, counts = np.unique(
             stacked, return_inverse=True, return_counts=True
         )
@@ -28,6 +29,8 @@ class TestedRows:
         self.places = np.split(self.all_places, self.sizes.cumsum()[:-1])
         self.y = [None if y is None else take_rows(y, split.test) for split in splits]
         self.all_y = None if y is None else take_rows(y, stacked)
+        trained = np.mean([len(split.train) for split in splits])
+        self.untrained_share = max(1 - trained / self.dataset.n_rows, 0)
         given = self.dataset.weights
         self.weights = counts * (1.0 if given is None else given[self.rows])
 
@@ -41,11 +44,12 @@ class TestedRows:
         """Whether each fold tests later rows than it trains on, by time or by order."""
         if self.dataset.time is None and len(self.splits) == 1:
             return False
-        time = self._time
+        sides = ((self._time[s.train], self._time[s.test]) for s in self.splits)
         # Series may end at different times, so a fold's sides may overlap a little.
         return all(
-            time[s.train].max() < time[s.test].max() for s in self.splits
-        ) and all(np.median(time[s.train]) < time[s.test].min() for s in self.splits)
+            train.max() < test.max() and np.median(train) < test.min()
+            for train, test in sides
+        )
 
     @cached_property
     def kinds_of_unit(self) -> list[Units]:
