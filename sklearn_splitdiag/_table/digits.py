@@ -25,6 +25,7 @@ _RANGES = {
 }
 # Databases give this year to what has not ended.
 _OPEN_YEAR = 9999
+_LONGEST_SPAN_OF_SHORT_YEARS = 45 * 365 * 86_400
 # So many values rule out most layouts, whatever the length of the column.
 _FIRST_VALUES = 50
 
@@ -48,9 +49,26 @@ def year_last_dates(values: np.ndarray) -> dict[str, np.ndarray]:
     """Read dates whose year comes last, unless it may as well come first."""
     if digit_dates(values, (*YEAR_FIRST, "%y%m%d")):
         return {}
-    found = digit_dates(values, YEAR_LAST)
-    # A counter from 12000 to 12099 fits too, as one month of a hundred years.
-    return found if found and np.nanmax(values) - np.nanmin(values) >= 400 else {}
+    return {
+        layout: seconds
+        for layout, seconds in digit_dates(values, YEAR_LAST).items()
+        if not _may_be_counter(values, seconds, layout)
+    }
+
+
+def _may_be_counter(values: np.ndarray, seconds: np.ndarray, layout: str) -> bool:
+    """Whether numbers may fit a layout by chance, as 10325 to 11325 fit "%m%d%y".
+
+    A counter's last digits run through every "year". Numbers that are in the order of
+    their dates do no harm, and are taken for dates only if they have eight digits.
+    """
+    present = ~np.isnan(values)
+    numbers, seconds = values[present], seconds[present]
+    if "%y" in layout and np.ptp(seconds) > _LONGEST_SPAN_OF_SHORT_YEARS:
+        return True
+    if "%d" in layout and "%Y" in layout and np.ptp(numbers // 10_000):
+        return False
+    return bool((np.diff(seconds[np.argsort(numbers)]) >= 0).all())
 
 
 def _seconds(numbers: np.ndarray, layout: str) -> np.ndarray | None:

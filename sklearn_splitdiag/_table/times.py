@@ -85,8 +85,7 @@ def _refuse_year_last(values: np.ndarray, subject: str) -> None:
     """Refuse numbers such as 27012021 and 01.2021, which do not sort as their dates."""
     layouts = [*year_last_dates(values)]
     # Without its point, 01.2021 is the month and year 12021.
-    shifted = (values * 10_000).round(2)
-    if "%m%Y" in year_last_dates(shifted) and np.nanstd(shifted % 10_000):
+    if "%m%Y" in year_last_dates((values * 10_000).round(2)):
         layouts = ["%m.%Y"]
     if layouts:
         first = values[np.isfinite(values)][0]

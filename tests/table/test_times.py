@@ -65,9 +65,13 @@ def test_other_text_is_refused(spelling):
         time_of(DAYS.strftime(spelling))
 
 
-@pytest.mark.parametrize("start", [0, 1990, 12_000, 101_000, 1_012_000, 20_210_101])
-def test_a_counter_stays_a_number(start):
-    assert time_of(start + np.arange(90)).kind == "number"
+@pytest.mark.parametrize("step", [1, 10, 50])
+@pytest.mark.parametrize("count", [90, 1000])
+@pytest.mark.parametrize(
+    "start", [0, 1990, 10_325, 12_000, 101_000, 1_012_000, 20_210_101]
+)
+def test_a_counter_stays_a_number(start, count, step):
+    assert time_of(start + np.arange(0, count, step)).kind == "number"
 
 
 @pytest.mark.parametrize(
