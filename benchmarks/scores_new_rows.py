@@ -66,7 +66,8 @@ def report_new_rows(sources: list[Source], draws: int) -> None:
             records += [record | labels for record in _draw(X, y, z, seed)]
     found = pd.DataFrame(records).assign(error=lambda f: (f.estimate - f.truth) ** 2)
     keys = ["method", "shifted", "table", "model", "scoring"]
-    cells = found.groupby(keys)[["error", "width", "covers", "sound"]].mean()
+    cells = found.groupby(keys)[["error", "covers", "sound"]].mean()
+    cells["width"] = found.groupby(keys)["width"].median()
     ratios = np.log(
         cells[["error", "width"]] / cells.loc["plain score"][["error", "width"]]
     )

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,13 @@ from .influence import Measured, ScoredRows, alike
 from .influence.matrices import as_matrix
 from .memorising import find_memorising
 from .new_rows import NewRows
-from .uncertainty import Uncertainty, Units, difference, difference_ends
+from .uncertainty import (
+    Uncertainty,
+    Units,
+    check_confidence,
+    difference,
+    difference_ends,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,14 +73,9 @@ class Assessment:
         X_new: Any = None,
         random_state: Any = None,
     ) -> None:
-        if not isinstance(confidence, Real) or not 0 < float(confidence) < 1:
-            raise ValueError(
-                "confidence must be a number between 0 and 1, such as 0.95; got "
-                f"{confidence!r}."
-            )
         if not isinstance(correct, bool | np.bool_):
             raise ValueError(f"correct must be True or False; got {correct!r}.")
-        self.split, self.confidence = split, float(confidence)
+        self.split, self.confidence = split, check_confidence(confidence)
         self.train, self.test = sides_as_passed(split)
         self.dataset, self.kinds = self.split.dataset, check_leaks(leaks)
         self.settings = Settings.of(ALPHA, N_SIMULATIONS, random_state, None, False)
@@ -172,20 +172,15 @@ class Assessment:
 
     def _extremes(self, model: Any, rows: ScoredRows, measured: Measured) -> np.ndarray:
         """Add the training rows' worst errors, which show more of a heavy tail."""
-        tested, train = rows.replay.outputs, self.split.train
+        tested = rows.replay.outputs
         if not measured.extremes.any() or "predict" not in tested.responses:
             return measured.extremes
         X, y, weights = self.train
         outputs = _as_if_unseen(record_like(tested, model, X), y, rows)
-        trained = ScoredRows.of(outputs, y, X, weights)
-        if rows.is_replayed:
-            trained = ScoredRows(trained.replay)
-        extremes = trained.extremes() if trained.scale == rows.scale else np.empty(0)
-        m, n = len(self.split.test), self.dataset.n_rows
-        if not rows.is_replayed or not rows.replay.is_total:
-            extremes = extremes * len(train) / m
-        # Between the worst of n rows as one of the test rows, and as one of all rows.
-        return np.append(extremes, measured.extremes) * np.sqrt(m / n)
+        extremes = ScoredRows.of(outputs, y, X, weights).extremes_among(rows)
+        # The worst of all rows is rarer than one in as many as were tested.
+        rarity = (len(self.split.test) / self.dataset.n_rows) ** 0.25
+        return np.append(extremes, measured.extremes) * rarity
 
     def uncertainty(self, found: ModelScore) -> Uncertainty:
         """Give the uncertainty of a model's loss, by the units that make it widest."""

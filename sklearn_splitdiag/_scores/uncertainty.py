@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -10,7 +12,7 @@ from .influence.measured import TAIL_ROWS, Measured, Scale
 from .influence.replay import N_BATCHES
 
 # Set on squared errors of wages, visits and medical costs.
-_TAIL_GROWTH = 4
+_LIGHT_TAIL, _TAIL_GROWTH = 0.3, 3
 
 
 class Units:
@@ -63,7 +65,7 @@ class Uncertainty:
     """An error's variance and degrees of freedom, and the most that one unit adds.
 
     `least` is the least standard error of a share: that of one wrong row. `excess` is
-    the part of a heavy-tailed loss that its worst row may owe to mere bad luck.
+    how much of a heavy-tailed loss may come from the luck of a single row.
     """
 
     variance: float
@@ -91,12 +93,15 @@ class Uncertainty:
         if scale.is_share:
             variance = np.inf if rise == np.inf else variance
             return cls(variance, units.freedom, float(up), float(down), rise)
-        growth = _tail_growth(measured.extremes)
-        excess = float(up * (1 - 1 / growth))
-        up = max(up, rise, _beyond_the_worst(measured.extremes, measured.loss))
+        (worse, growth), (better, fall_growth) = (
+            _beyond_the_worst(sign * measured.extremes, measured.loss)
+            for sign in (1, -1)
+        )
+        excess = max(up * (1 - 1 / growth), better * (1 - 1 / fall_growth))
+        up = max(up, rise, worse)
         if scale.is_replayed:
-            down = max(down, fall, _beyond_the_worst(-measured.extremes, measured.loss))
-        return cls(variance, units.freedom, float(up), float(down), 0.0, excess)
+            down = max(down, fall, better)
+        return cls(variance, units.freedom, float(up), float(down), 0.0, float(excess))
 
     def plus(self, variance: float) -> "Uncertainty":
         return replace(self, variance=self.variance + variance)
@@ -130,6 +135,9 @@ class Uncertainty:
         t = self.quantile(confidence)
         if scale.is_replayed:
             down, up = self.reach(scale, confidence)
+            if np.isfinite(bounds).tolist() == [True, False] and up < np.inf:
+                # It is an error, counted from a perfect score, and skewed as those are.
+                up = max(up, bounds[0] + self._of_loss(loss - bounds[0], t)[1] - loss)
             ends = max(loss - down, bounds[0]), min(loss + up, bounds[1])
         elif self.variance == np.inf:
             ends = 0.0, 1.0 if scale.is_share else np.inf
@@ -171,9 +179,8 @@ class Uncertainty:
 def _tail_growth(extremes: np.ndarray) -> float:
     """Give how many times the worst row seen to allow for, in the rows not seen.
 
-    Hill's index is about 0.3 for squared normal errors, and from 1 up the losses have
-    no mean. The growth is 1 until the index is plainly above 1/2, where they have no
-    variance and the usual interval fails.
+    Hill's index is about 0.3 for squared normal errors. From 1/2 up the losses have no
+    variance, and from 1 up no mean. The growth is 1 unless it is plainly above 0.3.
     """
     count = min(len(extremes) // 10, TAIL_ROWS)
     worst = np.sort(extremes[extremes > 0])[::-1][: count + 1]
@@ -183,13 +190,22 @@ def _tail_growth(extremes: np.ndarray) -> float:
     # A cluster of equal losses far above the others is no tail.
     index = min(logs[:-1].mean() - logs[-1], 2 * (logs[:few].mean() - logs[few]))
     least_index = index * (1 - count**-0.5)
-    return float(np.exp(_TAIL_GROWTH * np.clip(least_index - 0.5, 0, 1)))
+    return float(np.exp(_TAIL_GROWTH * np.clip(least_index - _LIGHT_TAIL, 0, 1)))
 
 
-def _beyond_the_worst(extremes: np.ndarray, loss: float) -> float:
-    """Give how far a row that is worse than any seen would move the loss."""
-    worst = extremes.max(initial=0)
-    return float(worst * _tail_growth(extremes) - min(worst, abs(loss) / len(extremes)))
+def _beyond_the_worst(extremes: np.ndarray, loss: float) -> tuple[float, float]:
+    """Give how far a row worse than any seen would move the loss, and the growth."""
+    worst, growth = float(extremes.max(initial=0)), _tail_growth(extremes)
+    return worst * growth - min(worst, abs(loss) / len(extremes)), growth
+
+
+def check_confidence(confidence: Any) -> float:
+    if not isinstance(confidence, Real) or not 0 < float(confidence) < 1:
+        raise ValueError(
+            "confidence must be a number between 0 and 1, such as 0.95; got "
+            f"{confidence!r}."
+        )
+    return float(confidence)
 
 
 def interval(

@@ -31,9 +31,9 @@ class _LargestDifference:
 
     def __init__(self, coded: Coded, columns: Sequence[Column], own: int) -> None:
         """The last `own` of the columns are not in `coded`, and have no user's name."""
-        labels = [f"column {column.name!r}" for column in columns[:-own]]
+        labels = [f"column `{column.name}`" for column in columns[:-own]]
         labels += [str(column.name) for column in columns[-own:]]
-        sources = [f"column {name!r}" for name in coded.sources]
+        sources = [f"column `{name}`" for name in coded.sources]
         sources = sources or ["the columns taken together"] * coded.matrix.shape[1]
         self.labels = [*sources, *labels[-own:], *labels]
         scores = [*coded.matrix.T, *(column.values for column in columns[-own:])]

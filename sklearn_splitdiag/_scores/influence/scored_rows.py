@@ -38,7 +38,7 @@ class Formulated:
         none = np.zeros(len(shares))
         if metric.output == "numbers":
             rise = 0.0 if loss else self._loss_of_guessing(weights) * (shares @ shares)
-            carried = influence + loss * shares
+            carried = influence + np.sign(influence) * loss * shares
             return Measured(loss, metric.scale, influence, carried, rise)
         if not metric.scale.is_share:
             # A wrong row's log loss is at most that of the least chance given.
@@ -130,11 +130,22 @@ class ScoredRows:
             return self.formulated.measure(self.weights)
         return self.replay.measure(units.batches[positions])
 
-    def extremes(self) -> np.ndarray:
-        """Give the `extremes` of `measure`, at less cost."""
-        if self.formulated:
-            return self.formulated.measure(self.weights).extremes
-        return self.replay.unseen_rows.extremes
+    def extremes_among(self, tested: "ScoredRows") -> np.ndarray:
+        """Give what each of these rows would carry of the loss of other rows."""
+        share = 1 / tested.replay.n_rows
+        if tested.formulated is None:
+            factor = 1 if tested.replay.is_total else self.replay.n_rows * share
+            return factor * self.replay.unseen_rows.extremes
+        if (own := self.formulated) is None:
+            return np.empty(0)
+        both = replace(
+            own,
+            y=np.vstack([own.y, tested.formulated.y]),
+            output=np.vstack([own.output, tested.formulated.output]),
+        )
+        loss, influence = both.evaluate(np.append(np.zeros(len(own.y)), tested.weights))
+        carried = (influence + np.sign(influence) * loss)[: len(own.y)]
+        return carried * share * self.weights / self.weights.mean()
 
 
 def _formulate(outputs: Outputs, y: Any) -> Formulated | None:

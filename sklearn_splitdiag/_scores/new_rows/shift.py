@@ -7,7 +7,6 @@ import numpy as np
 from scipy.stats import ks_2samp
 
 from ..._display.words import percent, spell
-from ..._exceptions import quote
 from ..._findings.figures import Figure, chart, intervals, series
 from ..._findings.finding import Finding
 from ..._table.model import Column
@@ -44,10 +43,10 @@ def _shift(column: Column, tested: np.ndarray, new: np.ndarray) -> Shift:
         if not np.isnan(value):
             level = spell(column.kind, value + column.offset)
             level = repr(column.levels[int(value)]) if column.has_levels else level
-        text = f"{name!r} is {level} in {percent(after)} against {percent(before)}"
+        text = f"`{name}` is {level} in {percent(after)} against {percent(before)}"
         return Shift(name, float(after - before), text)
     medians = (np.nanmedian(values) + column.offset for values in (theirs, own))
-    text = "{!r} has a median of {} against {}".format(
+    text = "`{}` has a median of {} against {}".format(
         name, *(spell(column.kind, median) for median in medians)
     )
     filled = (np.nan_to_num(values, nan=np.inf) for values in (own, theirs))
@@ -94,7 +93,7 @@ def _outside(
 
 
 def _figure(column: Column, new: np.ndarray, share: float, usual: float) -> Figure:
-    title = f"New rows lie outside the table's range of {column.name!r}"
+    title = f"New rows lie outside the table's range of {column.name}"
     sides = column.values[: new[0]], column.values[new]
     if column.has_levels or np.isnan(sides[1]).mean() > share / 2:
         lines = ("The table's own rows", usual), ("X_new", share)
@@ -141,6 +140,7 @@ def outside_the_table(
     ]
     names = [columns[i].name for i in worst]
     figure = _figure(columns[worst[0]], new, shares[worst[0]], usual[worst[0]])
+    listed = ", ".join(f"`{name}`" for name in names)
     finding = Finding(
         kind="outside",
         title="New rows outside the table",
@@ -149,7 +149,7 @@ def outside_the_table(
         harm="The table cannot show how the model does on X_new.",
         fact=(
             f"{percent(shares[-1])} of the new rows lie outside the table's range, "
-            f"most of all in {quote(names)}."
+            f"most of all in {listed}."
         ),
         remedy=(
             "Label some rows like those, or leave them out of X_new. If such a column "
