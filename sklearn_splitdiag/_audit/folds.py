@@ -15,10 +15,10 @@ from .._schemes.given import MixedScheme, scheme_of_units, shared_group_rows
 from .._schemes.split import Split
 from .._table.model import Column
 from .causes.levels import LEAST_GROUPS
-from .holdout import check_holdout, spell_scheme
+from .holdout import check_holdout, spell_scheme, with_certain
 from .outcome import SplitChecks
 from .permuted import check_against_random
-from .wording import kept, prefixed
+from .wording import prefixed
 
 # A fault of the splitter shows in most folds, and each fold that is judged costs power.
 _MOST_FOLDS = 20
@@ -166,17 +166,12 @@ def _check_forward(
     splits: Sequence[Split], time: Column, settings: Settings, tolerance: float
 ) -> SplitChecks:
     """Judge the later folds as one forward split, and the others by what is certain."""
-    least = 1 / (1 + settings.n_simulations)
     for fold, split in enumerate(splits):
         if (found := out_of_order(split, time)) is not None:
-            found = replace(found, pvalue=least, size=1.0)
-            (found,) = kept([found], split)
-            return SplitChecks(
-                alpha=settings.alpha,
-                check_pvalues={"time": least},
-                findings=(prefixed(f"In fold {fold + 1} of {len(splits)}: ", found),),
-                fold=fold,
-            )
+            fact = f"In fold {fold + 1} of {len(splits)}: {found.fact}"
+            unordered = [replace(found, fact=fact, size=1.0)]
+            checks = SplitChecks(alpha=settings.alpha, fold=fold)
+            return with_certain(checks, unordered, split, settings)
     splits = sorted(splits, key=lambda split: time.values[split.test].min())
     start = np.quantile(time.values, _LEAST_HISTORY, method="lower")
     later = [s for s in splits if time.values[s.test].min() >= start] or splits[-1:]
@@ -190,13 +185,5 @@ def _check_forward(
     early = np.unique(np.concatenate([split.test for split in earlier]))
     first = Split(splits[0].dataset, splits[0].train, early)
     flagged = {symptom.column for symptom in checks.symptoms}
-    codes = [
-        replace(found, pvalue=least)
-        for found in new_sentinels(first)
-        if found.column not in flagged
-    ]
-    return replace(
-        checks,
-        check_pvalues=checks.check_pvalues | {found.kind: least for found in codes},
-        findings=(*checks.findings, *kept(codes, first)),
-    )
+    codes = [found for found in new_sentinels(first) if found.column not in flagged]
+    return with_certain(checks, codes, first, settings)

@@ -1,11 +1,12 @@
 """The checks of one split, against the other splits of its scheme."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from .._diagnosis.breaks.search import search_breaks
+from .._diagnosis.sentinels import new_sentinels
 from .._display.words import percent
 from .._exceptions import quote
 from .._findings.finding import Finding
@@ -49,13 +50,21 @@ def _check(split: Split, settings: Settings, tolerance: float) -> SplitChecks:
         caveat=caveat,
         compared_with=spell_scheme(split, scheme, checks.n_simulations),
     )
-    if (shared := _shared_groups(split)) is None:
-        return checks
+    # Where few splits exist, only what no choice of rows explains can be found.
+    codes = new_sentinels(split) if caveat and checks.passed else ()
+    return with_certain(checks, [*_shared_groups(split), *codes], split, settings)
+
+
+def with_certain(
+    checks: SplitChecks, findings: list[Finding], split: Split, settings: Settings
+) -> SplitChecks:
+    """Add findings that need no test. They fail with the least p-value."""
     least = 1 / (1 + settings.n_simulations)
+    certain = kept((replace(found, pvalue=least) for found in findings), split)
     return replace(
         checks,
-        check_pvalues=checks.check_pvalues | {"groups": least},
-        findings=(*kept([replace(shared, pvalue=least)], split), *checks.findings),
+        check_pvalues=checks.check_pvalues | {found.kind: least for found in certain},
+        findings=(*certain, *checks.findings),
     )
 
 
@@ -67,13 +76,13 @@ def spell_scheme(split: Split, scheme: Scheme, count: int) -> str:
     return f"{count:,} random splits{units}"
 
 
-def _shared_groups(split: Split) -> Finding | None:
+def _shared_groups(split: Split) -> Iterator[Finding]:
     values, rows = shared_group_rows(split)
     if not values:
-        return None
+        return
     share = len(rows) / len(split.test)
     marked = np.bincount(rows, minlength=split.dataset.n_rows) > 0
-    return Finding(
+    yield Finding(
         kind="groups",
         title="Groups on both sides",
         harm="The model knows these groups, so the score may be too high for new ones.",

@@ -37,6 +37,8 @@ _KS_BEYOND_CHANCE = 1.63
 _LARGE_GROUP = 3
 # A group with a smaller share of the test rows raises no false alarms.
 _SWAYS = 0.1
+# Patches are one region if under this share of so many random ones lie further out.
+_ONE_SIDED, _PLACED_SPLITS = 0.1, 200
 
 _REMEDY = "Pass the very classes or bins that made it, or leave stratify out."
 _NOT_STRATIFIED = (
@@ -86,8 +88,8 @@ def match_groups(
     # `GroupKFold` starts each fold with one of the largest groups, and not by chance.
     if not is_large or np.sum(sizes > largest) >= layout.n_rows / n_test:
         return _match_stratified_groups(layout, parts, by, units)
-    # Groups within a factor of two in size stand in for each other.
-    octaves = np.unique(np.floor(np.log2(largest / sizes)), return_inverse=True)[1]
+    # So that group stays, and others within a factor of two in size change places.
+    octaves = np.unique(np.ceil(np.log2(largest / sizes)), return_inverse=True)[1]
     notes = (_ONE_LARGE_GROUP.format(largest, n_test),) if 2 * largest > n_test else ()
     strata = Strata(octaves, np.zeros(octaves.max() + 1, dtype=bool), notes=notes)
     return _keeping_counts(layout, parts, strata, units)
@@ -112,8 +114,23 @@ def match_places(
         patches[kept] = clusters[kept] * len(layout.sizes) + part
         nearest = KDTree(points[kept]).query(points[rows[~is_kept]])[1]
         patches[rows[~is_kept]] = patches[kept[nearest]]
-    units = np.unique(patches, return_inverse=True)[1]
-    return match_groups(layout, labels, None, units)
+    scheme = match_groups(layout, labels, None, pd.factorize(patches)[0])
+    if not _is_one_region(scheme, labels, points):
+        return scheme
+    patches[labels == np.argmin(layout.sizes[:2])] = -1
+    return match_groups(layout, labels, None, pd.factorize(patches)[0])
+
+
+def _is_one_region(scheme: Scheme, labels: np.ndarray, points: np.ndarray) -> bool:
+    """Whether the test patches lie further to one side than scattered ones would."""
+    centred = points - points.mean(axis=0)
+    axes = np.linalg.svd(centred, full_matrices=False)[0]
+    assert scheme.unit_of_row is not None
+    sums = np.array([np.bincount(scheme.unit_of_row, axis) for axis in axes.T])
+    drawn = scheme.draw_units(_PLACED_SPLITS, np.random.default_rng(0))
+    tested = np.column_stack([scheme.to_units(labels), drawn]) == TEST
+    offsets = ((sums @ tested / (np.bincount(scheme.unit_of_row) @ tested)) ** 2).sum(0)
+    return bool(np.mean(offsets[1:] > offsets[0] * (1 + 1e-9)) < _ONE_SIDED)
 
 
 def _match_stratified_groups(
