@@ -1,6 +1,8 @@
 """How many planted faults the audit catches, beside four other ways to look."""
 
 import argparse
+import re
+import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -9,21 +11,27 @@ import numpy as np
 import pandas as pd
 from audit_faults import BUGS, FAULTS, HELD_OUT, ROWS, TABLES, TESTED, plant
 from common import load, seconds, show
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 from scipy import stats
-from sklearn.ensemble import HistGradientBoostingClassifier
+from scipy.special import expit
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+)
 from sklearn.model_selection import (
     GroupShuffleSplit,
     StratifiedKFold,
     cross_val_predict,
     train_test_split,
 )
+from threadpoolctl import threadpool_limits
 
 import sklearn_splitdiag as sd
 from sklearn_splitdiag import diagnose_split
 
 audit_split = partial(sd.audit_split, leaks=False)
 ALPHA = 0.05
+QUICK = {"n_simulations": 199, "random_state": 0}
 
 
 def bonferroni(train: pd.DataFrame, test: pd.DataFrame, seed: int) -> float:
@@ -136,7 +144,7 @@ def report_power(tables: Iterable[str], draws: int, rivals: list[str]) -> None:
         for fault, strength in [*cases, ("none", 0)]
         for seed in range(draws)
     )
-    records = pd.DataFrame(Parallel(-1)(tasks))
+    records = pd.DataFrame(Parallel()(tasks))
     shown = ["audit", *rivals, "blame", "named", "misnamed", "entries"]
     title = f"Share caught on {', '.join(tables)}"
     show(title, records.groupby(["strength", "fault"])[shown].mean())
@@ -148,7 +156,7 @@ def report_power(tables: Iterable[str], draws: int, rivals: list[str]) -> None:
 
 def report_false_alarms(draws: int) -> None:
     rates = {
-        kind: np.mean(Parallel(-1)(delayed(false_alarm)(kind, s) for s in range(draws)))
+        kind: np.mean(Parallel()(delayed(false_alarm)(kind, s) for s in range(draws)))
         for kind in [*TABLES, "ames", "stratified", "grouped"]
     }
     error = np.sqrt(ALPHA * (1 - ALPHA) / draws)
@@ -156,6 +164,70 @@ def report_false_alarms(draws: int) -> None:
         f"False alarms in {draws} honest splits (standard error {error:.3f})",
         pd.Series(rates),
     )
+
+
+def cause_trial(name: str, seed: int) -> dict[str, float]:
+    """Shift the population, and resample the training side, and read the causes."""
+    package, _, _, category = (TABLES | HELD_OUT)[name]
+    rng = np.random.default_rng(seed)
+    rows = load(package, name).dropna().sample(1500, random_state=rng)
+    numbers = rows.select_dtypes("number")
+    ranks = numbers[rng.choice(numbers.columns)].rank(pct=True).to_numpy()
+    z = (ranks - 0.5) / 0.29 * rng.choice([-1, 1]) * rng.choice([1.5, 3])
+    is_test = rng.random(len(rows)) < expit(z - 1.5)
+    shifted = audit_split(rows[~is_test], rows[is_test], target=category, **QUICK)
+
+    y = (numbers.iloc[:, 0].rank(pct=True) + rng.normal(0, 0.3, len(rows)) > 1.05) * 1
+    train, test, y_train, y_test = train_test_split(
+        numbers, y.rename("y"), stratify=y, random_state=seed
+    )
+    rare, common = (np.flatnonzero(y_train == label) for label in (1, 0))
+    found = {
+        "shifted: fails": not shifted.passed,
+        "shifted: blamed on units, a join or resampling": bool(
+            re.search(r"\b(units|join|resampled)\b", str(shifted))
+        ),
+    }
+    for how, kept in {
+        "oversampled": np.r_[common, rng.choice(rare, len(common))],
+        "undersampled": np.r_[rare, rng.choice(common, len(rare), replace=False)],
+    }.items():
+        audit = audit_split(train.iloc[kept], test, y_train.iloc[kept], y_test, **QUICK)
+        causes = [entry["cause"] for entry in audit.to_dict()["entries"]]
+        found[f"{how}: named, and nothing else"] = causes == ["resampled"]
+    return found
+
+
+def report_causes(draws: int) -> None:
+    rates = {
+        label: pd.DataFrame(
+            cause_trial(list(tables)[seed % 3], seed) for seed in range(draws)
+        ).mean()
+        for label, tables in (("tuning", TABLES), ("held out", HELD_OUT))
+    }
+    show(f"Causes that fit, in {draws} draws", pd.DataFrame(rates))
+
+
+def report_long_table(n_rows: int) -> None:
+    """Set the audit's CPU time against that of one fit of boosting, on one core."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, 20))
+    y = X[:, :5].sum(axis=1) + X[:, 0] * X[:, 1] + rng.normal(size=n_rows)
+    sides = train_test_split(X, y, test_size=0.2, random_state=0)
+    model = HistGradientBoostingRegressor(early_stopping=False)
+    works = {
+        "one fit to the training rows": partial(model.fit, sides[0], sides[2]),
+        "the checks": partial(audit_split, *sides, random_state=0),
+        "the checks and the leaks": partial(sd.audit_split, *sides, random_state=0),
+    }
+    times = {}
+    with threadpool_limits(1):
+        for label, work in works.items():
+            start = time.process_time()
+            work()
+            times[label] = time.process_time() - start
+    table = pd.DataFrame({"seconds": times})
+    show(f"{n_rows:,} x 20", table.assign(ratio=table["seconds"] / table.iloc[0, 0]))
 
 
 def report_speed() -> None:
@@ -176,19 +248,26 @@ def report_speed() -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="speed, power, held-out, alarms")
+    parser.add_argument(
+        "parts", nargs="*", help="speed, long, power, held-out, alarms, causes"
+    )
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--draws", type=int, default=45)
     parser.add_argument("--honest-draws", type=int, default=1000)
     parser.add_argument("--rivals", nargs="*", choices=RIVALS, default=list(RIVALS))
     options = parser.parse_args(arguments)
     parts = {
         "speed": report_speed,
+        "long": partial(report_long_table, options.rows),
+        "causes": partial(report_causes, options.draws),
         "power": partial(report_power, TABLES, options.draws, options.rivals),
         "held-out": partial(report_power, HELD_OUT, options.draws, options.rivals),
         "alarms": partial(report_false_alarms, options.honest_draws),
     }
-    for part in options.parts or parts:
-        parts[part]()
+    with parallel_config(n_jobs=options.jobs):
+        for part in options.parts or parts:
+            parts[part]()
 
 
 if __name__ == "__main__":

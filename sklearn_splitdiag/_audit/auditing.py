@@ -171,11 +171,3 @@ def _influential_rows(split: Split) -> list[Any]:
         leverage = split.dataset.derived(Pooled).leverage[split.test]
     order = np.argsort(-leverage, kind="stable")
     return split.dataset.labels(split.test[order[:_INFLUENTIAL_ROWS]])
-
-
-def audit(
-    data: Any, settings: Any, columns: Any, stratify: Any, time: Any, *rest: Any
-) -> Audit:
-    sides = {"groups": data.groups or (None, None), "time": time, "columns": columns}
-    dataset = Dataset.of_sides(data.X, data.y or (None, None), **sides)
-    return audit_holdout(Split.holdout(dataset, stratify), settings, *rest)

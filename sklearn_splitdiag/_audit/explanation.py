@@ -31,6 +31,8 @@ _OF_CAUSE = {
     "cap": ("spikes", "extremes"),
     "rounding": ("rounding",),
 }
+# These are the easiest to read, so they lead unless another is so many times stronger.
+_PLAIN, _PLAINER = ("location", "levels"), 1.5
 # A difference is explained if less than this z, or half of it, is left.
 _EXPLAINED = 3.0
 # Each finding is compared with this many stronger ones, at a pass over the rows each.
@@ -105,8 +107,8 @@ def _of_one_column(findings: list[Finding]) -> Finding:
     leading = (*_OF_CAUSE.get(name, ()), *_TELLING)
 
     def place(found: Finding) -> tuple[float, bool, bool, float]:
-        is_leading, z = found.kind in leading, found.evidence.z
-        return found.pvalue, not is_leading, not found.title, -abs(z)
+        z = abs(found.evidence.z) * (_PLAINER if found.kind in _PLAIN else 1)
+        return found.pvalue, found.kind not in leading, not found.title, -z
 
     lead, *others = sorted(findings, key=place)
     return replace(_with_cause(lead, cause), symptoms=tuple(others))

@@ -17,13 +17,12 @@ def not_told_by(leaks: Leaks | None, findings: Sequence[Finding]) -> list[Findin
 
 
 def name_findings(findings: Sequence[Finding]) -> str:
-    """Name the first few findings: "`age` (sentinel), copies and 2 more"."""
-    names = [
-        f"`{found.column}` ({found.cause or found.kind})"
-        if found.columns
-        else found.cause or found.kind
-        for found in findings[:_NAMED]
-    ]
+    """Name the first few findings: "a code for missing (`age`), copies and 2 more"."""
+    names = []
+    for found in findings[:_NAMED]:
+        title = found.title or found.cause or found.kind
+        title = title[0].lower() + title[1:]
+        names.append(f"{title} (`{found.column}`)" if found.columns else title)
     if len(findings) > _NAMED:
         names.append(f"{len(findings) - _NAMED:,} more")
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
@@ -32,7 +31,7 @@ def name_findings(findings: Sequence[Finding]) -> str:
 def headline(findings: Sequence[Finding], leaks: Leaks | None, caveat: str) -> str:
     """Give the verdict on a holdout, from the findings of its checks and its leaks."""
     findings = not_told_by(leaks, findings)
-    differs = f"its sides differ in {name_findings(findings)}" if findings else ""
+    differs = f"the audit found {name_findings(findings)}" if findings else ""
     if leaks is not None and leaks.found:
         leaking = f"the split leaks through {name_findings(leaks._findings)}"
         return f"Not sound: {', and '.join(filter(None, [leaking, differs]))}."
@@ -42,7 +41,7 @@ def headline(findings: Sequence[Finding], leaks: Leaks | None, caveat: str) -> s
             "resampled."
         )
     if findings:
-        return f"Not sound: the split fails the audit, as {differs}."
+        return f"Not sound: {differs}."
     if leaks is not None and not leaks.is_complete:
         return "Not shown to be sound: the search for leaks failed."
     alike = "no difference between the sides was found"

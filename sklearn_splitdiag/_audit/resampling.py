@@ -75,7 +75,7 @@ def as_resampled(
     resampled = replace(
         lead,
         cause="resampled",
-        title="",
+        title="A resampled training side",
         harm="The score holds if the test rows have the classes' real shares, but "
         "predicted probabilities will be off.",
         remedy="If only the training rows were resampled, after the split, there is "

@@ -10,14 +10,29 @@ from typing import Any
 
 import numpy as np
 
+from .._display.names import quote_columns
 from .._display.profiles import profile
 from .._display.words import percent
-from .._exceptions import quote
 from .._findings.finding import Finding
 from .._schemes.split import Split
 from .explanation import cause_of, is_certain, marked_rows, members, size_of, step_of
 from .sides import difference, exact_value, standard_error, z_score
 
+# For the checks whose findings have no title of their own.
+_TITLES = {
+    "copies": "Copies",
+    "distribution": "Another distribution",
+    "location": "Higher or lower values",
+    "spread": "Another spread",
+    "relation": "A changed relation",
+    "target": "A changed relation to the features",
+    "corners": "A changed relation",
+    "outliers": "Another share of outlying rows",
+    "extremes": "Extreme values on one side",
+    "spikes": "A value that one side has more often",
+    "rounding": "Other rounding",
+    "bands": "A range of values that one side has more often",
+}
 _NAMED_ROWS = 8
 # In standard deviations: half of what is by convention a small effect.
 _TINY = 0.1
@@ -34,7 +49,9 @@ def told(root: Finding, split: Split) -> Finding:
     cause, marked = cause_of(root), marked_rows(root)
     if marked is not None and cause is None:
         marked = marked & (split.is_test == (difference(split, marked) > 0))
-    head = replace(root, size=size_of(root))
+    head = replace(
+        root, size=size_of(root), title=root.title or _TITLES.get(root.kind, "")
+    )
     if not is_certain(root) and all(_is_tiny(each, split) for each in members(root)):
         head = replace(
             head,
@@ -45,7 +62,9 @@ def told(root: Finding, split: Split) -> Finding:
         head = with_cause(head, cause)
     alike = {s.column: None for s in root.symptoms if step_of(s) == step_of(root) != ""}
     if others := [name for name in alike if name not in {root.column}]:
-        head = replace(head, fact=f"{head.fact} The same goes for {quote(others)}.")
+        head = replace(
+            head, fact=f"{head.fact} The same goes for {quote_columns(others)}."
+        )
     head = with_rows(head, marked, split)
     # A cause's sentence says all that these two checks do.
     is_repeated = head.cause is None or root.kind in ("spikes", "rounding")
@@ -54,8 +73,8 @@ def told(root: Finding, split: Split) -> Finding:
 
 
 def with_cause(found: Finding, cause: Finding) -> Finding:
-    words = {name: getattr(cause, name) for name in ("cause", "harm", "fact", "remedy")}
-    return replace(found, title="", **words)
+    names = "cause", "title", "harm", "fact", "remedy"
+    return replace(found, **{name: getattr(cause, name) for name in names})
 
 
 def prefixed(words: str, found: Finding) -> Finding:
@@ -146,7 +165,7 @@ def excused_notes(
     ]
     if others := [found.column for found in largest[_NOTED:] if found.columns]:
         notes.append(
-            f"Smaller differences are within tolerance too, in {quote(others)}."
+            f"Smaller differences are within tolerance too, in {quote_columns(others)}."
         )
     return notes
 
@@ -167,7 +186,7 @@ def untested_classes(split: Split) -> list[str]:
                 if len(names) > _NOTED:
                     listed += f" and {len(names) - _NOTED:,} more"
                 notes.append(
-                    f"No {side} row has {column.name!r} equal to {listed}, so "
+                    f"No {side} row has `{column.name}` equal to {listed}, so "
                     f"{outcome} {'that class' if len(names) == 1 else 'those classes'}."
                     " Split with stratify=, or use cross-validation."
                 )

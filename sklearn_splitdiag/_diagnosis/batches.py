@@ -1,8 +1,6 @@
-"""What `SplitDiagnostic` says of a batch: its score, and its shift."""
+"""The score that `SplitDiagnostic` gives a batch."""
 
-from .._display.words import STATISTIC_NAMES, worst_columns
 from .._storage import Stored
-from .result import Diagnosis
 
 
 class _Score(Stored, float):
@@ -20,16 +18,3 @@ class _Score(Stored, float):
     @property
     def pvalue(self) -> float:
         return float(self)
-
-
-def describe_shift(d: Diagnosis) -> str:
-    return " ".join(
-        [
-            f"This batch of {d.n_test:,} rows differs from the training rows, by the "
-            f"{STATISTIC_NAMES[d.statistic_name]} test (p = {d.pvalue:.3g}).",
-            *worst_columns(d.column_distances),
-            "Find the cause with audit(), and leave ids out with columns=. Up to "
-            f"{100 * d.alpha:g}% of honest batches are flagged too: lower alpha for "
-            "fewer.",
-        ]
-    )

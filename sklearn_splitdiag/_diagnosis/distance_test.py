@@ -8,8 +8,8 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
+from .._display.names import quote_columns
 from .._display.profiles import profile_columns
-from .._exceptions import quote
 from .._permutation.settings import Settings, Stream
 from .._permutation.simulation import chunk_sizes, draw_chunk, simulate
 from .._permutation.test import BLIND, PermutationTest
@@ -61,8 +61,8 @@ def _overlooked(batch: Batch, distances: pd.Series) -> tuple[str, ...]:
     if not (far := distances[distances > bound].nlargest(5)).size:
         return ()
     return (
-        f"The sides do differ in {quote(far.index)}, in a way that this test can miss. "
-        "Run audit_split to see how.",
+        f"The sides do differ in {quote_columns(far.index)}, in a way that this test "
+        "can miss. Run audit_split to see how.",
     )
 
 

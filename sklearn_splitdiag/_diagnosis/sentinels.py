@@ -22,6 +22,7 @@ NEXT_VALUES = 10
 SPIKE = 4
 # Shorter codes, such as -1 and 99, are often real, so one or two rows show nothing.
 _LONG_CODE, _REPEATED = 100, 3
+SENTINEL_TITLE = "A code for missing"
 SENTINEL_HARM = "The model reads a code as a real value, which distorts the score."
 
 
@@ -73,6 +74,7 @@ def _describe(split: Split, column: Column, value: float) -> Finding:
     return Finding(
         kind="distribution",
         cause="sentinel",
+        title=SENTINEL_TITLE,
         columns=(column.name,),
         harm=SENTINEL_HARM,
         fact=f"`{name}` is {value:.10g} in {counted(len(rows), 'test row')} and no "

@@ -9,7 +9,6 @@ import numpy as np
 from .._exceptions import warn
 from .._schemes.base import Scheme
 from .._schemes.batch import batches
-from .._schemes.given import GivenSplit
 from .._schemes.layout import Layout
 from .._statistics.base import Statistic
 from .null import Null
@@ -147,9 +146,6 @@ class PermutationTest:
         observed = self.observe(labels)
         null = Null(self._simulated, self.scheme.layout.families(observed[None])[0])
         return Verdict(observed, null, self.settings.alpha, violation)
-
-    def verdict(self, split: GivenSplit) -> Verdict:
-        return self.judge(split.labels, split.violation)
 
     def passes(self, labels: np.ndarray) -> bool:
         """Decide as `judge` does, but stop simulating once a pass is certain."""

@@ -2,21 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .._exceptions import quote
-from .._table.groups import Groups, group_notes, shared_values
-from .._table.model import Table
-from .._table.reading import Inputs, read_table
+from .._table.groups import group_notes, shared_values
 from .base import Scheme
 from .earlier_cuts import EarlierCuts
 from .holdout import Holdout
-from .layout import TEST, TRAIN, Layout
+from .layout import TEST
 from .matching import match_groups, match_places, match_rows
-from .strata import StratifyBy, read_stratify
 
 if TYPE_CHECKING:
     from .split import Split
@@ -129,41 +125,3 @@ def too_few_splits(scheme: Scheme, labels: np.ndarray, alpha: float) -> str:
         f"A pass says little: of splits like this one there are only {possible}, too "
         f"few for any to be rare at alpha={alpha:g}."
     )
-
-
-@dataclass(frozen=True, eq=False)
-class GivenSplit:
-    labels: np.ndarray
-    scheme: Scheme
-    violation: str = ""
-
-    def notes(self, alpha: float) -> tuple[str, ...]:
-        return scheme_notes(self.scheme, self.labels, alpha)
-
-
-def sides_of(data: Inputs) -> tuple[Layout, np.ndarray]:
-    layout = Holdout(data.sizes)
-    return layout, np.repeat(np.arange(2, dtype=layout.label_dtype), data.sizes)
-
-
-def read_split(data: Inputs, columns: Any, stratify: Any) -> tuple[Table, GivenSplit]:
-    data.require_rows()
-    table = read_table(data, columns)
-    by = read_stratify(stratify, data, takes_arrays=True)
-    return table, match_split(*sides_of(data), by, data.coded_groups)
-
-
-def match_split(
-    layout: Layout, labels: np.ndarray, by: StratifyBy | None, groups: Groups | None
-) -> GivenSplit:
-    if groups is None:
-        split = GivenSplit(labels, match_rows(layout, labels, by))
-    else:
-        units = np.unique(groups[0] * len(layout.sizes) + labels, return_inverse=True)
-        scheme = match_groups(layout, labels, by, units[1])
-        scheme.notes += group_notes(groups)
-        values, _ = shared_values(groups, labels == TRAIN, labels == TEST)
-        said = f"Groups on both sides: {quote(values, 10)}." if values else ""
-        split = GivenSplit(labels, scheme, said)
-    split.scheme.classes = None if by is None else by.classes(layout)
-    return split

@@ -195,13 +195,13 @@ def _coarser_strata(
     for column in continuous:
         if (bins := _bins_followed(column, labels == TEST)) is not None:
             binned = cross(binned, bins[1])
-            found.append(f"{bins[0]} quantile bins of {column.name!r}")
+            found.append(f"{bins[0]} quantile bins of `{column.name}`")
     notes = {
         True: f"This split follows {' and '.join(found)}, and no finer ones, so it is "
         "compared with splits that do. If other bins made it, pass them as stratify.",
         False: "This split is not stratified by quantile bins of "
-        f"{', '.join(repr(c.name) for c in continuous)}, so it is compared with splits "
-        f"that are not. {_REMEDY}",
+        f"{', '.join(f'`{c.name}`' for c in continuous)}, so it is compared with "
+        f"splits that are not. {_REMEDY}",
     }
     for codes, is_binned in [(binned, True)] * bool(found) + [(classes, False)]:
         strata = Strata(codes, np.zeros(codes.max() + 1, dtype=bool))

@@ -13,8 +13,8 @@ from scipy import sparse
 
 from .._table.model import Column, Table
 
-# From about here, two radix passes are faster than NumPy's comparison sort.
-_RADIX_ROWS = 5000
+# From about here, sorting whole numbers is faster than `argsort`.
+_PACKED_ROWS = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +29,19 @@ class SortedColumn:
 
 def sort(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Give the rows in order, missing ones last, and the values in that order."""
-    if len(values) < _RADIX_ROWS:
+    if len(values) < _PACKED_ROWS:
         order = np.argsort(values)
         return order, values[order]
     with np.errstate(over="ignore"):
         bits = values.astype(np.float32).view(np.int32)
-    # These keys rise with the values. NumPy sorts 16 bits by radix.
-    keys = (bits ^ ((bits >> 31) | np.int32(-(2**31)))).view(np.uint32)
-    order = np.argsort(keys.astype(np.uint16), kind="stable")
-    order = order[np.argsort((keys >> 16).astype(np.uint16)[order], kind="stable")]
+    # These keys rise with the values, and carry their row in their lower half.
+    keys = (
+        (bits ^ ((bits >> 31) | np.int32(-(2**31)))).view(np.uint32).astype(np.uint64)
+    )
+    keys <<= np.uint64(32)
+    keys |= np.arange(len(keys), dtype=np.uint64)
+    keys.sort()
+    order = keys.astype(np.uint32).astype(np.intp)
     # A merge sort is quick on what is nearly in order, and settles the last digits.
     nearly = values[order]
     finish = np.argsort(nearly, kind="stable")

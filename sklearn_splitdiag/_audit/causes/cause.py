@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._diagnosis.sentinels import SENTINEL_HARM
+from ..._diagnosis.sentinels import SENTINEL_HARM, SENTINEL_TITLE
 from ..._display.words import counted
 from ..._findings.finding import Finding
 from ..._schemes.batch import Batch
@@ -35,6 +35,20 @@ _HARMS = {
     **dict.fromkeys(["shift", "factor", "sign", "logarithm"], _OTHER_SCALE),
     **dict.fromkeys(["swapped columns", "swapped levels", "out of step"], _MISMATCHED),
 }
+_TITLES = {
+    "sentinel": SENTINEL_TITLE,
+    "filled-in value": "Filled-in values",
+    "cap": "Capped values",
+    "rounding": "Rounded values",
+    "shift": "A constant shift",
+    "factor": "Another scale",
+    "sign": "A flipped sign",
+    "logarithm": "A logarithm on one side",
+    "out of range": "Values out of range",
+    "out of step": "Values out of step with their rows",
+    "spelling": "Another spelling",
+    "cut": "A sorted table",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +76,7 @@ def cause_finding(
     return Finding(
         kind="",
         cause=name,
+        title=_TITLES.get(name, name.capitalize()),
         harm=_HARMS.get(name, PREPARED_APART),
         fact=fact,
         remedy=remedy,

@@ -26,8 +26,8 @@ class Location(OfColumn):
 
     def describe(self, split: Split, z: float) -> Finding:
         column = self.column
-        if self.ranks.n_distinct == 2:
-            return self._of_two_values(split)
+        if self.ranks.n_distinct == 2 or (column.is_target and column.holds_classes):
+            return self._of_classes(split)
         values = finite_sides(split, column)
         means, medians = ([f(side) for side in values] for f in (np.mean, np.median))
         words = ("later", "earlier") if column.kind == "date" else ("higher", "lower")
@@ -42,15 +42,17 @@ class Location(OfColumn):
         effect = (means[0] - means[1]) / _unit(column)
         return mean_finding(fact, effect, self.ranks.normal_scores)
 
-    def _of_two_values(self, split: Split) -> Finding:
-        column, ranks = self.column, self.ranks
-        rarer = ranks.value_at(
-            0 if 2 * ranks.bounds[1] < ranks.n_present else ranks.bounds[1]
+    def _of_classes(self, split: Split) -> Finding:
+        column, codes = self.column, self.ranks.dense()
+        test, train = (
+            np.bincount(codes[rows] + 1, minlength=codes.max() + 2)[1:] / len(rows)
+            for rows in (split.test, split.train)
         )
-        what = f"`{self.name}` is {exact_value(column, float(rarer))}"
-        found = share_finding(
-            split, column.values == rarer, what, **changed_share(column)
-        )
+        # Of two that have changed as much, the rarer is the one to name.
+        changed = np.lexsort((train, -np.abs(test - train).round(9)))[0]
+        value = float(self.ranks.value_at(self.ranks.bounds[changed]))
+        what = f"`{self.name}` is {exact_value(column, value)}"
+        found = share_finding(split, codes == changed, what, **changed_share(column))
         test, train = map(np.mean, finite_sides(split, column))
         return replace(found, effect=(test - train) / _unit(column))
 

@@ -144,7 +144,7 @@ def out_of_order(split: Split, time: Column) -> Finding | None:
     kind = "date" if time.kind == "date" else "number"
     return Finding(
         kind="time",
-        title="Out of time order",
+        title="Rows out of time order",
         columns=(time.name,),
         harm="The model trains on the test rows' future, so the score may be too high.",
         fact=f"{percent(share)} of test rows are dated before the last training row: "
