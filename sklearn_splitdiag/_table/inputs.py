@@ -48,7 +48,7 @@ class Inputs:
         for name, size in zip(names, sizes, strict=True):
             if size == 0:
                 hint = "Pass at least one."
-                if len(X) == 1:
+                if len(X) == 1 and isinstance(X[0], np.ndarray):
                     hint += f" If a library passed it: {PASS_THE_SPLITS}"
                 raise ValueError(f"{name} has no rows. {hint}")
         _limits.ROWS.check(sum(sizes), "X")

@@ -83,8 +83,14 @@ def read_numbers(wanted: Any, inputs: Inputs, option: str) -> np.ndarray:
         columns = read_columns(inputs.X, "X", keys, option)
     else:
         columns = read_columns(_sides_of(wanted, inputs, option), option)
-    if any(column.kind != "number" for column in columns):
-        raise ValueError(f"{option} must hold numbers. Convert it with pd.to_numeric.")
+    for column in columns:
+        if column.kind != "number":
+            odd = column.levels[pd.isna(pd.to_numeric(column.levels, errors="coerce"))]
+            held = f"values such as {odd[0]!r}" if len(odd) else "something else"
+            raise ValueError(
+                f"{option} must hold numbers, but column {column.name!r} holds {held}. "
+                "Convert it with pd.to_numeric."
+            )
     _limits.CELLS.check(inputs.n_rows * len(columns), option)
     numbers = np.column_stack([column.values + column.offset for column in columns])
     is_missing = ~np.isfinite(numbers).all(axis=1)

@@ -116,7 +116,7 @@ def test_every_container_and_spelling_gives_the_same_folds():
         ({"coords": None}, "needs coords="),
         ({"coords": ["east", "nort"]}, "Did you mean 'north'"),
         ({"coords": ["east", "gappy"]}, "coords is missing for 1 .* position 3"),
-        ({"coords": ["east", "note"]}, "must hold numbers"),
+        ({"coords": ["east", "note"]}, "column 'note' holds values such as 'a'"),
         ({"coords": ["east", "metres"], "degrees": True}, "longitude then latitude"),
         ({"predict_at": np.ones((5, 3))}, "predict_at has 3 columns"),
         ({"predict_at": np.ones((0, 2))}, "predict_at has no rows"),

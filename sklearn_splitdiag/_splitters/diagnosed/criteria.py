@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from ..._diagnosis.diagnosing import DistanceTest
+from ..._diagnosis.distance_test import DistanceTest
 from ..._exceptions import SplitError
 from ..._permutation.settings import Stream
 from ..._permutation.simulation import simulate
