@@ -1,0 +1,173 @@
+"""Columns that were computed from y, test rows included."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..._findings.finding import Finding
+from ..._schemes.split import Split
+from ..._table.containers import column_names
+from ..._table.dataset import Dataset
+from ..._table.model import Column
+from ..columns import Dummies, is_whole, take_columns
+from ..kind import Cure, Outcome
+from ..rows import standard_blocks, table_rows
+from .class_fills import find_class_fills
+from .leave_one_out import find_leave_one_out
+from .level_means import find_level_means
+from .marks import Mark, Sources
+
+_MOST_COLUMNS, _MOST_CATEGORIES, _MOST_CLASSES, _MOST_TARGETS = 60, 30, 10, 3
+_SCREENED_ROWS = 5000
+# On more rows, y is read in one way only.
+_MANY_ROWS = 100_000
+
+
+def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
+    """Rows on neither side count as sources: they were there when the column was made."""
+    everywhere = np.ones(split.dataset.n_rows, dtype=bool)
+    for mark in find_marks(split.dataset, everywhere, split.is_test):
+        yield _finding(mark, split.dataset)
+
+
+def find_marks(dataset: Dataset, is_source: np.ndarray, is_witness: np.ndarray) -> Iterator[Mark]:
+    """Yield a mark for each column that was computed from the y of the source rows."""
+    table = dataset.derived(table_rows)
+    left = [c for c in table.features if c.kind == "number" and table.wide_sparse is None]
+    for target in table.targets[:_MOST_TARGETS] if left else ():
+        rows = np.flatnonzero(is_source & np.isfinite(target.values))
+        if not is_witness[rows].any():
+            continue
+        base = Sources(rows, is_witness[rows], target.values[rows], repr(target.name))
+        for mark in _marks(_screened(left, base), target, base, [*table.features, *table.text]):
+            if mark.column in left:
+                left.remove(mark.column)
+                yield mark
+
+
+def _marks(columns: list[Column], target: Column, base: Sources, every: list[Column]) -> Iterator[Mark]:
+    sample = base.rows[:: 1 + len(base.rows) // _SCREENED_ROWS]
+    repeats = {c: len(pd.unique(c.values[sample])) < len(sample) - 2 for c in columns}
+    is_class = target.holds_classes or target.has_few_whole_values
+    codes = target.codes()[base.rows] if is_class else None
+    if codes is not None and codes.max() < 5 * _MOST_CLASSES:
+        fills = (find_class_fills(c, replace(base, y=codes)) for c in columns if repeats[c])
+        yield from filter(None, fills)
+
+    # A mean of y is whole only if it was rounded, and it then lies within y's range.
+    low, high = (base.y.min(), base.y.max()) if base.y.std() > 3 else (np.inf, -np.inf)
+    means = [
+        c
+        for c in columns
+        if not is_whole(c) or low <= np.fmin.reduce(c.values[sample]) < np.fmax.reduce(c.values[sample]) <= high
+    ]
+    if not means:
+        return
+    categories = _categories(every, sample)
+    readings = list(_readings(target, base, codes))
+    found = (find_level_means(c, readings, categories) for c in means if repeats[c])
+    yield from filter(None, found)
+    for sources in readings[:2] if readings and is_class and not codes.max() > 1 else readings[:1]:
+        yield from find_leave_one_out(means, sources, categories)
+
+
+def _screened(columns: list[Column], sources: Sources) -> list[Column]:
+    """Of a wide table, keep the columns that follow y most."""
+    if len(columns) <= _MOST_COLUMNS:
+        return list(columns)
+    step = 1 + len(sources.rows) // _SCREENED_ROWS
+    blocks = standard_blocks(take_columns(columns, sources.rows[::step]))
+    fits = np.concatenate([block @ sources.y[::step] for _, block in blocks])
+    return [columns[i] for i in np.sort(np.argsort(-np.abs(fits))[:_MOST_COLUMNS])]
+
+
+def _categories(columns: Sequence[Column], sample: np.ndarray) -> list[Column]:
+    """Give the columns that may have been encoded, those with most levels first."""
+    labels = [c for c in columns if c.has_levels]
+    labels += [c for c in columns[: 5 * _MOST_COLUMNS] if is_whole(c)]
+    sizes = {c: len(pd.unique(c.values[sample])) for c in labels[: 5 * _MOST_COLUMNS]}
+    repeated = [c for c, size in sizes.items() if size < len(sample) - 2]
+    return sorted(repeated, key=lambda c: (not c.has_levels, -sizes[c]))[:_MOST_CATEGORIES]
+
+
+def _readings(target: Column, base: Sources, codes: np.ndarray | None) -> Iterator[Sources]:
+    """Yield the numbers that people average: y, its log, or 1 for a class."""
+    y, n_classes = base.y, 0 if codes is None else codes.max() + 1
+    if n_classes != 2 and (not target.has_levels or n_classes <= _MOST_CLASSES):
+        yield replace(base, y=y + target.offset if target.kind == "number" else y)
+    if codes is not None and n_classes <= _MOST_CLASSES:
+        for code in range(n_classes)[::-1]:
+            if (is_class := codes == code).any():
+                value = y[is_class.argmax()]
+                label = target.levels[int(value)] if target.has_levels else f"{value:g}"
+                yield replace(base, y=is_class * 1.0, words=f"({target.name} is {label})")
+    elif codes is None and len(y) <= _MANY_ROWS:
+        logs = [np.log1p] if y.min() == 0 else [np.log, np.log1p] if y.min() > 0 else []
+        for function in [*logs, *([np.exp] if 0 < y.max() < 30 else [])]:
+            yield replace(base, y=function(y), words=f"{function.__name__}({target.name})")
+
+
+def _finding(mark: Mark, dataset: Dataset) -> Finding:
+    name, recompute = mark.column.name, mark.recompute
+    if mark.is_fill:
+        remedy = "Go back to the column with its gaps, and fill them in a Pipeline, without y."
+        code = _in_pipeline("impute", "SimpleImputer", 'strategy="median"', name, dataset)
+    else:
+        category = mark.category
+        is_named = category is not None and not isinstance(category.name, Dummies)
+        source = category.name if category is not None and is_named else name
+        remedy = (
+            f"Drop it, and encode {source!r} in a Pipeline, from the training rows alone."
+            if is_named
+            else "Put the category that it was made from back in its place, and encode "
+            "that in a Pipeline, from the training rows alone."
+        )
+        target = dataset.derived(table_rows).targets[0]
+        option = "" if target.holds_classes else 'target_type="continuous"'
+        code = _in_pipeline("preprocessing", "TargetEncoder", option, source, dataset, name if is_named else None)
+    cure = Cure(
+        impossible=f"X no longer holds the category that {name!r} was made from. Encode "
+        "it in a Pipeline, and run this again."
+    )
+    if recompute is not None:
+        cure = Cure(recompute=lambda train: {name: _quietly(recompute, train)})
+    return Finding(
+        kind="encoding",
+        title="A column computed from the target",
+        columns=(name,),
+        size=mark.share,
+        harm=f"The score is too high, because {name!r} was computed from the target, test rows included.",
+        fact=mark.fact,
+        remedy=remedy,
+        code=code,
+        figures=(mark.figure,),
+        cure=lambda: cure,
+    )
+
+
+@np.errstate(all="ignore")
+def _quietly(recompute: Callable[[np.ndarray], np.ndarray], train: np.ndarray) -> np.ndarray:
+    """A level without training rows divides by zero, and is then filled in."""
+    return recompute(train)
+
+
+def _in_pipeline(module: str, step: str, options: str, name: Hashable, dataset: Dataset, dropped: Hashable = None) -> str:
+    """Spell the code that puts a step for one column before the user's `model`."""
+    names = column_names(dataset.inputs.X[0]) or []
+
+    def selector(column: Hashable) -> str:
+        # scikit-learn takes any name that is not text for a position.
+        return repr([column if isinstance(column, str) or column not in names else names.index(column)])
+
+    steps = [f"({step}({options}), {selector(name)})"]
+    if dropped is not None:
+        steps.append(f'("drop", {selector(dropped)})')
+    return (
+        "from sklearn.compose import make_column_transformer\n"
+        "from sklearn.pipeline import make_pipeline\n"
+        f"from sklearn.{module} import {step}\n"
+        f'prepare = make_column_transformer({", ".join(steps)}, remainder="passthrough")\n'
+        "model = make_pipeline(prepare, model)"
+    )

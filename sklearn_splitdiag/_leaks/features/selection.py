@@ -1,0 +1,170 @@
+"""Columns that were chosen for their fit to y, test rows included.
+
+Keeping the best columns cuts their correlations with y off at a sharp edge. Sampling
+noise blurs any edge, so one is seen only over the very rows that made the choice.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from ..._findings.figures import chart, series
+from ..._findings.finding import Finding
+from ..._schemes.split import Split
+from ..._table.model import Column, sparse_column
+from ..columns import take_columns
+from ..kind import Cure, Outcome
+from ..rows import standard_blocks, table_rows
+
+_LEAST_COLUMNS, _MOST_COLUMNS = 10, 200
+# With more rows than this for each column, no choice of columns can move a score.
+_MOST_ROWS_PER_COLUMN, _MOST_ROWS = 1000, 50_000
+_DRAWS, _LEVEL = 2000, 0.002
+# The share of the columns, from the weakest up, that shows the edge.
+_EDGE = 0.6
+# Below the edge, this many columns must be missing at the density just above it.
+_LEAST_MISSING = 8
+# This share of the columns may have been kept whatever their fit, as age and sex are.
+_MOST_FORCED = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Fits:
+    """Standardised columns x rows, and for each column the y that it fits best."""
+
+    x: np.ndarray
+    y: np.ndarray
+
+    @classmethod
+    def of(cls, matrix: np.ndarray, y: np.ndarray, is_class: bool) -> "Fits":
+        """With classes, the correlation is the root of the share between them, as in F."""
+        x = _standardised(matrix)
+        if not is_class:
+            y = _standardised(y[None])
+            return cls(x, y * np.sign(x @ y.T))
+        members = y == np.unique(y)[:, None]
+        return cls(x, _standardised((x @ members.T / members.sum(axis=1)) @ members))
+
+    @property
+    def correlations(self) -> np.ndarray:
+        return (self.x * self.y).mean(axis=1).clip(0, 1 - 1e-9)
+
+    @property
+    def influence(self) -> np.ndarray:
+        """Each row's part in the error of each correlation, on Fisher's scale."""
+        r = self.correlations[:, None]
+        return (self.x * self.y - r * (self.x**2 + self.y**2) / 2) / (1 - r**2) / self.x.shape[1]
+
+
+def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
+    if (sample := split.derived(_sample)) is None:
+        return
+    matrix, y, is_class, rows = sample
+    is_train = split.is_train[rows]
+    everywhere = Fits.of(matrix, y, is_class)
+    if not _has_edge(everywhere, rng):
+        return
+    own, training = everywhere.correlations, Fits.of(matrix[:, is_train], y[is_train], is_class).correlations
+    kept = _unforced(own)
+    if not _width(np.arctanh(own[kept])) < 0.8 * _width(np.arctanh(training[kept])) or fits_training_rows_better(split):
+        return
+    ranks, n_columns = np.arange(1, len(own) + 1), len(split.dataset.table.names)
+    score = "f_classif" if is_class else "f_regression"
+    n_columns = len(_numbers(split)) if split.dataset.table.wide_sparse is None else split.dataset.table.wide_sparse.shape[1]
+    yield Finding(
+        kind="selection",
+        title="Columns chosen by the target",
+        columns=(),
+        size=1.0,
+        harm="The score is too high, because the columns were chosen for their fit to the target, test rows included.",
+        fact=f"Over all rows, the correlations of the {n_columns:,} columns with the target stop abruptly at "
+        f"{own[kept].min():.2f}. Over the training rows alone they trail off to {training[kept].min():.2f}.",
+        remedy="Go back to all the columns, and choose among them in a Pipeline.",
+        code=f"from sklearn.feature_selection import SelectKBest, {score}\n"
+        "from sklearn.pipeline import make_pipeline\n"
+        f"model = make_pipeline(SelectKBest({score}, k={n_columns}), model)",
+        figures=(
+            chart(
+                "The weakest columns stop at an edge only if the test rows are counted",
+                [
+                    series("training rows", ranks, np.sort(training), role="train"),
+                    series("all rows", ranks, np.sort(own), role="mark"),
+                ],
+                x_label="columns, from the weakest",
+                y_label="correlation with the target",
+            ),
+        ),
+        cure=lambda: Cure(
+            impossible="The columns that were not chosen are gone. Choose them in a Pipeline, and run this again on all of them."
+        ),
+    )
+
+
+def chosen_on_training_rows(split: Split) -> bool:
+    if (sample := split.derived(_sample)) is None:
+        return False
+    matrix, y, is_class, rows = sample
+    is_train = split.is_train[rows]
+    training = Fits.of(matrix[:, is_train], y[is_train], is_class)
+    return fits_training_rows_better(split) or _has_edge(training, np.random.default_rng(0))
+
+
+def fits_training_rows_better(split: Split) -> bool:
+    """Whether the columns fit y better in training, as any that were chosen there do."""
+    matrix, y, is_class, rows = split.derived(_sample)
+    fit = Fits.of(matrix, y, is_class).influence.sum(axis=0)
+    train, test = fit[split.is_train[rows]], fit[split.is_test[rows]]
+    error = fit.std() * np.sqrt(1 / len(train) + 1 / len(test))
+    return bool(train.mean() - test.mean() > -ndtri(_LEVEL) * error)
+
+
+def _numbers(split: Split) -> list[Column]:
+    return [c for c in split.dataset.table.features if c.kind == "number"]
+
+
+def _sample(split: Split) -> tuple[np.ndarray, np.ndarray, bool, np.ndarray] | None:
+    """Give some columns, y, whether it holds classes, and the rows. An edge shows in any."""
+    table, targets = split.dataset.table, split.dataset.derived(table_rows).targets
+    numbers, wide = _numbers(split), table.wide_sparse
+    n_columns = len(numbers) if wide is None else wide.shape[1]
+    most_rows = min(_MOST_ROWS_PER_COLUMN * n_columns, _MOST_ROWS)
+    if len(targets) != 1 or n_columns < _LEAST_COLUMNS or table.n_rows > most_rows:
+        return None
+    chosen = np.random.default_rng(0).permutation(n_columns)[:_MOST_COLUMNS]
+    columns = [numbers[i] if wide is None else sparse_column(wide, i, i) for i in chosen]
+    rows = np.flatnonzero(np.isfinite(targets[0].values))
+    matrix = np.vstack([block for _, block in standard_blocks(take_columns(columns, rows))])
+    return matrix, targets[0].values[rows], targets[0].holds_classes, rows
+
+
+def _standardised(matrix: np.ndarray) -> np.ndarray:
+    centred = matrix - matrix.mean(axis=1, keepdims=True)
+    return centred / np.maximum(centred.std(axis=1, keepdims=True), 1e-150)
+
+
+def _unforced(correlations: np.ndarray) -> np.ndarray:
+    is_weak = correlations < np.median(correlations) / 2
+    return ~is_weak | (is_weak.mean() > _MOST_FORCED)
+
+
+def _width(strengths: np.ndarray) -> np.ndarray:
+    """Give the mean distance of the weaker columns from the weakest."""
+    ordered = np.sort(strengths)[..., : round(_EDGE * strengths.shape[-1])]
+    return ordered.mean(axis=-1) - ordered[..., 0]
+
+
+def _has_edge(fits: Fits, rng: np.random.Generator) -> bool:
+    """Whether the edge is sharper than noise leaves it, even if all columns are equals."""
+    kept = _unforced(fits.correlations)
+    strengths = np.arctanh(fits.correlations[kept])
+    width, n_columns = _width(strengths), len(strengths)
+    # Useless columns also crowd, at the least correlation that there is.
+    floor = np.sqrt(max(len(np.unique(fits.y[0])) - 2, 0) / fits.x.shape[1]) if len(np.unique(fits.y[0])) <= 50 else 0
+    if (strengths.min() - floor) * _EDGE * n_columns < _LEAST_MISSING * 2 * width:
+        return False
+    influence = fits.influence[kept]
+    variances, axes = np.linalg.eigh(influence @ influence.T)
+    noise = rng.standard_normal((_DRAWS, n_columns)) * np.sqrt(variances.clip(0)) @ axes.T
+    return bool(np.mean(_width(noise) <= width + 1e-7) < _LEVEL)
