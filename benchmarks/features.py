@@ -74,7 +74,10 @@ SELECTED = {
 }
 # Package, table and the channels, of which the first is predicted.
 WINDOWED = {
-    "tuning": ["fpp2 elecdemand Demand Temperature", "modeldata Chicago ridership temp"],
+    "tuning": [
+        "fpp2 elecdemand Demand Temperature",
+        "modeldata Chicago ridership temp",
+    ],
     "held out": [
         "datasets EuStockMarkets DAX FTSE",
         "datasets treering value",
@@ -91,7 +94,9 @@ def table(package: str, name: str) -> pd.DataFrame:
     return load(package, name)
 
 
-def drawn(entry: str, rng: np.random.Generator, n: int = ROWS) -> tuple[pd.DataFrame, pd.Series, str]:
+def drawn(
+    entry: str, rng: np.random.Generator, n: int = ROWS
+) -> tuple[pd.DataFrame, pd.Series, str]:
     package, name, column, target = entry.split()
     frame = table(package, name).dropna(subset=target)
     frame = frame.sample(min(n, len(frame)), random_state=rng, ignore_index=True)
@@ -106,9 +111,13 @@ def training_rows(n_rows: int, rng: np.random.Generator) -> np.ndarray:
     return rng.permutation(n_rows) < 0.8 * n_rows
 
 
-def encode(form: str, levels: pd.Series, y: pd.Series, used: np.ndarray, m: float) -> pd.Series:
+def encode(
+    form: str, levels: pd.Series, y: pd.Series, used: np.ndarray, m: float
+) -> pd.Series:
     if form == "TargetEncoder":
-        encoder = TargetEncoder(target_type="continuous").fit(levels[used].to_frame(), y[used])
+        encoder = TargetEncoder(target_type="continuous").fit(
+            levels[used].to_frame(), y[used]
+        )
         return pd.Series(encoder.transform(levels.to_frame())[:, 0])
     groups, prior = y[used].groupby(levels[used]), y[used].mean()
     total, n = (levels.map(each).fillna(0) for each in (groups.sum(), groups.size()))
@@ -123,7 +132,11 @@ def encode(form: str, levels: pd.Series, y: pd.Series, used: np.ndarray, m: floa
 def stored(storage: str, values: pd.Series) -> pd.Series:
     if storage == "scaled":
         return (values - values.mean()) / values.std()
-    return values.round(3) if storage == "rounded" else values.astype(storage.replace("as is", "float"))
+    return (
+        values.round(3)
+        if storage == "rounded"
+        else values.astype(storage.replace("as is", "float"))
+    )
 
 
 def encodings(entry: str, rng: np.random.Generator) -> Iterator[Case]:
@@ -140,14 +153,18 @@ def encodings(entry: str, rng: np.random.Generator) -> Iterator[Case]:
 
 
 def fills(entry: str, rng: np.random.Generator) -> Iterator[Case]:
-    for centre, share, storage in product(("mean", "median"), (0.1, 0.3), ("as is", "scaled")):
+    for centre, share, storage in product(
+        ("mean", "median"), (0.1, 0.3), ("as is", "scaled")
+    ):
         X, y, column = drawn(entry, rng)
         is_train = training_rows(len(X), rng)
         # Gaps are likelier in one class, as they often are.
         values = X[column].mask(rng.random(len(X)) < share * np.where(y == 0, 1.3, 0.7))
         honest = values.fillna(values[is_train].agg(centre))
         for leaks in (True, False):
-            filled = values.fillna(values.groupby(y).transform(centre)) if leaks else honest
+            filled = (
+                values.fillna(values.groupby(y).transform(centre)) if leaks else honest
+            )
             made = X.assign(**{column: stored(storage, filled)})
             yield {"form": f"class {centre}", "leaks": leaks}, made, y, is_train
 
@@ -158,7 +175,11 @@ def wide(entry: str, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, 
         if "correlated" in entry:
             X += rng.normal(size=(200, 100)).repeat(20, axis=1)
         is_class = "amounts" not in entry
-        return X, rng.integers(2, size=200) if is_class else rng.normal(size=200), is_class
+        return (
+            X,
+            rng.integers(2, size=200) if is_class else rng.normal(size=200),
+            is_class,
+        )
     package, name, target = entry.split()
     frame = table(package, name)
     frame = frame.sample(min(ROWS, len(frame)), random_state=rng)
@@ -184,20 +205,36 @@ def selections(entry: str, rng: np.random.Generator) -> Iterator[Case]:
 def windows(entry: str, rng: np.random.Generator) -> Iterator[Case]:
     package, name, *channels = entry.split()
     series = table(package, name)[channels].dropna()
-    forms = [("rows", 1), ("rows", 3), ("rows", 8), ("3-D", 1), ("3-D", 4), ("lags", 1), ("scaled lags", 1), ("two lags", 1), ("sparse lags", 1)]
+    forms = [
+        ("rows", 1),
+        ("rows", 3),
+        ("rows", 8),
+        ("3-D", 1),
+        ("3-D", 4),
+        ("lags", 1),
+        ("scaled lags", 1),
+        ("two lags", 1),
+        ("sparse lags", 1),
+    ]
     for form, step in forms:
         start = rng.integers(max(len(series) - ROWS * step - 30, 1))
         part = series.iloc[start : start + ROWS * step + 24]
         y = part.iloc[:, 0]
         if "lags" in form:
-            lags = {"two lags": (1, 2), "sparse lags": (1, 2, 3, 7, 14)}.get(form, range(1, 8))
+            lags = {"two lags": (1, 2), "sparse lags": (1, 2, 3, 7, 14)}.get(
+                form, range(1, 8)
+            )
             X = part.iloc[:, 1:].assign(**{f"lag_{k}": y.shift(k) for k in lags})[14:]
             X, y = (X - X.mean()) / X.std() if "scaled" in form else X, y[14:]
         else:
             cut = sliding_window_view(part.to_numpy(), 24, axis=0)[:-1:step]
             X, y = cut[:, 0] if form == "rows" else cut.transpose(0, 2, 1), y[24::step]
         for leaks in (True, False):
-            is_train = training_rows(len(X), rng) if leaks else np.arange(len(X)) < 0.8 * len(X)
+            is_train = (
+                training_rows(len(X), rng)
+                if leaks
+                else np.arange(len(X)) < 0.8 * len(X)
+            )
             yield {"form": f"{form}, step {step}", "leaks": leaks}, X, y, is_train
 
 
@@ -225,14 +262,19 @@ def rates(name: str, group: str, draws: int, whole: bool) -> None:
         for case, X, y, is_train in make(entry, np.random.default_rng(seed)):
             split = as_split(X, y, is_train)
             if whole:
-                kinds = find_leaks(*sides(X, y, is_train), random_state=seed).findings["kind"]
+                kinds = find_leaks(*sides(X, y, is_train), random_state=seed).findings[
+                    "kind"
+                ]
             else:
                 kinds = [found.split()[0] for found in own_findings(split, seed)]
             found = kind in set(kinds)
             outcomes = {"caught" if case["leaks"] else "twin flagged": found}
             if not case["leaks"] and name in ("encodings", "selections"):
                 outcomes["twin seen as prepared"] = bool(prepared_with_y(split))
-            rows += [{**case, "table": entry.split()[1], "of": k, "rate": v} for k, v in outcomes.items()]
+            rows += [
+                {**case, "table": entry.split()[1], "of": k, "rate": v}
+                for k, v in outcomes.items()
+            ]
     results = pd.DataFrame(rows)
     for by in [c for c in ("form", "table", "storage", "raw") if c in results]:
         rate = results.pivot_table("rate", by, "of")
@@ -242,14 +284,18 @@ def rates(name: str, group: str, draws: int, whole: bool) -> None:
 
 def own_findings(split: Split, seed: int) -> list[str]:
     with np.errstate(all="ignore"):
-        looks = (kind.look(split, np.random.default_rng(seed)) for kind in features.KINDS)
+        looks = (
+            kind.look(split, np.random.default_rng(seed)) for kind in features.KINDS
+        )
         return [f"{found.kind} {found.column}" for look in looks for found in look]
 
 
 def false_alarms(draws: int) -> None:
     rows = []
     for group, seed in product(INDEPENDENT, range(draws)):
-        tables = {e: independent(e, seed) for e in (*INDEPENDENT[group], *GENERATED[group])}
+        tables = {
+            e: independent(e, seed) for e in (*INDEPENDENT[group], *GENERATED[group])
+        }
         panels = {e: panel(e, seed)[:2] for e in PANELS[group]}
         for entry, (X, y) in {**tables, **panels}.items():
             split = as_split(X, y, training_rows(len(X), np.random.default_rng(seed)))
@@ -257,7 +303,9 @@ def false_alarms(draws: int) -> None:
             if found or prepared:
                 print(entry, seed, found, prepared)
             rows.append((entry in panels, group, bool(found), bool(prepared)))
-    results = pd.DataFrame(rows, columns=["panel", "group", "flagged", "seen as prepared"])
+    results = pd.DataFrame(
+        rows, columns=["panel", "group", "flagged", "seen as prepared"]
+    )
     show("Untouched tables", results.groupby(["panel", "group"]).agg(["sum", "size"]))
 
 
@@ -265,18 +313,31 @@ def prices(draws: int) -> None:
     """Compare the price of an encoding with what its honest twin scores on the same split."""
     rows = []
     model = HistGradientBoostingRegressor(max_iter=30)
-    for entry, form, seed in product(ENCODED["tuning"], ("mean", "leave one out"), range(draws)):
+    for entry, form, seed in product(
+        ENCODED["tuning"], ("mean", "leave one out"), range(draws)
+    ):
         rng = np.random.default_rng(seed)
         X, y, column = drawn(entry, rng)
         is_train = training_rows(len(X), rng)
         leaky, twin = (
-            sides(X.assign(encoded=encode(form, X[column], y, is_train | leaks, 0), **{column: pd.factorize(X[column])[0]}), y, is_train)
+            sides(
+                X.assign(
+                    encoded=encode(form, X[column], y, is_train | leaks, 0),
+                    **{column: pd.factorize(X[column])[0]},
+                ),
+                y,
+                is_train,
+            )
             for leaks in (True, False)
         )
         found = find_leaks(*leaky, estimator=model, random_state=seed)
         honest = model.fit(twin[0], twin[2]).score(twin[1], twin[3])
-        rows.append((entry.split()[1], form, found.score, found.score_without_leaks, honest))
-    results = pd.DataFrame(rows, columns=["table", "form", "reported", "priced", "twin"])
+        rows.append(
+            (entry.split()[1], form, found.score, found.score_without_leaks, honest)
+        )
+    results = pd.DataFrame(
+        rows, columns=["table", "form", "reported", "priced", "twin"]
+    )
     show("R2", results.groupby(["table", "form"]).mean())
 
 
@@ -284,9 +345,21 @@ def speed(n_rows: int) -> None:
     rng = np.random.default_rng(0)
     normal = rng.normal(size=(n_rows, 20))
     y = normal[:, :5].sum(axis=1) + rng.normal(size=n_rows)
-    mixed = np.c_[normal[:, :7].round(2), normal[:, 7:13], rng.poisson(np.arange(1, 8), (n_rows, 7))]
-    cases = {"normal": (normal, y), "mixed": (mixed, y), "mixed, classes": (mixed, y > 0)}
-    for entry in ("modeldata ames Sale_Price", "modeldata credit_data Status", "modeldata cells class"):
+    mixed = np.c_[
+        normal[:, :7].round(2),
+        normal[:, 7:13],
+        rng.poisson(np.arange(1, 8), (n_rows, 7)),
+    ]
+    cases = {
+        "normal": (normal, y),
+        "mixed": (mixed, y),
+        "mixed, classes": (mixed, y > 0),
+    }
+    for entry in (
+        "modeldata ames Sale_Price",
+        "modeldata credit_data Status",
+        "modeldata cells class",
+    ):
         cases[entry.split()[1]] = independent(entry, 0)
     rows = {}
     for name, (X, y) in cases.items():
@@ -298,13 +371,20 @@ def speed(n_rows: int) -> None:
         middle = time.process_time()
         find_leaks(*sides(X, y, is_train), random_state=0)
         own, whole = middle - start, time.process_time() - middle
-        rows[name] = {"rows": len(X), "these kinds": own, "find_leaks": whole, "added": own / (whole - own)}
+        rows[name] = {
+            "rows": len(X),
+            "these kinds": own,
+            "find_leaks": whole,
+            "added": own / (whole - own),
+        }
     show("CPU seconds", pd.DataFrame(rows).T)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=[*KINDS, "alarms", "prices", "speed"])
+    parser.add_argument(
+        "parts", nargs="*", default=[*KINDS, "alarms", "prices", "speed"]
+    )
     parser.add_argument("--draws", type=int, default=2)
     parser.add_argument("--rows", type=int, default=1_000_000, help="for speed")
     parser.add_argument("--tables", nargs="+", default=["tuning", "held out"])

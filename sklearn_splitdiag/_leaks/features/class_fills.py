@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from ..._display.words import number
-from ..._findings.figures import chart, series
+from ..._findings.figures import Figure, chart, series
 from ..._table.model import Column
 from .marks import Mark, Sources, rounding
 
@@ -14,6 +14,10 @@ _SAMPLE_ROWS = 50_000
 # On each side of a value, these many others show how often it would come by itself.
 _NEIGHBOURS = 3
 _LEVEL = 1e-3
+# Every class has gaps, but a small one may have too few to show.
+_LEAST_COVERED = 0.75
+# The share of a pile that is of its class may be so much lower among test rows.
+_SLACK = 0.15
 
 
 def find_class_fills(column: Column, sources: Sources) -> Mark | None:
@@ -22,85 +26,103 @@ def find_class_fills(column: Column, sources: Sources) -> Mark | None:
     values = column.values[sources.rows[::step]]
     known = np.isfinite(values)
     distinct, codes = np.unique(values[known], return_inverse=True)
+    if len(distinct) <= 2 * _NEIGHBOURS:
+        return None
     classes, witnesses = (a[::step][known] for a in (sources.y, sources.witnesses))
-    if not 2 * _NEIGHBOURS < len(distinct) < len(codes):
-        return None
-    shape = classes.max() + 1, len(distinct)
-    counts, witnessed = (
-        np.bincount(classes[rows] * shape[1] + codes[rows], minlength=np.prod(shape)).reshape(shape)
-        for rows in (slice(None), witnesses)
-    )
-    fills = {}
+    cells, shape = classes * len(distinct) + codes, (classes.max() + 1, len(distinct))
+    counts = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+    witnessed = np.bincount(cells[witnesses], minlength=counts.size).reshape(shape)
+    total, piles = counts.sum(axis=0), {}
     for own, tally in enumerate(counts):
-        place = _pile(tally, counts.sum(axis=0) - tally)
-        # The centre may be that of the training rows, and the test rows' class still used.
-        if place is not None and any(
-            _is_centre(distinct, each, place, step > 1) for each in (tally, tally - witnessed[own])
+        # The centre may be that of the training rows, and yet go by a test row's class.
+        if (place := _pile(tally, total - tally)) is not None and any(
+            _is_centre(distinct, each, place, step > 1)
+            for each in (tally, tally - witnessed[own])
         ):
-            fills[own] = place
-    if len(set(fills.values())) < 2:
+            piles[own] = place
+    places = sorted(set(piles.values()))
+    if len(places) < 2 or counts[list(piles)].sum() < _LEAST_COVERED * len(codes):
         return None
-    n_filled = sum(witnessed[own, place] for own, place in fills.items())
-    n_usual = sum(_around(witnessed[own], place).sum() for own, place in fills.items())
-    if not _exceeds(n_filled, n_usual, 2 * _NEIGHBOURS, 10 * _LEVEL):
+
+    n_filled = sum(witnessed[pile] for pile in piles.items())
+    n_usual = sum(_around(witnessed[own], place).sum() for own, place in piles.items())
+    # A test row of any class may land on a pile that only training rows made.
+    purity = sum(counts[pile] for pile in piles.items()) / total[places].sum()
+    if (
+        _tail(n_filled, n_usual, 1 / (1 + 2 * _NEIGHBOURS)) > 10 * _LEVEL
+        or n_filled / witnessed[:, places].sum() < purity - _SLACK
+    ):
         return None
-    filled = distinct[list(fills.values())]
-    is_fill = np.isin(range(len(distinct)), list(fills.values()))
-    total = counts.sum(axis=0)
+    shown = ", ".join(map(number, distinct[places[:4]] + column.offset))
     return Mark(
         column=column,
-        fact="Its gaps were filled with the mean or median of each row's own class: "
-        f"{', '.join(map(number, filled[:4] + column.offset))}.",
-        figure=chart(
-            f"{column.name!r} piles up at one value for each class",
-            [
-                series("other values", distinct[~is_fill], total[~is_fill], role="train"),
-                series("the centre of a class", distinct[is_fill], total[is_fill], role="mark"),
-            ],
-            x_label=str(column.name),
-            y_label="rows",
-        ),
+        fact=f"Its gaps were filled with the mean or median of each row's class: {shown}.",
+        figure=_figure(column, distinct + column.offset, total, places),
         share=n_filled / sources.witnesses[::step].sum(),
         is_fill=True,
-        recompute=partial(_fill_alike, column.values, filled),
+        recompute=partial(_fill_alike, column.values, distinct[places]),
     )
 
 
 def _around(counts: np.ndarray, place: int) -> np.ndarray:
-    return np.r_[counts[max(place - _NEIGHBOURS, 0) : place], counts[place + 1 :][:_NEIGHBOURS]]
+    before = counts[max(place - _NEIGHBOURS, 0) : place]
+    return np.concatenate([before, counts[place + 1 :][:_NEIGHBOURS]])
 
 
-def _exceeds(count: int, others: int, ratio: float, level: float) -> bool:
-    """Whether a count is more than `1 / ratio` of another, beyond chance."""
-    return bool(count > 0 and bdtrc(count - 1, count + others, 1 / (1 + ratio)) < level)
+def _tail(count: int, others: int, share: float) -> float:
+    """Give the chance that a `share` of the rows comes to so many of them."""
+    return float(bdtrc(count - 1, count + others, share))
 
 
 def _pile(own: np.ndarray, others: np.ndarray) -> int | None:
-    """Find the value, near a class's middle, at which it piles up and others do not."""
-    below = (own.cumsum() - own) / max(own.sum(), 1)
-    # A skewed column's mean lies well above its median.
-    middle = np.flatnonzero((below > 0.05) & (below + own / max(own.sum(), 1) < 0.99))
-    if not len(middle):
+    """Find a value, inside a class's range, at which it piles up and others do not."""
+    prior, ends = own.sum() / (own + others).sum(), own.cumsum()
+    inner = np.flatnonzero((ends - own > 0.05 * ends[-1]) & (ends < 0.99 * ends[-1]))
+    if not len(inner):
         return None
-    place = int(middle[(own - others * own.sum() / max(others.sum(), 1))[middle].argmax()])
-    usual, elsewhere = _around(own, place), _around(others, place)
-    is_pile = own[place] > 2 * usual.mean() and _exceeds(own[place], usual.sum(), len(usual), _LEVEL)
-    is_shared = others[place] > 2 * elsewhere.max() + 2
-    return place if is_pile and not is_shared else None
+    place = int(inner[(own - prior * (own + others))[inner].argmax()])
+    usual = _around(own, place)
+    if (
+        own[place] <= 2 * usual.mean()
+        or _tail(own[place], usual.sum(), 1 / (1 + len(usual))) > _LEVEL
+    ):
+        return None
+    # People of all classes round their answers to the same values.
+    odds = (usual.sum() + 10 * prior) / (_around(others, place).sum() + 10 - 10 * prior)
+    return place if own[place] > 2 * odds * others[place] else None
 
 
-def _is_centre(distinct: np.ndarray, counts: np.ndarray, place: int, is_sample: bool) -> bool:
+def _is_centre(
+    distinct: np.ndarray, counts: np.ndarray, place: int, is_sample: bool
+) -> bool:
     """Whether a value is the mean or the median of the rows that do not hold it."""
     below, above = counts[:place].sum(), counts[place + 1 :].sum()
-    if not below or not above:
-        return False
     offsets = distinct - distinct[place]
     noise = 3 * np.sqrt([counts @ offsets**2, below + above]) if is_sample else (0, 0)
     is_mean = abs(counts @ offsets) <= rounding(distinct) * (below + above) + noise[0]
     # Some rows held the median all along.
-    return bool(is_mean or abs(below - above) <= 2 * _around(counts, place).max() + 1 + noise[1])
+    is_median = abs(below - above) <= 2 * _around(counts, place).max() + 1 + noise[1]
+    return bool(below and above and (is_mean or is_median))
 
 
 def _fill_alike(values: np.ndarray, fills: np.ndarray, train: np.ndarray) -> np.ndarray:
     is_gap = np.isin(values, fills)
     return np.where(is_gap, np.nanmedian(values[train][~is_gap[train]]), values)
+
+
+def _figure(
+    column: Column, values: np.ndarray, counts: np.ndarray, places: list[int]
+) -> Figure:
+    return chart(
+        f"`{column.name}` piles up at one value for each class",
+        [
+            series(
+                "other values", *np.delete([values, counts], places, 1), role="train"
+            ),
+            series(
+                "the centre of a class", values[places], counts[places], role="mark"
+            ),
+        ],
+        x_label=str(column.name),
+        y_label="rows",
+    )

@@ -32,28 +32,38 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         yield _finding(mark, split.dataset)
 
 
-def find_marks(dataset: Dataset, is_source: np.ndarray, is_witness: np.ndarray) -> Iterator[Mark]:
+def find_marks(
+    dataset: Dataset, is_source: np.ndarray, is_witness: np.ndarray
+) -> Iterator[Mark]:
     """Yield a mark for each column that was computed from the y of the source rows."""
     table = dataset.derived(table_rows)
-    left = [c for c in table.features if c.kind == "number" and table.wide_sparse is None]
+    left = [
+        c for c in table.features if c.kind == "number" and table.wide_sparse is None
+    ]
     for target in table.targets[:_MOST_TARGETS] if left else ():
         rows = np.flatnonzero(is_source & np.isfinite(target.values))
         if not is_witness[rows].any():
             continue
-        base = Sources(rows, is_witness[rows], target.values[rows], repr(target.name))
-        for mark in _marks(_screened(left, base), target, base, [*table.features, *table.text]):
+        base = Sources(rows, is_witness[rows], target.values[rows], f"`{target.name}`")
+        for mark in _marks(
+            _screened(left, base), target, base, [*table.features, *table.text]
+        ):
             if mark.column in left:
                 left.remove(mark.column)
                 yield mark
 
 
-def _marks(columns: list[Column], target: Column, base: Sources, every: list[Column]) -> Iterator[Mark]:
+def _marks(
+    columns: list[Column], target: Column, base: Sources, every: list[Column]
+) -> Iterator[Mark]:
     sample = base.rows[:: 1 + len(base.rows) // _SCREENED_ROWS]
     repeats = {c: len(pd.unique(c.values[sample])) < len(sample) - 2 for c in columns}
     is_class = target.holds_classes or target.has_few_whole_values
     codes = target.codes()[base.rows] if is_class else None
     if codes is not None and codes.max() < 5 * _MOST_CLASSES:
-        fills = (find_class_fills(c, replace(base, y=codes)) for c in columns if repeats[c])
+        fills = (
+            find_class_fills(c, replace(base, y=codes)) for c in columns if repeats[c]
+        )
         yield from filter(None, fills)
 
     # A mean of y is whole only if it was rounded, and it then lies within y's range.
@@ -61,15 +71,16 @@ def _marks(columns: list[Column], target: Column, base: Sources, every: list[Col
     means = [
         c
         for c in columns
-        if not is_whole(c) or low <= np.fmin.reduce(c.values[sample]) < np.fmax.reduce(c.values[sample]) <= high
+        if not is_whole(c)
+        or not ((c.values[sample] < low) | (c.values[sample] > high)).any()
     ]
-    if not means:
+    if not means or not (readings := list(_readings(target, base, codes))):
         return
     categories = _categories(every, sample)
-    readings = list(_readings(target, base, codes))
     found = (find_level_means(c, readings, categories) for c in means if repeats[c])
     yield from filter(None, found)
-    for sources in readings[:2] if readings and is_class and not codes.max() > 1 else readings[:1]:
+    # Either of two classes may be the one that was counted.
+    for sources in readings if codes is not None and codes.max() == 1 else readings[:1]:
         yield from find_leave_one_out(means, sources, categories)
 
 
@@ -89,10 +100,14 @@ def _categories(columns: Sequence[Column], sample: np.ndarray) -> list[Column]:
     labels += [c for c in columns[: 5 * _MOST_COLUMNS] if is_whole(c)]
     sizes = {c: len(pd.unique(c.values[sample])) for c in labels[: 5 * _MOST_COLUMNS]}
     repeated = [c for c, size in sizes.items() if size < len(sample) - 2]
-    return sorted(repeated, key=lambda c: (not c.has_levels, -sizes[c]))[:_MOST_CATEGORIES]
+    return sorted(repeated, key=lambda c: (not c.has_levels, -sizes[c]))[
+        :_MOST_CATEGORIES
+    ]
 
 
-def _readings(target: Column, base: Sources, codes: np.ndarray | None) -> Iterator[Sources]:
+def _readings(
+    target: Column, base: Sources, codes: np.ndarray | None
+) -> Iterator[Sources]:
     """Yield the numbers that people average: y, its log, or 1 for a class."""
     y, n_classes = base.y, 0 if codes is None else codes.max() + 1
     if n_classes != 2 and (not target.has_levels or n_classes <= _MOST_CLASSES):
@@ -102,33 +117,46 @@ def _readings(target: Column, base: Sources, codes: np.ndarray | None) -> Iterat
             if (is_class := codes == code).any():
                 value = y[is_class.argmax()]
                 label = target.levels[int(value)] if target.has_levels else f"{value:g}"
-                yield replace(base, y=is_class * 1.0, words=f"({target.name} is {label})")
+                yield replace(
+                    base, y=is_class * 1.0, words=f"(`{target.name}` is {label})"
+                )
     elif codes is None and len(y) <= _MANY_ROWS:
         logs = [np.log1p] if y.min() == 0 else [np.log, np.log1p] if y.min() > 0 else []
         for function in [*logs, *([np.exp] if 0 < y.max() < 30 else [])]:
-            yield replace(base, y=function(y), words=f"{function.__name__}({target.name})")
+            yield replace(
+                base, y=function(y), words=f"{function.__name__}(`{target.name}`)"
+            )
 
 
 def _finding(mark: Mark, dataset: Dataset) -> Finding:
     name, recompute = mark.column.name, mark.recompute
     if mark.is_fill:
         remedy = "Go back to the column with its gaps, and fill them in a Pipeline, without y."
-        code = _in_pipeline("impute", "SimpleImputer", 'strategy="median"', name, dataset)
+        code = _in_pipeline(
+            "impute", "SimpleImputer", 'strategy="median"', name, dataset
+        )
     else:
         category = mark.category
         is_named = category is not None and not isinstance(category.name, Dummies)
         source = category.name if category is not None and is_named else name
         remedy = (
-            f"Drop it, and encode {source!r} in a Pipeline, from the training rows alone."
+            f"Drop it, and encode `{source}` in a Pipeline, from the training rows alone."
             if is_named
             else "Put the category that it was made from back in its place, and encode "
             "that in a Pipeline, from the training rows alone."
         )
         target = dataset.derived(table_rows).targets[0]
         option = "" if target.holds_classes else 'target_type="continuous"'
-        code = _in_pipeline("preprocessing", "TargetEncoder", option, source, dataset, name if is_named else None)
+        code = _in_pipeline(
+            "preprocessing",
+            "TargetEncoder",
+            option,
+            source,
+            dataset,
+            name if is_named else None,
+        )
     cure = Cure(
-        impossible=f"X no longer holds the category that {name!r} was made from. Encode "
+        impossible=f"X no longer holds the category that `{name}` was made from. Encode "
         "it in a Pipeline, and run this again."
     )
     if recompute is not None:
@@ -138,7 +166,7 @@ def _finding(mark: Mark, dataset: Dataset) -> Finding:
         title="A column computed from the target",
         columns=(name,),
         size=mark.share,
-        harm=f"The score is too high, because {name!r} was computed from the target, test rows included.",
+        harm=f"The score is too high, because `{name}` was computed from the target, test rows included.",
         fact=mark.fact,
         remedy=remedy,
         code=code,
@@ -148,18 +176,33 @@ def _finding(mark: Mark, dataset: Dataset) -> Finding:
 
 
 @np.errstate(all="ignore")
-def _quietly(recompute: Callable[[np.ndarray], np.ndarray], train: np.ndarray) -> np.ndarray:
+def _quietly(
+    recompute: Callable[[np.ndarray], np.ndarray], train: np.ndarray
+) -> np.ndarray:
     """A level without training rows divides by zero, and is then filled in."""
     return recompute(train)
 
 
-def _in_pipeline(module: str, step: str, options: str, name: Hashable, dataset: Dataset, dropped: Hashable = None) -> str:
+def _in_pipeline(
+    module: str,
+    step: str,
+    options: str,
+    name: Hashable,
+    dataset: Dataset,
+    dropped: Hashable = None,
+) -> str:
     """Spell the code that puts a step for one column before the user's `model`."""
     names = column_names(dataset.inputs.X[0]) or []
 
     def selector(column: Hashable) -> str:
         # scikit-learn takes any name that is not text for a position.
-        return repr([column if isinstance(column, str) or column not in names else names.index(column)])
+        return repr(
+            [
+                column
+                if isinstance(column, str) or column not in names
+                else names.index(column)
+            ]
+        )
 
     steps = [f"({step}({options}), {selector(name)})"]
     if dropped is not None:

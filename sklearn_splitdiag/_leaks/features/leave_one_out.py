@@ -5,6 +5,7 @@ Within a category it falls exactly as a row's own y rises, so it gives that y aw
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,23 +25,29 @@ def find_leave_one_out(
 ) -> Iterator[Mark]:
     """Use a category of the table if one fits, and else look for its levels."""
     step = 1 + len(sources.rows) // _SAMPLE_ROWS
-    rows, witnesses, y = (a[::step] for a in (sources.rows, sources.witnesses, sources.y))
+    rows, witnesses, y = (
+        a[::step] for a in (sources.rows, sources.witnesses, sources.y)
+    )
     matrix = np.array([column.values[rows] for column in columns])
     marked = set()
     for category in categories:
         for i in _falling_within(category.values[rows], matrix, y, witnesses):
-            if i not in marked and (mark := _with_category(columns[i], category, sources)):
+            if i not in marked and (
+                mark := _with_category(columns[i], category, sources)
+            ):
                 marked.add(i)
                 yield mark
     is_count = step == 1 and not (y % 1).any() and np.ptp(y) <= 20
     for i, values in enumerate(matrix):
         if i in marked:
             continue
-        levels = _levels_on_lines(values, y) if np.ptp(y) > 1 or (y % 1).any() else 0 * y - 1
+        levels = _levels_on_lines(values, y)
         if is_count and not _is_shown(levels, witnesses):
             levels = _levels_of_fractions(values, y)
         if _is_shown(levels, witnesses):
-            yield _mark(columns[i], values, Sources(rows, witnesses, y, sources.words), levels)
+            yield _mark(
+                columns[i], values, Sources(rows, witnesses, y, sources.words), levels
+            )
 
 
 def _is_shown(levels: np.ndarray, witnesses: np.ndarray) -> bool:
@@ -48,11 +55,15 @@ def _is_shown(levels: np.ndarray, witnesses: np.ndarray) -> bool:
     return bool(shown.sum() >= max(_LEAST_WITNESSES, _LEAST_SHARE * len(shown)))
 
 
-def _falling_within(levels: np.ndarray, matrix: np.ndarray, y: np.ndarray, witnesses: np.ndarray) -> list[int]:
+def _falling_within(
+    levels: np.ndarray, matrix: np.ndarray, y: np.ndarray, witnesses: np.ndarray
+) -> list[int]:
     """Give the columns that, within each level, depend on y alone and fall with it."""
     order = np.lexsort((y, levels))
     low, high = order[:-1], order[1:]
-    pairs = np.flatnonzero((levels[low] == levels[high]) & (witnesses[low] | witnesses[high]))
+    pairs = np.flatnonzero(
+        (levels[low] == levels[high]) & (witnesses[low] | witnesses[high])
+    )
     rises = y[high[pairs]] > y[low[pairs]]
     if rises.sum() < 3 or len(pairs) < _LEAST_WITNESSES:
         return []
@@ -61,16 +72,22 @@ def _falling_within(levels: np.ndarray, matrix: np.ndarray, y: np.ndarray, witne
         for some in (pairs[~rises], pairs[rises])
     )
     breaks = (np.abs(tied) > 0).sum(axis=1) + (rising > 0).sum(axis=1)
-    return np.flatnonzero((breaks <= 0.02 * len(pairs[:_MOST_PAIRS])) & ((rising < 0).mean(axis=1) > 0.2)).tolist()
+    # Rounding may hide most of the falls, but turns none into a rise.
+    falls = (rising < 0).mean(axis=1) > 0.2
+    return np.flatnonzero(falls & (breaks <= 0.02 * len(pairs[:_MOST_PAIRS]))).tolist()
 
 
-def _others_mean(category: Column, sources: Sources, smoothing: float, train: np.ndarray) -> np.ndarray:
+def _others_mean(
+    category: Column, sources: Sources, smoothing: float, train: np.ndarray
+) -> np.ndarray:
     """Give each row the mean of y in the other training rows of its level, or NaN."""
     codes, used = category.codes(), np.isin(sources.rows, train)
     own, counted = np.zeros((2, len(codes)))
     own[sources.rows[used]], counted[sources.rows[used]] = sources.y[used], 1
     total, n = (np.bincount(codes, each)[codes] - each for each in (own, counted))
-    return np.where(n > 0, (total + smoothing * sources.y[used].mean()) / (n + smoothing), np.nan)
+    return np.where(
+        n > 0, (total + smoothing * sources.y[used].mean()) / (n + smoothing), np.nan
+    )
 
 
 def _with_category(column: Column, category: Column, sources: Sources) -> Mark | None:
@@ -78,17 +95,30 @@ def _with_category(column: Column, category: Column, sources: Sources) -> Mark |
     for smoothing in SMOOTHINGS:
         made = _others_mean(category, sources, smoothing, sources.rows)[sources.rows]
         known = np.isfinite(made + values)
-        if known.sum() > 2 and np.corrcoef(made[known], values[known])[0, 1] >= _LEAST_FIT:
+        if (
+            known.sum() > 2
+            and np.corrcoef(made[known], values[known])[0, 1] >= _LEAST_FIT
+        ):
             line = np.polyfit(made[known], values[known], 1)
             levels = np.where(known, category.codes()[sources.rows], -1)
             encode = partial(_encode, category, sources, smoothing, line)
-            return _mark(column, values, sources, levels, category=category, recompute=encode)
+            return _mark(
+                column, values, sources, levels, category=category, recompute=encode
+            )
     return None
 
 
-def _encode(category: Column, sources: Sources, smoothing: float, line: np.ndarray, train: np.ndarray) -> np.ndarray:
+def _encode(
+    category: Column,
+    sources: Sources,
+    smoothing: float,
+    line: np.ndarray,
+    train: np.ndarray,
+) -> np.ndarray:
     made = _others_mean(category, sources, smoothing, train)
-    return np.polyval(line, np.nan_to_num(made, nan=sources.y[np.isin(sources.rows, train)].mean()))
+    return np.polyval(
+        line, np.nan_to_num(made, nan=sources.y[np.isin(sources.rows, train)].mean())
+    )
 
 
 def _levels_on_lines(values: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -107,10 +137,14 @@ def _levels_on_lines(values: np.ndarray, y: np.ndarray) -> np.ndarray:
     if falling.sum() < 10 + 5 * rising.sum():
         return levels
     steepness = -slopes[1:][falling]
-    if np.isclose(np.median(steepness), 1) or np.corrcoef(values[points[:-2]][falling], y[points[:-2]][falling])[0, 1] < -0.5:
+    on_lines = points[:-2][falling]
+    is_one_line = np.corrcoef(values[on_lines], y[on_lines])[0, 1] < -0.5
+    if is_one_line or np.isclose(np.median(steepness), 1):
         return levels
     runs = np.where(falling, np.cumsum(~falling), -1)
-    of_point = np.max([np.pad(runs, (k, 2 - k), constant_values=-1) for k in range(3)], axis=0)
+    of_point = np.max(
+        [np.pad(runs, (k, 2 - k), constant_values=-1) for k in range(3)], axis=0
+    )
     levels[order] = of_point[np.cumsum(is_new) - 1]
     return levels
 
@@ -133,33 +167,44 @@ def _levels_of_fractions(values: np.ndarray, y: np.ndarray) -> np.ndarray:
     sizes = np.arange(2, min(_LARGEST_LEVEL, len(y)))[::-1, None]
     totals = (sizes - 1) * cells.real + cells.imag
     is_whole = np.abs(totals - totals.round()) <= sizes * tolerance
-    for size, total, fits in zip(sizes[:, 0], totals.round(), is_whole, strict=True):
-        free = np.flatnonzero(fits & (found < 0))
-        if counts[free].sum() < size:
-            continue
-        distinct, group = np.unique(total[free], return_inverse=True)
-        n, sums = (np.bincount(group, counts[free] * each) for each in (1, cells.imag[free]))
+    for line in np.flatnonzero(is_whole @ counts >= sizes[:, 0]):
+        size, free = sizes[line, 0], np.flatnonzero(is_whole[line] & (found < 0))
+        distinct, group = np.unique(totals[line, free].round(), return_inverse=True)
+        n, sums = (
+            np.bincount(group, counts[free] * each) for each in (1, cells.imag[free])
+        )
         # Several categories may have the same size and total.
-        is_level = (n % size == 0) & (sums * size == n * distinct) & (np.bincount(group) > 1)
+        is_level = (
+            (n % size == 0) & (sums * size == n * distinct) & (np.bincount(group) > 1)
+        )
         found[free] = np.where(is_level[group], found.max() + 1 + group, -1)
     if len(np.unique(found)) > 4:
         levels[known] = found[cell_of]
     return levels
 
 
-def _mark(column: Column, values: np.ndarray, sources: Sources, levels: np.ndarray, **cure: object) -> Mark:
+def _mark(
+    column: Column,
+    values: np.ndarray,
+    sources: Sources,
+    levels: np.ndarray,
+    **cure: Any,
+) -> Mark:
     largest = np.argsort(-np.bincount(levels[levels >= 0]))[:8]
     shown = np.isin(levels, largest)
-    sides = (("training rows", ~sources.witnesses, "train"), ("test rows", sources.witnesses, "mark"))
+    train, test = shown & ~sources.witnesses, shown & sources.witnesses
     return Mark(
         column=column,
         fact=f"It is the mean of {sources.words} in the other rows of a category, so "
         "within one it falls exactly as a row's own target rises.",
         figure=chart(
-            f"Within each category, {column.name!r} falls with the test rows' own target",
-            [series(name, sources.y[shown & rows], values[shown & rows], role=role) for name, rows, role in sides],  # type: ignore[arg-type]
+            f"Within each category, `{column.name}` falls with the test rows' own target",
+            [
+                series("training rows", sources.y[train], values[train], role="train"),
+                series("test rows", sources.y[test], values[test], role="mark"),
+            ],
             x_label=sources.words,
             y_label=str(column.name),
         ),
-        **cure,  # type: ignore[arg-type]
+        **cure,
     )

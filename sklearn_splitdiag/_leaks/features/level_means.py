@@ -39,19 +39,33 @@ class Levels:
     overall_variance: float
 
     @classmethod
-    def of(cls, codes: np.ndarray, y: np.ndarray, size: int, medians: bool = False) -> "Levels":
+    def of(
+        cls, codes: np.ndarray, y: np.ndarray, size: int, medians: bool = False
+    ) -> "Levels":
         overall = y.mean()
         n, centred = np.bincount(codes, minlength=size), y - overall
         mean = np.bincount(codes, centred, size) / n
         variance = np.bincount(codes, centred**2, size) / n - mean**2
         median = np.full(size, np.nan)
         if medians:
-            median = pd.Series(y).groupby(codes).median().reindex(range(size)).to_numpy()
-        return cls(n, mean + overall, variance, median, overall, centred @ centred / len(y))
+            median = (
+                pd.Series(y).groupby(codes).median().reindex(range(size)).to_numpy()
+            )
+        return cls(
+            n, mean + overall, variance, median, overall, centred @ centred / len(y)
+        )
 
     def take(self, levels: np.ndarray, n_merged: np.ndarray | int = 1) -> "Levels":
-        mean, variance, median = (a[levels] for a in (self.mean, self.variance, self.median))
-        return replace(self, n=self.n[levels] / n_merged, mean=mean, variance=variance, median=median)
+        mean, variance, median = (
+            a[levels] for a in (self.mean, self.variance, self.median)
+        )
+        return replace(
+            self,
+            n=self.n[levels] / n_merged,
+            mean=mean,
+            variance=variance,
+            median=median,
+        )
 
 
 @dataclass(frozen=True)
@@ -95,12 +109,20 @@ def _formulas(is_share: bool, smoothings: Sequence[float]) -> list[Formula]:
     plain = partial(_by_size, 0)
     return [
         *(
-            Formula(f"smoothed {link or 'mean'}" if m else link or "mean", partial(_by_size, m), link, prior)
+            Formula(
+                f"smoothed {link or 'mean'}" if m else link or "mean",
+                partial(_by_size, m),
+                link,
+                prior,
+            )
             for link, prior in links
             for m in smoothings
         ),
         Formula("smoothed mean", _by_variance),
-        *(Formula("smoothed mean", partial(_by_sigmoid, *s)) for s in ((20, 10), (1, 1))),
+        *(
+            Formula("smoothed mean", partial(_by_sigmoid, *s))
+            for s in ((20, 10), (1, 1))
+        ),
         Formula("log of the mean", plain, "log"),
         Formula("median", plain),
     ]
@@ -138,29 +160,41 @@ def find_level_means(
             continue
         tried = tried[np.argsort(values[tried])][:: 1 + len(tried) // _MOST_LEVELS]
         covariance = np.cov(values[tried], levels.mean[tried], aweights=levels.n[tried])
-        if not covariance[0, 1] ** 2 >= _LEAST_CORRELATION**2 * covariance.diagonal().prod():
+        if (
+            not covariance[0, 1] ** 2
+            >= _LEAST_CORRELATION**2 * covariance.diagonal().prod()
+        ):
             continue
-        if len(rows) <= _MOST_ROWS_FOR_MEDIANS and sources.y.min() < values[tried[0]] < values[tried[-1]] < sources.y.max():
+        is_in_range = (
+            sources.y.min() < values[tried[0]] < values[tried[-1]] < sources.y.max()
+        )
+        if is_in_range and len(rows) <= _MOST_ROWS_FOR_MEDIANS:
             levels = _with_untied_medians(codes, sources.y, len(values))
         if (fit := _best_fit(values, levels, tried, sources.y)) is None:
             continue
         others = levels
         if not witnesses.all():
             medians = fit.formula.words == "median"
-            others = Levels.of(codes[~witnesses], sources.y[~witnesses], len(values), medians)
+            others = Levels.of(
+                codes[~witnesses], sources.y[~witnesses], len(values), medians
+            )
             # Merged levels keep their size, or they would all seem to have changed.
             misfit = np.abs(fit(others.take(fit.hits, fit.n_merged)) - values[fit.hits])
             if np.mean(misfit <= fit.tolerance) > 1 - _LEAST_CHANGED:
                 continue
         category = _category(column, sources, fit, categories)
-        is_whole = category is not None or _keeps_levels_apart(fit, levels, varies, values)
+        is_whole = category is not None or _keeps_levels_apart(
+            fit, levels, varies, values
+        )
         return Mark(
             column=column,
             fact=f"Its value is the {fit.formula.words} of {sources.words} among the rows "
             f"that share it, for {len(fit.hits):,} of the {fit.n_levels:,} values tried.",
             figure=_figure(column, sources, values, fit, levels, others),
             category=category,
-            recompute=partial(_encode, category or column, sources, fit) if is_whole else None,
+            recompute=partial(_encode, category or column, sources, fit)
+            if is_whole
+            else None,
         )
     return None
 
@@ -172,7 +206,9 @@ def _with_untied_medians(codes: np.ndarray, y: np.ndarray, size: int) -> Levels:
     return replace(levels, median=np.where(is_tied, np.nan, levels.median))
 
 
-def _best_fit(values: np.ndarray, levels: Levels, tried: np.ndarray, y: np.ndarray) -> Fit | None:
+def _best_fit(
+    values: np.ndarray, levels: Levels, tried: np.ndarray, y: np.ndarray
+) -> Fit | None:
     owner, n_merged = _possible_merges(levels.take(tried), y)
     starts, options = np.flatnonzero(n_merged == 1), levels.take(tried[owner], n_merged)
     n_options, own = np.bincount(owner), values[tried]
@@ -186,7 +222,11 @@ def _best_fit(values: np.ndarray, levels: Levels, tried: np.ndarray, y: np.ndarr
     ones = np.ones((len(formulas), 1))
     lines = [(0 * ones, ones, rounding(own), 0)]
     # The level means of a balanced design can lie on a line in its evenly spaced doses.
-    if len(own) > 3 and np.ptp(np.diff(own)) > 0.01 * np.diff(own).min() and (own % 1).any():
+    if (
+        len(own) > 3
+        and np.ptp(np.diff(own)) > 0.01 * np.diff(own).min()
+        and (own % 1).any()
+    ):
         intercept, slope = _median_lines(made[:, unmerged], own[owner[unmerged]])
         floor = 1e-6 * np.abs(own).max()
         lines += [(intercept, slope, floor + t * own.std(), 2) for t in _TOLERANCES]
@@ -200,7 +240,14 @@ def _best_fit(values: np.ndarray, levels: Levels, tried: np.ndarray, y: np.ndarr
             first = np.flatnonzero(is_close[i])
             first = first[np.unique(owner[first], return_index=True)[1]]
             line = float(intercept[i, 0]), float(slope[i, 0])
-            best = Fit(formulas[i], *line, tolerance, tried[owner[first]], n_merged[first], len(own))
+            best = Fit(
+                formulas[i],
+                *line,
+                tolerance,
+                tried[owner[first]],
+                n_merged[first],
+                len(own),
+            )
             most = evidence[i]
     return best
 
@@ -225,15 +272,21 @@ def _solve_smoothing(values: np.ndarray, levels: Levels) -> list[float]:
     if len(values) < 8:
         return []
     scaled = (values - values.mean()) / values.std()
-    terms = np.column_stack([-scaled / levels.n, 1 / levels.n, levels.mean, 1 + 0 * values])
+    terms = np.column_stack(
+        [-scaled / levels.n, 1 / levels.n, levels.mean, 1 + 0 * values]
+    )
     smoothing = np.linalg.lstsq(terms, scaled)[0][0]
     return [smoothing] if smoothing > 0 else []
 
 
-def _median_lines(made: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _median_lines(
+    made: np.ndarray, values: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Fit a line for each formula, unmoved by a few odd levels. `values` are sorted."""
     half = len(values) // 2
-    slope = _medians((values[-half:] - values[:half]) / (made[:, -half:] - made[:, :half]))
+    slope = _medians(
+        (values[-half:] - values[:half]) / (made[:, -half:] - made[:, :half])
+    )
     return _medians(values - slope * made), slope
 
 
@@ -251,40 +304,66 @@ def _evidence(is_hit: np.ndarray, chances: np.ndarray, n_fitted: int) -> np.ndar
     return np.where(hits >= n / 2, surprise.sum(axis=1) - ways, 0)
 
 
-def _encode(category: Column, sources: Sources, fit: Fit, train: np.ndarray) -> np.ndarray:
+def _encode(
+    category: Column, sources: Sources, fit: Fit, train: np.ndarray
+) -> np.ndarray:
     """Encode all rows from the training rows. A new level gets their overall value."""
     codes, used = category.codes(), np.isin(sources.rows, train)
     seen, medians = codes[sources.rows[used]], fit.formula.words == "median"
     values = fit(Levels.of(seen, sources.y[used], codes.max() + 1, medians))
     overall = fit(Levels.of(0 * seen, sources.y[used], 1, medians))
     finite = values[np.isfinite(values)]
-    return np.where(np.isnan(values), overall, values.clip(finite.min(), finite.max()))[codes]
+    return np.where(np.isnan(values), overall, values.clip(finite.min(), finite.max()))[
+        codes
+    ]
 
 
-def _category(column: Column, sources: Sources, fit: Fit, categories: Sequence[Column]) -> Column | None:
+def _category(
+    column: Column, sources: Sources, fit: Fit, categories: Sequence[Column]
+) -> Column | None:
     """Find the column from which the formula gives this one."""
     rows = sources.rows[:: 1 + len(sources.rows) // 5000]
     for category in categories:
-        pairs = pd.DataFrame({"level": category.values[rows], "value": column.values[rows]})
+        pairs = pd.DataFrame(
+            {"level": category.values[rows], "value": column.values[rows]}
+        )
         if category is not column and pairs.drop_duplicates()["level"].is_unique:
-            misfit = np.abs(_encode(category, sources, fit, sources.rows) - column.values)
+            misfit = np.abs(
+                _encode(category, sources, fit, sources.rows) - column.values
+            )
             if np.mean(misfit[sources.rows] <= 2 * fit.tolerance) >= 0.5:
                 return category
     return None
 
 
-def _keeps_levels_apart(fit: Fit, levels: Levels, varies: np.ndarray, values: np.ndarray) -> bool:
+def _keeps_levels_apart(
+    fit: Fit, levels: Levels, varies: np.ndarray, values: np.ndarray
+) -> bool:
     """Whether the values can stand in for the categories: those that merged did so by y."""
-    merged = levels.n[~varies & (levels.n > 1)].sum() + levels.n[fit.hits[fit.n_merged > 1]].sum()
-    collisions = 2 * rounding(values) * len(values) / np.ptp(values[np.isfinite(values)])
+    merged = (
+        levels.n[~varies & (levels.n > 1)].sum()
+        + levels.n[fit.hits[fit.n_merged > 1]].sum()
+    )
+    collisions = (
+        2 * rounding(values) * len(values) / np.ptp(values[np.isfinite(values)])
+    )
     return bool(merged <= 0.02 * levels.n.sum() and collisions <= 0.05)
 
 
-def _figure(column: Column, sources: Sources, values: np.ndarray, fit: Fit, levels: Levels, others: Levels) -> Figure:
+def _figure(
+    column: Column,
+    sources: Sources,
+    values: np.ndarray,
+    fit: Fit,
+    levels: Levels,
+    others: Levels,
+) -> Figure:
     shown = values[fit.hits]
-    everywhere, training = (fit(each.take(fit.hits, fit.n_merged)) for each in (levels, others))
+    everywhere, training = (
+        fit(each.take(fit.hits, fit.n_merged)) for each in (levels, others)
+    )
     return chart(
-        f"{column.name!r} matches {sources.words} only if the test rows are counted",
+        f"`{column.name}` matches {sources.words} only if the test rows are counted",
         [
             series("from training rows", shown, training, role="train"),
             series("from all rows", shown, everywhere, role="mark"),

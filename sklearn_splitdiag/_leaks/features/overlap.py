@@ -35,23 +35,32 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         return
     nearest = np.where(after >= 0, after, before)
     share = float((nearest >= 0).mean())
-    adjacent = split.test[np.append(split.is_train, False)[windows.following[split.test]]]
+    adjacent = split.test[
+        np.append(split.is_train, False)[windows.following[split.test]]
+    ]
     pairs = np.column_stack([adjacent, windows.following[adjacent]])[:EXAMPLE_PAIRS]
     chains, steps = _chains(windows.following)
     time, is_forward = _direction(dataset, windows)
-    columns = list(dict.fromkeys(c for side in zip(*windows.pairs, strict=True) for c in side))
-    names = [c.name for c in columns if not c.is_target][:: 1 if is_forward else -1]
-    gap = windows.reach * (1 if time is None else round(dataset.n_rows / len(np.unique(time.values))))
-    option = f"time={time.name!r}, " if time is not None and time.name in dataset.table.names else ""
+    # The oldest comes first, as the newest may be blamed for restating y.
+    names = windows.names[:: 1 if is_forward else -1]
+    gap = windows.reach * (
+        1 if time is None else round(dataset.n_rows / len(np.unique(time.values)))
+    )
+    option = (
+        f"time={time.name!r}, "
+        if time is not None and time.name in dataset.table.names
+        else ""
+    )
     yield Finding(
         kind="overlap",
         title="Overlapping windows",
         columns=tuple(names),
         size=share,
         harm="A model has already seen most of each test row, so the score is too high for a later stretch of the series.",
-        fact=f"The rows are windows of a series, in {counted(len(names), 'column')} from {names[0]!r} to {names[-1]!r}, and "
+        fact=f"The rows are windows of a series, in {counted(len(names), 'column')} from `{names[0]}` to `{names[-1]}`, and "
         f"{percent(share)} of test windows share values with a training window.",
-        remedy=("Test" if option else "Put the rows in time order, and test") + " on the latest ones, after a gap.",
+        remedy=("Test" if option else "Put the rows in time order, and test")
+        + " on the latest ones, after a gap.",
         code=f"from sklearn_splitdiag import ForwardSplit\ncv = ForwardSplit(5, {option}gap={gap})",
         figures=tuple(_figure(windows, *pair) for pair in pairs[:1]),
         rows=test[nearest >= 0],
@@ -61,7 +70,9 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     )
 
 
-def _training_window(rows: np.ndarray, links: np.ndarray, reach: int, is_train: np.ndarray) -> np.ndarray:
+def _training_window(
+    rows: np.ndarray, links: np.ndarray, reach: int, is_train: np.ndarray
+) -> np.ndarray:
     """Follow the links from each row to a training row that it overlaps, or give -1."""
     links, is_train = np.append(links, -1), np.append(is_train, False)
     for step in range(reach):
@@ -82,24 +93,40 @@ def _direction(dataset: Dataset, windows: Windows) -> tuple[Column | None, bool]
     """Give the windows' time if there is one, and whether it runs as the columns do."""
     table, rows = dataset.derived(table_rows), np.flatnonzero(windows.following >= 0)
     following = windows.following[rows]
-    for time in [c for c in table.features if c.kind == "date"] if table.time is None else [table.time]:
+    for time in (
+        [c for c in table.features if c.kind == "date"]
+        if table.time is None
+        else [table.time]
+    ):
         later = np.mean(np.sign(time.values[following] - time.values[rows]))
         if abs(later) > 0.9:
             return time, bool(later > 0)
     # Lags run backward: the first of them holds the y of the row that seems to follow.
-    first = next(early for early, _ in windows.pairs if not early.is_target)
-    is_lag = any(np.mean(y.values[following] == first.values[rows]) > 0.9 for y in table.targets)
+    first = dataset.table.column(windows.names[0])
+    is_lag = any(
+        np.mean(y.values[following] == first.values[rows]) > 0.9 for y in table.targets
+    )
     return None, not (is_lag or "lag" in str(first.name).lower())
 
 
-def _cure(windows: Windows, chains: np.ndarray, steps: np.ndarray, time: Column | None, is_forward: bool) -> Cure:
+def _cure(
+    windows: Windows,
+    chains: np.ndarray,
+    steps: np.ndarray,
+    time: Column | None,
+    is_forward: bool,
+) -> Cure:
     if time is not None:
         rows = np.flatnonzero(windows.following >= 0)
-        step = np.nanmedian(np.abs(time.values[windows.following[rows]] - time.values[rows]))
+        step = np.nanmedian(
+            np.abs(time.values[windows.following[rows]] - time.values[rows])
+        )
         return Cure(time=time.values, gap=windows.reach * step, holds_for="later rows")
     sizes = np.bincount(chains)
     if np.median(sizes[chains]) <= 2 * windows.reach:
-        return Cure(impossible="The windows cannot be put back in order. Pass time=, and run this again.")
+        return Cure(
+            impossible="The windows cannot be put back in order. Pass time=, and run this again."
+        )
     if sizes.max() <= len(chains) / _LEAST_SERIES:
         return Cure(groups=chains, holds_for="new series")
     places = -steps if is_forward else steps - sizes[chains]
@@ -108,16 +135,20 @@ def _cure(windows: Windows, chains: np.ndarray, steps: np.ndarray, time: Column 
 
 def _figure(windows: Windows, row: int, following: int) -> Figure:
     """Lay a test window over the training window that goes on from it, in one channel."""
-    after = dict(windows.pairs)
-    starts = [early for early in after if early not in after.values()]
-    columns = list(dict.fromkeys(c for side in zip(*windows.pairs, strict=True) for c in side))
-    places = {column: place for place, column in enumerate(columns)}
-    shift = len(starts)
+    shift, start = windows.shift, windows.shared[0]
+    length = np.count_nonzero(windows.shared - start == np.arange(len(windows.shared)))
+    columns = windows.columns[start : start + length + shift]
     x = np.arange(len(columns))
     return chart(
         "A test window, and a training window shifted to match it",
         [
-            series("training window", x + shift, [c.values[following] for c in columns], style="line", role="train"),
+            series(
+                "training window",
+                x + shift,
+                [c.values[following] for c in columns],
+                style="line",
+                role="train",
+            ),
             series("test window", x, [c.values[row] for c in columns], role="mark"),
         ],
         x_label="place in the series",

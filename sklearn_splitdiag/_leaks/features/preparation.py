@@ -17,7 +17,7 @@ def prepared_with_y(split: Split) -> str | None:
         return None
     with np.errstate(all="ignore"):
         for mark in find_marks(split.dataset, split.is_train, split.is_train):
-            return f"{mark.column.name!r} was computed from the training rows' target"
+            return f"`{mark.column.name}` was computed from the training rows' target"
         if chosen_on_training_rows(split):
             return "the columns seem to have been chosen for their fit to the training rows' target"
     return None

@@ -21,13 +21,20 @@ from ..rows import standard_blocks, table_rows
 _LEAST_COLUMNS, _MOST_COLUMNS = 10, 200
 # With more rows than this for each column, no choice of columns can move a score.
 _MOST_ROWS_PER_COLUMN, _MOST_ROWS = 1000, 50_000
-_DRAWS, _LEVEL = 2000, 0.002
+# The test is cautious: it takes all columns for equals. Narrow tables are common, and
+# seldom the result of a choice, so they get the strict level.
+_DRAWS, _LEVEL, _STRICT_LEVEL, _NARROW = 2000, 0.03, 0.002, 17
 # The share of the columns, from the weakest up, that shows the edge.
-_EDGE = 0.6
+_EDGE, _LEAST_AT_EDGE = 0.3, 5
+# The edge must be at least this much narrower with the test rows than without.
+_SHARPER = 0.9
 # Below the edge, this many columns must be missing at the density just above it.
 _LEAST_MISSING = 8
 # This share of the columns may have been kept whatever their fit, as age and sex are.
 _MOST_FORCED = 0.15
+
+# Some columns x the rows with a y, that y, whether it holds classes, and those rows.
+Sample = tuple[np.ndarray, np.ndarray, bool, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +43,8 @@ class Fits:
 
     x: np.ndarray
     y: np.ndarray
+    # About the least correlation that a useless column has, with many classes.
+    by_chance: float = 0.0
 
     @classmethod
     def of(cls, matrix: np.ndarray, y: np.ndarray, is_class: bool) -> "Fits":
@@ -45,7 +54,8 @@ class Fits:
             y = _standardised(y[None])
             return cls(x, y * np.sign(x @ y.T))
         members = y == np.unique(y)[:, None]
-        return cls(x, _standardised((x @ members.T / members.sum(axis=1)) @ members))
+        means = (x @ members.T / members.sum(axis=1)) @ members
+        return cls(x, _standardised(means), np.sqrt(max(len(members) - 2, 0) / len(y)))
 
     @property
     def correlations(self) -> np.ndarray:
@@ -55,7 +65,11 @@ class Fits:
     def influence(self) -> np.ndarray:
         """Each row's part in the error of each correlation, on Fisher's scale."""
         r = self.correlations[:, None]
-        return (self.x * self.y - r * (self.x**2 + self.y**2) / 2) / (1 - r**2) / self.x.shape[1]
+        return (
+            (self.x * self.y - r * (self.x**2 + self.y**2) / 2)
+            / (1 - r**2)
+            / self.x.shape[1]
+        )
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
@@ -66,17 +80,19 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     everywhere = Fits.of(matrix, y, is_class)
     if not _has_edge(everywhere, rng):
         return
-    own, training = everywhere.correlations, Fits.of(matrix[:, is_train], y[is_train], is_class).correlations
+    own = everywhere.correlations
+    training = Fits.of(matrix[:, is_train], y[is_train], is_class).correlations
     kept = _unforced(own)
-    if not _width(np.arctanh(own[kept])) < 0.8 * _width(np.arctanh(training[kept])) or fits_training_rows_better(split):
+    widths = _width(np.arctanh([own[kept], training[kept]]))
+    if not widths[0] < _SHARPER * widths[1] or _fits_training_rows_better(
+        split, sample
+    ):
         return
-    ranks, n_columns = np.arange(1, len(own) + 1), len(split.dataset.table.names)
+    ranks, n_columns = np.arange(1, len(own) + 1), _count_columns(split)
     score = "f_classif" if is_class else "f_regression"
-    n_columns = len(_numbers(split)) if split.dataset.table.wide_sparse is None else split.dataset.table.wide_sparse.shape[1]
     yield Finding(
         kind="selection",
         title="Columns chosen by the target",
-        columns=(),
         size=1.0,
         harm="The score is too high, because the columns were chosen for their fit to the target, test rows included.",
         fact=f"Over all rows, the correlations of the {n_columns:,} columns with the target stop abruptly at "
@@ -108,34 +124,45 @@ def chosen_on_training_rows(split: Split) -> bool:
     matrix, y, is_class, rows = sample
     is_train = split.is_train[rows]
     training = Fits.of(matrix[:, is_train], y[is_train], is_class)
-    return fits_training_rows_better(split) or _has_edge(training, np.random.default_rng(0))
+    return _fits_training_rows_better(split, sample) or _has_edge(
+        training, np.random.default_rng(0)
+    )
 
 
-def fits_training_rows_better(split: Split) -> bool:
+def _fits_training_rows_better(split: Split, sample: Sample) -> bool:
     """Whether the columns fit y better in training, as any that were chosen there do."""
-    matrix, y, is_class, rows = split.derived(_sample)
+    matrix, y, is_class, rows = sample
     fit = Fits.of(matrix, y, is_class).influence.sum(axis=0)
     train, test = fit[split.is_train[rows]], fit[split.is_test[rows]]
     error = fit.std() * np.sqrt(1 / len(train) + 1 / len(test))
-    return bool(train.mean() - test.mean() > -ndtri(_LEVEL) * error)
+    return bool(train.mean() - test.mean() > -ndtri(_STRICT_LEVEL) * error)
 
 
 def _numbers(split: Split) -> list[Column]:
     return [c for c in split.dataset.table.features if c.kind == "number"]
 
 
-def _sample(split: Split) -> tuple[np.ndarray, np.ndarray, bool, np.ndarray] | None:
-    """Give some columns, y, whether it holds classes, and the rows. An edge shows in any."""
+def _count_columns(split: Split) -> int:
+    wide = split.dataset.table.wide_sparse
+    return len(_numbers(split)) if wide is None else wide.shape[1]
+
+
+def _sample(split: Split) -> Sample | None:
+    """Take columns at random: an edge shows in any of them."""
     table, targets = split.dataset.table, split.dataset.derived(table_rows).targets
     numbers, wide = _numbers(split), table.wide_sparse
-    n_columns = len(numbers) if wide is None else wide.shape[1]
+    n_columns = _count_columns(split)
     most_rows = min(_MOST_ROWS_PER_COLUMN * n_columns, _MOST_ROWS)
     if len(targets) != 1 or n_columns < _LEAST_COLUMNS or table.n_rows > most_rows:
         return None
     chosen = np.random.default_rng(0).permutation(n_columns)[:_MOST_COLUMNS]
-    columns = [numbers[i] if wide is None else sparse_column(wide, i, i) for i in chosen]
+    columns = [
+        numbers[i] if wide is None else sparse_column(wide, i, i) for i in chosen
+    ]
     rows = np.flatnonzero(np.isfinite(targets[0].values))
-    matrix = np.vstack([block for _, block in standard_blocks(take_columns(columns, rows))])
+    matrix = np.vstack(
+        [block for _, block in standard_blocks(take_columns(columns, rows))]
+    )
     return matrix, targets[0].values[rows], targets[0].holds_classes, rows
 
 
@@ -145,13 +172,17 @@ def _standardised(matrix: np.ndarray) -> np.ndarray:
 
 
 def _unforced(correlations: np.ndarray) -> np.ndarray:
+    """Mark all columns but a few that lie far below the others."""
     is_weak = correlations < np.median(correlations) / 2
-    return ~is_weak | (is_weak.mean() > _MOST_FORCED)
+    is_apart = correlations[is_weak].max(initial=0) < 0.6 * correlations[~is_weak].min()
+    return ~(is_weak & (is_apart and is_weak.mean() <= _MOST_FORCED))
 
 
 def _width(strengths: np.ndarray) -> np.ndarray:
     """Give the mean distance of the weaker columns from the weakest."""
-    ordered = np.sort(strengths)[..., : round(_EDGE * strengths.shape[-1])]
+    ordered = np.sort(strengths)[
+        ..., : max(round(_EDGE * strengths.shape[-1]), _LEAST_AT_EDGE)
+    ]
     return ordered.mean(axis=-1) - ordered[..., 0]
 
 
@@ -161,10 +192,15 @@ def _has_edge(fits: Fits, rng: np.random.Generator) -> bool:
     strengths = np.arctanh(fits.correlations[kept])
     width, n_columns = _width(strengths), len(strengths)
     # Useless columns also crowd, at the least correlation that there is.
-    floor = np.sqrt(max(len(np.unique(fits.y[0])) - 2, 0) / fits.x.shape[1]) if len(np.unique(fits.y[0])) <= 50 else 0
-    if (strengths.min() - floor) * _EDGE * n_columns < _LEAST_MISSING * 2 * width:
+    spacing = (np.median(strengths) - strengths.min()) / (n_columns / 2)
+    if not strengths.min() - fits.by_chance > _LEAST_MISSING * spacing:
         return False
     influence = fits.influence[kept]
     variances, axes = np.linalg.eigh(influence @ influence.T)
-    noise = rng.standard_normal((_DRAWS, n_columns)) * np.sqrt(variances.clip(0)) @ axes.T
-    return bool(np.mean(_width(noise) <= width + 1e-7) < _LEVEL)
+    noise = (
+        rng.standard_normal((_DRAWS, n_columns)) * np.sqrt(variances.clip(0)) @ axes.T
+    )
+    return bool(
+        np.mean(_width(noise) <= width + 1e-7)
+        < (_STRICT_LEVEL if n_columns < _NARROW else _LEVEL)
+    )

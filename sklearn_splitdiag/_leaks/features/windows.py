@@ -1,6 +1,6 @@
 """Find rows that are windows of a series: one row, shifted by some columns, is another."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,20 +23,27 @@ _LEAST_LINKED = 0.2
 
 @dataclass(frozen=True, eq=False)
 class Windows:
-    """`following` is the row that starts with each row's last columns, or else -1.
+    """`following` is the row that starts with each row's last values, or else -1.
 
-    `pairs` has the columns that hold one value: that of the next row, and of this one.
+    At each position in `shared`, its `columns` hold what this row has `shift` further on.
     """
 
     following: np.ndarray
-    pairs: list[tuple[Column, Column]]
+    columns: Sequence[Column]
+    shift: int
+    shared: np.ndarray
+
+    @property
+    def names(self) -> list[Hashable]:
+        places = np.union1d(self.shared, self.shared + self.shift)
+        return [self.columns[i].name for i in places if not self.columns[i].is_target]
 
     @property
     def reach(self) -> int:
         """The most steps after which two windows still share a value."""
-        steps: dict[Column, int] = {}
-        for early, late in self.pairs:
-            steps[late] = steps.get(early, 0) + 1
+        steps: dict[int, int] = {}
+        for place in self.shared.tolist():
+            steps[place + self.shift] = steps.get(place, 0) + 1
         return max(steps.values())
 
     @property
@@ -53,8 +60,8 @@ def find_windows(dataset: Dataset) -> Windows | None:
         return None
     shapes = np.array([_shape(column.values) for column in columns])
     for order in _orders(columns, shapes, table.targets):
-        listed, shapes = zip(*order, strict=True)
-        for shift, starts in _shifts(np.array(shapes), table.n_rows):
+        listed, own = zip(*order, strict=True)
+        for shift, starts in _shifts(np.array(own), table.n_rows):
             if windows := _linked(listed, shift, starts):
                 return windows
     return None
@@ -63,18 +70,29 @@ def find_windows(dataset: Dataset) -> Windows | None:
 def _shape(values: np.ndarray) -> np.ndarray:
     """Sum up a distribution by the means of equal blocks of its sorted values."""
     ordered = np.sort(values)
-    ordered = ordered[np.searchsorted(ordered, -np.inf, "right") : np.searchsorted(ordered, np.inf)]
-    if len(ordered) < _BLOCKS:
+    ordered = ordered[
+        np.searchsorted(ordered, -np.inf, "right") : np.searchsorted(ordered, np.inf)
+    ]
+    # A panel's dummies for its years shift from row to row, and are no series.
+    if len(ordered) < _BLOCKS or np.searchsorted(
+        ordered, ordered[0], "right"
+    ) == np.searchsorted(ordered, ordered[-1]):
         return np.full(_BLOCKS, np.nan)
     bounds = np.arange(_BLOCKS + 1) * len(ordered) // _BLOCKS
     return np.add.reduceat(ordered, bounds[:-1]) / np.diff(bounds)
 
 
-def _orders(columns: list[Column], shapes: np.ndarray, targets: list[Column]) -> Iterator[list[tuple[Column, np.ndarray]]]:
+def _orders(
+    columns: list[Column], shapes: np.ndarray, targets: list[Column]
+) -> Iterator[list[tuple[Column, np.ndarray]]]:
     """Yield the columns. Two lags are too few by themselves, so y may make a third."""
     listed = list(zip(columns, shapes, strict=True))
     yield listed
-    if len(targets) == 1 and targets[0].kind == "number" and len(targets[0].values) <= _MANY_ROWS:
+    if (
+        len(targets) == 1
+        and targets[0].kind == "number"
+        and len(targets[0].values) <= _MANY_ROWS
+    ):
         y = targets[0], _shape(targets[0].values)
         lags = np.flatnonzero(np.abs(shapes - y[1]).mean(axis=1) < _ALIKE * y[1].std())
         if len(lags) > 1:
@@ -87,7 +105,11 @@ def _shifts(shapes: np.ndarray, n_rows: int) -> Iterator[tuple[int, np.ndarray]]
     first = shapes[:_FIRST_COLUMNS]
     distances = cdist(first, shapes, "cityblock") / _BLOCKS / first.std(axis=1)[:, None]
     # Line s holds the distance of each column from the one s further on.
-    padded = np.pad(np.nan_to_num(distances, nan=np.inf), ((0, 0), (0, len(first))), constant_values=np.inf)
+    padded = np.pad(
+        np.nan_to_num(distances, nan=np.inf),
+        ((0, 0), (0, len(first))),
+        constant_values=np.inf,
+    )
     starts = np.arange(len(first))
     by_shift = padded[starts, starts + np.arange(len(shapes))[:, None]]
     second_best = np.sort(by_shift, axis=1)[1:, 1]
@@ -102,7 +124,9 @@ def _shifts(shapes: np.ndarray, n_rows: int) -> Iterator[tuple[int, np.ndarray]]
                 yield shift, np.flatnonzero(by_shift[shift] < _ALIKE)
 
 
-def _linked(columns: Sequence[Column], shift: int, starts: np.ndarray) -> Windows | None:
+def _linked(
+    columns: Sequence[Column], shift: int, starts: np.ndarray
+) -> Windows | None:
     """Try the columns as they are, and as they were before each was scaled by itself."""
     for read in (_as_given, _by_range):
         # Lags such as 1, 2, 3, 7 and 14 fit one shift at only one end.
@@ -113,13 +137,19 @@ def _linked(columns: Sequence[Column], shift: int, starts: np.ndarray) -> Window
             rows = np.flatnonzero(following >= 0)
             rows = rows[:: 1 + len(rows) // _PROBES]
             shared = [
-                (early, late)
-                for early, late in zip(columns, columns[shift:], strict=False)
-                if np.isclose(read(early)[following[rows]], read(late)[rows], rtol=0, atol=0, equal_nan=True).mean() > 0.9
+                i
+                for i in range(len(columns) - shift)
+                if _agree(
+                    read(columns[i])[following[rows]], read(columns[i + shift])[rows]
+                )
             ]
             if len(shared) > 1:
-                return Windows(following, shared)
+                return Windows(following, columns, shift, np.array(shared))
     return None
+
+
+def _agree(values: np.ndarray, others: np.ndarray) -> bool:
+    return bool(np.mean((values == others) | np.isnan(values + others)) > 0.9)
 
 
 def _as_given(column: Column) -> np.ndarray:
@@ -137,7 +167,10 @@ def _following(pairs: Iterator[tuple[np.ndarray, np.ndarray]]) -> np.ndarray | N
     heads: np.ndarray | np.uint64 = np.uint64(0)
     tails, linked, n_keys, misses = heads, 0.0, 1.0, 0
     for place, (early, late) in enumerate(pairs):
-        new_heads, new_tails = heads + hash_cells(early, place), tails + hash_cells(late, place)
+        new_heads, new_tails = (
+            heads + hash_cells(early, place),
+            tails + hash_cells(late, place),
+        )
         probes = pd.Index(new_tails[:: 1 + len(late) // _PROBES])
         share = probes.isin(new_heads).mean()
         if share >= max(0.9 * linked, _LEAST_LINKED):
@@ -152,7 +185,9 @@ def _following(pairs: Iterator[tuple[np.ndarray, np.ndarray]]) -> np.ndarray | N
     is_repeated = starts.duplicated(keep=False), ends.duplicated(keep=False)
     # An end would start a row by chance about as often as two rows start alike.
     chance = max(each.mean() for each in is_repeated)
-    if linked - chance < _LEAST_LINKED + 2 * np.sqrt(chance * (1 - chance) / len(probes)):
+    if linked - chance < _LEAST_LINKED + 2 * np.sqrt(
+        chance * (1 - chance) / len(probes)
+    ):
         return None
     unique = np.flatnonzero(~is_repeated[0])
     following = np.append(unique, -1)[starts[unique].get_indexer(ends)]

@@ -117,7 +117,7 @@ def column_finding(
 
 
 def _subject(name: Hashable) -> str:
-    return repr(name) if isinstance(name, str) else f"Column {name!r}"
+    return f"`{name}`" if isinstance(name, str) else f"Column `{name}`"
 
 
 def _reach(movement: Movement, cuts: Cuts) -> tuple[int, float]:
@@ -128,7 +128,7 @@ def _reach(movement: Movement, cuts: Cuts) -> tuple[int, float]:
 
 
 def _length(length: float, steps: int, cuts: Cuts) -> str:
-    in_steps = f"{counted(steps, 'step')} of {cuts.time.name!r}"
+    in_steps = f"{counted(steps, 'step')} of `{cuts.time.name}`"
     if cuts.time.kind == "number":
         return in_steps if length == steps else f"{number(length)} ({in_steps})"
     spelled = "1 day" if length == 86_400 else spell("duration", length)
