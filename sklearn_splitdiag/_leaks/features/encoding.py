@@ -205,12 +205,15 @@ def _in_pipeline(
         )
 
     steps = [f"({step}({options}), {selector(name)})"]
+    keeps_names = '.set_output(transform="pandas")' if names else ""
     if dropped is not None:
         steps.append(f'("drop", {selector(dropped)})')
     return (
         "from sklearn.compose import make_column_transformer\n"
         "from sklearn.pipeline import make_pipeline\n"
         f"from sklearn.{module} import {step}\n"
-        f'prepare = make_column_transformer({", ".join(steps)}, remainder="passthrough")\n'
+        f"prepare = make_column_transformer(\n    {', '.join(steps)},\n"
+        '    remainder="passthrough", verbose_feature_names_out=False,\n'
+        f"){keeps_names}\n"
         "model = make_pipeline(prepare, model)"
     )

@@ -190,9 +190,10 @@ def _mark(
     levels: np.ndarray,
     **cure: Any,
 ) -> Mark:
-    largest = np.argsort(-np.bincount(levels[levels >= 0]))[:8]
-    shown = np.isin(levels, largest)
-    train, test = shown & ~sources.witnesses, shown & sources.witnesses
+    shown = np.isin(levels, np.argsort(-np.bincount(levels[levels >= 0]))[:8])
+    points = pd.DataFrame({"y": sources.y, "value": values})[shown]
+    points -= points.groupby(levels[shown]).transform("mean")
+    train, test = points[~sources.witnesses[shown]], points[sources.witnesses[shown]]
     return Mark(
         column=column,
         fact=f"It is the mean of {sources.words} in the other rows of a category, so "
@@ -200,11 +201,11 @@ def _mark(
         figure=chart(
             f"Within each category, `{column.name}` falls with the test rows' own target",
             [
-                series("training rows", sources.y[train], values[train], role="train"),
-                series("test rows", sources.y[test], values[test], role="mark"),
+                series("training rows", train["y"], train["value"], role="train"),
+                series("test rows", test["y"], test["value"], role="mark"),
             ],
-            x_label=sources.words,
-            y_label=str(column.name),
+            x_label="target, less the mean of its category",
+            y_label=f"{column.name}, likewise",
         ),
         **cure,
     )

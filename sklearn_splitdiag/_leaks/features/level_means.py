@@ -369,5 +369,5 @@ def _figure(
             series("from all rows", shown, everywhere, role="mark"),
         ],
         x_label=f"value of {column.name}",
-        y_label=f"{fit.formula.words} of {sources.words}, on that scale",
+        y_label=f"{fit.formula.words} of the target, on that scale",
     )

@@ -146,7 +146,6 @@ def _figure(windows: Windows, row: int, following: int) -> Figure:
                 "training window",
                 x + shift,
                 [c.values[following] for c in columns],
-                style="line",
                 role="train",
             ),
             series("test window", x, [c.values[row] for c in columns], role="mark"),

@@ -1,6 +1,6 @@
 """The public function: which columns of feature code read the target or the future."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from numbers import Integral, Real
 from typing import Any
 
@@ -25,9 +25,9 @@ from ..kind import LeakSearch
 from ..result import Leaks, make_leaks
 from .alterations import Alteration, other_values, shuffled_values
 from .cuts import Cuts
-from .matching import UnmatchedRows, identify_rows
+from .matching import identify_rows
 from .runs import Runs
-from .verdicts import column_finding, is_harmless, reselected, selection_finding
+from .verdicts import column_finding, is_harmless, notes, reselected, selection_finding
 
 _MOST_CALLS = 25
 _LEAST_ROWS = 4
@@ -137,7 +137,7 @@ def trace_leaks(
         LeakSearch(
             findings=findings,
             kinds=[kind for kind, applies in judged.items() if applies],
-            notes=list(_notes(runs, harmless, others)),
+            notes=list(notes(runs, harmless, others)),
             skipped=["target"] if runs.unstable else [],
         )
     )
@@ -289,35 +289,3 @@ def _readers_of_other_rows(runs: Runs, rng: np.random.Generator) -> list[Hashabl
         Alteration(words="half of the rows were dropped", kept=kept, may_fail=True)
     )
     return list(runs.moved_rows(output))
-
-
-def _notes(
-    runs: Runs, harmless: list[Hashable], others: list[Hashable]
-) -> Iterator[str]:
-    if runs.unstable:
-        yield (
-            f"Not judged, as they differ between two calls on the same table: "
-            f"{quote(runs.unstable)}. Fix their random seed."
-        )
-    if runs.returned_targets:
-        yield (
-            f"The output holds the target, {quote(runs.returned_targets)}, which was "
-            "not judged. Keep it from the model's features."
-        )
-    if harmless:
-        yield (
-            f"Scaled or numbered with the help of all rows: {quote(harmless)}. That "
-            "hardly changes a score. In a Pipeline, the step would see training rows alone."
-        )
-    if others:
-        yield (
-            f"Computed from other rows' features: {quote(others)}. That seldom changes "
-            "a score, unless the rows are in time order: if they are, pass time=."
-        )
-    for alteration, error in runs.failures[:1]:
-        reason = (
-            "its rows could not be matched"
-            if isinstance(error, UnmatchedRows)
-            else f"it raised {error!r}"
-        )
-        yield f"The code could not be tested when {alteration.words}: {reason}."

@@ -3,15 +3,14 @@
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from ..._display.names import quote_columns
 from ..._display.words import counted, number, spell
-from ..._exceptions import quote
 from ..._findings.figures import Figure, chart, series
 from ..._findings.finding import Finding
 from .cuts import Cuts
-from .matching import are_equal
+from .matching import UnmatchedRows, are_equal
 from .movement import Movement, are_numbers, is_centred, numbers_labels
 from .runs import Output, Runs
 
@@ -56,7 +55,7 @@ def selection_finding(names: list[Hashable]) -> Finding:
         size=1.0,
         harm="The columns are chosen for their fit to the target, test rows included, "
         "so a score will be too high.",
-        fact=f"When the targets were shuffled, other columns were chosen. That concerns the output's {quote(names)}.",
+        fact=f"When the targets were shuffled, other columns were chosen. That concerns the output's {quote_columns(names)}.",
         remedy="Put the selector in a Pipeline, so that it sees the training rows alone.",
     )
 
@@ -177,3 +176,35 @@ def _figures(name: Hashable, movement: Movement, cuts: Cuts | None) -> Iterator[
         y_label=str(name),
         x_kind="number" if cuts is None else cuts.time.kind,
     )
+
+
+def notes(
+    runs: Runs, harmless: list[Hashable], others: list[Hashable]
+) -> Iterator[str]:
+    if runs.unstable:
+        yield (
+            f"Not judged, as they differ between two calls on the same table: "
+            f"{quote_columns(runs.unstable)}. Fix their random seed."
+        )
+    if runs.returned_targets:
+        yield (
+            f"The output holds the target, {quote_columns(runs.returned_targets)}, which was "
+            "not judged. Keep it from the model's features."
+        )
+    if harmless:
+        yield (
+            f"Scaled or numbered with the help of all rows: {quote_columns(harmless)}. That "
+            "hardly changes a score. In a Pipeline, the step would see training rows alone."
+        )
+    if others:
+        yield (
+            f"Computed from other rows' features: {quote_columns(others)}. That seldom changes "
+            "a score, unless the rows are in time order: if they are, pass time=."
+        )
+    for alteration, error in runs.failures[:1]:
+        reason = (
+            "its rows could not be matched"
+            if isinstance(error, UnmatchedRows)
+            else f"it raised {error!r}"
+        )
+        yield f"The code could not be tested when {alteration.words}: {reason}."
