@@ -1,23 +1,26 @@
 """How often find_leaks is right, how good its cures are, and what it costs.
 
-Name the parts to run: panels, honest, planted, cures, speed. By default all run.
+Name the parts to run: panels, honest, folds, planted, cures, speed, constants. By
+default all run. With --kinds, only those kinds are planted and only they count.
 """
 
 import argparse
+import ast
 import contextlib
 import io
+import time
 import warnings
 from collections.abc import Iterator
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import leaks_tables as tables
 import numpy as np
 import pandas as pd
-from cleanlab import Datalab
-from common import extra_bytes, load, one_hot, race, seconds, show
-from imblearn.over_sampling import SMOTE, RandomOverSampler
-from sklearn.datasets import load_digits, make_friedman1
+from common import extra_bytes, one_hot, show
+from leaks_planted import Sides, by_row, makers
+from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import (
@@ -25,33 +28,35 @@ from sklearn.model_selection import (
     KFold,
     cross_val_predict,
     cross_val_score,
-    train_test_split,
 )
 from sklearn.preprocessing import scale
 
+import sklearn_splitdiag
 from sklearn_splitdiag import Leaks, find_groups, find_leaks
+from sklearn_splitdiag._leaks.result import make_leaks
+from sklearn_splitdiag._leaks.search import check_leaks, search_leaks
+from sklearn_splitdiag._permutation.workers import Workers
+from sklearn_splitdiag._schemes.split import Split
+from sklearn_splitdiag._table.dataset import Dataset
 
-SEEDS = range(3)
 SETS = ["core", "further", "aside"]
 HARMFUL = 1.1
 FOREST = RandomForestRegressor(30, random_state=0)
 # The peers only list rows, so they get the share from which find_leaks counts copies.
 PEER_SHARE = 0.01
 
-Split = list[Any]
+Options = argparse.Namespace
 
 
-def by_row(X: Any, y: Any, seed: int) -> Split:
-    return train_test_split(X, y, test_size=0.2, random_state=seed)
-
-
-def by_group(X: pd.DataFrame, y: pd.Series, groups: pd.Series, seed: int) -> Split:
+def by_group(X: pd.DataFrame, y: pd.Series, groups: pd.Series, seed: int) -> Sides:
     held = groups.isin(groups.drop_duplicates().sample(frac=0.2, random_state=seed))
     return [X[~held], X[held], y[~held], y[held]]
 
 
-def peers(split: Split) -> dict[str, bool]:
+def peers(split: Sides) -> dict[str, bool]:
     """Say whether exact matching, and cleanlab's near duplicates, cross the split."""
+    from cleanlab import Datalab
+
     X = pd.concat([pd.DataFrame(side) for side in split[:2]], ignore_index=True)
     n_train = len(split[0])
     hashes = pd.util.hash_pandas_object(X, index=False)
@@ -76,11 +81,14 @@ def peers(split: Split) -> dict[str, bool]:
     }
 
 
-def judged(split: Split, seed: int, kinds: tuple[str, ...] = ()) -> dict[str, Any]:
-    leaks = find_leaks(*split, random_state=seed)
-    found = leaks.findings["kind"].isin(kinds).any() if kinds else leaks.found
+def judged(
+    sides: Sides, seed: int, options: Options, kinds: Any = None, time: Any = None
+) -> dict[str, Any]:
+    leaks = find_leaks(*sides, time=time, random_state=seed)
+    found = leaks.findings["kind"].isin(kinds or options.kinds).any()
     # The peers are slow, so they see each case once.
-    return {"find_leaks": found, **(peers(split) if seed == 0 else {}), "leaks": leaks}
+    others = peers(sides) if options.peers and seed == 0 else {}
+    return {"find_leaks": found, **others, "leaks": leaks}
 
 
 def rates(cases: list[dict[str, Any]], by: list[str]) -> pd.DataFrame:
@@ -121,10 +129,13 @@ def names(leaks: Leaks, column: str) -> bool:
     return column in leaks.findings.query("kind == 'column'")["column"].tolist()
 
 
-def panels(sets: list[str]) -> None:
+def panels(options: Options) -> None:
     named, dropped, grouped = [], [], []
     for part, entry, seed in (
-        (p, e, s) for p in sets for e in tables.PANELS[p] for s in SEEDS
+        (p, e, s)
+        for p in options.sets
+        for e in tables.PANELS[p]
+        for s in range(options.draws)
     ):
         X, y, entity = tables.panel(entry, seed)
         case = {"set": part, "table": tables.name_of(entry)}
@@ -136,11 +147,12 @@ def panels(sets: list[str]) -> None:
                 {**case, "id": form, "find_leaks": names(leaks, "q"), "leaks": leaks}
             )
         if is_harmful(entry):
-            dropped.append({**case, **judged(by_row(X, y, seed), seed)})
+            dropped.append({**case, **judged(by_row(X, y, seed), seed, options)})
         for form, table in {"kept": X.assign(q=ids), "dropped": X}.items():
             result = judged(
                 by_group(table, y, ids, seed),
                 seed,
+                options,
                 ("copies", "near_copies", "neighbours"),
             )
             result["find_leaks"] |= names(result["leaks"], "q")
@@ -154,112 +166,62 @@ def panels(sets: list[str]) -> None:
     listed("False alarms", grouped, True)
 
 
-def honest(sets: list[str]) -> None:
+def independent(options: Options) -> Iterator[tuple[dict[str, str], Any, Any, int]]:
+    for part in options.sets:
+        for entry in (*tables.INDEPENDENT[part], *tables.GENERATED[part]):
+            for seed in range(options.draws):
+                case = {"set": part, "table": tables.name_of(entry)}
+                yield case, *tables.independent(entry, seed), seed
+
+
+def honest(options: Options) -> None:
     cases = [
-        {
-            "set": part,
-            "table": tables.name_of(entry),
-            **judged(by_row(*tables.independent(entry, seed), seed), seed),
-        }
-        for part in sets
-        for entry in (*tables.INDEPENDENT[part], *tables.GENERATED[part])
-        for seed in SEEDS
+        case | judged(by_row(X, y, seed), seed, options)
+        for case, X, y, seed in independent(options)
     ]
+    for case in cases:
+        case["conditions"] = bool(case["leaks"].conditions)
     show("Tables of independent rows: false alarms", rates(cases, ["set"]))
     listed("False alarms", cases, True)
 
 
-def resampled(entry: str, seed: int) -> Iterator[tuple[str, Split, tuple[str, ...]]]:
-    X, y = tables.independent(entry, seed)
-    if y.nunique() > 2 or y.value_counts(normalize=True).max() < 0.6:
-        return
-    X, y = one_hot(X), pd.factorize(y)[0]
-    for name, sampler, kind in (
-        ("oversampling", RandomOverSampler, "copies"),
-        ("SMOTE", SMOTE, "near_copies"),
-    ):
-        resample = sampler(random_state=seed).fit_resample
-        yield f"{name} before the split", by_row(*resample(X, y), seed), (kind,)
-        X_train, X_test, y_train, y_test = by_row(X, y, seed)
-        X_train, y_train = resample(X_train, y_train)
-        yield f"{name} after it (no leak)", [X_train, X_test, y_train, y_test], ()
-
-
-def restated(entry: str, seed: int) -> Iterator[tuple[str, Split, tuple[str, ...]]]:
-    X, y = tables.independent(entry, seed)
-    amounts = y if y.dtype.kind in "fi" else pd.Series(pd.factorize(y)[0], y.index)
-    noise = 0.02 * amounts.std() * np.random.default_rng(seed).normal(size=len(y))
-    column = amounts + noise if seed % 2 else 3 * amounts + 1
-    X = pd.concat([X, column.rename("q")], axis=1).rename(columns=str)
-    yield "y rescaled or with 2% noise", by_row(X, y, seed), ("target",)
-
-
-def edited_texts(texts: pd.Series, seed: int) -> Split:
-    rng = np.random.default_rng(seed)
-    texts = texts.drop_duplicates().sample(1500, random_state=seed).tolist()
-    for place in range(30):
-        words = texts[place].split()
-        words[rng.integers(len(words))] = "other"
-        texts[-1 - place] = " ".join(words) if place % 2 else texts[place].upper()
-    y = rng.integers(2, size=len(texts))
-    return [texts[:1200], texts[1200:], y[:1200], y[1200:]]
-
-
-def special(seed: int) -> Iterator[tuple[str, Split, tuple[str, ...]]]:
-    rng = np.random.default_rng(seed)
-    X, y = load_digits(return_X_y=True)
-    for share, noise in ((0.1, 0.25), (0.3, 1.0), (1.0, 0.5)):
-        rows = rng.permutation(len(X))[: int(share * len(X))]
-        copies = X[rows] + rng.normal(0, noise, X[rows].shape)
-        yield (
-            "noisy copies of digits",
-            by_row(np.vstack([X, copies]), np.r_[y, y[rows]], seed),
-            ("near_copies",),
-        )
-    for texts in (
-        load("modeldata", "training_data")["review"],
-        load("dslabs", "trump_tweets")["text"],
-    ):
-        yield "edited texts", edited_texts(texts, seed), ("near_copies",)
-    for name, target in (
-        ("hotel_rates", "avg_price_per_room"),
-        ("Chicago", "ridership"),
-    ):
-        frame = load("modeldata", name).sample(tables.MOST_ROWS, random_state=seed)
-        yield (
-            "shuffled time",
-            by_row(frame.drop(columns=target), frame[target], seed),
-            ("time",),
-        )
-
-
-def planted(sets: list[str]) -> None:
+def folds(options: Options) -> None:
     cases = []
-    for part, seed in ((p, s) for p in sets for s in SEEDS):
-        plantings = [("", special(seed))] if part == "core" else []
-        for entry in tables.INDEPENDENT[part]:
-            plantings += [(entry, resampled(entry, seed))]
-            plantings += [(entry, restated(entry, seed))] * (part != "further")
-        for entry, splits in plantings:
-            for leak, split, kinds in splits:
-                table = f"{tables.name_of(entry)} {leak}"
-                cases.append(
-                    {
-                        "set": part,
-                        "leak": leak,
-                        "table": table,
-                        **judged(split, seed, kinds),
-                    }
+    for case, X, y, seed in independent(options):
+        dataset = Dataset.read(X, y)
+        cv = KFold([5, 10, 3][seed % 3], shuffle=True, random_state=seed)
+        splits = [Split(dataset, *sides) for sides in cv.split(X)]
+        search = search_leaks(splits, options.kinds, seed, Workers(), raises=True)
+        leaks = make_leaks(search, splits)
+        cases.append(case | {"find_leaks": leaks.found, "leaks": leaks})
+    show("Folds of independent rows: false alarms", rates(cases, ["set"]))
+    listed("False alarms", cases, True)
+
+
+def planted(options: Options) -> None:
+    leaky, twins = [], []
+    for part, seed in ((p, s) for p in options.sets for s in range(options.draws)):
+        for table, kinds, make in makers(part):
+            for case in make(seed) if kinds & set(options.kinds) else ():
+                wanted = [case.kind] if case.is_leak else None
+                (leaky if case.is_leak else twins).append(
+                    {"set": part, "case": case.name, "table": f"{table} {case.name}"}
+                    | judged(case.sides, seed, options, wanted, case.time)
                 )
-    show("Planted leaks: found, and of the right kind", rates(cases, ["set", "leak"]))
-    listed("Missed", [c for c in cases if "no leak" not in c["leak"]], False)
-    listed("False alarms", [c for c in cases if "no leak" in c["leak"]], True)
+    if leaky:
+        show(
+            "Planted leaks: found, and of the right kind", rates(leaky, ["set", "case"])
+        )
+        listed("Missed", leaky, False)
+    if twins:
+        show("Their honest twins: false alarms", rates(twins, ["set", "case"]))
+        listed("False alarms", twins, True)
 
 
-def cures(sets: list[str]) -> None:
+def cures(options: Options) -> None:
     results = {}
     for part, entry in (
-        (p, e) for p in sets for e in tables.PANELS[p] if is_harmful(e)
+        (p, e) for p in options.sets for e in tables.PANELS[p] if is_harmful(e)
     ):
         X, y, entity = tables.panel(entry, 0)
         ids, X = X[entity], X.drop(columns=entity)
@@ -284,36 +246,56 @@ def cures(sets: list[str]) -> None:
     show("Their medians", table.groupby(level=0, sort=False).median())
 
 
-def speed(sets: list[str]) -> None:
-    X, y, entity = tables.panel("HLMdiag wages id lnw", 0)
-    # A panel's few values make the forest quick.
-    panel = np.tile(one_hot(X.drop(columns=entity)), 2)[:, :20], y
-    friedman = make_friedman1(3000, 20, noise=1, random_state=0)
-    for name, (X, y) in {"Friedman's table": friedman, "a panel": panel}.items():
-        split = by_row(X, y, 0)
-        times = race(
-            {
-                "find_leaks": partial(find_leaks, *split, random_state=0),
-                "forest": partial(RandomForestRegressor().fit, split[0], split[2]),
-            },
-            repeats=2,
-        )
-        times["ratio"] = times["find_leaks"] / times["forest"]
-        show(f"Seconds on {name}, {X.shape[0]:,} x {X.shape[1]}", times)
+def cpu_seconds(work: Any) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def speed(options: Options) -> None:
     costs = {}
-    for n_rows in (1000, 10_000, 100_000, 1_000_000):
-        split = by_row(*make_friedman1(n_rows, 20, noise=1, random_state=0), 0)
-        search = partial(find_leaks, *split, random_state=0)
-        costs[n_rows] = {"seconds": seconds(search, 2), "MB": extra_bytes(search) / 1e6}
-    table = pd.DataFrame(costs).T
-    show("Growth, on 20 columns", table.join(table / table.shift(), rsuffix=", ratio"))
+    for n_rows in (3000, 100_000, 1_000_000):
+        sides = by_row(*make_friedman1(n_rows, 20, noise=1, random_state=0), 0)
+        search = partial(find_leaks, *sides, random_state=0)
+        costs[n_rows] = {
+            "CPU seconds": min(cpu_seconds(search) for _ in range(2)),
+            "MB": extra_bytes(search) / 1e6,
+        }
+    show("find_leaks on 20 columns, by rows", pd.DataFrame(costs).T)
+
+
+def constants(options: Options) -> None:
+    """Count the numbers in the source but 0, 1 and 2, be they tuned or only sizes."""
+    root = Path(sklearn_splitdiag.__file__).parent / "_leaks"
+    counts = pd.Series(
+        {
+            path.relative_to(root): sum(
+                type(node.value) in (int, float) and node.value not in (0, 1, 2)
+                for node in ast.walk(ast.parse(path.read_text()))
+                if isinstance(node, ast.Constant)
+            )
+            for path in root.rglob("*.py")
+        }
+    )
+    by_folder = counts.groupby(
+        lambda path: path.parts[0] if path.parts[1:] else "."
+    ).sum()
+    show(f"Constants in _leaks: {counts.sum()}", by_folder)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (panels, honest, planted, cures, speed)}
+    every = panels, honest, folds, planted, cures, speed, constants
+    parts = {part.__name__: part for part in every}
+    kinds = check_leaks(True)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--sets", nargs="*", default=SETS, choices=SETS)
+    parser.add_argument("--kinds", nargs="*", default=kinds, choices=kinds)
+    parser.add_argument("--draws", type=int, default=3, help="splits of each table")
+    parser.add_argument("--peers", action="store_true", help="run cleanlab too")
     arguments = parser.parse_args()
     for name in arguments.parts:
-        parts[name](arguments.sets)
+        if name not in ("panels", "cures") or {"column", "neighbours"} & {
+            *arguments.kinds
+        }:
+            parts[name](arguments)

@@ -141,6 +141,21 @@ INDEPENDENT = {
     ],
 }
 
+# Package, table, entity, year, and a target that differs far more between entities.
+SERIES = {
+    "core": [
+        "Ecdat Cigar state year pop",
+        "Ecdat Produc state year gsp",
+        "gapminder gapminder country year pop",
+    ],
+    "further": ["AER Guns state year population", "plm EmplUK firm year emp"],
+    "aside": [
+        "plm Crime county year density",
+        "plm Grunfeld firm year value",
+        "wooldridge driving state year vehicmiles",
+    ],
+}
+
 
 def _waves(n_samples: int, random_state: int) -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(random_state)
