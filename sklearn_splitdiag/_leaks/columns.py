@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._display.words import shorten, spell
+from .._statistics.ranks import ranks_of
 from .._table.dates import looks_like_date
 from .._table.kinds import read_column
 from .._table.model import Column
@@ -38,7 +39,7 @@ def is_whole(column: Column) -> bool:
     if column.kind != "number" or float(column.values[0]) % 1 > 0:
         return False
     values = column.values[:: 1 + len(column.values) // 5000]
-    return not (np.abs(values - values.round()) > 0).any()
+    return np.array_equal(values, values.round(), equal_nan=True)
 
 
 def holds_prose(column: Column) -> bool:
@@ -66,8 +67,7 @@ def is_sequence(text: str) -> bool:
 
 def says_much(column: Column) -> np.ndarray:
     """Mark the rows whose text is prose."""
-    lookup = np.array([*map(is_prose, column.levels), False])
-    return lookup[np.nan_to_num(column.values, nan=-1).astype(np.intp)]
+    return column.per_row(np.array([*map(is_prose, column.levels)])) == 1
 
 
 def sample_rows(rows: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
@@ -79,7 +79,7 @@ def take_columns(columns: Iterable[Column], rows: np.ndarray) -> list[Column]:
     return [replace(column, values=column.values[rows]) for column in columns]
 
 
-def as_dates(column: Column) -> Column:
+def with_levels_as_dates(column: Column) -> Column:
     """Read a category whose levels are dates as those dates."""
     if not len(column.levels):
         return column
@@ -87,8 +87,7 @@ def as_dates(column: Column) -> Column:
     if not isinstance(first, date) and not looks_like_date(str(first)):
         return column
     dates = read_column(column.name, [pd.Series(column.levels, dtype=object)])
-    codes = np.nan_to_num(column.values, nan=-1).astype(np.intp)
-    values = np.append(dates.values, np.nan)[codes]
+    values = column.per_row(dates.values)
     return replace(dates, values=values) if dates.kind == "date" else column
 
 
@@ -112,8 +111,9 @@ def is_row_number(column: Column) -> bool:
         return len(column.levels) >= len(values) and not holds_prose(column)
     return (
         is_whole(column)
-        and (is_named_as_id(column) or np.ptp(values) < 3 * len(values))
-        and bool(np.diff(np.sort(values)).all())
+        and (is_named_as_id(column) or values.max() < values.min() + 3 * len(values))
+        and pd.Index(values[:1000]).dropna().is_unique
+        and ranks_of(column).n_distinct == ranks_of(column).n_present
     )
 
 

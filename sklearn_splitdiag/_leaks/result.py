@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._display.leak_plots import plot_leaks
-from .._display.report import Report, _section
+from .._display.report import Report
 from .._display.result import Result
 from .._display.words import counted, number
 from .._findings.figures import cells
@@ -225,8 +225,3 @@ def make_leaks(search: LeakSearch, splits: Sequence[Split] = ()) -> Leaks:
         _n_splits=len(splits),
         _is_partial=bool(search.skipped),
     )
-
-
-def leak_sections(leaks: Leaks) -> str:
-    """Give one section of HTML for each finding."""
-    return "".join(_section(*each) for each in enumerate(leaks._findings, 1))

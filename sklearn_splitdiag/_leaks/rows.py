@@ -15,12 +15,12 @@ from .._table.model import Column
 from .._table.reduction import leading_components
 from .balance import Balance
 from .columns import (
-    as_dates,
     is_row_number,
     members,
     sample_rows,
     take_columns,
     with_dummies_merged,
+    with_levels_as_dates,
 )
 
 # Below this no correlation that the rules ask for can be told from chance.
@@ -131,7 +131,11 @@ class Rows:
 def table_rows(dataset: Dataset) -> Rows:
     """Give all rows of a dataset. None is a test row."""
     table, matrix = dataset.table, dataset.table.wide_sparse
-    columns = [as_dates(c) for c in (*table.features, *table.text) if not c.is_target]
+    columns = [
+        with_levels_as_dates(c)
+        for c in (*table.features, *table.text)
+        if not c.is_target
+    ]
     return Rows(
         np.arange(table.n_rows),
         np.zeros(table.n_rows, dtype=bool),

@@ -191,19 +191,3 @@ def _explanation(finding: Finding, standing: Sequence[Finding]) -> Finding | Non
         ):
             return root
     return None
-
-
-_search_splits = search_leaks
-
-
-def search_leaks(first: Any, *others: Any, **options: Any) -> Any:  # type: ignore[no-redef]
-    """Also take the arguments that audit_split passes."""
-    from .._table.dataset import Dataset
-    from .result import make_leaks
-
-    if isinstance(first, Sequence):
-        return _search_splits(first, *others, **options)
-    table, time, *rest = others
-    vars(dataset := Dataset(inputs=first, as_passed=first, time=time))["table"] = table
-    splits = [Split.holdout(dataset)]
-    return make_leaks(_search_splits(splits, *rest), splits)

@@ -88,7 +88,11 @@ def leaking_copies(split: Split) -> LeakingCopies | None:
     if len(rows := split.derived(repeated_test_rows)) < _LEAST_COUNT:
         return None
     excess = _excess(split, split.is_test, split.is_train)
-    if excess is None and crossing_pvalue(split) > _CROSSING_PVALUE:
+    # Sides of which one was resampled are no random split, whatever crosses.
+    if excess is None and (
+        split.derived(class_balance).of_training
+        or crossing_pvalue(split) > _CROSSING_PVALUE
+    ):
         return None
     return LeakingCopies(rows, excess)
 

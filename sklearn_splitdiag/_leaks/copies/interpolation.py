@@ -1,13 +1,11 @@
 """Three rows on one straight line, which is the mark of SMOTE and of mixing rows."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy import stats
 from scipy.linalg import qr
 
-from ..._table.model import Column
 from ..columns import is_whole
+from .points import Points
 
 _MOST_COLUMNS = 32
 _MOST_ON_LINE = 0.03
@@ -35,15 +33,10 @@ class Segments:
     """The columns in which rows can show that they are exactly in line."""
 
     def __init__(
-        self,
-        points: np.ndarray,
-        scale: np.ndarray,
-        table_columns: Sequence[Column],
-        classes: np.ndarray | None,
-        is_balanced: bool,
+        self, points: Points, classes: np.ndarray | None, is_balanced: bool
     ) -> None:
-        self.table_columns = table_columns
-        self.points, self.scale, self.classes = points, scale, classes
+        self.points, self.scale, self.classes = points, points.scale, classes
+        table_columns = points.columns
         numbers = [i for i, c in enumerate(table_columns) if c.kind == "number"]
         numbers = numbers[:: 1 + len(numbers) // (8 * _MOST_COLUMNS)]
         whole = [i for i in numbers if is_whole(table_columns[i])]
@@ -52,7 +45,7 @@ class Segments:
         columns = columns[:: 1 + len(columns) // (2 * _MOST_COLUMNS)]
         if len(columns):
             # Any three rows are in line in a column and its multiple.
-            sample = points[:: 1 + len(points) // 2000][:, columns] * scale[columns]
+            sample = points.sample[:, columns] * self.scale[columns]
             triangle, order = qr(sample - sample.mean(axis=0), mode="r", pivoting=True)
             sizes = np.abs(np.diag(triangle))
             columns = columns[order[: np.count_nonzero(sizes > 1e-3 * sizes[0])]]
@@ -96,7 +89,7 @@ class Segments:
         n_inside = np.zeros(stop.shape, dtype=int)
         roundings = np.r_[0 * self.whole, self.rounding]
         for column, rounding in zip(columns, roundings, strict=True):
-            values = self.table_columns[column].values
+            values = self.points.columns[column].values
             own, ends = values[queries, None], values[neighbours]
             low, high = own - rounding, own + rounding
             if column in self.whole:
@@ -188,11 +181,9 @@ class Segments:
 
     def _hold_many_rows(self, rows: np.ndarray, steps: np.ndarray) -> np.ndarray:
         scale = self.scale[self.columns]
-        sample = self.points[:: 1 + len(self.points) // 500, self.columns] * scale
-        starts, directions = (
-            self.points[rows[:, None], self.columns] * scale,
-            steps * scale,
-        )
+        sample = self.points.sample[:, self.columns] * scale
+        sample = sample[:: 1 + len(sample) // 500]
+        starts, directions = self.points.at(rows, self.columns) * scale, steps * scale
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
         along = directions @ sample.T - (directions * starts).sum(axis=1, keepdims=True)
         squares = (
@@ -206,7 +197,4 @@ class Segments:
     def _steps(
         self, rows: np.ndarray, others: np.ndarray, columns: np.ndarray
     ) -> np.ndarray:
-        return (
-            self.points[others[..., None], columns]
-            - self.points[rows[..., None], columns]
-        )
+        return self.points.at(others, columns) - self.points.at(rows, columns)

@@ -12,11 +12,16 @@ from .matches import Matches, Space
 from .numbers import Numbers
 from .texts import Terms, holds_long_texts
 
-QUERIES = 500
+# Each query is compared with every row, so a long table gets fewer.
+_QUERIES, _COMPARISONS = (200, 500), 25_000_000
 # A row is close only against many others.
 LEAST_REFERENCE_ROWS = 20
 _MOST_TEXT_COLUMNS = 3
 _ROUNDS = 3
+
+
+def n_queries(n_rows: int) -> int:
+    return int(np.clip(_COMPARISONS // n_rows, *_QUERIES))
 
 
 def spaces(rows: Rows, rng: np.random.Generator) -> Iterator[Space]:
@@ -38,9 +43,9 @@ def matches_across(
 ) -> Matches | None:
     """Match test rows with training rows, if more match than chance allows."""
     train, asked = np.flatnonzero(~rows.is_test), queries
-    if rows.balance.of_table and len(queries) < QUERIES:
+    if rows.balance.of_table and (spare := n_queries(len(rows)) - len(queries)) > 0:
         # Training rows too can show which class was made up.
-        asked = np.r_[queries, sample_rows(train, QUERIES - len(queries), rng)]
+        asked = np.r_[queries, sample_rows(train, spare, rng)]
     every = Matches(*(a[: len(queries)] for a in astuple(space.matches(asked, train))))
     if rows.balance.of_training:
         # The lines are then between training rows, and only pass by test rows.
@@ -58,7 +63,8 @@ def matches_within(
     space: Space, among: np.ndarray, rng: np.random.Generator
 ) -> Matches | None:
     """Match a sample of some rows with the rest, if more match than chance allows."""
-    return space.matches(sample_rows(among, QUERIES, rng), among).beyond_chance()
+    queries = sample_rows(among, n_queries(len(among)), rng)
+    return space.matches(queries, among).beyond_chance()
 
 
 def near_copy_families(
@@ -73,7 +79,7 @@ def near_copy_families(
             block = block[~is_between[block]]
             if len(block) <= LEAST_REFERENCE_ROWS:
                 break
-            for queries in np.array_split(block, -(-len(block) // (2 * QUERIES))):
+            for queries in np.array_split(block, -(-len(block) // 1000)):
                 matches = space.matches(queries, block)
                 found = matches.close
                 if has_lines:

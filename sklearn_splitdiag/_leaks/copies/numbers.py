@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..._statistics.neighbours import compact_blocks, highest_scoring, redundancy
+from ..._statistics.neighbours import compact_blocks, redundancy
 from ..._statistics.ranks import Ranks
 from ..._table.model import Column
 from ..rows import Rows
 from .interpolation import Segments
-from .matches import BLOCK_ROWS, MOST_CHANCE, Matches, places_among
+from .matches import BLOCK_ROWS, MOST_CHANCE, Matches
+from .points import Points
 
 _NEIGHBOURS, _INNER_NEIGHBOURS = 20, 13
-_SAMPLE_ROWS, _BLOCK_CELLS = 5000, 2**20
 # How far a copy may be, against the last neighbour.
 _MOST_NEARNESS = 0.6
 _MANY_COLUMNS, _EVEN_COLUMNS = 24, 10
@@ -27,19 +27,9 @@ class Numbers:
     def __init__(
         self, rows: Rows, columns: list[Column], rng: np.random.Generator
     ) -> None:
-        self.rows = rows
-        self.points = np.empty((len(rows), len(columns)))
-        step = max(_BLOCK_CELLS // len(rows), 4)
-        for start in range(0, len(columns), step):
-            block = np.array(
-                [as_numbers(c, rng) for c in columns[start : start + step]]
-            )
-            block = np.clip(block, -1e150, 1e150)
-            self.points[:, start : start + step] = block.T - block.mean(axis=1)
-        sample = self.points[:: 1 + len(rows) // _SAMPLE_ROWS]
-        variances = np.einsum("ij,ij->j", self.points, self.points) / len(rows)
-        self.scale = 1 / np.maximum(np.sqrt(variances), 1e-150)
-        self.weightings = weightings(columns, self.scale)
+        self.rows, self.points = rows, Points(columns, rng)
+        sample, self.scale = self.points.sample, self.points.scale
+        self.weightings = _weightings(columns, self.scale)
         ordered = np.sort(sample, axis=0)
 
         def tied(gap: int) -> np.ndarray:
@@ -50,17 +40,20 @@ class Numbers:
         self.is_fine &= [not column.has_levels for column in columns]
         self.is_unique = tied(5) < 0.005
         self.freedom = _freedom(sample[:1000])
-        self.segments = Segments(
-            self.points, self.scale, columns, rows.classes, rows.balance.of_table
-        )
+        self.segments = Segments(self.points, rows.classes, rows.balance.of_table)
 
     def blocks(self) -> Iterator[np.ndarray]:
-        return compact_blocks(self.points, self.scale, BLOCK_ROWS)
+        return compact_blocks(
+            self.points.at(np.arange(len(self.rows))), self.scale, BLOCK_ROWS
+        )
 
     def matches(self, queries: np.ndarray, reference: np.ndarray) -> Matches:
         close, nearness, lists = np.full(len(queries), -1), np.ones(len(queries)), []
         for weights in self.weightings:
-            lists.append(neighbours := self._neighbours(queries, reference, weights))
+            neighbours = self.points.neighbours(
+                queries, reference, weights, _NEIGHBOURS
+            )
+            lists.append(neighbours)
             is_close, ratios = self._is_close(queries, neighbours, weights)
             close = np.where(is_close, neighbours[:, 0], close)
             nearness = np.where(is_close | (close < 0), ratios, nearness)
@@ -74,28 +67,14 @@ class Numbers:
         nearest = np.hstack([neighbours[:, :12] for neighbours in lists])
         return Matches(close, nearness, *self.segments.through(queries, nearest))
 
-    def _neighbours(
-        self, queries: np.ndarray, reference: np.ndarray, weights: np.ndarray
-    ) -> np.ndarray:
-        own = (self.points[queries] * weights**2).T
-
-        def scores(rows: slice) -> np.ndarray:
-            points = self.points[reference[rows]]
-            block = points @ own
-            block -= (points**2 @ weights**2 / 2)[:, None]
-            return block
-
-        places = places_among(queries, reference)
-        sizes = len(reference), len(queries), _NEIGHBOURS
-        return reference[highest_scoring(scores, *sizes, own=places)[0]]
-
     def _is_close(
         self, queries: np.ndarray, neighbours: np.ndarray, weights: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """In m dimensions the nearest of k rows is r times as far with chance k r^m."""
         size = neighbours.shape[1]
         inner = size * _INNER_NEIGHBOURS // _NEIGHBOURS
-        gaps = self.points[neighbours[:, [0, inner - 1, -1]].T] - self.points[queries]
+        gaps = self.points.at(neighbours[:, [0, inner - 1, -1]].T)
+        gaps -= self.points.at(queries)
         squares = (gaps * weights) ** 2
         first, middle, edge = np.sqrt(squares.sum(axis=2))
         growth = np.median(np.log(np.maximum(edge, _TINY) / np.maximum(middle, _TINY)))
@@ -123,10 +102,11 @@ class Numbers:
         return is_close & (first > 0) & (nearness <= _MOST_NEARNESS), nearness
 
 
-def weightings(columns: list[Column], scale: np.ndarray) -> list[np.ndarray]:
+def _weightings(columns: list[Column], scale: np.ndarray) -> list[np.ndarray]:
     """Weigh the numbers as they stand, as SMOTE does, and all in standard units."""
     is_number = np.array([column.kind == "number" for column in columns])
-    if not is_number.any():
+    # Where the scales are all but equal, so are the neighbours.
+    if not is_number.any() or (is_number.all() and scale.max() < 1.2 * scale.min()):
         return [scale]
     return [is_number * scale[is_number].min(initial=1), scale]
 
@@ -137,19 +117,6 @@ def _freedom(sample: np.ndarray) -> np.ndarray:
     if sample.shape[1] > 200:
         return np.ones(sample.shape[1])
     return 1 / redundancy(np.array([Ranks(v).percentiles() for v in sample.T]))
-
-
-def as_numbers(column: Column, rng: np.random.Generator) -> np.ndarray:
-    """Number levels at random. Missing and infinite values go past the others."""
-    values = column.values
-    if column.has_levels:
-        codes = column.codes()
-        return rng.permutation(codes.max() + 1)[codes].astype(float)
-    if (finite := np.isfinite(values)).all():
-        return values
-    present = values[finite] if finite.any() else np.zeros(1)
-    step = 2 * (present.std() or 1) * np.where(values > 0, 1, -1)
-    return np.where(finite, values, present.mean() + step)
 
 
 def _have_one_target(rows: Rows, queries: np.ndarray, others: np.ndarray) -> np.ndarray:

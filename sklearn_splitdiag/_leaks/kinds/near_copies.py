@@ -20,8 +20,8 @@ from ..copies.exact import (
 from ..copies.matches import Matches
 from ..copies.near import (
     LEAST_REFERENCE_ROWS,
-    QUERIES,
     matches_across,
+    n_queries,
     near_copy_families,
     spaces,
 )
@@ -39,7 +39,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         return
     # A row that equals a training row by chance is in line with whatever that one is.
     test = test[~np.isin(rows.positions[test], split.derived(repeated_test_rows))]
-    if not len(queries := np.sort(sample_rows(test, QUERIES, rng))):
+    if not len(queries := np.sort(sample_rows(test, n_queries(len(rows)), rng))):
         return
     found = {
         space.name: matches

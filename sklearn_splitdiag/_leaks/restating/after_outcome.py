@@ -8,7 +8,7 @@ from scipy import stats
 from ..._display.words import percent
 from ..._table.model import Column
 from ..columns import cell_text
-from .classes import by_class
+from .classes import by_class, class_label
 from .restatement import LEAST_COUNT, Restatement
 
 # Of its class. An honest sign may never err, but it is then rare.
@@ -22,7 +22,7 @@ _SCREENED_ROWS = 21
 def filled_after_outcome(
     columns: Sequence[Column], y: Column
 ) -> Iterator[tuple[Column, Restatement]]:
-    """Yield the columns that leave their default in one class only, and in much of it."""
+    """Yield the columns that leave their default in much of one class, and no other."""
     if not columns or not (y.holds_classes or y.has_few_whole_values):
         return
     known = ~np.isnan(y.values)
@@ -49,7 +49,7 @@ def filled_after_outcome(
         others = "almost no" if total > count else "no"
         fact = (
             f"is {state} for {percent(count / sizes[label])} of the rows where "
-            f"{y.name!r} is {cell_text(y, int(np.argmax(classes == label)))}, and for "
+            f"{y.name!r} is {class_label(y, classes, label)}, and for "
             f"{others} other row"
         )
         figure = by_class(y, is_set, f"rows where it is {state}", column)

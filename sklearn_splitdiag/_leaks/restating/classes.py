@@ -18,6 +18,7 @@ from .restatement import (
     Restatement,
     are_enough,
     is_informative,
+    where_unfilled,
 )
 
 # Classes of fewer rows are too noisy to weigh in full.
@@ -31,29 +32,37 @@ def sorts_classes(column: Column, y: Column, n_tried: int) -> Restatement | None
     if not (y.holds_classes or y.has_few_whole_values):
         return None
     classes, present = y.codes(), ~np.isnan(column.values)
-    sizes = np.bincount(classes)
-    if (
-        right := _placed_right(column, classes, n_tried)
-    ) is None and column.has_missing:
+    right = _placed_right(column, classes, n_tried)
+    if right is None and column.has_missing:
         right = _placed_right(Column(None, "number", present * 1.0), classes, n_tried)
     if right is not None:
         fact = f"alone gives the class in {y.name!r} of {percent(right.mean())} of rows"
         return Restatement(fact, by_class(y, right, _GIVEN, column))
-    for rows in (present, is_informative(column)):
-        # A value that only some classes take is no fill.
-        shares = np.bincount(classes, rows) / sizes
-        if rows.all() or (shares < LEAST_SHARE)[sizes >= _SMALL_CLASS].any():
-            continue
-        if are_enough(rows):
-            (part,) = take_columns([column], rows)
-            if (right := _placed_right(part, classes[rows], n_tried)) is not None:
-                fact = (
-                    f"gives the class in {y.name!r}, in the {percent(rows.mean())} of "
-                    "rows where it is not missing or filled in"
-                )
-                rows[rows] = right
-                return Restatement(fact, by_class(y, rows, _GIVEN, column))
-    return None
+    if not are_enough(rows := _unfilled(column, y)) or rows.all():
+        return None
+    (part,) = take_columns([column], rows)
+    if (right := _placed_right(part, classes[rows], n_tried)) is None:
+        return None
+    fact = f"gives the class in {y.name!r}{where_unfilled(rows.mean())}"
+    return Restatement(fact, by_class(y, rows, _GIVEN, column))
+
+
+def _unfilled(column: Column, y: Column) -> np.ndarray:
+    """Mark the rows without the value that most mixes the classes, if it is a fill."""
+    cells, classes = column.codes(), y.codes()
+    counts = sparse.csr_array((np.ones(len(cells)), (cells, classes)))
+    rows = cells != np.argmax(counts.sum(axis=1) - counts.max(axis=1).toarray().ravel())
+    # A fill spares some rows of each class, unless it is that class's own label.
+    sizes, fill = np.bincount(classes), cell_text(column, int(rows.argmin()))
+    is_gone = (np.bincount(classes, rows) < LEAST_SHARE * sizes) & (
+        sizes >= _SMALL_CLASS
+    )
+    gone = {class_label(y, classes, label) for label in np.flatnonzero(is_gone)}
+    return rows & (gone <= {fill})
+
+
+def class_label(y: Column, classes: np.ndarray, label: int) -> str:
+    return cell_text(y, int(np.argmax(classes == label)))
 
 
 def recodes(column: Column, y: Column) -> Restatement | None:
@@ -75,7 +84,7 @@ def recodes(column: Column, y: Column) -> Restatement | None:
         or wrong > MOST_CLASS_ERROR * repeats
     ):
         return None
-    fact = f"is {y.name!r} under other codes: each of its values goes with one value of that"
+    fact = f"is {y.name!r} under other codes: their values pair off one to one"
     right = counts.argmax(axis=1)[codes[0]] == codes[1]
     (part,) = take_columns([y], rows)
     return Restatement(fact, by_class(part, right, _GIVEN, column))
@@ -88,7 +97,7 @@ def by_class(y: Column, marked: np.ndarray, title: str, column: Column) -> Figur
     shown = np.unique([counts.argmax(), *np.argsort(-sizes)[: _SHOWN_CLASSES - 1]])
     rows = [
         (
-            f"{shorten(y.name, 20)} = {cell_text(y, int(np.argmax(classes == c)))}",
+            f"{shorten(y.name, 20)} = {class_label(y, classes, c)}",
             100 * counts[c] / sizes[c],
             np.nan,
             np.nan,
@@ -96,7 +105,7 @@ def by_class(y: Column, marked: np.ndarray, title: str, column: Column) -> Figur
         for c in shown
     ]
     return intervals(
-        f"{shorten(column.name, 40)}: {title}", rows, x_label="% of the class"
+        f"{shorten(column.name, 40)}: {title}", rows, xclass_label="% of the class"
     )
 
 

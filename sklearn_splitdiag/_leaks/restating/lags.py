@@ -51,7 +51,7 @@ def is_lag(
 
 
 def _holds_other_rows_targets(column: Column, y: Column) -> bool:
-    """Whether it is mostly not the row's own y, and far oftener another's than by chance."""
+    """Whether it is mostly not the row's own y, but is often another row's."""
     present = is_informative(column) & ~np.isnan(y.values)
     values, own = column.values[present] + column.offset, y.values + y.offset
     others = values[values != own[present]]
@@ -61,9 +61,7 @@ def _holds_other_rows_targets(column: Column, y: Column) -> bool:
     targets = pd.Index(own[~np.isnan(own)])
     chance = targets.duplicated(keep=False).mean()
     # The first period's lags are of rows that are not in the table.
-    return bool(
-        pd.Index(others).isin(targets).mean() > chance + (1 - chance) / 3 + 0.05
-    )
+    return bool(pd.Index(others).isin(targets).mean() > chance + 1 / 3)
 
 
 def _misplaced(values: np.ndarray, classes: np.ndarray) -> float:
@@ -77,7 +75,7 @@ def _misplaced(values: np.ndarray, classes: np.ndarray) -> float:
 def _successions(
     y: Column, rows: Rows, dataset: Dataset, suspects: Collection[Hashable]
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield rows and those that follow them, in each way that the table may be series."""
+    """Yield rows and the next of their series, for each likely time and series."""
     columns = [c for c in (*rows.text, *rows.features) if c.name not in suspects]
     times = [
         each.column.values[rows.positions]

@@ -1,4 +1,4 @@
-"""A column that restates a numeric y: it follows it, equals it or is a threshold on it."""
+"""A column that follows a numeric y, equals it, or is a threshold on it."""
 
 import numpy as np
 
@@ -6,7 +6,14 @@ from ..._display.words import percent, shorten, spell
 from ..._findings.figures import Figure, chart, series
 from ..._statistics.ranks import Ranks
 from ..._table.model import Column
-from .restatement import Restatement, are_enough, is_informative, line_fit, rank_fit
+from .restatement import (
+    Restatement,
+    are_enough,
+    is_informative,
+    line_fit,
+    rank_fit,
+    where_unfilled,
+)
 
 # Strong honest predictors stay below: carat explains 93% of the ranks of price.
 _LEAST_RANK_FIT = 0.99
@@ -55,8 +62,7 @@ def follows(column: Column, y: Column) -> Restatement | None:
     else:
         return None
     if rows[varied].mean() < 1 - _CLOSE and not column.has_levels:
-        share = percent(rows[varied].mean())
-        fact += f", in the {share} of rows where it is not missing or filled in"
+        fact += where_unfilled(rows[varied].mean())
     return Restatement(fact, _figure(column, y))
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..._display.words import percent
 from ..._findings.figures import Figure
 from ..._statistics.ranks import Ranks
 from ..._table.coding import standardise
@@ -25,7 +26,7 @@ class Restatement:
 
 
 def is_informative(column: Column) -> np.ndarray:
-    """Mark the values that are neither missing nor the commonest, which may be a fill."""
+    """Mark the values but the missing and the commonest, which may be a fill."""
     present = ~np.isnan(column.values)
     values, counts = np.unique(column.values[present], return_counts=True)
     return (
@@ -35,6 +36,10 @@ def is_informative(column: Column) -> np.ndarray:
 
 def are_enough(rows: np.ndarray) -> bool:
     return bool(rows.sum() >= max(LEAST_COUNT, LEAST_SHARE * len(rows)))
+
+
+def where_unfilled(share: float) -> str:
+    return f", in the {percent(share)} of rows where it is not missing or filled in"
 
 
 def line_fit(a: np.ndarray, b: np.ndarray) -> float:
