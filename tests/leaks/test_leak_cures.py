@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from joblib import parallel_config
 from leaky import (
@@ -16,6 +17,7 @@ from leaky import (
     survey,
 )
 from scipy import sparse
+from sklearn import clone
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GroupKFold, cross_val_score
@@ -118,3 +120,47 @@ def test_workers_change_no_result_and_show_progress(capsys):
         spread = search(*sides, estimator=LinearRegression(), n_jobs=2, verbose=True)
     assert spread.to_dict() == alone.to_dict()
     assert "Refitting" in capsys.readouterr().err
+
+
+def test_the_price_of_oversampling_is_the_score_on_new_rows():
+    X, y = imbalanced(6000)
+    sides = split(*oversampled(X[:1500], y[:1500]))
+    model = ExtraTreesClassifier(20, random_state=0)
+    leaks = search(*sides, estimator=model)
+    truth = model.fit(sides[0], sides[2]).score(X[1500:].to_numpy(), y[1500:])
+    assert leaks.score > truth + 0.08
+    assert leaks.score_without_leaks == pytest.approx(truth, abs=0.04)
+
+
+def test_the_price_of_near_copies_is_the_score_on_new_rows():
+    X, y = (part.to_numpy() for part in independent(3000))
+    rows = np.arange(1600) % 800
+    noise = np.random.default_rng(1).normal(0, 1e-3, (1600, 5))
+    sides = split(X[rows] + noise, y[rows])
+    leaks = search(*sides, estimator=FOREST)
+    truth = clone(FOREST).fit(sides[0], sides[2]).score(X[800:], y[800:])
+    assert leaks.score > truth + 0.2
+    assert leaks.score_without_leaks == pytest.approx(truth, abs=0.12)
+
+
+def test_interpolated_rows_have_no_price_and_a_note_says_what_to_run():
+    sides = split(*oversampled(*imbalanced(), interpolate=True))
+    leaks = search(*sides, estimator=LinearRegression())
+    assert np.isnan(leaks.score_without_leaks)
+    assert "resample the training rows alone" in leaks.notes[0]
+
+
+@pytest.mark.parametrize(
+    "form", [pd.DataFrame, pl.from_pandas, pa.table, np.asarray, sparse.coo_array]
+)
+def test_the_printed_code_runs_on_the_callers_table_and_cures_it(form):
+    X, y = independent()
+    rows = np.arange(500) % 400
+    X, y = X.assign(**{'it\'s "y"\\': 2 * y}).iloc[rows], y.to_numpy()[rows]
+    leaks = search(form(X[:400]), form(X[400:]), y[:400], y[400:])
+    codes = {finding.kind: finding.code for finding in leaks._findings}
+    names = {"X": form(X), "y": y}
+    exec(codes["target"] + "\n" + codes["copies"], names)
+    assert not search(
+        *(names[n] for n in ("X_train", "X_test", "y_train", "y_test"))
+    ).found

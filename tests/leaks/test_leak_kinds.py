@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from leaky import (
     causes,
+    held_out,
     imbalanced,
     independent,
     oversampled,
@@ -119,54 +120,12 @@ def test_sparse_rows_have_copies_and_near_copies():
     assert causes(search(X[:240], X[230:] * 1.01)) == [("near_copies", None)]
 
 
-def test_an_entity_with_one_class_is_no_restated_target():
-    X, _, ids = panel(noise=0.02)
-    assert causes(search(*split(X.assign(q=ids), ids * 7 % 11 < 5))) == [
-        ("column", "q")
-    ]
-
-
 def test_honest_tables_are_seldom_flagged():
     makers = independent, imbalanced
     assert (
         sum(search(*split(*makers[seed % 2](120, seed))).found for seed in range(30))
         <= 1
     )
-
-
-NOISE = np.random.default_rng(1).normal(size=400)
-
-
-@pytest.mark.parametrize(
-    ("make", "restate"),
-    [
-        (independent, lambda y: 5 - 3 * y),
-        (independent, np.exp),
-        (independent, lambda y: y > 1),
-        (independent, lambda y: y + 0.02 * y.std() * NOISE),
-        (independent, lambda y: y.where(NOISE < 2, 0)),
-        (imbalanced, lambda y: y + 0.02 * NOISE),
-        (imbalanced, lambda y: y.where(NOISE < 2, 1 - y).map({0: "no", 1: "yes"})),
-        (imbalanced, lambda y: pd.Series(NOISE).where(y == 1)),
-    ],
-)
-def test_a_restated_target_is_named(make, restate):
-    X, y = make()
-    assert causes(search(*split(X.assign(q=restate(y)), y))) == [("target", "q")]
-
-
-def test_a_restated_target_is_found_among_many_columns():
-    X = sparse.random(200, 300, density=0.2, random_state=0).toarray()
-    y = X[:, 123] * 2
-    for table in (X, sparse.csr_array(X)):
-        assert causes(search(*split(table, y))) == [("target", 123)]
-
-
-def test_a_strong_honest_predictor_is_no_restated_target():
-    X, y = independent()
-    assert not search(*split(X.assign(q=y + 0.25 * y.std() * NOISE), y)).found
-    assert not search(*split(X.assign(q=NOISE > 0), y + 15 * (NOISE > 0))).found
-    assert not search(*split(*datasets.load_iris(return_X_y=True))).found
 
 
 def test_two_causes_are_two_findings():
@@ -224,3 +183,63 @@ def test_lines_in_training_that_pass_by_test_rows_are_no_leak():
     X_train, y_train = oversampled(X_train, y_train, interpolate=True)
     leaks = search(X_train, X_test, y_train, y_test)
     assert "near_copies" not in leaks.findings["kind"].tolist()
+
+
+def sequences(letters, length, n=300):
+    return np.random.default_rng(0).choice(list(letters), (n, length))
+
+
+@pytest.mark.parametrize(
+    ("letters", "length", "every"),
+    [("ACGT", 50, 25), ("acgu", 400, 12), ("ACDEFGHIKLMNPQRSTVWY", 80, 8)],
+)
+@pytest.mark.parametrize("beside_numbers", [False, True])
+def test_sequences_have_copies_and_near_copies(letters, length, every, beside_numbers):
+    rows = sequences(letters, length)
+
+    def found(test):
+        X = pd.DataFrame({"dna": [*map("".join, np.vstack([rows[:240], test]))]})
+        X = X.assign(x=np.arange(300) % 240 % 7) if beside_numbers else X
+        return search(X[:240], X[240:])
+
+    assert not found(rows[240:]).found
+    assert causes(found(np.vstack([rows[:9], rows[249:]]))) == [("copies", None)]
+    mutated = rows[:9].copy()
+    mutated[:, ::every] = rows[240:249, ::every]
+    mutated[:, 0] = "n"
+    leaks = found(np.vstack([np.roll(mutated, 2, axis=1), rows[249:]]))
+    assert causes(leaks) == [("near_copies", "dna")]
+    assert (leaks.pairs["test_row"] - leaks.pairs["train_row"] == 240).all()
+
+
+def test_large_families_of_sequences_are_near_copies():
+    family = np.arange(600) % 30
+    rows, noise = sequences("ACGT", 200, 30)[family], sequences("CGTA", 200, 600)
+    is_changed = np.random.default_rng(1).random(rows.shape) < 0.06
+    X = [*map("".join, np.where(is_changed, noise, rows))]
+    assert causes(search(*split(X))) == [("near_copies", None)]
+    assert not search(*held_out(np.array(X), family % 2, family)).found
+
+
+def test_names_and_ids_are_no_sequences():
+    rng = np.random.default_rng(0)
+    X, y = independent()
+    ids = [rng.bytes(16).hex() for _ in range(450)]
+    rows = np.r_[0:400, 0:50]
+    X, y = X.iloc[rows].assign(key=ids), y.iloc[rows]
+    assert causes(search(*split(X, y))) == [("copies", None)]
+
+
+def test_a_few_copies_count_only_if_the_split_put_them_across():
+    X, y = (part.to_numpy(copy=True) for part in independent(5000))
+    X[-8:], y[-8:] = X[:8], y[:8]
+    leaks = search(X[:4000], X[4000:], y[:4000], y[4000:])
+    assert leaks.findings[["kind", "share"]].to_numpy().tolist() == [["copies", 0.008]]
+    assert not search(*split(X, y)).found
+
+
+@pytest.mark.parametrize("interpolate", [False, True])
+def test_a_resampled_training_side_puts_no_natural_repeats_across(interpolate):
+    X_train, X_test, y_train, y_test = split(*survey())
+    X_train, y_train = oversampled(X_train, y_train, interpolate)
+    assert not search(X_train, X_test, y_train, y_test).found

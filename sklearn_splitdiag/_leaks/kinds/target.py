@@ -35,8 +35,8 @@ def _finding(split: Split, names: list) -> Finding:
         title=title,
         columns=tuple(names),
         size=1.0,
-        harm=f"Column {names[0]!r} {harm}, so the score is too high for any prediction that "
-        "is made before it is known.",
+        harm=f"Column {names[0]!r} {harm}, so the score is too high for any "
+        "prediction that is made before it is known.",
         fact=fact,
         remedy="Unless it is known by then, leave it out" + (":" if code else "."),
         code=f"X = {code}" if code else "",

@@ -105,7 +105,7 @@ def by_class(y: Column, marked: np.ndarray, title: str, column: Column) -> Figur
         for c in shown
     ]
     return intervals(
-        f"{shorten(column.name, 40)}: {title}", rows, xclass_label="% of the class"
+        f"{shorten(column.name, 40)}: {title}", rows, x_label="% of the class"
     )
 
 

@@ -1,0 +1,186 @@
+"""Columns that give y away, and the honest ones that look like them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from leaky import causes, imbalanced, independent, oversampled, panel, search, split
+from scipy import sparse
+from sklearn import datasets
+
+
+def test_an_entity_with_one_class_is_no_restated_target():
+    X, _, ids = panel(noise=0.02)
+    assert causes(search(*split(X.assign(q=ids), ids * 7 % 11 < 5))) == [
+        ("column", "q")
+    ]
+
+
+NOISE = np.random.default_rng(1).normal(size=400)
+
+
+@pytest.mark.parametrize(
+    ("make", "restate"),
+    [
+        (independent, lambda y: 5 - 3 * y),
+        (independent, np.exp),
+        (independent, lambda y: y > 1),
+        (independent, lambda y: y + 0.02 * y.std() * NOISE),
+        (independent, lambda y: y.where(NOISE < 2, 0)),
+        (imbalanced, lambda y: y + 0.02 * NOISE),
+        (imbalanced, lambda y: y.where(NOISE < 2, 1 - y).map({0: "no", 1: "yes"})),
+        (imbalanced, lambda y: pd.Series(NOISE).where(y == 1)),
+    ],
+)
+def test_a_restated_target_is_named(make, restate):
+    X, y = make()
+    assert causes(search(*split(X.assign(q=restate(y)), y))) == [("target", "q")]
+
+
+def test_a_restated_target_is_found_among_many_columns():
+    X = sparse.random(200, 300, density=0.2, random_state=0).toarray()
+    y = X[:, 123] * 2
+    for table in (X, sparse.csr_array(X)):
+        assert causes(search(*split(table, y))) == [("target", 123)]
+
+
+def test_a_strong_honest_predictor_is_no_restated_target():
+    X, y = independent()
+    assert not search(*split(X.assign(q=y + 0.25 * y.std() * NOISE), y)).found
+    assert not search(*split(X.assign(q=NOISE > 0), y + 15 * (NOISE > 0))).found
+    assert not search(*split(*datasets.load_iris(return_X_y=True))).found
+
+
+def graded(n_classes):
+    def make():
+        rng = np.random.default_rng(2)
+        return independent()[0], pd.Series(rng.integers(n_classes, size=400), name="y")
+
+    return make
+
+
+def recoded(y):
+    return pd.Series(np.random.default_rng(3).permutation(y.max() + 1)[y])
+
+
+@pytest.mark.parametrize(
+    ("make", "restate"),
+    [
+        (independent, lambda y: y.where(NOISE > 0.8)),
+        (independent, lambda y: y.where(NOISE > -1, 0)),
+        (independent, lambda y: (3 * y + 1).where(NOISE > 0, -999)),
+        (independent, lambda y: np.exp(y).where(NOISE > 0, np.exp(y).median())),
+        (independent, lambda y: y.where(NOISE > -0.7, 5 * NOISE)),
+        (independent, lambda y: (y > 0).where(NOISE > 0).astype(float)),
+        (imbalanced, lambda y: y.where(NOISE > 0)),
+        (imbalanced, lambda y: y.where(NOISE > -0.8, y.mean())),
+        (imbalanced, lambda y: y.astype(str).where(NOISE > 0, "unknown")),
+        (graded(3), lambda y: y.where(NOISE > -0.5, 0)),
+        (graded(30), recoded),
+        (graded(30), lambda y: recoded(y).where(NOISE > -0.5, 0)),
+        (graded(60), lambda y: "code " + recoded(y).astype(str)),
+    ],
+)
+def test_a_target_is_found_when_partly_missing_filled_in_or_recoded(make, restate):
+    X, y = make()
+    assert causes(search(*split(X.assign(q=restate(y)), y))) == [("target", "q")]
+
+
+def test_a_recoded_target_is_found_among_many_columns():
+    y = graded(30)()[1]
+    X = np.random.default_rng(0).integers(30, size=(400, 200))
+    X[:, 123] = recoded(y)
+    assert causes(search(*split(X, y))) == [("target", 123)]
+
+
+@pytest.mark.parametrize(
+    "fill",
+    [
+        lambda is_set: pd.Series(NOISE).where(is_set),
+        lambda is_set: np.exp(NOISE) * is_set,
+        lambda is_set: np.where(is_set, np.where(NOISE > 1, "price", "moved"), "none"),
+        lambda is_set: pd.Series(pd.date_range("2020", periods=400)).where(is_set),
+        lambda is_set: pd.Series([f"note {i}" for i in range(400)]).where(is_set),
+        lambda is_set: is_set,
+    ],
+)
+@pytest.mark.parametrize(
+    ("make", "label"), [(imbalanced, 1), (imbalanced, 0), (graded(4), 2)]
+)
+def test_a_column_filled_in_after_the_outcome_is_named(fill, make, label):
+    X, y = make()
+    leaks = search(*split(X.assign(q=fill((y == label) & (NOISE > 0))), y))
+    assert causes(leaks) == [("target", "q")]
+    assert "after the outcome" in leaks.findings["message"][0]
+
+
+@pytest.mark.parametrize("chances", [(0.12, 0), (0.4, 0.02), (0.8, 0.05)])
+def test_a_strong_column_that_is_rare_or_errs_is_honest(chances):
+    X, y = imbalanced(1000)
+    sign = np.random.default_rng(1).random(1000) < np.where(y, *chances)
+    assert not search(*split(X.assign(q=sign), y)).found
+
+
+def test_a_rare_sign_that_oversampling_spreads_is_honest():
+    X, y = imbalanced(1000)
+    sign = y * (np.random.default_rng(1).random(1000) < 0.17) * 0.01
+    X_train, X_test, y_train, y_test = split(np.c_[X, sign], y.to_numpy())
+    X_train, y_train = oversampled(X_train, y_train, interpolate=True)
+    assert not search(X_train, X_test, y_train, y_test).found
+
+
+def slow_panel():
+    """Give 30 series of 20 years, which barely move beside the gaps between them."""
+    rng = np.random.default_rng(0)
+    y = 30 * rng.normal(size=(30, 1)) + rng.normal(size=(30, 20)).cumsum(axis=1)
+    shop, year = np.divmod(np.arange(600), 20)
+    X = pd.DataFrame({"shop": shop.astype(str), "year": 2000 + year})
+    return X, pd.Series(y.ravel(), name="y")
+
+
+def forward(X, y, **options):
+    late = X["year"] > 2015
+    return search(X[~late], X[late], y[~late], y[late], **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"time": "year"}])
+@pytest.mark.parametrize(
+    "lag",
+    [
+        lambda past: past.shift(),
+        lambda past: past.shift(3).fillna(0),
+        lambda past: np.exp(past.shift() / 20),
+        lambda past: past.transform(lambda y: y.shift().rolling(3).mean()),
+    ],
+)
+def test_an_honest_lag_is_no_restated_target(lag, options):
+    X, y = slow_panel()
+    X = X.assign(q=lag(y.groupby(X["shop"]))).sample(frac=1, random_state=0)
+    assert not forward(X, y[X.index], **options).found
+
+
+def test_a_lag_is_known_by_its_values_where_no_column_names_the_series():
+    X, y = slow_panel()
+    X = X.assign(q=y.groupby(X.pop("shop")).shift()).drop(
+        columns="shop", errors="ignore"
+    )
+    X = X.sample(frac=1, random_state=0)
+    assert not forward(X, y[X.index]).found
+
+
+@pytest.mark.parametrize(
+    "restate", [lambda y: y, np.cbrt, lambda y: y + 0.2 * np.resize(NOISE, 600)]
+)
+def test_a_column_that_explains_the_change_is_no_lag(restate):
+    X, y = slow_panel()
+    X = X.assign(lag=y.groupby(X["shop"]).shift(), q=restate(y))
+    (finding,) = forward(X, y, time="year")._findings
+    assert (finding.kind, finding.columns) == ("target", ("q",))
+
+
+def test_last_years_class_is_no_restated_target():
+    X, y = slow_panel()
+    y = (y > y.median()).astype(int)
+    X = X.assign(q=y.groupby(X["shop"]).shift()).dropna()
+    assert y[X.index].ne(X["q"]).mean() < 0.03
+    assert not forward(X, y[X.index], time="year").found
+    assert forward(X.assign(q=y), y[X.index], time="year").found
