@@ -1,5 +1,7 @@
 """Requests past the stated limits are refused before anything large is made."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from scipy import sparse
 from tables import continuous
 
 import sklearn_splitdiag as sd
+from sklearn_splitdiag._table.dataset import Dataset
 
 X = continuous()
 
@@ -72,3 +75,14 @@ def test_fit_refuses_what_the_splitters_refuse(call, table, message):
 def test_fit_counts_only_the_chosen_columns(columns):
     check = sd.SplitDiagnostic(columns=columns).fit(phantom(9, 100_001))
     assert check.n_features_in_ == 100_001
+
+
+@pytest.mark.parametrize("role", ["target", "groups", "weights"])
+def test_a_table_past_the_limits_is_refused_before_a_column_is_taken_out(role):
+    X = np.broadcast_to(np.int8(1), (1_000_000, 600))
+    tracemalloc.start()
+    with pytest.raises(ValueError, match="stored values"):
+        Dataset.read(X, **{role: 0})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1e6

@@ -14,7 +14,7 @@ from .inputs import Inputs
 from .lookup import is_one_name, names_columns, role_names
 from .model import Column, Table
 from .places import on_sphere, read_coords
-from .reading import read_table
+from .reading import for_comparison, read_table
 from .roles import flat, read_weights, take_out
 from .stacking import stack_rows
 from .times import read_time
@@ -110,16 +110,12 @@ class Dataset:
     @cached_property
     def table(self) -> Table:
         """The typed columns and y, even if all that varies is near-unique text."""
-        return read_table(
-            self.inputs, self.columns, use_target=self.use_target, allow_text_only=True
-        )
+        return read_table(self.inputs, self.columns, use_target=self.use_target)
 
     @cached_property
     def compared_table(self) -> Table:
         """The table, for a test of its columns: refused if none can be compared."""
-        if self.table.features or not self.table.text:
-            return self.table
-        return read_table(self.inputs, self.columns, use_target=self.use_target)
+        return for_comparison(self.table)
 
     @cached_property
     def X(self) -> Any:
@@ -127,10 +123,20 @@ class Dataset:
         if self.source is not None:
             return containers.take_rows(self.source[0].X, self.source[1])
         X = stack_rows(self.inputs.X, "X")
-        passed = self.as_passed.X[0]
-        # Taking a column out of an array makes it a frame, to keep the positions.
-        was_array = isinstance(passed, np.ndarray | list | tuple)
-        return X.to_numpy() if was_array and isinstance(X, pd.DataFrame) else X
+        return X.to_numpy() if self._was_array else X
+
+    @property
+    def _was_array(self) -> bool:
+        """Whether X became a frame when a column was taken out, to keep positions."""
+        if self.source is not None:
+            return self.source[0]._was_array
+        is_frame = isinstance(self.inputs.X[0], pd.DataFrame)
+        return is_frame and not containers.is_frame(self.as_passed.X[0])
+
+    def name_in_X(self, name: Hashable) -> Hashable:
+        """Find a table's column in `X`, where an array's positions may have shifted."""
+        names = self.inputs.names
+        return names.index(name) if self._was_array and name in names else name
 
     @cached_property
     def y(self) -> Any:
@@ -162,16 +168,12 @@ class Dataset:
 
     def take(self, rows: np.ndarray) -> "Dataset":
         """Give some of the rows as a dataset. Its columns are typed anew."""
-        inputs = Inputs.whole(
-            *(
-                None if sides is None else containers.take_rows(stacked(), rows)
-                for sides, stacked in (
-                    (self.inputs.X, lambda: stack_rows(self.inputs.X, "X")),
-                    (self.inputs.y, lambda: self.y),
-                    (self.inputs.groups, self._raw_groups),
-                )
-            )
+        X, groups = (
+            sides and containers.take_rows(stack_rows(sides, what), rows)
+            for what, sides in (("X", self.inputs.X), ("groups", self.inputs.groups))
         )
+        y = None if self.y is None else containers.take_rows(self.y, rows)
+        inputs = Inputs.whole(X, y, groups)
         return replace(
             self,
             inputs=inputs,
@@ -181,9 +183,6 @@ class Dataset:
             weights=None if self.weights is None else self.weights[rows],
             source=(self, rows),
         )
-
-    def _raw_groups(self) -> Any:
-        return stack_rows(self.inputs.groups or (), "groups")
 
     def derived(self, function: Callable[["Dataset"], Value]) -> Value:
         """Give `function(self)`, which is computed once for all who ask."""

@@ -18,7 +18,6 @@ from .lookup import (
     require_names,
     require_present,
 )
-from .times import read_time as read_time
 
 
 def read_labels_of(wanted: Any, inputs: Inputs, option: str) -> list[Groups]:

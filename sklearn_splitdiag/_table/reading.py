@@ -24,16 +24,9 @@ from .stacking import stack_at_one_precision
 
 
 def read_table(
-    inputs: Inputs,
-    columns: Any = None,
-    *,
-    use_target: bool = True,
-    allow_text_only: bool = False,
+    inputs: Inputs, columns: Any = None, *, use_target: bool = True
 ) -> Table:
-    """Type the chosen columns of X, and y, on the pooled rows.
-
-    A table in which only near-unique text varies is refused, unless it is allowed.
-    """
+    """Type the chosen columns of X, and y, on the pooled rows."""
     sides, columns, notes = _apply(columns, inputs)
     matrix = None
     components: tuple[Column, ...] = ()
@@ -53,7 +46,6 @@ def read_table(
             )
     else:
         features, names = read_columns(sides, "X", columns), []
-    all_features = features
     if inputs.coded_groups is not None:
         # Every group split differs completely in such a column, which blinds the tests.
         features = [c for c in features if not c.is_nested_in(inputs.coded_groups[0])]
@@ -62,8 +54,6 @@ def read_table(
         targets = read_targets(
             inputs.y, {*names, *(column.name for column in features)}
         )
-    if not allow_text_only:
-        notes += _without_features(all_features, targets)
     read = features + targets
     compared = [column for column in read if column.kind != "text"]
     names += [column.name for column in compared]
@@ -188,18 +178,19 @@ def _read_sparse(
     return matrix, list(known), is_rounded
 
 
-def _without_features(features: list[Column], targets: list[Column]) -> list[str]:
+def for_comparison(table: Table) -> Table:
     """Fall back on y if X is only near-unique text, such as paths; or else refuse."""
-    text = [column.name for column in features if column.kind == "text"]
-    if not text or any(c.varies for c in features if c.kind != "text"):
-        return []
+    text = [column.name for column in table.text if not column.is_target]
+    if table.features or not text:
+        return table
     problem = (
         "X has nothing to compare: all that varies is near-unique text (column "
         f"{quote(text)})."
     )
-    if not any(c.varies for c in targets if c.kind != "text"):
+    if not table.targets:
         raise ValueError(f"{problem} {USE_COLUMNS}")
-    return [
+    note = (
         f"{problem} So y alone is compared. To compare X too, pass columns=, a "
         "function that turns it into features."
-    ]
+    )
+    return replace(table, notes=(note, *table.notes))

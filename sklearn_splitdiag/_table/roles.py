@@ -2,12 +2,14 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from .. import _limits
 from . import containers
 from .frames import foreign
 from .inputs import Inputs
@@ -41,8 +43,15 @@ def _without(table: Any, positions: list[int]) -> Any:
             "target, groups and sample_weight name every column. Leave at least one "
             "feature."
         )
+    if isinstance(table, pd.DataFrame):
+        # Slices share the caller's values, where a list of positions would copy them.
+        ends = pairwise([-1, *sorted(set(positions)), table.shape[1]])
+        return pd.concat(
+            [table.iloc[:, a + 1 : b] for a, b in ends if b > a + 1], axis=1
+        )
     if not sparse.issparse(table):
         return _take_columns(table, others)
+    _limits.CELLS.check(table.nnz, "X")
     # Emptied, not removed, since positions are the only names that it has.
     emptied = table.tocsr(copy=True)
     emptied.data[np.isin(emptied.indices, positions)] = 0

@@ -1,7 +1,7 @@
 """Hold a table to the stated limits without reading it whole."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -33,10 +33,11 @@ def check_limits(X: Any, y: Any = None, columns: Any = None) -> None:
             _limits.SPARSE_COLUMNS.check(shape[-1], "X")
         _limits.CELLS.check(getattr(X, "nnz", 0), "X")
         return
-    width = math.prod(shape[1:])
-    names: Sequence[Hashable] = containers.column_names(X) or range(width)
+    names = containers.names_or_positions(X)
     chosen = (
-        range(width) if columns is None else find_positions(names, columns, "columns")
+        range(len(names))
+        if columns is None
+        else find_positions(names, columns, "columns")
     )
     check_width(shape[0], len(chosen), "X")
     if containers.is_frame(X):

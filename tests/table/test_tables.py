@@ -339,3 +339,12 @@ def test_real_tables_run_as_they_are(package, name, target):
         assert np.isfinite(result.null_distribution).all()
     assert audit_split(*split, n_simulations=199, random_state=0).passed
     pd.testing.assert_frame_equal(X, real(package, name).drop(columns=target))
+
+
+def test_an_array_stays_one_when_its_target_is_taken_out():
+    A = continuous(30, 4)
+    whole = Dataset.read(A, target=1)
+    assert list(whole.table.names) == [0, 2, 3, "y"]
+    for dataset, rows in ((whole, A), (whole.take(np.arange(5, 20)), A[5:20])):
+        assert isinstance(dataset.X, np.ndarray) and dataset.X.shape[1] == 3
+        np.testing.assert_equal(dataset.X[:, dataset.name_in_X(3)], rows[:, 3])
