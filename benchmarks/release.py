@@ -1,6 +1,5 @@
-"""Today's speed and memory beside those of release 0.1.0, in turns, on one core."""
+"""Today's speed and memory beside those of release 0.2.0, in turns, on one core."""
 
-import inspect
 import os
 import subprocess
 import sys
@@ -14,22 +13,42 @@ import numpy as np
 import pandas as pd
 from common import diamonds_numeric, extra_bytes, load, seconds, show
 from scale import flights, normal
+from sklearn.linear_model import Ridge
 from threadpoolctl import threadpool_limits
 
 import sklearn_splitdiag as sd
 
-RELEASE = "f77f538"
+RELEASE = "016bcfc"
 ROOT = Path(__file__).parents[1]
 
 
-def audit(X: Any, y: Any = None) -> Callable[[], Any]:
+def sides(X: Any, y: Any = None) -> list[Any]:
     cut = X.shape[0] // 5
-    sides = [
+    return [
         side for each in (X, y) if each is not None for side in (each[cut:], each[:cut])
     ]
-    has_leaks = "leaks" in inspect.signature(sd.audit_split).parameters
-    options = {"leaks": False} if has_leaks else {}
-    return partial(sd.audit_split, *sides, random_state=0, **options)
+
+
+def audit(X: Any, y: Any = None, leaks: bool = False) -> Callable[[], Any]:
+    return partial(sd.audit_split, *sides(X, y), leaks=leaks, random_state=0)
+
+
+def leaks(X: Any, y: Any) -> float:
+    return seconds(partial(sd.find_leaks, *sides(X, y), random_state=0))
+
+
+def small_leaks(package: str, name: str, target: str) -> float:
+    X = load(package, name).sample(2000, random_state=0)
+    return leaks(X, X.pop(target))
+
+
+def estimate(**options: Any) -> float:
+    """With options, time the same work in both: 0.2.0 looks for no leak."""
+    split = sides(*normal(10_000, 20))
+    model = Ridge().fit(split[0], split[2])
+    if options and hasattr(sd, "audit_score"):
+        options["leaks"] = False
+    return seconds(partial(sd.estimate_score, model, *split, random_state=0, **options))
 
 
 def test(statistic: str) -> float:
@@ -59,6 +78,11 @@ JOBS = {
         small_audit, "modeldata", "lending_club"
     ),
     "audit of 1,000 of diamonds, s": partial(small_audit, "ggplot2", "diamonds"),
+    "leaks of 2,000 of diamonds, s": partial(small_leaks, "ggplot2", "diamonds", "price"),
+    "leaks of 2,000 of wa_churn, s": partial(small_leaks, "modeldata", "wa_churn", "churn"),
+    "leaks of 100,000 × 20, s": lambda: leaks(*normal(100_000, 20)),
+    "default estimate of 10,000 × 20, s": estimate,
+    "corrected estimate of 10,000 × 20, s": partial(estimate, correct=True),
     "audit of 100,000 × 20, s": lambda: seconds(audit(*normal(100_000, 20))),
     "audit of 1,000,000 × 20, s": lambda: seconds(audit(*normal(1_000_000, 20)), 2),
     "audit of 100,000 × 20, MB": lambda: extra_bytes(audit(*normal(100_000, 20))) / 1e6,
@@ -84,8 +108,8 @@ def main(words: list[str]) -> None:
         archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
         subprocess.run(["tar", "-x", "-C", release], input=archive, check=True)
         costs = {job: [measure(job, code) for code in (release, ROOT)] for job in jobs}
-    table = pd.DataFrame(costs, index=["0.1.0", "today"]).T
-    show("Against 0.1.0", table.assign(gain=table["0.1.0"] / table["today"]))
+    table = pd.DataFrame(costs, index=["0.2.0", "today"]).T
+    show("Against 0.2.0", table.assign(gain=table["0.2.0"] / table["today"]))
 
 
 if __name__ == "__main__":

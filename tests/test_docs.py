@@ -12,7 +12,7 @@ import sklearn_splitdiag as sd
 
 ROOT = Path(__file__).parents[1]
 SNIPPET = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +35,7 @@ def snippets(page):
     return "\n".join(SNIPPET.findall(page.read_text(encoding="utf-8")))
 
 
-@pytest.mark.parametrize("page", list(filter(snippets, PAGES)), ids=lambda p: p.name)
+@pytest.mark.parametrize("page", list(filter(snippets, PAGES)), ids=lambda page: page.stem)
 def test_snippets(page):
     exec(compile(snippets(page), page.name, "exec"), {"__name__": "__main__"})
 
@@ -43,7 +43,7 @@ def test_snippets(page):
 @pytest.mark.parametrize(
     ("script", "printed", "pictures"),
     [
-        ("quickstart", ["Not sound", "'id'", "on new rows"], {"quickstart"}),
+        ("quickstart", ["Not sound", "`id`", "reported;"], {"quickstart"}),
         ("table_2", ["3.915", "4.825", "2.911", "3.331"], {"abalone", "diamonds"}),
         ("figure_7", ["1 of 3", "5.139"], {"designed"}),
         ("ks_article", ["Seed 9: KS 0.0793 in bmi", "flatters"], {"ks_article"}),

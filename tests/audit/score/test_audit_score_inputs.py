@@ -75,7 +75,7 @@ def test_params_and_routing():
     with config_context(enable_metadata_routing=True):
         model = Ridge().set_fit_request(sample_weight=True)
         scorer = get_scorer("r2").set_score_request(sample_weight=True)
-        params = {"sample_weight": weights, "groups": np.arange(150) // 3}
+        params = {"sample_weight": weights, "groups": np.arange(150) % 50}
         assert_as_scikit_learn(
             model, X, y, cv=GroupKFold(3), scoring=scorer, params=params
         )
