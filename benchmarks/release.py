@@ -78,8 +78,12 @@ JOBS = {
         small_audit, "modeldata", "lending_club"
     ),
     "audit of 1,000 of diamonds, s": partial(small_audit, "ggplot2", "diamonds"),
-    "leaks of 2,000 of diamonds, s": partial(small_leaks, "ggplot2", "diamonds", "price"),
-    "leaks of 2,000 of wa_churn, s": partial(small_leaks, "modeldata", "wa_churn", "churn"),
+    "leaks of 2,000 of diamonds, s": partial(
+        small_leaks, "ggplot2", "diamonds", "price"
+    ),
+    "leaks of 2,000 of wa_churn, s": partial(
+        small_leaks, "modeldata", "wa_churn", "churn"
+    ),
     "leaks of 100,000 × 20, s": lambda: leaks(*normal(100_000, 20)),
     "default estimate of 10,000 × 20, s": estimate,
     "corrected estimate of 10,000 × 20, s": partial(estimate, correct=True),

@@ -83,7 +83,9 @@ def span(values: Any, margin: float = 0.04) -> tuple[float, float]:
 def interval_text(rows: np.ndarray) -> list[str]:
     """Spell lines of value, low and high, all with the digits that the widths allow."""
     widths = rows[:, 2] - rows[:, 1]
-    width = min(widths[np.isfinite(widths) & (widths > 0)], default=0.0)
+    # Without any interval, two or three digits will do.
+    tenth = np.nan_to_num(np.abs(rows[:, 0])).max() / 10
+    width = min(widths[np.isfinite(widths) & (widths > 0)], default=tenth)
     texts = []
     for row in rows:
         value, low, high = to_precision(row.tolist(), width)

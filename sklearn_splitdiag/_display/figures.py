@@ -21,7 +21,11 @@ def plot_figure(figure: Figure, ax: Any = None, title: str | None = None) -> Any
         (ax,) = axes_for(ax)
         _chart(figure, ax)
     ax.set_xlabel(figure["x_label"], **AS_TEXT)
-    ax.set_title(wrapped(title or figure["title"], 60), fontsize="medium", **AS_TEXT)
+    ax.set_title(
+        wrapped((title or figure["title"]).replace("`", "'"), 70),
+        fontsize="medium",
+        **AS_TEXT,
+    )
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 

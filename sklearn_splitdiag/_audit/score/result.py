@@ -135,7 +135,8 @@ class ScoreAudit(ResultWithPage):
         >>> from sklearn_splitdiag import audit_score
         >>> ax = audit_score(Ridge(), *load_diabetes(return_X_y=True)).plot()
         """
-        return plot_figure(self._figure(), ax, self._headline())
+        title = self._headline().replace(". Expect ", ".\nExpect ")
+        return plot_figure(self._figure(), ax, title)
 
     @property
     def _promises(self) -> bool:
