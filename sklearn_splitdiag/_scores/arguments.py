@@ -23,7 +23,7 @@ def read_holdout(
     X: Pair, y: Pair, groups: Pair, weights: Pair, time: Any, stratify: Any
 ) -> Split:
     """Read a split as its model takes it. The training rows need no weights."""
-    _check_same_columns(*X)
+    check_same_columns(X, ("X_train", "X_test"))
     if weights[0] is None and weights[1] is not None:
         weights = np.ones(containers.count_rows(X[0], "X_train")), weights[1]
     dataset = Dataset.of_sides(X, y, groups=groups, weights=weights, time=time)
@@ -44,19 +44,19 @@ def sides_as_passed(split: Split) -> list[tuple[Any, Any, Any]]:
     return list(zip(inputs.X, inputs.y or (None, None), shares, strict=True))
 
 
-def _check_same_columns(train: Any, test: Any) -> None:
-    names = containers.column_names(train), containers.column_names(test)
-    shapes = containers.shape_of(train, "X_train"), containers.shape_of(test, "X_test")
-    if names[0] is not None and names[1] is not None:
-        if absent := sorted({*names[0]} ^ {*names[1]}, key=str):
-            raise ValueError(
-                f"X_train and X_test have different columns: only one of them has "
-                f"{quote(absent)}. Pass both as the model takes them."
-            )
+def check_same_columns(tables: Pair, arguments: tuple[str, str]) -> None:
+    """Refuse two tables that one model cannot both take."""
+    names, others = map(containers.column_names, tables)
+    shapes, cause = [*map(containers.shape_of, tables, arguments)], ""
+    if names is not None and others is not None:
+        if absent := sorted({*names} ^ {*others}, key=str):
+            cause = f"only one of them has {quote(absent)}"
     elif min(map(len, shapes)) > 1 and shapes[0][1:] != shapes[1][1:]:
+        cause = f"their shapes are {shapes[0]} and {shapes[1]}"
+    if cause:
         raise ValueError(
-            f"X_train and X_test have different columns: their shapes are {shapes[0]} "
-            f"and {shapes[1]}. Pass both as the model takes them."
+            f"There are different columns in {' and '.join(arguments)}: {cause}. Pass "
+            "both as the model takes them."
         )
 
 

@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 from .._findings.figures import intervals
 from .._findings.finding import Finding
-from .._leaks.columns import sample_rows, take_columns
+from .._leaks.columns import sample_rows
 from .._pilots.features import pilot_features
 from .._pilots.models import FOREST, LINEAR
 from .._schemes.split import Split
@@ -72,7 +72,7 @@ class _Errors:
     def of_pilots(self, rng: np.random.Generator) -> np.ndarray:
         """Give the test errors of the best of a few cheap models."""
         assert self.y is not None
-        features = take_columns(self.dataset.derived(pilot_features), self.rows)
+        features = [c.take(self.rows) for c in self.dataset.derived(pilot_features)]
         X = code_columns(features, len(self.rows)).matrix.astype(np.float32, order="C")
         seen = X[: self.n_train], self.y[: self.n_train]
         trees = [FOREST.fit(*seen, rng)(X) for _ in range(_TREES)]

@@ -46,7 +46,7 @@ class Units:
         return kinds or [cls(np.arange(n_rows), "rows", weights)]
 
     def __len__(self) -> int:
-        return np.count_nonzero(self.shares)
+        return int(np.count_nonzero(self.shares))
 
     @property
     def freedom(self) -> float:

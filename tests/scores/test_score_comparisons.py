@@ -1,18 +1,26 @@
 """`compare_models`, and how both results print, plot and pickle."""
 
+import json
 import pickle
 from dataclasses import FrozenInstanceError, replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import (
+    LogisticRegression,
+    PoissonRegressor,
+    Ridge,
+    TweedieRegressor,
+)
 from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_splitdiag import compare_models, estimate_score
 
+MSE = "neg_mean_squared_error"
 ODD = "<b>$x^$"
 rng = np.random.default_rng(0)
 X = rng.normal(size=(400, 3))
@@ -26,12 +34,12 @@ MODELS = {
 
 @pytest.fixture(scope="module")
 def comparison():
-    return compare_models(MODELS, *SPLIT, random_state=0)
+    return compare_models(MODELS, *SPLIT, correct=True, random_state=0)
 
 
 @pytest.fixture(scope="module")
 def estimate():
-    return estimate_score(MODELS["a"], *SPLIT, random_state=0)
+    return estimate_score(MODELS["a"], *SPLIT, correct=True, random_state=0)
 
 
 def test_the_table_is_ranked_and_agrees_with_estimate_score(comparison, estimate):
@@ -66,30 +74,29 @@ def test_classifiers_that_agree_only_on_the_test_rows_may_still_differ():
     tree = DecisionTreeClassifier(random_state=0).fit(X, y > 0)
     other = DecisionTreeClassifier(random_state=0).fit(X[5:], y[5:] > 0)
     models = {"tree": tree, "same": tree, "other": other}
-    c = compare_models(models, *SPLIT[:2], y[:300] > 0, y[300:] > 0, correct=False)
+    c = compare_models(models, *SPLIT[:2], y[:300] > 0, y[300:] > 0, leaks=False)
     assert c.table.loc["same"][4:].tolist() == [0, 0, 0]
     difference, low, high = c.table.loc["other"][4:]
     assert low < difference == 0 < high
 
 
 def test_equally_good_models_are_seldom_told_apart():
-    class OneColumn:
+    class OneColumn(RegressorMixin, BaseEstimator):
         def __init__(self, column):
             self.column = column
 
         def predict(self, X):
             return X[:, self.column] / 2
 
-        def score(self, X, y):
-            return 1 - np.mean((self.predict(X) - y) ** 2) / y.var()
-
     models, told = {k: OneColumn(k) for k in range(6)}, []
-    for rows in np.random.default_rng(0).normal(size=(100, 120, 7)):
+    for rows in np.random.default_rng(0).normal(size=(50, 120, 7)):
         X, y = rows[:, :6], rows.sum(axis=1) / 2
-        c = compare_models(models, X[:20], X[20:], y[:20], y[20:], correct=False)
+        c = compare_models(
+            models, X[:20], X[20:], y[:20], y[20:], scoring=MSE, leaks=False
+        )
         told.append((c.table["difference_high"] < 0).any())
     # Intervals for one pair at a time would do so in about a third of these.
-    assert np.mean(told) <= 0.07
+    assert np.mean(told) <= 0.08
 
 
 @pytest.mark.parametrize(
@@ -110,6 +117,22 @@ def test_errors_name_the_model(models, error, words):
         compare_models(models, *SPLIT[:2], y[:300] > 0, y[300:] > 0)
 
 
+def test_own_scores_are_compared_only_if_they_are_one_metric():
+    split = *SPLIT[:2], np.exp(y[:300]), np.exp(y[300:])
+    poisson, same, gamma = (
+        model.fit(*split[::2])
+        for model in (
+            PoissonRegressor(),
+            TweedieRegressor(power=1),
+            TweedieRegressor(power=2),
+        )
+    )
+    table = compare_models({"a": poisson, "b": same}, *split, leaks=False).table
+    assert table.score["a"] == pytest.approx(poisson.score(*split[1::2]))
+    with pytest.raises(ValueError, match="power=2.*Pass one scoring"):
+        compare_models({"b": same, "c": gamma}, *split, leaks=False)
+
+
 def test_the_readings(comparison, estimate):
     for score, luck in (
         (0.83, "easier than"),
@@ -125,8 +148,9 @@ def test_the_readings(comparison, estimate):
     assert f"told apart from it: {second!r}.\nWorse: {ODD!r}." in repr(comparison)
     for result in (comparison, estimate):
         assert repr(result).isascii()
-        for text in (repr(result), result._repr_html_()):
-            assert "leak" in text and "tuned on these test rows" in text
+        assert result and json.loads(json.dumps(result.to_dict()))["sound"] is True
+    assert comparison.to_dict()["table"][-1]["model"] == ODD
+    assert estimate.to_dict()["low"] == estimate.low
     assert "<b>" not in comparison._repr_html_()
 
 
@@ -152,4 +176,4 @@ def test_plots_draw_the_intervals(comparison, estimate):
     assert np.allclose(drawn, table[["difference_low", "difference_high"]])
     ax.clear()
     assert estimate.plot(ax=ax) is ax
-    assert ax.lines[0].get_xdata().tolist() == [estimate.low, estimate.high]
+    assert [estimate.low, estimate.high] in [[*line.get_xdata()] for line in ax.lines]

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 from sklearn import metrics
+from sklearn.cluster import KMeans
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification, make_regression
 from sklearn.exceptions import NotFittedError
@@ -13,25 +14,21 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVC
 
 from sklearn_splitdiag import estimate_score
-from sklearn_splitdiag._scores import bootstrap
 
 X, y = make_classification(200, 4, flip_y=0.2, random_state=0)
 NAMES = np.array(["no", "yes"])[y]
 
 
-@pytest.fixture(autouse=True)
-def few_resamples(monkeypatch):
-    monkeypatch.setattr(bootstrap, "_RESAMPLES", (200, 200))
-
-
 def estimate(model, X, y, **options):
     split = train_test_split(X, y, random_state=0)
     model.fit(split[0], split[2])
+    options = {"correct": True, "leaks": False} | options
     return estimate_score(model, *split, random_state=0, **options)
 
 
@@ -83,7 +80,10 @@ def test_raw_frames_texts_and_several_targets_are_corrected():
 
 def test_what_the_pilots_cannot_read_still_gets_an_interval():
     rows = [dict(enumerate(row)) for row in X]
-    e = estimate(make_pipeline(DictVectorizer(sparse=False), SVC()), rows, y)
+    e = estimate(
+        make_pipeline(DictVectorizer(sparse=False), SVC()), rows, y, leaks=True
+    )
+    assert e.sound
     assert not e.corrected and e.low < e.score < e.high and "X" in e.notes[0]
 
 
@@ -101,7 +101,7 @@ def test_an_unsigned_loss_keeps_its_sign():
     assert repr(e).split(",")[1][:20] == repr(negated).split(",")[1][:20]
 
 
-def test_a_callable_is_bootstrapped_and_the_model_predicts_only_once_for_it():
+def test_a_callable_is_replayed_on_predictions_that_are_made_once():
     calls = []
 
     class Counted(Ridge):
@@ -114,13 +114,13 @@ def test_a_callable_is_bootstrapped_and_the_model_predicts_only_once_for_it():
         return -np.abs(model.predict(X) - y).mean()
 
     e = estimate(Counted(), X, y, scoring=absolute)
-    assert not e.corrected and "bootstrap" in e.notes[0] and len(calls) == 2
+    assert not e.corrected and "does not cover" in e.notes[0] and len(calls) <= 4
     known = estimate(Ridge(), X, y, scoring="neg_mean_absolute_error", correct=False)
     assert [e.low, e.high] == pytest.approx([known.low, known.high], abs=0.035)
-    assert e.rows_needed((e.high - e.low) / 2) == 200
+    assert 150 < e.rows_needed((e.high - e.low) / 2) <= 200
 
 
-def test_a_score_that_only_looks_known_is_bootstrapped():
+def test_a_score_that_only_looks_known_is_replayed():
     partial = metrics.make_scorer(
         metrics.roc_auc_score, response_method="predict_proba", max_fpr=0.3
     )
@@ -131,7 +131,7 @@ def test_a_score_that_only_looks_known_is_bootstrapped():
         assert not e.corrected and e.low < e.score == e.estimate < e.high
 
 
-def test_the_bootstrap_resamples_whole_groups():
+def test_a_replayed_scorer_gets_whole_groups():
     seen = []
 
     def counts(model, X, y):
@@ -141,10 +141,79 @@ def test_the_bootstrap_resamples_whole_groups():
     groups = np.array([0, 1, 2, 1, 2, 2, 3, 4, 5, 3])
     rows, values = groups[:, None], np.arange(10.0)
     options = {"groups_train": groups + 6, "groups_test": groups, "scoring": counts}
-    estimate_score(Ridge().fit(rows, values), rows, rows, values, values, **options)
+    model = Ridge().fit(rows, values)
+    estimate_score(model, rows, rows, values, values, leaks=False, **options)
     copies = np.array(seen) / np.bincount(groups)
-    assert (copies % 1 == 0).all() and (copies.sum(axis=1) == 6).all()
-    assert copies.std(axis=0).min() > 0.5
+    assert len(np.unique(copies[np.isin(copies, (1, 3)).all(axis=1)], axis=0)) >= 8
+
+
+def test_a_total_has_the_interval_of_its_mean_times_the_rows():
+    mean, total = (
+        estimate(LogisticRegression(), X, y, scoring=metrics.make_scorer(cost))
+        for cost in (lambda y, p: np.mean(y != p), lambda y, p: np.sum(y != p))
+    )
+    assert [total.low, total.high] == pytest.approx(
+        [50 * mean.low, 50 * mean.high], abs=1
+    )
+
+
+def test_several_labels_and_no_labels_get_an_interval():
+    labels = np.c_[y, X[:, 0] > 0]
+    for e in (
+        estimate(KNeighborsClassifier(), X, labels, scoring="f1_macro"),
+        estimate(KNeighborsClassifier(), X, labels, scoring="roc_auc"),
+        estimate_score(
+            KMeans(2, random_state=0).fit(X[:150]), X[:150], X[150:], None, None
+        ),
+    ):
+        assert -np.inf < e.low < e.score < e.high < np.inf
+
+
+WEIGHTS = np.random.default_rng(0).lognormal(size=200)
+SPLIT = X[:150], X[150:], y[:150], y[150:]
+
+
+@pytest.mark.parametrize(
+    "scoring", [None, "roc_auc", "neg_log_loss", "f1", "matthews_corrcoef"]
+)
+def test_weighted_scores_are_scikit_learns_and_their_intervals_wider(scoring):
+    model = make_pipeline(LogisticRegression()).fit(*SPLIT[::2])
+    e, scaled, even, plain = (
+        estimate_score(
+            model, *SPLIT, scoring=scoring, sample_weight_test=w, leaks=False
+        )
+        for w in (WEIGHTS[150:], pd.Series(9 * WEIGHTS[150:]), [2] * 50, None)
+    )
+    scorer = metrics.get_scorer(scoring or "accuracy")
+    assert (
+        e.score
+        == e.estimate
+        == scorer(model, *SPLIT[1::2], sample_weight=WEIGHTS[150:])
+    )
+    assert [e.score, e.estimate, e.low, e.high] == numbers(scaled)
+    assert [even.score, even.estimate, even.low, even.high] == numbers(plain)
+    assert e.high - e.low > plain.high - plain.low
+
+
+def test_weights_inside_a_scorer_stay_with_their_rows():
+    model, w = Ridge().fit(*SPLIT[::2]), WEIGHTS[150:]
+    for metric in (metrics.mean_absolute_error, metrics.explained_variance_score):
+        inside = estimate_score(
+            model,
+            *SPLIT,
+            scoring=metrics.make_scorer(metric, sample_weight=w),
+            leaks=False,
+        )
+        beside = estimate_score(
+            model,
+            *SPLIT,
+            scoring=metrics.make_scorer(metric),
+            sample_weight_test=w,
+            leaks=False,
+        )
+        assert [inside.score, inside.estimate, inside.low, inside.high] == numbers(
+            beside
+        )
 
 
 @pytest.mark.parametrize(
@@ -163,6 +232,23 @@ def test_the_bootstrap_resamples_whole_groups():
         ({"y_test": NAMES[151:]}, ValueError, "y_test has 49 rows"),
         ({"y_train": y[:150]}, ValueError, "y_train holds numbers"),
         ({"groups_test": y[150:]}, ValueError, "groups_train is missing"),
+        ({"sample_weight_test": -WEIGHTS[150:]}, ValueError, "negative"),
+        ({"sample_weight_test": WEIGHTS}, ValueError, "sample_weight_test has 200"),
+        ({"sample_weight_test": [np.nan] * 50}, ValueError, "missing"),
+        ({"sample_weight_train": WEIGHTS[:150]}, ValueError, "_test is missing"),
+        (
+            {"scoring": lambda m, X, y: 1, "sample_weight_test": WEIGHTS[150:]},
+            ValueError,
+            "takes sample_weight",
+        ),
+        (
+            {"scoring": lambda m, X, y: WEIGHTS[150:] @ (m.predict(X) == y)},
+            ValueError,
+            "pass them as sample_weight_test",
+        ),
+        ({"X_new": X[:, :3]}, ValueError, "different columns.*X_new"),
+        ({"X_new": X[:0]}, ValueError, "X_new has no rows"),
+        ({"leaks": "all"}, ValueError, "leaks must be"),
         ({"confidence": 95}, ValueError, "between 0 and 1"),
         ({"correct": "no"}, ValueError, "True or False"),
     ],
@@ -186,7 +272,7 @@ def test_nullable_booleans_are_scored_as_booleans(dtype):
     for target in (y, y.astype(dtype)):
         sides = X[:200], X[200:], target[:200], target[200:]
         model = LogisticRegression().fit(sides[0], sides[2])
-        estimates.append(estimate_score(model, *sides, random_state=0))
+        estimates.append(estimate_score(model, *sides, correct=True, random_state=0))
     plain, nullable = estimates
     assert nullable.corrected
     assert (nullable.low, nullable.high) == pytest.approx((plain.low, plain.high))

@@ -8,8 +8,10 @@ from scipy import stats
 from scipy.special import softmax
 from sklearn import metrics as sk
 
-from sklearn_splitdiag._scores.intervals import Contributions, Scale, Uncertainty, Units
-from sklearn_splitdiag._scores.scorers import recognise
+from sklearn_splitdiag._pilots.scorer import Scorer
+from sklearn_splitdiag._scores.influence import Measured, Scale
+from sklearn_splitdiag._scores.influence.metrics import recognise
+from sklearn_splitdiag._scores.uncertainty import Uncertainty, Units, interval
 
 CASES = [
     *(
@@ -34,7 +36,12 @@ CASES = [
     ),
     (sk.brier_score_loss, {}, 2),
     (sk.roc_auc_score, {}, 2),
-    (sk.f1_score, {}, 2),
+    *((function, {}, 2) for function in (sk.f1_score, sk.recall_score)),
+    (sk.precision_score, {"zero_division": 0}, 2),
+    (sk.precision_score, {"average": "macro", "zero_division": 0}, 4),
+    (sk.recall_score, {"pos_label": 0}, 2),
+    (sk.recall_score, {"average": "weighted"}, 4),
+    (sk.fbeta_score, {"beta": 2}, 2),
     (sk.f1_score, {"pos_label": 0}, 2),
     (sk.f1_score, {"average": "macro"}, 2),
     *((sk.f1_score, {"average": a}, 4) for a in ("micro", "macro", "weighted")),
@@ -48,10 +55,11 @@ CASES = [
 
 def case(function, options, width, n, seed):
     """Give the metric, its two matrices, and scikit-learn's form of the same."""
-    metric = recognise(sk.make_scorer(function, **options), list(range(width)))
+    scorer = Scorer.of(sk.make_scorer(function, **options), None)
+    metric = recognise(scorer, list(range(width)))
     rng = np.random.default_rng(seed)
     noise = rng.normal(size=(n, width))
-    if metric.output == "amounts":
+    if metric.output == "numbers":
         y = rng.normal(size=(n, width)) * np.arange(1, width + 1)
         return metric, y, y + noise, (y, y + noise)
     labels = np.append(np.arange(width), rng.binomial(width - 1, 0.4, n - width))
@@ -64,53 +72,76 @@ def case(function, options, width, n, seed):
     return metric, y, chances, (labels, chances[:, 1] if width == 2 else chances)
 
 
-@settings(max_examples=80)
-@given(st.sampled_from(CASES), st.integers(5, 60), st.integers(0, 999))
-def test_metrics_equal_scikit_learns(chosen, n, seed):
+@settings(max_examples=120)
+@given(st.sampled_from(CASES), st.integers(5, 60), st.integers(0, 999), st.booleans())
+def test_metrics_equal_scikit_learns(chosen, n, seed, is_weighted):
+    function, options, _ = chosen
     metric, y, output, theirs = case(*chosen, n, seed)
-    loss, influence = metric.measure(y, output)
-    assert metric.scale.score(loss) == pytest.approx(chosen[0](*theirs, **chosen[1]))
-    assert influence.sum() == pytest.approx(0, abs=1e-8)
+    w = np.ones(n)
+    if is_weighted and options.get("multi_class") != "ovo":
+        w = np.random.default_rng(seed).lognormal(size=n)
+        options = options | {"sample_weight": w}
+    loss, influence = metric.formula(y, output, w / w.sum())
+    assert metric.scale.score(loss) == pytest.approx(function(*theirs, **options))
+    assert w @ influence == pytest.approx(0, abs=1e-8)
 
 
 @pytest.mark.parametrize("chosen", CASES, ids=lambda c: f"{c[0].__name__}{c[1:]}")
-def test_influence_is_the_effect_of_one_more_such_row(chosen):
+def test_influence_is_the_effect_of_more_weight_on_a_row(chosen):
     metric, y, output, _ = case(*chosen, 40, 0)
-    loss, influence = metric.measure(y, output)
-    many = np.tile(np.arange(40), 100)
+    w, step = np.random.default_rng(0).dirichlet(np.full(40, 3)), 1e-7
+    loss, influence = metric.formula(y, output, w)
     for row in range(0, 40, 7):
-        rows = np.append(many, row)
-        change = metric.measure(y[rows], output[rows])[0] - loss
-        assert change * len(rows) == pytest.approx(influence[row], rel=0.01, abs=0.005)
+        moved = (1 - step) * w + step * (np.arange(40) == row)
+        change = metric.formula(y, output, moved)[0] - loss
+        assert change / step == pytest.approx(influence[row], rel=1e-3, abs=1e-4)
 
 
-def uncertainty(values, codes=None):
-    codes = np.arange(len(values)) if codes is None else codes
-    parts = Contributions((values - values.mean()) / len(values))
-    return Uncertainty.of(parts, Units(codes, 0, "groups"), 0.0)
+def mean_of(losses, *, is_share=False):
+    n, scale = len(losses), Scale(0, 1, is_share=is_share)
+    influence = (losses - losses.mean()) / n
+    return Measured(losses.mean(), scale, influence, losses / n, rise=is_share / n)
+
+
+def rows(count):
+    return Units(np.arange(count), "rows")
 
 
 def test_variance_is_that_of_the_groups_means():
-    values = np.random.default_rng(0).normal(size=60)
-    found = uncertainty(values, np.arange(60) // 5)
-    assert found.variance == pytest.approx(
-        stats.sem(values.reshape(12, 5).mean(1)) ** 2
-    )
+    values = np.random.default_rng(0).random(60)
+    found = Uncertainty.of(mean_of(values), Units(np.arange(60) // 5, "groups"))
+    means = values.reshape(12, 5).mean(axis=1)
+    assert found.variance == pytest.approx(stats.sem(means) ** 2)
     assert found.freedom == pytest.approx(11)
 
 
 @pytest.mark.parametrize("wrong", [0, 3, 40, 200])
 def test_a_plain_share_has_about_wilsons_interval(wrong):
-    values = (np.arange(200) < wrong).astype(float)
-    parts = Contributions((values - values.mean()) / 200)
-    found = Uncertainty.of(parts, Units(np.arange(200), 0, "rows"), 1 / 200)
-    ends = found.of_score(wrong / 200, Scale(0, 1, is_share=True), 0.95)
-    assert ends == pytest.approx(
+    measured = mean_of((np.arange(200) < wrong).astype(float), is_share=True)
+    assert interval(measured, rows(200), 0.95) == pytest.approx(
         stats.binomtest(wrong, 200).proportion_ci(method="wilson"), abs=0.004
     )
 
 
-def test_intervals_of_a_skewed_loss_cover():
-    losses = np.random.default_rng(0).standard_t(6, size=(1000, 100)) ** 2
-    ends = [uncertainty(row).of_score(row.mean(), Scale(0, 1), 0.95) for row in losses]
-    assert 0.94 <= np.mean([low <= 1.5 <= high for low, high in ends]) <= 0.985
+@pytest.mark.parametrize(("freedom", "least"), [(30, 0.95), (6, 0.94), (3, 0.87)])
+def test_intervals_of_a_skewed_loss_cover(freedom, least):
+    losses = np.random.default_rng(0).standard_t(freedom, size=(500, 200)) ** 2
+    ends = np.array([interval(mean_of(row), rows(200), 0.95) for row in losses])
+    truth = freedom / (freedom - 2)
+    assert np.isfinite(ends).all()
+    assert least <= np.mean((ends[:, 0] <= truth) & (truth <= ends[:, 1])) < 1
+
+
+def test_a_light_tail_or_a_cluster_of_large_losses_widens_nothing():
+    light = np.random.default_rng(0).normal(size=1000) ** 2
+    for losses in (light, np.append(light / 100, np.full(10, 1.0))):
+        assert Uncertainty.of(mean_of(losses), rows(len(losses))).excess == 0
+
+
+def test_folds_average_their_scores_and_a_repeat_adds_no_precision():
+    losses, halves = np.random.default_rng(0).random(40), np.split(np.arange(40), 2)
+    parts = [mean_of(losses[half]) for half in halves]
+    once, twice = (Measured.average(parts * k, halves * k, 40) for k in (1, 2))
+    assert once.loss == pytest.approx(losses.mean())
+    assert np.allclose(once.influence, twice.influence)
+    assert np.allclose(once.influence[:20], parts[0].influence / 2)

@@ -30,7 +30,7 @@ def _ratio(above: np.ndarray, below: np.ndarray, w: np.ndarray) -> LossAndInflue
 
 def _average(parts: Sequence[LossAndInfluence]) -> LossAndInfluence:
     losses, influences = zip(*parts, strict=True)
-    return sum(losses) / len(parts), sum(influences) / len(parts)
+    return sum(losses) / len(parts), np.mean(influences, axis=0)
 
 
 def squared_error(y: np.ndarray, output: np.ndarray, w: np.ndarray) -> LossAndInfluence:

@@ -13,7 +13,8 @@ from . import formulas
 from .measured import Scale
 
 Output = Literal["numbers", "labels", "chances", "ranks"]
-Options, Classes = dict[str, Any], list[Any]
+Options = dict[str, Any]
+Classes = list[Any]
 _ERROR, _SHARE = Scale(0, 1), Scale(1, -1, is_share=True)
 
 

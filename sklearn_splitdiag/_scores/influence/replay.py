@@ -1,5 +1,6 @@
 """Influence values for any scorer, by replaying it on reweighted copies of the rows."""
 
+import math
 import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -63,8 +64,8 @@ class Replay:
     @property
     def is_total(self) -> bool:
         """Whether the score is a sum over the rows, such as a cost, and no mean."""
-        return self._doubled != 0 and np.isclose(
-            self._doubled, 2 * self._own_loss, atol=0
+        return self._doubled != 0 and math.isclose(
+            self._doubled, 2 * self._own_loss, rel_tol=1e-5
         )
 
     def measure(self, batches: np.ndarray) -> Measured:

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..._display.words import counted, percent
-from ..._exceptions import quote
 from ..._findings.finding import Finding
-from ..._leaks.columns import is_named_as_id, is_row_number, sample_rows, take_columns
+from ..._leaks.columns import is_named_as_id, is_row_number, sample_rows
 from ..._permutation.workers import one_blas_thread
 from ..._pilots.features import pilot_features
 from ..._pilots.outputs import Outputs
@@ -16,6 +15,7 @@ from ..._table import containers
 from ..._table.coding import code_columns
 from ..._table.dataset import Dataset
 from ..._table.model import Column
+from ..arguments import check_same_columns
 from ..influence import Measured, ScoredRows
 from ..influence.matrices import as_matrix, classes_of, coded
 from ..uncertainty import Uncertainty, Units
@@ -230,7 +230,8 @@ def _as_the_model_takes(X_new: Any, dataset: Dataset) -> tuple[Any, np.ndarray]:
     """Drop any target, groups and weights from X_new, and give the rows' weights."""
     if not (n_rows := containers.count_rows(X_new, "X_new")):
         raise ValueError("X_new has no rows. Pass at least one, or leave it out.")
-    names, weights = containers.column_names(X_new), np.ones(n_rows)
+    names = containers.column_names(X_new)
+    weights: Any = np.ones(n_rows)
     shape = containers.shape_of(X_new, "X_new")[1:]
     if names is None and shape != containers.shape_of(dataset.X, "X")[1:]:
         is_whole = shape == containers.shape_of(dataset.as_passed.X[0], "X")[1:]
@@ -243,19 +244,7 @@ def _as_the_model_takes(X_new: Any, dataset: Dataset) -> tuple[Any, np.ndarray]:
     others = [*roles.get("target", ()), *roles.get("groups", ()), *weighted]
     if present := [name for name in others if name in (names or ())]:
         X_new = Dataset.read(X_new, target=present).X
-    own, theirs = (containers.column_names(X) for X in (dataset.X, X_new))
-    shapes = [containers.shape_of(X, "X_new")[1:] for X in (dataset.X, X_new)]
-    if own is not None and theirs is not None:
-        if absent := sorted({*own} ^ {*theirs}, key=str):
-            raise ValueError(
-                f"X_new and the table have different columns: only one of them has "
-                f"{quote(absent)}. Pass X_new as the model takes it."
-            )
-    elif all(shapes) and shapes[0] != shapes[1]:
-        raise ValueError(
-            f"Rows of X_new have shape {shapes[1]}, but the table's have {shapes[0]}. "
-            "Pass X_new as the model takes it."
-        )
+    check_same_columns((dataset.X, X_new), ("the table", "X_new"))
     return X_new, weights
 
 
@@ -268,7 +257,7 @@ def _columns_of_both(dataset: Dataset, X: Any) -> tuple[list[Column], list[Colum
     known = np.arange(dataset.n_rows)
 
     def is_feature(column: Column) -> bool:
-        (own,) = take_columns([column], known)
+        own = column.take(known)
         is_id = is_named_as_id(own) and is_row_number(own)
         return not (
             is_id

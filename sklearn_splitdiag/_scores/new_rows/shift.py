@@ -30,7 +30,8 @@ class Shift:
 def _shift(column: Column, tested: np.ndarray, new: np.ndarray) -> Shift:
     name, codes = column.name, column.codes()
     own, theirs = (column.values[rows] for rows in (tested, new))
-    if column.has_levels or codes.max() < 2 or min(map(_n_present, (own, theirs))) == 0:
+    is_blank = np.isnan(own).all() or np.isnan(theirs).all()
+    if column.has_levels or codes.max() < 2 or is_blank:
         shares = np.array(
             [
                 np.bincount(codes[r], minlength=codes.max() + 1) / len(r)
@@ -51,10 +52,6 @@ def _shift(column: Column, tested: np.ndarray, new: np.ndarray) -> Shift:
     )
     filled = (np.nan_to_num(values, nan=np.inf) for values in (own, theirs))
     return Shift(name, float(ks_2samp(*filled, method="asymp").statistic), text)
-
-
-def _n_present(values: np.ndarray) -> int:
-    return np.count_nonzero(~np.isnan(values))
 
 
 def largest_shifts(
@@ -99,16 +96,11 @@ def _figure(column: Column, new: np.ndarray, share: float, usual: float) -> Figu
         lines = ("The table's own rows", usual), ("X_new", share)
         rows = [(label, value, np.nan, np.nan) for label, value in lines]
         return intervals(title, rows, x_label=f"share with an unseen {column.name}")
-    steps, roles = np.linspace(0, 1, 101), {"the table": "train", "X_new": "test"}
+    steps = np.linspace(0, 1, 101)
+    own, theirs = (np.nanquantile(side, steps) + column.offset for side in sides)
     layers = [
-        series(
-            name,
-            np.nanquantile(side, steps) + column.offset,
-            steps,
-            style="line",
-            role=role,
-        )  # type: ignore[arg-type]
-        for side, (name, role) in zip(sides, roles.items(), strict=True)
+        series("the table", own, steps, style="line", role="train"),
+        series("X_new", theirs, steps, style="line", role="test"),
     ]
     labels = {"x_label": str(column.name), "y_label": "share of rows at or below"}
     return chart(title, layers, x_kind=column.kind, **labels)
