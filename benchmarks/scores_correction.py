@@ -1,8 +1,8 @@
 """How much `correct=True` gains on untouched tables, and how comparisons fare.
 
 Run it through scores.py. Each draw takes 600 rows of a large table, splits them 480/120
-at random, and fits a linear model, a support vector machine and boosting. The truth is a
-fitted model's score on up to 10,000 rows never drawn. Errors and widths are geometric
+at random, and fits a linear model, a support vector machine and boosting. The truth is
+a fitted model's score on up to 10,000 rows never drawn. Errors and widths are geometric
 means, over tables and models, of ratios to the default's.
 """
 

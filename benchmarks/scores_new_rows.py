@@ -1,9 +1,9 @@
 """The estimate for `X_new`, beside the plain score and importance weights.
 
-Run it through scores.py. A row joins the new population with the chance logistic(±1.5 z),
-for the standardised rank z of a strong column, or with the chance 1/2. Of the others,
-1,500 train the model and 500 test it. The truth is the score on up to 3,000 new rows.
-Errors are geometric means, over tables, models and scorings, of ratios to the plain
+Run it through scores.py. A row joins the new population with the chance 1/2, or with
+logistic(±1.5 z) for the standardised rank z of a strong column. Of the others, 1,500
+train the model and 500 test it. The truth is the score on up to 3,000 new rows. Errors
+and widths are geometric means, over tables, models and scorings, of ratios to the plain
 score's.
 """
 

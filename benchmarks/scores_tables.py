@@ -69,7 +69,7 @@ def assess(
     time: Any = None,
     **options: Any,
 ) -> Assessment:
-    """Prepare a split once for many scorings. Leaks change no interval, and are left."""
+    """Prepare a split once for many scorings. Leaks move no interval: skip them."""
     holdout = read_holdout(split[:2], split[2:], groups, weights, time, None)
     return Assessment(holdout, leaks=False, **options)
 

@@ -19,8 +19,8 @@ from .influence.matrices import as_matrix, coded
 
 # Rows of a side that are enough to show a plain case, and trees enough for a yardstick.
 _ROWS, _TREES = 3000, 8
-# A gap in standard errors that is beyond chance.
-_PLAIN = 3.0
+# A gap in standard errors that is beyond chance, and one that is worth a refit.
+_PLAIN, _LIKELY = 3.0, 2.0
 # The model's error over the pilots', below which a refit is worth its time.
 _SUSPECT, _SUSPECT_IF_LONG, _LONG = 0.9, 0.5, 5000
 # Seen rows lie near the start of the way from a refit's training error to its test
@@ -28,11 +28,12 @@ _SUSPECT, _SUSPECT_IF_LONG, _LONG = 0.9, 0.5, 5000
 _NEAR_TRAINING = 0.35
 
 
-def _is_above(errors: np.ndarray, others: np.ndarray, *, paired: bool = False) -> bool:
+def _gap(errors: np.ndarray, others: np.ndarray, *, paired: bool = False) -> float:
+    """Give how many standard errors the first mean lies above the second."""
     variance = errors.var() / len(errors) + others.var() / len(others)
     if paired:
         variance = np.var(errors - others) / len(errors)
-    return bool(errors.mean() - others.mean() > _PLAIN * np.sqrt(variance))
+    return float((errors.mean() - others.mean()) / (np.sqrt(variance) + 1e-300))
 
 
 class _Errors:
@@ -77,8 +78,9 @@ class _Errors:
         seen = X[: self.n_train], self.y[: self.n_train]
         trees = [FOREST.fit(*seen, rng)(X) for _ in range(_TREES)]
         fits = [LINEAR.fit(*seen, rng)(X), np.mean(trees, axis=0)]
-        if self.classes and not self.has_chances:
-            fits = [np.eye(len(self.classes))[fit.argmax(axis=1)] for fit in fits]
+        if self.classes:
+            sure = [np.eye(len(self.classes))[fit.argmax(axis=1)] for fit in fits]
+            fits = fits + sure if self.has_chances else sure
         return min((self._by_side(fit)[1] for fit in fits), key=np.mean)
 
 
@@ -90,16 +92,18 @@ def find_memorising(
     An honest model may do that too, and far better than the pilots. So a copy is then
     fitted on the training rows, to show what such a model does on rows it has not seen.
     """
-    is_long = len(split.train) > _LONG
     try:
+        if 0 < 10 * np.size(getattr(model, "coef_", ())) < len(split.train):
+            # So few coefficients cannot hold the rows' noise.
+            return None
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             errors = _Errors(split, model, rng)
             on_train, on_test = errors.of_model(model)
-            if _is_above(on_test, on_train):
+            if _gap(on_test, on_train) > _PLAIN:
                 return None
-            suspect = _SUSPECT_IF_LONG if is_long else _SUSPECT
-            if not _is_above(suspect * errors.of_pilots(rng), on_test, paired=True):
+            suspect = _SUSPECT_IF_LONG if len(split.train) > _LONG else _SUSPECT
+            if _gap(suspect * errors.of_pilots(rng), on_test, paired=True) < _LIKELY:
                 return None
             X, y, _ = sides_as_passed(split)[0]
             seen, unseen = errors.of_model(clone(model).fit(X, y))
@@ -108,8 +112,9 @@ def find_memorising(
         return None
     way = unseen.mean() - seen.mean()
     is_near = on_test.mean() - seen.mean() < _NEAR_TRAINING * way
-    if not (
-        is_near and _is_above(unseen, seen) and _is_above(unseen, on_test, paired=True)
+    if (
+        not is_near
+        or min(_gap(unseen, seen), _gap(unseen, on_test, paired=True)) < _PLAIN
     ):
         return None
     means = {

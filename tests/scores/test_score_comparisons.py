@@ -108,7 +108,7 @@ def test_equally_good_models_are_seldom_told_apart():
         (
             {"r": MODELS["a"], "c": LogisticRegression().fit(X, y > 0)},
             ValueError,
-            "'R2', 'accuracy'. Pass one scoring",
+            "'r2', 'accuracy'. Pass one scoring",
         ),
     ],
 )
@@ -129,7 +129,7 @@ def test_own_scores_are_compared_only_if_they_are_one_metric():
     )
     table = compare_models({"a": poisson, "b": same}, *split, leaks=False).table
     assert table.score["a"] == pytest.approx(poisson.score(*split[1::2]))
-    with pytest.raises(ValueError, match="power=2.*Pass one scoring"):
+    with pytest.raises(ValueError, match=r"power=2.*Pass one scoring"):
         compare_models({"b": same, "c": gamma}, *split, leaks=False)
 
 

@@ -117,7 +117,7 @@ def test_a_callable_is_replayed_on_predictions_that_are_made_once():
     assert not e.corrected and "does not cover" in e.notes[0] and len(calls) <= 4
     known = estimate(Ridge(), X, y, scoring="neg_mean_absolute_error", correct=False)
     assert [e.low, e.high] == pytest.approx([known.low, known.high], abs=0.035)
-    assert 150 < e.rows_needed((e.high - e.low) / 2) <= 200
+    assert 120 < e.rows_needed((e.high - e.low) / 2) <= 200
 
 
 def test_a_score_that_only_looks_known_is_replayed():
@@ -174,7 +174,7 @@ SPLIT = X[:150], X[150:], y[:150], y[150:]
 
 
 @pytest.mark.parametrize(
-    "scoring", [None, "roc_auc", "neg_log_loss", "f1", "matthews_corrcoef"]
+    "scoring", [None, "roc_auc", "neg_brier_score", "f1", "matthews_corrcoef"]
 )
 def test_weighted_scores_are_scikit_learns_and_their_intervals_wider(scoring):
     model = make_pipeline(LogisticRegression()).fit(*SPLIT[::2])

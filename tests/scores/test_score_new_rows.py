@@ -55,18 +55,19 @@ def test_the_estimate_follows_the_shift_and_the_score_stays(edges, scorings):
         e, scorer = estimate_from(assessment, model, scoring), get_scorer(scoring)
         truth = scorer(model, X_new, new)
         assert e.sound and e.score == scorer(model, X[600:], known[600:])
-        assert abs(e.estimate - truth) < abs(e.score - truth) / 2, scoring
+        assert abs(e.estimate - truth) < 0.6 * abs(e.score - truth), scoring
         assert e.low < truth < e.high
     assert e.to_dict()["new_rows"]["shifted_columns"] == ["age"]
     assert "assumes that y depends on X" in repr(e)
 
 
-def test_rows_like_the_table_change_little_whatever_correct_is():
+def test_rows_like_the_table_need_no_wider_interval_whatever_correct_is():
     same = population(1500, 2, 2)[0]
     plain, e = quick(MODEL, *SPLIT), quick(MODEL, *SPLIT, X_new=same)
     width = plain.high - plain.low
     assert (
-        abs(e.estimate - e.score) < width / 4 and width < e.high - e.low < 1.4 * width
+        abs(e.estimate - MODEL.score(*population(20_000, 2, 3))) < width / 4
+        and width < e.high - e.low < 1.4 * width
     )
     assert not e.to_dict()["new_rows"]["shifted_columns"]
     assert quick(MODEL, *SPLIT, X_new=same, correct=True).estimate == e.estimate

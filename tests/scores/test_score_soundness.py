@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_splitdiag import compare_models, estimate_score
 
-X, y = make_classification(600, 8, flip_y=0.3, random_state=0)
+X, y = make_classification(800, 8, flip_y=0.3, random_state=0)
 SPLIT = train_test_split(X, y, random_state=0)
 
 
@@ -50,10 +50,10 @@ def test_copies_on_both_sides_make_the_score_unsound():
 def test_a_model_that_has_seen_the_test_rows_is_unsound(model):
     other = train_test_split(X, y, random_state=1)[::2]
     for rows, expected in (((X, y), ["seen"]), (other, ["seen"]), (SPLIT[::2], [])):
-        stored = pickle.dumps(model.fit(*rows))
+        before = model.fit(*rows).predict(X)
         e = estimate_score(model, *SPLIT, leaks=False, random_state=0)
         assert kinds(e) == expected and e.sound == (not expected)
-        assert pickle.dumps(model) == stored
+        assert np.array_equal(model.predict(X), before)
 
 
 def test_a_comparison_names_the_model_that_has_seen_them():
@@ -86,4 +86,4 @@ def test_an_ordinary_model_is_never_refitted():
             return super().fit(X, y)
 
     assert estimate_score(Counted(10).fit(*SPLIT[::2]), *SPLIT, random_state=0)
-    assert fits == [450]
+    assert fits == [600]

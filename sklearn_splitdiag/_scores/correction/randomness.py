@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..._leaks.features.preparation import prepared_with_y
 from ..._permutation.settings import Settings
 from ..._permutation.test import PermutationTest
 from ..._schemes.batch import Batch, batches
@@ -93,4 +94,4 @@ def find_preparation(split: Split, y: np.ndarray, codes: np.ndarray) -> str:
     count = len(np.unique(codes[np.unique(families, return_index=True)[1][sizes > 1]]))
     if (sizes[families[split.test]] == 1).all() and (1 - share) ** count < ALPHA:
         return "some are repeated, as by oversampling, and no test row is"
-    return ""
+    return prepared_with_y(split) or ""

@@ -129,8 +129,11 @@ class Replay:
         extremes = np.zeros(self.n_rows)
         extremes[worst] = np.nan_to_num(changes + np.sign(changes) * share)
         if not any(changes):
-            quartiles = np.argsort(y[:, 0])[[self.n_rows // 4, -1 - self.n_rows // 4]]
-            changes = [self._one_more(*quartiles), self._one_more(*quartiles[::-1])]
+            # A middling row turns out to be off by about one standard deviation.
+            middle = np.argsort(y[:, 0])[self.n_rows // 2]
+            gaps = np.abs(y - y[middle]).sum(axis=1)
+            other = np.where(gaps > 0, np.abs(gaps - spread.sum()), np.inf).argmin()
+            changes = [self._one_more(middle, other), self._one_more(other, middle)]
             # A maximum ignores a repeated row, and has no bound that a sample shows.
             best = np.full(2, errors.argmin())
             if errors.any() and self.loss(np.append(best, worst[0])) == found.loss:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import ks_2samp
 
+from ..._display.names import quote_columns
 from ..._display.words import percent, spell
 from ..._findings.figures import Figure, chart, intervals, series
 from ..._findings.finding import Finding
@@ -132,7 +133,6 @@ def outside_the_table(
     ]
     names = [columns[i].name for i in worst]
     figure = _figure(columns[worst[0]], new, shares[worst[0]], usual[worst[0]])
-    listed = ", ".join(f"`{name}`" for name in names)
     finding = Finding(
         kind="outside",
         title="New rows outside the table",
@@ -141,7 +141,7 @@ def outside_the_table(
         harm="The table cannot show how the model does on X_new.",
         fact=(
             f"{percent(shares[-1])} of the new rows lie outside the table's range, "
-            f"most of all in {listed}."
+            f"most of all in {quote_columns(names)}."
         ),
         remedy=(
             "Label some rows like those, or leave them out of X_new. If such a column "
