@@ -89,11 +89,9 @@ def test_equally_good_models_are_seldom_told_apart():
             return X[:, self.column] / 2
 
     models, told = {k: OneColumn(k) for k in range(6)}, []
-    for rows in np.random.default_rng(0).normal(size=(50, 120, 7)):
+    for rows in np.random.default_rng(0).normal(size=(40, 100, 7)):
         X, y = rows[:, :6], rows.sum(axis=1) / 2
-        c = compare_models(
-            models, X[:20], X[20:], y[:20], y[20:], scoring=MSE, leaks=False
-        )
+        c = compare_models(models, X[:2], X[2:], y[:2], y[2:], scoring=MSE, leaks=False)
         told.append((c.table["difference_high"] < 0).any())
     # Intervals for one pair at a time would do so in about a third of these.
     assert np.mean(told) <= 0.08

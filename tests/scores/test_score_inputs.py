@@ -192,7 +192,11 @@ def test_weighted_scores_are_scikit_learns_and_their_intervals_wider(scoring):
     )
     assert [e.score, e.estimate, e.low, e.high] == numbers(scaled)
     assert [even.score, even.estimate, even.low, even.high] == numbers(plain)
-    assert e.high - e.low > plain.high - plain.low
+    # For its loss, which the weights move too.
+    best = round(plain.score) if plain.score < 0 else 1
+    assert (e.high - e.low) / (best - e.score) > (plain.high - plain.low) / (
+        best - plain.score
+    )
 
 
 def test_weights_inside_a_scorer_stay_with_their_rows():
