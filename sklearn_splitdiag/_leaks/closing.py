@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._exceptions import quote
+from .._display.names import quote_columns
 from .._findings.finding import Finding
 from .._schemes.split import Split
 from .._table.blanking import (
@@ -62,8 +62,8 @@ def close_leaks(
     changed = [*blanked, *(name for f in recomputes for name in f(splits[0].train))]
     if changed and (callable(dataset.columns) or not holds_columns(dataset.X, changed)):
         return ClosedSplits(
-            reason=f"X does not hold {quote(changed)} under that name. Take it out of "
-            "X, and run this again."
+            reason=f"X does not hold {quote_columns(changed)} under that name. Take "
+            "it out of X, and run this again."
         )
 
     sides, groups, time = _resplit(cures, splits, rng)

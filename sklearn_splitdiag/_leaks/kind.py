@@ -7,6 +7,7 @@ import numpy as np
 
 from .._findings.finding import Finding
 from .._schemes.split import Split
+from .._table.dataset import Dataset
 
 EXAMPLE_PAIRS = 10
 
@@ -41,13 +42,14 @@ class Kind:
     """A pure function from a split to findings, under the name that users see.
 
     Of a cross-validation it sees one split that stands in for all folds, unless it is
-    cheap enough for `every_fold`. Several entries may share a name.
+    cheap enough for `every_fold`, or that says the table is worth it. Several entries
+    may share a name.
     """
 
     name: str
     look: Callable[[Split, np.random.Generator], Iterable[Outcome]]
     needs_y: bool = True
-    every_fold: bool = False
+    every_fold: bool | Callable[[Dataset], bool] = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -80,7 +82,7 @@ class Cure:
     blanked: Sequence[Hashable] = ()
     # From the training positions, new values of some columns.
     recompute: Callable[[np.ndarray], Mapping[Hashable, np.ndarray]] | None = None
-    # For whom the score then holds, as in "new values of 'patient'".
+    # For whom the score then holds, as in "new values of `patient`".
     holds_for: str = ""
     # Why the table cannot give a score without this leak, and what to run again.
     impossible: str = ""

@@ -11,7 +11,7 @@ import pandas as pd
 from .._display.leak_plots import plot_leaks
 from .._display.report import Report
 from .._display.result import Result
-from .._display.words import counted, number
+from .._display.words import counted, number, shorten
 from .._findings.figures import cells
 from .._findings.finding import Finding
 from .._schemes.split import Split
@@ -40,7 +40,7 @@ class Leaks(Result):
         Rows go by the index of X, or else by position in the table passed.
     conditions : tuple of str
         What must be true of new rows for the score to hold, where the table cannot
-        tell: "new rows come from the same 25 values of 'hospital'".
+        tell: "new rows come from the same 25 values of `hospital`".
     score, score_without_leaks : float or None
         The estimator's score on this split, and with the leaks closed. They are None
         without an estimator, and equal if nothing was found. The second is NaN if the
@@ -107,7 +107,11 @@ class Leaks(Result):
         >>> X = load_diabetes().data
         >>> ax = find_leaks(X[:350], X[340:]).plot()
         """
-        title = " ".join([f"{self._verdict()}.", *self._price()])
+        verdict = self._verdict().replace("`", "")
+        if self.found and (worst := self._findings[0]).title:
+            verdict += f": {worst.title[0].lower()}{worst.title[1:]}"
+            verdict += f" ({shorten(worst.column, 40)})" if worst.columns else ""
+        title = " ".join([f"{verdict}.", *self._price()])
         return plot_leaks(self._findings, self.kinds, title, ax)
 
     def _verdict(self) -> str:

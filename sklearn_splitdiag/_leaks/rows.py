@@ -71,6 +71,12 @@ class Rows:
         kept[sample_rows(np.arange(len(self)), most, rng)] = True
         return self.where(kept)
 
+    def spread(self, codes: np.ndarray, n_rows: int) -> np.ndarray:
+        """Give each row of the dataset its code, or -1 if it is not among these."""
+        every = np.full(n_rows, -1)
+        every[self.positions] = codes
+        return every
+
     def without(self, names: Sequence[object]) -> "Rows":
         if not names:
             return self

@@ -135,16 +135,19 @@ def _look(
     if kind.needs_y and (reason := folds[0].derived(_why_y_cannot_judge)):
         yield NotJudged(reason)
         return
+    wanted = len(folds) > 1 and kind.every_fold
+    if not (wanted(folds[0].dataset) if callable(wanted) else wanted):
+        yield from kind.look(folds[0], rng)
+        return
     worst: dict[tuple, Finding] = {}
-    for fold in folds if kind.every_fold else folds[:1]:
+    for fold in folds:
         for outcome in kind.look(fold, rng):
-            if not (kind.every_fold and isinstance(outcome, Finding)):
+            if not isinstance(outcome, Finding):
                 yield outcome
             elif outcome.size >= worst.get(outcome.columns, outcome).size:
                 worst[outcome.columns] = outcome
     for finding in worst.values():
-        where = " That is in the worst fold." if len(folds) > 1 else ""
-        yield replace(finding, fact=finding.fact + where)
+        yield replace(finding, fact=f"In the worst fold: {finding.fact}")
 
 
 def _why_y_cannot_judge(split: Split) -> str:

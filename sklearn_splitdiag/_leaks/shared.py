@@ -8,8 +8,9 @@ from collections.abc import Hashable
 import numpy as np
 
 from .._schemes.split import Split
+from .._table.dataset import Dataset
 from .copies.exact import EqualRows, copies_on_any_side, copy_families, originals_of
-from .copies.matches import BLOCK_ROWS
+from .copies.matches import BLOCK_ROWS, Matches, Space
 from .copies.near import (
     LEAST_REFERENCE_ROWS,
     matches_within,
@@ -65,6 +66,21 @@ def usable_rows(split: Split) -> Rows:
     return split.derived(distinct_rows).labelled
 
 
+def whole_table(dataset: Dataset) -> Split:
+    """Give all rows as a split with no test rows, to see them as a split's are seen."""
+    return Split(dataset, np.arange(dataset.n_rows), np.empty(0, dtype=int))
+
+
+def near_copies_within(split: Split) -> list[tuple[Space, Matches]]:
+    """Give the ways of comparing rows that show near copies, on whichever side."""
+    rows, rng = split.derived(comparable_rows), np.random.default_rng(0)
+    return [
+        (space, matches)
+        for space in (spaces(rows, rng) if len(rows) > LEAST_REFERENCE_ROWS else ())
+        if (matches := matches_within(space, np.arange(len(rows)), rng))
+    ]
+
+
 def copy_groups(split: Split) -> list[np.ndarray]:
     """Give codes that copies share, and codes that near copies share. -1 is alone."""
     equal, groupings = split.dataset.derived(EqualRows), []
@@ -74,11 +90,8 @@ def copy_groups(split: Split) -> list[np.ndarray]:
         groupings.append(equal.equal_in_X())
     elif excess or equal.n_repeats <= max(2, _RARE_REPEATS * len(equal.families)):
         groupings.append(equal.families)
-    rows, rng = split.derived(comparable_rows), np.random.default_rng(0)
-    for space in spaces(rows, rng) if len(rows) > LEAST_REFERENCE_ROWS else ():
-        if matches := matches_within(space, np.arange(len(rows)), rng):
-            codes = np.full(split.dataset.n_rows, -1)
-            families = near_copy_families(space, len(rows), matches.has_lines)[0]
-            codes[rows.positions] = families
-            groupings.append(codes)
+    rows = split.derived(comparable_rows)
+    for space, matches in split.derived(near_copies_within):
+        families = near_copy_families(space, len(rows), matches.has_lines)[0]
+        groupings.append(rows.spread(families, split.dataset.n_rows))
     return groupings

@@ -108,7 +108,7 @@ def test_a_derived_column_cannot_be_priced_and_a_note_says_so():
         columns=lambda X: X.add_prefix("z"),
     )
     assert np.isnan(leaks.score_without_leaks)
-    assert "'zq'" in leaks.notes[-1]
+    assert "`zq`" in leaks.notes[-1]
     assert leaks.to_dict()["score_without_leaks"] is None
 
 
@@ -147,7 +147,7 @@ def test_interpolated_rows_have_no_price_and_a_note_says_what_to_run():
     sides = split(*oversampled(*imbalanced(), interpolate=True))
     leaks = search(*sides, estimator=LinearRegression())
     assert np.isnan(leaks.score_without_leaks)
-    assert "resample the training rows alone" in leaks.notes[0]
+    assert "before resampling" in leaks.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -164,3 +164,11 @@ def test_the_printed_code_runs_on_the_callers_table_and_cures_it(form):
     assert not search(
         *(names[n] for n in ("X_train", "X_test", "y_train", "y_test"))
     ).found
+
+
+def test_copies_among_rows_that_are_common_by_nature_have_no_price():
+    X, y = imbalanced()
+    X[:100], y[:100] = 0, 0
+    leaks = search(*split(*oversampled(X, y)), estimator=LinearRegression())
+    assert leaks.findings["kind"][0] == "copies"
+    assert np.isnan(leaks.score_without_leaks)

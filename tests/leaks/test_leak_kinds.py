@@ -163,7 +163,7 @@ def test_interpolation_that_was_cast_back_to_integers_is_found():
     kept = np.r_[np.flatnonzero(y), np.flatnonzero(y == 0)[: y.sum()]]
     leaks = search(*split(X[kept], y[kept]))
     assert not leaks.found
-    assert "resampling can leave no trace" in str(leaks)
+    assert any("oversampled" in condition for condition in leaks.conditions)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -191,7 +191,12 @@ def sequences(letters, length, n=300):
 
 @pytest.mark.parametrize(
     ("letters", "length", "every"),
-    [("ACGT", 50, 25), ("acgu", 400, 12), ("ACDEFGHIKLMNPQRSTVWY", 80, 8)],
+    [
+        ("ACGT", 20, 20),
+        ("ACGT", 50, 25),
+        ("acgu", 400, 12),
+        ("ACDEFGHIKLMNPQRSTVWY", 80, 8),
+    ],
 )
 @pytest.mark.parametrize("beside_numbers", [False, True])
 def test_sequences_have_copies_and_near_copies(letters, length, every, beside_numbers):

@@ -48,6 +48,8 @@ class Excess:
     expected: float
     # The class in which this holds, or None for all rows.
     label: int | None
+    # The share of all distinct rows that chance repeats.
+    natural: float
     # Whether many rows repeat by nature too, so that it holds of the unusual ones only.
     among_natural_repeats: bool = False
 
@@ -70,6 +72,7 @@ def excess_of_copies(
             strata[label] = sample_rows(rows[classes[rows] == label], _QUERIES, rng)
     queries = np.unique(np.concatenate(list(strata.values())))
     matches = _nudged_matches(hashed, queries, asked, reference, rng)
+    natural = matches.mean(axis=0).max(initial=0)
     is_unusual, is_lone = ~matches.any(axis=1), None
     for label, own in strata.items():
         places, count = np.searchsorted(queries, own), repeated[own].sum()
@@ -84,7 +87,7 @@ def excess_of_copies(
         lone = repeated[own][is_lone[places]]
         due = _LONE_RATE * len(lone) * count / len(own)
         if lone.sum() >= due - np.sqrt(due):
-            return Excess(count / len(own), chance / len(own), label)
+            return Excess(count / len(own), chance / len(own), label, natural)
     if classes is None or balance.of_training:
         return None
     unusual, used = queries[is_unusual], asked | reference
@@ -130,7 +133,9 @@ def _excess_in_a_class(
             and sizes[label] <= 1.25 * sizes[other]
             and distinct[label] <= distinct[other]
         ):
-            return Excess(rates[label], rates[other], label, among_natural_repeats=True)
+            return Excess(
+                rates[label], rates[other], label, 1.0, among_natural_repeats=True
+            )
     return None
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +12,7 @@ from ..._statistics.hashing import hash_cells
 from ..._statistics.neighbours import compact_blocks, highest_scoring
 from ..._table.model import Column
 from ..columns import is_sequence, says_much
-from .matches import BLOCK_ROWS, Matches, places_among
+from .matches import BLOCK_ROWS, MOST_CHANCE, Matches, places_among
 
 # Texts are compared by their start, which is shorter where there are very many.
 _CHARACTERS, _CHARACTERS_IN_ALL = (60, 1000), 20_000_000
@@ -30,6 +30,8 @@ class Likeness:
     # How far it may be, in 1 - cosine, against the last of its neighbours.
     most_nearness: float
     n_neighbours: int = 10
+    # The number of terms that it must share, which some stranger does not by chance.
+    least_shared: float = 0
 
 
 _OF_PROSE, _OF_SPARSE_ROWS = Likeness(0.6, 0.5), Likeness(0.7, 0.35)
@@ -56,7 +58,7 @@ class Terms:
         ]
         length, likeness = _RUN_OF_PROSE, _OF_PROSE
         if holds_sequences(column):
-            length, likeness = _run_length(texts), _OF_SEQUENCES
+            length, likeness = _rule_for_sequences(texts)
         runs = _unit_rows(_runs([*texts, ""], length))
         points = runs[np.nan_to_num(column.values, nan=-1).astype(np.intp)]
         return cls(column.name, points, says_much(column), likeness)
@@ -92,8 +94,11 @@ class Terms:
         is_close = self.is_telling[queries] & (first >= rule.least_cosine)
         # The last neighbour must be a stranger, and far less alike than the first.
         is_close &= (nearness <= rule.most_nearness) & (last < 0.95)
-        if rule is _OF_SEQUENCES:
-            is_close &= (first >= 3 * last) | (nearness <= _OF_PROSE.most_nearness)
+        n_terms = np.diff(self.points.indptr).astype(float)
+        n_shared = first * np.sqrt(
+            n_terms[queries] * n_terms[reference[neighbours[:, 0]]]
+        )
+        is_close &= n_shared >= rule.least_shared
         close = np.where(is_close, reference[neighbours[:, 0]], -1)
         return Matches.without_lines(close, nearness)
 
@@ -118,12 +123,16 @@ def _examples(column: Column) -> list[str]:
     return [str(text) for text in column.levels[:: 1 + len(column.levels) // 200]]
 
 
-def _run_length(texts: list[str]) -> int:
+def _rule_for_sequences(texts: list[str]) -> tuple[int, Likeness]:
     """Choose longer runs for a smaller alphabet: 8 for 100 bases, 4 for a protein."""
     sample = texts[:: 1 + len(texts) // 200]
     counts = np.unique(list("".join(sample)), return_counts=True)[1]
     n_letters = max(counts.sum() ** 2 / (counts**2).sum(), 2)
-    return math.ceil(math.log(_RARITY_OF_RUNS * counts.sum() / len(sample), n_letters))
+    size = counts.sum() / len(sample)
+    length = math.ceil(math.log(_RARITY_OF_RUNS * size, n_letters))
+    # The longest stretch that chance makes a sequence share with any other.
+    stretch = math.log(len(texts) * size**2 / MOST_CHANCE, n_letters)
+    return length, replace(_OF_SEQUENCES, least_shared=stretch - length + 1)
 
 
 def _runs(texts: list[str], length: int) -> sparse.csr_array:

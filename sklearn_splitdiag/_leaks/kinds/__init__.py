@@ -7,5 +7,7 @@ KINDS = [
     Kind("copies", copies.look, needs_y=False, every_fold=True),
     Kind("target", target.look),
     Kind("column", groups.look, needs_y=False, every_fold=True),
-    Kind("near_copies", near_copies.look, needs_y=False),
+    Kind(
+        "near_copies", near_copies.look, needs_y=False, every_fold=near_copies.has_any
+    ),
 ]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..._display.words import counted, percent
-from ..._findings.figures import intervals
+from ..._findings.figures import Figure, intervals
 from ..._findings.finding import Finding
 from ..._schemes.split import Split
 from ..columns import sample_rows
@@ -14,6 +14,8 @@ from ..copies.exact import copy_families, leaking_copies, originals_of
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, Outcome
 from ..rows import table_rows
 from ..snippets import RESAMPLE_AFTER_SPLITTING, split_again
+
+_MOST_NATURAL = 0.03
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
@@ -39,13 +41,15 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         remedy, code = RESAMPLE_AFTER_SPLITTING, ""
 
     def cure() -> Cure:
-        if is_hidden:
+        # Keeping one of each would leave too few of the rows that are common by nature.
+        natural = share if excess is None else excess.natural
+        if max(natural, np.bincount(families).max() / len(families)) > _MOST_NATURAL:
             return Cure(
-                impossible="The oversampled rows cannot be told from those that repeat "
-                f"by nature. {RESAMPLE_AFTER_SPLITTING}"
+                impossible="The copies cannot be told from rows that repeat by nature. "
+                "Run this again on the table as it was before rows were added."
             )
         originals = originals_of(families, np.random.default_rng(0))
-        return Cure(originals=originals, holds_for="rows that are no copies")
+        return Cure(originals=originals, holds_for="new rows")
 
     yield Finding(
         kind="copies",
@@ -80,12 +84,15 @@ def _fact(count: int, share: float, excess: Excess | None) -> str:
     return f"{fact}. In one class {observed} do, where chance would give {expected}."
 
 
-def _figure(share: float, excess: Excess | None) -> dict:
+def _figure(share: float, excess: Excess | None) -> Figure:
     shares = {"equal a training row": share, "do not": 1 - share}
     if excess is not None and excess.among_natural_repeats:
         shares = {"one class": excess.observed, "another class": excess.expected}
     elif excess is not None:
         shares = {"this split": excess.observed, "by chance": excess.expected}
-    rows = [(label, 100 * value, np.nan, np.nan) for label, value in shares.items()]
+    rows = [
+        (label, round(100 * value, 1), np.nan, np.nan)
+        for label, value in shares.items()
+    ]
     x_label = "% of test rows" if excess is None else "% of distinct test rows"
     return intervals("Test rows that equal a training row", rows, x_label=x_label)

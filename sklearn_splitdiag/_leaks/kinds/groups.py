@@ -32,7 +32,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         return
     codes, share = groups[0], len(rows) / split.is_test.sum()
     names = split.dataset.derived(_group_columns)
-    group = f"value of {names[0]!r}" if names else "group"
+    group = f"value of `{names[0]}`" if names else "group"
     in_training = np.empty(codes.max() + 1, dtype=int)
     in_training[codes[split.train]] = split.train
     shown = np.sort(sample_rows(rows, EXAMPLE_PAIRS, rng))
@@ -51,7 +51,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         evidence=Evidence(joins=lambda a, b: codes[a] == codes[b]),
         cure=lambda: Cure(
             groups=codes,
-            holds_for=f"new values of {names[0]!r}" if names else "new groups",
+            holds_for=f"new values of `{names[0]}`" if names else "new groups",
         ),
     )
 

@@ -10,7 +10,9 @@ from ..._findings.finding import Finding
 from ..._schemes.split import Split
 from ..._table.components import components_of_codes
 from ..._table.containers import is_frame
-from ..columns import is_whole, sample_rows
+from ..._table.dataset import Dataset
+from ..by_class import share_by_class
+from ..columns import is_whole, sample_rows, take_columns
 from ..copies.exact import (
     copy_families,
     leaking_copies,
@@ -25,9 +27,9 @@ from ..copies.near import (
     near_copy_families,
     spaces,
 )
-from ..kind import EXAMPLE_PAIRS, Cure, Evidence, Note, NotJudged, Outcome
-from ..rows import Rows
-from ..shared import comparable_rows
+from ..kind import EXAMPLE_PAIRS, Condition, Cure, Evidence, NotJudged, Outcome
+from ..rows import Rows, split_rows
+from ..shared import comparable_rows, near_copies_within, whole_table
 from ..snippets import RESAMPLE_AFTER_SPLITTING, split_again
 
 
@@ -47,11 +49,12 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         if (matches := matches_across(space, queries, rows, rng))
     }
     if not found:
-        if _could_hide_lines(rows) and split.derived(leaking_copies) is None:
-            yield Note(
-                "The classes are of equal size, and nearly all columns are whole "
-                "numbers, in which resampling can leave no trace. If the table was "
-                "resampled before the split, the score is too high."
+        if _could_hide_resampling(split):
+            yield Condition(
+                "the table was not oversampled before it was split",
+                "The classes are of exactly equal size, and in columns as coarse as "
+                "these oversampling can leave no trace. If it was done, the score is "
+                f"too high. {RESAMPLE_AFTER_SPLITTING}",
             )
         return
     name = max(found, key=lambda name: np.sum(found[name].partners >= 0))
@@ -75,7 +78,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         fact = "lie on a straight line with two training rows, as SMOTE leaves them."
         remedy, code = RESAMPLE_AFTER_SPLITTING, ""
     elif name is not None:
-        place = f" in {name!r}" if is_named else ""
+        place = f" in `{name}`" if is_named else ""
         fact = f"have a text{place} that is a training row's, or nearly."
 
     def cure() -> Cure:
@@ -83,11 +86,11 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
             # Those that are missed would still be scored as if they were real.
             return Cure(
                 impossible="The rows that were made up cannot all be told from real "
-                f"ones. {RESAMPLE_AFTER_SPLITTING}"
+                "ones. Run this again on the table as it was before resampling."
             )
         return Cure(
-            originals=_originals(split, set(found)),
-            holds_for="rows that are no near copies",
+            originals=_originals(split.dataset, set(found)),
+            holds_for="new rows",
         )
 
     yield Finding(
@@ -100,7 +103,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         fact=f"{percent(share)} of test rows {fact}",
         remedy=remedy,
         code=code,
-        figures=(_figure(matches),),
+        figures=_figures(matches, rows, queries),
         rows=rows.positions[queries[touched]],
         pairs=rows.positions[np.column_stack([queries, matches.partners])[shown]],
         evidence=Evidence(explained_by=("overlap",)),
@@ -108,36 +111,54 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     )
 
 
-def _originals(split: Split, names: set) -> np.ndarray:
+def has_any(dataset: Dataset) -> bool:
+    """Whether the table holds near copies, which may then lie across any fold."""
+    return any(dataset.derived(whole_table).derived(near_copies_within))
+
+
+def _originals(dataset: Dataset, names: set) -> np.ndarray:
     """Choose one row of each family of near copies, in the ways that showed some."""
-    dataset, rng = split.dataset, np.random.default_rng(0)
-    whole = Split(dataset, np.arange(dataset.n_rows), np.empty(0, dtype=int))
-    rows = whole.derived(comparable_rows)
+    rows, rng = (
+        dataset.derived(whole_table).derived(comparable_rows),
+        np.random.default_rng(0),
+    )
     groupings = [dataset.derived(copy_families)] if len(rows) < dataset.n_rows else []
     for space in spaces(rows, rng):
         if space.name in names:
-            codes = np.full(dataset.n_rows, -1)
-            codes[rows.positions] = near_copy_families(space, len(rows), False)[0]
-            groupings.append(codes)
+            families = near_copy_families(space, len(rows), has_lines=False)[0]
+            groupings.append(rows.spread(families, dataset.n_rows))
     return originals_of(components_of_codes(dataset.n_rows, groupings), rng)
 
 
-def _could_hide_lines(rows: Rows) -> bool:
+def _could_hide_resampling(split: Split) -> bool:
+    """Whether the classes are as equal as a sampler leaves them, in a coarse table."""
+    rows = split.derived(split_rows)
+    if rows.classes is None or np.ptp(np.bincount(rows.classes)):
+        return False
     numbers = [column for column in rows.features if column.kind == "number"]
-    return rows.balance.of_table and 0 < len(numbers) <= 1 + sum(map(is_whole, numbers))
+    n_whole = sum(map(is_whole, numbers))
+    is_coarse = n_whole or len(split.derived(repeated_test_rows))
+    is_fine = len(numbers) - n_whole > 1 or rows.wide_sparse is not None
+    return bool(is_coarse) and not is_fine and split.derived(leaking_copies) is None
 
 
-def _figure(matches: Matches) -> Figure:
+def _figures(matches: Matches, rows: Rows, queries: np.ndarray) -> tuple[Figure, ...]:
+    if matches.has_lines:
+        if rows.classes is None:
+            return ()
+        (y,) = take_columns(rows.targets, queries)
+        title = "Test rows in line with two training rows"
+        return (share_by_class(title, y, matches.in_line >= 0),)
     order = np.argsort(matches.nearness)
     x, y = np.linspace(0, 100, len(order)), matches.nearness[order]
     marked = matches.partners[order] >= 0
-    name = "in line with two training rows" if matches.has_lines else "near copies"
-    return chart(
+    figure = chart(
         "How near each test row is to its nearest training row",
         [
             series("other test rows", x[~marked], y[~marked]),
-            series(name, x[marked], y[marked], role="mark"),
+            series("near copies", x[marked], y[marked], role="mark"),
         ],
         x_label="% of test rows, nearest first",
         y_label="distance, against its other neighbours'",
     )
+    return (figure,)

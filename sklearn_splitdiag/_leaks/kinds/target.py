@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..._exceptions import quote
+from ..._display.names import quote_columns
 from ..._findings.finding import Finding
 from ..._schemes.split import Split
 from ..kind import Cure, Outcome
@@ -28,14 +28,14 @@ def _finding(split: Split, names: list) -> Finding:
         harm = "seems to be filled in only after the outcome"
     fact = f"It {found.fact}."
     if len(names) > 1:
-        fact += f" The same goes for {quote(names[1:])}."
+        fact += f" The same goes for {quote_columns(names[1:])}."
     code = without_columns(split.dataset.inputs.X[0], names)
     return Finding(
         kind="target",
         title=title,
         columns=tuple(names),
         size=1.0,
-        harm=f"Column {names[0]!r} {harm}, so the score is too high for any "
+        harm=f"Column `{names[0]}` {harm}, so the score is too high for any "
         "prediction that is made before it is known.",
         fact=fact,
         remedy="Unless it is known by then, leave it out" + (":" if code else "."),

@@ -7,8 +7,8 @@ from scipy import stats
 
 from ..._display.words import percent
 from ..._table.model import Column
+from ..by_class import class_label, share_by_class
 from ..columns import cell_text
-from .classes import by_class, class_label
 from .restatement import LEAST_COUNT, Restatement
 
 # Of its class. An honest sign may never err, but it is then rare.
@@ -49,10 +49,10 @@ def filled_after_outcome(
         others = "almost no" if total > count else "no"
         fact = (
             f"is {state} for {percent(count / sizes[label])} of the rows where "
-            f"{y.name!r} is {class_label(y, classes, label)}, and for "
+            f"`{y.name}` is {class_label(y, classes, label)}, and for "
             f"{others} other row"
         )
-        figure = by_class(y, is_set, f"rows where it is {state}", column)
+        figure = share_by_class(f"Rows where the column is {state}", y, is_set)
         yield column, Restatement(fact, figure, is_after_outcome=True)
 
 

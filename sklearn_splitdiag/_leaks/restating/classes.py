@@ -8,9 +8,10 @@ from scipy import sparse
 from scipy.special import gammaln
 
 from ..._display.words import percent, shorten
-from ..._findings.figures import Figure, intervals
+from ..._findings.figures import Figure
 from ..._statistics.ranks import Ranks
 from ..._table.model import Column
+from ..by_class import class_label, range_by_class, share_by_class
 from ..columns import cell_text, is_named_as_id, is_whole, take_columns
 from .restatement import (
     LEAST_SHARE,
@@ -23,8 +24,6 @@ from .restatement import (
 
 # Classes of fewer rows are too noisy to weigh in full.
 _SMALL_CLASS = 10
-_SHOWN_CLASSES = 8
-_GIVEN = "rows whose class it gives"
 
 
 def sorts_classes(column: Column, y: Column, n_tried: int) -> Restatement | None:
@@ -36,15 +35,15 @@ def sorts_classes(column: Column, y: Column, n_tried: int) -> Restatement | None
     if right is None and column.has_missing:
         right = _placed_right(Column(None, "number", present * 1.0), classes, n_tried)
     if right is not None:
-        fact = f"alone gives the class in {y.name!r} of {percent(right.mean())} of rows"
-        return Restatement(fact, by_class(y, right, _GIVEN, column))
+        fact = f"alone gives the class in `{y.name}` of {percent(right.mean())} of rows"
+        return Restatement(fact, _figure(column, y, right))
     if not are_enough(rows := _unfilled(column, y)) or rows.all():
         return None
     (part,) = take_columns([column], rows)
     if (right := _placed_right(part, classes[rows], n_tried)) is None:
         return None
-    fact = f"gives the class in {y.name!r}{where_unfilled(rows.mean())}"
-    return Restatement(fact, by_class(y, rows, _GIVEN, column))
+    fact = f"gives the class in `{y.name}`{where_unfilled(rows.mean())}"
+    return Restatement(fact, _figure(column, y, rows))
 
 
 def _unfilled(column: Column, y: Column) -> np.ndarray:
@@ -59,10 +58,6 @@ def _unfilled(column: Column, y: Column) -> np.ndarray:
     )
     gone = {class_label(y, classes, label) for label in np.flatnonzero(is_gone)}
     return rows & (gone <= {fill})
-
-
-def class_label(y: Column, classes: np.ndarray, label: int) -> str:
-    return cell_text(y, int(np.argmax(classes == label)))
 
 
 def recodes(column: Column, y: Column) -> Restatement | None:
@@ -84,29 +79,16 @@ def recodes(column: Column, y: Column) -> Restatement | None:
         or wrong > MOST_CLASS_ERROR * repeats
     ):
         return None
-    fact = f"is {y.name!r} under other codes: their values pair off one to one"
+    fact = f"is `{y.name}` under other codes: their values pair off one to one"
     right = counts.argmax(axis=1)[codes[0]] == codes[1]
-    (part,) = take_columns([y], rows)
-    return Restatement(fact, by_class(part, right, _GIVEN, column))
+    return Restatement(fact, _figure(*take_columns([column, y], rows), right))
 
 
-def by_class(y: Column, marked: np.ndarray, title: str, column: Column) -> Figure:
-    """Show the share of marked rows in the largest classes, and in the most marked."""
-    classes = y.codes()
-    sizes, counts = np.bincount(classes), np.bincount(classes, marked)
-    shown = np.unique([counts.argmax(), *np.argsort(-sizes)[: _SHOWN_CLASSES - 1]])
-    rows = [
-        (
-            f"{shorten(y.name, 20)} = {class_label(y, classes, c)}",
-            100 * counts[c] / sizes[c],
-            np.nan,
-            np.nan,
-        )
-        for c in shown
-    ]
-    return intervals(
-        f"{shorten(column.name, 40)}: {title}", rows, x_label="% of the class"
-    )
+def _figure(column: Column, y: Column, is_right: np.ndarray) -> Figure:
+    if column.kind == "number" and not column.has_missing and is_right.mean() > 0.9:
+        return range_by_class(column, y)
+    title = f"Rows whose class {shorten(column.name, 40)} gives"
+    return share_by_class(title, y, is_right)
 
 
 def _placed_right(

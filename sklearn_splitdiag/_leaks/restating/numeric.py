@@ -51,13 +51,13 @@ def follows(column: Column, y: Column) -> Restatement | None:
     # Few values are often equal by nature, as the schooling of spouses is.
     is_equal = (error == 0) & (len(np.unique(targets)) > len(targets) / 5)
     if line >= _LEAST_LINE_FIT and ranks > 0.5:
-        fact = f"alone explains {percent(line)} of the variance of {y.name!r}"
+        fact = f"alone explains {percent(line)} of the variance of `{y.name}`"
     elif ranks >= _LEAST_RANK_FIT:
-        fact = f"rises or falls with {y.name!r} all but perfectly"
+        fact = f"rises or falls with `{y.name}` all but perfectly"
     elif is_close.mean() >= 1 - _CLOSE and ranks >= _CLOSE_FIT:
-        fact = f"is within {_CLOSE:.0%} of {y.name!r}"
+        fact = f"is within {_CLOSE:.0%} of `{y.name}`"
     elif is_equal.mean() > 0.5:
-        fact = f"equals {y.name!r} in {percent(is_equal.sum() / varied.sum())} of rows"
+        fact = f"equals `{y.name}` in {percent(is_equal.sum() / varied.sum())} of rows"
         return Restatement(fact, _figure(column, y))
     else:
         return None
@@ -83,14 +83,14 @@ def cuts(column: Column, y: Column) -> Restatement | None:
     if not is_cut or high[reach] - low[-1 - reach] > 0.7 * targets.std():
         return None
     threshold = spell(y.kind, low[-1] + y.offset)
-    fact = f"says without fail whether {y.name!r} is above {threshold}"
+    fact = f"says without fail whether `{y.name}` is above {threshold}"
     return Restatement(fact, _figure(column, y))
 
 
 def _figure(column: Column, y: Column) -> Figure:
     name, target = shorten(column.name, 40), shorten(y.name, 40)
     return chart(
-        f"{target} against {name}",
+        "Each point is a row",
         [series("rows", column.values + column.offset, y.values + y.offset)],
         x_label=f"{name}, by the number of its level" if column.has_levels else name,
         y_label=target,
