@@ -1,7 +1,8 @@
 """Split a table again, with the leaks that were found in it closed."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from .._table.blanking import (
 from .._table.components import components_of_codes
 from .._table.dataset import Dataset
 from .folds import forward_time
-from .kind import Cure
+from .kind import Cure, Recompute
 from .rows import table_rows
 
 Sides = tuple[np.ndarray, np.ndarray]
@@ -38,7 +39,7 @@ class ClosedSplits:
     time: np.ndarray | None = None
     holds_for: str = ""
     reason: str = ""
-    recomputes: Sequence[Callable[[np.ndarray], Mapping[Hashable, np.ndarray]]] = ()
+    recomputes: Sequence[Recompute] = ()
 
     def X_for(self, train: np.ndarray) -> Any:
         """Give X, with any column that reads y computed from these rows alone."""
@@ -60,7 +61,10 @@ def close_leaks(
     recomputes = [cure.recompute for cure in cures if cure.recompute is not None]
     blanked = [name for cure in cures for name in cure.blanked]
     changed = [*blanked, *(name for f in recomputes for name in f(splits[0].train))]
-    if changed and (callable(dataset.columns) or not holds_columns(dataset.X, changed)):
+    if changed and (
+        callable(dataset.columns)
+        or not holds_columns(dataset.X, [*map(dataset.name_in_X, changed)])
+    ):
         return ClosedSplits(
             reason=f"X does not hold {quote_columns(changed)} under that name. Take "
             "it out of X, and run this again."
@@ -75,14 +79,19 @@ def close_leaks(
         return ClosedSplits(
             reason="Too few rows are left to score once the leaks are closed."
         )
+    blanked = [*map(dataset.name_in_X, blanked)]
     return ClosedSplits(
         X=with_constant_columns(dataset.X, blanked) if blanked else dataset.X,
         splits=sides,
         groups=groups,
         time=time,
         holds_for=_holds_for(cures),
-        recomputes=recomputes,
+        recomputes=[partial(_by_name_in_X, dataset, each) for each in recomputes],
     )
+
+
+def _by_name_in_X(dataset: Dataset, recompute: Recompute, train: np.ndarray) -> dict:
+    return {dataset.name_in_X(name): new for name, new in recompute(train).items()}
 
 
 def _cures(finding: Finding) -> Iterator[Cure]:

@@ -10,6 +10,8 @@ from .._schemes.split import Split
 from .._table.dataset import Dataset
 
 EXAMPLE_PAIRS = 10
+# From the training positions, new values of some columns for all rows.
+Recompute = Callable[[np.ndarray], Mapping[Hashable, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,7 @@ class Cure:
     # and is never scored.
     originals: np.ndarray | None = None
     blanked: Sequence[Hashable] = ()
-    # From the training positions, new values of some columns.
-    recompute: Callable[[np.ndarray], Mapping[Hashable, np.ndarray]] | None = None
+    recompute: Recompute | None = None
     # For whom the score then holds, as in "new values of `patient`".
     holds_for: str = ""
     # Why the table cannot give a score without this leak, and what to run again.

@@ -43,12 +43,22 @@ def without_columns(X: Any, names: list[Hashable]) -> str | None:
 
 def split_again(dataset: Dataset, option: str) -> str:
     """Spell the call that splits X and y by an option such as "groups=ids"."""
-    call = "diagnosed_train_test_split"
+    call, y, before = "diagnosed_train_test_split", "y", []
+    if targets := dataset.roles.get("target"):
+        # The caller has one table, and no y.
+        X, y = dataset.as_passed.X[0], f"target={targets!r}"
+        columns = [column_of(X, name) for name in targets]
+        before = [
+            f"y = {columns[0]}"
+            if len(targets) == 1
+            else f"y = list(zip({', '.join(map(str, columns))}))"
+        ]
     line = f"X_train, X_test, y_train, y_test = {call}(X, y, {option})"
     if len(dataset.inputs.sizes) == 1:
-        call, line = "audit_score", f"audit_score(model, X, y, {option})"
-    elif dataset.inputs.y is None:
-        option = option.replace("(X, y)", "(X)")
-        line = f"X_train, X_test = {call}(X, {option})"
+        call, line = "audit_score", f"audit_score(model, X, {y}, {option})"
+    if dataset.inputs.y is None:
+        line = line.replace(", y_train, y_test =", " =").replace("(X, y", "(X")
     names = [call, "find_groups"] if "find_groups(" in option else [call]
-    return f"from sklearn_splitdiag import {', '.join(names)}\n{line}"
+    return "\n".join(
+        [f"from sklearn_splitdiag import {', '.join(names)}", *before, line]
+    )

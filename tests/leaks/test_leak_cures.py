@@ -25,7 +25,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import check_array
 
-from sklearn_splitdiag import find_groups
+from sklearn_splitdiag import audit_score, find_groups
 
 FOREST = ExtraTreesRegressor(10, random_state=0)
 
@@ -172,3 +172,16 @@ def test_copies_among_rows_that_are_common_by_nature_have_no_price():
     leaks = search(*split(*oversampled(X, y)), estimator=LinearRegression())
     assert leaks.findings["kind"][0] == "copies"
     assert np.isnan(leaks.score_without_leaks)
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, np.asarray])
+def test_a_target_inside_the_table_moves_no_column_of_a_cure(form):
+    X, y = independent()
+    table = form(pd.concat([y, X.assign(q=2 * y)], axis=1).iloc[np.arange(500) % 400])
+    target = "y" if form is pd.DataFrame else 0
+    names = {"model": LinearRegression(), "X": table}
+    audit = audit_score(names["model"], table, target=target, random_state=0)
+    honest = cross_val_score(names["model"], X, y).mean()
+    assert audit.estimate == pytest.approx(honest, abs=0.03)
+    exec("\n".join(finding.code for finding in audit.leaks._findings), names)
+    assert names["X"].shape == (500, 6)

@@ -248,7 +248,7 @@ def test_a_leak_that_cannot_be_closed_gives_the_reason():
     splits = folds(SHUFFLED, *independent())
     result = closed(splits, Cure(blanked=["a"]), Cure(impossible="Start again."))
     assert (result.reason, result.splits) == ("Start again.", ())
-    assert "'z'" in closed(splits, Cure(blanked=["z"])).reason
+    assert "`z`" in closed(splits, Cure(blanked=["z"])).reason
     assert "Too few" in closed(splits, Cure(groups=np.zeros(400, dtype=int))).reason
     no_cure = [Finding(kind="throwaway", fact="")]
     assert close_leaks(no_cure, splits, np.random.default_rng(0)).reason

@@ -22,7 +22,9 @@ NAME = "<b>$q_$"
 def leaks():
     X, y, ids = panel()
     X = X.assign(**{NAME: ids}).set_axis([f"<i>{i}" for i in range(len(X))])
-    return search(*split(X, y), estimator=LinearRegression(), scoring="r2")
+    *sides, train, test = split(X, y, ids)
+    groups = {"groups_train": train, "groups_test": test}
+    return search(*sides, **groups, estimator=LinearRegression(), scoring="r2")
 
 
 def test_a_finding_says_how_much_for_whom_and_what_to_do(leaks):
@@ -30,14 +32,9 @@ def test_a_finding_says_how_much_for_whom_and_what_to_do(leaks):
     assert list(leaks.pairs) == ["test_row", "train_row", "kind"]
     text = str(leaks)
     assert text.isascii()
-    for words in (
-        "Found 1 leak",
-        "100.0% of test rows",
-        "too high for",
-        f"groups=X[{NAME!r}]",
-        "(r2)",
-    ):
+    for words in ("Found 1 leak", "100.0% of", "too high for", "GroupKFold", "(r2)"):
         assert words in text
+    assert f"for new values of `{NAME}`" in text
 
 
 def test_users_text_stays_text(leaks):
@@ -46,8 +43,21 @@ def test_users_text_stays_text(leaks):
     assert "&lt;b&gt;$q_$" in page and "training row &lt;i&gt;" in page
     ax = leaks.plot()
     ax.figure.canvas.draw()
-    assert ax.get_yticklabels()[0].get_text() == f"column: {NAME}"
-    assert [bar.get_width() for bar in ax.patches] == [100, 0, 0, 0, 0]
+    assert NAME in ax.get_title().replace("\n", "")
+
+
+def test_the_plot_draws_the_leak_or_else_what_was_judged():
+    X, y = independent()
+    x, drawn = search(*split(X.assign(q=2 * y), y)).plot().lines[0].get_data()
+    assert len(x) > 100 and x == pytest.approx(2 * drawn)
+    clean = search(*split(X, y))
+    labels = clean.plot().get_yticklabels()
+    assert tuple(label.get_text() for label in labels) == clean.kinds
+
+
+def test_its_truth_value_is_whether_a_leak_was_found(leaks):
+    assert leaks
+    assert not search(*split(*independent()))
 
 
 def test_it_is_a_frozen_value_that_is_stored_plainly(leaks):

@@ -65,7 +65,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     shown = np.sort(sample_rows(shown, EXAMPLE_PAIRS, rng))
     # A bare list of texts has no column to speak of.
     is_named = name is not None and (
-        is_frame(split.dataset.inputs.X[0]) or rows.features
+        is_frame(split.dataset.as_passed.X[0]) or rows.features
     )
 
     fact = "are far closer to one training row than to the others around it."

@@ -29,7 +29,7 @@ def _finding(split: Split, names: list) -> Finding:
     fact = f"It {found.fact}."
     if len(names) > 1:
         fact += f" The same goes for {quote_columns(names[1:])}."
-    code = without_columns(split.dataset.inputs.X[0], names)
+    code = without_columns(split.dataset.as_passed.X[0], names)
     return Finding(
         kind="target",
         title=title,
