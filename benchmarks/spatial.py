@@ -84,16 +84,19 @@ def errors(name: str, design: str, seed: int) -> dict[str, float]:
     return found
 
 
-def accuracy(maps: list[str], draws: int) -> None:
+def accuracy(maps: list[str], designs: list[str], seeds: range) -> None:
     found = pd.DataFrame(
         {"map": name, "sample": design} | errors(name, design, seed)
         for name in maps
-        for design in DESIGNS
-        for seed in range(draws)
+        for design in designs
+        for seed in seeds
     ).set_index(["map", "sample"])
     for title, values in (("signed", found), ("absolute", found.abs())):
         medians = values.groupby(level=[0, 1], sort=False).median().round()
-        show(f"Median {title} error of the estimate, in %, of {draws} draws", medians)
+        show(
+            f"Median {title} error of the estimate, in %, of {len(seeds)} draws",
+            medians,
+        )
 
 
 def speed() -> None:
@@ -114,9 +117,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=40, help="0 measures speed alone")
     parser.add_argument("--maps", nargs="*", default=list(MAPS), choices=list(MAPS))
+    parser.add_argument("--samples", nargs="*", default=list(DESIGNS))
+    parser.add_argument("--first-seed", type=int, default=0)
     arguments = parser.parse_args()
     # verde warns when it cannot balance the folds of a clustered sample.
     warnings.filterwarnings("ignore", "Could not balance")
     speed()
     if arguments.draws:
-        accuracy(arguments.maps, arguments.draws)
+        seeds = range(arguments.first_seed, arguments.first_seed + arguments.draws)
+        accuracy(arguments.maps, arguments.samples, seeds)

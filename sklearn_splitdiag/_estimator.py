@@ -205,7 +205,7 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         split, refitter = self._split(X, y, groups), None
         if self.estimator is not None:
             options = self.scoring, self.n_parameters, self.error_score
-            refitter = Refitter(self.estimator, split.dataset.inputs, *options)
+            refitter = Refitter(self.estimator, split.dataset, *options)
         return diagnose_holdout(
             split,
             self.statistic,

@@ -8,7 +8,7 @@ from .allocation import Allocation, Fixed, Strata
 from .base import Scheme
 from .counted import CountedScheme, SklearnScheme
 from .grouped import SIZE_TOLERANCE, GroupScheme
-from .grouped_labels import GroupLabelScheme
+from .labelled_groups import GroupLabelScheme
 from .layout import Layout, Parts
 from .multilabel import LabelScheme
 from .strata import StratifyBy, make_strata

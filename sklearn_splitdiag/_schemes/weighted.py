@@ -8,8 +8,9 @@ from .._exceptions import warn
 from .base import Scheme
 from .layout import Parts
 
-# The share of all weight by which a part may miss, unless the part is very small.
-WEIGHT_TOLERANCE = 0.009
+# The share of all weight by which a part may miss. Rounding its rows adds to that.
+WEIGHT_TOLERANCE = 0.005
+_MISS_WORTH_A_WARNING = 0.015
 # Units that each of two parts offers for a swap.
 _OFFERED = 32
 # A split is left as it is after so many offers in a row that do not help.
@@ -54,7 +55,7 @@ class WeightedScheme(Scheme):
         """Warn if the weights are too uneven for some split to share them out."""
         units = (self.to_units(self.layout.labels_of(parts)) for parts in splits)
         miss = max(np.abs(self._excess(labels)).max() for labels in units)
-        if miss > 2 * WEIGHT_TOLERANCE:
+        if miss > _MISS_WORTH_A_WARNING:
             unit = "row" if self.unit_of_row is None else "group"
             warn(
                 f"A part misses its share of sample_weight by {100 * miss:.0f} points, "

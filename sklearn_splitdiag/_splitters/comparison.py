@@ -189,9 +189,7 @@ def compare_splitters(
     judge = _Judge(dataset, statistic, settings)
     refitter = None
     if estimator is not None:
-        refitter = Refitter(
-            estimator, dataset.inputs, scoring, n_parameters, error_score
-        )
+        refitter = Refitter(estimator, dataset, scoring, n_parameters, error_score)
     pairs = [
         _first_split(name, splitter, X, y, groups, dataset.n_rows)
         for name, splitter in named.items()

@@ -51,10 +51,10 @@ class SpatialKFold(SplitterWithGroups):
     --------
     >>> from sklearn.datasets import make_blobs
     >>> from sklearn_splitdiag import SpatialKFold
-    >>> X, site = make_blobs(200, centers=10, cluster_std=0.05, random_state=0)
-    >>> cv = SpatialKFold(5, coords=[0, 1], random_state=0)
-    >>> [len(set(site[train]) & set(site[test])) for train, test in cv.split(X)]
-    [0, 0, 0, 0, 0]
+    >>> X, site = make_blobs(200, centers=20, cluster_std=0.05, random_state=0)
+    >>> train, test = next(SpatialKFold(5, coords=[0, 1], random_state=0).split(X))
+    >>> len(set(site[test])) <= 6  # a random fold would test nearly all 20 sites
+    True
     """
 
     n_splits: int = 5

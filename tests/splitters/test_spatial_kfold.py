@@ -138,9 +138,11 @@ def test_errors_name_the_cause(options, message):
 def test_scikit_learn_takes_it(routing):
     X, cv = clustered(), sd.SpatialKFold(3, coords=[0, 1], random_state=0)
     with config_context(enable_metadata_routing=routing):
-        assert cross_val_predict(KNeighborsRegressor(), X, X[:, 0], cv=cv).shape == (
-            300,
+        # With routing on, scikit-learn 1.6.0 fails without params.
+        predicted = cross_val_predict(
+            KNeighborsRegressor(), X, X[:, 0], cv=cv, params={}
         )
+        assert np.corrcoef(predicted, X[:, 0])[0, 1] > 0.5
         assert LassoCV(cv=cv).fit(X, X[:, 0]).mse_path_.shape[1] == 3
 
 
