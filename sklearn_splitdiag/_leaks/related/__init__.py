@@ -1,6 +1,17 @@
-"""Test rows with relatives in training: of one entity, source, time or place."""
+"""Test rows with relatives in training: of one entity, source, time or place.
 
-from .old import KINDS as KINDS
-from .old.finding_groups import find_groups
+All four kinds apply the test in `moran`, each to its own graph of links.
+"""
+
+from ..kind import Kind
+from . import entities, siblings, space, time
+from .grouping import find_groups
+
+KINDS = [
+    Kind("column", entities.look),
+    Kind("time", time.look),
+    Kind("space", space.look),
+    Kind("neighbours", siblings.look),
+]
 
 __all__ = ["find_groups"]

@@ -1,0 +1,60 @@
+"""The columns and index levels that tell the time."""
+
+import re
+
+import numpy as np
+
+from ..._schemes.split import Split
+from ..._statistics.ranks import ranks_of
+from ..._table.candidates import CandidateTime, candidate_times
+from ..._table.dataset import Dataset
+from ..._table.model import Column
+from ..columns import is_whole, last_word
+from ..rows import table_rows
+
+_MOST_CLOCKS = 5
+_TIME_NAME = re.compile("t|ts|time|timestamp|date|datetime|epoch|sec(ond)?s?|day|step")
+# A number with fewer values is a stage or a wave, such as the week of a trial.
+_LEAST_MOMENTS = 50
+
+
+def clocks(dataset: Dataset) -> list[CandidateTime]:
+    """Give the time that the user named, or else whatever looks like one."""
+    found = [
+        CandidateTime(each.column, each.level, each.parsing)
+        if _is_named_as_time(each.column)
+        else each
+        for each in dataset.derived(candidate_times)
+    ]
+    if dataset.time is None and dataset.table.wide_sparse is None:
+        names = [each.column.name for each in found]
+        found += [
+            CandidateTime(column, is_certain=False)
+            for column in dataset.derived(table_rows).features
+            if column.name not in names and _counts_time(column)
+        ]
+    return found[:_MOST_CLOCKS]
+
+
+def _is_named_as_time(column: Column) -> bool:
+    return bool(_TIME_NAME.fullmatch(last_word(column.name)))
+
+
+def _counts_time(column: Column) -> bool:
+    """Whether a number is named as a time, or ticks by whole minutes in seconds."""
+    if column.kind not in ("number", "duration"):
+        return False
+    head = column.values[:_LEAST_MOMENTS]
+    ticks = is_whole(column) and head.max() > 3600 and not (np.diff(head) % 60).any()
+    if not ticks and not _is_named_as_time(column):
+        return False
+    return ranks_of(column).n_distinct >= _LEAST_MOMENTS
+
+
+def is_forward(time: np.ndarray, split: Split) -> bool:
+    end, test = np.fmax.reduce(time[split.train], initial=-np.inf), time[split.test]
+    return bool((test > end).any() and not (test < end).any())
+
+
+def name_of(clock: CandidateTime) -> str:
+    return "the index" if clock.column.name is None else repr(clock.column.name)

@@ -1,0 +1,114 @@
+"""Groups that keep related rows on one side."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..._permutation.settings import as_random_state
+from ..._permutation.workers import Workers, one_blas_thread
+from ..._schemes.split import Split
+from ..._table.components import components_of_codes
+from ..._table.dataset import Dataset
+from ..columns import is_named_as_id, is_whole
+from ..rows import LEAST_ROWS, table_rows
+from ..shared import copy_groups
+from .candidates import candidates, is_label, is_nested, is_quantity, links_by_value
+from .clusters import clusters
+from .entities import entities_of, has_new_values, has_traits
+from .held_out import rows_to_dataset
+from .residuals import pilot_of
+from .siblings import LEAST_COLUMNS, find_siblings
+
+# Below 1, so that a leak which was only just found still gets its groups.
+_STRICTNESS = 0.6
+
+
+def find_groups(
+    X: Any,
+    y: Any = None,
+    *,
+    columns: Any = None,
+    n_jobs: int | None = None,
+    random_state: Any = None,
+    verbose: bool = False,
+) -> np.ndarray:
+    """Number the groups of rows that belong together, for any ``groups=``.
+
+    It uses the column that names an entity, if there is one, and joins copies, near
+    copies and siblings. Siblings are clustered, which only approximates their true
+    source: prefer a real id. No groups can undo SMOTE: resample after the split.
+
+    Parameters
+    ----------
+    X : table
+        All rows, before any split.
+    y : array-like, default=None
+        The target. Without it siblings cannot be found, and an entity is known only
+        by its name or by the traits that its rows share.
+    columns, n_jobs, random_state, verbose
+        See :ref:`shared-options`. The search runs on one core.
+
+    Returns
+    -------
+    ndarray of int
+        One number for each row, from 0. A row that stands alone has its own.
+
+    See Also
+    --------
+    find_leaks : Says whether a split needs these groups.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn_splitdiag import find_groups
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> rows = [*range(442), *range(100)]
+    >>> groups = find_groups(X[rows], y[rows], random_state=0)
+    >>> len(set(groups)), bool(groups[0] == groups[442])
+    (442, True)
+    """
+    workers = Workers(n_jobs, bool(verbose))
+    rng = np.random.default_rng(as_random_state(random_state).randint(2**31, size=4))
+    dataset = Dataset.read(X, y, columns=columns)
+    dataset.inputs.require_rows()
+    split = Split(dataset, np.arange(dataset.n_rows), np.empty(0, dtype=int))
+    with np.errstate(all="ignore"), one_blas_thread():
+        groupings = workers.progress("Finding groups", None, _groupings(split, rng))
+        return components_of_codes(dataset.n_rows, groupings)
+
+
+def _groupings(split: Split, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Yield codes that rows which belong together share. -1 stands alone."""
+    yield from copy_groups(split)
+    pilot = split.derived(pilot_of)
+    rows = pilot.rows
+    if not rows.targets or len(rows) < LEAST_ROWS or not rows.y.any():
+        yield from _entity_without_y(split.dataset, rng)
+    elif entities := [each for each in entities_of(split) if each.is_certain]:
+        # Crossed entities would link all rows, so only those count that hold the first.
+        for entity in entities:
+            if is_nested(entities[0].codes, entity.codes):
+                yield entity.codes_of_dataset(split)
+    elif len(rows.inputs) >= LEAST_COLUMNS and (
+        siblings := find_siblings(pilot, rng, _STRICTNESS)
+    ):
+        codes = clusters(siblings.similarity, siblings.links, rng)
+        yield rows_to_dataset(split, rows.positions, codes)
+
+
+def _entity_without_y(
+    dataset: Dataset, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Find a column of ids by its name, or by a trait that its rows share."""
+    rows = dataset.derived(table_rows)
+    for column, codes in candidates(dataset, rows):
+        links = links_by_value(codes, rng, is_ordered=not is_label(column))
+        is_id = is_named_as_id(column) or (
+            (column.has_levels or is_whole(column))
+            and not is_quantity(column, codes, rows)
+            and has_traits(column, links, rows)
+        )
+        if is_id and has_new_values(column, codes, links, rows):
+            yield codes
+            return

@@ -1,0 +1,103 @@
+"""What the user has plainly chosen to hold out, which excuses a leak elsewhere."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._findings.finding import Finding
+from ..._schemes.split import Split
+from ..columns import is_whole, members
+from ..kind import Note, Outcome
+from ..rows import LEAST_TEST_ROWS, split_rows
+from .clocks import clocks, is_forward, name_of
+
+_SCREENED_COLUMNS = 500
+_SCREENED_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Why the split was no accident, and the `groups` that it keeps whole, if any.
+
+    They have a code for each row of the dataset.
+    """
+
+    reason: str
+    groups: np.ndarray | None = None
+    were_passed: bool = False
+
+    def lies_within(self, finding: Finding) -> bool:
+        """Whether the rows of a group are relatives in the finding's sense too."""
+        if self.groups is None:
+            return False
+        order = np.random.default_rng(0).permutation(len(self.groups))
+        order = order[np.argsort(self.groups[order], kind="stable")]
+        ours, theirs = self.groups[order[:-1]], self.groups[order[1:]]
+        mates = np.flatnonzero((ours == theirs) & (ours >= 0))
+        mates = mates[:: 1 + len(mates) // _SCREENED_ROWS]
+        return finding.evidence.joins(order[mates], order[mates + 1]).mean() > 0.5
+
+
+def unless_excused(finding: Finding, split: Split) -> Outcome:
+    """Make a note of a leak along another axis than the one that is held out.
+
+    Visits that are held out do not excuse the patients whom they belong to.
+    """
+    choice = split.derived(held_out)
+    if choice is None or choice.lies_within(finding):
+        return finding
+    return Note(
+        f"{finding.fact} That is not counted as a leak, since {choice.reason}. "
+        f"{finding.harm}"
+    )
+
+
+def held_out(split: Split) -> HeldOut | None:
+    return next(_choices(split), None)
+
+
+def _choices(split: Split) -> Iterator[HeldOut]:
+    for clock in split.dataset.derived(clocks):
+        if is_forward(clock.column.values, split):
+            yield HeldOut(f"the test rows are the latest in {name_of(clock)}")
+    if (passed := split.dataset.groups) is not None:
+        sizes = np.bincount(codes := passed[0])
+        # Where most rows are groups of their own, the split goes by rows.
+        if np.mean(sizes[codes] > 1) > 0.5 and not _overlap(
+            codes[split.test], codes[split.train]
+        ):
+            yield HeldOut("the split holds out the groups passed", codes, True)
+    rows = split.derived(split_rows)
+    dense = [] if rows.wide_sparse is not None else rows.features
+    for column in (*rows.text, *dense[:_SCREENED_COLUMNS]):
+        if not (column.has_levels or is_whole(column)):
+            continue
+        train, test = column.values[~rows.is_test], column.values[rows.is_test]
+        if _overlap(test[:_SCREENED_ROWS], train[:_SCREENED_ROWS]):
+            continue
+        known, codes = ~np.isnan(column.values), column.codes()
+        repeats = known & (np.bincount(codes)[codes] > 1)
+        # Two values may only mark the sides. A random split would cut such repeats.
+        if (
+            len(np.unique(codes[known])) > 2
+            and min(repeats[rows.is_test].sum(), repeats[~rows.is_test].sum())
+            >= max(LEAST_TEST_ROWS, len(test) / 4)
+            and not _overlap(test, train)
+        ):
+            groups = rows_to_dataset(split, rows.positions, np.where(known, codes, -1))
+            name = members(column.name)[0]
+            yield HeldOut(f"the split holds out whole values of {name!r}", groups)
+
+
+def _overlap(test: np.ndarray, train: np.ndarray) -> bool:
+    return bool(np.isin(test, train).any())
+
+
+def rows_to_dataset(
+    split: Split, positions: np.ndarray, codes: np.ndarray
+) -> np.ndarray:
+    """Give the codes of some rows as codes of all rows, with -1 for the others."""
+    every = np.full(split.dataset.n_rows, -1)
+    every[positions] = codes
+    return every

@@ -1,0 +1,216 @@
+"""The one test for related rows: do the residuals of linked rows agree?
+
+The statistic is Moran's I over a graph of links, and its null permutes the residuals.
+A leak must be significant, and must do harm: the links must explain a share of the
+residual variance that is worth having.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse, stats
+
+from ..._findings.figures import Figure, chart, series
+
+# The mean of more links than this is hardly a better prediction.
+MOST_LINKS = 16
+# Dozens of graphs may be tried on one table, and a false alarm should still be rare.
+ALPHA = 1e-4
+LEAST_HARM = 0.04
+# In units of y's variance. Residuals much smaller than this cannot move a score.
+_NEGLIGIBLE_VARIANCE = 0.02
+_PERMUTATIONS = 300
+
+Joins = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """Some rows, each with a line of `others`, closest first. -1 fills a short line.
+
+    `controls` are rows that are nearly as alike, but that no cure would take away.
+    What they explain is a pilot's misfit, and does not count.
+    """
+
+    rows: np.ndarray
+    others: np.ndarray
+    controls: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def pairs(self) -> np.ndarray:
+        """Lines of a row and its closest link."""
+        return np.column_stack([self.rows, self.others[:, 0]])
+
+    @property
+    def members(self) -> np.ndarray:
+        """All the rows that take part, in order."""
+        parts = self.rows, self.others, () if self.controls is None else self.controls
+        every = np.unique(np.concatenate(parts, axis=None)).astype(np.intp)
+        return every[every >= 0]
+
+    def of_rows(self, kept: np.ndarray) -> "Links":
+        controls = None if self.controls is None else self.controls[kept]
+        return Links(self.rows[kept], self.others[kept], controls)
+
+    def keeping(self, kept: np.ndarray) -> "Links":
+        """Keep the links that are marked, and the rows that still have one."""
+        kept = kept & (self.others >= 0)
+        order = np.argsort(~kept, axis=1, kind="stable")
+        others = np.take_along_axis(np.where(kept, self.others, -1), order, axis=1)
+        return replace(self, others=others).of_rows(kept.any(axis=1))
+
+    def closest(self, count: int) -> "Links":
+        return replace(self, others=self.others[:, :count])
+
+    def across(self, is_test: np.ndarray) -> "Links":
+        """Keep the links from test rows to training rows."""
+        return self.keeping(is_test[self.rows, None] & ~is_test[self.others])
+
+    def between(self, entities: list[np.ndarray]) -> "Links":
+        """Drop the links within an entity, which has been accounted for."""
+        kept = np.ones(self.others.shape, dtype=bool)
+        for codes in entities:
+            kept &= ~share_code(codes)(self.rows[:, None], self.others)
+        return self.keeping(kept)
+
+
+def share_code(codes: np.ndarray) -> Joins:
+    """Give the relation of rows that have the same code. -1 is related to nothing."""
+    return lambda a, b: (codes[a] == codes[b]) & (codes[a] >= 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Agreement:
+    """Rows' residuals beside the mean of their links', both less their controls'."""
+
+    links: Links
+    residuals: np.ndarray
+    own: np.ndarray
+    linked: np.ndarray
+    control_slope: float
+
+    @property
+    def correlation(self) -> float:
+        scale = np.sqrt(np.vdot(self.own, self.own) * np.vdot(self.linked, self.linked))
+        return float(np.vdot(self.own, self.linked) / scale) if scale > 0 else 0.0
+
+    @property
+    def variance(self) -> float:
+        return float(np.vdot(self.own, self.own) / max(len(self.own), 1))
+
+    @property
+    def explained(self) -> float:
+        """The share of y's variance that the links explain."""
+        return max(self.correlation, 0) ** 2 * self.variance
+
+    @property
+    def harm(self) -> float:
+        """The share of the residual variance that the links explain."""
+        return self.explained / max(self.variance, _NEGLIGIBLE_VARIANCE)
+
+    def is_leak(self, rng: np.random.Generator, least_harm: float = LEAST_HARM) -> bool:
+        return self.harm >= least_harm and self.pvalue(rng) <= ALPHA
+
+    def pvalue(self, rng: np.random.Generator) -> float:
+        """Give the chance of so large a Moran's I, were the residuals shuffled.
+
+        The tail is read from a curve with the null's first three moments.
+        """
+        links, members = self.links, self.links.members
+        weights = _weights(links.others, members)
+        if links.controls is not None:
+            weights -= self.control_slope * _weights(links.controls, members)
+        rows, residuals = np.searchsorted(members, links.rows), self.residuals[members]
+
+        def moran(values: np.ndarray) -> float:
+            # The denominator is the same for every permutation.
+            return float(np.vdot(_centred(values[rows]), weights @ values))
+
+        shuffles = (rng.permutation(len(members)) for _ in range(_PERMUTATIONS))
+        null = np.array([moran(residuals[order]) for order in shuffles])
+        if not (spread := null.std()) > 0:
+            return 1.0
+        skew = max(np.mean(((null - null.mean()) / spread) ** 3), 0)
+        return float(stats.pearson3.sf(moran(residuals), skew, null.mean(), spread))
+
+    def figure(self, title: str, relatives: str) -> Figure:
+        """Draw each row's error against that of its links."""
+        column = (self.own * self.linked).sum(axis=0).argmax()
+        x, y = self.linked[:, column], self.own[:, column]
+        ends = np.array([x.min(), x.max()])
+        line = series(
+            "what a model can copy",
+            ends,
+            ends * _slope(y, x),
+            style="line",
+            role="mark",
+        )
+        return chart(
+            title,
+            [series("test rows", x, y), line],
+            x_label=f"unexplained y of {relatives}",
+            y_label="unexplained y of the test row",
+        )
+
+
+def agreement(residuals: np.ndarray, links: Links) -> Agreement:
+    """Compare rows with as many of their closest links as predict them best."""
+    own = _centred(residuals[links.rows])
+    control = 0 * own if links.controls is None else _mean(residuals, links.controls)
+    own = own - _slope(own, control) * control
+    options = []
+    for power in range((links.others.shape[1] - 1).bit_length() + 1):
+        closest = links.closest(2**power)
+        linked = _mean(residuals, closest.others)
+        slope = _slope(linked, control)
+        options.append(
+            Agreement(closest, residuals, own, linked - slope * control, slope)
+        )
+    return max(options, key=lambda option: option.correlation)
+
+
+def crosses(
+    residuals: np.ndarray, links: Links, is_test: np.ndarray, rng: np.random.Generator
+) -> bool:
+    """Whether relatives that agree lie across the split, and not side by side."""
+    in_training = ~is_test[links.others[is_test[links.rows], 0]]
+    expected = 1 - is_test.mean()
+    error = np.sqrt(expected * (1 - expected) / max(len(in_training), 1))
+    is_mixed = in_training.sum() >= (expected - 3 * error) * len(in_training)
+    # Where test rows keep together, most of their links in training are strangers.
+    links = links if is_mixed else links.closest(1)
+    overall, crossing = (
+        agreement(residuals, each) for each in (links, links.across(is_test))
+    )
+    if is_mixed:
+        return crossing.correlation >= overall.correlation / 2
+    return crossing.is_leak(rng, max(0.8 * overall.harm, LEAST_HARM))
+
+
+def _centred(values: np.ndarray) -> np.ndarray:
+    return values - values.sum(axis=0) / max(len(values), 1)
+
+
+def _mean(residuals: np.ndarray, lines: np.ndarray) -> np.ndarray:
+    return _centred(np.einsum("ij,ijk->ik", _shares(lines), residuals[lines]))
+
+
+def _shares(lines: np.ndarray) -> np.ndarray:
+    present = lines >= 0
+    return present / np.maximum(present.sum(axis=1, keepdims=True), 1)
+
+
+def _weights(lines: np.ndarray, members: np.ndarray) -> sparse.csr_array:
+    starts = np.arange(0, lines.size + 1, lines.shape[1])
+    cells = _shares(lines).ravel(), np.searchsorted(members, lines.ravel()), starts
+    return sparse.csr_array(cells, shape=(len(lines), len(members)))
+
+
+def _slope(values: np.ndarray, predictor: np.ndarray) -> float:
+    """Give the slope of least squares, or 0 if that is negative."""
+    product = np.vdot(values, predictor)
+    return float(product / np.vdot(predictor, predictor)) if product > 0 else 0.0

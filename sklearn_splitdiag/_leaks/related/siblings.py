@@ -1,0 +1,222 @@
+"""Siblings that no column names: rows that lie in small clumps and share residuals.
+
+A pilot's misfit also makes the nearest rows agree, and so do classes that lie in a few
+large clusters. So the rows must also be clumpier than their correlations explain.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._display.words import percent
+from ..._findings.finding import Finding
+from ..._schemes.split import Split
+from ..columns import sample_rows
+from ..kind import EXAMPLE_PAIRS, Cure, Evidence, NotJudged, Outcome
+from ..rows import Rows
+from ..snippets import split_again
+from .clusters import clusters
+from .entities import leaking_entities
+from .held_out import rows_to_dataset, unless_excused
+from .moran import Agreement, Links, agreement, crosses
+from .places import are_neighbours
+from .residuals import Pilot, pilot_of
+from .similarity import Similarity
+
+# With fewer columns, siblings cannot be told from a surface that bends.
+LEAST_COLUMNS = 3
+_FIRST_QUERIES, _QUERIES = 200, 600
+# The nearest rows are the links, and the outer half of a neighbourhood the controls.
+_LINKS, _NEIGHBOURHOOD = 4, (16, 48)
+# The next five lie between the panels and the independent rows of the benchmark.
+_LEAST_HARM = 0.23
+# How much faster similarity must fall than without clumps: at first, or overall.
+_TIGHT, _APART = 0.05, 0.15
+# In a tight clump it falls at first at least this fast, for how it falls further out.
+_EVEN = 0.88
+# Beyond a clump that stands apart, at most this much of the agreement is left.
+_LEFT_BEYOND = 0.6
+# Classes lie in clusters by nature, so it takes more to tell siblings among them.
+_TIMES_FOR_CLASSES = 2.5
+_OVERFIT = 25
+# A longer table is searched only around a few rows.
+_POOL_ROWS, _ANCHORS = 10_000, 12
+# In so few rows, any of 25 or more entities is smaller than a neighbourhood.
+_THINNED_ROWS = 480
+
+
+@dataclass(frozen=True, eq=False)
+class Siblings:
+    """A similarity by which the nearest rows give y away."""
+
+    similarity: Similarity
+    links: Links
+    agreement: Agreement
+    # The similarity of a row to the outer part of its neighbourhood.
+    edge: float
+
+
+def find_siblings(
+    pilot: Pilot, rng: np.random.Generator, strictness: float = 1.0
+) -> Siblings | None:
+    rows, least_harm = pilot.rows, strictness * _LEAST_HARM
+    plain = Similarity.of(rows.inputs)
+    first = _neighbourhoods(plain, rows.is_test, _FIRST_QUERIES, rng)[0]
+    residuals = pilot.residuals(first.members)
+    similarity, others = plain.fitted(first.rows, first.others, residuals)
+    # Most tables end here, after a look that costs little.
+    if (
+        agreement(residuals, Links(first.rows, others[:, :_LINKS])).harm
+        < least_harm / 2
+    ):
+        return None
+
+    everyone = np.arange(len(rows))
+    for sample in (everyone, np.sort(sample_rows(everyone, _THINNED_ROWS, rng))):
+        table = similarity.take(sample)
+        near, scores = _neighbourhoods(table, rows.is_test[sample], _QUERIES, rng)
+        others, half = sample[near.others], near.others.shape[1] // 2
+        links = Links(sample[near.rows], others[:, :_LINKS], others[:, half:])
+        # Rows that resampling has made up are siblings, but no leak.
+        if rows.balance.of_training:
+            links = links.of_rows(rows.is_test[links.rows])
+        found = agreement(pilot.residuals(links.members), links)
+        if (
+            found.harm >= least_harm
+            and _are_clumped(table, scores, found, rows, rng)
+            and found.is_leak(rng, least_harm)
+        ):
+            return Siblings(similarity, links, found, float(scores[:, half].mean()))
+        if len(rows) <= 1.5 * _THINNED_ROWS:
+            break
+    return None
+
+
+def _neighbourhoods(
+    similarity: Similarity, is_test: np.ndarray, count: int, rng: np.random.Generator
+) -> tuple[Links, np.ndarray]:
+    """Give the nearest rows of `count` rows, test rows first, with the similarities."""
+    n_rows = len(similarity)
+    size = int(np.clip(n_rows // 16, *_NEIGHBOURHOOD))
+
+    def search(pool: np.ndarray, inner: np.ndarray, count: int) -> list[np.ndarray]:
+        inner = rng.permutation(inner)
+        queries = inner[np.argsort(~is_test[pool[inner]], kind="stable")[:count]]
+        others, scores = similarity.take(pool).nearest(queries, size)
+        return [pool[queries], pool[others], scores]
+
+    if n_rows <= 3 * _POOL_ROWS:
+        rows, others, scores = search(np.arange(n_rows), np.arange(n_rows), count)
+        return Links(rows, others), scores
+    # A row that is very like an anchor has siblings that are at least rather like it.
+    to_anchors = similarity.to(similarity.bins[rng.choice(n_rows, _ANCHORS)])
+    starts = range(0, n_rows, _POOL_ROWS)
+    likeness = np.vstack([to_anchors(np.s_[i : i + _POOL_ROWS]) for i in starts])
+    found = []
+    for own in likeness.T:
+        pool = np.argpartition(own, -_POOL_ROWS)[-_POOL_ROWS:]
+        inner = np.argsort(-own[pool])[: _POOL_ROWS // 10]
+        found.append(search(pool, inner, count // _ANCHORS))
+    rows, others, scores = map(np.concatenate, zip(*found, strict=True))
+    return Links(rows, others), scores
+
+
+def _are_clumped(
+    table: Similarity,
+    scores: np.ndarray,
+    found: Agreement,
+    rows: Rows,
+    rng: np.random.Generator,
+) -> bool:
+    """Whether similarity falls off around a row faster than among independent rows.
+
+    Siblings are a tight clump, in which it falls fastest at first, or a clump that
+    stands apart from rows with another y. A cluster of a class is neither.
+    """
+    links = Links(found.links.rows, found.links.others)
+    controls = found.links.controls
+    assert controls is not None
+    beyond = Links(links.rows, controls[:, controls.shape[1] // 2 :])
+    may_be_apart = all(
+        agreement(values, beyond).correlation
+        <= _LEFT_BEYOND * agreement(values, links).correlation
+        for values in (rows.y, found.residuals)
+    )
+    # Thinning turns any small cluster into a tight clump.
+    may_be_tight = len(table) == len(rows)
+    if not (may_be_apart or may_be_tight):
+        return False
+    nobody = np.zeros(len(table), dtype=bool)
+    # A small table's null is noisy, and cheap to draw again.
+    null = np.vstack(
+        [
+            _neighbourhoods(table.without_clumps(rng), nobody, _QUERIES, rng)[1]
+            for _ in range(max(_QUERIES // len(table), 1))
+        ]
+    )
+    ours, theirs = (s[:, [0, s.shape[1] // 3, -1]].mean(axis=0) for s in (scores, null))
+    near, far = np.diff(ours) / np.minimum(np.diff(theirs), -1e-9)
+    overall = np.ptp(ours) / max(np.ptp(theirs), 1e-9)
+    times = 1 if rows.classes is None else _TIMES_FOR_CLASSES
+    # The similarity was fitted to these very rows, which favours them in a small table.
+    tight = _TIGHT + _OVERFIT / len(table)
+    return (may_be_tight and near >= max(1 + times * tight, _EVEN * far)) or (
+        may_be_apart and overall >= 1 + times * _APART
+    )
+
+
+def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
+    pilot, entities = split.derived(pilot_of), split.derived(leaking_entities)
+    rows = pilot.rows
+    if len(rows.inputs) < LEAST_COLUMNS:
+        yield NotJudged(f"X has fewer than {LEAST_COLUMNS} columns besides free text")
+        return
+    if (siblings := find_siblings(pilot, rng)) is None:
+        return
+    links, residuals = siblings.links, siblings.agreement.residuals
+    if (
+        # Even true siblings are the nearest rows only so often.
+        len(links.closest(1).between(entities)) < 2 / 3 * len(links)
+        or are_neighbours(split.dataset, rows.positions[links.pairs])
+        or not crosses(residuals, links, rows.is_test, rng)
+    ):
+        return
+    across = agreement(residuals, links.across(rows.is_test))
+    share = len(across.links) / rows.is_test[links.rows].sum()
+    pairs = across.links.pairs
+    closest = np.argsort(-siblings.similarity.between(*pairs.T))[:EXAMPLE_PAIRS]
+
+    def are_alike(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        a, b = np.searchsorted(rows.positions[:-1], [a, b])
+        return siblings.similarity.between(a, b) >= siblings.edge
+
+    def cure() -> Cure:
+        codes = clusters(siblings.similarity, siblings.links, rng)
+        groups = rows_to_dataset(split, rows.positions, codes)
+        return Cure(groups=groups, holds_for="rows from new sources")
+
+    title = "Test rows have siblings in training"
+    finding = Finding(
+        kind="neighbours",
+        title=title,
+        size=share,
+        effect=siblings.agreement.harm,
+        harm="A model can recognise the source of a row, such as a person or a place, "
+        "and memorise its y. The score is too high for a new source.",
+        fact=f"For {percent(share)} of test rows, training holds rows that are so "
+        "alike that they seem to have one source, though no column says so. They give "
+        f"away {percent(siblings.agreement.harm)} of what is otherwise unexplained.",
+        remedy="Split by the true id if you have it, or else by the groups that "
+        "find_groups gives.",
+        code=split_again(split.dataset, "groups=find_groups(X, y)"),
+        figures=(across.figure(title, "the most similar training rows"),),
+        pairs=rows.positions[pairs[closest]],
+        evidence=Evidence(
+            strength=siblings.agreement.explained,
+            joins=are_alike,
+            explained_by=("near_copies", "overlap"),
+        ),
+        cure=cure,
+    )
+    yield unless_excused(finding, split)

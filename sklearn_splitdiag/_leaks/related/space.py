@@ -1,0 +1,138 @@
+"""Test rows that lie nearer to training rows than new places would."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from ..._display.words import number, percent
+from ..._findings.figures import Figure, chart, series
+from ..._findings.finding import Finding
+from ..._schemes.map_grid import map_grid
+from ..._schemes.spatial import spatial_folds
+from ..._schemes.split import Split
+from ..._statistics.neighbours import highest_scoring, nearest
+from ..._table.dataset import Dataset
+from ..columns import sample_rows
+from ..kind import EXAMPLE_PAIRS, Cure, Evidence, NotJudged, Outcome
+from ..rows import Rows
+from .candidates import candidates, links_by_value
+from .held_out import unless_excused
+from .moran import MOST_LINKS, Links, agreement
+from .places import are_neighbours
+from .residuals import FOLDS, PILOT_ROWS, pilot_of
+
+_QUERIES = 1000
+# New places must lie this many times as far from the sample as test rows do.
+_TIMES_FARTHER = 1.5
+
+
+def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
+    dataset, pilot = split.dataset, split.derived(pilot_of)
+    if dataset.points is None:
+        yield NotJudged()
+        return
+    rows, everywhere = pilot.rows, dataset.points
+    points, train = everywhere[rows.positions], np.flatnonzero(~rows.is_test)
+    test = sample_rows(np.flatnonzero(rows.is_test), _QUERIES, rng)
+    places = map_grid(everywhere, dataset.degrees)
+    to_sample = nearest(points, places, 1)[1][:, 0]
+    others, distances = nearest(points[train], points[test], MOST_LINKS)
+    reach, gap = np.median(to_sample), np.median(distances[:, 0])
+    if not reach > _TIMES_FARTHER * gap or _is_spatial(points, test, gap, reach):
+        return
+    controls = _beyond(reach, points, test, sample_rows(train, PILOT_ROWS, rng))
+    links = Links(test, train[others], controls).keeping(distances < reach)
+    sample = np.union1d(links.members, sample_rows(train, PILOT_ROWS, rng))
+    found = agreement(pilot.residuals(sample, without=_of_place(dataset, rows)), links)
+    if not found.is_leak(rng):
+        return
+
+    def are_close(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(everywhere[a] - everywhere[b], axis=1) < reach
+
+    def cure() -> Cure:
+        folds = np.empty(len(everywhere), dtype=int)
+        for fold, (_, held) in enumerate(spatial_folds(everywhere, places, FOLDS, rng)):
+            folds[held] = fold
+        return Cure(groups=folds, holds_for="new places")
+
+    unit = " km" if dataset.degrees else ""
+    finding = Finding(
+        kind="space",
+        title="Test rows lie next to training rows",
+        columns=tuple(dataset.roles.get("coords", ())),
+        size=len(links) / len(test),
+        effect=found.harm,
+        harm="A model can copy y from the rows next door, so the score is too high for "
+        "a map of the whole area.",
+        fact=f"A typical test row lies {number(gap)}{unit} from a training row, and a "
+        f"typical place in the area lies {number(reach)}{unit} from the sample. Rows "
+        f"that are so near give away {percent(found.harm)} of what is otherwise "
+        "unexplained.",
+        remedy="Use folds that lie as far apart as new places do. If you will predict "
+        "only some places, pass them to SpatialKFold as predict_at=.",
+        code=_code(dataset),
+        figures=(
+            _figure(distances[:, 0], to_sample, unit),
+            found.figure("Rows that are near share their errors", "its neighbours"),
+        ),
+        pairs=rows.positions[links.pairs[:EXAMPLE_PAIRS]],
+        evidence=Evidence(strength=found.explained, joins=are_close),
+        cure=cure,
+    )
+    yield unless_excused(finding, split)
+
+
+def _is_spatial(points: np.ndarray, test: np.ndarray, gap: float, reach: float) -> bool:
+    """Whether the test rows' gap is more like the map's than like a shuffled split's."""
+    sites = np.unique(points, axis=0)
+    spacing = np.median(nearest(sites, points[test], 2)[1][:, -1])
+    return bool(gap > max(_TIMES_FARTHER * spacing, np.sqrt(spacing * reach)))
+
+
+def _beyond(
+    reach: float, points: np.ndarray, test: np.ndarray, train: np.ndarray
+) -> np.ndarray:
+    """Give the nearest training rows that lie as far off as a new place's would."""
+
+    def closeness(block: slice) -> np.ndarray:
+        distances = cdist(points[train[block]], points[test])
+        return np.where(distances >= reach, -distances, -np.inf)
+
+    controls, scores = highest_scoring(closeness, len(train), len(test), MOST_LINKS)
+    return np.where(np.isfinite(scores), train[controls], -1)
+
+
+def _of_place(dataset: Dataset, rows: Rows) -> list:
+    """Name the coordinates and the districts, by which the pilot could learn place."""
+    rng = np.random.default_rng(0)
+    return [*dataset.roles.get("coords", ())] + [
+        column.name
+        for column, codes in candidates(dataset, rows)
+        if are_neighbours(dataset, rows.positions[links_by_value(codes, rng).pairs])
+    ]
+
+
+def _code(dataset: Dataset) -> str:
+    degrees = ", degrees=True" if dataset.degrees else ""
+    if names := dataset.roles.get("coords"):
+        cv = f"SpatialKFold(5, coords={names!r}{degrees}, random_state=0)"
+    else:
+        cv = f"SpatialKFold(5, coords=[0, 1]{degrees}, random_state=0)"
+        cv = f"list({cv}.split(coords))"
+    return f"from sklearn_splitdiag import SpatialKFold\ncv = {cv}"
+
+
+def _figure(of_test: np.ndarray, of_map: np.ndarray, unit: str) -> Figure:
+    shares = np.linspace(0, 0.95, 96)
+    of_test, of_map = (np.quantile(each, shares) for each in (of_test, of_map))
+    return chart(
+        "Test rows lie nearer to training rows than new places would",
+        [
+            series("test rows", of_test, shares, style="line"),
+            series("places in the area", of_map, shares, style="line", role="mark"),
+        ],
+        x_label=f"distance to the nearest known row{unit and ' (km)'}",
+        y_label="share that lie this near",
+    )
