@@ -126,7 +126,8 @@ def links_by_value(
     others = order[start + (np.arange(len(order))[:, None] - start + turns) % size]
     controls = None
     if is_ordered:
-        places = np.hstack([start - turns, end + turns - 1])
+        sides = np.stack([start - turns, end + turns - 1], axis=2)
+        places = sides.reshape(len(order), 2 * MOST_LINKS)
         exists = (places >= 0) & (places < len(order))
         controls = np.where(exists, order[places * exists], -1)
     links = Links(order, np.where(turns < size, others, -1), controls)

@@ -31,15 +31,16 @@ def clusters(
     n_rows = len(similarity)
     if n_rows <= _EXACT_ROWS:
         parts = np.array_split(np.arange(n_rows), 1 + n_rows // _BLOCK_ROWS)
-        others = np.vstack([similarity.nearest(part, _LINKS)[0] for part in parts])
+        found = [similarity.nearest(part, _LINKS) for part in parts]
+        others, scores = map(np.vstack, zip(*found, strict=True))
     else:
-        others = _nearly_nearest(similarity, siblings, rng)
-    return _merged(_affinities(others))
+        others, scores = _nearly_nearest(similarity, siblings, rng)
+    return _merged(_affinities(others, scores))
 
 
 def _nearly_nearest(
     similarity: Similarity, siblings: Links, rng: np.random.Generator
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
     """Give each row's nearest among those that share a block in any partition."""
     points = similarity.normal_scores()
     gaps = np.subtract(*points[siblings.pairs.T])
@@ -61,14 +62,16 @@ def _nearly_nearest(
         best, scores = np.hstack([best, found]), np.hstack([scores, own])
         kept = everyone, np.argsort(-scores, axis=1)[:, :_LINKS]
         best, scores = best[kept], scores[kept]
-    return best
+    return best, scores
 
 
-def _affinities(others: np.ndarray) -> sparse.csr_array:
+def _affinities(others: np.ndarray, scores: np.ndarray) -> sparse.csr_array:
     """Weigh links by their rank, so that a row's nearest count most."""
     n_rows, count = others.shape
-    weights = np.tile(1 / np.arange(1, count + 1, dtype=np.float32), n_rows)
-    cells = weights, others.ravel(), np.arange(0, others.size + 1, count)
+    # A score is the log odds of being siblings. Under half the best, it is a stranger's.
+    is_likely = scores >= scores[:, :1] - np.abs(scores[:, :1]) / 2
+    weights = is_likely / np.arange(1, count + 1, dtype=np.float32)
+    cells = weights.ravel(), others.ravel(), np.arange(0, others.size + 1, count)
     links = sparse.csr_array(cells, shape=(n_rows, n_rows))
     return links + links.T
 

@@ -27,7 +27,15 @@ from .candidates import (
     value_sizes,
 )
 from .held_out import held_out, unless_excused
-from .moran import LEAST_HARM, Agreement, Links, agreement, crosses, share_code
+from .moran import (
+    LEAST_HARM,
+    Agreement,
+    Links,
+    agreement,
+    crosses,
+    ends_at_links,
+    share_code,
+)
 from .places import are_neighbours
 from .residuals import FOLDS, PILOT_ROWS, Pilot, pilot_of
 
@@ -130,7 +138,8 @@ def _tested(
 
     sizes = value_sizes(codes)
     # The fewer the values, the likelier a plain category, whose effect is no leak.
-    if not found.is_leak(rng, max(LEAST_HARM, 1 / len(sizes))):
+    least_harm = max(LEAST_HARM, 1 / len(sizes))
+    if not (found.is_leak(rng, least_harm) and ends_at_links(found.residuals, links)):
         return None
     # A quantity stands in for an id only if it is a trait that hardly a row lacks.
     if is_quantity(column, codes, rows) and (
@@ -274,7 +283,7 @@ def _finding(entity: Entity, split: Split, rng: np.random.Generator) -> Finding:
     groups = _spelled(entity, split) or "find_groups(X, y)"
     return Finding(
         kind="column",
-        title=f"The same value of {subject} is on both sides",
+        title=f"Values of {subject} on both sides",
         columns=tuple(members(entity.column.name)[:1]),
         size=share,
         effect=found.harm,

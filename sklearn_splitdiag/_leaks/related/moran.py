@@ -21,6 +21,7 @@ LEAST_HARM = 0.04
 # In units of y's variance. Residuals much smaller than this cannot move a score.
 _NEGLIGIBLE_VARIANCE = 0.02
 _PERMUTATIONS = 300
+_LEFT_BEYOND = 0.6
 
 Joins = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -171,6 +172,18 @@ def agreement(residuals: np.ndarray, links: Links) -> Agreement:
             Agreement(closest, residuals, own, linked - slope * control, slope)
         )
     return max(options, key=lambda option: option.correlation)
+
+
+def ends_at_links(values: np.ndarray, links: Links) -> bool:
+    """Whether the outer controls lack what the links share, unlike those on a curve."""
+    if links.controls is None:
+        return True
+    outer = links.controls[:, links.controls.shape[1] // 2 :]
+    within, beyond = (
+        agreement(values, Links(links.rows, lines)).correlation
+        for lines in (links.others, outer)
+    )
+    return beyond <= _LEFT_BEYOND * within
 
 
 def crosses(

@@ -19,7 +19,7 @@ from ..snippets import split_again
 from .clusters import clusters
 from .entities import leaking_entities
 from .held_out import rows_to_dataset, unless_excused
-from .moran import Agreement, Links, agreement, crosses
+from .moran import Agreement, Links, agreement, crosses, ends_at_links
 from .places import are_neighbours
 from .residuals import Pilot, pilot_of
 from .similarity import Similarity
@@ -29,14 +29,14 @@ LEAST_COLUMNS = 3
 _FIRST_QUERIES, _QUERIES = 200, 600
 # The nearest rows are the links, and the outer half of a neighbourhood the controls.
 _LINKS, _NEIGHBOURHOOD = 4, (16, 48)
-# The next five lie between the panels and the independent rows of the benchmark.
+# These lie between the panels and the independent rows of the benchmark.
 _LEAST_HARM = 0.23
 # How much faster similarity must fall than without clumps: at first, or overall.
 _TIGHT, _APART = 0.05, 0.15
 # In a tight clump it falls at first at least this fast, for how it falls further out.
 _EVEN = 0.88
-# Beyond a clump that stands apart, at most this much of the agreement is left.
-_LEFT_BEYOND = 0.6
+# Past this harm y is free of noise, and may be a function of two columns.
+_EXACT = 0.9
 # Classes lie in clusters by nature, so it takes more to tell siblings among them.
 _TIMES_FOR_CLASSES = 2.5
 _OVERFIT = 25
@@ -84,6 +84,9 @@ def find_siblings(
         found = agreement(pilot.residuals(links.members), links)
         if (
             found.harm >= least_harm
+            and (
+                found.harm < _EXACT or similarity.width(*links.pairs.T) >= LEAST_COLUMNS
+            )
             and _are_clumped(table, scores, found, rows, rng)
             and found.is_leak(rng, least_harm)
         ):
@@ -134,14 +137,8 @@ def _are_clumped(
     Siblings are a tight clump, in which it falls fastest at first, or a clump that
     stands apart from rows with another y. A cluster of a class is neither.
     """
-    links = Links(found.links.rows, found.links.others)
-    controls = found.links.controls
-    assert controls is not None
-    beyond = Links(links.rows, controls[:, controls.shape[1] // 2 :])
     may_be_apart = all(
-        agreement(values, beyond).correlation
-        <= _LEFT_BEYOND * agreement(values, links).correlation
-        for values in (rows.y, found.residuals)
+        ends_at_links(values, found.links) for values in (rows.y, found.residuals)
     )
     # Thinning turns any small cluster into a tight clump.
     may_be_tight = len(table) == len(rows)
@@ -196,10 +193,9 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         groups = rows_to_dataset(split, rows.positions, codes)
         return Cure(groups=groups, holds_for="rows from new sources")
 
-    title = "Test rows have siblings in training"
     finding = Finding(
         kind="neighbours",
-        title=title,
+        title="Siblings on both sides",
         size=share,
         effect=siblings.agreement.harm,
         harm="A model can recognise the source of a row, such as a person or a place, "
@@ -210,7 +206,11 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         remedy="Split by the true id if you have it, or else by the groups that "
         "find_groups gives.",
         code=split_again(split.dataset, "groups=find_groups(X, y)"),
-        figures=(across.figure(title, "the most similar training rows"),),
+        figures=(
+            across.figure(
+                "Similar rows share their errors", "the most similar training rows"
+            ),
+        ),
         pairs=rows.positions[pairs[closest]],
         evidence=Evidence(
             strength=siblings.agreement.explained,

@@ -85,6 +85,12 @@ class Similarity:
         """Give the similarity of each row to its counterpart among the others."""
         return self._total(self._steps_between(rows, others))
 
+    def width(self, rows: np.ndarray, others: np.ndarray) -> int:
+        """Count the columns that do much to make these pairs of rows alike."""
+        steps = self._steps_between(rows, others)
+        parts = np.take_along_axis(self.scores, steps, axis=1).mean(axis=1)
+        return int(np.sum(parts >= parts.max() / 4))
+
     def _steps_between(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         ours, theirs = self.bins[rows], self.bins[others]
         return np.array(

@@ -60,7 +60,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     unit = " km" if dataset.degrees else ""
     finding = Finding(
         kind="space",
-        title="Test rows lie next to training rows",
+        title="Neighbouring places on both sides",
         columns=tuple(dataset.roles.get("coords", ())),
         size=len(links) / len(test),
         effect=found.harm,
@@ -85,7 +85,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
 
 
 def _is_spatial(points: np.ndarray, test: np.ndarray, gap: float, reach: float) -> bool:
-    """Whether the test rows' gap is more like the map's than like a shuffled split's."""
+    """Whether test rows' gap is more like the map's than like a shuffled split's."""
     sites = np.unique(points, axis=0)
     spacing = np.median(nearest(sites, points[test], 2)[1][:, -1])
     return bool(gap > max(_TIMES_FARTHER * spacing, np.sqrt(spacing * reach)))

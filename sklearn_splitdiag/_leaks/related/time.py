@@ -105,7 +105,7 @@ def _look_along(
     start = "Drop the rows without a time, and test" if np.isnan(time).any() else "Test"
     return Finding(
         kind="time",
-        title="The model trains on the future",
+        title="Training rows from the future",
         columns=(clock.column.name,) if is_column else (),
         size=float(share),
         effect=found.harm,
@@ -128,7 +128,7 @@ def _code(clock: CandidateTime, dataset: Dataset, is_column: bool) -> str:
     if clock.level is not None:
         values = f"X.index.get_level_values({clock.level})"
     elif is_column:
-        values = clock.parsing and column_of(dataset.inputs.X[0], name) or repr(name)
+        values = column_of(dataset.inputs.X[0], name) if clock.parsing else repr(name)
     else:
         values = "time"
     if not clock.parsing:
