@@ -16,7 +16,7 @@ from ..._findings.figures import Figure, chart, series
 # The mean of more links than this is hardly a better prediction.
 MOST_LINKS = 16
 # Dozens of graphs may be tried on one table, and a false alarm should still be rare.
-ALPHA = 1e-4
+_ALPHA = 3e-4
 LEAST_HARM = 0.04
 # In units of y's variance. Residuals much smaller than this cannot move a score.
 _NEGLIGIBLE_VARIANCE = 0.02
@@ -93,6 +93,8 @@ class Agreement:
     own: np.ndarray
     linked: np.ndarray
     control_slope: float
+    # How many numbers of links this one was the best of.
+    n_tried: int
 
     @property
     def correlation(self) -> float:
@@ -114,7 +116,7 @@ class Agreement:
         return self.explained / max(self.variance, _NEGLIGIBLE_VARIANCE)
 
     def is_leak(self, rng: np.random.Generator, least_harm: float = LEAST_HARM) -> bool:
-        return self.harm >= least_harm and self.pvalue(rng) <= ALPHA
+        return self.harm >= least_harm and self.pvalue(rng) <= _ALPHA
 
     def pvalue(self, rng: np.random.Generator) -> float:
         """Give the chance of so large a Moran's I, were the residuals shuffled.
@@ -136,7 +138,8 @@ class Agreement:
         if not (spread := null.std()) > 0:
             return 1.0
         skew = max(np.mean(((null - null.mean()) / spread) ** 3), 0)
-        return float(stats.pearson3.sf(moran(residuals), skew, null.mean(), spread))
+        tail = stats.pearson3.sf(moran(residuals), skew, null.mean(), spread)
+        return float(min(self.n_tried * tail, 1))
 
     def figure(self, title: str, relatives: str) -> Figure:
         """Draw each row's error against that of its links."""
@@ -164,12 +167,13 @@ def agreement(residuals: np.ndarray, links: Links) -> Agreement:
     control = 0 * own if links.controls is None else _mean(residuals, links.controls)
     own = own - _slope(own, control) * control
     options = []
-    for power in range((links.others.shape[1] - 1).bit_length() + 1):
+    n_tried = (links.others.shape[1] - 1).bit_length() + 1
+    for power in range(n_tried):
         closest = links.closest(2**power)
         linked = _mean(residuals, closest.others)
         slope = _slope(linked, control)
         options.append(
-            Agreement(closest, residuals, own, linked - slope * control, slope)
+            Agreement(closest, residuals, own, linked - slope * control, slope, n_tried)
         )
     return max(options, key=lambda option: option.correlation)
 

@@ -37,12 +37,16 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     test = sample_rows(np.flatnonzero(rows.is_test), _QUERIES, rng)
     places = map_grid(everywhere, dataset.degrees)
     to_sample = nearest(points, places, 1)[1][:, 0]
-    others, distances = nearest(points[train], points[test], MOST_LINKS)
-    reach, gap = np.median(to_sample), np.median(distances[:, 0])
+    to_training = nearest(points[train], points[test], 1)[1][:, 0]
+    reach, gap = np.median(to_sample), np.median(to_training)
     if not reach > _TIMES_FARTHER * gap or _is_spatial(points, test, gap, reach):
         return
-    controls = _beyond(reach, points, test, sample_rows(train, PILOT_ROWS, rng))
-    links = Links(test, train[others], controls).keeping(distances < reach)
+    # The split is a shuffled one, so training rows too can show what nearness is worth.
+    own = sample_rows(np.arange(len(train)), _QUERIES - len(test), rng)
+    queries, own = np.r_[test, train[own]], np.r_[np.full(len(test), -1), own]
+    others, distances = nearest(points[train], points[queries], MOST_LINKS, own=own)
+    controls = _beyond(reach, points, queries, sample_rows(train, PILOT_ROWS, rng))
+    links = Links(queries, train[others], controls).keeping(distances < reach)
     sample = np.union1d(links.members, sample_rows(train, PILOT_ROWS, rng))
     found = agreement(pilot.residuals(sample, without=_of_place(dataset, rows)), links)
     if not found.is_leak(rng):
@@ -57,12 +61,13 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
             folds[held] = fold
         return Cure(groups=folds, holds_for="new places")
 
+    across = agreement(found.residuals, links.across(rows.is_test))
     unit = " km" if dataset.degrees else ""
     finding = Finding(
         kind="space",
         title="Neighbouring places on both sides",
         columns=tuple(dataset.roles.get("coords", ())),
-        size=len(links) / len(test),
+        size=float(np.mean(to_training < reach)),
         effect=found.harm,
         harm="A model can copy y from the rows next door, so the score is too high for "
         "a map of the whole area.",
@@ -74,10 +79,10 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         "only some places, pass them to SpatialKFold as predict_at=.",
         code=_code(dataset),
         figures=(
-            _figure(distances[:, 0], to_sample, unit),
-            found.figure("Rows that are near share their errors", "its neighbours"),
+            _figure(to_training, to_sample, unit),
+            across.figure("Rows that are near share their errors", "its neighbours"),
         ),
-        pairs=rows.positions[links.pairs[:EXAMPLE_PAIRS]],
+        pairs=rows.positions[across.links.pairs[:EXAMPLE_PAIRS]],
         evidence=Evidence(strength=found.explained, joins=are_close),
         cure=cure,
     )
@@ -92,15 +97,15 @@ def _is_spatial(points: np.ndarray, test: np.ndarray, gap: float, reach: float) 
 
 
 def _beyond(
-    reach: float, points: np.ndarray, test: np.ndarray, train: np.ndarray
+    reach: float, points: np.ndarray, queries: np.ndarray, train: np.ndarray
 ) -> np.ndarray:
     """Give the nearest training rows that lie as far off as a new place's would."""
 
     def closeness(block: slice) -> np.ndarray:
-        distances = cdist(points[train[block]], points[test])
+        distances = cdist(points[train[block]], points[queries])
         return np.where(distances >= reach, -distances, -np.inf)
 
-    controls, scores = highest_scoring(closeness, len(train), len(test), MOST_LINKS)
+    controls, scores = highest_scoring(closeness, len(train), len(queries), MOST_LINKS)
     return np.where(np.isfinite(scores), train[controls], -1)
 
 

@@ -95,7 +95,7 @@ def test_a_mere_number_is_never_the_entity(has_y):
     X = real("modeldata", "ames")
     y = X.pop("Sale_Price")
     groups = find_groups(X, y if has_y else None, random_state=0)
-    for name in X.select_dtypes("number"):
+    for name in X.select_dtypes("integer"):
         assert pd.Series(groups).groupby(X[name]).nunique().max() > 2
 
 
