@@ -68,7 +68,7 @@ def _nearly_nearest(
 def _affinities(others: np.ndarray, scores: np.ndarray) -> sparse.csr_array:
     """Weigh links by their rank, so that a row's nearest count most."""
     n_rows, count = others.shape
-    # A score is the log odds of being siblings. Under half the best, it is a stranger's.
+    # A score is the log odds of being siblings. Strangers get under half the best.
     is_likely = scores >= scores[:, :1] - np.abs(scores[:, :1]) / 2
     weights = is_likely / np.arange(1, count + 1, dtype=np.float32)
     cells = weights.ravel(), others.ravel(), np.arange(0, others.size + 1, count)

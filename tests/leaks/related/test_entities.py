@@ -18,7 +18,7 @@ from tables import real
 
 
 def uneven(n_values, spell=lambda codes: [f"e{code}" for code in codes], seed=0):
-    """Give a few large entities of unlike sizes, which the other columns do not show."""
+    """Give a few large entities of unlike sizes, which no other column shows."""
     rng = np.random.default_rng(seed)
     codes = np.repeat(np.arange(n_values), rng.integers(10, 90, n_values))
     X, y = independent(len(codes), seed + 1)

@@ -1,4 +1,4 @@
-"""Siblings are found without their id. Smooth signal and clusters of a class are not."""
+"""Siblings are found without their id. Smooth signal and clusters are no leak."""
 
 from functools import partial
 
