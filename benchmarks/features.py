@@ -81,7 +81,7 @@ WINDOWED = {
     "held out": [
         "datasets EuStockMarkets DAX FTSE",
         "datasets treering value",
-        "gamair chicago death tmpd",
+        "MASS SP500 dat",
     ],
 }
 FORMS = ["mean", "smoothed", "log odds", "leave one out", "TargetEncoder"]

@@ -306,4 +306,299 @@ FIRST = [
     ),
 ]
 
-SECOND: list[Recipe] = []
+
+def orders(seed: int, n: int = 600) -> pd.DataFrame:
+    """Customers' orders, at dates in text that some share. The last have no target."""
+    rng = np.random.default_rng(seed)
+    days = pd.Timestamp("2023-01-01") + pd.to_timedelta(
+        np.sort(rng.integers(300, size=n)), "D"
+    )
+    return pd.DataFrame(
+        {
+            "order": rng.permutation(n) + 5000,
+            "date": days.strftime("%Y-%m-%d"),
+            "customer": rng.integers(40, size=n),
+            "amount": rng.lognormal(4, 1, n).astype("float32"),
+            "rating": np.where(rng.random(n) < 0.03, -999, rng.integers(1, 6, n)),
+            "sold": np.where(np.arange(n) < n - 20, rng.random(n) < 0.1, np.nan),
+        }
+    )
+
+
+def holey(seed: int) -> pd.DataFrame:
+    table = one_shop(seed)
+    return table.drop(table.index[[30, 31, 77]])
+
+
+def labelled(seed: int) -> pd.DataFrame:
+    table = customers(seed).sample(frac=1, random_state=seed)
+    return table.assign(sold=table.sold.map({0: "no", 1: "yes"}).astype("category"))
+
+
+def parsed(t: pd.DataFrame) -> pd.DataFrame:
+    return t.assign(date=pd.to_datetime(t.date))
+
+
+def earlier_days(t: pd.DataFrame) -> pd.DataFrame:
+    daily = t.groupby(["customer", "date"]).sold.sum()
+    return t.join(
+        (daily.groupby("customer").cumsum() - daily).rename("f"),
+        on=["customer", "date"],
+    )
+
+
+def monthly(t: pd.DataFrame, months: int) -> pd.DataFrame:
+    t = t.assign(month=t.date.dt.month)
+    means = t.groupby(["shop", "month"], as_index=False).agg(f=("visitors", "mean"))
+    return t.merge(means.assign(month=means.month + months), how="left")
+
+
+def tomorrow(t: pd.DataFrame) -> pd.DataFrame:
+    later = t[["shop", "date"]].assign(date=t.date - pd.Timedelta(days=1), f=t.price)
+    return t.merge(later, on=["shop", "date"])
+
+
+def wide_then_long(t: pd.DataFrame) -> pd.DataFrame:
+    wide = t.pivot(index="date", columns="shop", values="sold")
+    return (
+        wide.shift()
+        .ewm(halflife=3)
+        .mean()
+        .melt(ignore_index=False, value_name="f")
+        .reset_index()
+    )
+
+
+def out_of_fold(t: pd.DataFrame) -> pd.Series:
+    fold = np.arange(len(t)) % 5
+    means = [t[fold != k].groupby("city").sold.mean() for k in range(5)]
+    return pd.concat([t.city[fold == k].map(means[k]) for k in range(5)])
+
+
+def best_correlated(t: pd.DataFrame) -> pd.DataFrame:
+    X = t.filter(regex="^x")
+    return X[X.corrwith(t.sold).abs().nlargest(4).index]
+
+
+def many(t: pd.DataFrame) -> pd.DataFrame:
+    g = t.groupby("shop").sold
+    made = {f"lag_{k}": g.shift(k) for k in range(1, 41)}
+    return pd.DataFrame({**made, "ratio": t.sold / g.shift(), "lead": g.shift(-20)})
+
+
+ORDERS: dict[str, Any] = {"table": orders}
+TEXT: dict[str, Any] = {"table": labelled, "options": {}}
+visitors = pl.col("visitors")
+
+SECOND = [
+    column(
+        "days since the last order",
+        lambda t: parsed(t).groupby("customer").date.diff().dt.days,
+        False,
+        **ORDERS,
+    ),
+    column(
+        "days to the next order",
+        lambda t: -parsed(t).groupby("customer").date.diff(-1).dt.days,
+        True,
+        **ORDERS,
+    ),
+    column(
+        "last order's target, same day or not",
+        lambda t: t.groupby("customer").sold.shift(),
+        True,
+        **ORDERS,
+    ),
+    Recipe("targets of earlier days", earlier_days, **ORDERS),
+    column(
+        "customer's orders",
+        lambda t: t.groupby("customer").order.transform("size"),
+        True,
+        **ORDERS,
+    ),
+    column(
+        "is the last order",
+        lambda t: ~t.duplicated("customer", keep="last"),
+        True,
+        **ORDERS,
+    ),
+    column("is the first order", lambda t: ~t.duplicated("customer"), False, **ORDERS),
+    column(
+        "amount over the running mean",
+        lambda t: (
+            t.amount
+            / t.groupby("customer").amount.transform(lambda s: s.expanding().mean())
+        ),
+        False,
+        **ORDERS,
+    ),
+    column(
+        "code for missing, filled backward",
+        lambda t: t.rating.replace(-999, np.nan).bfill(),
+        True,
+        **ORDERS,
+    ),
+    column("quartile", lambda t: pd.qcut(t.amount, 4, labels=False), True, **ORDERS),
+    column(
+        "fixed bins", lambda t: pd.cut(t.amount, [0, 20, 100, np.inf]), False, **ORDERS
+    ),
+    column(
+        "clipped at a quantile",
+        lambda t: t.amount.clip(upper=t.amount.quantile(0.95)),
+        True,
+        **ORDERS,
+    ),
+    column(
+        "range scaled",
+        lambda t: (t.amount - t.amount.min()) / np.ptp(t.amount),
+        False,
+        **ORDERS,
+    ),
+    column(
+        "scaled within shops", each("price", lambda s: (s - s.mean()) / s.std()), True
+    ),
+    column(
+        "visitors still to come", lambda t: t.visitors[::-1].cumsum(), True, **SERIES
+    ),
+    column("np.roll", lambda t: np.roll(t.sold, 1), True, **SERIES),
+    column("np.gradient", lambda t: np.gradient(t.visitors), True, **SERIES),
+    column(
+        "detrended",
+        lambda t: (
+            t.visitors
+            - np.polyval(np.polyfit(range(len(t)), t.visitors, 1), range(len(t)))
+        ),
+        True,
+        **SERIES,
+    ),
+    column(
+        "month to date",
+        lambda t: t.groupby(t.index.month).visitors.cumsum(),
+        False,
+        **SERIES,
+    ),
+    column("drawdown", lambda t: t.visitors / t.visitors.cummax(), False, **SERIES),
+    column(
+        "rolling correlation",
+        lambda t: t.sold.shift().rolling(20).corr(t.visitors),
+        False,
+        **SERIES,
+    ),
+    column(
+        "target on promotion days",
+        lambda t: t.sold.where(t.promo, t.sold.shift()),
+        True,
+        **SERIES,
+    ),
+    column(
+        "window short of the horizon",
+        each("sold", lambda s: s.shift().rolling(14).mean()),
+        True,
+        options=WEEK,
+    ),
+    column(
+        "window behind the horizon",
+        each("sold", lambda s: s.shift(7).rolling(14).max()),
+        False,
+        options=WEEK,
+    ),
+    column(
+        "other shops today",
+        lambda t: t.groupby("date").sold.transform("sum") - t.sold,
+        True,
+    ),
+    Recipe(
+        "daily, interpolated",
+        lambda t: t[["visitors"]].resample("D").mean().interpolate(),
+        ["visitors"],
+        holey,
+    ),
+    Recipe(
+        "daily, filled forward",
+        lambda t: t[["visitors"]].asfreq("D").ffill(),
+        [],
+        holey,
+    ),
+    Recipe("last month's mean, merged", lambda t: monthly(t, 1)),
+    Recipe("this month's mean, merged", lambda t: monthly(t, 0), ["f"]),
+    Recipe("inner join with tomorrow", tomorrow, ["f"], options=KEYED),
+    Recipe("pivoted and melted", wide_then_long, options=KEYED),
+    Recipe(
+        "indexed by shop and date",
+        lambda t: (
+            t.set_index(["shop", "date"])
+            .sort_index()
+            .groupby("shop")
+            .shift()
+            .dropna()
+            .add_suffix("_1")
+        ),
+        options=KEYED,
+    ),
+    Recipe("42 columns", many, ["ratio", "lead"]),
+    expression("cumulative count", visitors.cum_count().over("shop"), False, by_shop),
+    expression("share of the total", visitors / visitors.sum().over("shop"), True),
+    expression(
+        "rolling by date",
+        sold.rolling_mean_by("date", "7d", closed="left").over("shop"),
+        False,
+    ),
+    expression(
+        "rolling by date, with today",
+        sold.rolling_mean_by("date", "7d").over("shop"),
+        True,
+    ),
+    expression("ewm", sold.shift().ewm_mean(span=10).over("shop"), False),
+    expression("fill with the median", price.fill_null(price.median()), True),
+    expression("rank in the day", price.rank().over("date"), False),
+    Recipe(
+        "polars lazy, nulls dropped",
+        lambda t: (
+            t.lazy()
+            .sort("shop", "date")
+            .with_columns(
+                f=sold.shift(2).over("shop"), g=visitors.diff(-1).over("shop")
+            )
+            .drop_nulls()
+        ),
+        ["g"],
+        in_polars(shops),
+        KEYED,
+    ),
+    Recipe(
+        "polars join_asof",
+        lambda t: t.join_asof(
+            t.filter("promo").select("date", f="date").unique().sort("date"),
+            on="date",
+            strategy="forward",
+        ),
+        ["f"],
+        in_polars(shops),
+    ),
+    column(
+        "share of yes",
+        lambda t: t.sold.eq("yes").groupby(t.city).transform("mean"),
+        True,
+        **TEXT,
+    ),
+    column(
+        "commonest class",
+        lambda t: t.groupby("city").sold.transform(lambda s: s.mode()[0]),
+        True,
+        **TEXT,
+    ),
+    column("ratio", lambda t: t.x0 / t.income, False, **TEXT),
+    Recipe(
+        "merged city means",
+        lambda t: t.merge(t.groupby("city").x1.mean().rename("f"), on="city"),
+        **TEXT,
+    ),
+    column("out-of-fold mean", out_of_fold, True, **PLAIN),
+    Recipe("best correlated", best_correlated, "selection", **PLAIN),
+    Recipe("bare TargetEncoder", TargetEncoder(), **TEXT),
+    Recipe(
+        "sparse one-hot",
+        OneHotEncoder(handle_unknown="ignore", max_categories=20),
+        **PLAIN,
+    ),
+]

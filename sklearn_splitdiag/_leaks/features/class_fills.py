@@ -13,7 +13,8 @@ from .marks import Mark, Sources, rounding
 _SAMPLE_ROWS = 50_000
 # On each side of a value, these many others show how often it would come by itself.
 _NEIGHBOURS = 3
-_LEVEL = 1e-3
+# The chance of each pile, or of the test rows' part in them, and of all piles at once.
+_LEVEL, _JOINT_LEVEL = 0.02, 1e-6
 # Every class has gaps, but a small one may have too few to show.
 _LEAST_COVERED = 0.75
 # The share of a pile that is of its class may be so much lower among test rows.
@@ -49,7 +50,9 @@ def find_class_fills(column: Column, sources: Sources) -> Mark | None:
     # A test row of any class may land on a pile that only training rows made.
     purity = sum(counts[pile] for pile in piles.items()) / total[places].sum()
     if (
-        _tail(n_filled, n_usual, 1 / (1 + 2 * _NEIGHBOURS)) > 10 * _LEVEL
+        np.prod([_chance(counts[own], place) for own, place in piles.items()])
+        > _JOINT_LEVEL
+        or _tail(n_filled, n_usual, 1 / (1 + 2 * _NEIGHBOURS)) > _LEVEL
         or n_filled / witnessed[:, places].sum() < purity - _SLACK
     ):
         return None
@@ -74,6 +77,11 @@ def _tail(count: int, others: int, share: float) -> float:
     return float(bdtrc(count - 1, count + others, share))
 
 
+def _chance(counts: np.ndarray, place: int) -> float:
+    usual = _around(counts, place)
+    return _tail(counts[place], usual.sum(), 1 / (1 + len(usual)))
+
+
 def _pile(own: np.ndarray, others: np.ndarray) -> int | None:
     """Find a value, inside a class's range, at which it piles up and others do not."""
     prior, ends = own.sum() / (own + others).sum(), own.cumsum()
@@ -82,10 +90,7 @@ def _pile(own: np.ndarray, others: np.ndarray) -> int | None:
         return None
     place = int(inner[(own - prior * (own + others))[inner].argmax()])
     usual = _around(own, place)
-    if (
-        own[place] <= 2 * usual.mean()
-        or _tail(own[place], usual.sum(), 1 / (1 + len(usual))) > _LEVEL
-    ):
+    if own[place] <= 2 * usual.mean() or _chance(own, place) > _LEVEL:
         return None
     # People of all classes round their answers to the same values.
     odds = (usual.sum() + 10 * prior) / (_around(others, place).sum() + 10 - 10 * prior)

@@ -163,6 +163,11 @@ def _sample(split: Split) -> Sample | None:
     matrix = np.vstack(
         [block for _, block in standard_blocks(take_columns(columns, rows))]
     )
+    # A repeated column adds nothing to the edge, but would pass for a sharp one.
+    prints = np.abs(matrix @ np.random.default_rng(0).normal(size=len(rows))).round(6)
+    matrix = matrix[np.unique(prints, return_index=True)[1]]
+    if len(matrix) < _LEAST_COLUMNS:
+        return None
     return matrix, targets[0].values[rows], targets[0].holds_classes, rows
 
 

@@ -1,7 +1,7 @@
 """Cut a table at well-chosen times, and hide from the rows before what comes after."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from itertools import cycle
+from itertools import chain, cycle
 from typing import Literal
 
 import numpy as np
@@ -70,6 +70,7 @@ class Cuts:
     def hide_future(self, most_calls: int) -> None:
         """Take away the rows after each cut."""
         runs, situations = self.runs, list(self._unusual_rows(self.runs.base.columns))
+        situations.append(np.arange(runs.n_rows, len(self.steps)))
         # With every other time gone, a row moves if it reads the rows next to it.
         for parity in (0, 1):
             kept = np.flatnonzero(self.own_steps % 2 == parity)
@@ -80,16 +81,12 @@ class Cuts:
         last = len(self.moments) - 1
         allowed = np.arange(self.steps[self._returned(runs.base)].min(), last)
         first = [*allowed[[len(allowed) // 2, -1, 0]]] if len(allowed) else []
-        cuts = self._choose(situations, allowed, first)
-        # One call is kept to narrow down, and each cut may take two.
-        for turn, cut in enumerate(cuts):
-            if runs.n_calls + 3 > most_calls:
+        for cut in self._choose(situations, allowed, first):
+            # One call is kept to narrow down.
+            if runs.n_calls >= most_calls - 1:
                 break
-            self._cut_short(cut, turn)
+            self._cut_short(cut, most_calls - 1)
         self._narrow_down()
-
-    def earliest_step(self, rows: np.ndarray) -> int:
-        return int(self.steps[rows[0]])
 
     def spell(self, step: int) -> str:
         value = self.moments[step] + self.time.offset
@@ -101,16 +98,17 @@ class Cuts:
             else f"{value:.12g}"
         )
 
-    def _cut_short(self, cut: int, turn: int) -> None:
+    def _cut_short(self, cut: int, most_calls: int) -> None:
+        """Go on to milder cuts for as long as the code drops the incomplete rows."""
+        lost = self._returned(self.runs.base) & (self.steps <= cut)
         is_late = (self.own_steps <= cut).mean() >= _LEAST_KEPT
-        output = self._drop_all(cut) if is_late else self._drop_some(cut)
-        lost = self._returned(self.runs.base) & ~self._returned(output)
-        if not output.columns or not (lost := lost & (self.steps <= cut)).any():
-            return
-        # Code that drops incomplete rows hides them from that test. Leave them a future.
-        if is_late and turn % 2:
-            self._drop_some(cut)
-            return
+        for drop in (
+            (self._drop_all, self._drop_some) if is_late else (self._drop_some,)
+        ):
+            output = drop(cut)
+            lost &= ~self._returned(output)
+            if not (output.columns and lost.any()) or self.runs.n_calls >= most_calls:
+                return
         # Whole numbers may be the ids or the calendar that the code sorts and joins by.
         measured = [
             name
@@ -142,20 +140,15 @@ class Cuts:
         return self._watch(cut, words=words, hidden="future", kept=kept, may_fail=True)
 
     def _narrow_down(self) -> None:
-        """Cut just short of a month's end, say, where a cut in mid-month showed its start."""
-        starts = [
-            (movement.alteration.cut - start, start)
-            for movements in self.runs.movements.values()
-            for movement in movements
-            if movement.alteration.hidden == "future"
-            and movement.alteration.cut is not None
-            and (
-                self.own_steps < (start := self.earliest_step(movement.rows)) - 1
-            ).mean()
-            >= _LEAST_KEPT
-        ]
-        if starts:
-            self._drop_all(max(starts)[1] - 2)
+        """Cut just before the end of a month, say, once a cut has shown its start."""
+        reaches = []
+        for movement in chain(*self.runs.movements.values()):
+            cut, start = movement.alteration.cut, int(self.steps[movement.rows[0]])
+            is_late = (self.own_steps <= start - 2).mean() >= _LEAST_KEPT
+            if movement.alteration.hidden == "future" and cut is not None and is_late:
+                reaches.append((cut - start, start))
+        if reaches:
+            self._drop_all(max(reaches)[1] - 2)
 
     def _watch(self, cut: int, **alteration: object) -> Output:
         watched = self.steps <= cut

@@ -70,11 +70,11 @@ def rescaling(before: np.ndarray, after: np.ndarray, allowed: float) -> bool | N
     centred = old - old.mean()
     slope = centred @ new / (centred @ centred)
     misfit = np.abs(new - new.mean() - slope * centred).max()
-    if slope <= 0 or misfit > allowed * (1 + slope) or _is_count(old, new, slope):
+    if slope <= 0 or misfit > allowed * (1 + slope):
         return False
     # Any two values lie on a line.
     between = (old > old.min() + allowed) & (old < old.max() - allowed)
-    return True if between.any() else None
+    return not _is_count(old, new, slope) if between.any() else None
 
 
 def _is_count(old: np.ndarray, new: np.ndarray, slope: float) -> bool:
@@ -82,7 +82,8 @@ def _is_count(old: np.ndarray, new: np.ndarray, slope: float) -> bool:
     if min(old.min(), new.min()) < 0:
         return False
     steps = np.diff(old)
-    is_total = np.isclose(slope, 1) and ((steps <= 0).all() or (steps >= 0).all())
+    is_sorted = len(steps) > 10 and ((steps <= 0).all() or (steps >= 0).all())
+    is_total = is_sorted and np.isclose(slope, 1)
     return bool(is_total or not (np.r_[old, new] % 1).any())
 
 

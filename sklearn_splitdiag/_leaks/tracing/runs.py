@@ -70,9 +70,9 @@ class Runs:
             and recodes(self.column(name)[own[own >= 0]], self.inputs[name][own >= 0])
         ]
         floats = [v.dtype for v in self.inputs.values() if v.dtype.kind == "f"]
-        precision = max(float(np.finfo(dtype).eps) for dtype in [float, *floats])
+        self.precision = max(float(np.finfo(dtype).eps) for dtype in [float, *floats])
         self._allowed = {
-            name: tolerance(dense(values), precision)
+            name: tolerance(dense(values), self.precision)
             for name, values in self.base.columns.items()
             if name not in self.returned_targets
         }

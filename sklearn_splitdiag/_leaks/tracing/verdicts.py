@@ -12,7 +12,14 @@ from ..._findings.figures import Figure, chart, series
 from ..._findings.finding import Finding
 from .cuts import Cuts
 from .matching import UnmatchedRows, are_equal
-from .movement import Movement, are_numbers, is_centred, numbers_labels
+from .movement import (
+    Movement,
+    are_numbers,
+    is_centred,
+    numbers_labels,
+    rescaling,
+    tolerance,
+)
 from .runs import Output, Runs
 
 _IN_A_PIPELINE = (
@@ -71,9 +78,14 @@ def is_harmless(runs: Runs, name: Hashable) -> bool:
         return False
     if verdicts == {None} and is_centred(values):
         return True
-    rows = runs.base.rows
-    inputs = (cells[rows] for cells in runs.inputs.values())
-    return rows.max() < runs.n_rows and numbers_labels(values, inputs)
+    if (rows := runs.base.rows).max() >= runs.n_rows:
+        return False
+    inputs = [cells[rows] for cells in runs.inputs.values()]
+    if verdicts == {None}:
+        allowed = tolerance(values, runs.precision)
+        if any(rescaling(values, cells, allowed) for cells in inputs):
+            return True
+    return numbers_labels(values, inputs)
 
 
 def column_finding(
