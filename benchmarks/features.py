@@ -1,7 +1,7 @@
-"""How often the leaks made with the features are caught, and their honest twins flagged.
+"""How often leaks made with the features are caught, and their honest twins flagged.
 
-Each leak is made before the split, and its twin from the training rows alone. The tables
-that are held out played no part in the tuning.
+Each leak is made before the split, and its twin from the training rows alone. The
+tables that are held out were first run on fixed rules.
 """
 
 import argparse
@@ -310,7 +310,7 @@ def false_alarms(draws: int) -> None:
 
 
 def prices(draws: int) -> None:
-    """Compare the price of an encoding with what its honest twin scores on the same split."""
+    """Compare the price of an encoding with its honest twin's score on that split."""
     rows = []
     model = HistGradientBoostingRegressor(max_iter=30)
     for entry, form, seed in product(

@@ -22,7 +22,7 @@ from sklearn.preprocessing import (
 
 
 def shops(seed: int, n_days: int = 120) -> pd.DataFrame:
-    """Four shops' daily sales, by date. One opens late, and a few prices are missing."""
+    """Four shops' daily sales, by date. One opens late, and some prices are missing."""
     rng = np.random.default_rng(seed)
     days = pd.date_range("2024-01-01", periods=n_days)
     rows = pd.MultiIndex.from_product([days, list("dbca")], names=["date", "shop"])

@@ -1,8 +1,8 @@
 """How often `trace_leaks` names exactly the leaky columns of a recipe.
 
-The peer is the test that the README of temporal-leaks 0.1.0 describes, written out here:
-neither the wheel nor the source archive of that release holds any code. It alters the
-numbers after the middle time, and blames each column that moves before it.
+The peer is the test that the README of temporal-leaks 0.1.0 describes, written out
+here: neither the wheel nor the source archive of that release holds any code. It alters
+the numbers after the middle time, and blames each column that moves before it.
 """
 
 import argparse

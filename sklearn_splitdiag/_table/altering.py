@@ -17,7 +17,7 @@ _EPOCH, _SECOND = np.datetime64(0, "s"), np.timedelta64(1, "s")
 
 
 def altered_copy(data: Any, rows: np.ndarray, donors: Mapping[int, np.ndarray]) -> Any:
-    """Copy some rows. In the columns at the given positions, each takes its donor's cell.
+    """Copy some rows. In the columns at some positions, each takes its donor's cell.
 
     Cells come from the same column, so they keep its type and its range.
     """

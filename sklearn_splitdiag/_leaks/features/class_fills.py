@@ -59,7 +59,8 @@ def find_class_fills(column: Column, sources: Sources) -> Mark | None:
     shown = ", ".join(map(number, distinct[places[:4]] + column.offset))
     return Mark(
         column=column,
-        fact=f"Its gaps were filled with the mean or median of each row's class: {shown}.",
+        fact="Its gaps were filled with the mean or median of each row's "
+        f"class: {shown}.",
         figure=_figure(column, distinct + column.offset, total, places),
         share=n_filled / sources.witnesses[::step].sum(),
         is_fill=True,

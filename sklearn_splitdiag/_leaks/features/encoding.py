@@ -1,6 +1,6 @@
 """Columns that were computed from y, test rows included."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -26,7 +26,7 @@ _MANY_ROWS = 100_000
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
-    """Rows on neither side count as sources: they were there when the column was made."""
+    """Rows on neither side are sources too: the column was made with them."""
     everywhere = np.ones(split.dataset.n_rows, dtype=bool)
     for mark in find_marks(split.dataset, everywhere, split.is_test):
         yield _finding(mark, split.dataset)
@@ -130,43 +130,22 @@ def _readings(
 
 def _finding(mark: Mark, dataset: Dataset) -> Finding:
     name, recompute = mark.column.name, mark.recompute
-    if mark.is_fill:
-        remedy = "Go back to the column with its gaps, and fill them in a Pipeline, without y."
-        code = _in_pipeline(
-            "impute", "SimpleImputer", 'strategy="median"', name, dataset
-        )
-    else:
-        category = mark.category
-        is_named = category is not None and not isinstance(category.name, Dummies)
-        source = category.name if category is not None and is_named else name
-        remedy = (
-            f"Drop it, and encode `{source}` in a Pipeline, from the training rows alone."
-            if is_named
-            else "Put the category that it was made from back in its place, and encode "
-            "that in a Pipeline, from the training rows alone."
-        )
-        target = dataset.derived(table_rows).targets[0]
-        option = "" if target.holds_classes else 'target_type="continuous"'
-        code = _in_pipeline(
-            "preprocessing",
-            "TargetEncoder",
-            option,
-            source,
-            dataset,
-            name if is_named else None,
-        )
     cure = Cure(
-        impossible=f"X no longer holds the category that `{name}` was made from. Encode "
-        "it in a Pipeline, and run this again."
+        impossible=f"X no longer holds the category that `{name}` was made from. "
+        "Encode it in a Pipeline, and run this again."
     )
     if recompute is not None:
-        cure = Cure(recompute=lambda train: {name: _quietly(recompute, train)})
+        # A level without training rows divides by zero, and is then filled in.
+        quietly = np.errstate(all="ignore")(recompute)
+        cure = Cure(recompute=lambda train: {name: quietly(train)})
+    remedy, code = _remedy(mark, dataset)
     return Finding(
         kind="encoding",
         title="A column computed from the target",
         columns=(name,),
         size=mark.share,
-        harm=f"The score is too high, because `{name}` was computed from the target, test rows included.",
+        harm=f"The score is too high, because `{name}` was computed from the target, "
+        "test rows included.",
         fact=mark.fact,
         remedy=remedy,
         code=code,
@@ -175,45 +154,41 @@ def _finding(mark: Mark, dataset: Dataset) -> Finding:
     )
 
 
-@np.errstate(all="ignore")
-def _quietly(
-    recompute: Callable[[np.ndarray], np.ndarray], train: np.ndarray
-) -> np.ndarray:
-    """A level without training rows divides by zero, and is then filled in."""
-    return recompute(train)
+def _remedy(mark: Mark, dataset: Dataset) -> tuple[str, str]:
+    """Give the words, and the code that puts one more step before the user's model."""
+    names = column_names(dataset.X) or []
 
-
-def _in_pipeline(
-    module: str,
-    step: str,
-    options: str,
-    name: Hashable,
-    dataset: Dataset,
-    dropped: Hashable = None,
-) -> str:
-    """Spell the code that puts a step for one column before the user's `model`."""
-    names = column_names(dataset.inputs.X[0]) or []
-
-    def selector(column: Hashable) -> str:
+    def selector(column: Column) -> list[Hashable]:
         # scikit-learn takes any name that is not text for a position.
-        return repr(
-            [
-                column
-                if isinstance(column, str) or column not in names
-                else names.index(column)
-            ]
-        )
+        name = dataset.name_in_X(column.name)
+        return [
+            names.index(name) if name in names and not isinstance(name, str) else name
+        ]
 
-    steps = [f"({step}({options}), {selector(name)})"]
+    has_classes = dataset.derived(table_rows).targets[0].holds_classes
+    step = (
+        "TargetEncoder()" if has_classes else 'TargetEncoder(target_type="continuous")'
+    )
+    module, steps = "preprocessing", f"({step}, {selector(mark.column)})"
+    if mark.is_fill:
+        words = "Go back to the column with its gaps, and fill them"
+        module, step = "impute", 'SimpleImputer(strategy="median")'
+        steps = f"({step}, {selector(mark.column)})"
+    elif mark.category is None or isinstance(mark.category.name, Dummies):
+        words = "Put the category that it was made from in its place, and encode that"
+    else:
+        words = f"Drop it, and encode `{mark.category.name}`"
+        steps = (
+            f'({step}, {selector(mark.category)}), ("drop", {selector(mark.column)})'
+        )
     keeps_names = '.set_output(transform="pandas")' if names else ""
-    if dropped is not None:
-        steps.append(f'("drop", {selector(dropped)})')
     return (
+        f"{words} in a Pipeline, which learns from the training rows alone.",
         "from sklearn.compose import make_column_transformer\n"
+        f"from sklearn.{module} import {step.partition('(')[0]}\n"
         "from sklearn.pipeline import make_pipeline\n"
-        f"from sklearn.{module} import {step}\n"
-        f"prepare = make_column_transformer(\n    {', '.join(steps)},\n"
+        f"prepare = make_column_transformer(\n    {steps},\n"
         '    remainder="passthrough", verbose_feature_names_out=False,\n'
         f"){keeps_names}\n"
-        "model = make_pipeline(prepare, model)"
+        "model = make_pipeline(prepare, model)",
     )

@@ -150,7 +150,7 @@ def _levels_on_lines(values: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def _levels_of_fractions(values: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Find sets of n rows in which (n - 1) value + y is the same, and is their total y."""
+    """Find sets of n rows whose total y is, in each of them, (n - 1) value + y."""
     levels, known = np.full(len(y), -1), np.flatnonzero(np.isfinite(values))
     own, tolerance = values[known], rounding(values)
     if len(known) < _LEAST_WITNESSES or np.ptp(own) == 0:
@@ -199,7 +199,7 @@ def _mark(
         fact=f"It is the mean of {sources.words} in the other rows of a category, so "
         "within one it falls exactly as a row's own target rises.",
         figure=chart(
-            f"Within each category, `{column.name}` falls with the test rows' own target",
+            f"In each category, `{column.name}` falls as a test row's target rises",
             [
                 series("training rows", train["y"], train["value"], role="train"),
                 series("test rows", test["y"], test["value"], role="mark"),

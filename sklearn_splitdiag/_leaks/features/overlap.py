@@ -1,5 +1,6 @@
 """Rows that are windows of one series, with test windows among the training windows."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -43,25 +44,19 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     time, is_forward = _direction(dataset, windows)
     # The oldest comes first, as the newest may be blamed for restating y.
     names = windows.names[:: 1 if is_forward else -1]
-    gap = windows.reach * (
-        1 if time is None else round(dataset.n_rows / len(np.unique(time.values)))
-    )
-    option = (
-        f"time={time.name!r}, "
-        if time is not None and time.name in dataset.table.names
-        else ""
-    )
+    remedy, code = _remedy(dataset, windows, time)
     yield Finding(
         kind="overlap",
         title="Overlapping windows",
         columns=tuple(names),
         size=share,
-        harm="A model has already seen most of each test row, so the score is too high for a later stretch of the series.",
-        fact=f"The rows are windows of a series, in {counted(len(names), 'column')} from `{names[0]}` to `{names[-1]}`, and "
-        f"{percent(share)} of test windows share values with a training window.",
-        remedy=("Test" if option else "Put the rows in time order, and test")
-        + " on the latest ones, after a gap.",
-        code=f"from sklearn_splitdiag import ForwardSplit\ncv = ForwardSplit(5, {option}gap={gap})",
+        harm="A model has already seen most of each test row, so the score is too high "
+        "for a later stretch of the series.",
+        fact=f"The rows are windows of a series, in {counted(len(names), 'column')} "
+        f"from `{names[0]}` to `{names[-1]}`, and {percent(share)} of test windows "
+        "share values with a training window.",
+        remedy=remedy,
+        code=code,
         figures=tuple(_figure(windows, *pair) for pair in pairs[:1]),
         rows=test[nearest >= 0],
         pairs=pairs,
@@ -109,6 +104,20 @@ def _direction(dataset: Dataset, windows: Windows) -> tuple[Column | None, bool]
     return None, not (is_lag or "lag" in str(first.name).lower())
 
 
+def _remedy(dataset: Dataset, windows: Windows, time: Column | None) -> tuple[str, str]:
+    remedy, options = "Put the rows in time order, and test", f"gap={windows.reach}"
+    if time is not None:
+        # The splitter counts rows, and several series share each time.
+        n_series = math.ceil(dataset.n_rows / len(np.unique(time.values)))
+        options = f"gap={windows.reach * n_series}"
+        if "time" in dataset.roles or time.name in dataset.table.names:
+            remedy, options = "Test", f"time={time.name!r}, {options}"
+    code = (
+        f"from sklearn_splitdiag import ForwardSplit\ncv = ForwardSplit(5, {options})"
+    )
+    return f"{remedy} on the latest windows, after a gap.", code
+
+
 def _cure(
     windows: Windows,
     chains: np.ndarray,
@@ -125,7 +134,8 @@ def _cure(
     sizes = np.bincount(chains)
     if np.median(sizes[chains]) <= 2 * windows.reach:
         return Cure(
-            impossible="The windows cannot be put back in order. Pass time=, and run this again."
+            impossible="The windows cannot be put back in order. Pass time=, and "
+            "run this again."
         )
     if sizes.max() <= len(chains) / _LEAST_SERIES:
         return Cure(groups=chains, holds_for="new series")
@@ -134,7 +144,7 @@ def _cure(
 
 
 def _figure(windows: Windows, row: int, following: int) -> Figure:
-    """Lay a test window over the training window that goes on from it, in one channel."""
+    """Lay a test window over the training window that goes on from it."""
     shift, start = windows.shift, windows.shared[0]
     length = np.count_nonzero(windows.shared - start == np.arange(len(windows.shared)))
     columns = windows.columns[start : start + length + shift]

@@ -9,9 +9,9 @@ from .selection import chosen_on_training_rows
 
 
 def prepared_with_y(split: Split) -> str | None:
-    """Say what shows that the training rows' y has shaped the features, if anything does.
+    """Say what shows that the training rows' y has shaped the features, if anything.
 
-    Such rows are easier than new ones, so they are no fair sample to correct a score by.
+    Such rows are easier than new ones, and no fair sample to correct a score by.
     """
     if len(split.train) < LEAST_ROWS or not len(split.test):
         return None
@@ -19,5 +19,5 @@ def prepared_with_y(split: Split) -> str | None:
         for mark in find_marks(split.dataset, split.is_train, split.is_train):
             return f"`{mark.column.name}` was computed from the training rows' target"
         if chosen_on_training_rows(split):
-            return "the columns seem to have been chosen for their fit to the training rows' target"
+            return "the columns look chosen for their fit to the training rows' target"
     return None

@@ -28,8 +28,6 @@ _DRAWS, _LEVEL, _STRICT_LEVEL, _NARROW = 2000, 0.03, 0.002, 17
 _EDGE, _LEAST_AT_EDGE = 0.3, 5
 # The edge must be at least this much narrower with the test rows than without.
 _SHARPER = 0.9
-# Below the edge, this many columns must be missing at the density just above it.
-_LEAST_MISSING = 8
 # This share of the columns may have been kept whatever their fit, as age and sex are.
 _MOST_FORCED = 0.15
 
@@ -48,7 +46,7 @@ class Fits:
 
     @classmethod
     def of(cls, matrix: np.ndarray, y: np.ndarray, is_class: bool) -> "Fits":
-        """With classes, the correlation is the root of the share between them, as in F."""
+        """With classes, a column fits its own class means, as in the F test."""
         x = _standardised(matrix)
         if not is_class:
             y = _standardised(y[None])
@@ -94,9 +92,11 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         kind="selection",
         title="Columns chosen by the target",
         size=1.0,
-        harm="The score is too high, because the columns were chosen for their fit to the target, test rows included.",
-        fact=f"Over all rows, the correlations of the {n_columns:,} columns with the target stop abruptly at "
-        f"{own[kept].min():.2f}. Over the training rows alone they trail off to {training[kept].min():.2f}.",
+        harm="The score is too high, because the columns were chosen for their fit to "
+        "the target, test rows included.",
+        fact=f"Over all rows, the correlations of the {n_columns:,} columns with the "
+        f"target stop abruptly at {own[kept].min():.2f}. Over the training rows alone "
+        f"they trail off to {training[kept].min():.2f}.",
         remedy="Go back to all the columns, and choose among them in a Pipeline.",
         code=f"from sklearn.feature_selection import SelectKBest, {score}\n"
         "from sklearn.pipeline import make_pipeline\n"
@@ -113,7 +113,8 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
             ),
         ),
         cure=lambda: Cure(
-            impossible="The columns that were not chosen are gone. Choose them in a Pipeline, and run this again on all of them."
+            impossible="The columns that were not chosen are gone. Put the selector "
+            "in a Pipeline, and run this again on all the columns."
         ),
     )
 
@@ -130,7 +131,7 @@ def chosen_on_training_rows(split: Split) -> bool:
 
 
 def _fits_training_rows_better(split: Split, sample: Sample) -> bool:
-    """Whether the columns fit y better in training, as any that were chosen there do."""
+    """Whether the columns fit y better in training, as those chosen there do."""
     matrix, y, is_class, rows = sample
     fit = Fits.of(matrix, y, is_class).influence.sum(axis=0)
     train, test = fit[split.is_train[rows]], fit[split.is_test[rows]]
@@ -192,13 +193,15 @@ def _width(strengths: np.ndarray) -> np.ndarray:
 
 
 def _has_edge(fits: Fits, rng: np.random.Generator) -> bool:
-    """Whether the edge is sharper than noise leaves it, even if all columns are equals."""
+    """Whether the edge is sharper than noise leaves it, even among equal columns."""
     kept = _unforced(fits.correlations)
     strengths = np.arctanh(fits.correlations[kept])
     width, n_columns = _width(strengths), len(strengths)
     # Useless columns also crowd, at the least correlation that there is.
-    spacing = (np.median(strengths) - strengths.min()) / (n_columns / 2)
-    if not strengths.min() - fits.by_chance > _LEAST_MISSING * spacing:
+    # So the stretch below the edge must be too long to be empty by chance.
+    empty = max(strengths.min() - fits.by_chance, 0)
+    above = np.median(strengths) - strengths.min()
+    if not (above / (above + empty)) ** (n_columns / 2) < _STRICT_LEVEL / 2:
         return False
     influence = fits.influence[kept]
     variances, axes = np.linalg.eigh(influence @ influence.T)

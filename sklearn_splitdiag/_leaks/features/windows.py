@@ -1,4 +1,4 @@
-"""Find windows of a series: one row, shifted by some columns, is the start of another."""
+"""Find windows of a series: one row, shifted by some columns, starts another."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass

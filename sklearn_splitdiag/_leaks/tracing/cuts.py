@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import chain, cycle
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -95,7 +95,7 @@ class Cuts:
         return (
             spell(self.time.kind, value)
             if self.time.kind != "number"
-            else f"{value:.12g}"
+            else f"{value:.10g}"
         )
 
     def _cut_short(self, cut: int, most_calls: int) -> None:
@@ -150,9 +150,9 @@ class Cuts:
         if reaches:
             self._drop_all(max(reaches)[1] - 2)
 
-    def _watch(self, cut: int, **alteration: object) -> Output:
+    def _watch(self, cut: int, **alteration: Any) -> Output:
         watched = self.steps <= cut
-        return self.runs.watch(Alteration(cut=int(cut), watched=watched, **alteration))  # type: ignore[arg-type]
+        return self.runs.watch(Alteration(cut=int(cut), watched=watched, **alteration))
 
     def _donors(
         self,
@@ -167,7 +167,7 @@ class Cuts:
         return np.bincount(output.rows + 1, minlength=len(self.steps) + 1)[1:] > 0
 
     def _unusual_rows(self, outputs: Iterable[Hashable]) -> Iterator[np.ndarray]:
-        """Give each column's gaps, and its rows that differ from the commonest value."""
+        """Give each column's gaps, and its rows without the commonest value."""
         runs = self.runs
         columns = [(np.arange(runs.n_rows), values) for values in runs.inputs.values()]
         for rows, values in (

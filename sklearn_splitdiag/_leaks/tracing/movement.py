@@ -88,7 +88,7 @@ def _is_count(old: np.ndarray, new: np.ndarray, slope: float) -> bool:
 
 
 def recodes(values: np.ndarray, target: np.ndarray) -> bool:
-    """Whether a column is the target again, maybe logged, binned or with other labels."""
+    """Whether a column is the target again, maybe logged, binned or relabelled."""
     pairs = pd.DataFrame({"target": target, "value": values}).dropna().drop_duplicates()
     in_order = pairs.sort_values("target")["value"]
     return pairs["target"].is_unique and (
@@ -103,7 +103,7 @@ def is_centred(values: np.ndarray) -> bool:
 
 
 def numbers_labels(values: np.ndarray, inputs: Iterable[np.ndarray]) -> bool:
-    """Whether a column numbers the levels of an input, so that a new level shifts it."""
+    """Whether a column numbers the levels of an input, so that a new one shifts it."""
     if not are_numbers(values) or (np.nan_to_num(values) % 1).any():
         return False
     for labels in inputs:

@@ -114,7 +114,7 @@ def trace_leaks(
 
     with np.errstate(all="ignore"):
         runs = Runs(make_features, data, targets, keys, times)
-        cuts = moments and Cuts(runs, moments, last_known, rng)
+        cuts = None if moments is None else Cuts(runs, moments, last_known, rng)
         chosen = _alter_targets(runs, cuts, rng) if targets else []
         if cuts is None:
             others = _readers_of_other_rows(runs, rng)
@@ -151,12 +151,12 @@ def _check_arguments(
         raise TypeError(
             "make_features must be a function of the table, or a transformer; got "
             f"{type(make_features).__name__}. For a table of features that is already "
-            "made, call find_leaks. For a Pipeline that ends in a model, pass pipe[:-1]."
+            "made, call find_leaks. If a Pipeline ends in a model, pass pipe[:-1]."
         )
     if (names := containers.column_names(data)) is None:
         raise TypeError(
-            f"data must be a pandas or polars DataFrame; got {type(data).__name__}. Put "
-            "the features and the target in one frame."
+            f"data must be a pandas or polars DataFrame; got {type(data).__name__}. "
+            "Put the features and the target in one frame."
         )
     if len(data) < _LEAST_ROWS:
         raise ValueError(f"data has {len(data)} rows. Pass {_LEAST_ROWS} or more.")
@@ -206,7 +206,9 @@ def _read_gap(gap: Any, time: Column | None) -> Callable[[float], float]:
         )
     length = read_size("gap", gap, len(time.values), least=0)
     if isinstance(length, Duration):
-        return lambda moment: length.before(time, moment) + length.rounding(time)
+        return lambda moment: (
+            length.before(time, moment, as_window=True) + length.rounding(time)
+        )
     moments = np.unique(time.values)
     earlier = np.r_[np.full(min(length, len(moments)), -np.inf), moments]
     return lambda moment: earlier[np.searchsorted(moments, moment)]
@@ -225,7 +227,7 @@ def _halves(
 
 
 def _fit(transformer: Any, table: Any, targets: list[Hashable]) -> Callable[[Any], Any]:
-    """Fit a transformer, and give its `transform`, which gets the target if it takes it.
+    """Fit a transformer, and give its `transform`, which gets the target if it can.
 
     Most transformers would treat the target as one more feature, so only those that
     fail without it see it in `fit`.

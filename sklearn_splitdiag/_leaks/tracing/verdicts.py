@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..._display.names import quote_columns
@@ -63,8 +62,9 @@ def selection_finding(names: list[Hashable]) -> Finding:
         size=1.0,
         harm="The columns are chosen for their fit to the target, test rows included, "
         "so a score will be too high.",
-        fact=f"When the targets were shuffled, other columns were chosen. That concerns the output's {quote_columns(names)}.",
-        remedy="Put the selector in a Pipeline, so that it sees the training rows alone.",
+        fact="When the targets were shuffled, the choice changed for these columns "
+        f"of the output: {quote_columns(names)}.",
+        remedy="Put the selector in a Pipeline, where it sees the training rows alone.",
     )
 
 
@@ -133,7 +133,7 @@ def _subject(name: Hashable) -> str:
 
 
 def _reach(movement: Movement, cuts: Cuts) -> tuple[int, float]:
-    """Give the steps and the time from the earliest row that moved to the first hidden."""
+    """Give the steps and the time from the first row that moved to the first hidden."""
     assert movement.alteration.cut is not None
     start, end = cuts.steps[movement.rows[0]], movement.alteration.cut + 1
     return int(end - start), float(cuts.moments[end] - cuts.moments[start])
@@ -142,7 +142,7 @@ def _reach(movement: Movement, cuts: Cuts) -> tuple[int, float]:
 def _length(length: float, steps: int, cuts: Cuts) -> str:
     in_steps = f"{counted(steps, 'step')} of `{cuts.time.name}`"
     if cuts.time.kind == "number":
-        return in_steps if length == steps else f"{number(length)} ({in_steps})"
+        return in_steps if length == steps else f"{in_steps} ({number(length)} in all)"
     spelled = "1 day" if length == 86_400 else spell("duration", length)
     return f"{spelled} ({in_steps})"
 
@@ -154,18 +154,20 @@ def _example(movement: Movement, labels: pd.Index, cuts: Cuts | None) -> str:
         place = f"the row at {cuts.spell(cuts.steps[row])}"
     elif cuts is not None:
         place += f", at {cuts.spell(cuts.steps[row])},"
-    old, new = (_cell(values[0], 4) for values in (movement.before, movement.after))
+    old, new = (_cell(values[0], False) for values in (movement.before, movement.after))
     if old == new:
         old, new = (
-            _cell(values[0], 12) for values in (movement.before, movement.after)
+            _cell(values[0], True) for values in (movement.before, movement.after)
         )
     return f"{place} went from {old} to {new}"
 
 
-def _cell(value: Any, digits: int) -> str:
+def _cell(value: Any, in_full: bool) -> str:
     if pd.isna(value):
         return "missing"
-    return repr(value) if isinstance(value, str) else f"{value:.{digits}g}"
+    if isinstance(value, str):
+        return repr(value)
+    return f"{value:.12g}" if in_full else number(value)
 
 
 def _figures(name: Hashable, movement: Movement, cuts: Cuts | None) -> Iterator[Figure]:
@@ -194,30 +196,30 @@ def _figures(name: Hashable, movement: Movement, cuts: Cuts | None) -> Iterator[
 def notes(
     runs: Runs, harmless: list[Hashable], others: list[Hashable]
 ) -> Iterator[str]:
-    if runs.unstable:
-        yield (
-            f"Not judged, as they differ between two calls on the same table: "
-            f"{quote_columns(runs.unstable)}. Fix their random seed."
-        )
-    if runs.returned_targets:
-        yield (
-            f"The output holds the target, {quote_columns(runs.returned_targets)}, which was "
-            "not judged. Keep it from the model's features."
-        )
-    if harmless:
-        yield (
-            f"Scaled or numbered with the help of all rows: {quote_columns(harmless)}. That "
-            "hardly changes a score. In a Pipeline, the step would see training rows alone."
-        )
-    if others:
-        yield (
-            f"Computed from other rows' features: {quote_columns(others)}. That seldom changes "
-            "a score, unless the rows are in time order: if they are, pass time=."
-        )
+    for names, text in (
+        (
+            runs.unstable,
+            "Not judged, as they differ between two calls on the same table: {}. Fix "
+            "their random seed.",
+        ),
+        (
+            runs.returned_targets,
+            "The output holds the target, {}. Keep it from the model's features.",
+        ),
+        (
+            harmless,
+            "Scaled or numbered with the help of all rows: {}. That hardly changes a "
+            "score. In a Pipeline, the step would see the training rows alone.",
+        ),
+        (
+            others,
+            "Computed from other rows' features: {}. That seldom changes a score, "
+            "unless the rows are in time order. If they are, pass time=.",
+        ),
+    ):
+        if names:
+            yield text.format(quote_columns(names))
     for alteration, error in runs.failures[:1]:
-        reason = (
-            "its rows could not be matched"
-            if isinstance(error, UnmatchedRows)
-            else f"it raised {error!r}"
-        )
+        is_unmatched = isinstance(error, UnmatchedRows)
+        reason = "its rows need key=" if is_unmatched else f"it raised {error!r}"
         yield f"The code could not be tested when {alteration.words}: {reason}."

@@ -1,0 +1,310 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
+
+from sklearn_splitdiag import trace_leaks
+from sklearn_splitdiag._leaks.tracing.alterations import other_values
+
+pl = pytest.importorskip("polars")
+KEY = ["shop", "date"]
+
+
+def sales(n_days=60, shops="bac"):
+    rng = np.random.default_rng(0)
+    dates = pd.date_range("2024-01-01", periods=n_days)
+    rows = pd.MultiIndex.from_product([dates, list(shops)], names=["date", "shop"])
+    return rows.to_frame(index=False).assign(
+        price=rng.gamma(20, 0.5, len(rows)), sold=rng.poisson(40, len(rows))
+    )
+
+
+def trace(function, data=None, **options):
+    data = sales() if data is None else data
+    options = {"target": "sold", "time": "date", "random_state": 0, **options}
+    return trace_leaks(function, data, **options)
+
+
+def named(leaks):
+    return dict(zip(leaks.findings["column"], leaks.findings["kind"], strict=True))
+
+
+def mixed(t):
+    sold, price = t.groupby("shop").sold, t.groupby("shop").price
+    return t.assign(
+        lag=sold.shift(),
+        trailing=sold.transform(lambda s: s.shift().rolling(5).std()),
+        today=t.groupby("date").price.transform("mean"),
+        scaled=(t.price - t.price.mean()) / t.price.std(),
+        own=sold.transform(lambda s: s.rolling(5).max()),
+        tied=t.sold.shift(),
+        lead=price.shift(-3),
+        left=price.cumcount(ascending=False),
+        encoded=sold.transform("mean"),
+    )
+
+
+LEAKY = {
+    "own": "target",
+    "tied": "target",
+    "lead": "future",
+    "left": "future",
+    "encoded": "target",
+}
+
+
+@pytest.mark.parametrize("order", [["date"], ["date", "shop"]])
+def test_names_the_leaky_columns_and_no_others(order):
+    leaks = trace(mixed, sales().sort_values(order, kind="stable"))
+    assert named(leaks) == LEAKY
+    assert any("`scaled`" in note for note in leaks.notes)
+    assert named(pickle.loads(pickle.dumps(leaks))) == LEAKY
+    assert leaks.to_dict()["found"] is True
+
+
+def test_a_table_sorted_by_series():
+    def shifts(t):
+        return t.assign(within=t.groupby("shop").price.shift(), across=t.price.shift())
+
+    assert named(trace(shifts, sales().sort_values(KEY, ignore_index=True))) == {
+        "across": "future"
+    }
+
+
+def test_says_how_far_ahead_with_an_example():
+    leaks = trace(lambda t: t.groupby("shop").price.shift(-3))
+    assert "at least 3 days" in leaks.findings["message"][0]
+    assert "row 81, at 2024-01-28, went from" in leaks.findings["message"][0]
+    assert leaks.findings["share"][0] > 0.8
+    assert leaks.plot().get_ylabel() == "price"
+
+
+def test_narrows_down_to_a_whole_month():
+    leaks = trace(
+        lambda t: t.groupby(t.date.dt.month).price.transform("mean"), sales(121, "a")
+    )
+    assert (
+        "at least 29 days" in leaks.findings["message"][0]
+        or "at least 30 days" in leaks.findings["message"][0]
+    )
+
+
+@settings(max_examples=12, deadline=None, derandomize=True)
+@given(
+    st.integers(-4, 8), st.integers(0, 6), st.sampled_from(["text", "count", "number"])
+)
+def test_a_lag_leaks_exactly_if_it_is_inside_the_horizon(lag, horizon, spelling):
+    data, gap = sales(30, "a"), f"{horizon}D" if spelling == "text" else horizon
+    if spelling == "number":
+        data["date"] = np.arange(30)
+    leaks = trace(lambda t: t.sold.shift(lag), data, gap=gap)
+    assert leaks.found == (lag < max(horizon, 1))
+
+
+@pytest.mark.parametrize(
+    "fill, leaks", [("ffill", False), ("bfill", True), ("interpolate", True)]
+)
+@pytest.mark.parametrize("row", [3, 111])
+def test_a_single_gap_is_found(fill, leaks, row):
+    data = sales(150, "a")
+    data.loc[row, "price"] = -1
+    assert (
+        trace(lambda t: getattr(t.price.mask(t.price < 0), fill)(), data).found == leaks
+    )
+
+
+def test_a_gap_of_months_between_month_ends():
+    data = sales(40, "a").assign(date=pd.date_range("2000", periods=40, freq="ME"))
+    leaks = trace(
+        lambda t: t.assign(a=t.sold.shift(2), b=t.sold.shift(3)), data, gap="3M"
+    )
+    assert named(leaks) == {"a": "target"}
+
+
+def test_rows_that_are_dropped_or_added():
+    data = sales(60, "a").set_index("date").drop(columns="shop")
+    dropping = trace(
+        lambda t: t.assign(lead=t.price.shift(-1), lag=t.sold.shift()).dropna(), data
+    )
+    assert named(dropping) == {"lead": "future"}
+    data = data.drop(data.index[33])
+    assert trace(lambda t: t[["price"]].asfreq("D").interpolate(), data).found
+    assert not trace(lambda t: t[["price"]].asfreq("D").ffill(), data).found
+
+
+def test_a_target_under_its_own_name_is_judged_if_it_was_smoothed():
+    data = sales(60, "a")
+    assert not trace(lambda t: t.assign(sold=np.log1p(t.sold)), data).found
+    assert named(trace(lambda t: t[["price", "sold"]].rolling(3).mean(), data)) == {
+        "sold": "target"
+    }
+
+
+def test_polars_and_arrays():
+    def lags(t):
+        sold = pl.col("sold")
+        return t.lazy().with_columns(
+            lag=sold.shift().over("shop"), lead=sold.shift(-1).over("shop")
+        )
+
+    data = pl.from_pandas(sales())
+    assert named(trace(lags, data)) == {"lead": "future"}
+    array = trace(lambda t: lags(t).collect().select("lag", "lead").to_numpy(), data)
+    assert named(array) == {1: "future"}
+
+
+def lag(t):
+    return t.assign(lag=t.groupby("shop").sold.shift())
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda t: lag(t.sort_values(KEY, ignore_index=True)),
+        lambda t: lag(t).dropna().reset_index(drop=True),
+        lambda t: lag(t.sort_values(KEY, ignore_index=True)).dropna(),
+        lambda t: lag(t).dropna().set_index(KEY),
+        lambda t: pl.from_pandas(lag(t)).sort("price"),
+    ],
+)
+def test_unmatched_rows_need_a_key(function):
+    with pytest.raises(ValueError, match="key="):
+        trace(function)
+    assert not trace(function, key=KEY).found
+
+
+@pytest.mark.parametrize("time, by", [("date", KEY), (None, ["sold"])])
+def test_a_sorted_array_is_refused(time, by):
+    with pytest.raises(ValueError, match="key="):
+        trace(lambda t: t.sort_values(by)[["price"]].to_numpy(), time=time)
+
+
+def test_an_index_follows_sorting_and_position_follows_a_merge():
+    assert not trace(lambda t: lag(t.sort_values(KEY))[["lag"]].dropna()).found
+    shuffled = sales().sample(frac=1, random_state=0)
+    sizes = pd.DataFrame({"shop": list("abc"), "size": [1, 2, 3]})
+    assert not trace(lambda t: t.merge(sizes, how="left"), shuffled).found
+
+
+def test_the_table_is_unchanged_and_the_calls_are_few():
+    data, calls = sales(), []
+
+    def in_place(t):
+        calls.append(1)
+        t["price"] *= 2
+        t["lead"] = t.groupby("shop").price.shift(-1)
+        t["lag"] = t.groupby("shop").sold.shift()
+        t.loc[:, "sold"] = 0
+
+    assert named(trace(in_place, data)) == {"lead": "future"}
+    pd.testing.assert_frame_equal(data, sales())
+    assert len(calls) <= 25
+
+
+def test_a_column_that_moves_by_itself_is_not_judged():
+    rng = np.random.default_rng(0)
+    leaks = trace(lambda t: t.assign(noise=rng.random(len(t))))
+    assert not leaks.found
+    assert "partial" in str(leaks)
+    assert "`noise`" in leaks.notes[0]
+
+
+def test_an_error_says_what_was_altered():
+    with pytest.raises(
+        RuntimeError, match=r"IndexError.*rows after 2024.*dropped"
+    ) as raised:
+        trace(lambda t: t.assign(last=t.price.iloc[179]))
+    assert isinstance(raised.value.__cause__, IndexError)
+    with pytest.raises(KeyError):
+        trace(lambda t: t["absent"])
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        lambda y: y,
+        lambda y: y > 40,
+        lambda y: (y > 40).map(str).astype("category"),
+        lambda y: y.astype("Int64").mask(y > 50),
+    ],
+)
+def test_without_time_no_target_may_be_read(target):
+    def encode(t):
+        codes = pd.Series(pd.factorize(t.sold, sort=True)[0])
+        return t.assign(
+            encoded=codes.groupby(t.shop).transform("mean"), rank=t.price.rank()
+        )
+
+    data = sales(shops="ab")
+    leaks = trace(encode, data.assign(sold=target(data.sold)), time=None)
+    assert named(leaks) == {"encoded": "target"}
+    assert any("`rank`" in note for note in leaks.notes)
+
+
+def wide():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 13)))
+    return table.add_prefix("x").rename(columns={"x0": "sold"})
+
+
+@pytest.mark.parametrize("output", ["default", "pandas"])
+def test_selection(output):
+    selector = SelectKBest(f_regression, k=3).set_output(transform=output)
+    leaks = trace(
+        lambda t: selector.fit_transform(t.drop(columns="sold"), t.sold),
+        wide(),
+        time=None,
+    )
+    assert list(leaks.findings["kind"]) == ["selection"]
+
+
+def test_transformers():
+    for honest in (
+        SelectKBest(f_regression, k=3),
+        make_pipeline(StandardScaler(), PCA(2)),
+    ):
+        assert not trace(honest, wide(), time=None).found
+        assert not hasattr(honest, "n_features_in_")
+    encoder = TargetEncoder(target_type="continuous")
+    assert not trace(make_column_transformer((encoder, ["shop"]))).found
+    assert named(trace(FunctionTransformer(mixed))) == LEAKY
+
+
+@pytest.mark.parametrize(
+    "options, words",
+    [
+        ({"target": "absent"}, "absent"),
+        ({"target": None, "time": None}, "target=, time="),
+        ({"time": None, "gap": 3}, "Pass time="),
+        ({"gap": -1}, "gap"),
+        ({"key": "shop"}, "identify each row"),
+        ({"key": "absent"}, "does not hold"),
+        ({"data": sales().assign(sold=1)}, "fewer than two values"),
+        ({"data": np.ones((9, 2))}, "DataFrame"),
+    ],
+)
+def test_bad_arguments(options, words):
+    with pytest.raises((TypeError, ValueError), match=words):
+        trace(lag, **options)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(
+    st.lists(st.sampled_from([0.0, 1.0, 2.5, np.nan]), min_size=1),
+    st.sampled_from([None, "high", "low"]),
+)
+def test_every_present_value_is_changed(cells, pull):
+    values = np.array(cells)
+    new = values[
+        other_values(values, np.ones(len(values), bool), np.random.default_rng(0), pull)
+    ]
+    present = ~np.isnan(values)
+    assert np.array_equal(np.isnan(new), ~present)
+    assert (new != values)[present].all() or len(set(values[present])) < 2
