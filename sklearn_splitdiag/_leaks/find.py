@@ -11,7 +11,6 @@ from .._permutation.workers import Workers
 from .._pilots.refits import Refitter
 from .._schemes.split import Split
 from .._table.dataset import Dataset
-from .._table.inputs import Inputs
 from .closing import ClosedSplits, Sides, close_leaks
 from .result import Leaks, make_leaks
 from .search import check_leaks, search_leaks
@@ -107,7 +106,7 @@ def find_leaks(
         return leaks
 
     def refitter(X: Any) -> Refitter:
-        return Refitter(estimator, Inputs.whole(X, dataset.y), scoring, None, np.nan)
+        return Refitter(estimator, Dataset.read(X, dataset.y), scoring, None, np.nan)
 
     own = refitter(dataset.X)
     score = float(own.score([(split.train, split.test)], 1, workers)[0, 1])
