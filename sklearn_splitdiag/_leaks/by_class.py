@@ -1,5 +1,7 @@
 """Figures with a line for each class of y."""
 
+from typing import Any
+
 import numpy as np
 
 from .._display.words import shorten
@@ -10,7 +12,7 @@ from .columns import cell_text
 _SHOWN_CLASSES = 8
 
 
-def class_label(y: Column, classes: np.ndarray, label: int) -> str:
+def class_label(y: Column, classes: np.ndarray, label: int | np.integer) -> str:
     return cell_text(y, int(np.argmax(classes == label)))
 
 
@@ -25,7 +27,7 @@ def share_by_class(title: str, y: Column, marked: np.ndarray) -> Figure:
 def range_by_class(column: Column, y: Column) -> Figure:
     values, name = column.values + column.offset, shorten(column.name, 40)
     known = np.isfinite(values)
-    rows = [
+    rows: list[Any] = [
         (label, *np.quantile(values[own & known], [0.5, 0.05, 0.95]))
         for label, own in _classes(y, known).items()
         if (own & known).any()

@@ -168,8 +168,12 @@ def class_balance(split: Split) -> Balance:
     classes = split.dataset.derived(table_rows).classes
     if classes is None:
         return Balance()
-    used = split.is_train | split.is_test
-    return Balance.of(classes[used], split.is_test[used])
+    if len(split.dataset.inputs.sizes) == 1:
+        # Folds are cut from one table, so neither side was resampled alone.
+        return Balance(
+            of_table=Balance.of(classes, np.zeros_like(split.is_test)).of_table
+        )
+    return Balance.of(classes, split.is_test)
 
 
 def standard_blocks(columns: Sequence[Column]) -> Iterator[tuple[slice, np.ndarray]]:

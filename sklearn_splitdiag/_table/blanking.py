@@ -25,9 +25,8 @@ def with_constant_columns(X: Any, names: Sequence[Hashable]) -> Any:
     if (known := column_names(X)) is None:
         X = _as_matrix(X)
         if sparse.issparse(X):
-            return X @ sparse.diags_array(
-                1.0 - np.isin(np.arange(X.shape[1]), [*names])
-            )
+            is_blanked = np.isin(np.arange(X.shape[1]), np.array(names))
+            return X @ sparse.diags_array(1.0 - is_blanked)
         X = X.copy()
         for name in names:
             X[:, name] = X[pd.notna(X[:, name]).argmax(), name]

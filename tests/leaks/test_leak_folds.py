@@ -273,3 +273,10 @@ def test_columns_are_blanked_or_recomputed_in_a_copy(form):
     new, X = (m.toarray() if sparse.issparse(m) else np.asarray(m) for m in (new, X))
     assert np.ptp(new[:, 0]) == 0 and new[:, 1] == pytest.approx(y + 5)
     assert np.array_equal(new[:, 2:], before[:, 2:]) and np.array_equal(X, before)
+
+
+def test_rows_that_a_sampler_appended_are_found_in_unshuffled_folds():
+    X, y = oversampled(*imbalanced(), interpolate=True)
+    assert causes(searched(folds(ms.KFold(), X[:520], y[:520]))) == [
+        ("near_copies", None)
+    ]

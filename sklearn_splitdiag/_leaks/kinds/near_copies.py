@@ -146,9 +146,9 @@ def _figures(matches: Matches, rows: Rows, queries: np.ndarray) -> tuple[Figure,
     if matches.has_lines:
         if rows.classes is None:
             return ()
-        (y,) = take_columns(rows.targets, queries)
+        (target,) = take_columns(rows.targets, queries)
         title = "Test rows in line with two training rows"
-        return (share_by_class(title, y, matches.in_line >= 0),)
+        return (share_by_class(title, target, matches.in_line >= 0),)
     order = np.argsort(matches.nearness)
     x, y = np.linspace(0, 100, len(order)), matches.nearness[order]
     marked = matches.partners[order] >= 0

@@ -69,5 +69,5 @@ def _defaults(
         values = np.array([column.values[rows] for column in columns])
         values[np.isnan(values)] = np.inf
         is_usual = values == np.sort(values, axis=1)[:, [len(rows) // 2]]
-        for place in np.flatnonzero(is_usual.mean(axis=1) > 0.8):
+        for place in np.flatnonzero(is_usual.mean(axis=1) > 0.8).tolist():
             yield columns[place], int(rows[is_usual[place].argmax()])

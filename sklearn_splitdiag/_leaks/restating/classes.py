@@ -81,7 +81,8 @@ def recodes(column: Column, y: Column) -> Restatement | None:
         return None
     fact = f"is `{y.name}` under other codes: their values pair off one to one"
     right = counts.argmax(axis=1)[codes[0]] == codes[1]
-    return Restatement(fact, _figure(*take_columns([column, y], rows), right))
+    column, y = take_columns([column, y], rows)
+    return Restatement(fact, _figure(column, y, right))
 
 
 def _figure(column: Column, y: Column, is_right: np.ndarray) -> Figure:
