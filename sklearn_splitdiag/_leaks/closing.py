@@ -126,7 +126,8 @@ def _resplit(
     # What the user's splits held out must stay held out.
     if dataset.groups is not None and _are_apart(dataset.groups[0], last):
         groupings.append(dataset.groups[0])
-    if not timed and (forward := last.derived(forward_time)) is not None:
+    forward = last.derived(forward_time) and splits[0].derived(forward_time)
+    if not timed and forward is not None:
         timed = [Cure(time=forward.values)]
     share = len(last.test) / (len(last.train) + len(last.test))
     n_folds = int(

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._schemes.split import Split
+from .._table.candidates import candidate_times
 from .._table.model import Column
-from .rows import table_rows
 
 # Small folds are pooled until they test this share of the rows.
 _TEST_SHARE = 0.2
@@ -18,10 +18,14 @@ _MOST_STAND_INS = 5
 def stand_ins(splits: Sequence[Split], rng: np.random.Generator) -> list[Split]:
     """Pool folds into a few splits. The first stands in for all of them.
 
-    It holds the last fold, which has the longest past and any rows that were appended.
-    Others join at random: neighbouring folds would take each other's relatives away.
+    Forward folds start from the last, which has the longest past. Others start from
+    the middle, as the last fold of a table in time order would pass for a forward one.
+    The rest join at random: adjacent folds would take each other's relatives away.
     """
-    waiting = [splits[i] for i in rng.permutation(len(splits) - 1)] + [splits[-1]]
+    is_forward = not splits[-1].is_test[splits[0].train].any()
+    start = len(splits) - 1 if is_forward else len(splits) // 2
+    others = [place for place in rng.permutation(len(splits)) if place != start]
+    waiting = [splits[place] for place in (*others, start)]
     pooled: list[Split] = []
     while waiting and len(pooled) < _MOST_STAND_INS:
         first, refused = waiting.pop(), []
@@ -43,10 +47,9 @@ def stand_ins(splits: Sequence[Split], rng: np.random.Generator) -> list[Split]:
 
 
 def forward_time(split: Split) -> Column | None:
-    """Give the time, as named or else a column of dates, in which the test is later."""
-    rows = split.dataset.derived(table_rows)
-    dates = [column for column in rows.features if column.kind == "date"]
-    for time in dates if rows.time is None else [rows.time]:
+    """Give the time, named or evident, in which the test rows are the later ones."""
+    candidates = split.dataset.derived(candidate_times)
+    for time in (each.column for each in candidates if each.is_certain):
         end = np.fmax.reduce(time.values[split.train], initial=-np.inf)
         test = time.values[split.test]
         if (test > end).any() and not (test < end).any():

@@ -17,7 +17,6 @@ from .balance import Balance
 from .columns import (
     is_row_number,
     members,
-    sample_rows,
     take_columns,
     with_dummies_merged,
     with_levels_as_dates,
@@ -65,11 +64,6 @@ class Rows:
             self.names,
             self.balance,
         )
-
-    def sample(self, most: int, rng: np.random.Generator) -> "Rows":
-        kept = np.zeros(len(self), dtype=bool)
-        kept[sample_rows(np.arange(len(self)), most, rng)] = True
-        return self.where(kept)
 
     def spread(self, codes: np.ndarray, n_rows: int) -> np.ndarray:
         """Give each row of the dataset its code, or -1 if it is not among these."""

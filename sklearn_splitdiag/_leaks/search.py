@@ -139,15 +139,13 @@ def _look(
     if not (wanted(folds[0].dataset) if callable(wanted) else wanted):
         yield from kind.look(folds[0], rng)
         return
-    worst: dict[tuple, Finding] = {}
-    for fold in folds:
-        for outcome in kind.look(fold, rng):
-            if not isinstance(outcome, Finding):
-                yield outcome
-            elif outcome.size >= worst.get(outcome.columns, outcome).size:
-                worst[outcome.columns] = outcome
-    for finding in worst.values():
-        yield replace(finding, fact=f"In the worst fold: {finding.fact}")
+    outcomes = [outcome for fold in folds for outcome in kind.look(fold, rng)]
+    findings = [outcome for outcome in outcomes if isinstance(outcome, Finding)]
+    worst = {f.columns: f for f in sorted(findings, key=lambda f: f.size)}.values()
+    # One fold's leak overrules another's excuse.
+    yield from [
+        replace(f, fact=f"In the worst fold: {f.fact}") for f in worst
+    ] or outcomes
 
 
 def _why_y_cannot_judge(split: Split) -> str:

@@ -184,7 +184,8 @@ def test_a_stand_in_crosses_only_where_a_fold_does(make, n_splits):
     for each in splits:
         crosses[np.ix_(each.test, each.train)] = True
     pooled = stand_ins(splits, np.random.default_rng(0))
-    assert len(pooled) <= 5 and set(splits[-1].test) <= set(pooled[0].test)
+    assert len(pooled) <= 5
+    assert make is not ms.TimeSeriesSplit or set(splits[-1].test) <= set(pooled[0].test)
     assert all(crosses[np.ix_(each.test, each.train)].all() for each in pooled)
 
 
@@ -280,3 +281,12 @@ def test_rows_that_a_sampler_appended_are_found_in_unshuffled_folds():
     assert causes(searched(folds(ms.KFold(), X[:520], y[:520]))) == [
         ("near_copies", None)
     ]
+
+
+def test_unshuffled_folds_of_a_table_in_time_order_are_not_forward():
+    X, y, ids = panel()
+    X = X.set_axis(pd.date_range("2020", periods=400))
+    assert causes(searched(folds(ms.KFold(), X.assign(q=ids), y))) == [("column", "q")]
+    leaks = searched(folds(ms.KFold(), X, y, groups=ids))
+    assert causes(leaks) == [("column", None)] and not leaks.notes
+    assert not searched(folds(ms.TimeSeriesSplit(), X, y, groups=ids)).found
