@@ -166,6 +166,10 @@ def report_false_alarms(draws: int) -> None:
     )
 
 
+def causes_of(audit: sd.Audit) -> list[str | None]:
+    return [entry["cause"] for entry in audit.to_dict()["entries"]]
+
+
 def cause_trial(name: str, seed: int) -> dict[str, float]:
     """Shift the population, and resample the training side, and read the causes."""
     package, _, _, category = (TABLES | HELD_OUT)[name]
@@ -184,6 +188,7 @@ def cause_trial(name: str, seed: int) -> dict[str, float]:
     rare, common = (np.flatnonzero(y_train == label) for label in (1, 0))
     found = {
         "shifted: fails": not shifted.passed,
+        "shifted: some cause is named": any(causes_of(shifted)),
         "shifted: blamed on units, a join or resampling": bool(
             re.search(r"\b(units|join|resampled)\b", str(shifted))
         ),
@@ -193,8 +198,7 @@ def cause_trial(name: str, seed: int) -> dict[str, float]:
         "undersampled": np.r_[rare, rng.choice(common, len(rare), replace=False)],
     }.items():
         audit = audit_split(train.iloc[kept], test, y_train.iloc[kept], y_test, **QUICK)
-        causes = [entry["cause"] for entry in audit.to_dict()["entries"]]
-        found[f"{how}: named, and nothing else"] = causes == ["resampled"]
+        found[f"{how}: named, and nothing else"] = causes_of(audit) == ["resampled"]
     return found
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, product
 from math import isnan
 from typing import NamedTuple
 
@@ -12,10 +12,12 @@ import numpy as np
 
 from .._findings.finding import Finding
 from .._schemes.split import Split
-from .causes import MOST_COLUMNS, find_causes
+from .causes import MOST_COLUMNS, could_be_selection, find_causes
 from .causes.swaps import stray_value
 from .checks.distribution import NewValues
-from .checks.relation import ColumnPair, Offset
+from .checks.levels import Level
+from .checks.location import Location
+from .checks.relation import RELATED, ColumnPair, Offset, correlation
 from .checks.unseen import NewLevels
 from .contrast import CheckEvidence, Contrast
 from .pooled import Pooled
@@ -24,6 +26,8 @@ from .sparse import SparseColumns, is_component
 
 # No tolerance excuses these checks.
 _ABSOLUTE = ("copies", "order")
+# These resolve a correlation to 0.01.
+_CORRELATED_ROWS = 10_000
 
 
 class Reading(NamedTuple):
@@ -66,7 +70,31 @@ class Blame:
                 assert isinstance(pair, ColumnPair)
                 if found := stray_value(pair, self.split):
                     causes.setdefault(*found)
-        return causes
+        return {
+            name: cause
+            for name, cause in causes.items()
+            if not (could_be_selection(cause) and self._moved_with_another(name))
+        }
+
+    def _moved_with_another(self, name: Hashable) -> bool:
+        """Whether a related column has moved the same way, as if rows were picked.
+
+        Spoiling one column leaves the others where they were.
+        """
+        moves = [r for r in self.failing if isinstance(r.contrast, Location | Level)]
+        moves.sort(key=lambda reading: -abs(reading.z))
+        own = [each for each in moves if each.contrast.name in {name}][:1]
+        others = [each for each in moves if each.contrast.name not in {name}]
+        rows = self.split.train[:: 1 + len(self.split.train) // _CORRELATED_ROWS]
+
+        def toward_test(reading: Reading) -> np.ndarray:
+            assert isinstance(reading.contrast, Location | Level)
+            return reading.contrast.scores[rows] * np.sign(reading.z)
+
+        return any(
+            correlation(toward_test(first), toward_test(second)) > RELATED
+            for first, second in product(own, others[:MOST_COLUMNS])
+        )
 
     @cached_property
     def _sparse_columns(self) -> SparseColumns:

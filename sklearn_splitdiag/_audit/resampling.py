@@ -24,6 +24,8 @@ from .wording import kept, prefixed
 _LEAST_ODDS_RATIO = 1.25
 # A second look at the same rows gets this part of alpha.
 _SECOND_LOOK = 0.1
+# Shares this close were made equal.
+_BALANCED = 0.01
 _COMPARED_LEVELS = 8
 # Resampling has no part in these, so they stand as they were found.
 _OF_WHOLE_SPLIT = ("groups", "copies", "time")
@@ -61,6 +63,10 @@ def as_resampled(
     if split.dataset.time is None:
         alpha = max(_SECOND_LOOK * alpha, 1 / (1 + settings.n_simulations))
     within = check(common.without_unused_rows(), replace(settings, alpha=alpha))
+    # A class that differs too is another population, unless the shares are exact.
+    is_unexplained = any(found.cause is None for found in within.findings)
+    if is_unexplained and np.ptp(train) > _BALANCED:
+        return checks
 
     def spelled(code: np.intp) -> str:
         return exact_value(y, y.values[np.argmax(codes == code)])

@@ -19,6 +19,8 @@ from .cause import SortedSides
 MOST_COLUMNS = 30
 # Time alone brings these about, or their likeness.
 _OF_DRIFT = ("cut", "out of range", "swapped levels")
+# Picking rows by a related column brings about the likeness of these.
+_OF_SELECTION = ("swapped levels", "out of range", "filled-in value", "cap", "rounding")
 # These leave the two sides with no value in common.
 _OF_WHOLE_SIDES = (
     "spelling",
@@ -72,6 +74,11 @@ def _of_column(
     if cause is None and ranks:
         cause = _of_numbers(column, split) or swaps.reversed_sign(column, pooled, split)
     return cause
+
+
+def could_be_selection(cause: Finding) -> bool:
+    traits = cause.evidence
+    return not traits.step and (traits.could_be_drift or cause.cause in _OF_SELECTION)
 
 
 def _is_one_to_one(cause: Finding) -> bool:

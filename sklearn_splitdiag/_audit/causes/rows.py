@@ -108,6 +108,7 @@ def beyond_range(sample: SortedSides) -> Finding | None:
                     UNITS.replace("both sides", "all rows"),
                     marked,
                     is_corrupt=True,
+                    could_be_drift=factor**direction < _HUGE,
                 )
     low, high = sample.theirs[[0, -1]]
     marked = sample.on_side & (np.abs(column.values - (low + high) / 2) > high - low)

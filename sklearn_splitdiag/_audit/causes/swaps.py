@@ -124,6 +124,7 @@ def reversed_sign(column: Column, pooled: Pooled, split: Split) -> Finding | Non
         f"`{column.name}` relates to the other columns the opposite way in test rows: "
         "probably its sign is flipped.",
         "Use the same sign convention on both sides.",
+        could_be_drift=True,
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._diagnosis.sentinels import NEXT_VALUES, SPIKE, is_code
 from ..._findings.finding import Finding
+from ..._statistics.ranks import ranks_of
 from ..checks.rounding import candidate_steps, is_multiple
 from ..sides import exact_value, spell_difference
 from .cause import (
@@ -142,7 +143,12 @@ def repeated_value(sample: SortedSides) -> Finding | None:
     ours, theirs = sample.ours, sample.theirs
     values, counts = np.unique(ours, return_counts=True)
     repeated = np.flatnonzero(counts > 2)
-    if not len(repeated) or theirs[0] == theirs[-1]:
+    # In a column of two values, more of one is only a changed share.
+    if (
+        not len(repeated)
+        or theirs[0] == theirs[-1]
+        or ranks_of(sample.column).n_distinct == 2
+    ):
         return None
     others = occurrences(theirs, values[repeated])
     z = sample.evidence(counts[repeated], others)
@@ -185,8 +191,10 @@ def _is_sentinel(sample: SortedSides, value: float) -> bool:
     ]
     # Among many values as far out, one that repeats is no code.
     far = sample.ours[(sample.ours - end) / (value - end) > 0.5]
-    is_isolated = (end - value) / (further - end) > 1 and (
-        (_MOST_CODES + 1) * occurrences(far, value) >= len(far)
+    is_isolated = (
+        len(theirs) > _MOST_CODES
+        and (end - value) / (further - end) > 1
+        and ((_MOST_CODES + 1) * occurrences(far, value) >= len(far))
     )
     return is_isolated or (
         sample.column.kind == "number" and is_code(value + sample.column.offset)

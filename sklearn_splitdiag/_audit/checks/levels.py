@@ -28,12 +28,14 @@ class Level(OfColumn):
     def weight(self) -> float:
         return self.prior
 
+    @property
+    def scores(self) -> np.ndarray:
+        return self.column.values == self.level
+
     def describe(self, split: Split, z: float) -> Finding:
         column = self.column
         what = f"`{self.name}` is {label_of(column, self.level)!r}"
-        return share_finding(
-            split, column.values == self.level, what, **changed_share(column)
-        )
+        return share_finding(split, self.scores, what, **changed_share(column))
 
 
 def changed_share(column: Column) -> dict[str, str]:

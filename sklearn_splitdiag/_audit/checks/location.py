@@ -24,6 +24,10 @@ class Location(OfColumn):
     def weight(self) -> float:
         return variety(self.ranks)
 
+    @property
+    def scores(self) -> np.ndarray:
+        return self.ranks.normal_scores
+
     def describe(self, split: Split, z: float) -> Finding:
         column = self.column
         if self.ranks.n_distinct == 2 or (column.is_target and column.holds_classes):
@@ -40,7 +44,7 @@ class Location(OfColumn):
             f"rows: mean {mean}, median {median}."
         )
         effect = (means[0] - means[1]) / _unit(column)
-        return mean_finding(fact, effect, self.ranks.normal_scores)
+        return mean_finding(fact, effect, self.scores)
 
     def _of_classes(self, split: Split) -> Finding:
         column, codes = self.column, self.ranks.dense()

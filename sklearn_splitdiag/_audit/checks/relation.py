@@ -18,7 +18,7 @@ CHANCE = 0.01
 # Each pair costs a byte for every row, so a long table gets fewer.
 _PAIR_CELLS = 2**24
 # Weaker pairs have no agreement to lose. The check of corners watches them.
-_RELATED = 0.1
+RELATED = 0.1
 # Only so close a partner shows a column's shift better than the column alone does.
 _CLOSE = 0.8
 _DRAWN_ROWS = 200
@@ -131,7 +131,7 @@ def contrasts(pooled: Pooled) -> Iterator[Prepared]:
     first, second = np.triu_indices(count, 1)
     most = min(2 * count, max(16, _PAIR_CELLS // pooled.table.n_rows))
     chosen = np.argsort(-np.maximum(rank, rank.T)[first, second], kind="stable")[:most]
-    chosen = chosen[strength[first[chosen], second[chosen]] >= _RELATED]
+    chosen = chosen[strength[first[chosen], second[chosen]] >= RELATED]
     for a, b in zip(first[chosen], second[chosen], strict=True):
         sign = -1.0 if correlations[a, b] < 0 else 1.0
         yield Closeness(scored[a], scored[b], sign).prepared()
