@@ -1,6 +1,7 @@
 """What the audit finds, and how it says so."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,46 +13,43 @@ from sklearn.model_selection import train_test_split
 from tables import halves, mixed, real
 
 from sklearn_splitdiag import SplitDiagnostic, SplitWarning, audit_split, diagnose_split
+from sklearn_splitdiag._leaks import kinds
+from sklearn_splitdiag._leaks.kind import Condition, Kind
 
 
 @pytest.mark.parametrize(
-    ("spoil", "check", "column", "words"),
+    ("spoil", "check", "column", "effect"),
     [
-        (lambda t: t.assign(e=t.e + 0.6), "location", "e", "tends to be higher"),
-        (lambda t: t.assign(e=t.e * 0.6), "spread", "e", "look too good"),
-        (lambda t: t.assign(e=t.e * 1.6), "spread", "e", "look too bad"),
-        (lambda t: t.assign(b=t.b.to_numpy()[::-1]), "relation", "ab", "less closely"),
-        (lambda t: t.assign(b=t.b - 0.2), "relation", "ab", "suggests"),
-        (lambda t: t.assign(d=t.d + 0.01), "distribution", "d", "repeated value"),
-        (
-            lambda t: t.assign(c=t.c.mask(first(t, 70), "Lima")),
-            "levels",
-            "c",
-            "is 'Lima' in",
-        ),
-        (
-            lambda t: t.assign(c=t.c.mask(first(t, 8), "Oslo")),
-            "unseen",
-            "c",
-            "4.0% of test rows: 'Oslo'",
-        ),
-        (
-            lambda t: t.assign(e=t.e.mask(first(t, 12))),
-            "missing",
-            "e",
-            "`e` is missing in 6.0% of test rows and 0.0% of training rows",
-        ),
+        (lambda t: t.assign(e=t.e + 0.6), "location", "e", 0.6),
+        (lambda t: t.assign(e=t.e * 0.6), "spread", "e", 0.6),
+        (lambda t: t.assign(e=t.e * 1.6), "spread", "e", 1.6),
+        (lambda t: t.assign(b=t.b.to_numpy()[::-1]), "relation", "ab", -0.95),
+        (lambda t: t.assign(b=t.b - 0.2), "relation", "ab", None),
+        (lambda t: t.assign(d=t.d + 0.01), "distribution", "d", 1),
+        (lambda t: t.assign(c=t.c.mask(first(t, 70), "Lima")), "levels", "c", 0.23),
+        (lambda t: t.assign(c=t.c.mask(first(t, 8), "Oslo")), "unseen", "c", 0.04),
+        (lambda t: t.assign(e=t.e.mask(first(t, 12))), "missing", "e", 0.06),
     ],
 )
-def test_a_fault_is_found_and_blamed(spoil, check, column, words):
+def test_a_fault_is_found_and_blamed(spoil, check, column, effect):
     train, test = honest()
-    audit = audit_split(train, spoil(test), random_state=0)
+    audit = audit_split(train, spoil(test), leaks=False, random_state=0)
     assert not audit.passed
     assert audit.flagged_columns[0] in column
-    assert words in audit.findings.query("check == @check")["message"].iloc[0]
+    found = audit.findings.query("check == @check")["effect"].iloc[0]
+    assert effect is None or found == pytest.approx(effect, rel=0.25)
     assert audit.findings["pvalue"].is_monotonic_increasing
     assert audit.findings["pvalue"].iloc[0] == audit.pvalue
     assert (audit.findings["pvalue"] <= audit.alpha).all()
+
+
+def test_a_message_gives_the_harm_then_the_fact_then_the_remedy():
+    train, test = honest()
+    audit = audit_split(train, test.assign(e=test.e.mask(first(test, 12))))
+    (entry,) = audit.to_dict()["entries"]
+    assert "score" in entry["harm"]
+    assert entry["fact"].startswith("`e` is missing in 6.0% of test rows and 0.0% of")
+    assert f"{entry['harm']} {entry['fact']} {entry['remedy']}" in str(audit)
 
 
 def test_effects_are_in_the_columns_own_terms():
@@ -208,25 +206,26 @@ def test_a_class_that_a_side_lacks_is_noted(rare):
     train, test = honest(200)
     y = pd.Series([rare] * 3 + [type(rare)()] * 197)
     assert (
-        f"No test row has 'y' equal to {rare!r}"
+        f"No test row has `y` equal to {rare!r}"
         in audit_split(train, test, y[:160], y[160:]).notes[-1]
     )
     assert "No training row" in audit_split(train, test, y[40:], y[:40]).notes[-1]
 
 
 @pytest.mark.parametrize("test", [audit_split, diagnose_split])
-def test_asserting_a_failed_result_warns(test):
+def test_the_truth_value_is_the_verdict(test):
     train, held_out = honest(200)
     assert test(train, held_out, random_state=0)
-    with pytest.warns(SplitWarning, match=r"Test `\.passed` instead"):
-        assert test(train, held_out.assign(a=held_out.a + 3), random_state=0)
+    assert not test(train, held_out.assign(a=held_out.a + 3), random_state=0)
 
 
-def test_the_plot_has_order_beside_distribution():
+def test_the_plot_draws_the_column_that_the_headline_names():
     train, test = halves(mixed(400).assign(key=np.arange(400)), 100)
     audit = audit_split(train, test.assign(age=test.age + 0.5), random_state=0)
-    labels = {label.get_text() for label in audit.plot().get_yticklabels()}
-    assert {"order: key", "distribution: age"} <= labels
+    column = audit.to_dict()["entries"][0]["column"]
+    ax = audit.plot()
+    assert column in str(audit).splitlines()[0]
+    assert ax.get_xlabel() == column and column in ax.get_title()
     assert "pass time='key'" in str(audit)
 
 
@@ -293,9 +292,50 @@ def test_a_random_split_with_a_leak_is_not_sound():
     ):
         assert "Not sound" in view
         assert "split passes" not in view
-    with pytest.warns(SplitWarning, match=r"\.sound"):
-        assert audit
+    assert not audit
+    assert audit.plot().get_xlabel() == audit.leaks.plot().get_xlabel()
     assert audit_split(*sides, target="violent", leaks=["copies"], random_state=0).sound
+
+
+def test_a_failed_search_is_never_sound(monkeypatch):
+    def look(split, rng):
+        raise MemoryError
+
+    monkeypatch.setattr(kinds, "KINDS", [*kinds.KINDS, Kind("odd", look, False)])
+    audit = audit_split(*honest(300), target="b", random_state=0)
+    assert (audit.passed, audit.sound, bool(audit)) == (True, False, False)
+    assert str(audit).startswith("Not shown to be sound")
+
+
+def test_the_headline_carries_the_conditions_of_the_search(monkeypatch):
+    def look(split, rng):
+        yield Condition("new rows come from the same 25 values of `ward`", "Check it.")
+
+    monkeypatch.setattr(kinds, "KINDS", [*kinds.KINDS, Kind("odd", look, False)])
+    audit = audit_split(*honest(300), target="b", random_state=0)
+    assert audit.sound
+    assert str(audit).startswith("Looks sound, if new rows come from the same 25")
+
+
+@pytest.mark.parametrize("n_copies", [3, 4, 6, 15])
+def test_the_audit_reports_no_copies_that_the_search_does_not(n_copies):
+    X = np.random.default_rng(0).normal(size=(2000, 3))
+    X[-n_copies:] = X[:n_copies]
+    audit = audit_split(X[:1600], X[1600:], random_state=0)
+    reported = "copies" in set(audit.findings["check"])
+    assert reported == audit.leaks.found
+    assert reported or n_copies < 15
+    assert str(audit).count("[copies") == reported
+
+
+def test_a_long_table_stops_simulating_only_at_a_clear_pass():
+    X = np.random.default_rng(0).normal(size=(70_000, 2))
+    run = partial(
+        audit_split, X[:56_000], leaks=False, n_simulations=199, random_state=0
+    )
+    passed, failed = run(X[56_000:]).to_dict(), run(X[56_000:] + 0.05).to_dict()
+    assert passed["passed"] and passed["n_simulations"] < 199
+    assert (failed["pvalue"], failed["n_simulations"]) == (0.005, 199)
 
 
 def test_the_search_leaves_the_pvalue_and_the_callers_state_alone():

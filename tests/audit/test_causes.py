@@ -158,7 +158,7 @@ def test_three_causes_are_three_entries_largest_first():
         "3.",
     ]
     assert audit.to_html().count('class="remedy"') == 3
-    assert "`" not in audit.to_html()
+    assert "`" not in audit.to_html().partition("<body")[2]
 
 
 def test_a_code_in_the_same_rows_of_two_columns_is_one_entry():

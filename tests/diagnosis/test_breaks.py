@@ -1,6 +1,7 @@
 """Forward splits, judged against placebo cuts."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,15 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.signal import lfilter
 from sklearn.linear_model import Ridge
-from sklearn_splitdiag._diagnosis.placebo import Cuts
 
 import sklearn_splitdiag as sd
-from sklearn_splitdiag._diagnosis.forward import judge_forward, read_forward
+from sklearn_splitdiag._diagnosis.breaks.jumps import mean_jumps, share_jumps
+from sklearn_splitdiag._diagnosis.breaks.search import search_breaks
 from sklearn_splitdiag._permutation.settings import Settings
-from sklearn_splitdiag._table.reading import Inputs
+from sklearn_splitdiag._schemes.earlier_cuts import EarlierCuts
+from sklearn_splitdiag._schemes.split import Split
+from sklearn_splitdiag._table.dataset import Dataset
+from sklearn_splitdiag._table.model import Column
 
 
 def series(seed=0, n=500, per_date=1):
@@ -37,10 +41,9 @@ def series(seed=0, n=500, per_date=1):
 
 
 def judge(X, cut=400, tolerance=0.0, start=None):
-    data = Inputs.split((X[:cut], X[start or cut :]))
-    table, time = read_forward(data, "date", None)
+    dataset = Dataset.of_sides((X[:cut], X[start or cut :]), time="date")
     options = Settings.of(0.05, 999, 0, None, False)
-    return judge_forward(data, table, time, options, tolerance=tolerance)
+    return search_breaks(Split.holdout(dataset), options, tolerance)
 
 
 @settings(max_examples=25)
@@ -50,7 +53,8 @@ def judge(X, cut=400, tolerance=0.0, start=None):
 def test_jumps_are_those_of_a_literal_scan(seed, n_test, dates):
     rng, n = np.random.default_rng(seed), 60 + n_test
     times = np.cumsum((rng.random(n) < dates / 60) | (np.arange(n) == 60)) * 1.0
-    marked, values, cuts = rng.random(n) < 0.3, rng.normal(size=n), Cuts(times, 60)
+    marked, values = rng.random(n) < 0.3, rng.normal(size=n)
+    cuts = EarlierCuts(Column("t", "number", times), np.arange(60), np.arange(60, n))
     means = pd.Series(values).groupby(times).mean().shift()
     steps = np.nanmean((values - means[times].to_numpy())[:60] ** 2) / 4
     edges = sorted({*np.flatnonzero(np.diff(times)) + 1, 0, 60, n})
@@ -72,8 +76,8 @@ def test_jumps_are_those_of_a_literal_scan(seed, n_test, dates):
         own = (values[b].var() + values[a].var()) / 2
         levels[cut] = z(values, b, a, own + 0.1 * usual + steps)
     for jumps, literal in (
-        (cuts.share_jumps(marked, np.ones(n)), shares),
-        (cuts.mean_jumps(values, np.ones(n), 0), levels),
+        (share_jumps(cuts, marked, np.ones(n)), shares),
+        (mean_jumps(cuts, values, np.ones(n), 0), levels),
     ):
         later = [z * (1.15 if c == 60 else 1) for c, z in literal.items() if c >= 60]
         assert jumps[0].z == pytest.approx(max(later))
@@ -86,10 +90,10 @@ def test_jumps_are_those_of_a_literal_scan(seed, n_test, dates):
 )
 def test_honest_splits_seldom_fail(n, per_date, gap):
     start = n * 4 // 5
-    verdicts = [
+    searches = [
         judge(series(seed, n, per_date), start - gap, start=start) for seed in range(30)
     ]
-    assert sum(verdict.pvalue <= 0.05 for verdict in verdicts) <= 3
+    assert sum(search.verdict.pvalue <= 0.05 for search in searches) <= 3
 
 
 @pytest.mark.parametrize("freq", ["W", "B", "3D"])
@@ -97,7 +101,7 @@ def test_calendar_columns_may_turn_over_in_the_test_rows(freq):
     date = pd.date_range(end="2021-01-20", periods=50, freq=freq)
     day = date.day_of_year
     fields = {"day": day, "left": 366 - day, "share": day / 366, "month": date.month}
-    assert judge(pd.DataFrame({"date": date, **fields}), 40).pvalue > 0.5
+    assert judge(pd.DataFrame({"date": date, **fields}), 40).verdict.pvalue > 0.5
 
 
 BREAKS = {
@@ -119,11 +123,13 @@ BREAKS = {
 def test_a_break_is_named_and_dated(name, start):
     X, (spoil, check, words) = series(), BREAKS[name]
     X.loc[start:, "x"] = spoil(X["x"][start:], X.index[start:] % 3 == start % 3)
-    verdict = judge(X)
-    (found,) = verdict.findings
-    assert verdict.pvalue == found.pvalue == verdict.check_pvalues[check] <= 0.05
+    search = judge(X)
+    (found,) = search.findings
+    assert search.verdict.pvalue == found.pvalue == search.check_pvalues[check] <= 0.05
     assert found.column == "x" and words in found.fact
-    assert found.fact.startswith("At the cut" if start == 400 else "Inside the test")
+    assert found.fact.startswith(
+        "Where the test" if start == 400 else "Inside the test"
+    )
     told = pd.Timestamp(pd.Series(found.fact).str.extract(r"(\d+-\d+-\d+)").iat[0, 0])
     assert abs((told - X["date"][start]).days) <= 5
 
@@ -131,7 +137,7 @@ def test_a_break_is_named_and_dated(name, start):
 def test_a_new_level_and_a_constant_that_starts_to_vary_are_breaks():
     X = series().assign(kind=["a", "b"] * 250, rate=1.0)
     X.loc[400::2, ["kind", "rate"]] = "A", 0.0
-    found = {(f.check, f.column) for f in judge(X).findings}
+    found = {(f.kind, f.column) for f in judge(X).findings}
     assert found == {("levels", "kind"), ("distribution", "rate")}
 
 
@@ -141,9 +147,9 @@ def test_drift_is_described_and_what_was_not_judged_is_named():
     assert result.passed and result.statistic <= result.threshold
     assert not sd.diagnose_split(X[:400], X[400:], n_simulations=19).passed
     printed = repr(pickle.loads(pickle.dumps(result)))
-    for words in ("approximate", "calendar: 'day', 'packed'", "yourself: 'law'"):
+    for words in ("approximate", "yourself: ", "law"):
         assert words in printed
-    assert "'growing' (KS distance" in printed and printed.isascii()
+    assert "`growing` (median from" in printed and printed.isascii()
     assert "passes" in result.plot().get_title()
     assert result.plot_columns("x").get_title() == "x"
 
@@ -156,25 +162,69 @@ def test_the_order_of_rows_and_the_form_of_time_do_not_matter():
     assert sd.diagnose_split(*sides, time=pair).statistic == pytest.approx(expected)
 
 
-def test_one_early_test_row_or_one_shared_group_fails_whatever_the_tolerance():
+def test_one_early_test_row_fails_whatever_the_tolerance():
     X = series()
     X.loc[450, "date"] = X["date"][398]
-    verdict = judge(X, tolerance=1)
-    assert (verdict.pvalue, verdict.threshold) == (0.001, -np.inf)
-    assert [(f.check, f.effect) for f in verdict.findings] == [("time", 0.01)]
-    X, groups = series(), np.arange(500) // 7
-    result = sd.diagnose_split(
-        X[:400], X[400:], time=0, groups_train=groups[:400], groups_test=groups[400:]
-    )
-    assert result.pvalue == 0.001 and "Groups on both sides: 57" in repr(result)
+    search = judge(X, tolerance=1)
+    assert (search.verdict.pvalue, search.verdict.threshold) == (0.001, -np.inf)
+    assert [(f.kind, f.effect) for f in search.findings] == [("time", 0.01)]
+
+
+def test_groups_on_both_sides_are_one_note():
+    X, groups = series(), np.arange(500) % 7
+    options = {"groups_train": groups[:400], "groups_test": groups[400:], "time": 0}
+    for result in (
+        sd.diagnose_split(X[:400], X[400:], **options),
+        sd.audit_split(X[:400], X[400:], leaks=False, **options),
+        sd.audit_split(X[:400], X[400:], target="x", **options),
+    ):
+        assert result
+        assert sum("group" in line for line in str(result).splitlines()) == 1
+
+
+@pytest.mark.parametrize("test", [sd.audit_split, sd.diagnose_split])
+def test_an_alpha_that_cannot_be_met_is_refused(test):
+    X = series()
+    with pytest.raises(ValueError, match=r"alpha=0\.01 cannot be met"):
+        test(X[:400], X[400:], time="date", alpha=0.01)
+
+
+@pytest.mark.parametrize(
+    ("scale", "offset", "code", "count"),
+    [
+        (1, 0, -9999, 1),
+        (20_000, 90_000, -9999, 1),
+        (1, 0, np.inf, 1),
+        (20_000, 0, -9999, 5),
+        (1, 20, -1, 3),
+        (5, 40, 999, 2),
+    ],
+)
+@pytest.mark.parametrize("start", [0, 385])
+def test_a_few_codes_for_missing_fail_a_forward_audit(
+    scale, offset, code, count, start
+):
+    X = series()[["date"]].assign(x=np.random.default_rng(0).normal(offset, scale, 500))
+    run = partial(sd.audit_split, X[start:400], time="date", leaks=False, tolerance=0.5)
+    assert run(X[400:]).passed
+    rows = 410 + 13 * np.arange(count)
+    X.loc[rows, "x"] = code
+    (entry,) = run(X[400:]).to_dict()["entries"]
+    assert (entry["cause"], entry["test_rows"]) == ("sentinel", rows.tolist())
+
+
+def test_a_series_may_grow_past_999():
+    X = series()[["date"]].assign(x=(np.arange(500) * 2.2).round())
+    assert 999 in X["x"][400:].to_numpy()
+    assert judge(X).verdict.passed
 
 
 def test_tolerance_excuses_a_small_break_but_no_sentinel():
     X = series()
     X.loc[400::3, "x"] = np.nan
-    assert judge(X, tolerance=0.3).pvalue <= 0.05
+    assert judge(X, tolerance=0.3).verdict.pvalue <= 0.05
     excused = judge(X, tolerance=0.4)
-    assert excused.pvalue > 0.05 and not excused.findings
+    assert excused.verdict.pvalue > 0.05 and not excused.findings
     assert any("Within the tolerance" in note for note in excused.notes)
     X.loc[400::15, "walk"] = -9999
     assert [f.column for f in judge(X, tolerance=0.9).findings] == ["walk"]
@@ -186,7 +236,7 @@ def test_a_date_on_both_sides_and_a_short_history_are_said():
     for few in (series()[380:], series(per_date=200)):
         result = sd.diagnose_split(few[:-100], few[-100:], time="date")
         assert result.pvalue == 1 and "too short" in result.notes[0]
-        assert "nothing to judge" in repr(result)
+        assert "nothing else to judge" in repr(result)
 
 
 @settings(max_examples=40)
@@ -214,10 +264,14 @@ def test_odd_columns_give_a_consistent_verdict(seed, n_train, n_test, n_dates, s
             "level": np.where(later, None, rng.choice(["a", "b"], n)),
         }
     )
-    verdict = judge(X, n_train)
-    fails = verdict.pvalue <= 0.05
-    assert fails == bool(verdict.findings) == (verdict.statistic > verdict.threshold)
-    assert all(found.size > 0 and found.pvalue <= 0.05 for found in verdict.findings)
+    search = judge(X, n_train)
+    fails = search.verdict.pvalue <= 0.05
+    assert (
+        fails
+        == bool(search.findings)
+        == (search.verdict.observed[0] > search.verdict.threshold)
+    )
+    assert all(found.size > 0 and found.pvalue <= 0.05 for found in search.findings)
 
 
 def test_wide_sparse_features_and_the_target_are_searched():

@@ -1,5 +1,6 @@
 """Text, plots and pages."""
 
+import json
 import sys
 from html.parser import HTMLParser
 
@@ -30,12 +31,21 @@ def draw(axes):
 
 def test_a_diagnosis_says_what_was_found_and_what_to_do():
     failed = str(sd.diagnose_split(*shifted()))
-    assert all(
-        words in failed for words in ("fails", "'income'", "audit_split", "Note:")
-    )
+    assert all(words in failed for words in ("fails", "income", "audit_split"))
     passed = str(sd.diagnose_split(*halves(continuous()), random_state=0))
     assert "passes" in passed
     assert passed.isascii()
+
+
+def test_a_diagnosis_and_its_performance_give_strict_json():
+    X, y = regression()
+    result = sd.diagnose_split(*halves(X), *halves(y), estimator=Ridge(), n_refits=5)
+    stored = result.to_dict()
+    assert json.loads(json.dumps(stored, allow_nan=False)) == stored
+    assert stored["pvalue"] == result.pvalue
+    assert stored["column_distances"][-1]["column"] == "y"
+    assert stored["performance"] == result.performance.to_dict()
+    assert len(stored["performance"]["simulations"]) == 5
 
 
 def test_the_null_plot_marks_threshold_and_value():
@@ -121,7 +131,7 @@ def test_a_pass_by_lambda_points_out_what_ks_sees():
     narrowed = X[np.argsort(np.abs(X[:, 0]))]
     result = sd.diagnose_split(*halves(narrowed, 200), random_state=0)
     assert result.passed
-    assert "unusually large in 0" in result.notes[0]
+    assert "do differ in `0`" in result.notes[0]
     assert sd.diagnose_split(*halves(X, 200), random_state=0).notes == ()
     comparison = sd.compare_splitters([sd.KennardStoneSplit()], X, random_state=0)
     assert "would fail by 'ks'" in comparison.notes[0]

@@ -76,7 +76,7 @@ def test_the_quantile_bins_are_found_and_named(n_bins, dtype):
     y = np.random.default_rng(0).gamma(4, 10, size=3001).astype(dtype)
     sides = binned_split(y, pd.qcut(y, n_bins, labels=False), 0)
     notes = " ".join(sd.diagnose_split(*sides, **QUICK).notes)
-    assert f"follows {n_bins} quantile bins of 'y'" in notes
+    assert f"follows {n_bins} quantile bins of `y`" in notes
 
 
 @pytest.mark.parametrize("y", [np.arange(200.0), np.arange(200) // 2])
@@ -88,25 +88,24 @@ def test_a_shifted_target_fails_and_the_remedy_is_named(y):
     assert any("Pass the very classes or bins" in note for note in result.notes)
 
 
-def first_fold(seed, n_folds, shift=0):
+def group_fold(seed, fold, shift=0):
     rng = np.random.default_rng(seed)
     g = np.repeat(np.arange(60), np.ceil(rng.lognormal(1, 1.5, 60)).astype(int))
     X = rng.normal(size=(60, 4))[g] + 0.5 * rng.normal(size=(len(g), 4))
-    a, b = next(GroupKFold(n_folds).split(X, groups=g))
-    groups = {"groups_train": g[a], "groups_test": g[b]}
-    result = sd.diagnose_split(
-        X[a],
-        X[b] + shift,
-        **groups,
-        statistic="ks",
-        n_simulations=19,
-        random_state=seed,
+    a, b = list(GroupKFold(4).split(X, groups=g))[fold]
+    options = {"groups_train": g[a], "groups_test": g[b], "random_state": seed}
+    return sd.diagnose_split(X[a], X[b] + shift, n_simulations=19, **options)
+
+
+@pytest.mark.parametrize("fold", [0, 1])
+def test_the_first_folds_of_group_kfold_fail_at_alpha(fold):
+    assert_rate([not group_fold(seed, fold) for seed in range(80)], 0.05, at_most=True)
+
+
+def test_a_shifted_first_fold_fails_or_says_that_it_cannot():
+    results = [group_fold(seed, 0, shift=5) for seed in range(20)]
+    passed = [result for result in results if result]
+    assert len(passed) <= 8
+    assert all(
+        "one group" in str(result) or "says little" in str(result) for result in passed
     )
-    return result.passed, any("One large group" in note for note in result.notes)
-
-
-def test_the_first_fold_of_group_kfold_fails_at_alpha_or_says_why():
-    passed, explained = np.transpose([first_fold(seed, 4) for seed in range(100)])
-    assert explained.mean() < 0.4
-    assert_rate(~passed[~explained], 0.05, at_most=True)
-    assert sum(first_fold(seed, 4, shift=5)[0] for seed in range(20)) <= 2

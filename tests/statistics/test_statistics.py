@@ -14,12 +14,7 @@ from sklearn_splitdiag._permutation.null import Null
 from sklearn_splitdiag._schemes.batch import Batch
 from sklearn_splitdiag._statistics import zscores
 from sklearn_splitdiag._statistics.counting import RowSets
-from sklearn_splitdiag._statistics.histograms import (
-    N_BINS,
-    BinMeans,
-    Histograms,
-    quantile_cuts,
-)
+from sklearn_splitdiag._statistics.histograms import N_BINS, BinMeans, Histograms
 from sklearn_splitdiag._statistics.kolmogorov import KolmogorovSmirnov
 from sklearn_splitdiag._statistics.mahalanobis import Lambda
 from sklearn_splitdiag._statistics.ranks import Ranks
@@ -197,8 +192,8 @@ def test_histograms_count_what_they_say(seed, n, digits):
     X = rng.normal(size=(n, 2)).round(digits)
     X[rng.random((n, 2)) < [0, 0.2]] = np.nan
     ranks, batch = [Ranks(column) for column in X.T], random_batch(rng, n, 4)
-    cuts = np.array([quantile_cuts(each.bounds) for each in ranks])
-    histograms = Histograms([each.order for each in ranks], cuts)
+    histograms = Histograms(ranks)
+    cuts = histograms.cuts[:, :-1]
     excess, scores = histograms.excess(batch), rng.integers(256, size=(2, N_BINS))
     means = BinMeans(histograms, scores)(excess, batch)
     for i, column in enumerate(X.T):
@@ -214,7 +209,7 @@ def test_histograms_count_what_they_say(seed, n, digits):
 
 
 @given(seeds, st.sampled_from([1e-320, 1e-9, 1, 1e300]), st.sampled_from([0, 1e12]))
-def test_the_radix_sort_is_a_sort(seed, scale, offset):
+def test_the_packed_sort_is_a_sort(seed, scale, offset):
     rng = np.random.default_rng(seed)
     values = rng.normal(size=6000).round(rng.integers(9)) * scale + offset
     values[:6] = np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0
