@@ -23,7 +23,7 @@ from .wording import prefixed
 # A fault of the splitter shows in most folds, and each fold that is judged costs power.
 _MOST_FOLDS = 20
 # The test for breaks keeps to alpha where training holds this share of the rows.
-_LEAST_HISTORY = 0.6
+_LEAST_HISTORY = 0.45
 
 
 def check_folds(
@@ -58,7 +58,7 @@ def _check_random(
     if not checks.passed and units is None and (held := _held_out_columns(splits)):
         checks = _check_held_out(splits, held, settings, tolerance)
     note = (
-        f"The folds ignore the groups: {percent(shared)} of test rows belong to a "
+        f"The folds ignore the groups: {percent(float(shared))} of test rows belong to a "
         "group that is in training too, so the score may be too high for new groups. "
         "Use GroupKFold."
     )

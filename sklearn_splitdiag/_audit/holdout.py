@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -33,8 +34,8 @@ from .wording import kept, with_cause, with_rows
 
 def check_holdout(split: Split, settings: Settings, tolerance: float) -> SplitChecks:
     split = split.without_unused_rows()
-    checks = _check(split, settings, tolerance)
-    return as_resampled(checks, split, settings, lambda *s: _check(*s, tolerance))
+    check = partial(_check, tolerance=tolerance)
+    return as_resampled(check(split, settings), split, settings, check)
 
 
 def _check(split: Split, settings: Settings, tolerance: float) -> SplitChecks:

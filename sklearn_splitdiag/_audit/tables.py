@@ -69,7 +69,12 @@ def entries(findings: Iterable[Finding]) -> list[dict[str, Any]]:
 def entries_of_frame(frame: pd.DataFrame) -> list[dict[str, Any]]:
     """Give each row of a frame of format 1, which has no causes, an entry."""
     rows = frame.rename(columns={"message": "fact"}).to_dict("records")
-    empty = {"cause": None, "size": math.nan, "remedy": "", "test_rows": []}
+    empty: dict[str, Any] = {
+        "cause": None,
+        "size": math.nan,
+        "remedy": "",
+        "test_rows": [],
+    }
     return [empty | row | {"train_rows": [], "findings": [row]} for row in rows]
 
 

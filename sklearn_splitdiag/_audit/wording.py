@@ -115,9 +115,10 @@ def kept(findings: Iterable[Finding], split: Split) -> tuple[Finding, ...]:
     drawn: set[Hashable] = set()
     results = []
     for found in findings:
-        symptoms, figures = found.symptoms or (found,), []
+        symptoms = found.symptoms or (found,)
+        figures: list[Any] = []
         for each in symptoms:
-            if each.column not in drawn:
+            if each.column not in drawn and (each.columns or not figures):
                 figures += each.figures or _profiles(each, split)
                 drawn.update(each.columns)
         symptoms = tuple(

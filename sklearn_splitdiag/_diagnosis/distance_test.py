@@ -12,13 +12,12 @@ from .._display.names import quote_columns
 from .._display.profiles import profile_columns
 from .._permutation.settings import Settings, Stream
 from .._permutation.simulation import chunk_sizes, draw_chunk, simulate
-from .._permutation.test import BLIND, PermutationTest
+from .._permutation.test import BLIND, PermutationTest, Statistic
 from .._pilots.refits import Refitter
 from .._schemes.base import Scheme
 from .._schemes.batch import Batch, batches
 from .._schemes.given import scheme_notes
 from .._schemes.layout import Parts
-from .._statistics.base import Statistic
 from .._statistics.kolmogorov import KolmogorovSmirnov
 from .._statistics.mahalanobis import Lambda
 from .._table.model import Table

@@ -120,9 +120,7 @@ def diagnose_split(
     )
     refitter = None
     if estimator is not None:
-        refitter = Refitter(
-            estimator, dataset.inputs, scoring, n_parameters, error_score
-        )
+        refitter = Refitter(estimator, dataset, scoring, n_parameters, error_score)
     split = Split.holdout(dataset, stratify)
     return diagnose_holdout(
         split, statistic, settings, refitter=refitter, n_refits=n_refits

@@ -10,7 +10,7 @@ from .._display import column_plots, null_plots
 from .._display.profiles import Profile
 from .._display.report import Report
 from .._display.result import Result
-from .._display.words import STATISTIC_NAMES, number, verdict_title, worst_columns
+from .._display.words import STATISTIC_NAMES, number, worst_columns
 from .performance import Performance
 
 
@@ -120,7 +120,8 @@ class Diagnosis(Result):
             self.statistic,
             ax,
         )
-        ax.set_title(verdict_title(self.passed, self.pvalue))
+        verdict = "passes" if self.passed else "fails"
+        ax.set_title(f"The split {verdict} (p = {self.pvalue:.3g})")
         return ax
 
     def plot_columns(self, columns: Any = None, *, ax: Any = None) -> Any:

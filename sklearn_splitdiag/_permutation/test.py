@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Protocol
 
 import numpy as np
 
 from .._exceptions import warn
 from .._schemes.base import Scheme
-from .._schemes.batch import batches
+from .._schemes.batch import Batch, batches
 from .._schemes.layout import Layout
-from .._statistics.base import Statistic
 from .null import Null
 from .settings import Settings, Stream
 from .simulation import simulate
@@ -21,6 +21,17 @@ BLIND = (
     "that Lambda is infinite on random splits too. Leave those columns out with "
     "columns=, or use 'ks'."
 )
+
+
+class Statistic(Protocol):
+    """Prepared on the pooled table, without knowing which rows are test rows."""
+
+    @property
+    def notes(self) -> tuple[str, ...]: ...
+
+    def evaluate(self, batch: Batch) -> np.ndarray:
+        """Measure every split, along the first axis. Larger is worse."""
+        ...
 
 
 def measure(

@@ -29,7 +29,9 @@ class MixedScheme(Scheme):
     def draw_units(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
         count = len(self.schemes)
         turns = np.bincount((np.arange(n_splits) + rng.integers(count)) % count)
-        drawn = [self.schemes[i].draw(int(turns[i]), rng) for i in turns.nonzero()[0]]
+        drawn = [
+            self.schemes[i].draw(n, rng) for i, n in enumerate(turns.tolist()) if n
+        ]
         return np.concatenate(drawn, axis=1)
 
 

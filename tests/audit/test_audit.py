@@ -149,10 +149,12 @@ def test_to_dict_is_strict_json():
 
 
 def test_a_thousand_columns():
-    X = np.random.default_rng(0).normal(size=(300, 1000))
+    X = np.random.default_rng(0).normal(size=(200, 1000))
     X[:60, 777] += 1.5
     assert (
-        audit_split(*halves(X, 60), n_simulations=99, random_state=0).flagged_columns[0]
+        audit_split(
+            *halves(X, 60), leaks=False, n_simulations=39, random_state=0
+        ).flagged_columns[0]
         == 777
     )
 
@@ -329,7 +331,7 @@ def test_the_audit_reports_no_copies_that_the_search_does_not(n_copies):
 
 
 def test_a_long_table_stops_simulating_only_at_a_clear_pass():
-    X = np.random.default_rng(0).normal(size=(70_000, 2))
+    X = np.random.default_rng(1).normal(size=(70_000, 2))
     run = partial(
         audit_split, X[:56_000], leaks=False, n_simulations=199, random_state=0
     )

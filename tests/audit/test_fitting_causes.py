@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from planted import entries
 from scipy.special import expit
+from simulations import draws
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_classification
 from sklearn.model_selection import train_test_split
@@ -119,7 +120,7 @@ def test_a_spatial_split_does_not_fail_for_being_spatial(shape):
 
     assert fails(0) and fails(1)
     coords = {"coords": ["lon", "lat"], "degrees": shape == "areas"}
-    assert_rate([fails(seed, **coords) for seed in range(15)], 0.05, at_most=True)
+    assert_rate([fails(seed, **coords) for seed in range(draws(8))], 0.05, at_most=True)
 
 
 @pytest.mark.parametrize("shape", ["areas", "one end", "shuffled"])

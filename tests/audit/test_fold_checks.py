@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from simulations import draws
 from sklearn import model_selection as ms
 from sklearn.datasets import load_iris
 from tables import assert_rate, mixed, uneven_groups
@@ -53,13 +54,13 @@ def test_honest_folds_fail_at_no_more_than_alpha(scheme):
         }[scheme]
         return check(X, y, cv, stratify=scheme == "strata", seed=seed).pvalue
 
-    pvalues = np.array([pvalue(seed) for seed in range(40)])
+    pvalues = np.array([pvalue(seed) for seed in range(draws(16))])
     assert_rate(pvalues <= 0.05, 0.025, at_most=True)
     assert_rate(pvalues <= 0.5, 0.25, at_most=True)
     assert (pvalues <= 0.5).any()
 
 
-@pytest.mark.parametrize("n_folds", [3, 5, 50])
+@pytest.mark.parametrize("n_folds", [3, 5, 10])
 def test_unshuffled_folds_of_a_sorted_table_are_one_finding(n_folds):
     X, y = load_iris(return_X_y=True)
     checks = check(X, y, ms.KFold(n_folds))

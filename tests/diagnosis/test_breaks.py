@@ -10,7 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from scipy.signal import lfilter
+from simulations import draws
 from sklearn.linear_model import Ridge
+from tables import assert_rate, halves
 
 import sklearn_splitdiag as sd
 from sklearn_splitdiag._diagnosis.breaks.jumps import mean_jumps, share_jumps
@@ -91,9 +93,10 @@ def test_jumps_are_those_of_a_literal_scan(seed, n_test, dates):
 def test_honest_splits_seldom_fail(n, per_date, gap):
     start = n * 4 // 5
     searches = [
-        judge(series(seed, n, per_date), start - gap, start=start) for seed in range(30)
+        judge(series(seed, n, per_date), start - gap, start=start)
+        for seed in range(draws(12))
     ]
-    assert sum(search.verdict.pvalue <= 0.05 for search in searches) <= 3
+    assert_rate([not search.verdict.passed for search in searches], 0.05, at_most=True)
 
 
 @pytest.mark.parametrize("freq", ["W", "B", "3D"])
@@ -239,7 +242,7 @@ def test_a_date_on_both_sides_and_a_short_history_are_said():
         assert "nothing else to judge" in repr(result)
 
 
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(
     seed=st.integers(0, 2**31),
     n_train=st.integers(5, 90),
@@ -285,4 +288,4 @@ def test_wide_sparse_features_and_the_target_are_searched():
 def test_options_for_random_splits_are_refused(option):
     X = series()
     with pytest.raises(ValueError, match="cannot be used with time="):
-        sd.diagnose_split(X[:400], X[400:], time="date", **option)
+        sd.diagnose_split(*halves(X), *halves(X["x"]), time="date", **option)

@@ -89,7 +89,8 @@ def test_the_two_panels(n_axes):
 
 
 def test_audit_and_comparison_plots_keep_names_as_text():
-    assert any("<script>" in text for text in draw(sd.audit_split(*shifted()).plot()))
+    audit = sd.audit_split(*(side[[ODD]] for side in shifted()))
+    assert any("<script>" in text for text in draw(audit.plot()))
     comparison = sd.compare_splitters({"$\\frac$": sd.DuplexSplit()}, continuous())
     assert any("$\\frac$" in text for text in draw(comparison.plot()))
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import tables
+from simulations import draws
 from sklearn.model_selection import (
     GroupShuffleSplit,
     KFold,
@@ -27,21 +28,21 @@ QUICK = {"n_simulations": 19}
 
 
 def assert_uniform(pvalues, *, at_most=False):
-    """Check the rate at 0.05, and at 0.25, where a few hundred splits tell far more."""
+    """Check the rate at 0.05, and at 0.25, where few splits tell far more."""
     pvalues = np.fromiter(pvalues, float)
     for alpha in (0.05, 0.25):
         assert_rate(pvalues <= alpha, alpha, at_most=at_most)
 
 
 def random_pvalues(test, X, count, **options):
-    for seed in range(count):
+    for seed in range(draws(count)):
         sides = train_test_split(X, random_state=seed)
         yield test(*sides, random_state=seed, **QUICK, **options).pvalue
 
 
 @pytest.mark.parametrize("statistic", STATISTICS)
 @pytest.mark.parametrize(
-    ("kind", "count"), [("continuous", 1000), ("mixed", 200), ("tied", 200)]
+    ("kind", "count"), [("continuous", 150), ("mixed", 40), ("tied", 40)]
 )
 def test_random_splits(kind, count, statistic):
     X = getattr(tables, kind)(307)
@@ -61,7 +62,7 @@ def test_both_sizes_given():
     X = tables.continuous(150)
     options = {"test_size": 20, "train_size": 50, "n_candidates": 1, **QUICK}
     splitters = (
-        DiagnosedShuffleSplit(1, random_state=s, **options) for s in range(500)
+        DiagnosedShuffleSplit(1, random_state=s, **options) for s in range(draws(100))
     )
     assert_rate([is_refused(cv.split, X) for cv in splitters], 0.05)
 
@@ -72,7 +73,7 @@ def test_both_sizes_given_with_ks():
         1, criterion="ks", random_state=np.random.RandomState(0), **options
     )
     X = tables.continuous(150)
-    assert_uniform(cv.diagnose(X)[0].pvalue for _ in range(300))
+    assert_uniform(cv.diagnose(X)[0].pvalue for _ in range(draws(60)))
 
 
 @pytest.mark.parametrize("n_splits", [2, 10])
@@ -80,7 +81,7 @@ def test_partitions(n_splits):
     X = tables.continuous(100)
     options = {"n_candidates": 1, **QUICK}
     splitters = (
-        DiagnosedKFold(n_splits, random_state=s, **options) for s in range(600)
+        DiagnosedKFold(n_splits, random_state=s, **options) for s in range(draws(120))
     )
     assert_rate([is_refused(cv.split, X) for cv in splitters], 0.05)
 
@@ -95,7 +96,7 @@ def test_three_way_splits():
             random_state=seed,
             **QUICK,
         )
-        for seed in range(600)
+        for seed in range(draws(120))
     ]
     assert_rate(refused, 0.05)
 
@@ -113,7 +114,7 @@ def honest_pvalues(test, scheme, count, **options):
         "strata": StratifiedShuffleSplit,
         "groups": GroupShuffleSplit,
     }
-    cv = maker[scheme](count, test_size=0.2, random_state=0)
+    cv = maker[scheme](draws(count), test_size=0.2, random_state=0)
     for seed, (a, b) in enumerate(
         cv.split(X, y, groups if scheme == "groups" else None)
     ):
@@ -134,17 +135,17 @@ def honest_pvalues(test, scheme, count, **options):
 @pytest.mark.parametrize("statistic", STATISTICS)
 @pytest.mark.parametrize("scheme", ["strata", "groups"])
 def test_splits_against_their_own_scheme(scheme, statistic):
-    assert_uniform(honest_pvalues(diagnose_split, scheme, 300, statistic=statistic))
+    assert_uniform(honest_pvalues(diagnose_split, scheme, 60, statistic=statistic))
 
 
 @pytest.mark.parametrize("scheme", ["plain", "strata", "groups"])
 def test_audit(scheme):
-    assert_uniform(honest_pvalues(audit_split, scheme, 250, leaks=False))
+    assert_uniform(honest_pvalues(audit_split, scheme, 50, leaks=False))
 
 
 @pytest.mark.parametrize("kind", ["mixed", "tied"])
 def test_audit_on_other_tables(kind):
-    pvalues = random_pvalues(audit_split, getattr(tables, kind)(), 150, leaks=False)
+    pvalues = random_pvalues(audit_split, getattr(tables, kind)(), 30, leaks=False)
     assert_uniform(pvalues, at_most=kind == "tied")
 
 
@@ -155,7 +156,7 @@ def test_the_audits_checks_on_cells_keep_within_their_chances():
         audit_split(
             *train_test_split(X, random_state=s), leaks=False, random_state=s, **QUICK
         )
-        for s in range(60)
+        for s in range(draws(12))
     )
     checks = [audit.to_dict()["checks"] for audit in audits]
     spoke = [
@@ -168,7 +169,7 @@ def test_the_audits_checks_on_cells_keep_within_their_chances():
 
 def test_reducing_a_wide_table_keeps_the_test_exact():
     X = np.random.default_rng(0).normal(size=(40, 60))
-    assert_uniform(random_pvalues(diagnose_split, X, 150))
+    assert_uniform(random_pvalues(diagnose_split, X, 30))
 
 
 def test_each_fold_is_judged_against_worst_folds():

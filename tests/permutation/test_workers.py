@@ -28,7 +28,7 @@ def blas_threads():
 
 
 def results(n_jobs):
-    options = {"n_jobs": n_jobs, "random_state": 0}
+    options = {"n_jobs": n_jobs, "n_simulations": 299, "random_state": 0}
     diagnosis = sd.diagnose_split(*SPLIT, estimator=Ridge(), n_refits=4, **options)
     return [
         diagnosis.null_distribution,
@@ -172,7 +172,7 @@ def test_dask_is_sent_the_table_once(client, monkeypatch):
         return len(sent)
 
     monkeypatch.setattr(Lambda, "__getstate__", count_sending, raising=False)
-    assert times_sent(9999) == times_sent(299) > 0
+    assert times_sent(2999) == times_sent(299) > 0
 
 
 def test_dask_survives_the_loss_of_a_worker(client, monkeypatch):
@@ -181,7 +181,7 @@ def test_dask_survives_the_loss_of_a_worker(client, monkeypatch):
         client.retire_workers([next(iter(client.nthreads()))], close_workers=True)
         yield from chunks
 
-    options = {"n_simulations": 19_999, "random_state": 0}
+    options = {"n_simulations": 4999, "random_state": 0}
     expected = sd.diagnose_split(*SPLIT, n_jobs=1, **options).null_distribution
     monkeypatch.setattr(Workers, "progress", retire_after_first)
     found = sd.diagnose_split(*SPLIT, n_jobs=-1, verbose=True, **options)

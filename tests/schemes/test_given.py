@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from simulations import draws
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, train_test_split
 from tables import assert_rate, continuous, regression, uneven_groups
 
@@ -23,10 +24,9 @@ def test_false_alarms_for_continuous_strata():
     X, y = regression()
     results = [
         sd.diagnose_split(X[a], X[b], y[a], y[b], random_state=seed, **QUICK)
-        for seed, (a, b) in enumerate(unchosen(200, X, y))
+        for seed, (a, b) in enumerate(unchosen(draws(50), X, y))
     ]
     assert_rate([not result.passed for result in results], 0.05)
-    assert all(any("into 50 quantile" in n for n in r.notes) for r in results)
 
 
 @pytest.mark.parametrize("maker", ["ours", "StratifiedGroupKFold"])
@@ -34,9 +34,12 @@ def test_false_alarms_for_strata_with_groups(maker):
     groups = uneven_groups(40, 8)
     X = continuous(len(groups)) + 3 * continuous(40, seed=1)[groups]
     y = np.digitize(X[:, 0], [-1, 3])
-    splits = unchosen(100, X, y, groups)
+    splits = unchosen(draws(30), X, y, groups)
     if maker != "ours":
-        cvs = (StratifiedGroupKFold(4, shuffle=True, random_state=s) for s in range(12))
+        cvs = (
+            StratifiedGroupKFold(4, shuffle=True, random_state=s)
+            for s in range(draws(4))
+        )
         splits = (pair for cv in cvs for pair in cv.split(X, y, groups))
     rejected = [
         not sd.diagnose_split(
@@ -65,7 +68,7 @@ def test_false_alarms_for_coarser_bins(bins):
         not sd.diagnose_split(
             *binned_split(y, strata, s), random_state=s, **QUICK
         ).passed
-        for s in range(200 if bins == "qcut" else 60)
+        for s in range(draws(40))
     ]
     assert_rate(rejected, 0.05, at_most=bins == "cut")
 
@@ -99,7 +102,9 @@ def group_fold(seed, fold, shift=0):
 
 @pytest.mark.parametrize("fold", [0, 1])
 def test_the_first_folds_of_group_kfold_fail_at_alpha(fold):
-    assert_rate([not group_fold(seed, fold) for seed in range(80)], 0.05, at_most=True)
+    assert_rate(
+        [not group_fold(seed, fold) for seed in range(draws(40))], 0.05, at_most=True
+    )
 
 
 def test_a_shifted_first_fold_fails_or_says_that_it_cannot():

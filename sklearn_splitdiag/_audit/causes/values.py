@@ -237,9 +237,11 @@ def _sentinel(sample: SortedSides, value: float) -> Finding:
 
 def filled_in(sample: SortedSides, value: float, usual: str, **traits: Any) -> Finding:
     seen, marked = _seen(sample, value)
+    traits.setdefault("marked", marked)
     return cause_finding(
         "filled-in value",
         f"{seen}: probably missing values filled in with {usual or 'a default'}.",
         "Restore the missing values, and impute both sides alike inside the pipeline.",
-        **{"marked": marked, "is_corrupt": True} | traits,
+        is_corrupt=True,
+        **traits,
     )

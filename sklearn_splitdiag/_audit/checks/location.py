@@ -43,8 +43,7 @@ class Location(OfColumn):
             f"`{column.name}` tends to be {words[z < 0]} in test rows than in training "
             f"rows: mean {mean}, median {median}."
         )
-        effect = (means[0] - means[1]) / _unit(column)
-        return mean_finding(fact, effect, self.scores)
+        return mean_finding(fact, _effect(split, column), self.scores)
 
     def _of_classes(self, split: Split) -> Finding:
         column, codes = self.column, self.ranks.dense()
@@ -57,13 +56,13 @@ class Location(OfColumn):
         value = float(self.ranks.value_at(self.ranks.bounds[changed]))
         what = f"`{self.name}` is {exact_value(column, value)}"
         found = share_finding(split, codes == changed, what, **changed_share(column))
-        test, train = map(np.mean, finite_sides(split, column))
-        return replace(found, effect=(test - train) / _unit(column))
+        return replace(found, effect=_effect(split, column))
 
 
-def _unit(column: Column) -> int:
-    """Give the unit of an effect: days, for dates and durations."""
-    return 1 if column.kind == "number" else 86_400
+def _effect(split: Split, column: Column) -> float:
+    """Give the difference of means: in days, for dates and durations."""
+    test, train = map(np.mean, finite_sides(split, column))
+    return float(test - train) / (1 if column.kind == "number" else 86_400)
 
 
 def contrasts(pooled: Pooled) -> Iterator[Prepared]:

@@ -102,8 +102,7 @@ def search_breaks(
             threshold = Null(ordinary, np.zeros(1)).threshold(settings.alpha)
             _measure(ratios, table.dense_columns, cuts, threshold, tolerance)
         for sentinel in new_sentinels(split):
-            if sentinel.column not in ratios.broken:
-                ratios.add(sentinel, np.inf)
+            ratios.add(sentinel, ratios.broken.get(sentinel.column, [np.inf])[0])
         ratios.notes += _on_cuts(cuts)
         if cuts.can_judge:
             ratios.notes += describe_drift(split, distances, ratios.explained)

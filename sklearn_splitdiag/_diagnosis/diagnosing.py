@@ -1,3 +1,0 @@
-"""A name that is on its way out."""
-
-from .distance_test import DistanceTest as DistanceTest
