@@ -113,10 +113,6 @@ class Column:
     def take(self, rows: np.ndarray) -> "Column":
         return replace(self, values=self.values[rows])
 
-    def value_codes(self) -> np.ndarray:
-        """Number the distinct values in order. A missing value is -1."""
-        return pd.factorize(self.values, sort=True)[0]
-
     def codes(self) -> np.ndarray:
         """Number the distinct values in order, with missing values last."""
         return pd.factorize(self.values, sort=True, use_na_sentinel=False)[0]
