@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer
@@ -19,6 +20,11 @@ def _words(X: Any) -> Any:
     hashing = HashingVectorizer(n_features=_BUCKETS, alternate_sign=False)
     columns = (pd.Series(cells).map(str) for _, cells in as_columns(X, "X"))
     return sparse.hstack([hashing.transform(texts) for texts in columns])
+
+
+def unit_codes(dataset: Dataset) -> np.ndarray:
+    """Number the groups, or else the rows. No pilot predicts one that it has seen."""
+    return np.arange(dataset.n_rows) if dataset.groups is None else dataset.groups[0]
 
 
 def pilot_features(dataset: Dataset) -> list[Column]:

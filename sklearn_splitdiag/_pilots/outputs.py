@@ -103,6 +103,10 @@ class Outputs:
         params = {key: take_rows(values, rows) for key, values in self.params.items()}
         return replace(self, responses=taken, params=params, score=np.nan)
 
+    def take_X(self, X: Any, rows: np.ndarray) -> Any:
+        """Give some rows of X, unless the scorer cannot look at them."""
+        return None if X is None or self.scorer.metric else take_rows(X, rows)
+
     @staticmethod
     def stack(parts: Sequence["Outputs"]) -> "Outputs":
         """Pool the outputs of several fits."""

@@ -62,7 +62,9 @@ class Scorer:
                 f"callable or None; got {scoring!r}."
             )
         metric = getattr(scoring, "_score_func", None)
-        name = getattr(metric or scoring, "__name__", "score")
+        name = getattr(metric or scoring, "__name__", "score").replace(
+            "<lambda>", "score"
+        )
         if metric is not None:
             methods = tuple(np.atleast_1d(scoring._response_method).tolist())
             return cls(scoring, name, metric, scoring._kwargs, scoring._sign, methods)
@@ -84,7 +86,7 @@ class Scorer:
                 f"scoring must give one number, but gave {score!r}. Pass one scorer at "
                 "a time."
             )
-        return float(score)
+        return float(score) + 0.0
 
     @property
     def is_own(self) -> bool:

@@ -154,7 +154,13 @@ class Assessment:
         by_units = [replace(measured, extremes=extremes) for measured in by_units]
         found = ModelScore(model, score, rows, by_units)
         if new := self.new_rows:
-            outputs = record_like(rows.replay.outputs, model, new.X)
+            try:
+                outputs = record_like(rows.replay.outputs, model, new.X)
+            except (ValueError, TypeError) as error:
+                raise ValueError(
+                    "The model cannot predict X_new. Prepare it as you did X_test. The "
+                    f"model's error was: {error}"
+                ) from error
             by_units = [new.adjust(m, rows, self.split.test, outputs) for m in by_units]
             found = replace(found, by_units=by_units, is_adjusted=True)
         if self.correction is None:
@@ -237,10 +243,8 @@ class Assessment:
 
 def _as_if_unseen(outputs: Outputs, y: Any, tested: ScoredRows) -> Outputs:
     """Keep a model that memorises its training rows to its range on the test rows."""
-    predicted, on_test = (
-        outputs.responses["predict"],
-        tested.replay.outputs.responses["predict"],
-    )
+    predicted = outputs.responses["predict"]
+    on_test = tested.replay.outputs.responses["predict"]
     errors = [
         np.median(np.abs(as_matrix(targets).astype(float) - as_matrix(values)))
         for targets, values in ((y, predicted), (tested.replay.y, on_test))

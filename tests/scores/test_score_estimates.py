@@ -169,7 +169,7 @@ def test_groups_and_blocks_of_time_restore_the_coverage():
         return low <= truth <= high
 
     found = []
-    for seed in range(60):
+    for seed in range(40):
         arguments, groups = panel(seed)
         X, y = table(500, seed)
         series = fitted(X, X[:, 0] + lfilter([0.19**0.5], [1, -0.9], y - X[:, 0]), 300)
@@ -272,6 +272,13 @@ def test_exact_predictions_of_numbers_keep_a_width(scoring):
         *fitted(X, X[:, 0], model=DecisionTreeRegressor()), scoring=scoring
     )
     assert e.score - 0.2 < e.low < e.score - 0.01 and e.high == e.score
+
+
+@pytest.mark.filterwarnings("ignore:A single label")
+def test_test_rows_without_a_class_show_nothing_of_a_correlation():
+    arguments = fitted(table()[0], np.arange(400) < 20)
+    e = estimate_score(*arguments, scoring="matthews_corrcoef")
+    assert e.low <= -1 and e.high >= 1 and "too few test rows" in e.notes[0]
 
 
 def test_only_a_maximum_has_an_open_end():

@@ -251,6 +251,7 @@ def test_weights_inside_a_scorer_stay_with_their_rows():
             "pass them as sample_weight_test",
         ),
         ({"X_new": X[:, :3]}, ValueError, "different columns.*X_new"),
+        ({"X_new": X * [1, 1, 1, np.nan]}, ValueError, "cannot predict X_new"),
         ({"X_new": X[:0]}, ValueError, "X_new has no rows"),
         ({"leaks": "all"}, ValueError, "leaks must be"),
         ({"confidence": 95}, ValueError, "between 0 and 1"),

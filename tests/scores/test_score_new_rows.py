@@ -139,4 +139,10 @@ def test_containers_give_one_estimate():
         estimates.append(
             quick(model, train, test, y[:150], y[150:250], X_new=new).estimate
         )
+        if form is not np.asarray:
+            turned = new[["b", "age"]]
+            assert (
+                quick(model, train, test, y[:150], y[150:250], X_new=turned).estimate
+                == estimates[-1]
+            )
     assert estimates == pytest.approx([estimates[0]] * 3)

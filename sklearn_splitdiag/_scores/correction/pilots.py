@@ -8,7 +8,7 @@ from sklearn.utils import get_tags
 
 from ..._permutation.settings import Settings
 from ..._permutation.workers import one_blas_thread
-from ..._pilots.features import pilot_features
+from ..._pilots.features import pilot_features, unit_codes
 from ..._pilots.predictions import Predictions, predict_rows
 from ..._schemes.split import Split
 from ..._table.coding import code_columns, standardise
@@ -30,8 +30,7 @@ class Correction:
 
     def __init__(self, split: Split, settings: Settings) -> None:
         self.split, self.settings = split, settings
-        groups = split.dataset.groups
-        self.codes = np.arange(split.dataset.n_rows) if groups is None else groups[0]
+        self.codes = unit_codes(split.dataset)
         self._pilots: dict[tuple[Any, ...], Predictions | str] = {}
 
     def apply(

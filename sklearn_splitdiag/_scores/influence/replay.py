@@ -37,8 +37,7 @@ class Replay:
         return self._loss(rows, rows, self.outputs.take(rows))
 
     def _loss(self, rows: np.ndarray, targets: np.ndarray, outputs: Outputs) -> float:
-        sees_X = outputs.scorer.metric is None and self.X is not None
-        X = take_rows(self.X, rows) if sees_X else None
+        X = outputs.take_X(self.X, rows)
         y = None if self.y is None else take_rows(self.y, targets)
         weights = None if self.weights is None else self.weights[rows]
         with warnings.catch_warnings():
@@ -93,18 +92,24 @@ class Replay:
             return found
         y = as_matrix(self.y)
         if classes := classes_of(self.outputs, y):
-            return self._with_unseen_classes(found, y, class_codes(y, classes))
+            return self._with_unseen_classes(found, y, classes)
         numbers = coded(y, "numbers", [])
         return found if numbers is None else self._with_unseen_numbers(found, numbers)
 
     def _with_unseen_classes(
-        self, found: Measured, y: np.ndarray, codes: np.ndarray
+        self, found: Measured, y: np.ndarray, classes: list[Any]
     ) -> Measured:
+        codes = class_codes(y, classes)
         _, examples, counts = np.unique(codes, return_index=True, return_counts=True)
         examples = examples[np.argsort(counts)]
         examples = np.unique([*examples[:_RARE_CLASSES], examples[-1]])
         pairs = product(examples, repeat=2)
         changes = [self._one_more(row, target, y[row, 0]) for row, target in pairs]
+        absent = [c for k, c in enumerate(classes) if k not in codes][:_RARE_CLASSES]
+        changes += [self._one_more(examples[0], examples[0], label) for label in absent]
+        if absent and not any(changes):
+            # Without that class, the rows show nothing of the score.
+            changes = [-np.inf, np.inf]
         # The first is a perfect model, and the second is wrong on every row.
         ordered = examples[np.argsort(codes[examples])]
         others = np.where(codes == codes[ordered[0]], ordered[-1], ordered[0])
@@ -122,7 +127,8 @@ class Replay:
         errors = np.abs(y - (given if is_known else y.mean(axis=0))).sum(axis=1)
         worst = np.argsort(-errors)[:_EXTREME_ROWS]
         spread = y.std(axis=0)
-        bounds = self._bounds([y, y + spread, y - spread, y[::-1]], 1)
+        # A deviance has no value where a prediction is exactly 0.
+        bounds = self._bounds([y + 1e-12 * spread, y + spread, y - spread, y[::-1]], 1)
         changes = [self._one_more(row, row) for row in worst]
         # A row carries what it changes, and its share of the way from a perfect score.
         share = np.abs(found.loss - np.array([0, *bounds])).min() / self.n_rows

@@ -9,12 +9,13 @@ from ..._display.words import counted, percent
 from ..._findings.finding import Finding
 from ..._leaks.columns import is_named_as_id, is_row_number, sample_rows
 from ..._permutation.workers import one_blas_thread
-from ..._pilots.features import pilot_features
+from ..._pilots.features import pilot_features, unit_codes
 from ..._pilots.outputs import Outputs
 from ..._table import containers
 from ..._table.coding import code_columns
 from ..._table.dataset import Dataset
 from ..._table.model import Column
+from ..._table.stacking import stack_rows
 from ..arguments import check_same_columns
 from ..influence import Measured, ScoredRows
 from ..influence.matrices import as_matrix, classes_of, coded
@@ -36,7 +37,7 @@ class NewRows:
     """Unlabelled rows beside a table. `X` holds those that a model must predict.
 
     Pilots give a plausible y for the scored rows and for the new ones. The model's loss
-    against that y differs between the two, and its real loss is moved in proportion.
+    against that y differs between the two, and its real loss is moved by as much.
     """
 
     dataset: Dataset
@@ -47,7 +48,8 @@ class NewRows:
     pilots: Pilots
     # How many times the variance grows when the tested rows stand for the new ones.
     design_effect: float
-    shifts: list[Shift]
+    # None where X has no columns to name, as with texts.
+    shifts: list[Shift] | None
     outside_share: float
     findings: list[Finding]
     _targets: dict[tuple[Any, ...], Any] = field(default_factory=dict)
@@ -65,9 +67,7 @@ class NewRows:
             sample = np.sort(sample_rows(np.arange(n_rows), most, rng))
             X, weights = containers.take_rows(X, sample), weights[sample]
         new = dataset.n_rows + np.arange(len(weights))
-        codes = (
-            np.arange(dataset.n_rows) if dataset.groups is None else dataset.groups[0]
-        )
+        codes = unit_codes(dataset)
         units = np.append(codes, codes.max() + 1 + np.arange(len(new)))
         features, named = _columns_of_both(dataset, X)
         matrix = code_columns(features, len(units)).matrix.astype(np.float32, order="C")
@@ -89,7 +89,7 @@ class NewRows:
             n_rows,
             Pilots(matrix, units, rng),
             max(float(odds.mean()), 1.0),
-            largest_shifts(named, tested, new),
+            largest_shifts(named, tested, new) if named else None,
             *outside_the_table(named, codes, new, rng),
         )
 
@@ -101,7 +101,9 @@ class NewRows:
     def lines(self) -> list[str]:
         """Say how the new rows differ, and what the estimate for them assumes."""
         shifted = "No column of X_new differs from the test rows by more than chance."
-        if self.shifts:
+        if self.shifts is None:
+            shifted = "X_new has no plain columns in which to name a shift."
+        elif self.shifts:
             listed = "; ".join(shift.text for shift in self.shifts)
             shifted = (
                 f"Columns that shifted most, in X_new against test rows: {listed}."
@@ -111,9 +113,9 @@ class NewRows:
         share = percent(self.outside_share) if self.outside_share else "None"
         return [
             shifted,
-            f"{share} of the new rows lie outside the table's "
-            "range. The estimate assumes that y depends on X in new rows as it does in "
-            "the table, which no unlabelled rows can show.",
+            f"{share} of the new rows lie outside the table's range. The estimate "
+            "assumes that y depends on X in new rows as it does in the table. Without "
+            "their y, that cannot be checked.",
         ]
 
     @property
@@ -121,7 +123,7 @@ class NewRows:
         return {
             "n_rows": self.n_rows,
             "outside_share": self.outside_share,
-            "shifted_columns": [shift.column for shift in self.shifts],
+            "shifted_columns": [shift.column for shift in self.shifts or ()],
         }
 
     def adjust(
@@ -158,11 +160,11 @@ class NewRows:
         if not measured.scale.is_replayed:
             low, high = 0.0, 1.0 if measured.scale.is_share else np.inf
         loss = measured.loss + after - before
+        # A fall is in proportion, so that it cannot pass a perfect score.
         if np.isfinite(low) and after < before:
             loss = low + (measured.loss - low) * (after - low) / (before - low)
-        growth = self.design_effect + _effective(
-            rows.weights[np.unique(positions, return_index=True)[1]]
-        ) / _effective(self.weights)
+        once = rows.weights[np.unique(positions, return_index=True)[1]]
+        growth = self.design_effect + _effective(once) / _effective(self.weights)
         factor = np.sqrt(growth) * (new_spread / spread if spread and new_spread else 1)
         return replace(
             measured,
@@ -187,9 +189,7 @@ class NewRows:
         steps = (np.arange(count) + 0.5) / count
         rows = np.searchsorted(weights.cumsum() / weights.sum(), steps)
         y = self._draw(outputs, positions[rows], np.arange(count) * _GOLDEN_RATIO % 1)
-        sees_X = outputs.scorer.metric is None and X is not None
-        X = containers.take_rows(X, rows) if sees_X else None
-        simulated = ScoredRows.of(outputs.take(rows), y, X)
+        simulated = ScoredRows.of(outputs.take(rows), y, outputs.take_X(X, rows))
         if like.is_replayed:
             simulated = ScoredRows(simulated.replay)
         if simulated.scale != like.scale:
@@ -245,6 +245,11 @@ def _as_the_model_takes(X_new: Any, dataset: Dataset) -> tuple[Any, np.ndarray]:
     if present := [name for name in others if name in (names or ())]:
         X_new = Dataset.read(X_new, target=present).X
     check_same_columns((dataset.X, X_new), ("the table", "X_new"))
+    own, theirs = (containers.column_names(X) for X in (dataset.X, X_new))
+    if own and theirs and own != theirs:
+        # Stacking matches the columns by name.
+        both = stack_rows([containers.take_rows(dataset.X, np.arange(1)), X_new], "X")
+        X_new = containers.take_rows(both, 1 + np.arange(n_rows))
     return X_new, weights
 
 
@@ -253,17 +258,21 @@ def _columns_of_both(dataset: Dataset, X: Any) -> tuple[list[Column], list[Colum
 
     New rows have new times and new ids, and that is no shift.
     """
-    both = Dataset.of_sides((dataset.X, X), columns=dataset.columns)
+    columns = dataset.columns
+    if isinstance(columns, list):
+        columns = [*map(dataset.name_in_X, columns)]
+    both = Dataset.of_sides((dataset.X, X), columns=columns)
     known = np.arange(dataset.n_rows)
+    times = [*map(dataset.name_in_X, dataset.roles.get("time", ()))]
 
     def is_feature(column: Column) -> bool:
         own = column.take(known)
+        if dataset.groups is not None and (
+            is_named_as_id(own) or own.is_nested_in(dataset.groups[0])
+        ):
+            return False
         is_id = is_named_as_id(own) and is_row_number(own)
-        return not (
-            is_id
-            or column.name in dataset.roles.get("time", ())
-            or (dataset.groups is not None and own.is_nested_in(dataset.groups[0]))
-        )
+        return not is_id and column.name not in times
 
     features = [*filter(is_feature, pilot_features(both))]
     return features, [column for column in features if column in both.table.columns]
