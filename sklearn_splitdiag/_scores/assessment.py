@@ -21,13 +21,7 @@ from .influence import Measured, ScoredRows, alike
 from .influence.matrices import as_matrix
 from .memorising import find_memorising
 from .new_rows import NewRows
-from .uncertainty import (
-    Uncertainty,
-    Units,
-    check_confidence,
-    difference,
-    difference_ends,
-)
+from .uncertainty import Uncertainty, Units, check_confidence, difference
 
 
 @dataclass(frozen=True, eq=False)
@@ -220,12 +214,14 @@ class Assessment:
         if found is best or self._predict_alike(found, best):
             return 0.0, 0.0
         of_training = found.of_training() - best.of_training()
-        units, ends = self.units(found.rows.replay.weights), []
+        gap, reaches = found.estimate - best.estimate, []
+        units = self.units(found.rows.replay.weights)
         for own, other, kind in zip(found.by_units, best.by_units, units, strict=True):
-            gap = replace(difference(own, other), loss=found.estimate - best.estimate)
-            uncertainty = self._uncertainty(gap, kind, of_training)
-            ends.append(difference_ends(gap, uncertainty, confidence))
-        return min(low for low, _ in ends), max(high for _, high in ends)
+            uncertainty = self._uncertainty(difference(own, other), kind, of_training)
+            reaches.append(uncertainty.reach(own.scale, confidence))
+        (down, up), scale = np.max(reaches, axis=0), found.measured.scale
+        most = abs(scale.factor) if scale.is_share else np.inf
+        return float(max(gap - down, -most)), float(min(gap + up, most))
 
     def _predict_alike(self, one: ModelScore, other: ModelScore) -> bool:
         if one.estimate != other.estimate or not np.array_equal(

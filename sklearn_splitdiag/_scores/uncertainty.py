@@ -208,16 +208,6 @@ def check_confidence(confidence: Any) -> float:
     return float(confidence)
 
 
-def interval(
-    measured: Measured, units: Units, confidence: float, extra_variance: float = 0.0
-) -> tuple[float, float]:
-    """Give a score's interval. The extra variance is that of the loss."""
-    uncertainty = Uncertainty.of(measured, units).plus(extra_variance)
-    return uncertainty.around(
-        measured.loss, measured.scale, confidence, measured.bounds
-    )
-
-
 def difference(measured: Measured, other: Measured) -> Measured:
     """Pair two scores row by row. The `loss` of the result is their difference."""
     own, theirs = (m.scale.slope(m.loss) * m.influence for m in (measured, other))
@@ -228,24 +218,3 @@ def difference(measured: Measured, other: Measured) -> Measured:
     )
     gap = measured.score - other.score
     return Measured(gap, scale, own - theirs, np.zeros(len(own)), rise, rise)
-
-
-def difference_ends(
-    gap: Measured, uncertainty: Uncertainty, confidence: float
-) -> tuple[float, float]:
-    down, up = uncertainty.reach(gap.scale, confidence)
-    most = gap.scale.factor if gap.scale.is_share else np.inf
-    return float(max(gap.loss - down, -most)), float(min(gap.loss + up, most))
-
-
-def difference_interval(
-    measured: Measured,
-    other: Measured,
-    units: Units,
-    confidence: float,
-    extra_variance: float = 0.0,
-) -> tuple[float, float]:
-    """Give the interval of one score less another, on the same rows."""
-    gap = difference(measured, other)
-    uncertainty = Uncertainty.of(gap, units).plus(extra_variance)
-    return difference_ends(gap, uncertainty, confidence)

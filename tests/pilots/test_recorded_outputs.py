@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from sklearn_splitdiag._pilots.outputs import Outputs, record
-from sklearn_splitdiag._pilots.ridge import ridge_factor, ridge_slopes
+from sklearn_splitdiag._pilots.ridge import ridge_slopes
 from sklearn_splitdiag._pilots.scorer import Scorer
 from sklearn_splitdiag._scores.influence import ScoredRows
 from sklearn_splitdiag._scores.uncertainty import Uncertainty, Units
@@ -83,5 +83,3 @@ def test_fits_that_know_different_classes_are_pooled():
 def test_the_ridge_is_scikit_learns():
     slopes = Ridge(3, fit_intercept=False).fit(X, y).coef_
     assert np.allclose(ridge_slopes(X.T @ X, X.T @ y, 3), slopes)
-    factor = ridge_factor(X.T @ X, 3)
-    assert np.allclose(factor @ factor.T @ slopes, X.T @ y)

@@ -11,7 +11,7 @@ from sklearn import metrics as sk
 from sklearn_splitdiag._pilots.scorer import Scorer
 from sklearn_splitdiag._scores.influence import Measured, Scale
 from sklearn_splitdiag._scores.influence.metrics import recognise
-from sklearn_splitdiag._scores.uncertainty import Uncertainty, Units, interval
+from sklearn_splitdiag._scores.uncertainty import Uncertainty, Units
 
 CASES = [
     *(
@@ -101,6 +101,11 @@ def mean_of(losses, *, is_share=False):
     n, scale = len(losses), Scale(0, 1, is_share=is_share)
     influence = (losses - losses.mean()) / n
     return Measured(losses.mean(), scale, influence, losses / n, rise=is_share / n)
+
+
+def interval(measured, units, confidence):
+    found = Uncertainty.of(measured, units)
+    return found.around(measured.loss, measured.scale, confidence)
 
 
 def rows(count):
