@@ -123,6 +123,19 @@ def test_too_many_rows_outside_the_table_are_unsound(change, column, share):
     e.plot().figure.canvas.draw()
 
 
+def test_a_value_that_the_table_all_but_lacks_widens_the_interval():
+    table = X.assign(flag=X.index % 200 == 0)
+    split, model = (
+        (table[:600], table[600:], *SPLIT[2:]),
+        Ridge().fit(table[:600], y[:600]),
+    )
+    rare, common = (
+        quick(model, *split, X_new=X[:500].assign(flag=X.index[:500] % step == 0))
+        for step in (200, 4)
+    )
+    assert common.high - common.low > 2.5 * (rare.high - rare.low)
+
+
 def test_a_wide_table_covers_rows_like_its_own():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(400, 150)), rng.normal(size=100)

@@ -80,7 +80,10 @@ class NewRows:
         with one_blas_thread():
             renumbered = np.unique(units[compared], return_inverse=True)[1]
             odds = Pilots(matrix[compared], renumbered, rng).odds(compared >= new[0])
-        odds = np.minimum(odds[len(tested) :], _MOST_ODDS)
+        shifts = largest_shifts(named, tested, new)
+        # The pilots smooth over a value that the tested rows all but lack.
+        effects = [shift.design_effect(tested, new) for shift in shifts]
+        effects.append(float(np.minimum(odds[len(tested) :], _MOST_ODDS).mean()))
         return cls(
             dataset,
             tested,
@@ -88,8 +91,8 @@ class NewRows:
             weights,
             n_rows,
             Pilots(matrix, units, rng),
-            max(float(odds.mean()), 1.0),
-            largest_shifts(named, tested, new) if named else None,
+            max(1.0, *effects),
+            shifts if named else None,
             *outside_the_table(named, codes, new, rng),
         )
 
@@ -123,7 +126,7 @@ class NewRows:
         return {
             "n_rows": self.n_rows,
             "outside_share": self.outside_share,
-            "shifted_columns": [shift.column for shift in self.shifts or ()],
+            "shifted_columns": [shift.column.name for shift in self.shifts or ()],
         }
 
     def adjust(

@@ -1,6 +1,6 @@
 """How the new rows differ from the table: in which columns, and how far beyond it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ from ..._display.names import quote_columns
 from ..._display.words import percent, spell
 from ..._findings.figures import Figure, chart, intervals, series
 from ..._findings.finding import Finding
+from ..._table.coding import common_levels
 from ..._table.model import Column
 
 # A value is outside once it passes the table's by this share of their range.
@@ -23,36 +24,47 @@ _FOLDS, _NAMED = 5, 3
 class Shift:
     """A column's greatest gap between the shares of tested and of new rows."""
 
-    column: Hashable
+    column: Column
     distance: float
     text: str
 
+    def design_effect(self, tested: np.ndarray, new: np.ndarray) -> float:
+        """Give how much the variance grows if the tested rows are reweighted by it."""
+        if self.column.has_levels:
+            bins = common_levels(self.column)
+        else:
+            codes = self.column.codes()
+            bins = np.searchsorted(
+                np.quantile(codes[new], np.linspace(0, 1, 11)), codes
+            )
+        own, theirs = _shares(bins, tested, new)
+        return float(np.sum(theirs**2 / np.maximum(own, 1 / len(tested))))
+
+
+def _shares(codes: np.ndarray, *sides: np.ndarray) -> np.ndarray:
+    count = codes.max() + 1
+    return np.array([np.bincount(codes[s], minlength=count) / len(s) for s in sides])
+
 
 def _shift(column: Column, tested: np.ndarray, new: np.ndarray) -> Shift:
-    name, codes = column.name, column.codes()
+    name, codes = f"`{column.name}`", column.codes()
     own, theirs = (column.values[rows] for rows in (tested, new))
     is_blank = np.isnan(own).all() or np.isnan(theirs).all()
     if column.has_levels or codes.max() < 2 or is_blank:
-        shares = np.array(
-            [
-                np.bincount(codes[r], minlength=codes.max() + 1) / len(r)
-                for r in (tested, new)
-            ]
-        )
+        shares = _shares(codes, tested, new)
         code = np.argmax(shares[1] - shares[0])
         value, (before, after) = column.values[codes == code][0], shares[:, code]
         level = "missing"
         if not np.isnan(value):
             level = spell(column.kind, value + column.offset)
             level = repr(column.levels[int(value)]) if column.has_levels else level
-        text = f"`{name}` is {level} in {percent(after)} against {percent(before)}"
-        return Shift(name, float(after - before), text)
+        text = f"{name} is {level} in {percent(after)} against {percent(before)}"
+        return Shift(column, float(after - before), text)
     medians = (np.nanmedian(values) + column.offset for values in (theirs, own))
-    text = "`{}` has a median of {} against {}".format(
-        name, *(spell(column.kind, median) for median in medians)
-    )
+    spelt = " against ".join(spell(column.kind, median) for median in medians)
     filled = (np.nan_to_num(values, nan=np.inf) for values in (own, theirs))
-    return Shift(name, float(ks_2samp(*filled, method="asymp").statistic), text)
+    distance = ks_2samp(*filled, method="asymp").statistic
+    return Shift(column, float(distance), f"{name} has a median of {spelt}")
 
 
 def largest_shifts(
