@@ -8,7 +8,6 @@ import numpy as np
 
 from ..._pilots.smooth import Basis
 from ..._schemes.split import Split
-from ..columns import take_columns
 from ..rows import Rows
 from ..shared import usable_rows
 
@@ -31,26 +30,32 @@ class Pilot:
     def is_short(self) -> bool:
         return len(self.rows) <= PILOT_ROWS
 
+    @cached_property
+    def _of_all_rows(self) -> np.ndarray:
+        return self.residuals(np.arange(len(self.rows)), without=[])
+
     def residuals(
         self,
         sample: np.ndarray,
         folds: np.ndarray | None = None,
-        without: Collection[Hashable] = (),
+        without: Collection[Hashable] | None = None,
     ) -> np.ndarray:
-        """Give out-of-fold residuals of the sample, and 0 for all other rows.
+        """Give out-of-fold residuals of the sample, and 0 for other rows.
 
         Far ones are drawn in, so that no few rows decide a test. Without `folds`, rows
-        are left out in turn, and a short table is fitted whole.
+        are left out at random, and a short table is fitted whole.
         """
         rows, inputs = self.rows, self.rows.inputs
+        if folds is None and without is None and self.is_short:
+            return self._of_all_rows
         if folds is None:
             sample = np.arange(len(rows)) if self.is_short else sample
             folds = np.random.default_rng(0).permutation(len(sample)) % FOLDS
         if self.is_short:
             basis = self._basis.take(sample)
         else:
-            basis = Basis.additive(take_columns(inputs, sample), len(sample))
-        dropped = [place for place, c in enumerate(inputs) if c.name in without]
+            basis = Basis.additive([c.take(sample) for c in inputs], len(sample))
+        dropped = [place for place, c in enumerate(inputs) if c.name in (without or ())]
         errors = basis.residuals(rows.y[sample], folds, dropped)
         errors -= errors.mean(axis=0)
         bound = 3 * errors.std(axis=0)

@@ -5,7 +5,7 @@ large clusters. So the rows must also be clumpier than their correlations explai
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,22 +26,22 @@ from .similarity import Similarity
 
 # With fewer columns, siblings cannot be told from a surface that bends.
 LEAST_COLUMNS = 3
-_FIRST_QUERIES, _QUERIES = 200, 600
+_FIRST_QUERIES, _QUERIES = 200, 480
 # The nearest rows are the links, and the outer half of a neighbourhood the controls.
 _LINKS, _NEIGHBOURHOOD = 4, (16, 48)
 # These lie between the panels and the independent rows of the benchmark.
 _LEAST_HARM = 0.23
 # How much faster similarity must fall than without clumps: at first, or overall.
-_TIGHT, _APART = 0.05, 0.15
+_TIGHT, _APART = 0.035, 0.15
 # In a tight clump it falls at first at least this fast, for how it falls further out.
 _EVEN = 0.88
-# Past this harm y is free of noise, and may be a function of two columns.
-_EXACT = 0.9
-# Classes lie in clusters by nature, so it takes more to tell siblings among them.
-_TIMES_FOR_CLASSES = 2.5
-_OVERFIT = 25
+# Past this harm y is all but free of noise, and may be a function of two columns.
+_EXACT = 0.8
+# It takes more for classes, which lie in clusters by nature, or if little is at stake.
+_TIMES_IF_DOUBTFUL, _LITTLE = 3, 0.025
+_OVERFIT = 20
 # A longer table is searched only around a few rows.
-_POOL_ROWS, _ANCHORS = 10_000, 12
+_POOL_ROWS, _ANCHORS = 10_000, 8
 # In so few rows, any of 25 or more entities is smaller than a neighbourhood.
 _THINNED_ROWS = 480
 
@@ -65,19 +65,19 @@ def find_siblings(
     first = _neighbourhoods(plain, rows.is_test, _FIRST_QUERIES, rng)[0]
     residuals = pilot.residuals(first.members)
     similarity, others = plain.fitted(first.rows, first.others, residuals)
-    # Most tables end here, after a look that costs little.
-    if (
-        agreement(residuals, Links(first.rows, others[:, :_LINKS])).harm
-        < least_harm / 2
-    ):
-        return None
-
     everyone = np.arange(len(rows))
-    for sample in (everyone, np.sort(sample_rows(everyone, _THINNED_ROWS, rng))):
+    # Most tables end with this first look. Controls would hide large entities from it.
+    samples, rough = [], _with_controls(first.rows, others)
+    if agreement(residuals, rough).harm >= least_harm * 0.6:
+        samples.append(everyone)
+    if len(rows) > 1.5 * _THINNED_ROWS and (
+        agreement(residuals, replace(rough, controls=None)).harm >= least_harm
+    ):
+        samples.append(np.sort(sample_rows(everyone, _THINNED_ROWS, rng)))
+    for sample in samples:
         table = similarity.take(sample)
         near, scores = _neighbourhoods(table, rows.is_test[sample], _QUERIES, rng)
-        others, half = sample[near.others], near.others.shape[1] // 2
-        links = Links(sample[near.rows], others[:, :_LINKS], others[:, half:])
+        links = _with_controls(sample[near.rows], sample[near.others])
         # Rows that resampling has made up are siblings, but no leak.
         if rows.balance.of_training:
             links = links.of_rows(rows.is_test[links.rows])
@@ -90,10 +90,13 @@ def find_siblings(
             and _are_clumped(table, scores, found, rows, rng)
             and found.is_leak(rng, least_harm)
         ):
-            return Siblings(similarity, links, found, float(scores[:, half].mean()))
-        if len(rows) <= 1.5 * _THINNED_ROWS:
-            break
+            edge = scores[:, scores.shape[1] // 2].mean()
+            return Siblings(similarity, links, found, float(edge))
     return None
+
+
+def _with_controls(rows: np.ndarray, others: np.ndarray) -> Links:
+    return Links(rows, others[:, :_LINKS], others[:, others.shape[1] // 2 :])
 
 
 def _neighbourhoods(
@@ -115,9 +118,9 @@ def _neighbourhoods(
     # A row that is very like an anchor has siblings that are at least rather like it.
     to_anchors = similarity.to(similarity.bins[rng.choice(n_rows, _ANCHORS)])
     starts = range(0, n_rows, _POOL_ROWS)
-    likeness = np.vstack([to_anchors(np.s_[i : i + _POOL_ROWS]) for i in starts])
+    likeness = np.hstack([to_anchors(np.s_[i : i + _POOL_ROWS]).T for i in starts])
     found = []
-    for own in likeness.T:
+    for own in np.ascontiguousarray(likeness):
         pool = np.argpartition(own, -_POOL_ROWS)[-_POOL_ROWS:]
         inner = np.argsort(-own[pool])[: _POOL_ROWS // 10]
         found.append(search(pool, inner, count // _ANCHORS))
@@ -155,12 +158,12 @@ def _are_clumped(
     ours, theirs = (s[:, [0, s.shape[1] // 3, -1]].mean(axis=0) for s in (scores, null))
     near, far = np.diff(ours) / np.minimum(np.diff(theirs), -1e-9)
     overall = np.ptp(ours) / max(np.ptp(theirs), 1e-9)
-    times = 1 if rows.classes is None else _TIMES_FOR_CLASSES
+    is_doubtful = rows.classes is not None or found.explained < _LITTLE
+    times = _TIMES_IF_DOUBTFUL if is_doubtful else 1
     # The similarity was fitted to these very rows, which favours them in a small table.
-    tight = _TIGHT + _OVERFIT / len(table)
-    return (may_be_tight and near >= max(1 + times * tight, _EVEN * far)) or (
-        may_be_apart and overall >= 1 + times * _APART
-    )
+    tight = 1 + times * (_TIGHT + _OVERFIT / len(table))
+    is_tight = may_be_tight and min(near, overall) >= tight and near >= _EVEN * far
+    return is_tight or (may_be_apart and overall >= 1 + times * _APART)
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:

@@ -7,7 +7,6 @@ each surprise is worth, as record linkage does (Fellegi and Sunter 1969).
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -18,7 +17,7 @@ from ..._statistics.neighbours import highest_scoring, redundancy
 from ..._table.model import Column
 
 # Columns are cut into bins, and surprises into steps, so that a score is a look-up.
-_BINS = 256
+_BINS, _ROWS_IN_A_BIN = (64, 256), 6
 _STEP, _STEPS = 0.4, 32
 _SAMPLE_ROWS = 20_000
 # The part of the columns' weights that is learnt from residuals, which are noisy.
@@ -33,13 +32,15 @@ class Similarity:
     """Each row's bin in each column, and what it counts that two bins are close.
 
     For each column, `shares` are those of its bins, `steps` the surprise of each pair
-    of bins, and `scores` what each step adds to the similarity.
+    of bins, `scores` what each step adds to the similarity, and `tables` what each
+    pair of bins adds.
     """
 
     bins: np.ndarray
     shares: tuple[np.ndarray, ...]
     steps: tuple[np.ndarray, ...]
     scores: np.ndarray
+    tables: tuple[np.ndarray, ...] = ()
 
     @classmethod
     def of(cls, columns: Sequence[Column]) -> "Similarity":
@@ -48,16 +49,20 @@ class Similarity:
         steps = tuple(map(_surprises, columns, shares))
         unweighted = cls(np.ascontiguousarray(bins.T), shares, steps, np.empty(0))
         weights = 1 / redundancy(unweighted.sample().normal_scores().T)
-        return replace(unweighted, scores=np.outer(weights, _STEP * np.arange(_STEPS)))
+        return unweighted._scored(np.outer(weights, _STEP * np.arange(_STEPS)))
+
+    def _scored(self, scores: np.ndarray) -> "Similarity":
+        tables = tuple(map(np.take, scores.astype(np.float32), self.steps))
+        return replace(self, scores=scores, tables=tables)
 
     def __len__(self) -> int:
         return len(self.bins)
 
-    def take(self, rows: np.ndarray | slice) -> "Similarity":
-        return replace(self, bins=self.bins[rows])
+    def take(self, rows: np.ndarray) -> "Similarity":
+        return replace(self, bins=self.bins.take(rows, axis=0))
 
     def sample(self) -> "Similarity":
-        return self.take(np.s_[:: 1 + len(self) // _SAMPLE_ROWS])
+        return self.take(np.arange(0, len(self), 1 + len(self) // _SAMPLE_ROWS))
 
     def normal_scores(self) -> np.ndarray:
         """Give the rows as points, with each column spread as a normal one is."""
@@ -83,7 +88,7 @@ class Similarity:
 
     def between(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Give the similarity of each row to its counterpart among the others."""
-        return self._total(self._steps_between(rows, others))
+        return _total(self.scores, self._steps_between(rows, others))
 
     def width(self, rows: np.ndarray, others: np.ndarray) -> int:
         """Count the columns that do much to make these pairs of rows alike."""
@@ -97,15 +102,10 @@ class Similarity:
             [steps[ours[..., j], theirs[..., j]] for j, steps in enumerate(self.steps)]
         )
 
-    def _total(self, steps: np.ndarray) -> np.ndarray:
-        return np.asarray(sum(map(np.take, self.scores, steps)))
-
     def to(self, bins: np.ndarray) -> Callable[[slice], np.ndarray]:
         """Give a function for a block of rows' similarities to some binned queries."""
-        columns = zip(self.scores.astype(np.float32), self.steps, bins.T, strict=True)
-        lookup = np.vstack(
-            [scores.take(steps.take(own, axis=1)) for scores, steps, own in columns]
-        )
+        columns = zip(self.tables, bins.T, strict=True)
+        lookup = np.vstack([table.take(own, axis=1) for table, own in columns])
         starts = np.cumsum([0, *map(len, self.shares[:-1])], dtype=np.int32)
 
         def similarities(rows: slice) -> np.ndarray:
@@ -134,44 +134,69 @@ class Similarity:
         gaps /= np.square(residuals[rows]).sum(axis=1).mean() or 1
         first = self.scores[:, 1] / _STEP
         weights = _guided(first, steps, gaps)
-        fitted = replace(self, scores=self.scores * (weights / first)[:, None])
+        scores = self.scores * (weights / first)[:, None]
+        strangers = [
+            np.bincount(table.ravel(), np.outer(shares, shares).ravel(), _STEPS) + 1e-12
+            for table, shares in zip(self.steps, self.shares, strict=True)
+        ]
         for _ in range(_ROUNDS):
-            order = np.argsort(-fitted._total(steps), axis=1)
+            order = np.argsort(-_total(scores, steps), axis=1)
             likely = np.arange(len(rows))[:, None], order[:, :_LIKELY_SIBLINGS]
             odds = np.exp(-2 * gaps[likely]).ravel() + 1e-9
             ratios = [
-                _likelihood_ratios(own[likely].ravel(), odds, strangers)
-                for own, strangers in zip(steps, self._strangers, strict=True)
+                _likelihood_ratios(own[likely].ravel(), odds, at_random)
+                for own, at_random in zip(steps, strangers, strict=True)
             ]
-            fitted = replace(self, scores=np.log(ratios) * first[:, None])
-        fitted = replace(
-            self, scores=np.log(ratios) * np.sqrt(first * weights)[:, None]
-        )
-        order = np.argsort(-fitted._total(steps), axis=1)
-        return fitted, np.take_along_axis(others, order, axis=1)
+            scores = np.log(ratios) * first[:, None]
+        scores *= np.sqrt(weights / first)[:, None]
+        order = np.argsort(-_total(scores, steps), axis=1)
+        return self._scored(scores), np.take_along_axis(others, order, axis=1)
 
-    @cached_property
-    def _strangers(self) -> list[np.ndarray]:
-        """The share of random pairs of rows at each step, for each column."""
-        return [
-            np.bincount(steps.ravel(), np.outer(shares, shares).ravel(), _STEPS) + 1e-12
-            for steps, shares in zip(self.steps, self.shares, strict=True)
-        ]
+
+def _total(scores: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    return np.asarray(sum(map(np.take, scores, steps)))
 
 
 def _binned(column: Column) -> np.ndarray:
     """Number a column's bins in order, with missing values in the last."""
     values = column.values
     if column.has_levels:
-        return (np.nan_to_num(values, nan=-1) + 1).astype(np.intp).astype(np.uint8)
+        return ((np.nan_to_num(values, nan=-1) + 1) % _BINS[1]).astype(np.uint8)
     sample = np.sort(values[:: 1 + len(values) // _SAMPLE_ROWS])
     sample = sample[~np.isnan(sample)]
     edges = np.unique(sample)
-    if len(edges) >= _BINS - 1:
-        edges = np.unique(sample[np.linspace(0, len(sample) - 1, _BINS - 2, dtype=int)])
-    bins = np.searchsorted(edges, values).astype(np.uint8)
-    bins[np.isnan(values)] = len(edges) + 1
+    # Two bins are for values past the last edge, and for missing ones.
+    most = np.clip(len(values) // _ROWS_IN_A_BIN, *_BINS) - 2
+    if len(edges) > most:
+        edges = np.unique(sample[np.linspace(0, len(sample) - 1, most, dtype=int)])
+    if len(values) <= _SAMPLE_ROWS or not len(edges):
+        bins = np.searchsorted(edges, values).astype(np.uint8)
+    else:
+        bins = _looked_up(edges, values)
+    if column.has_missing:
+        bins[np.isnan(values)] = len(edges) + 1
     return bins
+
+
+def _looked_up(edges: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Bin by the leading 18 bits of a value's distance from the middle edge.
+
+    That parts values which differ by a 500th of it, and is far quicker than a search.
+    """
+
+    def keys(numbers: np.ndarray) -> np.ndarray:
+        offsets = np.empty(len(numbers), dtype=np.float32)
+        np.subtract(numbers, edges[len(edges) // 2], out=offsets, casting="unsafe")
+        return offsets.view(np.uint32) >> 14
+
+    # Keys rise with positive offsets, and start again from 2**17 for negative ones.
+    own, table = keys(edges), np.empty(2**18, dtype=np.uint8)
+    is_low = own >= 2**17
+    table[: 2**17] = is_low.sum() + np.searchsorted(own[~is_low], np.arange(2**17))
+    table[2**17 :] = is_low.sum() - np.searchsorted(
+        own[is_low][::-1], np.arange(2**17, 2**18), side="right"
+    )
+    return table.take(keys(values))
 
 
 def _surprises(column: Column, shares: np.ndarray) -> np.ndarray:

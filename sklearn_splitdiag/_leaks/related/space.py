@@ -90,10 +90,10 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
 
 
 def _is_spatial(points: np.ndarray, test: np.ndarray, gap: float, reach: float) -> bool:
-    """Whether test rows' gap is more like the map's than like a shuffled split's."""
+    """Whether the gap is a third of the way, in logs, from shuffled rows' to a map's."""
     sites = np.unique(points, axis=0)
     spacing = np.median(nearest(sites, points[test], 2)[1][:, -1])
-    return bool(gap > max(_TIMES_FARTHER * spacing, np.sqrt(spacing * reach)))
+    return bool(gap > max(_TIMES_FARTHER * spacing, np.cbrt(spacing**2 * reach)))
 
 
 def _beyond(
