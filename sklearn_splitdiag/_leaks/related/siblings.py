@@ -31,12 +31,14 @@ _FIRST_QUERIES, _QUERIES = 200, 480
 _LINKS, _NEIGHBOURHOOD = 4, (16, 48)
 # These lie between the panels and the independent rows of the benchmark.
 _LEAST_HARM = 0.23
+# The part of that harm which a first look must find.
+_PROMISING = 0.6
 # How much faster similarity must fall than without clumps: at first, or overall.
 _TIGHT, _APART = 0.035, 0.15
 # In a tight clump it falls at first at least this fast, for how it falls further out.
 _EVEN = 0.88
 # Past this harm y is all but free of noise, and may be a function of two columns.
-_EXACT = 0.8
+_EXACT = 0.9
 # It takes more for classes, which lie in clusters by nature, or if little is at stake.
 _TIMES_IF_DOUBTFUL, _LITTLE = 3, 0.025
 _OVERFIT = 20
@@ -65,14 +67,15 @@ def find_siblings(
     first = _neighbourhoods(plain, rows.is_test, _FIRST_QUERIES, rng)[0]
     residuals = pilot.residuals(first.members)
     similarity, others = plain.fitted(first.rows, first.others, residuals)
-    everyone = np.arange(len(rows))
+    rough, everyone = _with_controls(first.rows, others), np.arange(len(rows))
+    at_most = agreement(residuals, replace(rough, controls=None)).harm
+    if at_most >= _EXACT and similarity.width(*rough.pairs.T) < LEAST_COLUMNS:
+        return None
     # Most tables end with this first look. Controls would hide large entities from it.
-    samples, rough = [], _with_controls(first.rows, others)
-    if agreement(residuals, rough).harm >= least_harm * 0.6:
+    samples = []
+    if agreement(residuals, rough).harm >= _PROMISING * least_harm:
         samples.append(everyone)
-    if len(rows) > 1.5 * _THINNED_ROWS and (
-        agreement(residuals, replace(rough, controls=None)).harm >= least_harm
-    ):
+    if at_most >= least_harm and len(rows) > 1.5 * _THINNED_ROWS:
         samples.append(np.sort(sample_rows(everyone, _THINNED_ROWS, rng)))
     for sample in samples:
         table = similarity.take(sample)
@@ -84,9 +87,6 @@ def find_siblings(
         found = agreement(pilot.residuals(links.members), links)
         if (
             found.harm >= least_harm
-            and (
-                found.harm < _EXACT or similarity.width(*links.pairs.T) >= LEAST_COLUMNS
-            )
             and _are_clumped(table, scores, found, rows, rng)
             and found.is_leak(rng, least_harm)
         ):
