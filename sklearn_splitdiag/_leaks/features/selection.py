@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
 
 from ..._findings.figures import chart, series
 from ..._findings.finding import Finding
 from ..._schemes.split import Split
-from ..._table.model import Column, sparse_column
+from ..._table.model import sparse_column
 from ..columns import take_columns
 from ..kind import Cure, Outcome
 from ..rows import standard_blocks, table_rows
@@ -30,9 +29,8 @@ _EDGE, _LEAST_AT_EDGE = 0.3, 5
 _SHARPER = 0.9
 # This share of the columns may have been kept whatever their fit, as age and sex are.
 _MOST_FORCED = 0.15
-
-# Some columns x the rows with a y, that y, whether it holds classes, and those rows.
-Sample = tuple[np.ndarray, np.ndarray, bool, np.ndarray]
+# In standard errors, a fit that is better in training: clearly, and enough for an edge.
+_CLEARLY_BETTER, _BETTER = 2.9, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,24 +68,35 @@ class Fits:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Some of `n_columns` columns, fitted over all rows and over the training rows.
+
+    `training_gain` is how much better they fit there than in the test rows, in
+    standard errors.
+    """
+
+    everywhere: Fits
+    training: Fits
+    training_gain: float
+    n_columns: int
+    is_class: bool
+
+
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     if (sample := split.derived(_sample)) is None:
         return
-    matrix, y, is_class, rows = sample
-    is_train = split.is_train[rows]
-    everywhere = Fits.of(matrix, y, is_class)
-    if not _has_edge(everywhere, rng):
-        return
-    own = everywhere.correlations
-    training = Fits.of(matrix[:, is_train], y[is_train], is_class).correlations
+    own, training = sample.everywhere.correlations, sample.training.correlations
     kept = _unforced(own)
     widths = _width(np.arctanh([own[kept], training[kept]]))
-    if not widths[0] < _SHARPER * widths[1] or _fits_training_rows_better(
-        split, sample
+    if not (
+        widths[0] < _SHARPER * widths[1]
+        and sample.training_gain < _CLEARLY_BETTER
+        and _has_edge(sample.everywhere, rng)
     ):
         return
-    ranks, n_columns = np.arange(1, len(own) + 1), _count_columns(split)
-    score = "f_classif" if is_class else "f_regression"
+    ranks, n_columns = np.arange(1, len(own) + 1), sample.n_columns
+    score = "f_classif" if sample.is_class else "f_regression"
     yield Finding(
         kind="selection",
         title="Columns chosen by the target",
@@ -120,56 +129,40 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
 
 
 def chosen_on_training_rows(split: Split) -> bool:
-    if (sample := split.derived(_sample)) is None:
+    """Columns that were chosen there fit better there, whatever made the choice."""
+    if (sample := split.derived(_sample)) is None or sample.training_gain < _BETTER:
         return False
-    matrix, y, is_class, rows = sample
-    is_train = split.is_train[rows]
-    training = Fits.of(matrix[:, is_train], y[is_train], is_class)
-    return _fits_training_rows_better(split, sample) or _has_edge(
-        training, np.random.default_rng(0)
-    )
-
-
-def _fits_training_rows_better(split: Split, sample: Sample) -> bool:
-    """Whether the columns fit y better in training, as those chosen there do."""
-    matrix, y, is_class, rows = sample
-    fit = Fits.of(matrix, y, is_class).influence.sum(axis=0)
-    train, test = fit[split.is_train[rows]], fit[split.is_test[rows]]
-    error = fit.std() * np.sqrt(1 / len(train) + 1 / len(test))
-    return bool(train.mean() - test.mean() > -ndtri(_STRICT_LEVEL) * error)
-
-
-def _numbers(split: Split) -> list[Column]:
-    return [c for c in split.dataset.table.features if c.kind == "number"]
-
-
-def _count_columns(split: Split) -> int:
-    wide = split.dataset.table.wide_sparse
-    return len(_numbers(split)) if wide is None else wide.shape[1]
+    rng = np.random.default_rng(0)
+    return sample.training_gain > _CLEARLY_BETTER or _has_edge(sample.training, rng)
 
 
 def _sample(split: Split) -> Sample | None:
     """Take columns at random: an edge shows in any of them."""
     table, targets = split.dataset.table, split.dataset.derived(table_rows).targets
-    numbers, wide = _numbers(split), table.wide_sparse
-    n_columns = _count_columns(split)
+    numbers, wide = [c for c in table.features if c.kind == "number"], table.wide_sparse
+    n_columns = len(numbers) if wide is None else wide.shape[1]
     most_rows = min(_MOST_ROWS_PER_COLUMN * n_columns, _MOST_ROWS)
     if len(targets) != 1 or n_columns < _LEAST_COLUMNS or table.n_rows > most_rows:
         return None
-    chosen = np.random.default_rng(0).permutation(n_columns)[:_MOST_COLUMNS]
+    rng, rows = np.random.default_rng(0), np.flatnonzero(np.isfinite(targets[0].values))
+    chosen = rng.permutation(n_columns)[:_MOST_COLUMNS]
     columns = [
         numbers[i] if wide is None else sparse_column(wide, i, i) for i in chosen
     ]
-    rows = np.flatnonzero(np.isfinite(targets[0].values))
-    matrix = np.vstack(
-        [block for _, block in standard_blocks(take_columns(columns, rows))]
-    )
+    x = np.vstack([block for _, block in standard_blocks(take_columns(columns, rows))])
     # A repeated column adds nothing to the edge, but would pass for a sharp one.
-    prints = np.abs(matrix @ np.random.default_rng(0).normal(size=len(rows))).round(6)
-    matrix = matrix[np.unique(prints, return_index=True)[1]]
-    if len(matrix) < _LEAST_COLUMNS:
+    projections = np.abs(x @ rng.normal(size=len(rows))).round(6)
+    x = x[np.unique(projections, return_index=True)[1]]
+    train, test = split.is_train[rows], split.is_test[rows]
+    if len(x) < _LEAST_COLUMNS or not (train.any() and test.any()):
         return None
-    return matrix, targets[0].values[rows], targets[0].holds_classes, rows
+    y, is_class = targets[0].values[rows], targets[0].holds_classes
+    everywhere = Fits.of(x, y, is_class)
+    fit = everywhere.influence.sum(axis=0)
+    error = fit.std() * np.sqrt(1 / train.sum() + 1 / test.sum())
+    gain = np.nan_to_num((fit[train].mean() - fit[test].mean()) / error)
+    training = Fits.of(x[:, train], y[train], is_class)
+    return Sample(everywhere, training, gain, n_columns, is_class)
 
 
 def _standardised(matrix: np.ndarray) -> np.ndarray:
@@ -186,9 +179,8 @@ def _unforced(correlations: np.ndarray) -> np.ndarray:
 
 def _width(strengths: np.ndarray) -> np.ndarray:
     """Give the mean distance of the weaker columns from the weakest."""
-    ordered = np.sort(strengths)[
-        ..., : max(round(_EDGE * strengths.shape[-1]), _LEAST_AT_EDGE)
-    ]
+    count = max(round(_EDGE * strengths.shape[-1]), _LEAST_AT_EDGE)
+    ordered = np.sort(strengths)[..., :count]
     return ordered.mean(axis=-1) - ordered[..., 0]
 
 
@@ -205,10 +197,6 @@ def _has_edge(fits: Fits, rng: np.random.Generator) -> bool:
         return False
     influence = fits.influence[kept]
     variances, axes = np.linalg.eigh(influence @ influence.T)
-    noise = (
-        rng.standard_normal((_DRAWS, n_columns)) * np.sqrt(variances.clip(0)) @ axes.T
-    )
-    return bool(
-        np.mean(_width(noise) <= width + 1e-7)
-        < (_STRICT_LEVEL if n_columns < _NARROW else _LEVEL)
-    )
+    noise = rng.standard_normal((_DRAWS, n_columns)) * np.sqrt(variances.clip(0))
+    level = _STRICT_LEVEL if n_columns < _NARROW else _LEVEL
+    return bool(np.mean(_width(noise @ axes.T) <= width + 1e-7) < level)
