@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 
@@ -51,14 +52,14 @@ def _check_random(
 ) -> SplitChecks:
     """Compare each fold's test rows with all other rows, trained on or not."""
     groups = splits[0].dataset.groups
-    shared = np.mean([len(shared_group_rows(s)[1]) / len(s.test) for s in splits])
+    shared = fmean(len(shared_group_rows(s)[1]) / len(s.test) for s in splits)
     # Folds that ignore the groups are judged as the row-wise folds that they are.
     units = None if groups is None or shared else groups[0]
     checks = _check_units(splits, units, settings, tolerance)
     if not checks.passed and units is None and (held := _held_out_columns(splits)):
         checks = _check_held_out(splits, held, settings, tolerance)
     note = (
-        f"The folds ignore the groups: {percent(float(shared))} of test rows belong to a "
+        f"The folds ignore the groups: {percent(shared)} of test rows belong to a "
         "group that is in training too, so the score may be too high for new groups. "
         "Use GroupKFold."
     )

@@ -22,7 +22,8 @@ def name_findings(findings: Sequence[Finding]) -> str:
     for found in findings[:_NAMED]:
         title = found.title or found.cause or found.kind
         title = title[0].lower() + title[1:]
-        names.append(f"{title} (`{found.column}`)" if found.columns else title)
+        is_named = not found.columns or f"`{found.column}`" in title
+        names.append(title if is_named else f"{title} (`{found.column}`)")
     if len(findings) > _NAMED:
         names.append(f"{len(findings) - _NAMED:,} more")
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
@@ -44,9 +45,7 @@ def headline(findings: Sequence[Finding], leaks: Leaks | None, caveat: str) -> s
         return f"Not sound: {differs}."
     if leaks is not None and not leaks.is_complete:
         return "Not shown to be sound: the search for leaks failed."
-    alike = "no difference between the sides was found"
-    if caveat:
-        alike = "the sides could hardly be compared"
+    alike = "the sides could hardly be compared" if caveat else "the sides look alike"
     if leaks is None or not leaks.kinds:
         return f"The split passes the audit: {alike}. Leaks were not looked for."
     verdict = "Looks sound"

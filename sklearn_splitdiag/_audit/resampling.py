@@ -95,7 +95,12 @@ def as_resampled(
     ]
     whole = [found for found in checks.findings if found.kind in _OF_WHOLE_SPLIT]
     findings = (*whole, *others, *kept([resampled], split))
-    return replace(checks, findings=findings, further_columns=within.further_columns)
+    return replace(
+        checks,
+        findings=findings,
+        notes=within.notes,
+        further_columns=within.further_columns,
+    )
 
 
 def _is_more_balanced(train: np.ndarray, test: np.ndarray) -> bool:

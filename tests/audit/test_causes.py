@@ -137,6 +137,13 @@ def test_a_cause_is_named_once(spoil, column, cause, words):
     assert "split again" not in " ".join(audit.findings["message"]).lower()
 
 
+def test_a_partner_of_a_misaligned_column_is_not_called_filled_in():
+    train, test = train_test_split(real("modeldata", "attrition"), random_state=1)
+    test = test.assign(MonthlyIncome=np.roll(test["MonthlyIncome"], 1))
+    audit = audit_split(train, test, target="Attrition")
+    assert entries(audit) == [("MonthlyIncome", "out of step")]
+
+
 def test_a_fault_in_the_training_rows_is_put_there():
     train, test = shop()
     audit = audit_split(some("income", 80, lambda _: -9999)(train), test)

@@ -12,7 +12,7 @@ from ..._statistics.ranks import Ranks
 from ..._table.model import Column
 from ..checks.relation import ColumnPair, correlation
 from ..pooled import Pooled
-from ..sides import finite_sides, standard_error
+from ..sides import finite_sides, standard_error, z_score
 from .cause import SortedSides, are_alike, cause_finding, noise, quantiles
 from .values import filled_in, usual_value
 
@@ -22,6 +22,8 @@ _MOST_COLUMNS = 30
 _CLEAR = 36
 # Correlations are taken on this many rows of a side, which resolves them to 0.01.
 _ROWS = 10_000
+# A fill makes its value commoner, if only by this z.
+_ADDED = 1.5
 
 
 def _candidates(flagged: Sequence[Column], pooled: Pooled) -> list[Column]:
@@ -141,10 +143,11 @@ def stray_value(pair: ColumnPair, split: Split) -> tuple[Hashable, Finding] | No
         column = member.column
         values, counts = np.unique(column.values[strays], return_counts=True)
         value = values[counts.argmax()]
-        is_rare = np.mean(column.values[split.train] == value) < 0.3
-        if counts.max() >= max(5, 0.6 * len(strays)) and is_rare and np.isfinite(value):
+        holds = column.values == value
+        is_added = holds[split.train].mean() < 0.3 and z_score(split, holds) > _ADDED
+        if counts.max() >= max(5, 0.6 * len(strays)) and is_added:
             sample = SortedSides.both(column, split)[0]
-            if usual := usual_value(sample, value):
+            if np.isfinite(value) and (usual := usual_value(sample, value)):
                 marked = np.zeros(len(gaps), dtype=bool)
                 marked[strays] = column.values[strays] == value
                 return column.name, filled_in(sample, value, usual, marked=marked)

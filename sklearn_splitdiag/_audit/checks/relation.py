@@ -65,8 +65,9 @@ class ColumnPair(Contrast):
             rows = rows[:: 1 + len(rows) // _DRAWN_ROWS]
             x, y = self.second.scores[rows], self.first.scores[rows]
             layers.append(series(side, x, y, role=role))  # type: ignore[arg-type]
-        title = f"{first} against {second}, by rank"
-        return chart(title, layers, x_label=second, y_label=first)
+        x_label, y_label = (f"{name}, by rank" for name in (second, first))
+        title = f"{first} against {second}"
+        return chart(title, layers, x_label=x_label, y_label=y_label)
 
 
 class Closeness(ColumnPair):

@@ -65,7 +65,7 @@ def describe_break(ordered: TimeSeries, measure: str, jump: Jump) -> Finding:
         effect = float(shares[0] - shares[1])
         size = np.inf if measure == "extreme" else abs(effect)
         after, before = f"{what} in {percent(shares[0])} of", f"{percent(shares[1])} of"
-        figure = over_time(cuts, marked, "Share of such rows")
+        figure = over_time(cuts, marked, f"Share that {what.partition(',')[0]}")
     moment = spell_time(time, cuts.times[jump.after.start])
     if time.kind == "number":
         moment = f"{time.name} {moment}"
