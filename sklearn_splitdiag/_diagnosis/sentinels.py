@@ -1,6 +1,5 @@
 """Numbers that stand for a missing value, such as -9999."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,9 +10,16 @@ from .._findings.finding import Finding
 from .._schemes.split import Split
 from .._table.model import Column
 
-_CODE = re.compile(
-    r"-1|-?(9{2,}[789]?(\.9+)?|8{3,}|7{3,})|-?32767|-32768|65535|-?214748364[78]|-?inf"
-)
+_NINES = [10**digits - 1 for digits in range(2, 11)]
+_UNSIGNED = [
+    *(nines + tail for nines in _NINES for tail in (0, 0.9, 0.99, 0.999)),
+    *(nines - less for nines in _NINES[1:] for less in (1, 2)),
+    *(nines // 9 * digit for nines in _NINES[1:] for digit in (7, 8)),
+    *(2**15 - 1, 2**15, 2**16 - 1, 2**31 - 1, 2**31, np.inf),
+]
+_SIGNED = np.outer([1, -1], _UNSIGNED).round(3)
+# Such as -1, 99, 998, -9999, 8888 and 999.9, in double or in single precision.
+CODES = np.union1d(np.append(_SIGNED, -1), _SIGNED.astype(np.float32))
 # A value is isolated if the gap to the rest is wider than the next so many values
 # span. In a long natural tail it is about a sixth as wide.
 NEXT_VALUES = 10
@@ -26,22 +32,16 @@ SENTINEL_TITLE = "A code for missing"
 SENTINEL_HARM = "The model reads a code as a real value, which distorts the score."
 
 
-def is_code(value: float) -> bool:
-    return bool(_CODE.fullmatch(f"{value:.10g}" if value % 1 == 0 else f"{value:.6g}"))
-
-
 def new_sentinels(split: Split) -> Iterator[Finding]:
     """Find the codes that only test rows hold. No drift explains even one of them."""
     for column in split.dataset.table.columns:
         if column.kind != "number" or column.origin:
             continue
         tested = column.values[split.test]
-        # Every code is a whole number or ends in nines, which spares most a look.
-        with np.errstate(invalid="ignore"):
-            fraction = np.abs(tested) % 1
-            likely = np.unique(tested[~((fraction > 0) & (fraction < 0.89))])
-        codes = [value for value in likely.tolist() if is_code(value)]
-        for value in np.setdiff1d(codes, column.values[split.train]) if codes else ():
+        codes = tested[np.isin(tested, CODES)]
+        for value in (
+            np.setdiff1d(codes, column.values[split.train]) if len(codes) else ()
+        ):
             if _stands_apart(column, value):
                 yield _describe(split, column, value)
                 break

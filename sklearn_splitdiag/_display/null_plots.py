@@ -163,7 +163,7 @@ def plot_comparison(
             )
     sizes = table[["n_train", "n_test"]].to_numpy()
     labels = [
-        shorten(label, 24) + " (other sizes)" * bool((size != sizes[0]).any())
+        shorten(label, 24) + (" (other sizes)" if (size != sizes[0]).any() else "")
         for label, size in zip(table.index, sizes, strict=True)
     ]
     for label, value, x, y in zip(labels, values, places, heights, strict=True):

@@ -14,7 +14,7 @@ _CUTS_PER_WINDOW = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Windows:
+class CutWindows:
     """For each cut, the edges of the rows before it and of the rows after it."""
 
     start: np.ndarray
@@ -70,7 +70,7 @@ class EarlierCuts:
         return float(self.times[self.n_train - 1] - self.times[0])
 
     @cached_property
-    def windows(self) -> list[Windows]:
+    def windows(self) -> list[CutWindows]:
         after = min(self.long, max(self.n_train // 6, self.short))
         both = (
             self._windows(self.short, self.short),
@@ -78,7 +78,7 @@ class EarlierCuts:
         )
         return [w for w in both if (w.cut < self.real).any() and self.real in w.cut]
 
-    def _windows(self, n_before: int, n_after: int) -> Windows:
+    def _windows(self, n_before: int, n_after: int) -> CutWindows:
         # No window may be just the part of a date with which the table ends.
         sizes = np.diff(self.date_starts[1:])
         whole_date = int(sizes.min()) if len(sizes) else 1
@@ -98,7 +98,7 @@ class EarlierCuts:
         # A placebo cut sees no test row, or a break would raise its own yardstick.
         fits = end <= np.where(cut < self.real, self.real, len(edges) - 1)
         fits &= edges[stop] >= least_before
-        return Windows(start[fits], stop[fits], cut[fits], end[fits])
+        return CutWindows(start[fits], stop[fits], cut[fits], end[fits])
 
     @cached_property
     def stretch_of_edge(self) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._diagnosis.sentinels import NEXT_VALUES, SPIKE, is_code
+from ..._diagnosis.sentinels import CODES, NEXT_VALUES, SPIKE
 from ..._findings.finding import Finding
 from ..._statistics.ranks import ranks_of
 from ..checks.rounding import candidate_steps, is_multiple
@@ -197,7 +197,7 @@ def _is_sentinel(sample: SortedSides, value: float) -> bool:
         and ((_MOST_CODES + 1) * occurrences(far, value) >= len(far))
     )
     return is_isolated or (
-        sample.column.kind == "number" and is_code(value + sample.column.offset)
+        sample.column.kind == "number" and value + sample.column.offset in CODES
     )
 
 

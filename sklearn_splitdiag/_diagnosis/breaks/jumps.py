@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._schemes.earlier_cuts import EarlierCuts, Windows
+from ..._schemes.earlier_cuts import CutWindows, EarlierCuts
 
 # The constants were tuned on the series that benchmarks/forward.py lists as tuning.
 # Added to a share's variance, so that a handful of rare events is no jump.
@@ -78,7 +78,7 @@ def mean_jumps(
 
 def _sums(
     cuts: EarlierCuts, sums: np.ndarray
-) -> list[tuple[Windows, np.ndarray, np.ndarray]]:
+) -> list[tuple[CutWindows, np.ndarray, np.ndarray]]:
     """Add up the segments' sums, in the windows before and after each cut."""
     running = np.zeros((len(sums), len(cuts.edges)))
     np.cumsum(sums, axis=1, out=running[:, 1:])
@@ -92,7 +92,7 @@ def _sums(
     ]
 
 
-def _jump(cuts: EarlierCuts, windows: Windows, z: np.ndarray) -> Jump:
+def _jump(cuts: EarlierCuts, windows: CutWindows, z: np.ndarray) -> Jump:
     z = np.where(np.isfinite(z), z, 0)
     is_placebo = windows.cut < cuts.real
     placebo = np.zeros(cuts.n_stretches)
