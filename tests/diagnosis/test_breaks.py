@@ -113,10 +113,10 @@ BREAKS = {
     "missing": (lambda x, some: x.mask(some), "missing", "is missing in"),
     "stuck": (lambda x, some: 0 * x + 72.5, "distribution", "is 72.5 in"),
     "noisy": (lambda x, some: x + 15 * np.sin(x * 99), "spread", "moves by"),
-    "infinite": (
-        lambda x, some: x.mask(some, np.inf),
+    "outsized": (
+        lambda x, some: x.mask(some, 1e6 + x.index),
         "distribution",
-        "as far out as inf",
+        "as far out as 1,000,",
     ),
 }
 
