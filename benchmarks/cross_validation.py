@@ -6,12 +6,12 @@ a bias is in standard deviations of the estimate's error.
 """
 
 import argparse
-import time
 import warnings
 from collections.abc import Iterator
-from itertools import product
+from itertools import combinations_with_replacement, product
 from typing import Any
 
+import cross_validation_audits as audits
 import cross_validation_draws as draws
 import numpy as np
 import pandas as pd
@@ -19,7 +19,6 @@ from common import show
 from cross_validation_draws import Draw
 from scipy.stats import t
 from sklearn import model_selection as selection
-from sklearn.ensemble import HistGradientBoostingRegressor
 
 from sklearn_splitdiag import audit_score
 
@@ -54,7 +53,9 @@ def judged(intervals: dict[str, Any], truth: float, yardstick: str) -> Records:
         }
 
 
-def one_model(draw: Draw, kind: str, cv: Any, seed: int) -> Records:
+def one_model(
+    draw: Draw, kind: str, cv: Any, seed: int, nests: bool = False
+) -> Records:
     report = audit_score(
         draw.model(kind),
         draw.X,
@@ -73,6 +74,10 @@ def one_model(draw: Draw, kind: str, cv: Any, seed: int) -> Records:
             "mean ± SD": around(scores, scores.std()),
             "corrected t": corrected_t(scores, ratio),
         }
+        is_by_row = line.scoring in ("accuracy", "neg_mean_squared_error")
+        if nests and is_by_row:
+            intervals["nested (linear, 150 rows)"] = nested_interval(draw, seed)
+            intervals["audit_score (linear, 150 rows)"] = intervals["audit_score"]
         truth = draw.truth(kind)[line.scoring]
         for record in judged(intervals, truth, "corrected t"):
             yield record | {"scoring": line.scoring, "model": kind}
@@ -82,18 +87,45 @@ def rows(tables: str, seed: int) -> Records:
     for source, size in product(draws.TABLES[tables], (150, 600)):
         with draws.draw_rows(source, size, seed).remembered() as draw:
             for kind in MODELS:
-                for record in one_model(draw, kind, five_folds(draw, seed), seed):
+                cv, nests = five_folds(draw, seed), (kind, size) == ("linear", 150)
+                for record in one_model(draw, kind, cv, seed, nests):
                     yield record | {"table": source[1], "rows": size}
+
+
+def nested_interval(draw: Draw, seed: int) -> tuple[float, float, float]:
+    """Give the interval of Bates, Hastie and Tibshirani (2023), from 75 linear fits."""
+    rng, n_rows = np.random.default_rng(seed), len(draw.y)
+    inner, outer, squares = [], [], []
+    for _ in range(5):
+        fold, losses = rng.permutation(n_rows) % 5, {}
+        for pair in combinations_with_replacement(range(5), 2):
+            train = ~np.isin(fold, pair)
+            model = draw.model("linear").fit(draw.X[train], draw.y[train])
+            errors = model.predict(draw.X) - draw.y
+            losses[pair] = losses[pair[::-1]] = errors**2.0
+        for k in range(5):
+            own = losses[k, k][fold == k]
+            others = np.mean(
+                [losses[k, j][fold == j].mean() for j in {*range(5)} - {k}]
+            )
+            squares.append((others - own.mean()) ** 2 - own.var(ddof=1) / len(own))
+            inner.append(others)
+            outer.extend(own)
+    naive = np.var(outer) / n_rows
+    reach = 1.96 * np.clip(np.mean(squares) * 4 / 5, naive, 5 * naive) ** 0.5
+    loss = np.mean(inner) - (1 + 3 / 5) * (np.mean(inner) - np.mean(outer))
+    return around(np.array([draw.classifies - loss]), reach)
 
 
 def schemes(tables: str, seed: int) -> Records:
     """Other folds than five, on 150 rows."""
     kinds = {
         "2 folds": selection.KFold(2, shuffle=True, random_state=seed),
-        "5 folds, 4 times": selection.RepeatedKFold(n_repeats=4, random_state=seed),
+        "5 folds, 3 times": selection.RepeatedKFold(n_repeats=3, random_state=seed),
         "10 shuffles": selection.ShuffleSplit(10, test_size=0.2, random_state=seed),
-        "leave-one-out": selection.LeaveOneOut(),
     }
+    if seed % 4 == 0:
+        kinds["leave-one-out"] = selection.LeaveOneOut()
     for number, source in enumerate(draws.TABLES[tables]):
         kind = MODELS[(seed + number) % 2]
         with draws.draw_rows(source, 150, seed).remembered() as draw:
@@ -112,8 +144,6 @@ def panels(tables: str, seed: int) -> Records:
 
 
 def series(tables: str, seed: int) -> Records:
-    from sklearn_splitdiag import ForwardSplit
-
     memories = {"tuning": (0.0, 0.8), "held-out": (0.5, 0.9)}[tables]
     made = {f"memory {m}": draws.draw_process(m, 600, seed) for m in memories}
     made |= {s[1]: draws.draw_stretch(s, 600, seed) for s in draws.SERIES[tables]}
@@ -135,8 +165,8 @@ def searches(tables: str, seed: int) -> Records:
             model = draw.model("tree", TREES[0])
             search = selection.GridSearchCV(model, grid, cv=cv, scoring=scoring)
             report = audit_score(search, draw.X, draw.y, leaks=False, random_state=seed)
-            if (key := ("search", scoring)) not in draw.known:
-                draw.known[key] = search.fit(draw.X, draw.y).best_params_["setting"]
+            (tuning,) = report.to_dict()["searches"]
+            best = next(one for one in TREES if repr(one) == tuning["best"]["setting"])
             folds = report.folds[scoring].to_numpy()
             intervals = {
                 "audit_score": (report.estimate, report.low, report.high),
@@ -150,7 +180,7 @@ def searches(tables: str, seed: int) -> Records:
                         search, draw.X, draw.y, cv=cv
                     )
                 intervals["nested, corrected t"] = corrected_t(draw.known[nested])
-            truth = draw.truth("tree", draw.known[key])[scoring]
+            truth = draw.truth("tree", best)[scoring]
             kind = "five classes" if draw.classifies and draw.y.max() > 1 else scoring
             for record in judged(intervals, truth, [*intervals][-1]):
                 record["width"] = record["width"] if len(intervals) > 3 else np.nan
@@ -180,13 +210,17 @@ SECTIONS = {
 
 
 def main() -> None:
+    names = [*SECTIONS, *audits.SECTIONS]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", default=list(SECTIONS))
+    parser.add_argument("sections", nargs="*", default=names, help=", ".join(names))
     parser.add_argument("--tables", choices=draws.TABLES, default="held-out")
-    parser.add_argument("--draws", type=int, default=30)
+    parser.add_argument("--draws", type=int, default=20)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     for name in options.sections:
+        if name in audits.SECTIONS:
+            audits.SECTIONS[name](options.tables, options.draws)
+            continue
         section, by = SECTIONS[name]
         records = [r for k in range(options.draws) for r in section(options.tables, k)]
         summarise(f"{name}, on {options.tables} tables", pd.DataFrame(records), by)

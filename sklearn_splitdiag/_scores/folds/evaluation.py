@@ -11,6 +11,7 @@ from ..._findings.finding import Finding
 from ..._permutation.workers import Workers
 from ..._schemes.split import Split
 from ..new_rows import NewRows
+from ..uncertainty import check_confidence
 from . import remarks
 from .assessment import Assessment, Request, assess
 from .ranking import score_table
@@ -69,6 +70,7 @@ def evaluate(
     X may be a function that gives all rows, prepared from some training positions.
     With `tunes_on_these_folds`, the splits are a search's own, and else outer folds.
     """
+    confidence = check_confidence(confidence)
     tested = TestedRows(splits, X, y)
     new_rows = None
     if X_new is not None:

@@ -19,9 +19,7 @@ from .tested_rows import TestedRows
 # A row is tested in one fold and trained on in the others, so the folds' errors agree.
 # That adds between none and all of the variance that the test rows show: about this
 # share for a score, and more for a difference, in which the rows' own noise cancels.
-SHARED_VARIANCE, _SHARED_IN_DIFFERENCE = 0.15, 0.6
-# That also does most of what a holdout's allowance for a worse row than any seen does.
-_WORSE_ROW = 1 / 3
+SHARED_VARIANCE, _SHARED_IN_DIFFERENCE = 0.1, 0.6
 # A fold's model lacks the rows that it is tested on, so its errors are larger than the
 # final model's: by about this many standard errors, times the share that it lacks.
 _PESSIMISM = 1.5
@@ -166,12 +164,13 @@ class CrossValidated:
         measured = moved_to(self.measured, self.centre - luck)
         scale, loss = measured.scale, measured.loss
         found = self._with_shared(measured, self.units, SHARED_VARIANCE)
+        # The luck is an average, and this run's differs from it by about its size.
+        found = found.plus((loss - self.measured.loss) ** 2)
         if not scale.is_share and len(self.folds) > 1:
-            found = replace(
-                found,
-                most_up=max(_WORSE_ROW * found.most_up, measured.rise),
-                most_down=max(_WORSE_ROW * found.most_down, measured.fall),
-            )
+            if self.units.name == "rows" and self.tested.dataset.weights is None:
+                # That covers one more row like the worst, but not a heavy tail.
+                beyond = found.most_up - measured.influence.max()
+                found = replace(found, most_up=max(beyond, measured.rise))
             if not scale.is_replayed and 0 < found.variance < np.inf and loss:
                 errors = _PESSIMISM * self.tested.untrained_share
                 loss *= np.exp(-errors * found.variance**0.5 / loss)

@@ -10,8 +10,6 @@ from .intervals import CrossValidated
 _DRAWS = 400
 # Sums over this many batches of units show how the candidates' errors go together.
 _MOST_BATCHES = 1024
-# The noise that is added for the pick, in standard errors.
-NOISE = 0.7
 # A candidate that is this many standard errors behind had no chance to be picked.
 _OUT_OF_REACH = 3
 
@@ -33,10 +31,10 @@ def luck_of_best(
 ) -> dict[Name, float]:
     """Give, for each scoring, how far the first contender's level is too high.
 
-    Draw errors Z as the test rows would give them. The scores plus aZ and the scores
-    less Z/a are independent. So pick by the first, and the second is a fair score of
-    the pick. To first order, a = 1 is picking on a bootstrap sample and scoring on the
-    rows that it leaves out (Tsamardinos et al. 2018).
+    Draw errors Z as the test rows would give them. The scores plus Z and the scores
+    less Z are independent. So pick by the first, and the second is a fair score of the
+    pick. To first order, that is picking on a bootstrap sample and scoring on the rows
+    that it leaves out (Tsamardinos et al. 2018).
     """
     leader, *others = next(iter(scores.values()))
     if not others:
@@ -51,10 +49,10 @@ def luck_of_best(
     for key, of in measured.items():
         sums = [np.bincount(batches, m.scale.slope(m.loss) * m.influence) for m in of]
         errors[key] = normal @ np.nan_to_num(sums).T
-    picked = pick({key: NOISE * error for key, error in errors.items()})
+    picked = pick(errors)
     luck = {}
     for key, error in errors.items():
-        fair = levels[key][picked] - error[np.arange(_DRAWS), picked] / NOISE
+        fair = levels[key][picked] - error[np.arange(_DRAWS), picked]
         # A search that cannot pick otherwise has no luck, not even by rounding.
         luck[key] = max(0.0, levels[key][0] - fair.mean()) if picked.any() else 0.0
     return luck

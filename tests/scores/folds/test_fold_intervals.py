@@ -30,7 +30,7 @@ def test_the_interval_is_that_of_the_rows_losses_and_a_little_more():
     X, y = line(2000)
     losses = np.abs(y - selection.cross_val_predict(LinearRegression(), X, y, cv=FOLDS))
     literal = 2 * 1.96 * losses.std() / 2000**0.5
-    assert width(X, y) / literal == pytest.approx(1.15**0.5, abs=0.02)
+    assert width(X, y) / literal == pytest.approx(1.1**0.5, abs=0.02)
     assert width(X, y, confidence=0.5) / width(X, y) == pytest.approx(0.35, abs=0.03)
 
 
