@@ -27,6 +27,10 @@ class _StandIn:
         # A user's scorer may ask what kind of model it has.
         return type(self._model)
 
+    def __sklearn_tags__(self) -> Any:
+        # scikit-learn 1.6 looks for this on the class.
+        return get_tags(self._model)
+
     def __getitem__(self, step: Any) -> Any:
         return self._model[step]
 

@@ -138,7 +138,7 @@ class Replay:
             # A middling row turns out to be off by about one standard deviation.
             middle = np.argsort(y[:, 0])[self.n_rows // 2]
             gaps = np.abs(y - y[middle]).sum(axis=1)
-            other = np.where(gaps > 0, np.abs(gaps - spread.sum()), np.inf).argmin()
+            other = int(np.where(gaps > 0, abs(gaps - spread.sum()), np.inf).argmin())
             changes = [self._one_more(middle, other), self._one_more(other, middle)]
             # A maximum ignores a repeated row, and has no bound that a sample shows.
             best = np.full(2, errors.argmin())
@@ -176,7 +176,7 @@ class Replay:
         )
         ends = {*losses[:n_ends]} & {-1.0, 0.0, 1.0}
         seen = np.append(losses, round(self._own_loss, 9))
-        low, high = np.nanmin(seen), np.nanmax(seen)
+        low, high = np.fmin.reduce(seen), np.fmax.reduce(seen)
         if low == high:
             return -np.inf, np.inf
         return low if low in ends else -np.inf, high if high in ends else np.inf
