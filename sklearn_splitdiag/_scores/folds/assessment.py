@@ -111,7 +111,7 @@ def _fit(
 ) -> tuple[list[list[FoldFit]], list[Metadata]]:
     dataset, search = request.tested.dataset, candidates.search
     metadata = [
-        Metadata.of(estimator, scorers, request.params, dataset)
+        Metadata.of(estimator, scorers, request.params, dataset, candidates.prefix)
         for estimator in candidates.estimators
     ]
     fitter = Fitter(
@@ -165,7 +165,7 @@ def _with_own_run(found: Assessment, request: Request) -> Assessment:
 
 
 def _assess_search(model: Any, subject: str, request: Request) -> Assessment:
-    candidates = Candidates.of_search(model, request.tested.X)
+    candidates = Candidates.of_search(model, request.tested.X, request.params)
     search = candidates.search
     scorers = read_scorings(search.scoring, search.estimator, tunes=True)
     if asks_other := _asks_other(search, request):

@@ -168,8 +168,10 @@ def _record(model: Any, X: Any, y: Any, scorer: Scorer, params: Any) -> Scored:
 
 
 def unsuited(subject: str, scoring: str, cause: str) -> ValueError:
+    remedy = "Choose a scoring that suits the model and y, or larger folds."
+    if WEIGHTS in cause:
+        remedy = f"Weights always weigh the score, so its scorer must take {WEIGHTS}."
     return ValueError(
         f"There is no score, since {subject} cannot be scored by {scoring!r} on these "
-        f"folds. {cause}. Choose a scoring that suits the model and y, or folds with "
-        "more rows of each kind."
+        f"folds. {cause}. {remedy}"
     )

@@ -37,13 +37,15 @@ class Metadata:
         scorers: Mapping[Key, Scorer],
         params: Mapping[str, Any],
         dataset: Dataset,
+        search_prefix: str = "",
     ) -> "Metadata":
         routes = sklearn.get_config()["enable_metadata_routing"]
         if routes:
             fit, of_scorers = _routed(model, scorers, params)
         else:
             weighs = _SEARCHES_WEIGH_SCORES and any(key.tunes for key in scorers)
-            weights = {WEIGHTS: params[WEIGHTS]} if weighs and WEIGHTS in params else {}
+            given = params.get(search_prefix + WEIGHTS) if weighs else None
+            weights = {} if given is None else {WEIGHTS: given}
             fit, of_scorers = dict(params), dict.fromkeys(scorers, weights)
         if (groups := dataset.groups) is not None:
             if routes and _requests(model, "fit", "groups"):

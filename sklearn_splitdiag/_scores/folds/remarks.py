@@ -15,6 +15,8 @@ from .scorings import identity
 from .searches import any_search
 from .tested_rows import TestedRows
 
+_ROUNDING = 1e-12
+
 
 def require_one_scoring(found: Sequence[Assessment]) -> None:
     """Refuse to rank models whose own scorings differ."""
@@ -127,11 +129,10 @@ def _notes(one: Assessment, tested: TestedRows) -> Iterator[str]:
                 "The test rows are all one unit, which cannot show how much the score "
                 "varies. Test more groups or more times."
             )
-        elif result.units is tested.folds:
+        elif result.units is tested.folds and np.ptp(result.scores) > _ROUNDING:
             yield (
-                "The interval is wide because the folds' scores differ by more than "
-                "chance. If the rows come in groups, or in order of time, pass groups= "
-                "or time=."
+                "The interval is wide, as the folds differ by more than chance. If the "
+                "rows come in groups or in order of time, pass groups= or time=."
             )
     if one.tuning and (failures := one.tuning.failures):
         yield (

@@ -42,13 +42,14 @@ class Candidates:
     """What is fitted on each fold: one model, or each setting of a `search`.
 
     `reads_y` says that steps before the search learn from y. They are then fitted in
-    each fold, unlike in the user's own run.
+    each fold, unlike in the user's own run. `prefix` starts the search's keywords.
     """
 
     estimators: list[Any]
     search: Any = None
     settings: list[dict[str, Any]] = field(default_factory=list)
     reads_y: bool = False
+    prefix: str = ""
 
     @classmethod
     def whole(cls, model: Any) -> "Candidates":
@@ -61,7 +62,7 @@ class Candidates:
         return cls([model])
 
     @classmethod
-    def of_search(cls, model: Any, X: Any) -> "Candidates":
+    def of_search(cls, model: Any, X: Any, params: Mapping[str, Any]) -> "Candidates":
         search = clone(own_search(model))
         settings = _settings(search)
         estimators = [
@@ -71,10 +72,10 @@ class Candidates:
         if not isinstance(model, Pipeline):
             return cls(estimators, search, settings)
         *steps, (name, _) = model.steps
-        frozen = _fitted_without_y(model, X) if steps else []
+        frozen = _fitted_without_y(model[:-1], X, params) if steps else []
         before = steps if frozen is None else frozen
         pipelines = [Pipeline([*before, (name, last)]) for last in estimators]
-        return cls(pipelines, search, settings, reads_y=frozen is None)
+        return cls(pipelines, search, settings, frozen is None, f"{name}__")
 
 
 def _settings(search: Any) -> list[dict[str, Any]]:
@@ -86,10 +87,13 @@ def _settings(search: Any) -> list[dict[str, Any]]:
     return list(sampler)
 
 
-def _fitted_without_y(pipeline: Pipeline, X: Any) -> list[tuple[str, Any]] | None:
+def _fitted_without_y(
+    steps: Pipeline, X: Any, params: Mapping[str, Any]
+) -> list[tuple[str, Any]] | None:
     """Fit the steps before the search on all rows, as the pipeline does."""
+    own = {k: v for k, v in params.items() if k.split("__")[0] in steps.named_steps}
     try:
-        fitted = clone(pipeline[:-1]).fit(X)
+        fitted = clone(steps).fit(X, **own)
     except Exception:
         # If y was not what they lacked, the same error comes back from the folds.
         return None

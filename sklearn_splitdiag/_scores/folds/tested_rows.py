@@ -67,6 +67,9 @@ class TestedRows:
         if dataset.points is not None:
             areas = _areas(dataset.points[self.rows])
             kinds.append(Units(areas, "areas", self.weights))
+        elif not (self.is_forward or self.splits[0].covers_table):
+            # Rows on neither side show that whole values were held out, as for pairs.
+            kinds.append(Units(self.folds.codes, "folds", self.weights))
         return [units for units in kinds if len(units) > 1] or kinds
 
     @cached_property

@@ -85,6 +85,11 @@ def test_rows_of_no_weight_count_for_nothing():
         (FOLDS, {"coords": np.c_[np.arange(400), np.zeros(400)]}, "areas"),
         (selection.TimeSeriesSplit(), {}, "blocks of time"),
         (selection.KFold(), {}, "folds"),
+        (
+            [(np.arange(k, 400, 9), np.arange(k + 100, k + 130)) for k in (0, 200)],
+            {},
+            "folds",
+        ),
     ],
 )
 def test_units_follow_what_the_rows_share(cv, options, units):

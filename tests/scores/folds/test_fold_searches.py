@@ -101,9 +101,14 @@ def test_another_scoring_reports_on_the_search_s_own_choice():
 
 
 def test_weights_in_params_count_as_in_the_search():
-    params = {"sample_weight": np.linspace(0.1, 3, 90)}
-    found = evaluated(grid(scoring="r2"), X, y, params=params)
-    expected = grid(scoring="r2").fit(X, y, **params).best_score_
+    weights, search = np.linspace(0.1, 3, 90), grid(scoring="r2")
+    found = evaluated(search, X, y, params={"sample_weight": weights})
+    expected = search.fit(X, y, sample_weight=weights).best_score_
+    assert found.headline.score == pytest.approx(expected)
+    pipeline = Pipeline([("scale", StandardScaler()), ("tune", search)])
+    params = {"scale__sample_weight": weights[::-1], "tune__sample_weight": weights}
+    found = evaluated(pipeline, X, y, params=params)
+    expected = pipeline.fit(X, y, **params)[-1].best_score_
     assert found.headline.score == pytest.approx(expected)
 
 
