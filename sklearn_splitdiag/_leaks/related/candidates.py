@@ -15,8 +15,8 @@ from .clocks import clocks
 from .moran import MOST_LINKS, Links
 
 _MOST_CANDIDATES = 24
-# Two values are a switch, and cannot be split into folds.
-_LEAST_VALUES = 3
+# Fewer values are a plain category, such as low, middle and high.
+_LEAST_VALUES = 4
 # A value on this many times the usual number of rows is a default, such as "unknown".
 _TIMES_USUAL = 20
 _SCREENED_ROWS = 20_000

@@ -283,7 +283,7 @@ def _finding(entity: Entity, split: Split, rng: np.random.Generator) -> Finding:
     groups = _spelled(entity, split) or "find_groups(X, y)"
     return Finding(
         kind="column",
-        title=f"Values of {subject} on both sides",
+        title="The same values on both sides",
         columns=tuple(members(entity.column.name)[:1]),
         size=share,
         effect=found.harm,
@@ -305,7 +305,8 @@ def _finding(entity: Entity, split: Split, rng: np.random.Generator) -> Finding:
             joins=share_code(codes),
             # Near copies keep the rarer values of their originals.
             explained_by=()
-            if is_label(entity.column) or (is_whole(entity.column) and found.harm > 0.8)
+            if is_label(entity.column)
+            or (is_whole(entity.column) and found.harm > _TRAIT)
             else ("near_copies",),
         ),
         cure=lambda: Cure(groups=codes, holds_for=f"new values of {subject}"),

@@ -29,19 +29,19 @@ LEAST_COLUMNS = 3
 _FIRST_QUERIES, _QUERIES = 200, 480
 # The nearest rows are the links, and the outer half of a neighbourhood the controls.
 _LINKS, _NEIGHBOURHOOD = 4, (16, 48)
-# These lie between the panels and the independent rows of the benchmark.
-_LEAST_HARM = 0.23
-# The part of that harm which a first look must find.
-_PROMISING = 0.6
-# How much faster similarity must fall than without clumps: at first, or overall.
-_TIGHT, _APART = 0.035, 0.15
-# In a tight clump it falls at first at least this fast, for how it falls further out.
+# These lie between the panels and the tables of independent rows in the benchmark.
+_LEAST_HARM = 0.11
+# A plain leak has this harm, and explains this share of y's variance. Any has one.
+_PLAIN_HARM, _PLAIN_SHARE = 0.23, 0.025
+# How much faster similarity must fall than without clumps: at first, or overall. The
+# first grows in a small table, since the similarity was fitted to its very rows.
+_TIGHT, _APART, _OVERFIT = 0.035, 0.15, 20
+# It takes more if the leak is not plain, and for classes, which cluster by nature.
+_TIMES_IF_DOUBTFUL = 3
+# Among classes it must also fall at first this fast, for how it falls further out.
 _EVEN = 0.88
 # Past this harm y is all but free of noise, and may be a function of two columns.
 _EXACT = 0.9
-# It takes more for classes, which lie in clusters by nature, or if little is at stake.
-_TIMES_IF_DOUBTFUL, _LITTLE = 3, 0.025
-_OVERFIT = 20
 # A longer table is searched only around a few rows.
 _POOL_ROWS, _ANCHORS = 10_000, 8
 # In so few rows, any of 25 or more entities is smaller than a neighbourhood.
@@ -62,20 +62,24 @@ class Siblings:
 def find_siblings(
     pilot: Pilot, rng: np.random.Generator, strictness: float = 1.0
 ) -> Siblings | None:
-    rows, least_harm = pilot.rows, strictness * _LEAST_HARM
+    def matters(found: Agreement, part: float) -> bool:
+        harm, share = found.harm / part, found.explained / part
+        return harm >= _PLAIN_HARM or (harm >= _LEAST_HARM and share >= _PLAIN_SHARE)
+
+    rows = pilot.rows
     plain = Similarity.of(rows.inputs)
     first = _neighbourhoods(plain, rows.is_test, _FIRST_QUERIES, rng)[0]
     residuals = pilot.residuals(first.members)
     similarity, others = plain.fitted(first.rows, first.others, residuals)
     rough, everyone = _with_controls(first.rows, others), np.arange(len(rows))
-    at_most = agreement(residuals, replace(rough, controls=None)).harm
-    if at_most >= _EXACT and similarity.width(*rough.pairs.T) < LEAST_COLUMNS:
+    at_most = agreement(residuals, replace(rough, controls=None))
+    if at_most.harm >= _EXACT and similarity.width(*rough.pairs.T) < LEAST_COLUMNS:
         return None
     # Most tables end with this first look. Controls would hide large entities from it.
     samples = []
-    if agreement(residuals, rough).harm >= _PROMISING * least_harm:
+    if matters(agreement(residuals, rough), 0.8 * strictness):
         samples.append(everyone)
-    if at_most >= least_harm and len(rows) > 1.5 * _THINNED_ROWS:
+    if at_most.harm >= _PLAIN_HARM and len(rows) > 1.5 * _THINNED_ROWS:
         samples.append(np.sort(sample_rows(everyone, _THINNED_ROWS, rng)))
     for sample in samples:
         table = similarity.take(sample)
@@ -86,9 +90,9 @@ def find_siblings(
             links = links.of_rows(rows.is_test[links.rows])
         found = agreement(pilot.residuals(links.members), links)
         if (
-            found.harm >= least_harm
+            matters(found, strictness)
             and _are_clumped(table, scores, found, rows, rng)
-            and found.is_leak(rng, least_harm)
+            and found.is_leak(rng)
         ):
             edge = scores[:, scores.shape[1] // 2].mean()
             return Siblings(similarity, links, found, float(edge))
@@ -137,7 +141,7 @@ def _are_clumped(
 ) -> bool:
     """Whether similarity falls off around a row faster than among independent rows.
 
-    Siblings are a tight clump, in which it falls fastest at first, or a clump that
+    Siblings are a tight clump, in which it falls fast at first, or a clump that
     stands apart from rows with another y. A cluster of a class is neither.
     """
     may_be_apart = all(
@@ -158,11 +162,13 @@ def _are_clumped(
     ours, theirs = (s[:, [0, s.shape[1] // 3, -1]].mean(axis=0) for s in (scores, null))
     near, far = np.diff(ours) / np.minimum(np.diff(theirs), -1e-9)
     overall = np.ptp(ours) / max(np.ptp(theirs), 1e-9)
-    is_doubtful = rows.classes is not None or found.explained < _LITTLE
-    times = _TIMES_IF_DOUBTFUL if is_doubtful else 1
-    # The similarity was fitted to these very rows, which favours them in a small table.
-    tight = 1 + times * (_TIGHT + _OVERFIT / len(table))
-    is_tight = may_be_tight and min(near, overall) >= tight and near >= _EVEN * far
+    is_plain = found.harm >= _PLAIN_HARM and found.explained >= _PLAIN_SHARE
+    times = 1 if is_plain and rows.classes is None else _TIMES_IF_DOUBTFUL
+    is_tight = (
+        may_be_tight
+        and min(near, overall) >= 1 + times * (_TIGHT + _OVERFIT / len(table))
+        and (rows.classes is None or near >= _EVEN * far)
+    )
     return is_tight or (may_be_apart and overall >= 1 + times * _APART)
 
 
