@@ -70,4 +70,4 @@ def is_forward(time: np.ndarray, split: Split) -> bool:
 
 
 def name_of(clock: CandidateTime) -> str:
-    return "the index" if clock.column.name is None else repr(clock.column.name)
+    return "the index" if clock.column.name is None else f"`{clock.column.name}`"

@@ -247,8 +247,8 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
 def _subject(entity: Entity) -> str:
     name = entity.column.name
     if isinstance(name, Dummies):
-        return f"the one-hot columns {name[0]!r} to {name[-1]!r}"
-    return f"column {name}" if isinstance(name, int) else repr(name)
+        return f"the one-hot columns `{name[0]}` to `{name[-1]}`"
+    return f"column {name}" if isinstance(name, int) else f"`{name}`"
 
 
 def _spelled(entity: Entity, split: Split) -> str | None:
@@ -283,7 +283,7 @@ def _finding(entity: Entity, split: Split, rng: np.random.Generator) -> Finding:
     groups = _spelled(entity, split) or "find_groups(X, y)"
     return Finding(
         kind="column",
-        title="The same values on both sides",
+        title="A shared entity",
         columns=tuple(members(entity.column.name)[:1]),
         size=share,
         effect=found.harm,

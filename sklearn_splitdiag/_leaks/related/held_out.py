@@ -87,7 +87,7 @@ def _choices(split: Split) -> Iterator[HeldOut]:
         ):
             groups = rows_to_dataset(split, rows.positions, np.where(known, codes, -1))
             name = members(column.name)[0]
-            yield HeldOut(f"the split holds out whole values of {name!r}", groups)
+            yield HeldOut(f"the split holds out whole values of `{name}`", groups)
 
 
 def _overlap(test: np.ndarray, train: np.ndarray) -> bool:

@@ -1,6 +1,7 @@
 """The one test for related rows: do the residuals of linked rows agree?
 
-The statistic is Moran's I over a graph of links, and its null permutes the residuals.
+The statistic is Moran's I over a graph of links, scaled to be the correlation of a
+row's residual with the mean of its links'. Its null permutes the residuals.
 A leak must be significant, and must do harm: the links must explain a share of the
 residual variance that is worth having.
 """
@@ -92,14 +93,12 @@ class Agreement:
     residuals: np.ndarray
     own: np.ndarray
     linked: np.ndarray
-    control_slope: float
     # How many numbers of links this one was the best of.
     n_tried: int
 
     @property
     def correlation(self) -> float:
-        scale = np.sqrt(np.vdot(self.own, self.own) * np.vdot(self.linked, self.linked))
-        return float(np.vdot(self.own, self.linked) / scale) if scale > 0 else 0.0
+        return _correlation(self.own, self.linked)
 
     @property
     def variance(self) -> float:
@@ -124,14 +123,17 @@ class Agreement:
         The tail is read from a curve with the null's first three moments.
         """
         links, members = self.links, self.links.members
-        weights = _weights(links.others, members)
-        if links.controls is not None:
-            weights -= self.control_slope * _weights(links.controls, members)
         rows, residuals = np.searchsorted(members, links.rows), self.residuals[members]
+        to_links = _weights(links.others, members)
+        to_controls = (
+            None if links.controls is None else _weights(links.controls, members)
+        )
 
         def moran(values: np.ndarray) -> float:
-            # The denominator is the same for every permutation.
-            return float(np.vdot(_centred(values[rows]), weights @ values))
+            control = None if to_controls is None else to_controls @ values
+            return _correlation(
+                _less(control, values[rows]), _less(control, to_links @ values)
+            )
 
         shuffles = (rng.permutation(len(members)) for _ in range(_PERMUTATIONS))
         null = np.array([moran(residuals[order]) for order in shuffles])
@@ -163,18 +165,13 @@ class Agreement:
 
 def agreement(residuals: np.ndarray, links: Links) -> Agreement:
     """Compare rows with as many of their closest links as predict them best."""
-    own = _centred(residuals[links.rows])
-    control = 0 * own if links.controls is None else _mean(residuals, links.controls)
-    own = own - _slope(own, control) * control
-    options = []
+    control = None if links.controls is None else _mean(residuals, links.controls)
+    own, options = _less(control, residuals[links.rows]), []
     n_tried = (links.others.shape[1] - 1).bit_length() + 1
     for power in range(n_tried):
         closest = links.closest(2**power)
-        linked = _mean(residuals, closest.others)
-        slope = _slope(linked, control)
-        options.append(
-            Agreement(closest, residuals, own, linked - slope * control, slope, n_tried)
-        )
+        linked = _less(control, _mean(residuals, closest.others))
+        options.append(Agreement(closest, residuals, own, linked, n_tried))
     return max(options, key=lambda option: option.correlation)
 
 
@@ -183,10 +180,8 @@ def ends_at_links(values: np.ndarray, links: Links) -> bool:
     if links.controls is None:
         return True
     outer = links.controls[:, links.controls.shape[1] // 2 :]
-    within, beyond = (
-        agreement(values, Links(links.rows, lines)).correlation
-        for lines in (links.others, outer)
-    )
+    beyond = _correlation(_centred(values[links.rows]), _centred(_mean(values, outer)))
+    within = agreement(values, replace(links, controls=None)).correlation
     return beyond <= _LEFT_BEYOND * within
 
 
@@ -212,8 +207,22 @@ def _centred(values: np.ndarray) -> np.ndarray:
     return values - values.sum(axis=0) / max(len(values), 1)
 
 
+def _less(control: np.ndarray | None, values: np.ndarray) -> np.ndarray:
+    """Centre values, and take out what a control explains of them."""
+    values = _centred(values)
+    if control is None:
+        return values
+    control = _centred(control)
+    return values - _slope(values, control) * control
+
+
+def _correlation(a: np.ndarray, b: np.ndarray) -> float:
+    scale = np.sqrt(np.vdot(a, a) * np.vdot(b, b))
+    return float(np.vdot(a, b) / scale) if scale > 0 else 0.0
+
+
 def _mean(residuals: np.ndarray, lines: np.ndarray) -> np.ndarray:
-    return _centred(np.einsum("ij,ijk->ik", _shares(lines), residuals[lines]))
+    return np.einsum("ij,ijk->ik", _shares(lines), residuals[lines])
 
 
 def _shares(lines: np.ndarray) -> np.ndarray:

@@ -45,7 +45,7 @@ def test_a_region_is_a_condition_and_a_curve_is_nothing():
     y += 2 * rng.normal(size=20)[area] + 2 * np.sin(age / 2)
     leaks = search(*split(X.assign(area=area.astype(str), n=age), y))
     assert not leaks.found
-    assert leaks.conditions == ("new rows come from the same 20 values of 'area'",)
+    assert leaks.conditions == ("new rows come from the same 20 values of `area`",)
 
 
 @pytest.mark.parametrize("name", ["patient", "q"])
@@ -65,7 +65,7 @@ def test_a_name_decides_between_a_finding_and_a_condition(n_values, spell):
     assert (causes(named), named.conditions) == ([("column", "patient")], ())
     assert not other.found
     assert other.conditions == (
-        f"new rows come from the same {n_values} values of 'q'",
+        f"new rows come from the same {n_values} values of `q`",
     )
     assert "groups=X['q']" in other.notes[0]
 
@@ -125,7 +125,7 @@ def test_a_leak_beside_a_chosen_hold_out_is_a_note(choice):
         X, options = X.assign(other=sites if choice == "entity" else dates), {}
     leaks = search(X[~test], X[test], y[~test], y[test], **options)
     assert not leaks.found
-    assert [note for note in leaks.notes if "not counted" in note and "'q'" in note]
+    assert [note for note in leaks.notes if "not counted" in note and "`q`" in note]
     X = X.assign(r=y)
     assert causes(search(X[~test], X[test], y[~test], y[test], **options)) == [
         ("target", "r")
@@ -149,7 +149,7 @@ def test_the_schools_of_pupils_who_are_held_out_are_a_condition():
     X = X.assign(school=schools.astype(str), pupil=pupils)
     leaks = search(*held_out(X, y, pupils))
     assert not leaks.found
-    assert leaks.conditions == ("new rows come from the same 60 values of 'school'",)
+    assert leaks.conditions == ("new rows come from the same 60 values of `school`",)
 
 
 def test_groups_of_one_row_hold_nothing_out():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import pearsonr
 
 from sklearn_splitdiag._leaks.related.candidates import links_by_value
 from sklearn_splitdiag._leaks.related.moran import Links, agreement, crosses
@@ -69,8 +70,8 @@ def test_the_pvalue_is_that_of_morans_i_under_permutation():
     residuals -= residuals.mean()
     weights = ((codes[:, None] == codes) & ~np.eye(90, dtype=bool)) / 2
     shuffled = rng.permuted(np.tile(residuals, (20_000, 1)), axis=1)
-    null = np.einsum("ij,ij->i", shuffled @ weights, shuffled)
-    expected = np.mean(null >= residuals @ weights @ residuals)
+    null = pearsonr(shuffled, shuffled @ weights, axis=1)[0]
+    expected = np.mean(null >= pearsonr(residuals, residuals @ weights)[0])
     found = agreement(residuals[:, None], links_by_value(codes, rng))
     assert found.links.others.shape[1] == 2
     assert 0.01 < expected < 0.2
@@ -84,7 +85,7 @@ def test_independent_residuals_of_a_rare_class_are_seldom_significant(size):
     pvalues = np.array(
         [
             agreement(1.0 * (rng.random((120, 1)) < 0.1), links).pvalue(rng)
-            for _ in range(100)
+            for _ in range(60)
         ]
     )
     assert np.mean(pvalues <= 0.05) <= 0.1

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from leaky import causes, search, split
 from sklearn.neighbors import KNeighborsRegressor
+from tables import real
 
 from sklearn_splitdiag import SpatialKFold
 
@@ -65,6 +66,14 @@ def test_clusters_across_the_date_line_are_near():
     assert causes(search(*split(X, y), coords=COORDS, degrees=True)) == [
         ("space", "lon")
     ]
+
+
+def test_the_depth_of_quakes_leaks_from_their_place_alone():
+    X = real("datasets", "quakes")
+    leaks = search(
+        *split(X[["long", "lat"]], X["depth"]), coords=["long", "lat"], degrees=True
+    )
+    assert leaks.findings["kind"].tolist() == ["space"]
 
 
 def test_coords_may_lie_outside_x():
