@@ -46,6 +46,7 @@ _MANY_VALUES, _VALUES_IF_LIKELY, _VALUES_IF_NAMED = 40, 8, 5
 _TRAIT = 0.4
 _MOST_ROWS_OF_ONE = 200
 _MOST_CONDITIONS = 2
+_FOUND_GROUPS = "find_groups(X, y)"
 _CATEGORY_NAME = re.compile("region|category|type|kind|grade|level")
 
 
@@ -59,6 +60,8 @@ class Entity:
     agreement: Agreement
     # Whether new rows will have new values. If not, it may be a plain category.
     is_certain: bool
+    # Whether it is a quantity, such as a height, that only stands in for an id.
+    is_trait: bool
 
     @property
     def n_values(self) -> int:
@@ -142,12 +145,11 @@ def _tested(
     if not (found.is_leak(rng, least_harm) and ends_at_links(found.residuals, links)):
         return None
     # A quantity stands in for an id only if it is a trait that hardly a row lacks.
-    if is_quantity(column, codes, rows) and (
-        found.harm < _TRAIT or sizes[sizes > 1].sum() < 0.9 * len(rows)
-    ):
+    is_trait = is_quantity(column, codes, rows)
+    if is_trait and (found.harm < _TRAIT or sizes[sizes > 1].sum() < 0.9 * len(rows)):
         return None
     is_certain = has_new_values(column, codes, links, rows)
-    return Entity(column, codes, links, found, is_certain)
+    return Entity(column, codes, links, found, is_certain, is_trait)
 
 
 def _one_of_each(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -280,21 +282,27 @@ def _finding(entity: Entity, split: Split, rng: np.random.Generator) -> Finding:
     found, is_test = entity.agreement, split.derived(pilot_of).rows.is_test
     across = agreement(found.residuals, entity.links.across(is_test))
     title = f"Rows with the same {subject} share their errors"
-    groups = _spelled(entity, split) or "find_groups(X, y)"
+    groups, new = _spelled(entity, split), f"new values of {subject}"
+    harm = f"A model can memorise y for each value of {subject}, so the score is"
+    if entity.is_trait:
+        groups, new = None, "rows from new sources"
+        harm = (
+            f"A model can tell a row's source, such as a person or a place, by {subject}"
+            " and memorise its y, so the score is"
+        )
     return Finding(
         kind="column",
         title="A shared entity",
         columns=tuple(members(entity.column.name)[:1]),
         size=share,
         effect=found.harm,
-        harm=f"A model can memorise y for each value of {subject}, so the score is too "
-        "high for a new one.",
+        harm=f"{harm} too high for {new}.",
         fact=f"For {percent(share)} of test rows, the same value of {subject} is in "
         f"training. Such rows give away {percent(found.harm)} of what the other "
         "columns leave unexplained.",
-        remedy="If you will predict for new values, keep each on one side, and pass "
-        "the same groups to the next audit.",
-        code=split_again(split.dataset, f"groups={groups}"),
+        remedy="If you will predict for those, keep each on one side, and pass the "
+        "same groups to the next audit.",
+        code=split_again(split.dataset, f"groups={groups or _FOUND_GROUPS}"),
         figures=(across.figure(title, "the same value in training"),)
         if len(across.links)
         else (),
@@ -309,5 +317,5 @@ def _finding(entity: Entity, split: Split, rng: np.random.Generator) -> Finding:
             or (is_whole(entity.column) and found.harm > _TRAIT)
             else ("near_copies",),
         ),
-        cure=lambda: Cure(groups=codes, holds_for=f"new values of {subject}"),
+        cure=lambda: Cure(groups=codes, holds_for=new),
     )

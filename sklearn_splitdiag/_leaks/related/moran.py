@@ -176,11 +176,11 @@ def agreement(residuals: np.ndarray, links: Links) -> Agreement:
 
 
 def ends_at_links(values: np.ndarray, links: Links) -> bool:
-    """Whether the outer controls lack what the links share, unlike those on a curve."""
+    """Whether the controls lack what the links share, unlike those on a curve."""
     if links.controls is None:
         return True
-    outer = links.controls[:, links.controls.shape[1] // 2 :]
-    beyond = _correlation(_centred(values[links.rows]), _centred(_mean(values, outer)))
+    own, controls = values[links.rows], _mean(values, links.controls)
+    beyond = _correlation(_centred(own), _centred(controls))
     within = agreement(values, replace(links, controls=None)).correlation
     return beyond <= _LEFT_BEYOND * within
 

@@ -144,9 +144,10 @@ def _are_clumped(
     Siblings are a tight clump, in which it falls fast at first, or a clump that
     stands apart from rows with another y. A cluster of a class is neither.
     """
-    may_be_apart = all(
-        ends_at_links(values, found.links) for values in (rows.y, found.residuals)
-    )
+    controls = found.links.controls
+    assert controls is not None
+    links = replace(found.links, controls=controls[:, controls.shape[1] // 2 :])
+    may_be_apart = all(ends_at_links(v, links) for v in (rows.y, found.residuals))
     # Thinning turns any small cluster into a tight clump.
     may_be_tight = len(table) == len(rows)
     if not (may_be_apart or may_be_tight):
