@@ -183,6 +183,10 @@ def honest(options: Options) -> None:
         case["conditions"] = bool(case["leaks"].conditions)
     show("Tables of independent rows: false alarms", rates(cases, ["set"]))
     listed("False alarms", cases, True)
+    print(
+        "Conditions:",
+        {c["table"]: c["leaks"].conditions for c in cases if c["conditions"]},
+    )
 
 
 def folds(options: Options) -> None:

@@ -184,3 +184,12 @@ def test_last_years_class_is_no_restated_target():
     assert y[X.index].ne(X["q"]).mean() < 0.03
     assert not forward(X, y[X.index], time="year").found
     assert forward(X.assign(q=y), y[X.index], time="year").found
+
+
+def test_neither_an_ids_name_nor_shared_values_excuse_a_restated_target():
+    X, y = graded(30)()
+    assert causes(search(*split(X.assign(label_id=recoded(y)), y))) == [
+        ("target", "label_id")
+    ]
+    rank = X.pop("e").rank()
+    assert causes(search(*split(X.assign(q=401 - rank), rank))) == [("target", "q")]

@@ -63,7 +63,8 @@ def _unfilled(column: Column, y: Column) -> np.ndarray:
 def recodes(column: Column, y: Column) -> Restatement | None:
     """Say if a column pairs off with y's values, however many of them there are."""
     # An id also pairs off with a measure of its entity. That is another kind of leak.
-    if not (y.has_levels or is_whole(y)) or is_named_as_id(column):
+    is_code = np.ptp(y.values) < len(y.values) or not is_named_as_id(column)
+    if not (y.has_levels or (is_whole(y) and is_code)):
         return None
     rows = is_informative(column) & is_informative(y)
     if not are_enough(rows):

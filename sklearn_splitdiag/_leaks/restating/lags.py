@@ -15,6 +15,7 @@ from .restatement import is_informative, line_fit, rank_fit
 _MOST_TIMES, _MOST_SERIES = 3, 8
 # The last known y must leave no more than this share unexplained, to excuse anything.
 _SLOW = 0.25
+_EXACT = 1e-12
 _YEARS = 1800, 2100
 
 
@@ -44,7 +45,7 @@ def is_lag(
             ]
         # It restates y only if it explains most of y's change, on either scale.
         if min(change for _, change in errors) <= _SLOW and not any(
-            error + 1e-12 < change / 2 for error, change in errors
+            error + _EXACT < change / 2 for error, change in errors
         ):
             return True
     return False
@@ -56,6 +57,9 @@ def _holds_other_rows_targets(column: Column, y: Column) -> bool:
     values, own = column.values[present] + column.offset, y.values + y.offset
     others = values[values != own[present]]
     if column.has_levels or len(others) <= len(values) / 2:
+        return False
+    # No lag is an exact line in y, as a rank that counts the other way is.
+    if line_fit(values, own[present]) > 1 - _EXACT:
         return False
     # Values on y's own grid are found among its values as often as these repeat.
     targets = pd.Index(own[~np.isnan(own)])
