@@ -14,7 +14,7 @@ from ..._table.model import Column
 from ..columns import sample_rows
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, Outcome
 from ..rows import table_rows
-from .windows import Windows, find_windows
+from .windows import LinkedWindows, find_windows
 
 _SAMPLE_ROWS = 2000
 # A forecast's first windows reach back into training, but never forward into it too.
@@ -84,7 +84,7 @@ def _chains(following: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return last, steps
 
 
-def _direction(dataset: Dataset, windows: Windows) -> tuple[Column | None, bool]:
+def _direction(dataset: Dataset, windows: LinkedWindows) -> tuple[Column | None, bool]:
     """Give the windows' time if there is one, and whether it runs as the columns do."""
     table, rows = dataset.derived(table_rows), np.flatnonzero(windows.following >= 0)
     following = windows.following[rows]
@@ -104,7 +104,9 @@ def _direction(dataset: Dataset, windows: Windows) -> tuple[Column | None, bool]
     return None, not (is_lag or "lag" in str(first.name).lower())
 
 
-def _remedy(dataset: Dataset, windows: Windows, time: Column | None) -> tuple[str, str]:
+def _remedy(
+    dataset: Dataset, windows: LinkedWindows, time: Column | None
+) -> tuple[str, str]:
     remedy, options = "Put the rows in time order, and test", f"gap={windows.reach}"
     if time is not None:
         # The splitter counts rows, and several series share each time.
@@ -119,7 +121,7 @@ def _remedy(dataset: Dataset, windows: Windows, time: Column | None) -> tuple[st
 
 
 def _cure(
-    windows: Windows,
+    windows: LinkedWindows,
     chains: np.ndarray,
     steps: np.ndarray,
     time: Column | None,
@@ -143,7 +145,7 @@ def _cure(
     return Cure(time=places.astype(float), gap=windows.reach, holds_for="later rows")
 
 
-def _figure(windows: Windows, row: int, following: int) -> Figure:
+def _figure(windows: LinkedWindows, row: int, following: int) -> Figure:
     """Lay a test window over the training window that goes on from it."""
     shift, start = windows.shift, windows.shared[0]
     length = np.count_nonzero(windows.shared - start == np.arange(len(windows.shared)))

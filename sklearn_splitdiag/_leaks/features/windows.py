@@ -22,7 +22,7 @@ _LEAST_LINKED = 0.2
 
 
 @dataclass(frozen=True, eq=False)
-class Windows:
+class LinkedWindows:
     """`following` is the row that starts with each row's last values, or else -1.
 
     At each place in `shared`, its `columns` hold what this row has `shift` further on.
@@ -53,7 +53,7 @@ class Windows:
         return rows[:-1]
 
 
-def find_windows(dataset: Dataset) -> Windows | None:
+def find_windows(dataset: Dataset) -> LinkedWindows | None:
     table = dataset.table
     if table.wide_sparse is not None:
         return None
@@ -121,7 +121,9 @@ def _shifts(
             yield shift, np.flatnonzero(by_shift[shift] < _ALIKE)
 
 
-def _linked(columns: list[Column], shift: int, starts: np.ndarray) -> Windows | None:
+def _linked(
+    columns: list[Column], shift: int, starts: np.ndarray
+) -> LinkedWindows | None:
     """Try the columns as they are, and as they were before each was scaled."""
     for read in (_as_given, _by_range):
         # Lags such as 1, 2, 3, 7 and 14 fit one shift at only one end.
@@ -137,7 +139,7 @@ def _linked(columns: list[Column], shift: int, starts: np.ndarray) -> Windows | 
             heads, tails = values[:-shift, 0], values[shift:, 1]
             agree = (heads == tails) | (np.isnan(heads) & np.isnan(tails))
             if len(shared := np.flatnonzero(agree.mean(axis=1) > 0.9)) > 1:
-                return Windows(following, columns, shift, shared)
+                return LinkedWindows(following, columns, shift, shared)
     return None
 
 
