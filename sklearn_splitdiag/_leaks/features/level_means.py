@@ -25,6 +25,7 @@ _LEAST_EVIDENCE = 17
 _TOLERANCES = (1e-5, 1e-2)
 # Of the levels that fit, this share must stop fitting without the test rows.
 _LEAST_CHANGED = 0.4
+_LEAST_LEVELS_ON_GRID = 12
 _MOST_ROWS_FOR_MEDIANS = 100_000
 
 
@@ -71,6 +72,10 @@ def find_level_means(
         if is_in_range and len(rows) <= _MOST_ROWS_FOR_MEDIANS:
             levels = _with_untied_medians(codes, sources.y, len(values))
         if (fit := _best_fit(values, levels, tried, sources.y)) is None:
+            continue
+        if not _fits_pure_levels(
+            fit, levels.take(np.flatnonzero(~varies)), values[~varies]
+        ):
             continue
         others = levels
         if not witnesses.all():
@@ -122,12 +127,16 @@ def _best_fit(
 
     ones = np.ones((len(formulas), 1))
     lines = [(0 * ones, ones, rounding(own), 0)]
-    # The level means of a balanced design can lie on a line in its evenly spaced doses.
-    if (
-        len(own) > 3
-        and np.ptp(np.diff(own)) > 0.01 * np.diff(own).min()
-        and (own % 1).any()
-    ):
+    # Means of a few rows lie on a grid, and so on a line in a column that does too.
+    # A balanced design's means also lie on a line in its doses.
+    gaps = np.diff(np.sort(values[np.isfinite(values)]))
+    steps = gaps / gaps.min()
+    is_on_coarse_grid = np.median(steps) < 10 and np.allclose(
+        steps, steps.round(), atol=0.01
+    )
+    is_even = steps.max() < 1.01
+    is_few = len(own) < (_LEAST_LEVELS_ON_GRID if is_on_coarse_grid else 4)
+    if (own % 1).any() and not (is_even or is_few):
         intercept, slope = _median_lines(made[:, unmerged], own[owner[unmerged]])
         floor = 1e-6 * np.abs(own).max()
         lines += [(intercept, slope, floor + t * own.std(), 2) for t in _TOLERANCES]
@@ -151,6 +160,15 @@ def _best_fit(
             )
             most = evidence[i]
     return best
+
+
+def _fits_pure_levels(fit: Fit, levels: Levels, values: np.ndarray) -> bool:
+    """Levels whose rows all agree prove nothing, but can still refute a formula."""
+    ends = fit(levels), fit(levels.take(np.arange(len(values)), levels.n))
+    misfit = np.maximum(np.minimum(*ends) - values, values - np.maximum(*ends))
+    # A level of one row often gets the overall mean, and infinite odds some limit.
+    is_refuted = (misfit > 2 * fit.tolerance) & np.isfinite(misfit) & (levels.n > 1)
+    return bool(is_refuted.sum() <= max(2, len(fit.hits) / 2))
 
 
 def _possible_merges(levels: Levels, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,5 @@
 """Compare a returned column between two runs, and tell a scaler from a leak."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +31,7 @@ class Movement:
     n_moved: int
     # Whether all rows moved as a scaler's do. None if the values are too few to tell.
     is_rescaled: bool | None
+    is_renumbered: bool
 
 
 def are_numbers(*columns: np.ndarray) -> bool:
@@ -102,14 +102,18 @@ def is_centred(values: np.ndarray) -> bool:
     return are_numbers(values) and abs(np.nanmean(values)) < 1e-5 * np.nanstd(values)
 
 
-def numbers_labels(values: np.ndarray, inputs: Iterable[np.ndarray]) -> bool:
-    """Whether a column numbers the levels of an input, so that a new one shifts it."""
-    if not are_numbers(values) or (np.nan_to_num(values) % 1).any():
+def is_renumbering(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether whole numbers became others, one to one and in the same order."""
+    if not are_numbers(before, after) or (np.r_[before, after] % 1 > 0).any():
         return False
-    for labels in inputs:
-        for sort in (True, False):
-            codes, levels = pd.factorize(labels, sort=sort)
-            offsets = pd.unique((values - codes)[codes >= 0])
-            if len(offsets) == 1 and len(levels) <= len(codes) / _ROWS_PER_LABEL:
-                return True
-    return False
+    return np.array_equal(*(pd.factorize(v, sort=True)[0] for v in (before, after)))
+
+
+def are_label_codes(values: np.ndarray, times: np.ndarray) -> bool:
+    """Whether a column numbers a few labels without holes, and is no countdown."""
+    codes, levels = pd.factorize(values, sort=True)
+    return bool(
+        1 < len(levels) <= len(values) / _ROWS_PER_LABEL
+        and (np.diff(levels) == 1).all()
+        and (np.diff(codes[np.argsort(times)]) > 0).any()
+    )

@@ -18,7 +18,7 @@ from ..._table.altering import (
 )
 from .alterations import Alteration
 from .matching import ByLabel, ByPosition, UnmatchedRows, identify_rows, is_rearranged
-from .movement import Movement, differ, recodes, rescaling, tolerance
+from .movement import Movement, differ, is_renumbering, recodes, rescaling, tolerance
 
 UNALTERED = Alteration(words="it was given an unaltered copy of data")
 _SHOWN_ROWS = 150
@@ -77,9 +77,9 @@ class Runs:
             if name not in self.returned_targets
         }
         self.unstable: list[Hashable] = []
-        self.unstable = list(self.moved_rows(self.run(UNALTERED)))
-        if not self.matcher.is_certain and len(self.unstable) == len(self._allowed):
-            raise UnmatchedRows("every column differs from one call to the next")
+        again = self.run(UNALTERED)
+        self._refuse_rearranged(again, "come in another order at each call")
+        self.unstable = list(self.moved_rows(again))
 
     def run(self, alteration: Alteration) -> Output:
         try:
@@ -125,6 +125,7 @@ class Runs:
                     moved=moved[shown],
                     n_moved=int((moved & is_tested).sum()),
                     is_rescaled=rescaling(before, after, self._allowed[name]),
+                    is_renumbered=is_renumbering(before, after),
                 )
             )
         # Along time, only a shorter table shows whether rows keep their positions.
@@ -141,9 +142,12 @@ class Runs:
         order = rng.permutation(self.n_rows)
         words = "the rows were shuffled"
         output = self.run(Alteration(words=words, kept=order, may_fail=True))
+        self._refuse_rearranged(output, "do not follow the order of its rows")
+
+    def _refuse_rearranged(self, output: Output, words: str) -> None:
         for name, _, before, after, _ in self._compare(output):
-            if is_rearranged(before, after):
-                raise UnmatchedRows(f"{name!r} does not follow their order")
+            if not self.matcher.is_certain and is_rearranged(before, after):
+                raise UnmatchedRows(f"the values of {name!r} {words}")
 
     def _holds_still(self, output: Output, watched: np.ndarray | None) -> bool:
         """Whether some column keeps most of its values, as none would out of order."""
@@ -161,6 +165,10 @@ class Runs:
         self, output: Output, watched: np.ndarray | None = None
     ) -> Iterator[tuple[Hashable, np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
         rows, old, new = self._shared_rows(output, watched)
+        # Columns that go by position are other columns once one is missing.
+        width = len(self.base.columns)
+        if len(output.columns) != width and list(self.base.columns) == [*range(width)]:
+            return
         for name, allowed in self._allowed.items():
             if name in output.columns and name not in self.unstable:
                 before, after = self.column(name)[old], output.column(name)[new]

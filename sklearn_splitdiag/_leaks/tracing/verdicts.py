@@ -13,9 +13,9 @@ from .cuts import Cuts
 from .matching import UnmatchedRows, are_equal
 from .movement import (
     Movement,
+    are_label_codes,
     are_numbers,
     is_centred,
-    numbers_labels,
     rescaling,
     tolerance,
 )
@@ -27,6 +27,7 @@ _IN_A_PIPELINE = (
 )
 # A window looks a few steps ahead. A statistic of the whole table looks further.
 _FAR = 0.5
+_FEW_ROWS = 15
 
 
 def reselected(
@@ -76,16 +77,23 @@ def is_harmless(runs: Runs, name: Hashable) -> bool:
         return True
     if any(movement.alteration.hidden == "target" for movement in movements):
         return False
-    if verdicts == {None} and is_centred(values):
-        return True
-    if (rows := runs.base.rows).max() >= runs.n_rows:
-        return False
-    inputs = [cells[rows] for cells in runs.inputs.values()]
-    if verdicts == {None}:
-        allowed = tolerance(values, runs.precision)
-        if any(rescaling(values, cells, allowed) for cells in inputs):
+    assert runs.times is not None
+    rows = runs.base.rows
+    # A label that first comes after a cut shifts the codes of most rows before it.
+    if all(movement.is_renumbered for movement in movements):
+        is_broad = any(movement.moved.sum() > _FEW_ROWS for movement in movements)
+        if is_broad and are_label_codes(values, runs.times[rows]):
             return True
-    return numbers_labels(values, inputs)
+    if verdicts != {None}:
+        return False
+    # Too few values moved to tell, so look for a scaler in the column itself.
+    allowed = tolerance(values, runs.precision)
+    return is_centred(values) or (
+        rows.max() < runs.n_rows
+        and any(
+            rescaling(values, cells[rows], allowed) for cells in runs.inputs.values()
+        )
+    )
 
 
 def column_finding(

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
+from sklearn.datasets import load_iris
 from sklearn.feature_selection import SelectKBest, f_classif
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold, cross_val_score
@@ -199,6 +200,15 @@ def honest_tables():
 def test_honest_tables_stay_quiet(X, y):
     assert not findings(X, y)
     assert prepared_with_y(as_split(X, y)) is None
+
+
+@pytest.mark.parametrize("prepare", [np.asarray, scale])
+def test_few_mixed_levels_on_a_grid_are_no_encoding(prepare):
+    X, y = load_iris(return_X_y=True)
+    for seed in range(15):
+        assert not findings(
+            prepare(X), y, np.random.default_rng(seed).random(150) < 0.8
+        )
 
 
 def selected(used, seed=0, k=40):

@@ -161,6 +161,21 @@ def test_polars_and_arrays():
     assert named(array) == {1: "future"}
 
 
+@pytest.mark.parametrize("as_output", [pd.DataFrame, np.asarray])
+def test_a_category_that_comes_late_is_no_leak(as_output):
+    def coded(t):
+        codes = t.shop.astype("category").cat.codes
+        month = t.date.dt.month_name().astype("category").cat.codes
+        return as_output(pd.get_dummies(t.shop, dtype=float).assign(k=codes, m=month))
+
+    data = sales(130).query("shop != 'a' or date > '2024-02-20'")
+    assert not trace(coded, data).found
+
+
+def test_a_countdown_is_no_label():
+    assert trace(lambda t: (t.date.max() - t.date).dt.days, sales(30, "abcdef")).found
+
+
 def lag(t):
     return t.assign(lag=t.groupby("shop").sold.shift())
 
@@ -215,6 +230,9 @@ def test_a_column_that_moves_by_itself_is_not_judged():
     assert not leaks.found
     assert "partial" in str(leaks)
     assert "`noise`" in leaks.notes[0]
+    assert "seed" in trace(lambda t: rng.random(len(t))).notes[0]
+    with pytest.raises(ValueError, match="key="):
+        trace(lambda t: rng.permutation(t.price))
 
 
 def test_an_error_says_what_was_altered():
