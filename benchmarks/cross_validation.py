@@ -19,6 +19,7 @@ from common import show
 from cross_validation_draws import Draw
 from scipy.stats import t
 from sklearn import model_selection as selection
+from sklearn import set_config
 
 from sklearn_splitdiag import audit_score
 
@@ -173,8 +174,8 @@ def searches(tables: str, seed: int) -> Records:
                 "best_score_ ± SD": around(folds, folds.std()),
                 "best_score_, corrected t": corrected_t(folds),
             }
-            # Nested folds take five times the fits, so only some draws have them.
-            if seed % 10 < 2:
+            # Nested folds take five times the fits, so only two draws have them.
+            if seed < 2:
                 if (nested := ("nested", scoring)) not in draw.known:
                     draw.known[nested] = selection.cross_val_score(
                         search, draw.X, draw.y, cv=cv
@@ -214,9 +215,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", default=names, help=", ".join(names))
     parser.add_argument("--tables", choices=draws.TABLES, default="held-out")
-    parser.add_argument("--draws", type=int, default=20)
+    parser.add_argument("--draws", type=int, default=16)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
+    set_config(skip_parameter_validation=True)
     for name in options.sections:
         if name in audits.SECTIONS:
             audits.SECTIONS[name](options.tables, options.draws)

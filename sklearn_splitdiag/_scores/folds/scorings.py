@@ -34,7 +34,7 @@ def read_scorings(scoring: Any, model: Any, tunes: bool = False) -> dict[Key, Sc
 class _Entry:
     """One number of a scorer that returns a dict."""
 
-    function: Callable[..., Mapping[str, float]]
+    function: Callable[..., Any]
     name: str
 
     def __call__(self, model: Any, X: Any, y: Any = None, **params: Any) -> float:

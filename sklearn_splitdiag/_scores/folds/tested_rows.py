@@ -56,9 +56,9 @@ class TestedRows:
         """List the ways in which rows may depend on each other. The widest counts."""
         dataset, n_rows = self.dataset, len(self.rows)
         groups = None if dataset.groups is None else dataset.groups[0][self.rows]
+        time = self._time[self.rows]
         has_time = self.is_forward or dataset.time is not None
-        time = self._time[self.rows] if has_time else None
-        kinds = Units.of(n_rows, groups, time, self.weights)
+        kinds = Units.of(n_rows, groups, time if has_time else None, self.weights)
         # A forecast's errors stay alike for as long as it is not fitted again.
         n_windows = round(n_rows / self.sizes.mean())
         if self.is_forward and _LEAST_WINDOWS <= n_windows < len(kinds[-1]):
