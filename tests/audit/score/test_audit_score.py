@@ -37,7 +37,8 @@ def patients():
     X, y = independent(480)
     patient = np.arange(480) // 6
     effects = 2 * np.random.default_rng(1).normal(size=80)
-    return X.assign(patient=patient), y + effects[patient]
+    trait = np.random.default_rng(2).normal(size=80)[patient]
+    return X.assign(patient=patient, c=trait), y + effects[patient]
 
 
 def audit(*arguments, **options):
