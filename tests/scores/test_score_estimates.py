@@ -169,7 +169,7 @@ def test_groups_and_blocks_of_time_restore_the_coverage():
         return low <= truth <= high
 
     found = []
-    for seed in range(40):
+    for seed in range(60):
         arguments, groups = panel(seed)
         X, y = table(500, seed)
         series = fitted(X, X[:, 0] + lfilter([0.19**0.5], [1, -0.9], y - X[:, 0]), 300)
