@@ -35,7 +35,9 @@ def snippets(page):
     return "\n".join(SNIPPET.findall(page.read_text(encoding="utf-8")))
 
 
-@pytest.mark.parametrize("page", list(filter(snippets, PAGES)), ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page", list(filter(snippets, PAGES)), ids=lambda page: page.stem
+)
 def test_snippets(page):
     exec(compile(snippets(page), page.name, "exec"), {"__name__": "__main__"})
 

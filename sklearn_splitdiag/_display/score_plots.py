@@ -16,9 +16,7 @@ def _limit(ax: Any, values: np.ndarray) -> tuple[float, float]:
     return ax.set_xlim(finite.min() - margin, finite.max() + margin)
 
 
-def plot_differences(
-    table: pd.DataFrame, scoring: str, title: str, ax: Any
-) -> Any:
+def plot_differences(table: pd.DataFrame, scoring: str, title: str, ax: Any) -> Any:
     (ax,) = axes_for(ax, size=(6.4, 1.8 + 0.35 * len(table)))
     values = table[["difference_low", "difference", "difference_high"]].to_numpy()
     low, middle, high = np.clip(values, *_limit(ax, values.ravel())).T

@@ -287,8 +287,8 @@ def _finding(entity: Entity, split: Split, rng: np.random.Generator) -> Finding:
     if entity.is_trait:
         groups, new = None, "rows from new sources"
         harm = (
-            f"A model can tell a row's source, such as a person or a place, by {subject}"
-            " and memorise its y, so the score is"
+            f"A model can tell a row's source, such as a person, by {subject} "
+            "and memorise its y, so the score is"
         )
     return Finding(
         kind="column",

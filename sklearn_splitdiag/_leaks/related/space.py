@@ -90,7 +90,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
 
 
 def _is_spatial(points: np.ndarray, test: np.ndarray, gap: float, reach: float) -> bool:
-    """Whether the gap is a third of the way, in logs, from shuffled rows' to a map's."""
+    """Whether a gap is a third of the way, in logs, from a shuffle's to a map's."""
     sites = np.unique(points, axis=0)
     spacing = np.median(nearest(sites, points[test], 2)[1][:, -1])
     return bool(gap > max(_TIMES_FARTHER * spacing, np.cbrt(spacing**2 * reach)))

@@ -101,7 +101,7 @@ def _asks_other(search: Any, request: Request) -> bool:
 def _assess_whole(model: Any, subject: str, request: Request) -> Assessment:
     scorers = read_scorings(request.scoring, model)
     (fits,), metadata = _fit(Candidates.whole(model), scorers, subject, request)
-    results = _named(fits, list(fits[0].scored), subject, request)
+    results = _named(_results(fits, request), subject)
     n_fits = sum(fit.n_fits for fit in fits)
     return Assessment(model, subject, results, n_fits, metadata[0].weighs_fit)
 
@@ -135,23 +135,26 @@ def _fit(
     return fitter.fit_all(request.tested.splits, workers), metadata
 
 
-def _result(fits: list[FoldFit], key: Key, request: Request) -> CrossValidated:
-    return CrossValidated([fit.scored[key] for fit in fits], request.tested)
+def _results(fits: list[FoldFit], request: Request) -> dict[Key, CrossValidated]:
+    """Gather one candidate's folds, by scorer."""
+    return {
+        key: CrossValidated([fit.scored[key] for fit in fits], request.tested)
+        for key in fits[0].scored
+    }
 
 
 def _named(
-    fits: list[FoldFit], keys: list[Key], subject: str, request: Request
+    results: dict[Key, CrossValidated], subject: str
 ) -> dict[str, CrossValidated]:
-    """Gather one candidate's results, and refuse any that has no number at all."""
-    results = {}
-    for key in keys:
-        result = _result(fits, key, request)
+    """Name the results as the user sees them, and refuse any that has no number."""
+    named = {}
+    for key, result in results.items():
         name = key.name or result.folds[0].outputs.scorer.name
         if not np.isfinite(result.centre):
             problems = (fold.problem for fold in result.folds if fold.problem)
             raise unsuited(subject, name, next(problems, f"It gives {result.score}"))
-        results[name] = result
-    return results
+        named[name] = result
+    return named
 
 
 def _with_own_run(found: Assessment, request: Request) -> Assessment:
@@ -175,29 +178,26 @@ def _assess_search(model: Any, subject: str, request: Request) -> Assessment:
     if all(failures):
         raise ValueError(f"Every setting of the search failed. {failures[0]}.")
     keys = [*fits[failures.index("")][0].scored]
+    # The scorer that decides comes first.
     keys.sort(key=lambda key: (not key.tunes, key.name != search.refit))
     figures = _figures(fits, keys, failures)
     best = choose(candidates, figures)
     if failures[best]:
         raise ValueError(f"The search chose a setting that fails. {failures[best]}.")
+    winner = _results(fits[best], request)
     shown = [key for key in keys if key.tunes != asks_other]
-    results = _named(fits[best], shown, subject, request)
+    results = _named({key: winner[key] for key in shown}, subject)
 
-    standing = next(iter(figures.values())).mean(axis=1)
-    known = dict(zip(shown, results.values(), strict=True))
-    leaders = {key: known.get(key) or _result(fits[best], key, request) for key in keys}
-    near = contenders(standing, best, leaders[keys[0]])
-    rivals = {
-        key: [leader, *(_result(fits[k], key, request) for k in near[1:])]
-        for key, leader in leaders.items()
-    }
+    near = contenders(figures[_figure(keys[0])].mean(axis=1), best, winner[keys[0]])
+    of_near = [winner, *(_results(fits[k], request) for k in near[1:])]
+    rivals = {key: [own[key] for own in of_near] for key in keys}
     luck = _luck(candidates, figures, near, rivals, request.rng)
     tuning = Tuning(
         len(fits),
         candidates.settings[best],
         [candidates.settings[near[k]] for k in _tied(rivals[keys[0]], request)],
         [failure for failure in failures if failure],
-        leaders[keys[0]],
+        winner[keys[0]],
         candidates.reads_y,
     )
     return Assessment(
@@ -222,8 +222,8 @@ def _figures(
     own = [key for key in keys if key.tunes]
     names = [*map(_figure, own), *fits[failures.index("")][0].figures]
     values = np.full((len(names), len(fits), len(fits[0])), np.nan)
-    for k in np.flatnonzero(np.logical_not([*map(bool, failures)])):
-        for fold, fit in enumerate(fits[k]):
+    for k, failure in enumerate(failures):
+        for fold, fit in enumerate(() if failure else fits[k]):
             scores = [fit.scored[key].outputs.score for key in own]
             values[:, k, fold] = [*scores, *fit.figures.values()]
     return dict(zip(names, values, strict=True))

@@ -186,7 +186,7 @@ def test_leave_one_out_pools_what_single_rows_lack():
 
 
 def test_a_fold_without_a_score_never_passes():
-    X, y = independent(60)
+    X, _ = independent(60)
     labels = np.arange(60) % 20 == 0
     report = audit(LogisticRegression(), X, labels, cv=SHUFFLED, scoring="roc_auc")
     assert np.isnan(report.score) and not report.passed
