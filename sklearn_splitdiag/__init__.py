@@ -1,4 +1,4 @@
-"""Test a train/test split, draw a sound one, and take the luck out of its score."""
+"""Find out whether a score can be trusted, test a split, and draw a sound one."""
 
 from . import _audit, _diagnosis, _leaks, _scores, _splitters
 from ._audit import *
@@ -10,7 +10,7 @@ from ._scores import *
 from ._splitters import *
 from ._storage import _new as _new
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = ["SplitDiagnostic", "SplitError", "SplitWarning"]
 __all__ += _audit.__all__

@@ -45,13 +45,3 @@ def quote(names: Iterable[object], most: int = 5) -> str:
     names = list(names)
     shown = ", ".join(repr(name) for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
-
-
-def warn_if_asserted(result: object, attribute: str) -> bool:
-    """Serve as `__bool__` of a verdict: true, as any object, but not silently."""
-    if not getattr(result, attribute):
-        warn(
-            f"This {type(result).__name__} counts as true, as any object does, "
-            f"although its `{attribute}` is False. Test `.{attribute}` instead."
-        )
-    return True

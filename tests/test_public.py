@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections import defaultdict
 
+import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 from tables import halves, mixed, regression
@@ -24,15 +25,20 @@ DATA = {
     "splitters",
     "model",
     "models",
+    "make_features",
+    "data",
 }
 SHARED = "alpha n_simulations columns n_jobs random_state verbose"
-CHOICE = f"criterion n_candidates stratify use_target {SHARED}"
+SCORED = "corrected scoring confidence notes sound leaks _findings _units _new_rows"
+CHOICE = f"criterion n_candidates stratify sample_weight use_target {SHARED}"
 # Renaming or dropping any of these needs a migration in `__setstate__`.
 STORED = {
     "DiagnosedShuffleSplit": f"n_splits test_size train_size {CHOICE}",
     "DiagnosedKFold": f"n_splits {CHOICE}",
     "DiagnosedTrainTestSplit": f"test_size train_size shuffle time _last {CHOICE}",
-    "ForwardSplit": "n_splits time test_size gap max_train_size label_end",
+    "ForwardSplit": "n_splits time test_size gap max_train_size label_end step series",
+    "SpatialKFold": "n_splits coords degrees predict_at buffer random_state",
+    "CrossedSplit": "n_splits by test_size random_state",
     "HashSplit": "key test_size salt",
     "KennardStoneSplit": "test_size metric columns",
     "SPXYSplit": "test_size metric columns",
@@ -49,13 +55,16 @@ STORED = {
     "Performance": "scoring greater_is_better train_score test_score simulations "
     "_statistic_name _statistic _threshold _null_distribution",
     "Audit": "passed pvalue alpha n_train n_test findings flagged_columns "
-    "influential_rows notes _n_simulations _check_pvalues _profiles leaks _entries "
-    "_tolerance _is_forward",
-    "Leaks": "found findings pairs kinds n_train n_test notes score "
-    "score_without_leaks scoring _examples",
-    "ScoreEstimate": "score estimate low high corrected scoring confidence n_train "
-    "n_test notes _terms",
-    "ModelComparison": "table corrected scoring confidence notes",
+    "influential_rows notes leaks _n_simulations _check_pvalues _findings "
+    "_compared_with _caveat _tolerance",
+    "Leaks": "found findings pairs kinds n_train n_test notes conditions is_complete "
+    "score score_without_leaks scoring _findings _n_splits _is_partial _holds_for",
+    "ScoreEstimate": f"score estimate low high n_train n_test _terms {SCORED}",
+    "ModelComparison": f"table {SCORED}",
+    "ScoreAudit": "score estimate low high passed pvalue leaks findings table folds "
+    "methods scoring confidence alpha notes _findings _metric _subject _description "
+    "_were_compared _steps _obstacle _lines _searches _new_rows _covers_new_rows "
+    "_n_fits",
     "SplitterComparison": "table statistic_name notes _null_distribution _threshold",
 }
 
@@ -71,6 +80,7 @@ def storable():
     objects = [
         sd.find_leaks(X, X[:50], y, y[:50], estimator=Ridge()),
         sd.estimate_score(model, *split),
+        sd.audit_score(Ridge(), np.vstack([X, X]), np.r_[y, y]),
         sd.compare_models({"a": model, "b": model}, *split),
         *(getattr(sd, name)() for name in STORED if name.endswith(("Split", "Fold"))),
         *(holdout, check, check.score(X[:50]), diagnosis, diagnosis.performance),
@@ -109,7 +119,7 @@ def test_format_2_of_to_dict(storable):
     )
     assert (
         " ".join(stored["entries"][0])
-        == "cause column size fact remedy test_rows train_rows findings"
+        == "cause column size harm fact remedy test_rows train_rows findings"
     )
     assert " ".join(stored["findings"][0]) == "check column effect pvalue message"
 
@@ -130,7 +140,7 @@ def test_a_keyword_has_one_default_everywhere():
     for parameter in parameters():
         defaults[parameter.name].add(repr(parameter.default))
     varying = {name for name, found in defaults.items() if len(found) > 1}
-    assert varying == {"n_splits", "test_size", "scoring", "y_train", "y_test"}
+    assert varying == {"n_splits", "test_size", "gap", "scoring", "y_train", "y_test"}
 
 
 @pytest.mark.parametrize("name", sd.__all__)
@@ -140,7 +150,11 @@ def test_the_source_of_a_public_name_can_be_found(name):
 
 @pytest.mark.parametrize("kind", [sd.SplitError, sd.SplitWarning])
 def test_an_exception_pickles_under_its_public_name(kind):
-    opened = TopLevelOnly(io.BytesIO(pickle.dumps(kind("why")))).load()
+    pickler = pickle.Pickler(stream := io.BytesIO())
+    # Importing Dask registers a reducer of its own for every exception.
+    pickler.dispatch_table = {}
+    pickler.dump(kind("why"))
+    opened = TopLevelOnly(io.BytesIO(stream.getvalue())).load()
     assert (type(opened), opened.args) == (kind, ("why",))
 
 

@@ -1,7 +1,6 @@
 """Values in plain words. The library's own text is ASCII, for any console."""
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -40,20 +39,12 @@ def spell(kind: str, value: float) -> str:
     return f"{value:.6g}" if 1000 <= abs(value) < 10_000 else number(value)
 
 
-def with_notes(lines: list[str], notes: Iterable[str]) -> str:
-    return "\n".join([*lines, *(f"Note: {note}" for note in notes)])
-
-
 def shorten(name: object, most: int) -> str:
     """Cut a long name in the middle, since names often differ only at one end."""
     text = str(name).replace("\n", " ")
     if len(text) <= most:
         return text
     return f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
-
-
-def verdict_title(passed: bool, pvalue: float) -> str:
-    return f"The split {'passes' if passed else 'fails'} (p = {pvalue:.3g})"
 
 
 def worst_columns(distances: pd.Series) -> list[str]:

@@ -128,7 +128,8 @@ def _code(clock: CandidateTime, dataset: Dataset, is_column: bool) -> str:
     if clock.level is not None:
         values = f"X.index.get_level_values({clock.level})"
     elif is_column:
-        values = column_of(dataset.inputs.X[0], name) if clock.parsing else repr(name)
+        spelled = column_of(dataset.inputs.X[0], name)
+        values = spelled if spelled and clock.parsing else repr(name)
     else:
         values = "time"
     if not clock.parsing:

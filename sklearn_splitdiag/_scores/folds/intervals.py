@@ -167,7 +167,8 @@ class CrossValidated:
         # The luck is an average, and this run's differs from it by about its size.
         found = found.plus((loss - self.measured.loss) ** 2)
         if not scale.is_share and len(self.folds) > 1:
-            if self.units.name == "rows" and self.tested.dataset.weights is None:
+            weights = self.tested.dataset.weights
+            if self.units.name == "rows" and (weights is None or not np.ptp(weights)):
                 # That covers one more row like the worst, but not a heavy tail.
                 beyond = found.most_up - measured.influence.max()
                 found = replace(found, most_up=max(beyond, measured.rise))

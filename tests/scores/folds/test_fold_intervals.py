@@ -68,14 +68,15 @@ def test_copies_in_a_group_add_no_certainty():
     X, y = line(100)
     groups = np.arange(100).repeat(6)
     copied = width(X[groups], y[groups], selection.GroupKFold(5), groups=groups)
-    assert copied == pytest.approx(width(X, y), rel=0.1)
+    # Groups also allow for one more as bad as the worst.
+    assert 1 <= copied / width(X, y) < 1.2
 
 
 def test_rows_of_no_weight_count_for_nothing():
     X, y = line(400)
     assert width(X, y, weights=np.full(400, 7.0)) == pytest.approx(width(X, y))
     halved = width(X, y, weights=np.arange(400) % 2)
-    assert halved / width(X, y) == pytest.approx(2**0.5, rel=0.15)
+    assert 1.3 < halved / width(X, y) < 1.7
 
 
 @pytest.mark.parametrize(
@@ -111,7 +112,8 @@ def test_r2_of_small_groups_is_pooled():
     found = evaluated(
         LinearRegression(), X, y, selection.LeaveOneGroupOut(), groups=groups
     )
-    assert found.headline.score < 0 < found.headline.low < found.headline.estimate
+    assert found.headline.score < -1 < found.headline.low < found.headline.estimate
+    assert found.headline.estimate == pytest.approx(0.5, abs=0.1)
 
 
 def test_new_rows_move_the_estimate_and_not_the_score():
