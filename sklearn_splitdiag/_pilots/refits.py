@@ -16,7 +16,6 @@ from .._permutation.workers import Workers
 from .._schemes.layout import Parts
 from .._table.containers import take_rows
 from .._table.dataset import Dataset
-from .._table.inputs import Inputs
 from .aic import RefitScoring
 from .scorer import call_with_target
 
@@ -30,7 +29,7 @@ class Refitter:
     def __init__(
         self,
         estimator: Any,
-        dataset: Dataset | Inputs,
+        dataset: Dataset,
         scoring: Any,
         n_parameters: int | None,
         error_score: Any,
@@ -48,8 +47,6 @@ class Refitter:
                 "estimator takes a precomputed kernel or distances, which cannot be "
                 "split anew by rows. Pass one that takes the features."
             )
-        if isinstance(dataset, Inputs):
-            dataset = Dataset(inputs=dataset, as_passed=dataset)
         self.X, self.y = dataset.X, dataset.y
         self.scoring = RefitScoring(estimator, self.y, scoring, n_parameters)
         self.error_score = error_score

@@ -37,7 +37,7 @@ from .moran import (
     share_code,
 )
 from .places import are_neighbours
-from .residuals import FOLDS, PILOT_ROWS, Pilot, pilot_of
+from .residuals import FOLDS, PILOT_ROWS, AdditivePilot, pilot_of
 
 # From this many values on, new rows will surely bring new ones. From the smaller
 # numbers on, they will if the table looks so, or if the name says so.
@@ -118,7 +118,7 @@ def _tested(
     column: Column,
     codes: np.ndarray,
     known: list[np.ndarray],
-    pilot: Pilot,
+    pilot: AdditivePilot,
     rng: np.random.Generator,
 ) -> Entity | None:
     """Test whether a column says more of y than the `known` entities do."""

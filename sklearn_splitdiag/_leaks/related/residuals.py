@@ -17,7 +17,7 @@ PILOT_ROWS = 5000
 
 
 @dataclass(frozen=True, eq=False)
-class Pilot:
+class AdditivePilot:
     """The additive pilot of some rows."""
 
     rows: Rows
@@ -64,5 +64,5 @@ class Pilot:
         return residuals
 
 
-def pilot_of(split: Split) -> Pilot:
-    return Pilot(split.derived(usable_rows))
+def pilot_of(split: Split) -> AdditivePilot:
+    return AdditivePilot(split.derived(usable_rows))

@@ -21,7 +21,7 @@ from .entities import leaking_entities
 from .held_out import rows_to_dataset, unless_excused
 from .moran import Agreement, Links, agreement, crosses, ends_at_links
 from .places import are_neighbours
-from .residuals import Pilot, pilot_of
+from .residuals import AdditivePilot, pilot_of
 from .similarity import Similarity
 
 # With fewer columns, siblings cannot be told from a surface that bends.
@@ -60,7 +60,7 @@ class Siblings:
 
 
 def find_siblings(
-    pilot: Pilot, rng: np.random.Generator, strictness: float = 1.0
+    pilot: AdditivePilot, rng: np.random.Generator, strictness: float = 1.0
 ) -> Siblings | None:
     def matters(found: Agreement, part: float) -> bool:
         harm, share = found.harm / part, found.explained / part

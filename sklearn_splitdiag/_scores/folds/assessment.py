@@ -47,7 +47,7 @@ class Tuning:
 
 
 @dataclass(frozen=True, eq=False)
-class Assessment:
+class ModelFolds:
     """One model's results by the name of each scoring, the deciding one first.
 
     `reported` holds a `best_score_` that took a run of its own, as it is not the mean
@@ -80,7 +80,7 @@ class Assessment:
         return self.without_search(scoring) + shift
 
 
-def assess(model: Any, subject: str, request: Request) -> Assessment:
+def assess(model: Any, subject: str, request: Request) -> ModelFolds:
     tunes = request.tunes_on_these_folds
     is_listed = tunes and own_search(model) is not None
     found = (_assess_search if is_listed else _assess_whole)(model, subject, request)
@@ -98,12 +98,12 @@ def _asks_other(search: Any, request: Request) -> bool:
     return request.scoring not in (None, search.scoring)
 
 
-def _assess_whole(model: Any, subject: str, request: Request) -> Assessment:
+def _assess_whole(model: Any, subject: str, request: Request) -> ModelFolds:
     scorers = read_scorings(request.scoring, model)
     (fits,), metadata = _fit(Candidates.whole(model), scorers, subject, request)
     results = _named(_results(fits, request), subject)
     n_fits = sum(fit.n_fits for fit in fits)
-    return Assessment(model, subject, results, n_fits, metadata[0].weighs_fit)
+    return ModelFolds(model, subject, results, n_fits, metadata[0].weighs_fit)
 
 
 def _fit(
@@ -157,7 +157,7 @@ def _named(
     return named
 
 
-def _with_own_run(found: Assessment, request: Request) -> Assessment:
+def _with_own_run(found: ModelFolds, request: Request) -> ModelFolds:
     """Run the search as the user does, for its `best_score_`."""
     model, dataset = clone(found.model), request.tested.dataset
     params = Metadata.of(model, {}, request.params, dataset).fit
@@ -167,7 +167,7 @@ def _with_own_run(found: Assessment, request: Request) -> Assessment:
     return replace(found, reported=reported, n_fits=found.n_fits + count_fits(model))
 
 
-def _assess_search(model: Any, subject: str, request: Request) -> Assessment:
+def _assess_search(model: Any, subject: str, request: Request) -> ModelFolds:
     candidates = Candidates.of_search(model, request.tested.X, request.params)
     search = candidates.search
     scorers = read_scorings(search.scoring, search.estimator, tunes=True)
@@ -200,7 +200,7 @@ def _assess_search(model: Any, subject: str, request: Request) -> Assessment:
         winner[keys[0]],
         candidates.reads_y,
     )
-    return Assessment(
+    return ModelFolds(
         model,
         subject,
         results,

@@ -13,7 +13,7 @@ from ..._schemes.split import Split
 from ..new_rows import NewRows
 from ..uncertainty import check_confidence
 from . import remarks
-from .assessment import Assessment, Request, assess
+from .assessment import ModelFolds, Request, assess
 from .ranking import score_table
 from .tested_rows import TestedRows
 
@@ -87,7 +87,7 @@ def evaluate(
         rng,
         workers,
     )
-    found: dict[Hashable, Assessment] = {}
+    found: dict[Hashable, ModelFolds] = {}
     for name, model in models.items():
         subject = "the model" if len(models) == 1 else f"model {name!r}"
         found[name] = assess(model, subject, request)
@@ -123,7 +123,7 @@ def evaluate(
 
 
 def _folds(
-    found: Mapping[Hashable, Assessment], scorings: list[str], splits: Sequence[Split]
+    found: Mapping[Hashable, ModelFolds], scorings: list[str], splits: Sequence[Split]
 ) -> pd.DataFrame:
     return pd.DataFrame(
         {

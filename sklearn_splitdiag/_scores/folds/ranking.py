@@ -6,12 +6,12 @@ from math import comb
 import numpy as np
 import pandas as pd
 
-from .assessment import Assessment
+from .assessment import ModelFolds
 from .luck import contenders, luck_of_best
 
 
 def score_table(
-    ranked: Mapping[Hashable, Assessment],
+    ranked: Mapping[Hashable, ModelFolds],
     scorings: list[str],
     confidence: float,
     rng: np.random.Generator,
@@ -54,7 +54,7 @@ def score_table(
 
 
 def _luck_of_choice(
-    ranked: list[Assessment], scorings: list[str], rng: np.random.Generator
+    ranked: list[ModelFolds], scorings: list[str], rng: np.random.Generator
 ) -> dict[str, float]:
     first = scorings[0]
     levels = {s: np.array([one.expected(s) for one in ranked]) for s in scorings}

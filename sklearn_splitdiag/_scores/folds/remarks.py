@@ -8,7 +8,7 @@ from sklearn.model_selection import TimeSeriesSplit
 
 from ..._display.words import counted, number
 from ..._findings.finding import Finding
-from .assessment import Assessment
+from .assessment import ModelFolds
 from .intervals import SHARED_VARIANCE, CrossValidated
 from .metadata import splits_by_groups
 from .scorings import identity
@@ -18,7 +18,7 @@ from .tested_rows import TestedRows
 _ROUNDING = 1e-12
 
 
-def require_one_scoring(found: Sequence[Assessment]) -> None:
+def require_one_scoring(found: Sequence[ModelFolds]) -> None:
     """Refuse to rank models whose own scorings differ."""
     meanings = []
     for one in (found[0], found[-1]):
@@ -33,12 +33,12 @@ def require_one_scoring(found: Sequence[Assessment]) -> None:
         )
 
 
-def findings(found: Sequence[Assessment], tested: TestedRows) -> tuple[Finding, ...]:
+def findings(found: Sequence[ModelFolds], tested: TestedRows) -> tuple[Finding, ...]:
     listed = [finding for one in found for finding in _findings(one, tested)]
     return tuple({finding.message: finding for finding in listed}.values())
 
 
-def _findings(one: Assessment, tested: TestedRows) -> Iterator[Finding]:
+def _findings(one: ModelFolds, tested: TestedRows) -> Iterator[Finding]:
     for name, result in one.results.items():
         undefined = ~np.isfinite(result.scores)
         if undefined.any() and tested.sizes[undefined].max() > 1:
@@ -85,7 +85,7 @@ def _findings(one: Assessment, tested: TestedRows) -> Iterator[Finding]:
         )
 
 
-def _search(one: Assessment) -> str:
+def _search(one: ModelFolds) -> str:
     return f"The search of {one.subject}".removesuffix(" of the model")
 
 
@@ -106,11 +106,11 @@ def _ignores_groups(search: object, tested: TestedRows) -> bool:
     return not (is_forward or splits_by_groups(search))
 
 
-def notes(found: Sequence[Assessment], tested: TestedRows) -> tuple[str, ...]:
+def notes(found: Sequence[ModelFolds], tested: TestedRows) -> tuple[str, ...]:
     return tuple(dict.fromkeys(note for one in found for note in _notes(one, tested)))
 
 
-def _notes(one: Assessment, tested: TestedRows) -> Iterator[str]:
+def _notes(one: ModelFolds, tested: TestedRows) -> Iterator[str]:
     for name, result in one.results.items():
         if not np.isfinite(result.score):
             if tested.sizes[~np.isfinite(result.scores)].max() == 1:
@@ -156,7 +156,7 @@ def _notes(one: Assessment, tested: TestedRows) -> Iterator[str]:
         )
 
 
-def methods(ranked: Sequence[Assessment], confidence: float) -> tuple[str, ...]:
+def methods(ranked: Sequence[ModelFolds], confidence: float) -> tuple[str, ...]:
     """Describe the estimate and its interval, in sentences for a paper."""
     best = ranked[0]
     result = next(iter(best.results.values()))
