@@ -19,6 +19,8 @@ from .explanation import cause_of, is_certain, marked_rows, members, size_of, st
 from .sides import difference, exact_value, standard_error, z_score
 
 # For the checks whose findings have no title of their own.
+# These causes show best in the column's own values, whichever check saw them.
+_OF_ALL_VALUES = ("shift", "factor", "sign", "logarithm")
 _TITLES = {
     "copies": "Copies",
     "distribution": "Another distribution",
@@ -119,7 +121,8 @@ def kept(findings: Iterable[Finding], split: Split) -> tuple[Finding, ...]:
         figures: list[Any] = []
         for each in symptoms:
             if each.column not in drawn and (each.columns or not figures):
-                figures += each.figures or _profiles(each, split)
+                own = () if found.cause in _OF_ALL_VALUES else each.figures
+                figures += own or _profiles(each, split)
                 drawn.update(each.columns)
         symptoms = tuple(
             replace(each, fact=_with_terms(each.fact, split), figures=())

@@ -28,13 +28,13 @@ _STYLE = """<style>
 .splitdiag summary{cursor:pointer;opacity:.8;margin:.4rem 0}
 .splitdiag code{background:#8882;border-radius:3px;padding:0 .2em}
 .splitdiag li{margin-bottom:.4rem}
-.splitdiag pre{background:#8882;border-radius:3px;padding:.5rem;overflow-x:auto}
+.splitdiag pre{background:#8882;border-radius:3px;padding:.5rem;white-space:pre-wrap}
 .splitdiag pre code{background:none;padding:0}
 .splitdiag figure{flex:0 1 340px;margin:0}
 .splitdiag figure.main{max-width:480px;margin:1rem 0}
 .splitdiag figure.cells{flex:1 1 100%;min-width:0;margin:.5rem 0}
 .splitdiag .scrolls{overflow-x:auto}
-.splitdiag table{border-collapse:collapse;font-size:.85rem;overflow-wrap:normal}
+.splitdiag table{border-collapse:collapse;font-size:.85rem;white-space:nowrap}
 .splitdiag td,.splitdiag th{text-align:left;vertical-align:top;padding:.1rem .6rem}
 .splitdiag tr{border-bottom:1px solid #8884}
 .splitdiag small,.splitdiag figcaption{font-size:.8rem;opacity:.8}

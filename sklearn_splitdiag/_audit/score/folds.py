@@ -75,7 +75,8 @@ def given_folds(
         pairs = _positions(pairs, dataset.n_rows)
     stratify = isinstance(splitter, _STRATIFIED) or getattr(splitter, "stratify", None)
     splits = _splits(dataset, pairs, stratify)
-    description = counted(len(splits), "fold")
+    is_shuffled = getattr(splitter, "shuffle", False)
+    description = counted(len(splits), "shuffled fold" if is_shuffled else "fold")
     if hasattr(splitter, "cv") and not hasattr(cv, "split"):
         description += " that were passed"
     else:

@@ -144,13 +144,18 @@ class ScoreAudit(ResultWithPage):
         return self.passed and self._covers_new_rows and not self._obstacle
 
     def _walk(self) -> list[Step]:
+        """Give the steps, without those between that are too small to show."""
+        texts = interval_text(np.array([step[1:] for step in self._steps]))
         *earlier, (label, value, low, high) = self._steps
+        earlier = [
+            s for k, s in enumerate(earlier) if not k or texts[k] != texts[k - 1]
+        ]
         if label == f"for {self._subject}" and not (self._promises or self._obstacle):
             label = "by these folds, which may not hold"
         return [*earlier, (label, value, low, high)]
 
     def _step_texts(self) -> list[str]:
-        return interval_text(np.array([step[1:] for step in self._steps]))
+        return interval_text(np.array([step[1:] for step in self._walk()]))
 
     def _figure(self) -> Figure:
         interval = f"with its {level(self.confidence)} interval"
@@ -176,6 +181,8 @@ class ScoreAudit(ResultWithPage):
 
     def _headline(self) -> str:
         expect = f"{self._metric} {self._step_texts()[-1]} for {self._subject}"
+        if self.table["model"].nunique() > 1:
+            expect += f" from the best model, {self.table['model'].iloc[0]}"
         if faults := ", and ".join(self._faults()):
             verdict = f"Not sound: {faults}."
             return f"{verdict} Expect {expect}." if self._promises else verdict

@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 
 from ..._display.words import counted
-from ..._exceptions import quote
 from ..._leaks.closing import ClosedSplits
 from ..._leaks.result import Leaks
 from ..._leaks.search import check_leaks
 from ..._scores.folds import Evaluation
-from ..report import not_told_by
+from ..report import name_findings, not_told_by
 from ..tables import findings_frame
 from .folds import CheckedFolds
 from .result import ScoreAudit, Step
@@ -212,8 +211,8 @@ def _methods(
     if dataset.groups is not None:
         rows += f" in {counted(len(dataset.groups[1]), 'group')}"
     yield (
-        f"{final.best} was cross-validated on {rows}, with {folds.description}, and "
-        f"scored by {final.metric}."
+        f"The model ({final.best}) was cross-validated on {rows}, with "
+        f"{folds.description}, and scored by {final.metric}."
     )
     if checks.compared_with:
         yield (
@@ -226,10 +225,11 @@ def _methods(
     if leaks is None:
         yield "Leaks were not looked for."
     else:
-        found = quote(dict.fromkeys(leaks.findings["kind"]), len(_KINDS)) or "none"
+        found = name_findings(leaks._findings) if leaks else "none"
+        kinds = ", ".join(leaks.kinds).replace("_", " ")
         yield (
-            f"The table was searched for {counted(len(leaks.kinds), 'kind')} of leak "
-            f"({', '.join(leaks.kinds)}), which found {found}."
+            f"A search for {counted(len(leaks.kinds), 'kind')} of leak ({kinds}) "
+            f"found {found}."
         )
     if closed and closed.reason:
         yield "The leaks could not be closed from the table, so there is no estimate."

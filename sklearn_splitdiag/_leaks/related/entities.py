@@ -300,8 +300,8 @@ def _finding(entity: Entity, split: Split, rng: np.random.Generator) -> Finding:
         fact=f"For {percent(share)} of test rows, the same value of {subject} is in "
         f"training. Such rows give away {percent(found.harm)} of what the other "
         "columns leave unexplained.",
-        remedy="If you will predict for those, keep each on one side, and pass the "
-        "same groups to the next audit.",
+        remedy="If you will predict for new ones, keep the rows of each on one side, "
+        "and pass the same groups to the next audit.",
         code=split_again(split.dataset, f"groups={groups or _FOUND_GROUPS}"),
         figures=(across.figure(title, "the same value in training"),)
         if len(across.links)
