@@ -29,7 +29,10 @@ DATA = {
     "data",
 }
 SHARED = "alpha n_simulations columns n_jobs random_state verbose"
-SCORED = "corrected scoring confidence notes sound leaks _findings _units _new_rows"
+SCORED = (
+    "corrected scoring confidence notes sound leaks _findings _sides_differ _units "
+    "_new_rows"
+)
 CHOICE = f"criterion n_candidates stratify sample_weight use_target {SHARED}"
 # Renaming or dropping any of these needs a migration in `__setstate__`.
 STORED = {
@@ -64,7 +67,7 @@ STORED = {
     "ScoreAudit": "score estimate low high passed pvalue leaks findings table folds "
     "methods scoring confidence alpha notes _findings _metric _subject _description "
     "_were_compared _steps _obstacle _lines _searches _new_rows _covers_new_rows "
-    "_n_fits",
+    "_has_new_folds _n_fits",
     "SplitterComparison": "table statistic_name notes _null_distribution _threshold",
 }
 

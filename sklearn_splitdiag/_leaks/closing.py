@@ -41,6 +41,11 @@ class ClosedSplits:
     reason: str = ""
     recomputes: Sequence[Recompute] = ()
 
+    @property
+    def moves_rows(self) -> bool:
+        """Whether the splits were drawn anew."""
+        return self.groups is not None or self.time is not None
+
     def X_for(self, train: np.ndarray) -> Any:
         """Give X, with any column that reads y computed from these rows alone."""
         X = self.X

@@ -10,6 +10,7 @@ from scipy import sparse
 from .._table.containers import is_frame
 from .._table.dataset import Dataset
 
+FOUND_GROUPS = "groups=find_groups(X, y)"
 RESAMPLE_AFTER_SPLITTING = (
     "Go back to the table as it was, split it, and resample the training rows alone. "
     "In a cross-validation, put the sampler in an imbalanced-learn Pipeline."
@@ -43,22 +44,22 @@ def without_columns(X: Any, names: list[Hashable]) -> str | None:
 
 def split_again(dataset: Dataset, option: str) -> str:
     """Spell the call that splits X and y by an option such as "groups=ids"."""
-    call, y, before = "diagnosed_train_test_split", "y", []
+    data, sides, before = "X, y", "X_train, X_test, y_train, y_test", []
     if targets := dataset.roles.get("target"):
-        # The caller has one table, and no y.
-        X, y = dataset.as_passed.X[0], f"target={targets!r}"
-        columns = [column_of(X, name) for name in targets]
-        before = [
-            f"y = {columns[0]}"
-            if len(targets) == 1
-            else f"y = list(zip({', '.join(map(str, columns))}))"
-        ]
-    line = f"X_train, X_test, y_train, y_test = {call}(X, y, {option})"
-    if len(dataset.inputs.sizes) == 1:
-        call, line = "audit_score", f"audit_score(model, X, {y}, {option})"
-    if dataset.inputs.y is None:
-        line = line.replace(", y_train, y_test =", " =").replace("(X, y", "(X")
-    names = [call, "find_groups"] if "find_groups(" in option else [call]
-    return "\n".join(
-        [f"from sklearn_splitdiag import {', '.join(names)}", *before, line]
-    )
+        # The caller has one table, and its target must not stay among the features.
+        X, data = dataset.as_passed.X[0], "features, y"
+        y = ", ".join(str(column_of(X, name)) for name in targets)
+        y = y if len(targets) == 1 else f"list(zip({y}))"
+        before = [f"{data} = {without_columns(X, targets)}, {y}"]
+    elif dataset.inputs.y is None:
+        data, sides = "X", "X_train, X_test"
+    finds_groups = option == FOUND_GROUPS
+    if finds_groups:
+        option = f"groups=find_groups({data})"
+    call, line = "audit_score", f"audit_score(model, {data}, {option})"
+    if len(dataset.inputs.sizes) > 1:
+        call = "diagnosed_train_test_split"
+        line = f"{sides} = {call}({data}, {option})"
+        before.insert(0, "# X is the whole table, before it was split.")
+    names = f"{call}, find_groups" if finds_groups else call
+    return "\n".join([f"from sklearn_splitdiag import {names}", *before, line])

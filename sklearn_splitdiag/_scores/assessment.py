@@ -11,12 +11,15 @@ from .._findings.finding import Finding
 from .._leaks.result import Leaks, make_leaks
 from .._leaks.search import check_leaks, search_leaks
 from .._permutation.settings import Settings
+from .._pilots.features import pilot_features
 from .._pilots.outputs import Outputs, record_like
+from .._schemes.given import shared_group_rows
 from .._schemes.split import Split
+from .._table.coding import code_columns
 from .arguments import record_test_rows, sides_as_passed
 from .correction import Corrected, Correction
 from .correction.control import with_training_rows
-from .correction.randomness import ALPHA, N_SIMULATIONS
+from .correction.randomness import ALPHA, N_SIMULATIONS, find_difference
 from .influence import Measured, ScoredRows, alike
 from .influence.matrices import as_matrix
 from .memorising import find_memorising
@@ -100,6 +103,19 @@ class Assessment:
         except (ValueError, TypeError) as error:
             return str(error).split(". ")[0].rstrip(".")
         return ""
+
+    @cached_property
+    def difference(self) -> str:
+        """Name the feature in which the sides differ most, if far beyond chance."""
+        dataset = self.dataset
+        # Later rows always differ, and shared groups are reported as a leak.
+        if self.leaks is None or dataset.time or shared_group_rows(self.split)[0]:
+            return ""
+        features = dataset.derived(pilot_features)
+        coded = code_columns(features, dataset.n_rows)
+        if not coded.matrix.size:
+            return ""
+        return find_difference(features, coded, [], self.split, self.settings)
 
     def findings(self, models: Mapping[str, Any]) -> tuple[Finding, ...]:
         """Give all that makes the scores of these models, by subject, unsound."""

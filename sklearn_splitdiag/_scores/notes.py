@@ -76,6 +76,12 @@ def _of_split(assessment: Assessment) -> list[str]:
             warn(notes[-1])
     if leaks is not None and leaks.found:
         return notes
+    if differs := assessment.difference:
+        notes.append(
+            "The score holds only for rows like the test rows, which differ from the "
+            f"training rows by far more than chance, most of all in {differs}. If that "
+            "is not intended, audit_split names the cause."
+        )
     if (time := split.dataset.time) is not None:
         last = time.values[split.train].max()
         if early := np.count_nonzero(time.values[split.test] < last):
@@ -115,6 +121,7 @@ def shared_fields(
         "leaks": leaks,
         "notes": (*_of_models(assessment, scores), *_of_split(assessment)),
         "_findings": findings,
+        "_sides_differ": bool(assessment.difference),
         "_units": " and ".join(f"{len(units):,} {units.name}" for units in kinds),
         "_new_rows": new
         and new.summary | {"name": new.description, "lines": new.lines},

@@ -24,6 +24,7 @@ class HoldoutResult(Result):
     sound: bool = True
     leaks: Leaks | None = None
     _findings: tuple[Finding, ...] = ()
+    _sides_differ: bool = False
     # The groups or blocks of time of the test side, in words.
     _units: str = ""
     # `NewRows.summary`, with its `name` and its `lines`.
@@ -41,6 +42,8 @@ class HoldoutResult(Result):
 
     def _condition(self) -> str:
         conditions = () if self.leaks is None else self.leaks.conditions
+        if self._sides_differ:
+            conditions = ("the test rows differ from training on purpose", *conditions)
         return f", if {' and '.join(conditions)}" if conditions else ""
 
     def _lines_on_new_rows(self) -> list[str]:

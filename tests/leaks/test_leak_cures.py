@@ -25,7 +25,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import check_array
 
-from sklearn_splitdiag import audit_score, find_groups
+from sklearn_splitdiag import audit_score, audit_split, find_groups
 
 FOREST = ExtraTreesRegressor(10, random_state=0)
 
@@ -185,3 +185,11 @@ def test_a_target_inside_the_table_moves_no_column_of_a_cure(form):
     assert audit.estimate == pytest.approx(honest, abs=0.03)
     exec("\n".join(finding.code for finding in audit.leaks._findings), names)
     assert names["X"].shape == (500, 6)
+
+
+def test_the_printed_split_keeps_a_named_target_from_the_features():
+    X, y = independent()
+    table = pd.concat([y, X], axis=1).iloc[np.arange(500) % 400]
+    audit = audit_split(table[:400], table[400:], target="y", random_state=0)
+    exec(audit.leaks._findings[0].code, names := {"X": table})
+    assert list(names["X_train"]) == list(X) and names["y_train"].name == "y"

@@ -87,3 +87,15 @@ def test_an_ordinary_model_is_never_refitted():
 
     assert estimate_score(Counted(10).fit(*SPLIT[::2]), *SPLIT, random_state=0)
     assert fits == [600]
+
+
+def test_sides_that_differ_make_the_promise_conditional():
+    X_train, X_test, y_train, y_test = SPLIT
+    model = KNeighborsClassifier().fit(X_train, y_train)
+    scaled = X_test * np.where(np.arange(8) == 3, 60, 1)
+    honest, spoilt = (
+        estimate_score(model, X_train, rows, y_train, y_test, random_state=0)
+        for rows in (X_test, scaled)
+    )
+    assert not honest.notes and ", if" not in str(honest)
+    assert ", if" in str(spoilt).splitlines()[0] and "`3`" in spoilt.notes[0]

@@ -19,6 +19,7 @@ from ..._scores.folds import evaluate
 from ..._table.dataset import Dataset
 from ..._table.model import Column
 from .folds import default_folds, given_folds, own_cv
+from .remedies import for_own_folds
 from .result import ScoreAudit
 from .summary import summarise
 
@@ -168,6 +169,8 @@ def audit_score(
     # A search's own folds can leak too, which only the models show.
     inner = [found for found in reported.findings if found.kind in kinds]
     search = replace(search, findings=[*search.findings, *inner])
+    if is_own:
+        folds, search = for_own_folds(folds, search, model)
     found = make_leaks(search, splits) if kinds else None
     return summarise(folds, found, closed, reported, expected, confidence)
 

@@ -108,6 +108,8 @@ class ScoreAudit(ResultWithPage):
     _searches: list[dict[str, Any]]
     _new_rows: dict[str, Any] | None
     _covers_new_rows: bool
+    # Whether closing a leak took other folds than those that were checked.
+    _has_new_folds: bool
     _n_fits: int
 
     @property
@@ -141,7 +143,8 @@ class ScoreAudit(ResultWithPage):
     @property
     def _promises(self) -> bool:
         """Whether the estimate says anything about new rows."""
-        return self.passed and self._covers_new_rows and not self._obstacle
+        are_fair = self.passed or self._has_new_folds
+        return are_fair and self._covers_new_rows and not self._obstacle
 
     def _walk(self) -> list[Step]:
         """Give the steps, without those between that are too small to show."""
@@ -161,6 +164,12 @@ class ScoreAudit(ResultWithPage):
         interval = f"with its {level(self.confidence)} interval"
         title = f"From the reported score to the estimate, {interval}."
         rows = [(step[0].replace("`", "'"), *step[1:]) for step in self._walk()]
+        table = self.table[self.table["scoring"] == self.scoring]
+        if self._promises:
+            rows += [
+                (f"{row.model}, for comparison", row.estimate, row.low, row.high)
+                for row in table.iloc[1:].itertuples()
+            ]
         return intervals(title, rows, x_label=self._metric)
 
     def _faults(self) -> list[str]:

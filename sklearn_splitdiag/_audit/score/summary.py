@@ -85,10 +85,14 @@ def summarise(
         _description=folds.description,
         _were_compared=bool(checks.check_pvalues),
         _obstacle=closed.reason if closed else "",
-        _lines=(*_search_lines(final), *(new_rows.lines if new_rows else ())),
+        _lines=(
+            *_search_lines(final, bool(closed)),
+            *(new_rows.lines if new_rows else ()),
+        ),
         _searches=_searches(final),
         _new_rows=new_rows.summary if new_rows else None,
         _covers_new_rows=not uncovered,
+        _has_new_folds=bool(closed and closed.moves_rows),
         _n_fits=reported.n_fits + (final.n_fits if final is not reported else 0),
     )
 
@@ -172,7 +176,7 @@ def _searches(final: Evaluation) -> list[dict[str, Any]]:
     ]
 
 
-def _search_lines(final: Evaluation) -> Iterator[str]:
+def _search_lines(final: Evaluation, is_closed: bool) -> Iterator[str]:
     def words(setting: dict[str, Any]) -> str:
         return ", ".join(
             f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
@@ -183,7 +187,8 @@ def _search_lines(final: Evaluation) -> Iterator[str]:
         if search["model"] != final.best or search["n_settings"] == 1:
             continue
         line = (
-            f"The best of {search['n_settings']:,} settings is {words(search['best'])}"
+            f"{'Without the leak, the' if is_closed else 'The'} best of "
+            f"{search['n_settings']:,} settings is {words(search['best'])}"
         )
         tied = [words(each) for each in search["tied"] if each != search["best"]]
         if not tied:
@@ -211,7 +216,7 @@ def _methods(
     if dataset.groups is not None:
         rows += f" in {counted(len(dataset.groups[1]), 'group')}"
     yield (
-        f"The model ({final.best}) was cross-validated on {rows}, with "
+        f"The model ({final.description}) was cross-validated on {rows}, with "
         f"{folds.description}, and scored by {final.metric}."
     )
     if checks.compared_with:

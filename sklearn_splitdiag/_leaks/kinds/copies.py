@@ -13,7 +13,7 @@ from ..copies.chance import Excess
 from ..copies.exact import copy_families, leaking_copies, originals_of
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, Outcome
 from ..rows import table_rows
-from ..snippets import RESAMPLE_AFTER_SPLITTING, split_again
+from ..snippets import FOUND_GROUPS, RESAMPLE_AFTER_SPLITTING, split_again
 
 _MOST_NATURAL = 0.03
 
@@ -35,7 +35,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     is_one_class = classes is not None and np.ptp(classes[copies.rows]) == 0
     fact = _fact(len(copies.rows), share, excess)
     remedy = "Drop the duplicates, or keep them on one side:"
-    code = split_again(dataset, "groups=find_groups(X, y)")
+    code = split_again(dataset, FOUND_GROUPS)
     if is_hidden or (is_one_class and excess is not None):
         fact += " The table was probably oversampled before it was split."
         remedy, code = RESAMPLE_AFTER_SPLITTING, ""

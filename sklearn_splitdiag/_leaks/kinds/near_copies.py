@@ -30,7 +30,7 @@ from ..copies.near import (
 from ..kind import EXAMPLE_PAIRS, Condition, Cure, Evidence, NotJudged, Outcome
 from ..rows import Rows, split_rows
 from ..shared import comparable_rows, near_copies_within, whole_table
-from ..snippets import RESAMPLE_AFTER_SPLITTING, split_again
+from ..snippets import FOUND_GROUPS, RESAMPLE_AFTER_SPLITTING, split_again
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
@@ -73,7 +73,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         "If rows were augmented, split first and augment the training rows alone. "
         "Otherwise keep near copies on one side:"
     )
-    code = split_again(split.dataset, "groups=find_groups(X, y)")
+    code = split_again(split.dataset, FOUND_GROUPS)
     if matches.has_lines:
         fact = "lie on a straight line with two training rows, as SMOTE leaves them."
         remedy, code = RESAMPLE_AFTER_SPLITTING, ""

@@ -15,7 +15,7 @@ from ..._table.model import Column
 from ..columns import Dummies, is_named_as_id, is_whole, last_word, members, sample_rows
 from ..kind import EXAMPLE_PAIRS, Condition, Cure, Evidence, Outcome
 from ..rows import Rows, table_rows
-from ..snippets import column_of, split_again
+from ..snippets import FOUND_GROUPS, column_of, split_again
 from .candidates import (
     candidates,
     is_balanced,
@@ -46,7 +46,6 @@ _MANY_VALUES, _VALUES_IF_LIKELY, _VALUES_IF_NAMED = 40, 8, 5
 _TRAIT = 0.4
 _MOST_ROWS_OF_ONE = 200
 _MOST_CONDITIONS = 2
-_FOUND_GROUPS = "find_groups(X, y)"
 _CATEGORY_NAME = re.compile("region|category|type|kind|grade|level")
 
 
@@ -302,7 +301,7 @@ def _finding(entity: Entity, split: Split, rng: np.random.Generator) -> Finding:
         "columns leave unexplained.",
         remedy="If you will predict for new ones, keep the rows of each on one side, "
         "and pass the same groups to the next audit.",
-        code=split_again(split.dataset, f"groups={groups or _FOUND_GROUPS}"),
+        code=split_again(split.dataset, f"groups={groups}" if groups else FOUND_GROUPS),
         figures=(across.figure(title, "the same value in training"),)
         if len(across.links)
         else (),

@@ -1,12 +1,14 @@
 """What the user has plainly chosen to hold out, which excuses a leak elsewhere."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from ..._findings.finding import Finding
 from ..._schemes.split import Split
+from ..._table.model import Column
 from ..columns import is_whole, members
 from ..kind import Note, Outcome
 from ..rows import LEAST_TEST_ROWS, split_rows
@@ -76,6 +78,8 @@ def _choices(split: Split) -> Iterator[HeldOut]:
         train, test = column.values[~rows.is_test], column.values[rows.is_test]
         if _overlap(test[:_SCREENED_ROWS], train[:_SCREENED_ROWS]):
             continue
+        if column.kind == "category" and _is_respelled(column, train, test):
+            continue
         known, codes = ~np.isnan(column.values), column.codes()
         repeats = known & (np.bincount(codes)[codes] > 1)
         # Two values may only mark the sides. A random split would cut such repeats.
@@ -88,6 +92,13 @@ def _choices(split: Split) -> Iterator[HeldOut]:
             groups = rows_to_dataset(split, rows.positions, np.where(known, codes, -1))
             name = members(column.name)[0]
             yield HeldOut(f"the split holds out whole values of `{name}`", groups)
+
+
+def _is_respelled(column: Column, train: np.ndarray, test: np.ndarray) -> bool:
+    """Whether the sides' levels differ only in case or spacing."""
+    spellings = pd.Series(column.levels).astype(str).str.strip().str.casefold()
+    codes = pd.factorize(spellings)[0]
+    return _overlap(*(replace(column, values=v).per_row(codes) for v in (test, train)))
 
 
 def _overlap(test: np.ndarray, train: np.ndarray) -> bool:

@@ -15,7 +15,7 @@ from ..._schemes.split import Split
 from ..columns import sample_rows
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, NotJudged, Outcome
 from ..rows import Rows
-from ..snippets import split_again
+from ..snippets import FOUND_GROUPS, split_again
 from .clusters import clusters
 from .entities import leaking_entities
 from .held_out import rows_to_dataset, unless_excused
@@ -215,7 +215,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         f"away {percent(siblings.agreement.harm)} of what is otherwise unexplained.",
         remedy="Split by the true id if you have it, or else by the groups that "
         "find_groups gives.",
-        code=split_again(split.dataset, "groups=find_groups(X, y)"),
+        code=split_again(split.dataset, FOUND_GROUPS),
         figures=(
             across.figure(
                 "Similar rows share their errors", "the most similar training rows"

@@ -129,7 +129,9 @@ def _code(clock: CandidateTime, dataset: Dataset, is_column: bool) -> str:
         values = f"X.index.get_level_values({clock.level})"
     elif is_column:
         spelled = column_of(dataset.inputs.X[0], name)
-        values = spelled if spelled and clock.parsing else repr(name)
+        # A position would shift once the target is taken out.
+        is_shifted = isinstance(name, int) and "target" in dataset.roles
+        values = spelled if spelled and (clock.parsing or is_shifted) else repr(name)
     else:
         values = "time"
     if not clock.parsing:

@@ -15,7 +15,7 @@ from ..._table.coding import code_columns, standardise
 from ..influence import Measured, ScoredRows
 from ..influence.matrices import as_matrix, coded
 from .control import Corrected, subtract_luck
-from .randomness import find_difference, find_preparation
+from .randomness import find_difference, find_preparation, target_columns
 
 # With fewer on a side, a blend of five pilots would mostly fit chance.
 _LEAST_ROWS, _LEAST_GROUPS = 20, 5
@@ -100,7 +100,8 @@ class Correction:
         rng = np.random.default_rng([*self.settings.entropy, 0])
         pilots = predict_rows(X.matrix, y, self.codes, split.is_train, rng)
         residuals = y - y.mean(axis=0) - np.median(pilots.values, axis=2)
-        if differs := find_difference(features, X, y, residuals, split, self.settings):
+        derived = target_columns(y, residuals)
+        if differs := find_difference(features, X, derived, split, self.settings):
             return (
                 "the test rows are no random sample of the table. They differ from the "
                 f"training rows by far more than chance, most of all in {differs}. The "

@@ -32,24 +32,27 @@ class _LargestDifference:
 
     def __init__(self, coded: Coded, columns: Sequence[Column], own: int) -> None:
         """The last `own` of the columns are not in `coded`, and have no user's name."""
-        labels = [f"column `{column.name}`" for column in columns[:-own]]
-        labels += [str(column.name) for column in columns[-own:]]
+        first = len(columns) - own
+        labels = [f"column `{column.name}`" for column in columns[:first]]
+        labels += [str(column.name) for column in columns[first:]]
         sources = [f"column `{name}`" for name in coded.sources]
         sources = sources or ["the columns taken together"] * coded.matrix.shape[1]
-        self.labels = [*sources, *labels[-own:], *labels]
-        scores = [*coded.matrix.T, *(column.values for column in columns[-own:])]
+        self.labels = [*sources, *labels[first:], *labels]
+        scores = [*coded.matrix.T, *(column.values for column in columns[first:])]
         self.means = Means([*map(in_bytes, scores)])
-        self.distances = Distances([*map(sort_column, columns)])
+        self.distances = Distances([*map(sort_column, columns)]) if columns else None
 
     def zscores(self, batch: Batch) -> np.ndarray:
-        means, distances = self.means.evaluate(batch), self.distances.evaluate(batch)
-        return np.vstack([np.abs(means), _AS_Z * distances])
+        means = np.abs(self.means.evaluate(batch))
+        if self.distances is None:
+            return means
+        return np.vstack([means, _AS_Z * self.distances.evaluate(batch)])
 
     def evaluate(self, batch: Batch) -> np.ndarray:
         return self.zscores(batch).max(axis=0)
 
 
-def _derived(y: np.ndarray, residuals: np.ndarray) -> list[Column]:
+def target_columns(y: np.ndarray, residuals: np.ndarray) -> list[Column]:
     """Give y, and how far it lies from the pilots, which shows a changed relation."""
     named = [("y", values) for values in y.T]
     for values in (*residuals.T[:8], np.linalg.norm(residuals, axis=1)):
@@ -62,14 +65,12 @@ def _derived(y: np.ndarray, residuals: np.ndarray) -> list[Column]:
 def find_difference(
     features: Sequence[Column],
     coded: Coded,
-    y: np.ndarray,
-    residuals: np.ndarray,
+    derived: Sequence[Column],
     split: Split,
     settings: Settings,
 ) -> str:
     """Name what differs most between the sides, if that is far beyond chance."""
     numbers = [c for c in features if not c.has_levels and c.values_differ]
-    derived = _derived(y, residuals)
     columns = [*(numbers if len(numbers) <= _MOST_COLUMNS else []), *derived]
     statistic = _LargestDifference(coded, columns, len(derived))
     scheme, labels = random_scheme(split), part_labels(split)

@@ -1,6 +1,7 @@
 """Cross-validate models once, and give the score to expect with its interval."""
 
 from .evaluation import Evaluation, evaluate
-from .searches import any_search, own_search
+from .metadata import last_step_prefix
+from .searches import any_search
 
-__all__ = ["Evaluation", "any_search", "evaluate", "own_search"]
+__all__ = ["Evaluation", "any_search", "evaluate", "last_step_prefix"]

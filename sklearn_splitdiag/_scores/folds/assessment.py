@@ -9,7 +9,7 @@ from sklearn import clone
 
 from ..._permutation.workers import Workers
 from ..new_rows import NewRows
-from .fitting import Fitter, FoldFit, unsuited
+from .fitting import Fitter, FoldFit, advice_on_failure, unsuited
 from .intervals import CrossValidated, OnNewRows
 from .luck import contenders, luck_of_best
 from .metadata import Metadata
@@ -122,6 +122,7 @@ def _fit(
         request.X,
         request.y,
         dataset.n_rows,
+        advice_on_failure(dataset),
         request.new_rows and request.new_rows.X,
     )
     workers = request.workers

@@ -30,6 +30,7 @@ class Evaluation:
     table: pd.DataFrame
     folds: pd.DataFrame
     best: Hashable
+    description: str
     scoring: str
     metric: str
     n_fits: int
@@ -105,6 +106,7 @@ def evaluate(
         ),
         folds=_folds(found, scorings, splits),
         best=order[0],
+        description=remarks.describe_model(ranked[0].model),
         scoring=scorings[0],
         metric=leader.pooled.name if leader.pooled else scorings[0],
         n_fits=sum(one.n_fits for one in ranked),

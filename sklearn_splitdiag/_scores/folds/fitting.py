@@ -15,6 +15,7 @@ from ..._pilots.outputs import Outputs, record, record_like
 from ..._pilots.scorer import Scorer
 from ..._schemes.split import Split
 from ..._table.containers import count_rows, take_rows
+from ..._table.dataset import Dataset
 from .metadata import WEIGHTS, Metadata, of_rows
 from .scorings import Key, entries
 from .searches import count_fits, is_pairwise
@@ -51,6 +52,25 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {str(error).strip().rstrip('.')}"
 
 
+def advice_on_failure(dataset: Dataset) -> str:
+    """Say what may keep a model from being fitted on a fold."""
+    if dataset.time is None:
+        return (
+            "If it can be fitted on all rows, the fold lacks something that it needs, "
+            "such as a class: shuffle or stratify the folds."
+        )
+    advice = (
+        "If it can be fitted on all rows, the early rows lack something that it needs, "
+        "such as a class: start testing later."
+    )
+    if names := dataset.roles.get("time"):
+        advice += (
+            f" If it cannot read the column {names[0]!r}, move that to the index of X, "
+            "where time= finds it too, or drop it and pass its values as time=."
+        )
+    return advice
+
+
 @dataclass(frozen=True, eq=False)
 class Fitter:
     """All that a worker needs. X may be a function of the training positions.
@@ -65,6 +85,7 @@ class Fitter:
     X: Any
     y: Any
     n_rows: int
+    advice: str
     X_new: Any = None
     forgives: bool = False
     scores_training: bool = False
@@ -123,9 +144,7 @@ class Fitter:
         except Exception as error:
             raise ValueError(
                 f"There is no score, since {self.subject} could not be fitted on the "
-                f"training rows of fold {fold}. {describe(error)}. If it can be fitted "
-                "on all rows, the fold lacks something that it needs, such as a "
-                "class: shuffle or stratify the folds."
+                f"training rows of fold {fold}. {describe(error)}. {self.advice}"
             ) from error
         fitted = time.perf_counter()
         scored = self._score(model, *side(test), test, metadata)

@@ -51,7 +51,7 @@ class Metadata:
             if routes and _requests(model, "fit", "groups"):
                 fit["groups"] = groups[1][groups[0]]
             elif splits_by_groups(any_search(model)):
-                fit[f"{_last_step(model)}groups"] = groups[0]
+                fit[f"{last_step_prefix(model)}groups"] = groups[0]
         keyword = None
         if dataset.weights is not None:
             weights = {WEIGHTS: dataset.weights}
@@ -92,11 +92,11 @@ def _routed(
     return dict(routed["estimator"]["fit"]), of_scorers
 
 
-def _last_step(model: Any) -> str:
+def last_step_prefix(model: Any) -> str:
     """Give the prefix by which a pipeline passes a keyword to its final estimator."""
     if not isinstance(model, Pipeline):
         return ""
-    return f"{model.steps[-1][0]}__{_last_step(model[-1])}"
+    return f"{model.steps[-1][0]}__{last_step_prefix(model[-1])}"
 
 
 def _weights_keyword(model: Any) -> str | None:

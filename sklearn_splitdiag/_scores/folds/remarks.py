@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from sklearn.model_selection import TimeSeriesSplit
+from sklearn.pipeline import Pipeline
 
 from ..._display.words import counted, number
 from ..._findings.finding import Finding
@@ -65,7 +66,7 @@ def _findings(one: ModelFolds, tested: TestedRows) -> Iterator[Finding]:
     if one.tuning and one.tuning.reads_y:
         yield Finding(
             kind="selection",
-            title="Steps before the search see its test rows",
+            title="Steps that learn from y before the search",
             harm=f"The best_score_ of {one.subject} is too high. The estimate fits "
             "every step within the folds.",
             fact="A step that comes before the search in the pipeline learns from y, "
@@ -76,7 +77,7 @@ def _findings(one: ModelFolds, tested: TestedRows) -> Iterator[Finding]:
     if one.is_nested and _ignores_groups(any_search(one.model), tested):
         yield Finding(
             kind="column",
-            title="The search's inner folds ignore the groups",
+            title="Inner folds that ignore the groups",
             harm=f"{_search(one)} favours settings that memorise groups, "
             "so the model may do worse on new groups than it could.",
             fact="Its inner folds put rows of one group on both sides.",
@@ -144,8 +145,8 @@ def _notes(one: ModelFolds, tested: TestedRows) -> Iterator[str]:
         yield (
             f"{_search(one)} was run again inside each of the "
             f"{counted(len(tested.splits), 'fold')}, which took "
-            f"{counted(one.n_fits, 'fit')}. A grid or a randomized search on its own "
-            "folds, with cv=None, needs only one run."
+            f"{counted(one.n_fits, 'fit')}. A grid or a randomized search needs only "
+            "one run if you give the folds to the search, and no cv to audit_score."
         )
     if tested.dataset.weights is not None:
         yield (
@@ -154,6 +155,17 @@ def _notes(one: ModelFolds, tested: TestedRows) -> Iterator[str]:
             else f"The weights weigh the score, but {one.subject} was fitted without "
             "them, since its fit does not take or request sample_weight."
         )
+
+
+def describe_model(model: object) -> str:
+    """Name a model by its steps, and by the search that tunes it."""
+    if isinstance(model, Pipeline):
+        steps = (step for _, step in model.steps if step not in (None, "passthrough"))
+        return ", then ".join(map(describe_model, steps))
+    name = type(model).__name__
+    if any_search(model) is None or not hasattr(model, "estimator"):
+        return name
+    return f"{describe_model(model.estimator)}, tuned by {name}"
 
 
 def methods(ranked: Sequence[ModelFolds], confidence: float) -> tuple[str, ...]:
@@ -182,8 +194,9 @@ def methods(ranked: Sequence[ModelFolds], confidence: float) -> tuple[str, ...]:
         "that the folds share"
     )
     sentences.append(
-        f"The {100 * confidence:g}% interval comes from the influence values of the "
-        f"out-of-fold predictions, and counts {len(result.units):,} "
-        f"{result.units.name} as independent{shared if len(result.folds) > 1 else ''}."
+        f"The {100 * confidence:g}% interval comes from how far each out-of-fold "
+        f"prediction moves the score (its influence value), and counts "
+        f"{len(result.units):,} {result.units.name} as independent"
+        f"{shared if len(result.folds) > 1 else ''}."
     )
     return tuple(sentences)

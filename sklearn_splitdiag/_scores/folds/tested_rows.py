@@ -59,6 +59,9 @@ class TestedRows:
         time = self._time[self.rows]
         has_time = self.is_forward or dataset.time is not None
         kinds = Units.of(n_rows, groups, time if has_time else None, self.weights)
+        if self.is_forward and self._forecasts_known_groups(kinds[-1]):
+            # The score is then for these very groups, which are no sample of others.
+            kinds = kinds[-1:]
         # A forecast's errors stay alike for as long as it is not fitted again.
         n_windows = round(n_rows / self.sizes.mean())
         if self.is_forward and _LEAST_WINDOWS <= n_windows < len(kinds[-1]):
@@ -71,6 +74,12 @@ class TestedRows:
             # Rows on neither side show that whole values were held out, as for pairs.
             kinds.append(Units(self.folds.codes, "folds", self.weights))
         return [units for units in kinds if len(units) > 1] or kinds
+
+    def _forecasts_known_groups(self, blocks: Units) -> bool:
+        groups, last = self.dataset.groups, self.splits[-1]
+        if groups is None or len(blocks) < _LEAST_WINDOWS:
+            return False
+        return np.isin(groups[0][last.test], groups[0][last.train]).mean() > 0.5
 
     @cached_property
     def folds(self) -> Units:

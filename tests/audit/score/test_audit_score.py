@@ -256,3 +256,41 @@ def test_a_wrong_call_is_told_the_right_one(call, error, words):
     with pytest.raises(error) as raised:
         call(*independent())
     assert words in str(raised.value)
+
+
+@pytest.mark.parametrize("named", [{}, {"groups": "patient"}])
+def test_the_printed_cure_reaches_the_folds_of_a_search(named):
+    X, y = patients()
+    grid = {"max_depth": [2, 8]}
+    model = GridSearchCV(DecisionTreeRegressor(random_state=0), grid, cv=SHUFFLED)
+    leaky = audit(model, X, y, **named)
+    exec(leaky.leaks._findings[0].code, {"model": model, "X": X, "y": y})
+    assert not leaky.sound and audit(model, X, y, groups="patient").sound
+    assert "DecisionTreeRegressor, tuned by GridSearchCV" in leaky.methods
+
+
+def test_the_printed_cure_shuffles_the_folds_of_a_search():
+    X, y = independent()
+    X, y = X.iloc[y.argsort()], y.sort_values()
+    model = GridSearchCV(Ridge(), {"alpha": [1, 9]})
+    exec(audit(model, X, y)._findings[0].code, {"model": model})
+    assert audit(model, X, y).sound
+
+
+def test_a_forecast_for_known_groups_counts_blocks_of_time():
+    X, y = independent(600)
+    shop, day = np.arange(600) % 6, np.arange(600) // 6
+    plain, known = (
+        audit(Ridge(), X, y * (1 + shop), time=day, groups=groups, leaks=False)
+        for groups in (None, shop)
+    )
+    assert (known.low, known.high) == (plain.low, plain.high)
+
+
+def test_a_model_that_cannot_read_the_time_is_never_told_to_shuffle():
+    X, y = independent()
+    X["day"] = pd.date_range("2024-01-01", periods=len(X))
+    with pytest.raises(ValueError, match="move that to the index") as error:
+        audit(Ridge(), X, y, time="day")
+    assert "shuffle" not in str(error.value)
+    assert audit(Ridge(), X.set_index("day"), y.to_numpy(), time="day").sound
