@@ -5,6 +5,8 @@ from scipy.optimize import nnls
 from scipy.spatial import ConvexHull
 from scipy.stats import qmc
 
+from .._table.dataset import Dataset
+
 # The mean distance from so many places to the sample is good to about 1%.
 N_PLACES = 4000
 # An axis with less than this share of the longest one's spread is rounding.
@@ -68,3 +70,10 @@ def _centre_of_smallest_cap(directions: np.ndarray) -> np.ndarray | None:
     nearest = nnls(system, np.array([0.0, 0.0, 0.0, 1.0]))[0] @ directions
     length = np.linalg.norm(nearest)
     return nearest / length if length > 1e-6 else None
+
+
+def places_to_predict(dataset: Dataset) -> np.ndarray:
+    """Give the places that the user named, or else the whole map."""
+    if dataset.places is not None:
+        return dataset.places
+    return map_grid(np.asarray(dataset.points), dataset.degrees)

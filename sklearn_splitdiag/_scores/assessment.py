@@ -80,7 +80,7 @@ class Assessment:
         self.new_rows = None
         if X_new is not None:
             self.new_rows = NewRows.read(
-                self.dataset, self.split.test, X_new, self.rng(1)
+                self.dataset, [self.split.test], X_new, self.rng(1)
             )
 
     def rng(self, purpose: int) -> np.random.Generator:

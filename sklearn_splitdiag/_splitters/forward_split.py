@@ -1,16 +1,16 @@
 """Cross-validation that trains on the past and tests on what follows."""
 
 from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .._display.fold_plots import plot_folds
 from .._limits import check_draws
 from .._schemes.forward import Timeline, row_order
 from .._schemes.layout import Pair
+from .._schemes.series import aligned_time
 from .._schemes.split import Split
 from .._table.dataset import Dataset
 from .._table.groups import Groups, combinations
@@ -129,11 +129,7 @@ class ForwardSplit(SplitterWithGroups):
     def _as_made(self, split: Split) -> Split:
         time = self._time(split.dataset)
         if self.series is not None:
-            # Each series has a cut of its own, so its time counts from there.
-            codes = self._series(split.dataset)[0]
-            tested = pd.Series(time.values).where(split.is_test)
-            cuts = tested.groupby(codes).transform("min").to_numpy()
-            time = replace(time, values=time.values - cuts + cuts.max())
+            time = aligned_time(time, self._series(split.dataset)[0], [split.test])
         return with_roles(split, time=time)
 
     def _folds(self, dataset: Dataset) -> tuple[Column, list[Pair]]:

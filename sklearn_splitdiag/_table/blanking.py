@@ -69,6 +69,23 @@ def with_columns_replaced(X: Any, numbers: Mapping[Hashable, np.ndarray]) -> Any
     return frame.with_columns(new).to_native()
 
 
+def with_cells_of(X: Any, other: Any, name: Any) -> Any:
+    """Copy X with one column from a table of the same kind and length."""
+    if (known := column_names(X)) is None:
+        cells = _as_matrix(other)
+        if sparse.issparse(cells):
+            return with_columns_replaced(X, {name: cells.tocsc()[:, [name]].toarray()})
+        X = _as_matrix(X).astype(np.result_type(_as_matrix(X), np.asarray(cells)))
+        X[:, name] = np.asarray(cells)[:, name]
+        return X
+    if isinstance(X, pd.DataFrame):
+        X = X.copy(deep=False)
+        X.isetitem(known.index(name), pd.DataFrame(other)[name].array)
+        return X
+    frame, cells = (nw.from_native(each, eager_only=True) for each in (X, other))
+    return frame.with_columns(cells[name]).to_native()
+
+
 def _as_matrix(X: Any) -> Any:
     is_matrix = sparse.issparse(X) or isinstance(X, np.ndarray)
     return X if is_matrix else np.array(X, dtype=object)

@@ -38,6 +38,8 @@ class Dataset:
     time: Column | None = None
     coords: np.ndarray | None = None
     degrees: bool = False
+    # The places that will be predicted, as `points`, unless they are the whole map.
+    places: np.ndarray | None = None
     weights: np.ndarray | None = None
     roles: dict[str, list[Hashable]] = field(default_factory=dict)
     # For some of a dataset's rows: that dataset, and their positions in it.

@@ -18,7 +18,7 @@ from ..._schemes.split import Split
 from ..._scores.folds import evaluate
 from ..._table.dataset import Dataset
 from ..._table.model import Column
-from .folds import default_folds, given_folds, own_cv
+from .folds import default_folds, given_folds, own_cv, with_places
 from .remedies import for_own_folds
 from .result import ScoreAudit
 from .summary import summarise
@@ -138,13 +138,15 @@ def audit_score(
         columns=columns,
     )
     dataset.inputs.require_rows()
+    dataset = with_places(dataset, cv, X_new)
 
     if cv is None:
         state = as_random_state(random_state)
-        folds = default_folds(first, dataset, settings, state, X_new)
+        folds = default_folds(first, dataset, settings, state)
     else:
         folds = given_folds(cv, first, dataset, settings)
     splits, search = folds.splits, LeakSearch()
+    dataset = splits[0].dataset
     if kinds:
         search = search_leaks(splits, kinds, settings.entropy, settings.workers)
     closed = close_leaks(search.findings, splits, rng) if search.findings else None
@@ -163,8 +165,14 @@ def audit_score(
     expected = None if closed else reported
     if closed and not closed.reason:
         X_closed = closed.X_for if closed.recomputes else closed.X
+        # The user's search picks by its own folds, unless its table must change.
+        is_same_table = closed.X is dataset.X and not closed.recomputes
         expected = run(
-            X_closed, dataset.y, _closed_splits(closed, dataset), X_new=X_new
+            X_closed,
+            dataset.y,
+            _closed_splits(closed, dataset),
+            X_new=X_new,
+            picked=reported.best_params if is_same_table else None,
         )
     # A search's own folds can leak too, which only the models show.
     inner = [found for found in reported.findings if found.kind in kinds]

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,12 +22,16 @@ from ..._schemes.building import build_scheme
 from ..._schemes.folds import Folds
 from ..._schemes.forward import Timeline
 from ..._schemes.layout import Pair
-from ..._schemes.map_grid import map_grid
+from ..._schemes.map_grid import places_to_predict
+from ..._schemes.series import aligned_time
 from ..._schemes.spatial import spatial_folds
 from ..._schemes.split import Split
 from ..._schemes.strata import read_stratify
 from ..._scores.folds import any_search
 from ..._table.dataset import Dataset
+from ..._table.groups import combinations
+from ..._table.keys import read_labels_of
+from ..._table.places import read_places
 from ..._table.stacking import stack_rows
 from ..outcome import SplitChecks
 from ..verdict import check_splits
@@ -74,6 +78,7 @@ def given_folds(
         pairs = splitter.split(_table_for(splitter, dataset), dataset.y, groups)
         pairs = _positions(pairs, dataset.n_rows)
     stratify = isinstance(splitter, _STRATIFIED) or getattr(splitter, "stratify", None)
+    dataset, notes = _with_series_aligned(splitter, dataset, pairs)
     splits = _splits(dataset, pairs, stratify)
     is_shuffled = getattr(splitter, "shuffle", False)
     description = counted(len(splits), "shuffled fold" if is_shuffled else "fold")
@@ -81,7 +86,29 @@ def given_folds(
         description += " that were passed"
     else:
         description += f" of {type(splitter).__name__}"
-    return CheckedFolds(splits, check_splits(splits, settings), description)
+    checks = check_splits(splits, settings)
+    return CheckedFolds(
+        splits, replace(checks, notes=checks.notes + notes), description
+    )
+
+
+def _with_series_aligned(
+    splitter: Any, dataset: Dataset, pairs: list[Pair]
+) -> tuple[Dataset, tuple[str, ...]]:
+    """Judge a splitter that cuts each series by itself by each series' own time."""
+    series, time = getattr(splitter, "series", None), dataset.time
+    if series is None or time is None:
+        return dataset, ()
+    if all(time.values[a].max() < time.values[b].min() for a, b in pairs):
+        return dataset, ()
+    codes = combinations(read_labels_of(series, dataset.as_passed, "series"))[0]
+    note = (
+        "The series are cut at different times, so some training rows are later than "
+        "other series' test rows. If the series share shocks, such as holidays, the "
+        "score is too high: leave series= out."
+    )
+    aligned = aligned_time(time, codes, [test for _, test in pairs])
+    return replace(dataset, time=aligned), (note,)
 
 
 def _table_for(splitter: Any, dataset: Dataset) -> Any:
@@ -124,7 +151,6 @@ def default_folds(
     dataset: Dataset,
     settings: Settings,
     random_state: np.random.RandomState,
-    X_new: Any,
 ) -> CheckedFolds:
     """Draw folds that suit the rows, and draw again if chance makes them unfair."""
     if dataset.time is not None:
@@ -139,7 +165,7 @@ def default_folds(
         check_cv(_N_FOLDS, dataset.y, classifier=is_classifier(model)), StratifiedKFold
     )
     stratify = has_classes and dataset.points is None
-    name, draw = _random_folds(dataset, stratify, random_state, X_new)
+    name, draw = _random_folds(dataset, stratify, random_state)
     n_draws, passed = 0, False
     while not passed and n_draws < _MOST_DRAWS:
         splits = _splits(dataset, draw(), stratify)
@@ -150,7 +176,7 @@ def default_folds(
 
 
 def _random_folds(
-    dataset: Dataset, stratify: bool, random_state: np.random.RandomState, X_new: Any
+    dataset: Dataset, stratify: bool, random_state: np.random.RandomState
 ) -> tuple[str, Callable[[], Iterable[Pair]]]:
     groups, points = dataset.groups, dataset.points
     if groups is None and points is None:
@@ -162,7 +188,7 @@ def _random_folds(
         raise ValueError("groups has one value, so no group can be held out.")
     n_folds = _N_FOLDS if groups is None else min(_N_FOLDS, len(groups[1]))
     if points is not None:
-        places, codes = _places(dataset, points, X_new), groups and groups[0]
+        places, codes = places_to_predict(dataset), groups and groups[0]
         return "spatial", lambda: spatial_folds(
             points, places, n_folds, rng, groups=codes
         )
@@ -175,10 +201,14 @@ def _random_folds(
     return "grouped", lambda: layout.pairs(next(candidates), rng)
 
 
-def _places(dataset: Dataset, points: np.ndarray, X_new: Any) -> np.ndarray:
-    """Give the places to predict: those of `X_new`, or else the whole map."""
-    names = dataset.roles.get("coords")
-    if X_new is None or names is None:
-        return map_grid(points, dataset.degrees)
-    new = Dataset.read(X_new, coords=names, degrees=dataset.degrees)
-    return np.asarray(new.points)
+def with_places(dataset: Dataset, cv: Any, X_new: Any) -> Dataset:
+    """Add the places to predict: those of `X_new`, or else the splitter's."""
+    names, places = dataset.roles.get("coords"), getattr(cv, "predict_at", None)
+    if dataset.coords is None:
+        return dataset
+    if X_new is not None and names is not None:
+        new = Dataset.read(X_new, coords=names, degrees=dataset.degrees)
+        return replace(dataset, places=new.points)
+    if places is not None:
+        places = read_places(places, names, dataset.coords.shape[1], dataset.degrees)
+    return replace(dataset, places=places)

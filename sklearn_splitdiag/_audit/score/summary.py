@@ -144,7 +144,10 @@ def _steps(
     """Walk from the reported score to the estimate, one cause at a time."""
     row = _row(reported, final.best, final.scoring)
     steps = {"reported": row["score"]}
-    for (earlier, later), label in zip(pairwise(_STAGES), _STEP_WORDS, strict=True):
+    words = list(_STEP_WORDS)
+    if any(found.kind == "selection" for found in reported.findings):
+        words[1] = "with every step inside the folds"
+    for (earlier, later), label in zip(pairwise(_STAGES), words, strict=True):
         if not np.isclose(row[earlier], row[later], rtol=1e-9, atol=1e-12):
             steps[label] = row[later]
     if closed and final.new_rows:
@@ -158,19 +161,19 @@ def _steps(
     ]
 
 
+def _spelled(setting: dict[str, Any]) -> dict[str, Any]:
+    """Spell a setting, as it may hold estimators that a result should not."""
+    kept = bool | int | float | str | np.number | None
+    return {k: v if isinstance(v, kept) else repr(v) for k, v in setting.items()}
+
+
 def _searches(final: Evaluation) -> list[dict[str, Any]]:
-    """Spell the settings, as they may hold estimators that a result should not."""
-
-    def spelled(setting: dict[str, Any]) -> dict[str, Any]:
-        kept = bool | int | float | str | np.number | None
-        return {k: v if isinstance(v, kept) else repr(v) for k, v in setting.items()}
-
     return [
         {
             "model": model,
             "n_settings": final.n_settings[model],
-            "best": spelled(best),
-            "tied": [spelled(setting) for setting in final.tied_params[model]],
+            "best": _spelled(best),
+            "tied": [_spelled(setting) for setting in final.tied_params[model]],
         }
         for model, best in final.best_params.items()
     ]
@@ -185,6 +188,13 @@ def _search_lines(final: Evaluation, is_closed: bool) -> Iterator[str]:
 
     for search in _searches(final):
         if search["model"] != final.best or search["n_settings"] == 1:
+            continue
+        if better := final.better_params.get(final.best):
+            yield (
+                f"The estimate is for the setting that the search picks, "
+                f"{words(search['best'])}. Without the leak, {words(_spelled(better))} "
+                "does better, so tune again."
+            )
             continue
         line = (
             f"{'Without the leak, the' if is_closed else 'The'} best of "

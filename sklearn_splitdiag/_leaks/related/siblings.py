@@ -165,6 +165,11 @@ def _are_clumped(
     overall = np.ptp(ours) / max(np.ptp(theirs), 1e-9)
     is_plain = found.harm >= _PLAIN_HARM and found.explained >= _PLAIN_SHARE
     times = 1 if is_plain and rows.classes is None else _TIMES_IF_DOUBTFUL
+    # Each column past the first few is one more weight that was fitted.
+    overfit = max(len(rows.inputs) - _OVERFIT, 0) / len(rows) / 4
+    near, far, overall = (
+        ratio / (1 + min(overfit, 0.25)) for ratio in (near, far, overall)
+    )
     is_tight = (
         may_be_tight
         and min(near, overall) >= 1 + times * (_TIGHT + _OVERFIT / len(table))
@@ -177,7 +182,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     pilot, entities = split.derived(pilot_of), split.derived(leaking_entities)
     rows = pilot.rows
     if len(rows.inputs) < LEAST_COLUMNS:
-        yield NotJudged(f"X has fewer than {LEAST_COLUMNS} columns besides free text")
+        yield NotJudged()
         return
     if (siblings := find_siblings(pilot, rng)) is None:
         return

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from ..._display.words import number, percent
 from ..._findings.figures import Figure, chart, series
 from ..._findings.finding import Finding
-from ..._schemes.map_grid import map_grid
+from ..._schemes.map_grid import places_to_predict
 from ..._schemes.spatial import spatial_folds
 from ..._schemes.split import Split
 from ..._statistics.neighbours import highest_scoring, nearest
@@ -22,7 +22,7 @@ from .moran import MOST_LINKS, Links, agreement
 from .places import are_neighbours
 from .residuals import FOLDS, PILOT_ROWS, pilot_of
 
-_QUERIES = 1000
+_QUERIES, _MOST_PLACES = 1000, 20_000
 # New places must lie this many times as far from the sample as test rows do.
 _TIMES_FARTHER = 1.5
 
@@ -35,8 +35,9 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     rows, everywhere = pilot.rows, dataset.points
     points, train = everywhere[rows.positions], np.flatnonzero(~rows.is_test)
     test = sample_rows(np.flatnonzero(rows.is_test), _QUERIES, rng)
-    places = map_grid(everywhere, dataset.degrees)
-    to_sample = nearest(points, places, 1)[1][:, 0]
+    places = places_to_predict(dataset)
+    shown = places[:: 1 + len(places) // _MOST_PLACES]
+    to_sample = nearest(points, shown, 1)[1][:, 0]
     to_training = nearest(points[train], points[test], 1)[1][:, 0]
     reach, gap = np.median(to_sample), np.median(to_training)
     if not reach > _TIMES_FARTHER * gap or _is_spatial(points, test, gap, reach):

@@ -14,7 +14,14 @@ from .intervals import CrossValidated, OnNewRows
 from .luck import contenders, luck_of_best
 from .metadata import Metadata
 from .scorings import Key, read_scorings
-from .searches import Candidates, any_search, choose, count_fits, own_search
+from .searches import (
+    Candidates,
+    any_search,
+    choose,
+    count_fits,
+    own_search,
+    reads_y_before_search,
+)
 from .tested_rows import TestedRows
 
 
@@ -36,14 +43,18 @@ class Request:
 
 @dataclass(frozen=True, eq=False)
 class Tuning:
-    """What a search on its own folds came to. `failures` has each one's error."""
+    """What a search on its own folds came to. `failures` has each one's error.
+
+    `best` is the setting that it takes. If it took that on other folds, one that is
+    `better` on these may exist.
+    """
 
     n_settings: int
     best: dict[str, Any]
     tied: list[dict[str, Any]]
     failures: list[str]
     by: CrossValidated
-    reads_y: bool
+    better: dict[str, Any] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +74,8 @@ class ModelFolds:
     tuning: Tuning | None = None
     reported: dict[str, float] = field(default_factory=dict)
     final: Mapping[str, CrossValidated] = field(default_factory=dict)
+    # Whether steps before a search read y, and so see the search's test rows.
+    reads_y: bool = False
 
     @property
     def is_nested(self) -> bool:
@@ -80,11 +93,18 @@ class ModelFolds:
         return self.without_search(scoring) + shift
 
 
-def assess(model: Any, subject: str, request: Request) -> ModelFolds:
+def assess(
+    model: Any, subject: str, request: Request, picked: dict[str, Any] | None = None
+) -> ModelFolds:
     tunes = request.tunes_on_these_folds
-    is_listed = tunes and own_search(model) is not None
-    found = (_assess_search if is_listed else _assess_whole)(model, subject, request)
-    differs_from_own_run = found.tuning.reads_y if found.tuning else found.is_nested
+    if tunes and own_search(model) is not None:
+        found = _assess_search(model, subject, request, picked)
+    else:
+        found = _assess_whole(model, subject, request)
+        if tunes and found.is_nested:
+            reads_y = reads_y_before_search(model, request.tested.X, request.params)
+            found = replace(found, reads_y=reads_y)
+    differs_from_own_run = found.reads_y or found.is_nested
     if tunes and differs_from_own_run and not _asks_other(any_search(model), request):
         found = _with_own_run(found, request)
     final, new = found.results, request.new_rows
@@ -168,8 +188,10 @@ def _with_own_run(found: ModelFolds, request: Request) -> ModelFolds:
     return replace(found, reported=reported, n_fits=found.n_fits + count_fits(model))
 
 
-def _assess_search(model: Any, subject: str, request: Request) -> ModelFolds:
-    candidates = Candidates.of_search(model, request.tested.X, request.params)
+def _assess_search(
+    model: Any, subject: str, request: Request, picked: dict[str, Any] | None
+) -> ModelFolds:
+    candidates = Candidates.of_search(model, request.tested.X, request.params, picked)
     search = candidates.search
     scorers = read_scorings(search.scoring, search.estimator, tunes=True)
     if asks_other := _asks_other(search, request):
@@ -182,7 +204,9 @@ def _assess_search(model: Any, subject: str, request: Request) -> ModelFolds:
     # The scorer that decides comes first.
     keys.sort(key=lambda key: (not key.tunes, key.name != search.refit))
     figures = _figures(fits, keys, failures)
-    best = choose(candidates, figures)
+    best = leader = choose(candidates, figures)
+    if picked is not None:
+        best = [*map(repr, candidates.settings)].index(repr(picked))
     if failures[best]:
         raise ValueError(f"The search chose a setting that fails. {failures[best]}.")
     winner = _results(fits[best], request)
@@ -190,6 +214,9 @@ def _assess_search(model: Any, subject: str, request: Request) -> ModelFolds:
     results = _named({key: winner[key] for key in shown}, subject)
 
     near = contenders(figures[_figure(keys[0])].mean(axis=1), best, winner[keys[0]])
+    if best != leader:
+        # It has not won on these folds, so they hold no luck of it.
+        near = near[:1]
     of_near = [winner, *(_results(fits[k], request) for k in near[1:])]
     rivals = {key: [own[key] for own in of_near] for key in keys}
     luck = _luck(candidates, figures, near, rivals, request.rng)
@@ -199,7 +226,7 @@ def _assess_search(model: Any, subject: str, request: Request) -> ModelFolds:
         [candidates.settings[near[k]] for k in _tied(rivals[keys[0]], request)],
         [failure for failure in failures if failure],
         winner[keys[0]],
-        candidates.reads_y,
+        None if best == leader else candidates.settings[leader],
     )
     return ModelFolds(
         model,
@@ -209,6 +236,7 @@ def _assess_search(model: Any, subject: str, request: Request) -> ModelFolds:
         metadata[best].weighs_fit,
         {name: luck[key] for name, key in zip(results, shown, strict=True)},
         tuning,
+        reads_y=candidates.reads_y,
     )
 
 

@@ -37,6 +37,8 @@ class Evaluation:
     units: str
     n_units: int
     best_params: dict[Hashable, dict[str, Any]]
+    # Settings that do better on these folds than those that were `picked`.
+    better_params: dict[Hashable, dict[str, Any]]
     tied_params: dict[Hashable, list[dict[str, Any]]]
     n_settings: dict[Hashable, int]
     nested: tuple[Hashable, ...]
@@ -65,17 +67,19 @@ def evaluate(
     rng: np.random.Generator,
     workers: Workers,
     X_new: Any = None,
+    picked: Mapping[Hashable, dict[str, Any]] | None = None,
 ) -> Evaluation:
     """Fit each model once on each fold, and say what score to expect of it.
 
     X may be a function that gives all rows, prepared from some training positions.
     With `tunes_on_these_folds`, the splits are a search's own, and else outer folds.
+    `picked` has the settings that searches took on other folds, and must keep.
     """
     confidence = check_confidence(confidence)
     tested = TestedRows(splits, X, y)
     new_rows = None
     if X_new is not None:
-        new_rows = NewRows.read(tested.dataset, tested.rows, X_new, rng)
+        new_rows = NewRows.read(tested.dataset, [s.test for s in splits], X_new, rng)
     request = Request(
         X,
         y,
@@ -91,7 +95,7 @@ def evaluate(
     found: dict[Hashable, ModelFolds] = {}
     for name, model in models.items():
         subject = "the model" if len(models) == 1 else f"model {name!r}"
-        found[name] = assess(model, subject, request)
+        found[name] = assess(model, subject, request, (picked or {}).get(name))
         if scoring is None:
             remarks.require_one_scoring(list(found.values()))
     first, *others = found.values()
@@ -113,6 +117,7 @@ def evaluate(
         units=leader.units.name,
         n_units=len(leader.units),
         best_params={name: tuning.best for name, tuning in tunings.items()},
+        better_params={name: t.better for name, t in tunings.items() if t.better},
         tied_params={name: tuning.tied for name, tuning in tunings.items()},
         n_settings={name: tuning.n_settings for name, tuning in tunings.items()},
         nested=tuple(name for name, one in found.items() if one.is_nested),

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import clone, config_context, get_config
+from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
 from ..._permutation.workers import Workers
@@ -36,6 +37,7 @@ class Scored:
     X: Any
     problem: str = ""
     new: Outputs | None = None
+    n_coefficients: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,7 +185,20 @@ def _record(model: Any, X: Any, y: Any, scorer: Scorer, params: Any) -> Scored:
             # The rows may be too few for the metric. Their outputs can still be pooled.
             problem = describe(error)
             (outputs,) = record(model, X, y, [scorer], scores=False, params=[params])
-    return Scored(outputs, weights, None if outputs.model is None else X, problem)
+    X = None if outputs.model is None else X
+    return Scored(
+        outputs, weights, X, problem, n_coefficients=_count_coefficients(model)
+    )
+
+
+def _count_coefficients(model: Any) -> int:
+    """Count those in use for one target, if the model is linear."""
+    if isinstance(model, Pipeline):
+        return _count_coefficients(model[-1])
+    coefficients = getattr(getattr(model, "best_estimator_", model), "coef_", None)
+    if not isinstance(coefficients, np.ndarray):
+        return 0
+    return int(np.count_nonzero(np.atleast_2d(coefficients)[0]))
 
 
 def unsuited(subject: str, scoring: str, cause: str) -> ValueError:

@@ -23,10 +23,14 @@ SHARED_VARIANCE, _SHARED_IN_DIFFERENCE = 0.1, 0.6
 # A fold's model lacks the rows that it is tested on, so its errors are larger than the
 # final model's: by about this many standard errors, times the share that it lacks.
 _PESSIMISM = 1.5
+# A model that may keep less than this share of its error is still learning fast.
+_STEEP = 0.9
 # The mean of an unknown metric over smaller folds is not taken for the metric.
 _LEAST_FOLD = 10
 # Folds count as the units if they differ more than this seldom by chance.
 _FOLDS_ALPHA = 0.01
+# A row's absence moves a local model, such as a tree's leaf, more than the prior.
+_TIMES_LACK = 2.5
 
 
 class CrossValidated:
@@ -76,18 +80,46 @@ class CrossValidated:
     def pools(self) -> bool:
         """Whether the pooled score is nearer to that on new rows than the mean is.
 
-        In a small fold, R², RMSE and F1 are biased. But the chances of different fits
-        do not rank together, a forecast is scored by its window, and an unknown
-        metric may be a total.
+        In a small fold, R², RMSE, F1 and average precision are biased. But ROC AUC is
+        not, a forecast is scored by its window, and an unknown metric may be a total.
         """
         if self.pooled is None or not np.isfinite(self.score):
             return self.pooled is not None
         are_small = bool(np.median(self.tested.sizes) < _LEAST_FOLD)
         if (known := self.pooled.formulated) is None:
             return are_small
-        if known.metric.output == "ranks":
+        if known.metric.is_unbiased:
             return False
+        if known.metric.output == "ranks":
+            are_small = known.y.sum(axis=0).min() < _LEAST_FOLD * len(self.folds)
         return are_small or not self.tested.is_forward
+
+    @cached_property
+    def is_spoilt_by_pooling(self) -> bool:
+        """Whether a pooled ranking shows which class each fit lacked, and not skill.
+
+        A fit that tests a class has less of it to train on, and gives it less chance.
+        """
+        rows = self.pooled
+        known = rows.formulated if rows is not None and self.pools else None
+        if rows is None or known is None or known.metric.output != "ranks":
+            return False
+        tested, shares = self.tested, known.y.mean(axis=0)
+        starts = np.r_[0, tested.sizes.cumsum()[:-1]]
+        excess = np.add.reduceat(known.y - shares, starts).repeat(tested.sizes, axis=0)
+        n_train = (1 - tested.untrained_share) * tested.dataset.n_rows
+        # How much less of a class was trained on for its own rows than for the others.
+        spread = np.maximum(shares * (1 - shares), 1e-12)
+        lack = (excess * (known.y - shares)).mean(axis=0) / spread / n_train
+        if "predict_proba" not in rows.replay.outputs.responses:
+            lack = lack / spread
+        # Ties are left out, by winning them in both.
+        nearly, fully = (
+            replace(known, output=known.output + times * lack * known.y)
+            for times in (1e-6, _TIMES_LACK)
+        )
+        gain = nearly.evaluate(rows.weights)[0] - fully.evaluate(rows.weights)[0]
+        return gain > 2 * Uncertainty.of(self.measured, self.units).variance ** 0.5
 
     @property
     def centre(self) -> float:
@@ -175,7 +207,31 @@ class CrossValidated:
             if not scale.is_replayed and 0 < found.variance < np.inf and loss:
                 errors = _PESSIMISM * self.tested.untrained_share
                 loss *= np.exp(-errors * found.variance**0.5 / loss)
-        return found.around(loss, scale, confidence, measured.bounds)
+        low, high = found.around(loss, scale, confidence, measured.bounds)
+        if self.is_still_learning:
+            ends = found.around(measured.loss * self.loss_of_refit, scale, confidence)
+            return min(low, ends[0]), max(high, ends[1])
+        return low, high
+
+    @property
+    def is_still_learning(self) -> bool:
+        return self.loss_of_refit < _STEEP
+
+    @cached_property
+    def loss_of_refit(self) -> float:
+        """Give the share of its error that a linear model may keep on all the rows.
+
+        Least squares with p coefficients on n rows errs by n / (n - p) times the noise.
+        Past n, further coefficients matter less again.
+        """
+        known = None if self.pooled is None else self.pooled.formulated
+        if known is None or known.metric.output != "numbers":
+            return 1.0
+        n_all = self.tested.dataset.n_rows
+        n = n_all * (1 - self.tested.untrained_share)
+        p = max(*(fold.n_coefficients for fold in self.folds), 1.0)
+        p = min(p, n * n / p, 0.9 * n)
+        return float((1 - p / n) / (1 - p / n_all))
 
     def reach_from(self, other: "CrossValidated", confidence: float) -> np.ndarray:
         """Give how far down and up the interval of a paired difference reaches."""

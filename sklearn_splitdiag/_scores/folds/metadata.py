@@ -102,6 +102,9 @@ def last_step_prefix(model: Any) -> str:
 def _weights_keyword(model: Any) -> str | None:
     """Give the keyword under which `fit` takes weights, without metadata routing."""
     if isinstance(model, Pipeline):
+        # Resampled rows no longer match their weights.
+        if any(hasattr(step, "fit_resample") for _, step in model.steps):
+            return None
         keyword = _weights_keyword(model[-1])
         return keyword and f"{model.steps[-1][0]}__{keyword}"
     # Searches and TransformedTargetRegressor pass any keyword on.
@@ -109,10 +112,12 @@ def _weights_keyword(model: Any) -> str | None:
         return _weights_keyword(model.estimator)
     if getattr(model, "regressor", None) is not None:
         return _weights_keyword(model.regressor)
-    # Voting and stacking take weights only if all their members do.
-    members = [member for _, member, *_ in getattr(model, "estimators", [(0, model)])]
-    takes = (has_fit_parameter(one, WEIGHTS) for one in members if one != "drop")
-    return WEIGHTS if all(takes) else None
+    # A model that is made of others takes weights only if all of them do.
+    members = [member for _, member, *_ in getattr(model, "estimators", ())]
+    takes = bool(members) or has_fit_parameter(model, WEIGHTS)
+    members += [getattr(model, name, None) for name in ("estimator", "final_estimator")]
+    inner = (_weights_keyword(one) for one in members if hasattr(one, "fit"))
+    return WEIGHTS if takes and all(each == WEIGHTS for each in inner) else None
 
 
 def of_rows(params: Mapping[str, Any], rows: np.ndarray, n_rows: int) -> dict[str, Any]:

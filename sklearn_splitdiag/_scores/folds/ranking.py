@@ -34,6 +34,8 @@ def score_table(
             if one is not best:
                 down, up = final.reach_from(best.final[scoring], for_pairs)
             result, without_search = one.results[scoring], one.without_search(scoring)
+            if result.is_spoilt_by_pooling:
+                estimate = low = high = gap = np.nan
             lines.append(
                 {
                     "model": name,

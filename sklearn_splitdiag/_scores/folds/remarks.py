@@ -42,7 +42,17 @@ def findings(found: Sequence[ModelFolds], tested: TestedRows) -> tuple[Finding, 
 def _findings(one: ModelFolds, tested: TestedRows) -> Iterator[Finding]:
     for name, result in one.results.items():
         undefined = ~np.isfinite(result.scores)
-        if undefined.any() and tested.sizes[undefined].max() > 1:
+        if result.is_spoilt_by_pooling:
+            yield Finding(
+                kind="undefined",
+                title="Folds too small to rank their rows",
+                harm=f"These folds cannot show the {name} of {one.subject}.",
+                fact="Each fit gives less chance to the class that it is tested on, "
+                "since it has fewer such rows to train on. Here that decides the "
+                "ranking of all test rows together.",
+                remedy="Use stratified folds, such as StratifiedKFold(5).",
+            )
+        elif undefined.any() and tested.sizes[undefined].max() > 1:
             yield Finding(
                 kind="undefined",
                 title="Folds without a score",
@@ -63,14 +73,14 @@ def _findings(one: ModelFolds, tested: TestedRows) -> Iterator[Finding]:
             remedy="Give the search larger folds, or a scoring that single rows have, "
             "such as 'neg_mean_squared_error' or 'accuracy'.",
         )
-    if one.tuning and one.tuning.reads_y:
+    if one.reads_y:
         yield Finding(
             kind="selection",
             title="Steps that learn from y before the search",
             harm=f"The best_score_ of {one.subject} is too high. The estimate fits "
             "every step within the folds.",
-            fact="A step that comes before the search in the pipeline learns from y, "
-            "and is fitted on all rows before the search cuts its folds.",
+            fact="A step that comes before the search in the pipeline learns from y "
+            "or resamples by it, on all rows, before the search cuts its folds.",
             remedy="Put the whole pipeline inside the search, not the search inside "
             "the pipeline.",
         )
@@ -113,6 +123,8 @@ def notes(found: Sequence[ModelFolds], tested: TestedRows) -> tuple[str, ...]:
 
 def _notes(one: ModelFolds, tested: TestedRows) -> Iterator[str]:
     for name, result in one.results.items():
+        if result.is_spoilt_by_pooling:
+            continue
         if not np.isfinite(result.score):
             if tested.sizes[~np.isfinite(result.scores)].max() == 1:
                 yield (
@@ -124,6 +136,12 @@ def _notes(one: ModelFolds, tested: TestedRows) -> Iterator[str]:
                 f"The folds are too small or too unlike for their mean {name} to hold "
                 f"on new rows. It is {number(result.score)} for {one.subject}, and all "
                 f"test rows together give {number(result.plain)}, which is used."
+            )
+        if result.is_still_learning:
+            yield (
+                f"For its many coefficients, {one.subject} has few rows, so it may do "
+                "much better when it is fitted on all of them. The interval allows for "
+                "that. More folds would narrow it."
             )
         if len(result.units) == 1:
             yield (

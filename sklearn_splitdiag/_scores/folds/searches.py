@@ -62,9 +62,14 @@ class Candidates:
         return cls([model])
 
     @classmethod
-    def of_search(cls, model: Any, X: Any, params: Mapping[str, Any]) -> "Candidates":
+    def of_search(
+        cls, model: Any, X: Any, params: Mapping[str, Any], picked: Any = None
+    ) -> "Candidates":
         search = clone(own_search(model))
         settings = _settings(search)
+        # A randomized search without a seed draws other settings each time.
+        if picked is not None and repr(picked) not in map(repr, settings):
+            settings[-1] = picked
         estimators = [
             clone(search.estimator).set_params(**clone(setting, safe=False))
             for setting in settings
@@ -85,6 +90,14 @@ def _settings(search: Any) -> list[dict[str, Any]]:
         search.param_distributions, search.n_iter, random_state=search.random_state
     )
     return list(sampler)
+
+
+def reads_y_before_search(model: Any, X: Any, params: Mapping[str, Any]) -> bool:
+    """Whether a pipeline resamples the rows, or learns from y, before its search."""
+    if not isinstance(model, Pipeline) or len(model) == 1:
+        return False
+    resamples = any(hasattr(step, "fit_resample") for _, step in model.steps[:-1])
+    return resamples or _fitted_without_y(model[:-1], X, params) is None
 
 
 def _fitted_without_y(

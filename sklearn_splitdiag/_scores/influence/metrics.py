@@ -46,6 +46,8 @@ class Metric:
     scale: Scale
     wrong_row: float = 0.0
     counted: Callable[[np.ndarray, np.ndarray], np.ndarray] = _all_rows
+    # Whether it is right on average in a sample of any size, as ROC AUC is.
+    is_unbiased: bool = False
 
     @property
     def is_by_class(self) -> bool:
@@ -97,11 +99,9 @@ def _ranking(
     name: str, formula: formulas.Formula, options: Options, classes: Classes
 ) -> Metric | None:
     # A row that is ranked wrongly seldom passes all rows of the other class.
-    wrong_row = 0.5 / len(classes)
+    wrong_row, is_auc = 0.5 / len(classes), formula is formulas.auc
     if len(classes) == 2:
-        positive = (
-            classes[1] if formula is formulas.auc else options.get("pos_label", 1)
-        )
+        positive = classes[1] if is_auc else options.get("pos_label", 1)
         if positive not in classes:
             return None
         formula = partial(formulas.of_one_class, formula, classes.index(positive))
@@ -112,7 +112,7 @@ def _ranking(
         if options.get("multi_class") == "ovo":
             name = f"one-vs-one {name}"
             formula = partial(formulas.one_against_one, average)
-    return Metric(name, "ranks", formula, _SHARE, wrong_row, _classes)
+    return Metric(name, "ranks", formula, _SHARE, wrong_row, _classes, is_auc)
 
 
 _METRICS: dict[Any, Metric | Callable[[Options, Classes], Metric | None]] = {

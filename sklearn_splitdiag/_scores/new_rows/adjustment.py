@@ -1,5 +1,6 @@
 """Move a measured loss from the rows that were scored to the new rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from ..._permutation.workers import one_blas_thread
 from ..._pilots.features import pilot_features, unit_codes
 from ..._pilots.outputs import Outputs
 from ..._table import containers
+from ..._table.blanking import holds_columns, with_cells_of
 from ..._table.coding import code_columns
 from ..._table.dataset import Dataset
 from ..._table.model import Column
@@ -56,16 +58,21 @@ class NewRows:
 
     @classmethod
     def read(
-        cls, dataset: Dataset, tested: np.ndarray, X_new: Any, rng: np.random.Generator
+        cls,
+        dataset: Dataset,
+        tests: Sequence[np.ndarray],
+        X_new: Any,
+        rng: np.random.Generator,
     ) -> "NewRows":
-        """Read X_new, beside a dataset whose rows `tested` were scored."""
+        """Read X_new, beside a dataset whose folds scored the rows `tests`."""
         if dataset.y is None:
             raise ValueError("X_new needs the table's y, to learn which rows are hard.")
         X, weights = _as_the_model_takes(X_new, dataset)
-        tested, n_rows = np.unique(tested), len(weights)
+        tested, n_rows = np.unique(np.concatenate(tests)), len(weights)
         if n_rows > (most := max(_NEW_ROWS, len(tested))):
             sample = np.sort(sample_rows(np.arange(n_rows), most, rng))
             X, weights = containers.take_rows(X, sample), weights[sample]
+        X = _at_tested_times(X, len(weights), dataset, tests, rng)
         new = dataset.n_rows + np.arange(len(weights))
         codes = unit_codes(dataset)
         units = np.append(codes, codes.max() + 1 + np.arange(len(new)))
@@ -155,6 +162,9 @@ class NewRows:
             outputs = replace(own.outputs, responses=outputs.responses)
             after, new_spread = self._simulate(rows, outputs, self.X, new, self.weights)
         if not np.isfinite(before + after):
+            if self.findings:
+                # They lie outside the table, so the result promises nothing anyway.
+                return measured
             raise ValueError(
                 "X_new cannot be scored, since scoring has no value on rows like them. "
                 "They may be nearly all of one class. Choose another scoring."
@@ -254,6 +264,27 @@ def _as_the_model_takes(X_new: Any, dataset: Dataset) -> tuple[Any, np.ndarray]:
         both = stack_rows([containers.take_rows(dataset.X, np.arange(1)), X_new], "X")
         X_new = containers.take_rows(both, 1 + np.arange(n_rows))
     return X_new, weights
+
+
+def _at_tested_times(
+    X: Any,
+    n_rows: int,
+    dataset: Dataset,
+    tests: Sequence[np.ndarray],
+    rng: np.random.Generator,
+) -> Any:
+    """Date each fold's share of the new rows as that fold's own test rows.
+
+    The pilots know no time, so a model's trend would count as its error. The folds
+    already show what predicting ahead costs.
+    """
+    names = [*map(dataset.name_in_X, dataset.roles.get("time", ()))]
+    if not names or not holds_columns(X, names):
+        return X
+    shares = np.array_split(np.arange(n_rows), len(tests))
+    rows = [rng.choice(test, len(own)) for test, own in zip(tests, shares, strict=True)]
+    donors = containers.take_rows(dataset.X, np.concatenate(rows))
+    return with_cells_of(X, donors, names[0])
 
 
 def _columns_of_both(dataset: Dataset, X: Any) -> tuple[list[Column], list[Column]]:

@@ -159,15 +159,15 @@ def test_a_mean_of_single_rows_is_not_taken_for_the_metric(scoring):
 
 
 def test_a_fold_with_one_class_is_a_finding():
-    order = np.r_[
-        np.flatnonzero(yc)[:18], np.delete(np.arange(90), np.flatnonzero(yc)[:18])
-    ]
-    X, y, cv = Xc[order], yc[order], selection.KFold(5)
+    ones = np.flatnonzero(yc)[:3]
+    others = np.delete(np.arange(90), ones)
+    tests = [ones, *np.array_split(others, 4)]
+    X, y, cv = Xc, yc, [(np.delete(np.arange(90), test), test) for test in tests]
     found = evaluated(SVC(), X, y, cv, scoring="roc_auc")
     ranks = selection.cross_val_predict(SVC(), X, y, cv=cv, method="decision_function")
     assert np.isnan(found.headline.score)
     assert found.headline.estimate == pytest.approx(roc_auc_score(y, ranks))
-    assert [(f.kind, f.size) for f in found.findings] == [("undefined", 0.2)]
+    assert [(f.kind, f.size) for f in found.findings] == [("undefined", 3 / 90)]
 
 
 @pytest.mark.parametrize(
