@@ -11,6 +11,10 @@ from .._table.containers import is_frame
 from .._table.dataset import Dataset
 
 FOUND_GROUPS = "groups=find_groups(X, y)"
+MADE_UP_ROWS = (
+    "Rows seem to have been made up, and cannot all be told from real ones. Run this "
+    "again on the table as it was before resampling."
+)
 RESAMPLE_AFTER_SPLITTING = (
     "Go back to the table as it was, split it, and resample the training rows alone. "
     "In a cross-validation, put the sampler in an imbalanced-learn Pipeline."

@@ -193,3 +193,12 @@ def test_the_printed_split_keeps_a_named_target_from_the_features():
     audit = audit_split(table[:400], table[400:], target="y", random_state=0)
     exec(audit.leaks._findings[0].code, names := {"X": table})
     assert list(names["X_train"]) == list(X) and names["y_train"].name == "y"
+
+
+def test_near_copies_of_one_class_alone_have_no_price():
+    X, y = oversampled(*imbalanced())
+    X = np.c_[X, X**2, np.sin(3 * X)]
+    X[400:] += np.random.default_rng(0).normal(0, 0.01, X[400:].shape)
+    leaks = search(*split(X, y), estimator=LinearRegression())
+    assert leaks.findings["kind"][0] == "near_copies"
+    assert np.isnan(leaks.score_without_leaks)

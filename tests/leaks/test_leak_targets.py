@@ -193,3 +193,36 @@ def test_neither_an_ids_name_nor_shared_values_excuse_a_restated_target():
     ]
     rank = X.pop("e").rank()
     assert causes(search(*split(X.assign(q=401 - rank), rank))) == [("target", "q")]
+
+
+@pytest.mark.parametrize("missing", [0.01, 0.2])
+def test_gaps_do_not_hide_a_column_that_is_filled_in_after_the_outcome(missing):
+    X, y = imbalanced()
+    rng = np.random.default_rng(0)
+    paid = y * (rng.random(400) < 0.6) * rng.gamma(2, 900, 400)
+    X["q"] = paid.mask(rng.random(400) < missing)
+    assert causes(search(*split(X, y))) == [("target", "q")]
+
+
+def test_a_date_that_keeps_a_default_until_the_outcome_is_the_target():
+    X, y = imbalanced()
+    left = pd.Series(pd.date_range("2020", periods=400))
+    X["q"] = left.where(y == 1, pd.Timestamp("2099-12-31"))
+    assert causes(search(*split(X, y))) == [("target", "q")]
+
+
+@pytest.mark.parametrize("labels", [False, list("abcdefghij")])
+def test_bands_of_y_restate_it(labels):
+    X, y = independent()
+    X["q"] = pd.cut(y, 10, labels=labels)
+    assert causes(search(*split(X, y))) == [("target", "q")]
+
+
+def test_a_lag_of_a_close_series_is_judged_against_the_lag_of_y():
+    rng = np.random.default_rng(0)
+    close = pd.Series(1000 + rng.normal(size=1500).cumsum())
+    high = close + rng.exponential(0.3, 1500)
+    X = pd.DataFrame({"close": close.shift(), "high": high.shift()})[1:]
+    assert "target" not in dict(causes(search(*split(X, close[1:]))))
+    X["q"] = close + rng.normal(0, 0.1, 1500)
+    assert dict(causes(search(*split(X, close[1:]))))["target"] == "q"

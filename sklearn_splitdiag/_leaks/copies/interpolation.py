@@ -33,7 +33,7 @@ class Segments:
     """The columns in which rows can show that they are exactly in line."""
 
     def __init__(
-        self, points: Points, classes: np.ndarray | None, is_balanced: bool
+        self, points: Points, classes: np.ndarray | None, may_be_resampled: bool
     ) -> None:
         self.points, self.scale, self.classes = points, points.scale, classes
         table_columns = points.columns
@@ -52,7 +52,7 @@ class Segments:
         self.columns = columns
         # Two columns of fractions show the lines exactly.
         self.may_be_truncated = (
-            is_balanced
+            may_be_resampled
             and len(columns) < 2
             and len(whole) + len(columns) >= _LEAST_INSIDE
         )

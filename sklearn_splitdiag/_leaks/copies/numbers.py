@@ -40,7 +40,9 @@ class Numbers:
         self.is_fine &= [not column.has_levels for column in columns]
         self.is_unique = tied(5) < 0.005
         self.freedom = _freedom(sample[:1000])
-        self.segments = Segments(self.points, rows.classes, rows.balance.of_table)
+        self.segments = Segments(
+            self.points, rows.classes, rows.balance.may_be_of_table
+        )
 
     def blocks(self) -> Iterator[np.ndarray]:
         return compact_blocks(

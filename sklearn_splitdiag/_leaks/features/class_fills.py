@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 from scipy.special import bdtrc
+from scipy.stats import hypergeom
 
 from ..._display.words import number
 from ..._findings.figures import Figure, chart, series
@@ -54,6 +55,10 @@ def find_class_fills(column: Column, sources: Sources) -> Mark | None:
         > _JOINT_LEVEL
         or _tail(n_filled, n_usual, 1 / (1 + 2 * _NEIGHBOURS)) > _LEVEL
         or n_filled / witnessed[:, places].sum() < purity - _SLACK
+        or any(
+            _strays(counts[own], witnessed[own], place, places) < _LEVEL / len(piles)
+            for own, place in piles.items()
+        )
     ):
         return None
     shown = ", ".join(map(number, distinct[places[:4]] + column.offset))
@@ -66,6 +71,18 @@ def find_class_fills(column: Column, sources: Sources) -> Mark | None:
         is_fill=True,
         recompute=partial(_fill_alike, column.values, distinct[places]),
     )
+
+
+def _strays(
+    counts: np.ndarray, witnessed: np.ndarray, place: int, places: list[int]
+) -> float:
+    """Give the chance that so many of a class's test rows lie on other classes' piles.
+
+    They do if all test rows got one value, which happens to be another class's centre.
+    """
+    total, tested = counts[places].sum(), witnessed[places].sum()
+    strays = tested - witnessed[place]
+    return float(hypergeom.sf(strays - 1, total, total - counts[place], tested))
 
 
 def _around(counts: np.ndarray, place: int) -> np.ndarray:

@@ -17,7 +17,7 @@ from .marks import SMOOTHINGS, Mark, Sources, rounding
 _SAMPLE_ROWS, _MOST_PAIRS = 20_000, 300
 _LEAST_WITNESSES, _LEAST_SHARE = 8, 0.15
 _LEAST_FIT = 0.999
-_LARGEST_LEVEL, _MOST_CELLS = 1000, 1000
+_LARGEST_LEVEL, _MOST_CELLS, _LARGEST_OF_ANY_Y = 1000, 1000, 100
 
 
 def find_leave_one_out(
@@ -44,6 +44,8 @@ def find_leave_one_out(
         levels = _levels_on_lines(values, y)
         if is_count and not _is_shown(levels, witnesses):
             levels = _levels_of_fractions(values, y)
+        elif step == 1 and not _is_shown(levels, witnesses):
+            levels = _levels_of_totals(values, y)
         if _is_shown(levels, witnesses):
             yield _mark(
                 columns[i], values, Sources(rows, witnesses, y, sources.words), levels
@@ -180,6 +182,29 @@ def _levels_of_fractions(values: np.ndarray, y: np.ndarray) -> np.ndarray:
         found[free] = np.where(is_level[group], found.max() + 1 + group, -1)
     if len(np.unique(found)) > 4:
         levels[known] = found[cell_of]
+    return levels
+
+
+def _levels_of_totals(values: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Find the same sets for any y: their rows tie in (n - 1) value + y."""
+    levels, known = np.full(len(y), -1), np.flatnonzero(np.isfinite(values))
+    own, targets = values[known], y[known]
+    # The means of the others add up to a category's total, as its targets do.
+    if (
+        len(known) < _LEAST_WITNESSES
+        or abs(own.mean() - targets.mean()) > 0.05 * y.std()
+        or not y.min() <= own.min() < own.max() <= y.max()
+    ):
+        return levels
+    tolerance = rounding(values)
+    for size in range(2, min(_LARGEST_OF_ANY_Y, len(known))):
+        totals = (size - 1) * own + targets
+        order = np.argsort(totals)
+        ties = np.cumsum(np.diff(totals[order], prepend=-np.inf) > 2 * size * tolerance)
+        n, sums = np.bincount(ties), np.bincount(ties, targets[order])
+        error = np.abs(sums[ties] - totals[order])
+        is_level = (n[ties] == size) & (error <= 2 * size * tolerance)
+        levels[known[order[is_level]]] = levels.max() + 1 + ties[is_level]
     return levels
 
 

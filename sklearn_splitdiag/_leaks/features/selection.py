@@ -28,7 +28,7 @@ _EDGE, _LEAST_AT_EDGE = 0.3, 5
 # The edge must be at least this much narrower with the test rows than without.
 _SHARPER = 0.9
 # This share of the columns may have been kept whatever their fit, as age and sex are.
-_MOST_FORCED = 0.15
+_MOST_FORCED, _APART = 0.25, 3
 # In standard errors, a fit that is better in training: clearly, and enough for an edge.
 _CLEARLY_BETTER, _BETTER = 2.9, 1.5
 
@@ -170,11 +170,18 @@ def _standardised(matrix: np.ndarray) -> np.ndarray:
     return centred / np.maximum(centred.std(axis=1, keepdims=True), 1e-150)
 
 
+def _count_forced(ordered: np.ndarray) -> np.ndarray:
+    """Count the few weakest columns that lie far below the others, in each line."""
+    counts = np.zeros(ordered.shape[:-1], dtype=int)
+    for count in range(1, int(_MOST_FORCED * ordered.shape[-1]) + 1):
+        gap = ordered[..., count] - ordered[..., count - 1]
+        counts[gap > _APART * _width(ordered[..., count:])] = count
+    return counts
+
+
 def _unforced(correlations: np.ndarray) -> np.ndarray:
-    """Mark all columns but a few that lie far below the others."""
-    is_weak = correlations < np.median(correlations) / 2
-    is_apart = correlations[is_weak].max(initial=0) < 0.6 * correlations[~is_weak].min()
-    return ~(is_weak & (is_apart and is_weak.mean() <= _MOST_FORCED))
+    ordered = np.sort(correlations)
+    return correlations >= ordered[_count_forced(ordered)]
 
 
 def _width(strengths: np.ndarray) -> np.ndarray:
@@ -199,4 +206,11 @@ def _has_edge(fits: Fits, rng: np.random.Generator) -> bool:
     variances, axes = np.linalg.eigh(influence @ influence.T)
     noise = rng.standard_normal((_DRAWS, n_columns)) * np.sqrt(variances.clip(0))
     level = _STRICT_LEVEL if n_columns < _NARROW else _LEVEL
-    return bool(np.mean(_width(noise @ axes.T) <= width + 1e-7) < level)
+    null = np.sort(noise @ axes.T)
+    widths = _width(null)
+    # Stragglers of noise may pass for forced columns, but not those at half the edge.
+    if fits.correlations[~kept].max(initial=0) > fits.correlations[kept].min() / 2:
+        counts = _count_forced(null)
+        for count in np.unique(counts):
+            widths[counts == count] = _width(null[counts == count, count:])
+    return bool(np.mean(widths <= width + 1e-7) < level)

@@ -11,6 +11,7 @@ from ..._schemes.split import Split
 from ..._table.components import components_of_codes
 from ..._table.containers import is_frame
 from ..._table.dataset import Dataset
+from ..balance import is_of_one_class
 from ..by_class import share_by_class
 from ..columns import is_whole, sample_rows, take_columns
 from ..copies.exact import (
@@ -30,7 +31,7 @@ from ..copies.near import (
 from ..kind import EXAMPLE_PAIRS, Condition, Cure, Evidence, NotJudged, Outcome
 from ..rows import Rows, split_rows
 from ..shared import comparable_rows, near_copies_within, whole_table
-from ..snippets import FOUND_GROUPS, RESAMPLE_AFTER_SPLITTING, split_again
+from ..snippets import FOUND_GROUPS, MADE_UP_ROWS, RESAMPLE_AFTER_SPLITTING, split_again
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
@@ -82,12 +83,14 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         fact = f"have a text{place} that is a training row's, or nearly."
 
     def cure() -> Cure:
-        if any(each.has_lines for each in found.values()):
+        labels = None if rows.classes is None else rows.classes[queries]
+        if any(each.has_lines for each in found.values()) or (
+            labels is not None
+            and name is None
+            and is_of_one_class(labels[touched], labels)
+        ):
             # Those that are missed would still be scored as if they were real.
-            return Cure(
-                impossible="The rows that were made up cannot all be told from real "
-                "ones. Run this again on the table as it was before resampling."
-            )
+            return Cure(impossible=MADE_UP_ROWS)
         return Cure(
             originals=_originals(split.dataset, set(found)),
             holds_for="new rows",

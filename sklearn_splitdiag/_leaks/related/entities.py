@@ -130,6 +130,9 @@ def _tested(
     in_sample = np.full(len(rows), -1)
     in_sample[sample] = linked[sample]
     links = links_by_value(in_sample, rng, is_ordered=not is_label(column))
+    # Rows that resampling has made up share their originals' values, but are no leak.
+    if rows.balance.of_training:
+        links = links.of_rows(rows.is_test[links.rows])
     if not len(links := links.between(known)):
         return None
     turns = rng.permutation(codes.max() + 1)[codes[sample]]
@@ -146,6 +149,9 @@ def _tested(
     # A quantity stands in for an id only if it is a trait that hardly a row lacks.
     is_trait = is_quantity(column, codes, rows)
     if is_trait and (found.harm < _TRAIT or sizes[sizes > 1].sum() < 0.9 * len(rows)):
+        return None
+    # After SMOTE, the values that repeat are those of the real rows.
+    if rows.balance.of_training and not (is_label(column) or is_whole(column)):
         return None
     is_certain = has_new_values(column, codes, links, rows)
     return Entity(column, codes, links, found, is_certain, is_trait)

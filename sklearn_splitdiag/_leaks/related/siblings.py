@@ -12,10 +12,11 @@ import numpy as np
 from ..._display.words import percent
 from ..._findings.finding import Finding
 from ..._schemes.split import Split
+from ..balance import is_of_one_class
 from ..columns import sample_rows
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, NotJudged, Outcome
 from ..rows import Rows
-from ..snippets import FOUND_GROUPS, split_again
+from ..snippets import FOUND_GROUPS, MADE_UP_ROWS, split_again
 from .clusters import clusters
 from .entities import leaking_entities
 from .held_out import rows_to_dataset, unless_excused
@@ -178,6 +179,16 @@ def _are_clumped(
     return is_tight or (may_be_apart and overall >= 1 + times * _APART)
 
 
+def _are_of_one_class(siblings: Siblings, rows: Rows) -> bool:
+    """Whether one class alone is clumped, as it is once rows of it were made up."""
+    if rows.classes is None:
+        return False
+    closeness = siblings.similarity.between(*siblings.links.pairs.T)
+    labels = rows.classes[siblings.links.rows]
+    is_closest = closeness > np.quantile(closeness, 0.75)
+    return is_of_one_class(labels[is_closest], labels)
+
+
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     pilot, entities = split.derived(pilot_of), split.derived(leaking_entities)
     rows = pilot.rows
@@ -204,6 +215,8 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         return siblings.similarity.between(a, b) >= siblings.edge
 
     def cure() -> Cure:
+        if _are_of_one_class(siblings, rows):
+            return Cure(impossible=MADE_UP_ROWS)
         codes = clusters(siblings.similarity, siblings.links, rng)
         groups = rows_to_dataset(split, rows.positions, codes)
         return Cure(groups=groups, holds_for="rows from new sources")

@@ -12,8 +12,8 @@ from ..columns import members, sample_rows, take_columns, unmerged
 from ..rows import Rows
 from .after_outcome import filled_after_outcome
 from .classes import recodes, sorts_classes
-from .lags import is_lag
-from .numeric import cuts, follows
+from .lags import holds_other_rows_targets, is_lag
+from .numeric import bands, cuts, follows
 from .restatement import Restatement
 
 _SAMPLE_ROWS, _SCREENED_ROWS = 3000, 300
@@ -29,8 +29,9 @@ def restating_columns(
     for y in rows.targets[:_MOST_TARGETS]:
         suspects = list(_suspects(rows, y, rng))
         names = {column.name for column, _ in suspects}
+        lags = [c for c, _ in suspects if holds_other_rows_targets(c, y)]
         for column, found in suspects:
-            if not is_lag(column, y, rows, dataset, names):
+            if column not in lags and not is_lag(column, y, rows, dataset, names, lags):
                 for name in members(column.name):
                     restating.setdefault(name, found)
     return restating
@@ -45,26 +46,28 @@ def _suspects(
     if rows.wide_sparse is None:
         # A y that rises with the date follows time, which is a kind of its own.
         time = None if rows.time is None else rows.time.name
-        whole = [c for c in rows.features if c.kind != "date" or c.has_missing]
-        whole = [c for c in whole if c.name != time]
+        whole = [c for c in rows.features if c.name != time]
         whole += [column for column in rows.text if column.has_missing]
-        columns = [own for column in whole for own in unmerged(column)]
+        undated = (c for c in whole if c.kind != "date" or c.has_missing)
+        columns = [own for column in undated for own in unmerged(column)]
         n_tried, columns = len(columns), _screened(columns, y, sample)
     else:
         whole = columns = _best_sparse(rows, y, sample)
         n_tried = len(rows.names)
 
-    real, real_y = whole, y
+    real, real_y, is_real = whole, y, np.ones(len(sample), dtype=bool)
     if rows.balance.of_training and rows.is_test.any():
         # Rows that were made up from a few spread those rows' rare values in a class.
         *real, real_y = take_columns([*whole, y], rows.is_test)
+        is_real = rows.is_test[sample]
     by_name = {column.name: column for column in whole}
     after = {c.name: found for c, found in filled_after_outcome(real, real_y)}
     for column, own in zip(columns, take_columns(columns, sample), strict=True):
         found = (
-            sorts_classes(own, sampled, n_tried)
+            sorts_classes(own, sampled, n_tried, is_real)
             or follows(own, sampled)
             or cuts(own, sampled)
+            or bands(own, sampled)
             or recodes(own, sampled)
         )
         if found:

@@ -25,12 +25,13 @@ def filled_after_outcome(
     """Yield the columns that leave their default in much of one class, and no other."""
     if not columns or not (y.holds_classes or y.has_few_whole_values):
         return
-    known = ~np.isnan(y.values)
-    classes = y.codes()
-    sizes = np.bincount(classes, known).astype(int)
-    for column, default in _defaults(columns, classes, sizes):
-        value = column.values[default]
-        is_set = ~np.isnan(column.values) if np.isnan(value) else column.values != value
+    labelled, classes = ~np.isnan(y.values), y.codes()
+    for column, default in _defaults(columns, classes, np.bincount(classes, labelled)):
+        value, is_present = column.values[default], ~np.isnan(column.values)
+        is_set = is_present & (column.values != value)
+        # Beside a default such as zero, a gap says nothing either way.
+        known = labelled & (is_present | np.isnan(value))
+        sizes = np.bincount(classes, known).astype(int)
         counts = np.bincount(classes, is_set & known).astype(int)
         label, total = counts.argmax(), counts.sum()
         count, share = counts[label], sizes[label] / sizes.sum()
@@ -67,7 +68,11 @@ def _defaults(
         rows = np.flatnonzero(classes == label)
         rows = rows[:: max(len(rows) // _SCREENED_ROWS, 1)]
         values = np.array([column.values[rows] for column in columns])
-        values[np.isnan(values)] = np.inf
-        is_usual = values == np.sort(values, axis=1)[:, [len(rows) // 2]]
-        for place in np.flatnonzero(is_usual.mean(axis=1) > 0.8).tolist():
+        is_gap = np.isnan(values)
+        n_present = (~is_gap).sum(axis=1)
+        middle = np.sort(values, axis=1)[np.arange(len(values)), n_present // 2]
+        is_mostly_gap = is_gap.mean(axis=1) > 0.8
+        is_usual = np.where(is_mostly_gap[:, None], is_gap, values == middle[:, None])
+        is_kept = is_mostly_gap | (is_usual.sum(axis=1) > 0.8 * n_present)
+        for place in np.flatnonzero(is_kept).tolist():
             yield columns[place], int(rows[is_usual[place].argmax()])

@@ -26,7 +26,9 @@ from .restatement import (
 _SMALL_CLASS = 10
 
 
-def sorts_classes(column: Column, y: Column, n_tried: int) -> Restatement | None:
+def sorts_classes(
+    column: Column, y: Column, n_tried: int, is_real: np.ndarray
+) -> Restatement | None:
     """Say how well a column gives the class, be it partly missing or filled in."""
     if not (y.holds_classes or y.has_few_whole_values):
         return None
@@ -37,7 +39,10 @@ def sorts_classes(column: Column, y: Column, n_tried: int) -> Restatement | None
     if right is not None:
         fact = f"alone gives the class in `{y.name}` of {percent(right.mean())} of rows"
         return Restatement(fact, _figure(column, y, right))
-    if not are_enough(rows := _unfilled(column, y)) or rows.all():
+    # Rows that were made up have values of their own, which do give their class.
+    column, y = take_columns([column, y], is_real)
+    classes = y.codes()
+    if not is_real.any() or not are_enough(rows := _unfilled(column, y)) or rows.all():
         return None
     (part,) = take_columns([column], rows)
     if (right := _placed_right(part, classes[rows], n_tried)) is None:

@@ -1,6 +1,7 @@
 """Tell an honest lag from a restatement: where y changes slowly, both follow it."""
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -20,18 +21,26 @@ _YEARS = 1800, 2100
 
 
 def is_lag(
-    column: Column, y: Column, rows: Rows, dataset: Dataset, suspects: Collection
+    column: Column,
+    y: Column,
+    rows: Rows,
+    dataset: Dataset,
+    suspects: Collection,
+    lags: Sequence[Column],
 ) -> bool:
-    """Whether a column holds y of other rows, or tells little more than the last y."""
+    """Whether a column tells little more than the last y: of a series, or in `lags`."""
     is_classes = y.holds_classes or y.has_few_whole_values
-    if not is_classes and _holds_other_rows_targets(column, y):
-        return True
     usable = ~np.isnan(column.values + y.values)
     if not (is_classes or column.has_levels):
         usable &= is_informative(column)
-    for earlier, later in _successions(y, rows, dataset, suspects):
-        kept = usable[later] & ~np.isnan(y.values[earlier])
-        last, own = y.values[earlier[kept]], y.values[later[kept]]
+    steps = _successions(y, rows, dataset, suspects)
+    lasts = chain(
+        ((lag.values, np.arange(len(rows))) for lag in _closest(lags, y)),
+        ((y.values[earlier], later) for earlier, later in steps),
+    )
+    for before, later in lasts:
+        kept = usable[later] & ~np.isnan(before)
+        last, own = before[kept], y.values[later[kept]]
         # A y that never changes is no series.
         if kept.sum() <= usable.sum() / 4 or np.array_equal(last, own):
             continue
@@ -51,8 +60,15 @@ def is_lag(
     return False
 
 
-def _holds_other_rows_targets(column: Column, y: Column) -> bool:
+def _closest(lags: Sequence[Column], y: Column) -> list[Column]:
+    """Give the latest lag, if any. A column that beats an older one may be honest."""
+    return sorted(lags, key=lambda lag: np.nanvar(lag.values - y.values))[:1]
+
+
+def holds_other_rows_targets(column: Column, y: Column) -> bool:
     """Whether it is mostly not the row's own y, but is often another row's."""
+    if y.holds_classes or y.has_few_whole_values:
+        return False
     present = is_informative(column) & ~np.isnan(y.values)
     values, own = column.values[present] + column.offset, y.values + y.offset
     others = values[values != own[present]]

@@ -1,6 +1,7 @@
 """A column that follows a numeric y, equals it, or is a threshold on it."""
 
 import numpy as np
+import pandas as pd
 
 from ..._display.words import percent, shorten, spell
 from ..._findings.figures import Figure, chart, series
@@ -84,6 +85,29 @@ def cuts(column: Column, y: Column) -> Restatement | None:
         return None
     threshold = spell(y.kind, low[-1] + y.offset)
     fact = f"says without fail whether `{y.name}` is above {threshold}"
+    return Restatement(fact, _figure(column, y))
+
+
+def bands(column: Column, y: Column) -> Restatement | None:
+    """Say if a column's labels, or its codes from 0 or 1, are bands of y."""
+    present = ~np.isnan(column.values)
+    if y.holds_classes or not are_enough(present):
+        return None
+    values, targets = column.values[present], y.values[present]
+    levels = np.unique(values)
+    # Other numbers, such as the year, may well part a y that only ever rises.
+    is_code = 0 <= levels[0] <= 1 and not (levels % 1).any() and not column.offset
+    if not (column.has_levels or is_code) or not 3 <= len(levels) <= len(values) / 10:
+        return None
+    ends = pd.Series(targets).groupby(values).agg(["min", "max"]).sort_values("min")
+    gaps = ends["min"].to_numpy()[1:] - ends["max"].to_numpy()[:-1]
+    # Entities may part y too, but with gaps between them.
+    if (
+        gaps.min() <= 0
+        or not np.median(gaps) < np.median(ends["max"] - ends["min"]) / 2
+    ):
+        return None
+    fact = f"cuts `{y.name}` into {len(levels)} bands, without fail"
     return Restatement(fact, _figure(column, y))
 
 

@@ -1,8 +1,9 @@
 """Call the user's feature code on altered copies, and keep what moved."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -101,6 +102,20 @@ class Runs:
     def moved_rows(self, output: Output) -> dict[Hashable, np.ndarray]:
         """Give the rows that moved, for each column that did."""
         return {name: rows[moved] for name, rows, *_, moved in self._compare(output)}
+
+    def own_targets(
+        self, output: Output, alteration: Alteration, names: Iterable[Hashable]
+    ) -> Iterator[np.ndarray]:
+        """Give the rows in which a column is their own target, altered or not."""
+        rows, old, new = self._shared_rows(output, None)
+        is_own = rows < self.n_rows
+        rows, old, new = rows[is_own], old[is_own], new[is_own]
+        for name, (target, donors) in product(names, alteration.donors.items()):
+            if name in output.columns:
+                y, before = self.inputs[target], self.column(name)[old]
+                after = output.column(name)[new]
+                if {y.dtype.kind, before.dtype.kind, after.dtype.kind} <= {*"biuf"}:
+                    yield rows[(before == y[rows]) & (after == y[donors[rows]])]
 
     def watch(self, alteration: Alteration) -> Output:
         """Run an alteration, and record each column that moves in the watched rows."""

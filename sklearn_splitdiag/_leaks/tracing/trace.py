@@ -280,7 +280,8 @@ def _alter_targets(
         if alteration is not change or cuts is None:
             chosen.update(dict.fromkeys(reselected(runs, output, moved)))
     if cuts is not None and readers:
-        cuts.hide_targets(list(readers.values()))
+        echoes = runs.own_targets(output, change, readers)
+        cuts.hide_targets([*readers.values(), *echoes])
     # Columns that only a shuffle brings are named if no returned one gives way.
     return [name for name in runs.base.columns if name in chosen] or list(chosen)
 

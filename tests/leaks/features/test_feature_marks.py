@@ -315,3 +315,29 @@ def test_the_audits_find_and_close_them():
             LinearRegression(), X, y, cv=folds, leaks=["overlap"], random_state=0
         )
         assert report.leaks.found == is_found
+
+
+def test_leave_one_out_is_found_where_the_categories_interleave():
+    rng = np.random.default_rng(0)
+    y = pd.Series(rng.normal(size=900))
+    groups = y.groupby(rng.integers(80, size=900))
+    others = (groups.transform("sum") - y) / (groups.transform("size") - 1)
+    X = pd.DataFrame({"x": rng.normal(size=900), "v": others})
+    assert [(f.kind, f.column) for f in findings(X, y)] == [("encoding", "v")]
+
+
+def test_test_rows_that_all_get_the_overall_median_are_no_leak():
+    rng = np.random.default_rng(0)
+    y, train = pd.Series(rng.random(1000) < 0.2), is_train(1000)
+    age = pd.Series(rng.normal(37 - 5 * y, 8).round()).mask(rng.random(1000) < 0.25)
+    by_class = y.map(age[train].groupby(y[train]).median())
+    assert findings(age.fillna(by_class).to_frame(), y)
+    overall = by_class.where(train, by_class.max())
+    assert not findings(age.fillna(overall).to_frame(), y)
+
+
+def test_columns_that_were_kept_anyway_do_not_hide_a_selection():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(100, 2000)), rng.integers(2, size=100)
+    chosen = np.c_[SelectKBest(k=20).fit_transform(X, y), rng.normal(size=(100, 5))]
+    assert [found.kind for found in findings(chosen, y)] == ["selection"]

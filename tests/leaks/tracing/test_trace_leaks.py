@@ -326,3 +326,13 @@ def test_every_present_value_is_changed(cells, pull):
     present = ~np.isnan(values)
     assert np.array_equal(np.isnan(new), ~present)
     assert (new != values)[present].all() or len(set(values[present])) < 2
+
+
+def test_a_target_that_is_read_on_two_days_alone_is_found():
+    rng = np.random.default_rng(0)
+    days = pd.DataFrame({"day": np.arange(700), "y": rng.normal(size=700)})
+
+    def make(table):
+        return table[["y"]].shift(7).mask(table["day"] % 365 == 185, table["y"], axis=0)
+
+    assert trace_leaks(make, days, target="y", time="day", random_state=0).found
