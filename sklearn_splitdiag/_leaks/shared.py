@@ -17,6 +17,7 @@ from .copies.near import (
     near_copy_families,
     spaces,
 )
+from .features.encoding import leaking_marks
 from .restating import restating_columns
 from .restating.restatement import Restatement
 from .rows import Rows, split_rows
@@ -62,8 +63,10 @@ def distinct_rows(split: Split) -> Rows:
 
 
 def usable_rows(split: Split) -> Rows:
-    """Give the distinct rows that have a y."""
-    return split.derived(distinct_rows).labelled
+    """Give the distinct rows that have a y, without encodings that follow it."""
+    marks = split.derived(leaking_marks)
+    names = [mark.column.name for mark in marks if mark.follows_own_y]
+    return split.derived(distinct_rows).without(names).labelled
 
 
 def whole_table(dataset: Dataset) -> Split:

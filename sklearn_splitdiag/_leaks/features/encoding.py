@@ -26,10 +26,13 @@ _MANY_ROWS = 100_000
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
+    return (_finding(mark, split.dataset) for mark in split.derived(leaking_marks))
+
+
+def leaking_marks(split: Split) -> list[Mark]:
     """Rows on neither side are sources too: the column was made with them."""
     everywhere = np.ones(split.dataset.n_rows, dtype=bool)
-    for mark in find_marks(split.dataset, everywhere, split.is_test):
-        yield _finding(mark, split.dataset)
+    return list(find_marks(split.dataset, everywhere, split.is_test))
 
 
 def find_marks(

@@ -221,6 +221,7 @@ def _mark(
     train, test = points[~sources.witnesses[shown]], points[sources.witnesses[shown]]
     return Mark(
         column=column,
+        follows_own_y=True,
         fact=f"It is the mean of {sources.words} in the other rows of a category, so "
         "within one it falls exactly as a row's own target rises.",
         figure=chart(

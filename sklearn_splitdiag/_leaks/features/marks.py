@@ -41,6 +41,8 @@ class Mark:
     figure: Figure
     share: float = 1.0
     is_fill: bool = False
+    # Whether it moves with a row's own y, and not only with its category's.
+    follows_own_y: bool = False
     category: Column | None = None
     recompute: Callable[[np.ndarray], np.ndarray] | None = None
 

@@ -341,3 +341,12 @@ def test_columns_that_were_kept_anyway_do_not_hide_a_selection():
     X, y = rng.normal(size=(100, 2000)), rng.integers(2, size=100)
     chosen = np.c_[SelectKBest(k=20).fit_transform(X, y), rng.normal(size=(100, 5))]
     assert [found.kind for found in findings(chosen, y)] == ["selection"]
+
+
+def test_a_leave_one_out_column_makes_no_siblings():
+    X, y = towns(n=1000)
+    X = X.assign(
+        v=encoded("others", X, y, np.ones(1000, bool)), w=X["x"].iloc[::-1].array
+    )
+    leaks = find_leaks(*sides(X, y), random_state=0)
+    assert leaks.findings["kind"].tolist() == ["encoding"]
