@@ -29,7 +29,9 @@ def name_findings(findings: Sequence[Finding]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def headline(findings: Sequence[Finding], leaks: Leaks | None, caveat: str) -> str:
+def headline(
+    findings: Sequence[Finding], leaks: Leaks | None, caveat: str, is_forward: bool
+) -> str:
     """Give the verdict on a holdout, from the findings of its checks and its leaks."""
     findings = not_told_by(leaks, findings)
     differs = f"the audit found {name_findings(findings)}" if findings else ""
@@ -45,7 +47,9 @@ def headline(findings: Sequence[Finding], leaks: Leaks | None, caveat: str) -> s
         return f"Not sound: {differs}."
     if leaks is not None and not leaks.is_complete:
         return "Not shown to be sound: the search for leaks failed."
-    alike = "the sides could hardly be compared" if caveat else "the sides look alike"
+    alike = "nothing changes suddenly" if is_forward else "the sides look alike"
+    if caveat:
+        alike = "the sides could hardly be compared"
     if leaks is None or not leaks.kinds:
         return f"The split passes the audit: {alike}. Leaks were not looked for."
     verdict = "Looks sound"

@@ -98,7 +98,9 @@ class Audit(ResultWithPage):
             f"{self._compared_with} (p = {self.pvalue:.3g}, {options})."
         )
         return Report(
-            headline=headline(self._findings, leaks, self._caveat),
+            headline=headline(
+                self._findings, leaks, self._caveat, "cuts" in self._compared_with
+            ),
             sound=self.sound,
             lines=[self._caveat if self.passed and self._caveat else evidence],
             findings=[

@@ -54,7 +54,8 @@ class Finding:
 
     @property
     def message(self) -> str:
-        return " ".join(filter(None, [self.harm, self.fact, self.remedy, self.code]))
+        prose = " ".join(filter(None, [self.harm, self.fact, self.remedy]))
+        return f"{prose}\n{self.code}" if self.code else prose
 
     def detached(self, split: Split | None = None) -> "Finding":
         """Give the finding as a result keeps it: with nothing that holds the table."""

@@ -1,6 +1,6 @@
 """Split a table again, with the leaks that were found in it closed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -39,6 +39,7 @@ class ClosedSplits:
     time: np.ndarray | None = None
     holds_for: str = ""
     reason: str = ""
+    blanked: Sequence[Hashable] = ()
     recomputes: Sequence[Recompute] = ()
 
     @property
@@ -87,6 +88,7 @@ def close_leaks(
     blanked = [*map(dataset.name_in_X, blanked)]
     return ClosedSplits(
         X=with_constant_columns(dataset.X, blanked) if blanked else dataset.X,
+        blanked=blanked,
         splits=sides,
         groups=groups,
         time=time,

@@ -164,9 +164,8 @@ def class_balance(split: Split) -> Balance:
         return Balance()
     if len(split.dataset.inputs.sizes) == 1:
         # Folds are cut from one table, so neither side was resampled alone.
-        return Balance(
-            of_table=Balance.of(classes, np.zeros_like(split.is_test)).of_table
-        )
+        whole = Balance.of(classes, np.zeros_like(split.is_test))
+        return Balance(of_table=whole.of_table, may_be_of_table=True)
     return Balance.of(classes, split.is_test)
 
 

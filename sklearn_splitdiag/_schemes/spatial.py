@@ -25,11 +25,17 @@ _STEP = 1.12
 _COARSE_STEP = 1.5
 # Farther rows than these add little to a prediction.
 _NEIGHBOURS = 8
+# Random folds that lie at under this share of the map's distances are not used.
+_FAR_TOO_NEAR = 0.1
 
 
 def nearest_distances(points: np.ndarray, queries: np.ndarray) -> np.ndarray:
     """Give each query's distance to its nearest point."""
     return KDTree(points, balanced_tree=False).query(queries)[0]
+
+
+def count_sites(points: np.ndarray) -> int:
+    return int(_number_distinct_rows(points).max()) + 1
 
 
 def spatial_folds(
@@ -58,13 +64,22 @@ def spatial_folds(
 
     at_random = _deal(units, rng.permutation(units.max() + 1), n_splits)
     # Where random folds are hard enough already, clusters can only be further off.
-    if is_even := rank(at_random) >= wanted.mean():
+    nearness = rank(at_random) / wanted.mean() if wanted.any() else rank(at_random) + 1
+    if is_even := nearness >= 1:
         rank(_interleaved_folds(points, units, n_splits, rng))
     if buffer or not is_even:
         for folds in _clustered_folds(points, groups, n_splits, rng):
             if rank(folds) < wanted.mean() / 2:
                 # Smaller clusters bring the folds nearer still.
                 break
+    # Folds that are too far are at least no leak, as those that part the sites are.
+    if nearness < _FAR_TOO_NEAR and len(ranked) > 1:
+        del ranked[0]
+    elif nearness < _FAR_TOO_NEAR and (count := count_sites(points)) < n_splits:
+        raise SplitError(
+            f"The rows lie at only {count} places, so {n_splits} folds cannot each "
+            f"hold out one. Use at most {count} folds."
+        )
     ranked.sort(key=lambda candidate: candidate[0])
     pairs = _best_buffered(points, [folds for _, folds in ranked], buffer)
     # Shuffled, because `learning_curve` takes prefixes of the training rows.

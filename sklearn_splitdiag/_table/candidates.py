@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from numbers import Real
 
 import numpy as np
@@ -48,10 +48,18 @@ def candidate_times(dataset: Dataset) -> list[CandidateTime]:
     columns = [c for c in (*table.columns, *table.text) if not c.is_target]
     found = [
         candidate
-        for level, column in (*_index_levels(dataset), *((None, c) for c in columns))
+        for level, column in (
+            *dataset.derived(index_levels),
+            *((None, c) for c in columns),
+        )
         if (candidate := _as_time(column, level)) and candidate.column.values_differ
     ]
     return sorted(found, key=lambda candidate: not candidate.is_certain)
+
+
+def index_levels(dataset: Dataset) -> list[tuple[int, Column]]:
+    """Read the levels of the index that could hold a time."""
+    return list(_index_levels(dataset))
 
 
 def _index_levels(dataset: Dataset) -> Iterator[tuple[int, Column]]:
@@ -60,7 +68,7 @@ def _index_levels(dataset: Dataset) -> Iterator[tuple[int, Column]]:
         return
     for level in range(min(X.index.nlevels for X in sides)):
         values = [X.index.get_level_values(level) for X in sides]
-        if not _may_be_time(values[0][0]):
+        if not _may_be_time(values[0][0], is_named=values[0].name is not None):
             continue
         try:
             cells = [only_cells(side, "index") for side in values]
@@ -70,16 +78,16 @@ def _index_levels(dataset: Dataset) -> Iterator[tuple[int, Column]]:
             continue
 
 
-def _may_be_time(label: object) -> bool:
+def _may_be_time(label: object, is_named: bool) -> bool:
     if isinstance(label, str):
         return label.isdigit() or looks_like_date(label)
     if isinstance(label, Real):
-        return not label < 10_000
-    return isinstance(label, date | pd.Period)
+        return is_named or not label < 10_000
+    return isinstance(label, date | timedelta | pd.Period)
 
 
 def _as_time(column: Column, level: int | None) -> CandidateTime | None:
-    if column.kind == "date":
+    if column.kind == "date" or (column.kind == "duration" and level is not None):
         return CandidateTime(column, level)
     if column.kind == "number":
         return _from_numbers(column, column.values, level)
@@ -118,8 +126,12 @@ def _from_text(
     """Read dates such as 27/01/2021 in the order, of day and month, that more fit."""
     # Any date that fits both orders shows the separators and the time of day.
     example = re.sub(r"^\d\d?(\D)\d\d?(?=\1)", r"01\g<1>02", text[0])
+    # pandas guesses no year of two digits.
+    example, is_short = re.subn(r"^(\d\d?\W\w+\W)(\d\d)\b", r"\g<1>2021", example)
     if (month_first := pd.tseries.api.guess_datetime_format(example)) is None:
         return None
+    if is_short:
+        month_first = month_first.replace("%Y", "%y")
     readings = {
         layout: pd.to_datetime(text, format=layout, utc=True, errors="coerce")
         for layout in (month_first, re.sub("^%m(.)%d", r"%d\1%m", month_first))

@@ -47,13 +47,20 @@ def digit_dates(values: np.ndarray, layouts: tuple[str, ...]) -> dict[str, np.nd
 
 def year_last_dates(values: np.ndarray) -> dict[str, np.ndarray]:
     """Read dates whose year comes last, unless it may as well come first."""
-    if digit_dates(values, (*YEAR_FIRST, "%y%m%d")):
+    if digit_dates(values, YEAR_FIRST):
         return {}
+    # Days that are taken for years spread the dates over decades.
+    spans = map(_span, digit_dates(values, ("%y%m%d",)).values())
+    longest = min(spans, default=np.inf)
     return {
         layout: seconds
         for layout, seconds in digit_dates(values, YEAR_LAST).items()
-        if not _may_be_counter(values, seconds, layout)
+        if _span(seconds) < longest and not _may_be_counter(values, seconds, layout)
     }
+
+
+def _span(seconds: np.ndarray) -> float:
+    return float(np.nanmax(seconds) - np.nanmin(seconds))
 
 
 def _may_be_counter(values: np.ndarray, seconds: np.ndarray, layout: str) -> bool:

@@ -50,9 +50,14 @@ def read_groups(sides: Sequence[Any]) -> Groups:
     matched = match_columns(sides, "groups")
     if len(matched) == 1:
         return read_group_column("groups", matched[0][1])
-    return _link(
+    linked = _link(
         {name: read_group_column(f"groups[{name!r}]", cells) for name, cells in matched}
     )
+    # Sides that share no value have been split already, however large a group is.
+    n_first = len(matched[0][1][0])
+    if len(sides) == 1 or np.isin(linked[0][n_first:], linked[0][:n_first]).any():
+        _refuse_one_large_group(linked)
+    return linked
 
 
 def group_notes(groups: Groups) -> tuple[str, ...]:
@@ -192,7 +197,6 @@ def _link(columns: dict[Hashable, Groups]) -> LinkedGroups:
     examples = np.unique(joined, return_index=True)[1]
     linked = LinkedGroups((joined, first_labels[first[examples]]))
     linked.columns = columns
-    _refuse_one_large_group(linked)
     return linked
 
 

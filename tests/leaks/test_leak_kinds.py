@@ -248,3 +248,17 @@ def test_a_resampled_training_side_puts_no_natural_repeats_across(interpolate):
     X_train, X_test, y_train, y_test = split(*survey())
     X_train, y_train = oversampled(X_train, y_train, interpolate)
     assert not search(X_train, X_test, y_train, y_test).found
+
+
+def test_people_who_answer_the_same_questions_are_no_copies():
+    rng = np.random.default_rng(0)
+    questions = rng.normal(size=(60, 4))[rng.integers(60, size=900)]
+    answers = (questions[:, 0] + rng.normal(size=900) > 0).astype(int)
+    assert "copies" not in dict(causes(search(*split(questions, answers))))
+
+
+def test_a_column_less_its_groups_mean_is_no_interpolation():
+    rng, school = np.random.default_rng(0), np.arange(2000) // 25
+    own, means = rng.normal(size=2000), rng.normal(size=80)[school]
+    X, y = np.c_[own, own - means, 0.2 * means], own + rng.normal(size=2000)
+    assert "near_copies" not in dict(causes(search(*split(X, y))))

@@ -105,3 +105,12 @@ def test_compare_splitters_judges_it_against_crossed_splits():
         found = sd.compare_splitters([cv], pairs(seed=seed), random_state=0, **options)
         rejected.append(not found.table["passed"].all())
     assert_rate(rejected, 0.05)
+
+
+def test_a_crossed_holdout_is_audited_with_both_columns_as_groups():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers([0, 50], [40, 90], (1500, 2)), columns=["u", "v"])
+    X["x"], y = rng.normal(size=(2, 1500))
+    a, b = next(sd.CrossedSplit(1, by=["u", "v"], random_state=0).split(X))
+    groups = {"groups_train": X.iloc[a, :2], "groups_test": X.iloc[b, :2]}
+    assert sd.audit_split(X.iloc[a], X.iloc[b], y[a], y[b], **groups, random_state=0)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn import config_context
@@ -44,6 +44,7 @@ def mean_distance(X, splits):
 )
 def test_contract(seed, n, n_splits, digits, has_groups):
     X = clustered(n, seed).round(digits)
+    assume(len(np.unique(X, axis=0)) >= n_splits)
     groups = np.arange(n) % (n_splits + n // 4) if has_groups else None
     cv = sd.SpatialKFold(n_splits, coords=[0, 1], random_state=seed)
     state, splits = dict(vars(cv)), list(cv.split(X, None, groups))
@@ -168,3 +169,13 @@ def test_compare_splitters_judges_it_against_spatial_splits():
         train, test = next(cv.split(X))
         by_rows.append(sd.diagnose_split(X[train], X[test], **options).passed)
     assert sum(by_place) >= 7 and sum(by_rows) <= 3
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_sites_stay_whole_or_are_refused(seed):
+    site = np.arange(250) // 50
+    X = np.random.default_rng(seed).normal(size=(5, 2))[site]
+    cv = sd.SpatialKFold(5, coords=[0, 1], random_state=0)
+    assert not any(np.isin(site[b], site[a]).any() for a, b in cv.split(X))
+    with pytest.raises(ValueError, match="at most 4 folds"):
+        cv.split(X[:200])

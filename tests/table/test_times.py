@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import sklearn_splitdiag as sd
 from sklearn_splitdiag._table.candidates import candidate_times
 from sklearn_splitdiag._table.dataset import Dataset
 
@@ -104,3 +105,12 @@ def test_a_named_time_is_the_only_candidate():
     X = pd.DataFrame({"a": DAYS, "b": np.arange(400)})
     (found,) = candidate_times(Dataset.read(X, time="b"))
     assert found.column.name == "b"
+
+
+def test_six_digits_are_read_in_the_order_that_spans_least():
+    dates = pd.date_range("2021-01-01", periods=700)
+    cv = sd.ForwardSplit(3, time="date")
+    with pytest.raises(ValueError, match="%d%m%y"):
+        cv.split(pd.DataFrame({"date": dates.strftime("%d%m%y")}))
+    folds = cv.split(pd.DataFrame({"date": dates.strftime("%y%m%d")}))
+    assert all(train.max() < test.min() for train, test in folds)

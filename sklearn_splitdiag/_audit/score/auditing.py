@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier, is_regressor
+from sklearn.frozen import FrozenEstimator
 
 from ..._leaks.closing import ClosedSplits, close_leaks
-from ..._leaks.kind import LeakSearch
+from ..._leaks.kind import Condition, LeakSearch
 from ..._leaks.result import make_leaks
 from ..._leaks.search import check_leaks, search_leaks
 from ..._permutation.settings import Settings, as_random_state, least_simulations
@@ -149,7 +150,8 @@ def audit_score(
     dataset = splits[0].dataset
     if kinds:
         search = search_leaks(splits, kinds, settings.entropy, settings.workers)
-    closed = close_leaks(search.findings, splits, rng) if search.findings else None
+    to_close = [*search.findings, *folds.disorder_in_time()]
+    closed = close_leaks(to_close, splits, rng) if to_close else None
 
     run = partial(
         evaluate,
@@ -166,17 +168,22 @@ def audit_score(
     if closed and not closed.reason:
         X_closed = closed.X_for if closed.recomputes else closed.X
         # The user's search picks by its own folds, unless its table must change.
-        is_same_table = closed.X is dataset.X and not closed.recomputes
+        is_same_table = not (closed.blanked or closed.recomputes)
         expected = run(
             X_closed,
             dataset.y,
             _closed_splits(closed, dataset),
             X_new=X_new,
+            blanked=closed.blanked,
             picked=reported.best_params if is_same_table else None,
         )
     # A search's own folds can leak too, which only the models show.
     inner = [found for found in reported.findings if found.kind in kinds]
-    search = replace(search, findings=[*search.findings, *inner])
+    search = replace(
+        search,
+        findings=[*search.findings, *inner],
+        conditions=[*search.conditions, *_if_frozen(models)],
+    )
     if is_own:
         folds, search = for_own_folds(folds, search, model)
     found = make_leaks(search, splits) if kinds else None
@@ -199,6 +206,22 @@ def _read_models(model: Any) -> dict[Hashable, Any]:
         if isinstance(each, type):
             raise TypeError(f"model is a class. Pass an instance: {each.__name__}().")
     return models
+
+
+def _if_frozen(models: Mapping[Hashable, Any]) -> list[Condition]:
+    """State what no folds can test, if a part of a model is never fitted again."""
+    parts = (
+        part
+        for model in models.values()
+        for part in (model, *getattr(model, "get_params", dict)().values())
+    )
+    if not any(isinstance(part, FrozenEstimator) for part in parts):
+        return []
+    how = (
+        "A FrozenEstimator is not fitted again in the folds. If it has seen these "
+        "rows, the score is too high: pass the estimator that it wraps."
+    )
+    return [Condition("the frozen model was fitted on other rows", how)]
 
 
 def _require_target(model: Any, y: Any, target: Any) -> None:

@@ -17,17 +17,20 @@ from sklearn.model_selection import (
 )
 
 from ..._display.words import counted
+from ..._findings.finding import Finding
+from ..._leaks.kind import Cure
 from ..._permutation.settings import Settings
 from ..._schemes.building import build_scheme
 from ..._schemes.folds import Folds
-from ..._schemes.forward import Timeline
+from ..._schemes.forward import Timeline, row_order
 from ..._schemes.layout import Pair
 from ..._schemes.map_grid import places_to_predict
 from ..._schemes.series import aligned_time
-from ..._schemes.spatial import spatial_folds
+from ..._schemes.spatial import count_sites, spatial_folds
 from ..._schemes.split import Split
 from ..._schemes.strata import read_stratify
 from ..._scores.folds import any_search
+from ..._table.candidates import candidate_times
 from ..._table.dataset import Dataset
 from ..._table.groups import combinations
 from ..._table.keys import read_labels_of
@@ -56,6 +59,14 @@ class CheckedFolds:
     description: str
     were_redrawn: bool = False
 
+    def disorder_in_time(self) -> list[Finding]:
+        """Give folds that train on the future a cure, even if y shows no sign of it."""
+        if (time := self.splits[0].dataset.time) is None:
+            return []
+        cure = Cure(time=time.values, holds_for="later rows")
+        found = (each for each in self.checks.findings if each.kind == "time")
+        return [replace(each, cure=lambda: cure, symptoms=()) for each in found]
+
 
 def own_cv(models: Mapping[Hashable, Any]) -> Any:
     """Give the folds that the searches among the models tune on, if they agree."""
@@ -79,6 +90,7 @@ def given_folds(
         pairs = _positions(pairs, dataset.n_rows)
     stratify = isinstance(splitter, _STRATIFIED) or getattr(splitter, "stratify", None)
     dataset, notes = _with_series_aligned(splitter, dataset, pairs)
+    dataset = _with_row_order(dataset, pairs)
     splits = _splits(dataset, pairs, stratify)
     is_shuffled = getattr(splitter, "shuffle", False)
     description = counted(len(splits), "shuffled fold" if is_shuffled else "fold")
@@ -90,6 +102,15 @@ def given_folds(
     return CheckedFolds(
         splits, replace(checks, notes=checks.notes + notes), description
     )
+
+
+def _with_row_order(dataset: Dataset, pairs: list[Pair]) -> Dataset:
+    """Take the order of the rows for time, if the folds do and no column tells it."""
+    if len(pairs) == 1 or not all(a.max() < b.min() for a, b in pairs):
+        return dataset
+    if any(time.is_certain for time in dataset.derived(candidate_times)):
+        return dataset
+    return replace(dataset, time=row_order(dataset.n_rows))
 
 
 def _with_series_aligned(
@@ -188,6 +209,7 @@ def _random_folds(
         raise ValueError("groups has one value, so no group can be held out.")
     n_folds = _N_FOLDS if groups is None else min(_N_FOLDS, len(groups[1]))
     if points is not None:
+        n_folds = max(min(n_folds, count_sites(points)), 2)
         places, codes = places_to_predict(dataset), groups and groups[0]
         return "spatial", lambda: spatial_folds(
             points, places, n_folds, rng, groups=codes

@@ -178,7 +178,9 @@ class ScoreAudit(ResultWithPage):
             faults.append(
                 f"the score leaks through {name_findings(self.leaks._findings)}"
             )
-        if self.pvalue <= self.alpha:
+        if "time" in {found.kind for found in self._findings}:
+            faults.append("the folds train on their test rows' future")
+        elif self.pvalue <= self.alpha:
             faults.append("the folds' test rows differ from their training rows")
         elif not self.passed:
             faults.append("some folds have no score")
@@ -215,7 +217,8 @@ class ScoreAudit(ResultWithPage):
         if self._were_compared:
             verdict = "pass" if self.pvalue > self.alpha else "fail"
             basis += f", which {verdict} the audit (p = {self.pvalue:.3g})"
-        if self.leaks is not None and self.leaks.is_complete and not self.leaks:
+        is_clean = self.leaks is not None and self.leaks.is_complete and not self.leaks
+        if is_clean and not self._has_new_folds:
             basis += ". No leak was found"
         ending = f"The interval is at {level(self.confidence)}."
         yield f"{basis}. {self._obstacle or ending}"

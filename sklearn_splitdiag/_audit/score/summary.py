@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..._display.names import quote_columns
 from ..._display.words import counted
 from ..._leaks.closing import ClosedSplits
 from ..._leaks.result import Leaks
@@ -60,7 +61,12 @@ def summarise(
             _holds_for=closed.holds_for if closed else "",
         )
     subject = _subject(folds, closed, final)
-    notes = [*final.notes, *checks.notes, checks.caveat]
+    notes = [
+        *_unused_columns(closed, reported, final),
+        *final.notes,
+        *checks.notes,
+        checks.caveat,
+    ]
     notes += [checks.groups_note] if leaks is None else leaks.notes
     return ScoreAudit(
         score=float(best["score"]),
@@ -95,6 +101,16 @@ def summarise(
         _has_new_folds=bool(closed and closed.moves_rows),
         _n_fits=reported.n_fits + (final.n_fits if final is not reported else 0),
     )
+
+
+def _unused_columns(
+    closed: ClosedSplits | None, reported: Evaluation, final: Evaluation
+) -> Iterator[str]:
+    if closed and closed.blanked and final.folds.equals(reported.folds):
+        yield (
+            f"The scores are the same without {quote_columns(closed.blanked)}. If the "
+            "model drops that anyway, drop it from X before the audit."
+        )
 
 
 def _table(reported: Evaluation, expected: Evaluation | None) -> pd.DataFrame:

@@ -39,6 +39,13 @@ class HashedRows:
     columns: list[Column]
     hashes: np.ndarray
 
+    def in_X(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Give the rows' hashes without y."""
+        hashes = self.hashes[rows].copy()
+        for salt, y in enumerate(self.rows.targets, len(self.columns)):
+            hashes -= hash_cells(y.values[rows], salt)
+        return hashes
+
 
 @dataclass(frozen=True)
 class Excess:
@@ -74,6 +81,9 @@ def excess_of_copies(
     matches = _nudged_matches(hashed, queries, asked, reference, rng)
     natural = matches.mean(axis=0).max(initial=0)
     is_unusual, is_lone = ~matches.any(axis=1), None
+    if classes is not None and hashed.rows.wide_sparse is None:
+        labels = [label for label in strata if label is not None]
+        matches = np.c_[matches, _matches_by_class(hashed, queries, reference, labels)]
     for label, own in strata.items():
         places, count = np.searchsorted(queries, own), repeated[own].sum()
         chance = matches[places].sum(axis=0).max(initial=0)
@@ -101,6 +111,21 @@ def excess_of_copies(
         )
     )
     return _excess_in_a_class(sizes, distinct, seen, hits, balance)
+
+
+def _matches_by_class(
+    hashed: HashedRows, queries: np.ndarray, reference: np.ndarray, labels: list[int]
+) -> np.ndarray:
+    """Nudge the class too: people who are asked the same questions answer both ways.
+
+    Each query gets the share of other classes' rows that have the X of one in its own.
+    """
+    classes, chances = np.asarray(hashed.rows.classes), np.zeros(len(queries))
+    for label in labels:
+        if not (is_own := classes[queries] == label).all():
+            known = hashed.in_X(reference & (classes == label))
+            chances[is_own] = pd.Index(hashed.in_X(queries[~is_own])).isin(known).mean()
+    return chances
 
 
 def _distinct(hashed: HashedRows, among: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import stats
 
 from ..._schemes.split import Split
-from ..._statistics.hashing import hash_cells, hash_rows
+from ..._statistics.hashing import hash_rows
 from ..._table.dataset import Dataset
 from ..columns import holds_prose, is_row_number, says_much
 from ..rows import class_balance, table_rows
@@ -40,10 +40,7 @@ class EqualRows:
 
     def equal_in_X(self) -> np.ndarray:
         """Number the rows that are equal in X alone."""
-        hashes = self.hashed.hashes.copy()
-        for salt, y in enumerate(self.hashed.rows.targets, len(self.hashed.columns)):
-            hashes -= hash_cells(y.values, salt)
-        return pd.factorize(hashes)[0]
+        return pd.factorize(self.hashed.in_X())[0]
 
     def has_equal(self, reference: np.ndarray) -> np.ndarray:
         """Mark the rows that equal another row of the reference."""
@@ -88,9 +85,10 @@ def leaking_copies(split: Split) -> LeakingCopies | None:
     if len(rows := split.derived(repeated_test_rows)) < _LEAST_COUNT:
         return None
     excess = _excess(split, split.is_test, split.is_train)
-    # Sides of which one was resampled are no random split, whatever crosses.
+    # Resampled or grouped sides are no random split of rows, whatever crosses.
     if excess is None and (
         split.derived(class_balance).of_training
+        or split.dataset.groups is not None
         or crossing_pvalue(split) > _CROSSING_PVALUE
     ):
         return None

@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import stats
-from scipy.linalg import qr
 
 from ..columns import is_whole
 from .points import Points
@@ -46,9 +45,11 @@ class Segments:
         if len(columns):
             # Any three rows are in line in a column and its multiple.
             sample = points.sample[:, columns] * self.scale[columns]
-            triangle, order = qr(sample - sample.mean(axis=0), mode="r", pivoting=True)
+            # Coarse ones come first: rows of one group are in line in x and x - mean.
+            order = np.argsort([len(np.unique(v)) for v in sample.T], kind="stable")
+            triangle = np.linalg.qr((sample - sample.mean(axis=0))[:, order], mode="r")
             sizes = np.abs(np.diag(triangle))
-            columns = columns[order[: np.count_nonzero(sizes > 1e-3 * sizes[0])]]
+            columns = columns[order[: len(sizes)][sizes > 1e-3 * sizes.max()]]
         self.columns = columns
         # Two columns of fractions show the lines exactly.
         self.may_be_truncated = (

@@ -196,8 +196,11 @@ def _levels_of_totals(values: np.ndarray, y: np.ndarray) -> np.ndarray:
         or not y.min() <= own.min() < own.max() <= y.max()
     ):
         return levels
-    tolerance = rounding(values)
+    tolerance, noise = rounding(values), np.std(targets - own)
     for size in range(2, min(_LARGEST_OF_ANY_Y, len(known))):
+        # Past this, rounding lets any rows add up by chance.
+        if 2 * size**0.5 * tolerance > noise / 50:
+            break
         totals = (size - 1) * own + targets
         order = np.argsort(totals)
         ties = np.cumsum(np.diff(totals[order], prepend=-np.inf) > 2 * size * tolerance)

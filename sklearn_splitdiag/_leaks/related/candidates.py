@@ -16,7 +16,7 @@ from .moran import MOST_LINKS, Links
 
 _MOST_CANDIDATES = 24
 # Fewer values are a plain category, such as low, middle and high.
-_LEAST_VALUES = 4
+_LEAST_VALUES, _MANY_GROUPS = 4, 20
 # A value on this many times the usual number of rows is a default, such as "unknown".
 _TIMES_USUAL = 20
 _SCREENED_ROWS = 20_000
@@ -154,12 +154,20 @@ def is_quantity(column: Column, codes: np.ndarray, rows: Rows) -> bool:
         return True
     others = [c for c in (*rows.inputs, *rows.targets) if not c.has_levels]
     own = ranks_of(column).normal_scores.astype(float)
-    correlations = [
-        abs(own @ ranks_of(c).normal_scores) / len(own)
-        for c in others
-        if c is not column
-    ]
     # Codes too may go with the entities' traits, by chance.
-    return max(correlations, default=0) >= np.clip(
-        3 / np.sqrt(codes.max() + 1), 0.3, 0.6
+    least = np.clip(3 / np.sqrt(codes.max() + 1), 0.3, 0.6)
+    return any(
+        abs(own @ ranks_of(other).normal_scores) / len(own) >= least
+        and not _are_numbered_together(codes, other)
+        for other in others
+        if other is not column
     )
+
+
+def _are_numbered_together(codes: np.ndarray, other: Column) -> bool:
+    """Whether one column numbers the parts of the other's, as pupils in schools."""
+    if not is_whole(other) or other.is_target:
+        return False
+    inner, outer = sorted((codes, other.codes()), key=lambda each: -each.max())
+    # A band of a quantity is nested too, but there are few bands.
+    return _MANY_GROUPS <= outer.max() < inner.max() and is_nested(inner, outer)

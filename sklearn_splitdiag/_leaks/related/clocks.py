@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._schemes.split import Split
 from ..._statistics.ranks import ranks_of
-from ..._table.candidates import CandidateTime, candidate_times
+from ..._table.candidates import CandidateTime, candidate_times, index_levels
 from ..._table.dataset import Dataset
 from ..._table.model import Column
 from ..columns import is_named_as_id, last_word
@@ -29,9 +29,10 @@ def clocks(dataset: Dataset) -> list[CandidateTime]:
     ]
     if dataset.time is None and dataset.table.wide_sparse is None:
         names = [each.column.name for each in found]
+        features = ((None, column) for column in dataset.derived(table_rows).features)
         found += [
-            CandidateTime(column, is_certain=False)
-            for column in dataset.derived(table_rows).features
+            CandidateTime(column, level, is_certain=level is not None)
+            for level, column in (*dataset.derived(index_levels), *features)
             if column.name not in names and _counts_time(column)
         ]
     return found[:_MOST_CLOCKS]

@@ -9,7 +9,7 @@ from ..._display.words import number, percent
 from ..._findings.figures import Figure, chart, series
 from ..._findings.finding import Finding
 from ..._schemes.map_grid import places_to_predict
-from ..._schemes.spatial import spatial_folds
+from ..._schemes.spatial import count_sites, spatial_folds
 from ..._schemes.split import Split
 from ..._statistics.neighbours import highest_scoring, nearest
 from ..._table.dataset import Dataset
@@ -56,9 +56,13 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     def are_close(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return np.linalg.norm(everywhere[a] - everywhere[b], axis=1) < reach
 
+    n_folds = min(FOLDS, count_sites(everywhere))
+
     def cure() -> Cure:
         folds = np.empty(len(everywhere), dtype=int)
-        for fold, (_, held) in enumerate(spatial_folds(everywhere, places, FOLDS, rng)):
+        for fold, (_, held) in enumerate(
+            spatial_folds(everywhere, places, n_folds, rng)
+        ):
             folds[held] = fold
         return Cure(groups=folds, holds_for="new places")
 
@@ -78,7 +82,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         "unexplained.",
         remedy="Use folds that lie as far apart as new places do. If you will predict "
         "only some places, pass them to SpatialKFold as predict_at=.",
-        code=_code(dataset),
+        code=_code(dataset, n_folds),
         figures=(
             _figure(to_training, to_sample, unit),
             across.figure("Rows that are near share their errors", "its neighbours"),
@@ -120,12 +124,12 @@ def _of_place(dataset: Dataset, rows: Rows) -> list:
     ]
 
 
-def _code(dataset: Dataset) -> str:
+def _code(dataset: Dataset, n_folds: int) -> str:
     degrees = ", degrees=True" if dataset.degrees else ""
     if names := dataset.roles.get("coords"):
-        cv = f"SpatialKFold(5, coords={names!r}{degrees}, random_state=0)"
+        cv = f"SpatialKFold({n_folds}, coords={names!r}{degrees}, random_state=0)"
     else:
-        cv = f"SpatialKFold(5, coords=[0, 1]{degrees}, random_state=0)"
+        cv = f"SpatialKFold({n_folds}, coords=[0, 1]{degrees}, random_state=0)"
         cv = f"list({cv}.split(coords))"
     return f"from sklearn_splitdiag import SpatialKFold\ncv = {cv}"
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from ..._display.words import percent
 from ..._findings.figures import Figure, chart, series
@@ -102,7 +103,9 @@ def _look_along(
         dataset.time is None or "time" in dataset.roles
     )
     shown = np.sort(sample_rows(np.arange(len(found.links)), EXAMPLE_PAIRS, rng))
-    start = "Drop the rows without a time, and test" if np.isnan(time).any() else "Test"
+    start = (
+        "Train on the rows without a time, and test" if np.isnan(time).any() else "Test"
+    )
     return Finding(
         kind="time",
         title="Training rows from the future",
@@ -124,27 +127,30 @@ def _look_along(
 
 
 def _code(clock: CandidateTime, dataset: Dataset, is_column: bool) -> str:
-    name = clock.column.name
+    name, has_gaps = clock.column.name, clock.column.has_missing
     if clock.level is not None:
         values = f"X.index.get_level_values({clock.level})"
     elif is_column:
         spelled = column_of(dataset.inputs.X[0], name)
         # A position would shift once the target is taken out.
         is_shifted = isinstance(name, int) and "target" in dataset.roles
-        values = spelled if spelled and (clock.parsing or is_shifted) else repr(name)
+        needs_values = clock.parsing or has_gaps or is_shifted
+        values = spelled if spelled and needs_values else repr(name)
     else:
         values = "time"
-    if not clock.parsing:
+    if not (clock.parsing or has_gaps):
         return split_again(dataset, f"time={values}")
-    # Whole numbers have lost the leading zero of their day.
-    width = len(clock.parsing.removeprefix("format=").strip('"')) + 2
-    text = f"pd.Series({values}).astype(str).str.zfill({width})"
-    if not clock.parsing.strip('format="').replace("%", "").isalpha():
-        text = f"pd.Series({values})"
-    return (
-        f"import pandas as pd\ndates = pd.to_datetime({text}, {clock.parsing})\n"
-        + split_again(dataset, "time=dates")
-    )
+    dates = f"pd.Series({values})"
+    if clock.parsing.strip('format="').replace("%", "").isalpha():
+        # Whole numbers have lost the leading zero of their day.
+        width = len(pd.Timestamp(2021, 12, 12).strftime(clock.parsing.split('"')[1]))
+        dates = f'pd.to_numeric({dates}).astype("Int64").astype("string")'
+        dates += f".str.zfill({width})"
+    if clock.parsing:
+        dates = f"pd.to_datetime({dates}, {clock.parsing})"
+    time = "dates.fillna(dates.dropna().min())" if has_gaps else "dates"
+    split = split_again(dataset, f"time={time}")
+    return f"import pandas as pd\ndates = {dates}\n{split}"
 
 
 def _figure(

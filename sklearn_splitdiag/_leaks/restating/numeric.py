@@ -8,6 +8,7 @@ from ..._findings.figures import Figure, chart, series
 from ..._statistics.ranks import Ranks
 from ..._table.model import Column
 from .restatement import (
+    LEAST_COUNT,
     Restatement,
     are_enough,
     is_informative,
@@ -57,7 +58,7 @@ def follows(column: Column, y: Column) -> Restatement | None:
         fact = f"rises or falls with `{y.name}` all but perfectly"
     elif is_close.mean() >= 1 - _CLOSE and ranks >= _CLOSE_FIT:
         fact = f"is within {_CLOSE:.0%} of `{y.name}`"
-    elif is_equal.mean() > 0.5:
+    elif is_equal.mean() > 0.5 and is_equal.sum() >= LEAST_COUNT:
         fact = f"equals `{y.name}` in {percent(is_equal.sum() / varied.sum())} of rows"
         return Restatement(fact, _figure(column, y))
     else:

@@ -147,6 +147,13 @@ def _check_arguments(
     make_features: Any, data: Any, target: Any, time: Any, gap: Any, key: Any
 ) -> tuple[list[Hashable], list[Hashable]]:
     """Give the names of the targets and of the keys."""
+    if containers.is_frame(make_features) and callable(data):
+        raise TypeError("The function comes first: trace_leaks(make_features, data).")
+    if np.ndim(target) and len(target) == len(data):
+        raise TypeError(
+            "target must name a column of data, and not hold its values. Put y in the "
+            'table, as in trace_leaks(make_features, X.assign(y=y), target="y").'
+        )
     if not callable(make_features) and not hasattr(make_features, "transform"):
         raise TypeError(
             "make_features must be a function of the table, or a transformer; got "

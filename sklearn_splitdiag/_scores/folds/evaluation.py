@@ -67,6 +67,7 @@ def evaluate(
     rng: np.random.Generator,
     workers: Workers,
     X_new: Any = None,
+    blanked: Sequence[Hashable] = (),
     picked: Mapping[Hashable, dict[str, Any]] | None = None,
 ) -> Evaluation:
     """Fit each model once on each fold, and say what score to expect of it.
@@ -74,12 +75,15 @@ def evaluate(
     X may be a function that gives all rows, prepared from some training positions.
     With `tunes_on_these_folds`, the splits are a search's own, and else outer folds.
     `picked` has the settings that searches took on other folds, and must keep.
+    `blanked` names the columns that are constant in X, and must be so in `X_new`.
     """
     confidence = check_confidence(confidence)
     tested = TestedRows(splits, X, y)
     new_rows = None
     if X_new is not None:
-        new_rows = NewRows.read(tested.dataset, [s.test for s in splits], X_new, rng)
+        new_rows = NewRows.read(
+            tested.dataset, [s.test for s in splits], X_new, rng, blanked
+        )
     request = Request(
         X,
         y,

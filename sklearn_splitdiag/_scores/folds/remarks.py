@@ -59,8 +59,8 @@ def _findings(one: ModelFolds, tested: TestedRows) -> Iterator[Finding]:
                 harm=f"The mean {name} is {result.score}, so the estimate is that of "
                 "all test rows together.",
                 fact=_why_undefined(result),
-                remedy="Use fewer folds, or shuffle and stratify them, so that each "
-                "has rows of every kind on both sides.",
+                remedy="Use fewer folds, or a scoring that any rows have, such as "
+                "'neg_brier_score'. If the rows are independent, shuffle and stratify.",
                 size=tested.sizes[undefined].sum() / tested.sizes.sum(),
             )
     if one.tuning and np.isnan(one.tuning.by.score):

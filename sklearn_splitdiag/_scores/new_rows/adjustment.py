@@ -1,6 +1,6 @@
 """Move a measured loss from the rows that were scored to the new rows."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from ..._permutation.workers import one_blas_thread
 from ..._pilots.features import pilot_features, unit_codes
 from ..._pilots.outputs import Outputs
 from ..._table import containers
-from ..._table.blanking import holds_columns, with_cells_of
+from ..._table.blanking import holds_columns, with_cells_of, with_constant_columns
 from ..._table.coding import code_columns
 from ..._table.dataset import Dataset
 from ..._table.model import Column
@@ -63,8 +63,12 @@ class NewRows:
         tests: Sequence[np.ndarray],
         X_new: Any,
         rng: np.random.Generator,
+        blanked: Sequence[Hashable] = (),
     ) -> "NewRows":
-        """Read X_new, beside a dataset whose folds scored the rows `tests`."""
+        """Read X_new, beside a dataset whose folds scored the rows `tests`.
+
+        The model was fitted with the `blanked` columns made constant.
+        """
         if dataset.y is None:
             raise ValueError("X_new needs the table's y, to learn which rows are hard.")
         X, weights = _as_the_model_takes(X_new, dataset)
@@ -73,10 +77,11 @@ class NewRows:
             sample = np.sort(sample_rows(np.arange(n_rows), most, rng))
             X, weights = containers.take_rows(X, sample), weights[sample]
         X = _at_tested_times(X, len(weights), dataset, tests, rng)
+        X = _as_blanked(X, len(weights), dataset, blanked)
         new = dataset.n_rows + np.arange(len(weights))
         codes = unit_codes(dataset)
         units = np.append(codes, codes.max() + 1 + np.arange(len(new)))
-        features, named = _columns_of_both(dataset, X)
+        features, named = _columns_of_both(dataset, X, blanked)
         matrix = code_columns(features, len(units)).matrix.astype(np.float32, order="C")
         if not matrix.size:
             raise ValueError(
@@ -121,11 +126,12 @@ class NewRows:
         if self.findings:
             return [shifted]
         share = percent(self.outside_share) if self.outside_share else "None"
+        usual = ", and about as many test rows did" if self.outside_share > 0.1 else ""
         return [
             shifted,
-            f"{share} of the new rows lie outside the table's range. The estimate "
-            "assumes that y depends on X in new rows as it does in the table. Without "
-            "their y, that cannot be checked.",
+            f"{share} of the new rows lie outside the table's range{usual}. The "
+            "estimate assumes that y depends on X in new rows as it does in the "
+            "table. Without their y, that cannot be checked.",
         ]
 
     @property
@@ -287,7 +293,21 @@ def _at_tested_times(
     return with_cells_of(X, donors, names[0])
 
 
-def _columns_of_both(dataset: Dataset, X: Any) -> tuple[list[Column], list[Column]]:
+def _as_blanked(
+    X: Any, n_rows: int, dataset: Dataset, names: Sequence[Hashable]
+) -> Any:
+    if not names:
+        return X
+    constant = with_constant_columns(dataset.X, names)
+    constant = containers.take_rows(constant, np.zeros(n_rows, dtype=int))
+    for name in names:
+        X = with_cells_of(X, constant, name)
+    return X
+
+
+def _columns_of_both(
+    dataset: Dataset, X: Any, blanked: Sequence[Hashable]
+) -> tuple[list[Column], list[Column]]:
     """Read the table's rows and then the new ones: for the pilots, and by name.
 
     New rows have new times and new ids, and that is no shift.
@@ -306,7 +326,7 @@ def _columns_of_both(dataset: Dataset, X: Any) -> tuple[list[Column], list[Colum
         ):
             return False
         is_id = is_named_as_id(own) and is_row_number(own)
-        return not is_id and column.name not in times
+        return not is_id and column.name not in (*times, *blanked)
 
     features = [*filter(is_feature, pilot_features(both))]
     return features, [column for column in features if column in both.table.columns]

@@ -60,11 +60,13 @@ def _shift(column: Column, tested: np.ndarray, new: np.ndarray) -> Shift:
             level = repr(column.levels[int(value)]) if column.has_levels else level
         text = f"{name} is {level} in {percent(after)} against {percent(before)}"
         return Shift(column, float(after - before), text)
-    medians = (np.nanmedian(values) + column.offset for values in (theirs, own))
-    spelt = " against ".join(spell(column.kind, median) for median in medians)
+    centre, centres = "median", [np.nanmedian(values) for values in (theirs, own)]
+    if centres[0] == centres[1]:
+        centre, centres = "mean", [np.nanmean(values) for values in (theirs, own)]
+    spelt = " against ".join(spell(column.kind, c + column.offset) for c in centres)
     filled = (np.nan_to_num(values, nan=np.inf) for values in (own, theirs))
     distance = ks_2samp(*filled, method="asymp").statistic
-    return Shift(column, float(distance), f"{name} has a median of {spelt}")
+    return Shift(column, float(distance), f"{name} has a {centre} of {spelt}")
 
 
 def largest_shifts(

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import StackingRegressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import (
@@ -14,6 +15,7 @@ from sklearn.model_selection import (
     LeaveOneOut,
     RandomizedSearchCV,
     StratifiedKFold,
+    TimeSeriesSplit,
 )
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.neighbors import KNeighborsRegressor
@@ -169,3 +171,34 @@ def test_weights_skip_a_fit_with_a_part_that_cannot_take_them(model):
     y = X[:, :2] if isinstance(model, MultiOutputRegressor) else X[:, 0]
     report = audit(model, X, y, sample_weight=1 + np.arange(100) % 3, leaks=False)
     assert any("fitted without" in note for note in report.notes)
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.from_pandas, np.asarray])
+def test_a_column_that_was_taken_out_is_no_shift_of_new_rows(form):
+    X = pd.DataFrame(classes(600)[0], columns=list("abcd"))
+    y = X["a"] + X.pop("d")
+    new = form(X[300:].assign(q=np.nan))
+    report = audit(Ridge(), form(X.assign(q=2 * y)[:300]), y[:300], X_new=new)
+    assert report.estimate == pytest.approx(0.5, abs=0.1)
+    assert report.to_dict()["new_rows"]["outside_share"] < 0.05
+
+
+def test_blocks_that_train_on_the_future_are_replaced_by_forward_folds():
+    day = np.arange(500)
+    X, y = pd.DataFrame({"day": day}), day + 5 * classes(500)[0][:, 0]
+    report = audit(KNeighborsRegressor(), X, y, time="day", cv=5)
+    assert not report.sound and report.estimate < 0
+
+
+def test_folds_that_follow_the_rows_are_a_backtest_of_a_panel():
+    rng, shop = np.random.default_rng(0), np.arange(600) % 50
+    X = pd.DataFrame({"shop": shop, "x": rng.normal(size=600)})
+    y = X["x"] + 2 * rng.normal(size=50)[shop] + rng.normal(size=600)
+    for groups in (None, "shop"):
+        assert audit(Ridge(), X, y, cv=TimeSeriesSplit(3), groups=groups).sound
+
+
+def test_a_frozen_model_is_sound_only_on_a_condition():
+    X, y = classes(200)
+    frozen = FrozenEstimator(DecisionTreeClassifier().fit(X, y))
+    assert "frozen" in audit(frozen, X, y).leaks.conditions[0]

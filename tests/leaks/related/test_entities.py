@@ -175,3 +175,11 @@ def test_the_printed_cure_runs_whatever_the_name(name, form):
     assert not set(names["X_train"][name]) & set(names["X_test"][name])
     points = finding.figures[0]["series"][0]
     assert np.corrcoef(points["x"], points["y"])[0, 1] > 0.8
+
+
+def test_ids_that_were_numbered_within_coarser_ids_are_no_quantities():
+    rng = np.random.default_rng(0)
+    mother = np.sort(rng.integers(700, size=1500))
+    X = pd.DataFrame({"mom": mother, "comm": mother // 9, "x": rng.normal(size=1500)})
+    y = X["x"] + 0.7 * rng.normal(size=700)[mother] + rng.normal(size=1500)
+    assert ("column", "mom") in causes(search(*split(X, y)))

@@ -80,3 +80,29 @@ def test_the_figure_shows_both_sides_in_time():
     figure = search(*split(X, y))._findings[0].figures[0]
     train, test = (pd.to_datetime(side["x"], unit="s") for side in figure["series"])
     assert sorted([*train, *test]) == X["date"].tolist()
+
+
+@pytest.mark.parametrize("layout", ["%d%m%y", "%d/%m/%y", "%m/%d/%y", "%d-%b-%y", None])
+@pytest.mark.parametrize("has_gaps", [False, True])
+def test_short_years_and_gaps_are_found_and_cured(layout, has_gaps):
+    X, y = series()
+    if layout:
+        X["date"] = X["date"].dt.strftime(layout)
+    X["date"] = X["date"].mask((X.index % 30 == 7) & has_gaps)
+    leaks = search(*split(X, y))
+    assert causes(leaks) == [("time", "date")]
+    exec(leaks._findings[0].code, names := {"X": X, "y": y})
+    assert names["X_test"].index.min() >= 290
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.to_timedelta(np.arange(400), "h"),
+        pd.Index(np.arange(400) / 4, name="seconds"),
+    ],
+)
+def test_elapsed_time_is_seen_in_the_index(index):
+    X, y = series()
+    leaks = search(*split(X.drop(columns="date").set_axis(index), y))
+    assert leaks.findings["kind"].tolist() == ["time"]

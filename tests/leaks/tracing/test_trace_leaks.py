@@ -336,3 +336,11 @@ def test_a_target_that_is_read_on_two_days_alone_is_found():
         return table[["y"]].shift(7).mask(table["day"] % 365 == 185, table["y"], axis=0)
 
     assert trace_leaks(make, days, target="y", time="day", random_state=0).found
+
+
+def test_swapped_arguments_and_a_target_of_values_are_told_the_right_call():
+    table = pd.DataFrame({"x": range(9), "y": range(9)})
+    with pytest.raises(TypeError, match="comes first"):
+        trace_leaks(table, len, target="y")
+    with pytest.raises(TypeError, match="name a column"):
+        trace_leaks(len, table, target=table["y"])
