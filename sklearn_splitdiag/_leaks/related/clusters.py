@@ -19,56 +19,75 @@ _EXACT_ROWS = 8000
 # Past that, with those in its block, for several random partitions into blocks.
 _BLOCK_ROWS, _PARTITIONS = 512, 10
 # Two clusters merge if this share of the smaller one's links lead to the other.
-_LEAST_SHARE = 0.04
+_LEAST_SHARE = 0.03
 # Enough for five folds of two.
 _LEAST_CLUSTERS = 10
 
+# Each row's nearest others, and how near they are: the higher, the nearer.
+Nearest = tuple[np.ndarray, np.ndarray]
+
 
 def clusters(
-    similarity: Similarity, siblings: Links, rng: np.random.Generator
+    similarity: Similarity, siblings: Links, y: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Number clusters of similar rows. `siblings` shows how close they lie."""
-    n_rows = len(similarity)
-    if n_rows <= _EXACT_ROWS:
-        parts = np.array_split(np.arange(n_rows), 1 + n_rows // _BLOCK_ROWS)
-        found = [similarity.nearest(part, _LINKS) for part in parts]
-        others, scores = map(np.vstack, zip(*found, strict=True))
-    else:
-        others, scores = _nearly_nearest(similarity, siblings, rng)
-    return _merged(_affinities(others, scores))
+    """Number clusters of similar rows. `siblings` shows how close they lie.
 
-
-def _nearly_nearest(
-    similarity: Similarity, siblings: Links, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Give each row's nearest among those that share a block in any partition."""
-    points = similarity.normal_scores()
+    Siblings that share exact traits are found best by the similarity, and those that
+    differ by noise by plain distance. The one whose links agree more in y is taken.
+    """
+    n_rows, points = len(similarity), similarity.normal_scores()
     gaps = np.subtract(*points[siblings.pairs.T])
     # Columns count by how little siblings differ in them.
     points /= np.abs(gaps).mean(axis=0) + np.float32(0.05)
-    everyone = np.arange(len(points))[:, None]
-    best = np.empty((len(points), 0), dtype=np.int32)
-    scores = np.empty(best.shape, dtype=np.float32)
+    if n_rows <= _EXACT_ROWS:
+        parts = np.array_split(np.arange(n_rows), 1 + n_rows // _BLOCK_ROWS)
+        others, scores = zip(
+            *(similarity.nearest(p, _LINKS) for p in parts), strict=True
+        )
+        close, distances = nearest(points, points, _LINKS, own=np.arange(n_rows))
+        options = [(np.vstack(others), np.vstack(scores)), (close, -distances)]
+    else:
+        options = _nearly_nearest(similarity, points, rng)
+    best = min(
+        options, key=lambda each: np.square(y[:, None] - y[each[0][:, :2]]).mean()
+    )
+    return _merged(_affinities(*best))
+
+
+def _nearly_nearest(
+    similarity: Similarity, points: np.ndarray, rng: np.random.Generator
+) -> list[Nearest]:
+    """Give each row's nearest, in both ways, among those that ever share its block."""
+    everyone = np.arange(len(points))
+    none = np.empty((len(points), 0), dtype=np.int32)
+    similar = close = none, none.astype(np.float32)
     for _ in range(_PARTITIONS):
         rotation = special_ortho_group.rvs(points.shape[1], random_state=rng)
         found = np.empty((len(points), _LINKS), dtype=np.int32)
-        own = np.empty(found.shape, dtype=np.float32)
+        scores, distances = np.empty((2, *found.shape), dtype=np.float32)
         for block in compact_blocks(points @ np.float32(rotation), 1, _BLOCK_ROWS):
             inside, places = points[block], np.arange(len(block))
-            found[block] = block[nearest(inside, inside, _LINKS, own=places)[0]]
-        for part in np.array_split(everyone[:, 0], 1 + len(points) // _EXACT_ROWS):
-            own[part] = similarity.between(part[:, None], found[part])
-        own[(found[:, :, None] == best[:, None, :]).any(axis=2)] = -np.inf
-        best, scores = np.hstack([best, found]), np.hstack([scores, own])
-        kept = everyone, np.argsort(-scores, axis=1)[:, :_LINKS]
-        best, scores = best[kept], scores[kept]
-    return best, scores
+            others, distances[block] = nearest(inside, inside, _LINKS, own=places)
+            found[block] = block[others]
+        for part in np.array_split(everyone, 1 + len(points) // _EXACT_ROWS):
+            scores[part] = similarity.between(part[:, None], found[part])
+        similar = _best_of(similar, (found, scores))
+        close = _best_of(close, (found, -distances))
+    return [similar, close]
+
+
+def _best_of(known: Nearest, new: Nearest) -> Nearest:
+    is_known = (new[0][:, :, None] == known[0][:, None, :]).any(axis=2)
+    others = np.hstack([known[0], new[0]])
+    scores = np.hstack([known[1], np.where(is_known, -np.inf, new[1])])
+    kept = np.arange(len(others))[:, None], np.argsort(-scores, axis=1)[:, :_LINKS]
+    return others[kept], scores[kept]
 
 
 def _affinities(others: np.ndarray, scores: np.ndarray) -> sparse.csr_array:
     """Weigh links by their rank, so that a row's nearest count most."""
     n_rows, count = others.shape
-    # A score is the log odds of being siblings. Strangers get under half the best.
+    # Strangers fall short of a row's best score by over half of its size.
     is_likely = scores >= scores[:, :1] - np.abs(scores[:, :1]) / 2
     weights = is_likely / np.arange(1, count + 1, dtype=np.float32)
     cells = weights.ravel(), others.ravel(), np.arange(0, others.size + 1, count)

@@ -93,7 +93,7 @@ def _groupings(split: Split, rng: np.random.Generator) -> Iterator[np.ndarray]:
     elif len(rows.inputs) >= LEAST_COLUMNS and (
         siblings := find_siblings(pilot, rng, _STRICTNESS)
     ):
-        codes = clusters(siblings.similarity, siblings.links, rng)
+        codes = clusters(siblings.similarity, siblings.links, rows.y, rng)
         yield rows_to_dataset(split, rows.positions, codes)
 
 

@@ -217,7 +217,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     def cure() -> Cure:
         if _are_of_one_class(siblings, rows):
             return Cure(impossible=MADE_UP_ROWS)
-        codes = clusters(siblings.similarity, siblings.links, rng)
+        codes = clusters(siblings.similarity, siblings.links, rows.y, rng)
         groups = rows_to_dataset(split, rows.positions, codes)
         return Cure(groups=groups, holds_for="rows from new sources")
 
