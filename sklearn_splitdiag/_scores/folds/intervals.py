@@ -22,7 +22,7 @@ from .tested_rows import TestedRows
 SHARED_VARIANCE, _SHARED_IN_DIFFERENCE = 0.1, 0.6
 # A fold's model lacks the rows that it is tested on, so its errors are larger than the
 # final model's: by about this many standard errors, times the share that it lacks.
-_PESSIMISM = 1.5
+_PESSIMISM = 0.75
 # A model that may keep less than this share of its error is still learning fast.
 _STEEP = 0.9
 # The mean of an unknown metric over smaller folds is not taken for the metric.
