@@ -19,7 +19,8 @@ from .tested_rows import TestedRows
 # A row is tested in one fold and trained on in the others, so the folds' errors agree.
 # That adds between none and all of the variance that the test rows show: about this
 # share for a score, and more for a difference, in which the rows' own noise cancels.
-SHARED_VARIANCE, _SHARED_IN_DIFFERENCE = 0.1, 0.6
+# Groups are few, so each one moves the fits more than a row does.
+_SHARED, _SHARED_BY_GROUPS, _SHARED_IN_DIFFERENCE = 0.1, 0.4, 0.6
 # A fold's model lacks the rows that it is tested on, so its errors are larger than the
 # final model's: by about this many standard errors, times the share that it lacks.
 _PESSIMISM = 0.75
@@ -192,10 +193,14 @@ class CrossValidated:
         )
         return self.score if is_near else self.centre
 
+    @property
+    def shared_variance(self) -> float:
+        return _SHARED_BY_GROUPS if self.units.name == "groups" else _SHARED
+
     def interval(self, confidence: float, luck: float = 0.0) -> tuple[float, float]:
         measured = moved_to(self.measured, self.centre - luck)
         scale, loss = measured.scale, measured.loss
-        found = self._with_shared(measured, self.units, SHARED_VARIANCE)
+        found = self._with_shared(measured, self.units, self.shared_variance)
         # The luck is an average, and this run's differs from it by about its size.
         found = found.plus((loss - self.measured.loss) ** 2)
         if not scale.is_share and len(self.folds) > 1:

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from ..._display.words import counted, number
 from ..._findings.finding import Finding
 from .assessment import ModelFolds
-from .intervals import SHARED_VARIANCE, CrossValidated
+from .intervals import CrossValidated
 from .metadata import splits_by_groups
 from .scorings import identity
 from .searches import any_search
@@ -208,8 +208,8 @@ def methods(ranked: Sequence[ModelFolds], confidence: float) -> tuple[str, ...]:
             "(Bonferroni)."
         )
     shared = (
-        f", with the variance raised by {SHARED_VARIANCE:.0%} for the training rows "
-        "that the folds share"
+        f", with the variance raised by {result.shared_variance:.0%} for the "
+        "training rows that the folds share"
     )
     sentences.append(
         f"The {100 * confidence:g}% interval comes from how far each out-of-fold "

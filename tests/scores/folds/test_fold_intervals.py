@@ -68,8 +68,8 @@ def test_copies_in_a_group_add_no_certainty():
     X, y = line(100)
     groups = np.arange(100).repeat(6)
     copied = width(X[groups], y[groups], selection.GroupKFold(5), groups=groups)
-    # Groups also allow for one more as bad as the worst.
-    assert 1 <= copied / width(X, y) < 1.2
+    # Groups get larger allowances than rows. Six times the rows would give 0.4.
+    assert 1 <= copied / width(X, y) < 1.4
 
 
 def test_rows_of_no_weight_count_for_nothing():
