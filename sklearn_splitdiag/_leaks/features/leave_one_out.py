@@ -197,15 +197,21 @@ def _levels_of_totals(values: np.ndarray, y: np.ndarray) -> np.ndarray:
     ):
         return levels
     tolerance, noise = rounding(values), np.std(targets - own)
-    for size in range(2, min(_LARGEST_OF_ANY_Y, len(known))):
+    # The fewer rows a category has, the more of y's own noise is left in its mean.
+    (own_variance, shared), (_, variance) = np.cov(own, targets)
+    usual = 1 + max(variance - shared, 0) / max(own_variance - shared, 1e-3 * variance)
+    for size in range(2, min(_LARGEST_OF_ANY_Y, len(known), int(10 * usual))):
         # Past this, rounding lets any rows add up by chance.
         if 2 * size**0.5 * tolerance > noise / 50:
             break
         totals = (size - 1) * own + targets
+        ordered = np.sort(totals)
+        if (ordered[size - 1 :] - ordered[: 1 - size]).min() > 2 * size * tolerance:
+            continue
         order = np.argsort(totals)
-        ties = np.cumsum(np.diff(totals[order], prepend=-np.inf) > 2 * size * tolerance)
+        ties = np.cumsum(np.diff(ordered, prepend=-np.inf) > 2 * size * tolerance)
         n, sums = np.bincount(ties), np.bincount(ties, targets[order])
-        error = np.abs(sums[ties] - totals[order])
+        error = np.abs(sums[ties] - ordered)
         is_level = (n[ties] == size) & (error <= 2 * size * tolerance)
         levels[known[order[is_level]]] = levels.max() + 1 + ties[is_level]
     return levels
