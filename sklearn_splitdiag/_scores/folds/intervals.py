@@ -201,8 +201,8 @@ class CrossValidated:
         measured = moved_to(self.measured, self.centre - luck)
         scale, loss = measured.scale, measured.loss
         found = self._with_shared(measured, self.units, self.shared_variance)
-        # The luck is an average, and this run's differs from it by about its size.
-        found = found.plus((loss - self.measured.loss) ** 2)
+        # The luck is an average, and this run's differs from it by most of its size.
+        found = found.plus((loss - self.measured.loss) ** 2 / 2)
         if not scale.is_share and len(self.folds) > 1:
             weights = self.tested.dataset.weights
             if self.units.name == "rows" and (weights is None or not np.ptp(weights)):
