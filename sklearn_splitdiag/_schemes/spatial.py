@@ -140,7 +140,10 @@ def _clusterings(
     tree, nearest = ward(clustered), KDTree(clustered).query(sites)[1]
     n_steps = int(np.log(len(clustered) / least) / np.log(step)) + 2
     for count in np.unique(np.geomspace(least, len(clustered), n_steps).round()):
-        clusters = fcluster(tree, count, "maxclust")[nearest]
+        clusters = 1 + nearest
+        # SciPy 1.14 stops one short of a cluster for each site.
+        if count < len(clustered):
+            clusters = fcluster(tree, count, "maxclust")[nearest]
         if clusters.max() >= least:
             yield pd.factorize(clusters)[0][site_of_row]
     if len(sites) > len(clustered):

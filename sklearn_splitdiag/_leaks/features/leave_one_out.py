@@ -200,7 +200,8 @@ def _levels_of_totals(values: np.ndarray, y: np.ndarray) -> np.ndarray:
     # The fewer rows a category has, the more of y's own noise is left in its mean.
     (own_variance, shared), (_, variance) = np.cov(own, targets)
     usual = 1 + max(variance - shared, 0) / max(own_variance - shared, 1e-3 * variance)
-    for size in range(2, min(_LARGEST_OF_ANY_Y, len(known), int(10 * usual))):
+    largest = int(np.fmin(10 * usual, _LARGEST_OF_ANY_Y))
+    for size in range(2, min(largest, len(known))):
         # Past this, rounding lets any rows add up by chance.
         if 2 * size**0.5 * tolerance > noise / 50:
             break

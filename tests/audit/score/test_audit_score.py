@@ -131,7 +131,8 @@ def test_a_search_is_audited_on_its_own_folds_or_inside_outer_ones():
 def test_a_leak_is_closed_and_the_text_walks_to_the_estimate(tree):
     X, y = patients()
     report = audit(tree, X, y)
-    grouped = cross_val_score(tree, X, y, groups=X["patient"], cv=GroupKFold(5)).mean()
+    plain = DecisionTreeRegressor(**tree.get_params())
+    grouped = cross_val_score(plain, X, y, groups=X["patient"], cv=GroupKFold(5)).mean()
     assert not report and report.passed and kinds(report) == ["column"]
     assert report.low < grouped < report.high < report.score
     assert report.leaks.score_without_leaks == report.estimate

@@ -32,11 +32,12 @@ on_frame = make_pipeline(
     make_column_transformer((OneHotEncoder(), ["city"]), remainder="passthrough"),
     Ridge(),
 )
+to_dummies = FunctionTransformer(lambda rows: rows.to_dummies("city"))
 flatten = FunctionTransformer(lambda rows: rows.reshape(len(rows), -1))
 
 CASES = {
     "pandas": (on_frame, frame.set_axis(["same"] * 150), y),
-    "polars": (on_frame, pl.from_pandas(frame), pl.Series(y)),
+    "polars": (make_pipeline(to_dummies, Ridge()), pl.from_pandas(frame), pl.Series(y)),
     "lists": (Ridge(), X.tolist(), y.tolist()),
     "sparse": (Ridge(), sparse.random(150, 90, 0.2, "csr", random_state=0), y),
     "texts": (make_pipeline(CountVectorizer(), LogisticRegression()), texts, y > 0),
