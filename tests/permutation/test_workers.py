@@ -159,6 +159,16 @@ def test_dask(client):
     np.testing.assert_equal(found, results(1))
 
 
+def test_dask_fits_the_folds_as_one_core_does(client):
+    def audited(n_jobs):
+        X, y = SPLIT[0], SPLIT[2]
+        return sd.audit_score(Ridge(), X, y, n_jobs=n_jobs, random_state=0).to_dict()
+
+    with get_task_stream(client) as stream:
+        found = audited(-1)
+    assert stream.data and found == audited(1)
+
+
 def test_dask_is_sent_the_table_once(client, monkeypatch):
     sent = []
 
