@@ -25,7 +25,7 @@ from .._schemes.given import (
 from .._schemes.split import Split
 from .causes import MOST_COLUMNS, causes_despite_drift
 from .contrast import share_figure
-from .outcome import SplitChecks
+from .outcome import EARLIER_CUTS, SplitChecks
 from .permuted import check_against_random
 from .pooled import Pooled
 from .resampling import as_resampled
@@ -109,7 +109,7 @@ def _against_earlier_cuts(
         findings=kept(breaks, split),
         notes=search.notes,
         n_simulations=settings.n_simulations,
-        compared_with="earlier cuts of the series",
+        compared_with=EARLIER_CUTS,
         caveat=search.caveat,
         groups_note=search.groups_note,
     )

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from .._findings.finding import Finding
 
+EARLIER_CUTS = "earlier cuts of the series"
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SplitChecks:

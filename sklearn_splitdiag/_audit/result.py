@@ -10,6 +10,7 @@ from .._display.report import Report
 from .._display.result import ResultWithPage
 from .._findings.finding import Finding
 from .._leaks.result import Leaks
+from .outcome import EARLIER_CUTS
 from .report import headline, not_told_by
 from .tables import entries, entries_of_frame, stored_findings
 
@@ -99,7 +100,7 @@ class Audit(ResultWithPage):
         )
         return Report(
             headline=headline(
-                self._findings, leaks, self._caveat, "cuts" in self._compared_with
+                self._findings, leaks, self._caveat, self._compared_with == EARLIER_CUTS
             ),
             sound=self.sound,
             lines=[self._caveat if self.passed and self._caveat else evidence],
@@ -139,7 +140,7 @@ class Audit(ResultWithPage):
         stored = state.pop("_entries", None) or entries_of_frame(state["findings"])
         state["_findings"] = stored_findings(stored, state.pop("_profiles"))
         state["_compared_with"] = (
-            "earlier cuts of the series"
+            EARLIER_CUTS
             if state.pop("_is_forward", False)
             else f"{state['_n_simulations']:,} random splits"
         )

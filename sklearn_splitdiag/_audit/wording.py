@@ -18,9 +18,9 @@ from .._schemes.split import Split
 from .explanation import cause_of, is_certain, marked_rows, members, size_of, step_of
 from .sides import difference, exact_value, standard_error, z_score
 
-# For the checks whose findings have no title of their own.
 # These causes show best in the column's own values, whichever check saw them.
 _OF_ALL_VALUES = ("shift", "factor", "sign", "logarithm")
+# For the checks whose findings have no title of their own.
 _TITLES = {
     "copies": "Copies",
     "distribution": "Another distribution",

@@ -20,8 +20,6 @@ class Balance:
 
     of_table: bool = False
     of_training: bool = False
-    # A sampler may also stop short of equal classes.
-    may_be_of_table: bool = False
 
     @classmethod
     def of(cls, classes: np.ndarray | None, is_test: np.ndarray) -> "Balance":
@@ -32,12 +30,11 @@ class Balance:
         if np.sum(train == train.max()) > np.sum(sizes == sizes.max()):
             return cls(of_training=True)
         if _are_equal(sizes):
-            return cls(of_table=True, may_be_of_table=True)
+            return cls(of_table=True)
         share, common = 1 - is_test.mean(), sizes / sizes.sum()
         spread = np.sqrt(sizes * (1 - common) * share * (1 - share))
         has_grown = (train - share * sizes > _CLEAR * spread).any()
-        of_training = bool(has_grown) or _are_equal(train)
-        return cls(of_training=of_training, may_be_of_table=not of_training)
+        return cls(of_training=bool(has_grown) or _are_equal(train))
 
 
 def is_of_one_class(marked: np.ndarray, classes: np.ndarray) -> bool:

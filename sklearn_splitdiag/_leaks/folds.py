@@ -46,12 +46,13 @@ def stand_ins(splits: Sequence[Split], rng: np.random.Generator) -> list[Split]:
     return pooled
 
 
+def is_forward(time: np.ndarray, split: Split) -> bool:
+    end, test = np.fmax.reduce(time[split.train], initial=-np.inf), time[split.test]
+    return bool((test > end).any() and not (test < end).any())
+
+
 def forward_time(split: Split) -> Column | None:
     """Give the time, named or evident, in which the test rows are the later ones."""
     candidates = split.dataset.derived(candidate_times)
-    for time in (each.column for each in candidates if each.is_certain):
-        end = np.fmax.reduce(time.values[split.train], initial=-np.inf)
-        test = time.values[split.test]
-        if (test > end).any() and not (test < end).any():
-            return time
-    return None
+    times = (each.column for each in candidates if each.is_certain)
+    return next((time for time in times if is_forward(time.values, split)), None)

@@ -165,7 +165,7 @@ def class_balance(split: Split) -> Balance:
     if len(split.dataset.inputs.sizes) == 1:
         # Folds are cut from one table, so neither side was resampled alone.
         whole = Balance.of(classes, np.zeros_like(split.is_test))
-        return Balance(of_table=whole.of_table, may_be_of_table=True)
+        return Balance(of_table=whole.of_table)
     return Balance.of(classes, split.is_test)
 
 

@@ -63,9 +63,10 @@ def spatial_folds(
         return float(found.mean())
 
     at_random = _deal(units, rng.permutation(units.max() + 1), n_splits)
+    reach = rank(at_random)
+    is_far_too_near = reach < _FAR_TOO_NEAR * wanted.mean()
     # Where random folds are hard enough already, clusters can only be further off.
-    nearness = rank(at_random) / wanted.mean() if wanted.any() else rank(at_random) + 1
-    if is_even := nearness >= 1:
+    if is_even := reach >= wanted.mean():
         rank(_interleaved_folds(points, units, n_splits, rng))
     if buffer or not is_even:
         for folds in _clustered_folds(points, groups, n_splits, rng):
@@ -73,9 +74,9 @@ def spatial_folds(
                 # Smaller clusters bring the folds nearer still.
                 break
     # Folds that are too far are at least no leak, as those that part the sites are.
-    if nearness < _FAR_TOO_NEAR and len(ranked) > 1:
+    if is_far_too_near and len(ranked) > 1:
         del ranked[0]
-    elif nearness < _FAR_TOO_NEAR and (count := count_sites(points)) < n_splits:
+    elif is_far_too_near and (count := count_sites(points)) < n_splits:
         raise SplitError(
             f"The rows lie at only {count} places, so {n_splits} folds cannot each "
             f"hold out one. Use at most {count} folds."

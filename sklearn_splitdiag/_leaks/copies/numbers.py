@@ -40,9 +40,9 @@ class Numbers:
         self.is_fine &= [not column.has_levels for column in columns]
         self.is_unique = tied(5) < 0.005
         self.freedom = _freedom(sample[:1000])
-        self.segments = Segments(
-            self.points, rows.classes, rows.balance.may_be_of_table
-        )
+        # A sampler may stop short of equal classes, so their sizes rule nothing out.
+        may_be_resampled = rows.classes is not None and not rows.balance.of_training
+        self.segments = Segments(self.points, rows.classes, may_be_resampled)
 
     def blocks(self) -> Iterator[np.ndarray]:
         return compact_blocks(

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..._schemes.split import Split
 from ..._statistics.ranks import ranks_of
 from ..._table.candidates import CandidateTime, candidate_times, index_levels
 from ..._table.dataset import Dataset
@@ -63,11 +62,6 @@ def _counts_time(column: Column) -> bool:
     return (_ticks(column.values) or _is_named_as_time(column)) and (
         ranks_of(column).n_distinct >= _LEAST_MOMENTS
     )
-
-
-def is_forward(time: np.ndarray, split: Split) -> bool:
-    end, test = np.fmax.reduce(time[split.train], initial=-np.inf), time[split.test]
-    return bool((test > end).any() and not (test < end).any())
 
 
 def name_of(clock: CandidateTime) -> str:

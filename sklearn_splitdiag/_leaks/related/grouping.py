@@ -16,7 +16,6 @@ from ..shared import copy_groups
 from .candidates import candidates, is_label, is_nested, is_quantity, links_by_value
 from .clusters import clusters
 from .entities import entities_of, has_new_values, has_traits
-from .held_out import rows_to_dataset
 from .residuals import pilot_of
 from .siblings import LEAST_COLUMNS, find_siblings
 
@@ -94,7 +93,7 @@ def _groupings(split: Split, rng: np.random.Generator) -> Iterator[np.ndarray]:
         siblings := find_siblings(pilot, rng, _STRICTNESS)
     ):
         codes = clusters(siblings.similarity, siblings.links, rows.y, rng)
-        yield rows_to_dataset(split, rows.positions, codes)
+        yield rows.spread(codes, split.dataset.n_rows)
 
 
 def _entity_without_y(

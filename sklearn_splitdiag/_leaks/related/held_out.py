@@ -10,9 +10,10 @@ from ..._findings.finding import Finding
 from ..._schemes.split import Split
 from ..._table.model import Column
 from ..columns import is_whole, members
+from ..folds import is_forward
 from ..kind import Note, Outcome
 from ..rows import LEAST_TEST_ROWS, split_rows
-from .clocks import clocks, is_forward, name_of
+from .clocks import clocks, name_of
 
 _SCREENED_COLUMNS = 500
 _SCREENED_ROWS = 20_000
@@ -89,7 +90,7 @@ def _choices(split: Split) -> Iterator[HeldOut]:
             >= max(LEAST_TEST_ROWS, len(test) / 4)
             and not _overlap(test, train)
         ):
-            groups = rows_to_dataset(split, rows.positions, np.where(known, codes, -1))
+            groups = rows.spread(np.where(known, codes, -1), split.dataset.n_rows)
             name = members(column.name)[0]
             yield HeldOut(f"the split holds out whole values of `{name}`", groups)
 
@@ -103,12 +104,3 @@ def _is_respelled(column: Column, train: np.ndarray, test: np.ndarray) -> bool:
 
 def _overlap(test: np.ndarray, train: np.ndarray) -> bool:
     return bool(np.isin(test, train).any())
-
-
-def rows_to_dataset(
-    split: Split, positions: np.ndarray, codes: np.ndarray
-) -> np.ndarray:
-    """Give the codes of some rows as codes of all rows, with -1 for the others."""
-    every = np.full(split.dataset.n_rows, -1)
-    every[positions] = codes
-    return every

@@ -19,7 +19,7 @@ from ..rows import Rows
 from ..snippets import FOUND_GROUPS, MADE_UP_ROWS, split_again
 from .clusters import clusters
 from .entities import leaking_entities
-from .held_out import rows_to_dataset, unless_excused
+from .held_out import unless_excused
 from .moran import Agreement, Links, agreement, crosses, ends_at_links
 from .places import are_neighbours
 from .residuals import AdditivePilot, pilot_of
@@ -218,7 +218,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         if _are_of_one_class(siblings, rows):
             return Cure(impossible=MADE_UP_ROWS)
         codes = clusters(siblings.similarity, siblings.links, rows.y, rng)
-        groups = rows_to_dataset(split, rows.positions, codes)
+        groups = rows.spread(codes, split.dataset.n_rows)
         return Cure(groups=groups, holds_for="rows from new sources")
 
     finding = Finding(

@@ -13,10 +13,11 @@ from ..._statistics.ranks import ranks_of
 from ..._table.candidates import CandidateTime
 from ..._table.dataset import Dataset
 from ..columns import sample_rows
+from ..folds import is_forward
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, NotJudged, Outcome
 from ..rows import LEAST_ROWS
 from ..snippets import column_of, split_again
-from .clocks import clocks, is_forward, name_of
+from .clocks import clocks, name_of
 from .entities import leaking_entities
 from .held_out import unless_excused
 from .moran import MOST_LINKS, Agreement, Links, agreement

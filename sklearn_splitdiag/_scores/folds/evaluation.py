@@ -35,7 +35,6 @@ class Evaluation:
     metric: str
     n_fits: int
     units: str
-    n_units: int
     best_params: dict[Hashable, dict[str, Any]]
     # Settings that do better on these folds than those that were `picked`.
     better_params: dict[Hashable, dict[str, Any]]
@@ -119,7 +118,6 @@ def evaluate(
         metric=leader.pooled.name if leader.pooled else scorings[0],
         n_fits=sum(one.n_fits for one in ranked),
         units=leader.units.name,
-        n_units=len(leader.units),
         best_params={name: tuning.best for name, tuning in tunings.items()},
         better_params={name: t.better for name, t in tunings.items() if t.better},
         tied_params={name: tuning.tied for name, tuning in tunings.items()},
