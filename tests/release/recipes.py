@@ -149,8 +149,6 @@ def _tested(test, scheme):
     if units is not None:
         options |= {"groups_train": units[a], "groups_test": units[b]}
     split = frame.iloc[a], frame.iloc[b], target[a], target[b]
-    if test == "audit":
-        return [sd.audit_split(*split, **options).pvalue]
     result = sd.diagnose_split(*split, statistic=test, **options)
     return [result.pvalue, result.statistic, result.threshold]
 
@@ -168,7 +166,7 @@ SEEDED = {
     },
     **{
         f"test by {test}, {scheme}": partial(_tested, test, scheme)
-        for test in ("lambda", "ks", "audit")
+        for test in ("lambda", "ks")
         for scheme in SCHEMES
     },
     **{name: partial(_designed, name) for name in DESIGNED},

@@ -1,13 +1,6 @@
-"""What release 0.2.0 added to the objects and seeded results in `recipes`.
+"""What release 0.2.0 added to the objects and seeded results in `recipes`."""
 
-To pin a release, run this with that release's code: ``python recipes_0_2.py FOLDER``.
-"""
-
-import json
-import pickle
-import sys
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -39,11 +32,8 @@ LEAKY = {
     "target": (plain.assign(total=3 * amount), amount),
 }
 FAULTS = {
-    "none": lambda test: test,
     "sentinel": lambda test: test.assign(a=test["a"].mask(test.index % 9 == 0, -9999)),
     "factor": lambda test: test.assign(b=test["b"] * 100),
-    "missing": lambda test: test.assign(c=test["c"].mask(test.index % 4 == 0)),
-    "rounding": lambda test: test.assign(d=test["d"].round()),
 }
 SPLITTERS = {
     "ForwardSplit": {"n_splits": 3, "time": 0, "gap": 2},
@@ -111,36 +101,16 @@ def readings(stored):
     return recipes.readings(stored)
 
 
-def _verdict(fault, forward):
-    audit = _audit(fault, forward)
-    causes = [entry["cause"] for entry in audit.to_dict()["entries"]]
-    return [audit.pvalue, audit.sound, *audit.flagged_columns, *causes]
-
-
-def _kinds(name):
-    findings = _leaks(name).findings
-    return [*findings["kind"], *findings["column"]]
-
-
 def _forward(**options):
     return [checksum(sd.ForwardSplit(time="day", **options).split(frame, y))]
 
 
-def _estimated(scoring):
-    estimate = _estimate(scoring, correct=True)
-    return [estimate.score, round(estimate.estimate, 4)]
+def _scored(scoring):
+    return [_estimate(scoring).score]
 
 
 SEEDED = recipes.SEEDED | {
-    **{
-        f"{'forward ' if forward else ''}audit, {fault}": partial(
-            _verdict, fault, forward
-        )
-        for fault in FAULTS
-        for forward in (False, True)
-    },
-    **{f"leaks, {name}": partial(_kinds, name) for name in LEAKY},
-    **{f"estimate, {s}": partial(_estimated, s) for s in ("r2", "roc_auc")},
+    **{f"score, {s}": partial(_scored, s) for s in ("r2", "roc_auc")},
     "forward, rows": partial(_forward, n_splits=4, max_train_size=50),
     "forward, durations": partial(_forward, n_splits=2, test_size="90D", gap="10D"),
     "forward, groups": lambda: [
@@ -148,23 +118,3 @@ SEEDED = recipes.SEEDED | {
     ],
     "hashed": lambda: [checksum(sd.HashSplit(key="day").split(frame))],
 }
-
-
-def store(folder):
-    def write(name, mapping):
-        lines = (f"{json.dumps(k)}: {json.dumps(v)}" for k, v in mapping.items())
-        (folder / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
-
-    made = objects()
-    for name, each in made.items():
-        (folder / f"{name.replace(' ', '_')}.pickle").write_bytes(pickle.dumps(each))
-    with_dicts = {n: each for n, each in made.items() if hasattr(each, "to_dict")}
-    write("dicts", {name: each.to_dict() for name, each in with_dicts.items()})
-    write("readings", {name: readings(each) for name, each in made.items()})
-    write("signatures", recipes.signatures())
-    write("seeded", {name: recipe() for name, recipe in SEEDED.items()})
-    write("environment", recipes.environment())
-
-
-if __name__ == "__main__":
-    store(Path(sys.argv[1]))

@@ -1,4 +1,7 @@
-"""What earlier releases stored still opens, and programs written for them work."""
+"""What earlier releases stored still opens, and programs written for them work.
+
+Fresh intervals, audits and searches for leaks are not pinned: they may be corrected.
+"""
 
 import io
 import json
@@ -9,13 +12,13 @@ from pathlib import Path
 
 import pytest
 import recipes
-import recipes_0_2
+import recipes_0_3
 from sklearn import clone
 from sklearn.exceptions import InconsistentVersionWarning
 
 import sklearn_splitdiag as sd
 
-RELEASES = "0.1.0", "0.2.0"
+RELEASES = "0.1.0", "0.2.0", "0.3.0"
 # Defaults that were corrected. The changelog has the upgrade step for each.
 CORRECTED_DEFAULTS = {"correct"}
 
@@ -27,10 +30,10 @@ def stored(release, name):
     return json.loads(Path(__file__).with_name(release).joinpath(name).read_text())
 
 
-def pinned(name):
+def pinned(name, releases=RELEASES):
     return [
         pytest.param(release, key, value, id=f"{release}-{key}")
-        for release in RELEASES
+        for release in releases
         for key, value in stored(release, f"{name}.json").items()
     ]
 
@@ -58,7 +61,7 @@ def opened(release, name):
 
 
 def skip_if_rounding_differs(release, name):
-    searches = ("balanced", "SupportPointSplit", "ClusterSplit", "estimate,")
+    searches = ("balanced", "SupportPointSplit", "ClusterSplit", "Spatial")
     if differing(release) and any(word in name for word in searches):
         pytest.skip("Its search follows the rounding of the machine that stored it.")
 
@@ -81,14 +84,17 @@ def test_a_pickle_opens_and_works(release, name, expected):
     old = opened(release, name)
     again = pickle.loads(pickle.dumps(old))
     assert repr(again) == repr(old)
+    assert str(again) == str(old)
     if hasattr(old, "get_params"):
         assert repr(clone(old)) == repr(old)
     if hasattr(old, "to_dict"):
         json.dumps(old.to_dict(), allow_nan=False)
         assert "splitdiag" in old._repr_html_()
         old.plot()
+    if hasattr(old, "to_html"):
+        assert "<html" in old.to_html()
     skip_if_rounding_differs(release, name)
-    assert recipes_0_2.readings(again) == pytest.approx(expected)
+    assert recipes_0_3.readings(again) == pytest.approx(expected, nan_ok=True)
 
 
 def test_an_audit_of_format_1_is_whole():
@@ -100,9 +106,9 @@ def test_an_audit_of_format_1_is_whole():
     assert audit.to_html().count("<svg") == len(audit.flagged_columns)
 
 
-@pytest.mark.parametrize("name", stored("0.2.0", "dicts.json"))
-def test_a_result_of_format_2_gives_the_dict_that_it_gave(name):
-    assert holds(opened("0.2.0", name).to_dict(), stored("0.2.0", "dicts.json")[name])
+@pytest.mark.parametrize(("release", "name", "old"), pinned("dicts", RELEASES[1:]))
+def test_a_result_gives_the_dict_that_it_gave(release, name, old):
+    assert holds(opened(release, name).to_dict(), old)
 
 
 @pytest.mark.parametrize("release", RELEASES)
@@ -116,9 +122,26 @@ def test_stored_details_are_whole(release):
         opened(release, "search").predict(shifted)
 
 
-def test_stored_leaks_keep_their_example_rows():
-    assert "<table" in opened("0.2.0", "priced leaks")._repr_html_()
-    assert "<table" in opened("0.2.0", "leaky audit").to_html()
+@pytest.mark.parametrize("release", RELEASES[1:])
+def test_stored_leaks_keep_their_example_rows(release):
+    assert "<table" in opened(release, "priced leaks")._repr_html_()
+    assert "<table" in opened(release, "leaky audit").to_html()
+
+
+@pytest.mark.parametrize(
+    ("name", "word"),
+    [
+        ("score with a leak", "patient"),
+        ("score with a condition", "area"),
+        ("leaks with a condition", "area"),
+        ("scores of several models", "tight"),
+        ("trace of the future", "smooth"),
+    ],
+)
+def test_a_stored_result_still_names_its_subject(name, word):
+    old = opened("0.3.0", name)
+    assert word in str(old)
+    assert word in old._repr_html_()
 
 
 @pytest.mark.parametrize(("release", "name", "old"), pinned("signatures"))
@@ -133,17 +156,11 @@ def test_a_released_call_is_still_valid(release, name, old):
 
 @cache
 def seeded(name):
-    return recipes_0_2.SEEDED[name]()
+    return recipes_0_3.SEEDED[name]()
 
 
 @pytest.mark.parametrize(("release", "name", "expected"), pinned("seeded"))
 def test_a_seeded_result_is_unchanged(release, name, expected):
     skip_if_rounding_differs(release, name)
-    if release == "0.1.0" and "audit" in name:
-        # 0.2.0 added checks, which move the p-value but not the verdict.
-        assert (seeded(name)[0] > 0.05) == (expected[0] > 0.05)
-    else:
-        close = [
-            pytest.approx(v, rel=1e-9) if type(v) is float else v for v in expected
-        ]
-        assert seeded(name) == close
+    close = [pytest.approx(v, rel=1e-9) if type(v) is float else v for v in expected]
+    assert seeded(name) == close
