@@ -1,13 +1,13 @@
 """Read `groups`: which rows belong together."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._exceptions import SplitError, quote
+from .._exceptions import SplitError, quote, warn
 from .components import components_of_codes
 from .containers import Cells
 from .kinds import read_column, read_labels
@@ -99,7 +99,7 @@ def read_group_column(name: str, sides: Sequence[Cells]) -> Groups:
         )
     if len(sides) > 1:
         codes, labels = _match_types(name, sides, codes, labels)
-    refuse_stray_spaces(name, labels)
+    check_spellings(name, labels)
     return codes, labels
 
 
@@ -119,25 +119,41 @@ def number_distinct(labels: Iterable[Any]) -> tuple[np.ndarray, list[Any]]:
     return np.array(codes, dtype=np.intp), list(numbers)
 
 
-def refuse_stray_spaces(subject: str, labels: Any) -> None:
-    """Refuse distinct labels that are the same but for the spaces around them."""
-    if pd.api.types.infer_dtype(labels) not in (
-        "string",
-        "bytes",
-        "mixed",
-        "mixed-integer",
-    ):
+def check_spellings(subject: str, labels: Any) -> None:
+    """Refuse labels that differ only by outer spaces, and warn of other near misses."""
+    kind = pd.api.types.infer_dtype(labels)
+    if kind not in ("string", "bytes", "mixed", "mixed-integer"):
         return
-    trimmed = list(map(_trimmed, labels))
-    if len(set(trimmed)) == len(trimmed):
+    if not (alike := _pair_alike(labels, _folded)):
         return
-    codes = number_distinct(trimmed)[0]
-    first, second = np.flatnonzero(codes == np.bincount(codes).argmax())[:2]
-    raise ValueError(
-        f"{subject} holds both {labels[first]!r} and {labels[second]!r}, which differ "
-        "only by spaces, and could land on different sides. Trim the values with "
-        ".str.strip() or, if they do differ, rename one."
+    if padded := _pair_alike(labels, _trimmed):
+        raise ValueError(
+            f"{subject} holds both {padded}, which differ only by spaces, and could "
+            "land on different sides. Trim the values with .str.strip() or, if they "
+            "do differ, rename one."
+        )
+    warn(
+        f"{subject} holds both {alike}, which differ only by case, spacing or type. "
+        "They count as two, and can land on different sides. If they are one, spell "
+        "them alike, as with .astype(str).str.lower()."
     )
+
+
+def _pair_alike(labels: Any, spell: Callable[[Any], Any]) -> str:
+    spelled = list(map(spell, labels))
+    if len(set(spelled)) == len(spelled):
+        return ""
+    codes = number_distinct(spelled)[0]
+    first, second = np.flatnonzero(codes == np.bincount(codes).argmax())[:2]
+    return f"{labels[first]!r} and {labels[second]!r}"
+
+
+def _folded(label: Any) -> Any:
+    if isinstance(label, tuple):
+        return tuple(map(_folded, label))
+    if isinstance(label := _trimmed(label), bytes) or not str(label).isprintable():
+        return label
+    return "".join(str(label).casefold().split())
 
 
 def _trimmed(label: Any) -> Any:

@@ -9,7 +9,7 @@ from uuid import UUID
 import numpy as np
 import pandas as pd
 
-from .groups import Groups, number_distinct, read_group_column, refuse_stray_spaces
+from .groups import Groups, check_spellings, number_distinct, read_group_column
 from .inputs import Inputs
 from .lookup import (
     find_cells,
@@ -60,7 +60,7 @@ def read_key(key: Any, inputs: Inputs) -> tuple[np.ndarray, list[str]]:
     _present(codes, blank, inputs, subject)
     # Cells that differ, such as 7 and "7", may be one key.
     merged, distinct = number_distinct(spelled)
-    refuse_stray_spaces(subject, distinct)
+    check_spellings(subject, distinct)
     return merged[codes], distinct
 
 

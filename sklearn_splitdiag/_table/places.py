@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._exceptions import warn
 from . import containers
 from .inputs import Inputs
 from .lookup import read_numbers
@@ -12,6 +13,8 @@ from .lookup import read_numbers
 EARTH_RADIUS_KM = 6371.0088
 # Past this, a hull has too many faces, and no place is near any other.
 _MOST_AXES = 4
+# More far rows than this share are a second region, and no slip.
+_STRAY_SHARE = 0.01
 
 
 def read_coords(coords: Any, degrees: bool, inputs: Inputs) -> np.ndarray | None:
@@ -27,7 +30,24 @@ def read_coords(coords: Any, degrees: bool, inputs: Inputs) -> np.ndarray | None
         )
     if degrees:
         _check_degrees(values, "coords")
+    if (far := np.flatnonzero(is_stray(on_sphere(values) if degrees else values))).size:
+        warn(
+            f"coords puts {far.size:,} of the rows far from all others, the first at "
+            f"{values[far[0]].tolist()} in position {far[0]}. If that stands for an "
+            "unknown place, correct it or drop the row: it can distort spatial folds."
+        )
     return values
+
+
+def is_stray(points: np.ndarray) -> np.ndarray:
+    """Mark the few points that lie farther from the rest than the rest are wide."""
+    low = np.quantile(points, _STRAY_SHARE, axis=0, method="higher")
+    high = np.quantile(points, 1 - _STRAY_SHARE, axis=0, method="lower")
+    outside = np.linalg.norm(points - np.clip(points, low, high), axis=1)
+    is_far = outside > np.linalg.norm(high - low)
+    return (
+        is_far & (is_far.sum() <= 1 + _STRAY_SHARE * len(points)) & (high > low).any()
+    )
 
 
 def read_places(

@@ -1,22 +1,78 @@
-"""Read each row's time: from a column, an index level or the values passed."""
+"""Each row's time: the one that the user names, or the columns that may tell it."""
 
 import re
-from collections.abc import Hashable
-from dataclasses import replace
-from typing import Any
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from .containers import Cells
-from .dates import parse_dates, since_earliest
+from .dates import looks_like_date, parse_dates, since_earliest
 from .digits import YEAR_FIRST, digit_dates, year_last_dates
 from .inputs import Inputs
 from .kinds import read_column
-from .lookup import find_cells, refuse_subset_of_columns, require_names, require_present
+from .lookup import (
+    find_cells,
+    only_cells,
+    refuse_subset_of_columns,
+    require_names,
+    require_present,
+)
 from .model import Column
 
+if TYPE_CHECKING:
+    from .dataset import Dataset
+
 _LOCAL_MIDNIGHT = r"[T ]00:00:00[+-]\d\d:?\d\d$"
+_TIME_WORD = re.compile(
+    "t|ts|(date)?time|timestamp|date|epoch|elapsed|m?s|sec(ond)?s?|day|step"
+)
+# A date's parts, largest first, with the range of each.
+_PARTS = {
+    "year|yr": (1800, 2100),
+    "quarter|qtr": (1, 4),
+    "month|mo|mon|mnth": (1, 12),
+    "week|wk|weekofyear": (0, 53),
+    "day|dayof(month|year)?|doy": (1, 366),
+}
+# Seconds since 1970, from 1985 to 2050.
+_EPOCH_RANGE = 4.7e8, 2.5e9
+# So many values rule out most columns, whatever their length.
+_FIRST_VALUES = 20
+# A number with fewer values is a stage or a wave, such as the week of a trial.
+LEAST_MOMENTS = 50
+# A bell curve puts over 0.15 of its rows on the wrong side of an even spread.
+_UNEVEN = 0.12
+
+Sureness = Literal["certain", "likely", "possible"]
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """What may be the time of each pooled row, NaN where it is missing.
+
+    It is "certain" if the user named it or its values are dates, "likely" for numbers
+    that spell dates but may mean something else, and "possible" for a number that only
+    `is_named` as a time, or is spread as evenly as one.
+
+    `parts` are the columns of X that hold it, and `level` its place in the index if it
+    is there instead. `parsing` is the argument that `pd.to_datetime` needs, if any.
+    """
+
+    column: Column
+    sureness: Sureness = "certain"
+    is_named: bool = False
+    parts: tuple[Hashable, ...] = ()
+    level: int | None = None
+    parsing: str = ""
+
+    @property
+    def is_certain(self) -> bool:
+        return self.sureness == "certain"
 
 
 def read_time(
@@ -128,3 +184,165 @@ def _from_levels(column: Column, subject: str) -> Column:
             )
         labels = read_column(column.name, [numbers])
     return replace(labels, values=column.per_row(labels.values))
+
+
+def read_clocks(dataset: "Dataset") -> list[Clock]:
+    """List the time that was named, or else all that may be one, surest first."""
+    if dataset.time is not None:
+        return [Clock(dataset.time, parts=tuple(dataset.roles.get("time", ())))]
+    columns = [
+        c for c in (*dataset.table.columns, *dataset.table.text) if not c.is_target
+    ]
+    found = [*_from_parts(columns)]
+    taken = [name for clock in found for name in clock.parts]
+    for level, column in (
+        *_index_levels(dataset.inputs),
+        *((None, c) for c in columns),
+    ):
+        clock = None if column.name in taken else _as_clock(column, level is not None)
+        if clock and clock.column.values_differ:
+            parts = (column.name,) if level is None else ()
+            found.append(replace(clock, level=level, parts=parts))
+    place = get_args(Sureness).index
+    return sorted(
+        found, key=lambda c: (place(c.sureness), not c.is_named, str(c.column.name))
+    )
+
+
+def words_of(name: object) -> list[str]:
+    """Split a name into its words. The last says what it is, as in "customerAge"."""
+    return [w.lower() for w in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", str(name))] or [""]
+
+
+def is_evenly_spread(values: np.ndarray) -> bool:
+    """Whether values fill their range evenly, as those of a counter do."""
+    values = np.sort(values[np.isfinite(values)])
+    even = np.linspace(values[0], values[-1], len(values))
+    return bool(np.abs(values - even).max() < _UNEVEN * np.ptp(values))
+
+
+def _index_levels(inputs: Inputs) -> Iterator[tuple[int, Column]]:
+    """Read the levels of the index that could hold a time."""
+    sides = inputs.X
+    if not all(isinstance(X, pd.DataFrame | pd.Series) for X in sides):
+        return
+    for level in range(min(X.index.nlevels for X in sides)):
+        values = [X.index.get_level_values(level) for X in sides]
+        if not _may_be_time(values[0][0], is_named=values[0].name is not None):
+            continue
+        try:
+            cells = [only_cells(side, "index") for side in values]
+            yield level, read_column(values[0].name, cells)
+        except ValueError:
+            # An index may hold anything, and nobody asked for it to be read.
+            continue
+
+
+def _may_be_time(label: object, is_named: bool) -> bool:
+    if isinstance(label, str):
+        return label.isdigit() or looks_like_date(label)
+    if isinstance(label, Real):
+        return is_named or not label < 10_000
+    return isinstance(label, date | timedelta | pd.Period)
+
+
+def _from_parts(columns: list[Column]) -> Iterator[Clock]:
+    """Join columns such as `month` and `day` into a number that sorts as the date."""
+    parts: dict[str, Column] = {}
+    for column in sorted(columns, key=lambda c: (len(str(c.name)), str(c.name))):
+        # In "day_of_month", the first such word is the unit.
+        units = [u for w in words_of(column.name) for u in _PARTS if re.fullmatch(u, w)]
+        is_weekday = units[:2] == [*_PARTS][:2:-1]
+        if units and not is_weekday and _counts_within(column, *_PARTS[units[0]]):
+            parts.setdefault(units[0], column)
+    found = [parts[unit] for unit in _PARTS if unit in parts]
+    if len(found) > 1:
+        values = sum(c.values * 1000.0**k for k, c in enumerate(reversed(found)))
+        names = tuple(column.name for column in found)
+        yield Clock(
+            Column(names[0], "number", np.asarray(values)), "likely", True, names
+        )
+
+
+def _counts_within(column: Column, low: float, high: float) -> bool:
+    values = column.values
+    return column.kind == "number" and not any(
+        ((part < low) | (part > high) | (part % 1 > 0)).any()
+        for part in (values[:_FIRST_VALUES], values)
+    )
+
+
+def _as_clock(column: Column, is_index: bool) -> Clock | None:
+    if column.kind == "date" or (column.kind == "duration" and is_index):
+        return Clock(column)
+    if not column.has_levels:
+        return _from_digits(column, column.values) or _from_number(column, is_index)
+    first = [str(label).strip() for label in column.levels[:_FIRST_VALUES]]
+    if not first or not all(t.isdigit() or looks_like_date(t) for t in first):
+        return None
+    text = pd.Series(column.levels, dtype=object).map(str).str.strip()
+    if not first[0].isdigit():
+        return _from_text(column, text)
+    numbers = pd.to_numeric(text, errors="coerce").to_numpy(float)
+    return _from_digits(column, column.per_row(numbers))
+
+
+def _is_named_as_time(column: Column) -> bool:
+    return bool(_TIME_WORD.fullmatch(words_of(column.name)[-1]))
+
+
+def _from_digits(column: Column, values: np.ndarray) -> Clock | None:
+    """Read numbers such as 20210127, and counts of seconds or less since 1970."""
+    if (
+        column.kind == "duration"
+        or (values[:_FIRST_VALUES] + column.offset < 10_000).any()
+    ):
+        return None
+    values = values + column.offset
+    for seconds in digit_dates(values, YEAR_FIRST).values():
+        return Clock(as_dates(column.name, seconds))
+    for layout, seconds in year_last_dates(values).items():
+        return Clock(as_dates(column.name, seconds), parsing=f'format="{layout}"')
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    for count in 1000.0 ** np.arange(4):
+        if _EPOCH_RANGE[0] <= low / count and high / count <= _EPOCH_RANGE[1]:
+            # Ids and prices may be of this size too, but are not all whole minutes.
+            is_sure = _is_named_as_time(column) or not (values / count % 60 > 0).any()
+            dates = as_dates(column.name, values / count)
+            return Clock(dates, "certain" if is_sure else "likely")
+    return None
+
+
+def _from_number(column: Column, is_index: bool) -> Clock | None:
+    year, years = next(iter(_PARTS.items()))
+    if _counts_within(column, *years):
+        is_named = bool(re.fullmatch(year, words_of(column.name)[-1]))
+        return Clock(column, "likely" if is_named else "possible", is_named)
+    values = column.values[:: 1 + len(column.values) // 10_000]
+    if len(pd.unique(values)) < LEAST_MOMENTS:
+        return None
+    if _is_named_as_time(column):
+        return Clock(column, "certain" if is_index else "possible", True)
+    return (
+        Clock(column, "possible") if not is_index and is_evenly_spread(values) else None
+    )
+
+
+def _from_text(column: Column, text: pd.Series) -> Clock | None:
+    """Read dates such as 27/01/2021 in the order, of day and month, that more fit."""
+    # Any date that fits both orders shows the separators and the time of day.
+    example = re.sub(r"^\d\d?(\D)\d\d?(?=\1)", r"01\g<1>02", text[0])
+    # pandas guesses no year of two digits.
+    example, is_short = re.subn(r"^(\d\d?\W\w+\W)(\d\d)\b", r"\g<1>2021", example)
+    if (month_first := pd.tseries.api.guess_datetime_format(example)) is None:
+        return None
+    if is_short:
+        month_first = month_first.replace("%Y", "%y")
+    readings = {
+        layout: pd.to_datetime(text, format=layout, utc=True, errors="coerce")
+        for layout in (month_first, re.sub("^%m(.)%d", r"%d\1%m", month_first))
+    }
+    best = max(readings, key=lambda layout: readings[layout].count())
+    seconds = (readings[best] - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+    dates = as_dates(column.name, column.per_row(seconds.to_numpy()))
+    return Clock(dates, parsing=f'format="{best}"')

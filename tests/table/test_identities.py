@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import sklearn_splitdiag as sd
 from sklearn_splitdiag._table.components import components_of_codes
 from sklearn_splitdiag._table.dataset import Dataset
+from sklearn_splitdiag._table.groups import read_groups
 
 
 @settings(max_examples=40)
@@ -90,3 +91,18 @@ def test_a_numpy_integer_is_a_name():
     X.columns = pd.Index([np.int64(7), ("u", 1)], dtype=object)
     for time, latest in ((7, 0), (np.int64(7), 0), (("u", 1), 49)):
         assert next(sd.ForwardSplit(1, time=time).split(X))[1][-1] == latest
+
+
+@pytest.mark.parametrize("twin", ["shop 1", "Shop  1", "Shop1"])
+def test_labels_that_differ_by_case_or_inner_spaces_are_quoted(twin):
+    X = pd.DataFrame({"k": ["Shop 1", twin, *"abcdef"], "x": range(8)})
+    message = f"'Shop 1' and '{twin}'.*case"
+    with pytest.warns(sd.SplitWarning, match=message):
+        assert len(read_groups([X["k"]])[1]) == 8
+    with pytest.warns(sd.SplitWarning, match=message):
+        sd.HashSplit(key="k", test_size=0.5).split(X)
+
+
+def test_groups_that_differ_by_type_are_quoted():
+    with pytest.warns(sd.SplitWarning, match="7 and '7'"):
+        read_groups([pd.Series([7, "7", 8])])

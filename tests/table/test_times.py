@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sklearn_splitdiag as sd
-from sklearn_splitdiag._table.candidates import candidate_times
 from sklearn_splitdiag._table.dataset import Dataset
+from sklearn_splitdiag._table.times import read_clocks
 
 DAYS = pd.date_range("2021-01-01", periods=400)[::-1]
 SECONDS = DAYS.as_unit("s").astype("int64").to_numpy()
@@ -76,34 +76,34 @@ def test_a_counter_stays_a_number(start, count, step):
 
 
 @pytest.mark.parametrize(
-    ("cells", "parsing", "is_certain"),
+    ("cells", "parsing"),
     [
-        (DAYS, "", True),
-        (DAYS.to_period("D"), "", True),
-        (DAYS.strftime("%d %b %Y"), "", True),
-        (DAYS.strftime("%Y%m%d"), "", True),
-        (DAYS.strftime("%Y%m%d").astype("int64"), "", True),
-        (DAYS.strftime("%d%m%Y").astype("int64"), 'format="%d%m%Y"', True),
-        (DAYS.strftime("%d/%m/%Y"), 'format="%d/%m/%Y"', True),
-        (DAYS.strftime("%m/%d/%Y %H:%M"), 'format="%m/%d/%Y %H:%M"', True),
-        (SECONDS, "", False),
-        (SECONDS * 10**9, "", False),
+        (DAYS, ""),
+        (DAYS.to_period("D"), ""),
+        (DAYS.strftime("%d %b %Y"), ""),
+        (DAYS.strftime("%Y%m%d"), ""),
+        (DAYS.strftime("%Y%m%d").astype("int64"), ""),
+        (DAYS.strftime("%d%m%Y").astype("int64"), 'format="%d%m%Y"'),
+        (DAYS.strftime("%d/%m/%Y"), 'format="%d/%m/%Y"'),
+        (DAYS.strftime("%m/%d/%Y %H:%M"), 'format="%m/%d/%Y %H:%M"'),
+        (SECONDS, ""),
+        (SECONDS * 10**9, ""),
     ],
 )
 @pytest.mark.parametrize("level", [None, 0, 1])
-def test_time_is_found_in_a_column_or_in_the_index(cells, parsing, is_certain, level):
+def test_time_is_found_in_a_column_or_in_the_index(cells, parsing, level):
     X = pd.DataFrame({"id": np.arange(400) + 50_000, "t": cells, "x": np.arange(400.0)})
     if level is not None:
         X = X.set_index(["id", "t"][1 - level :])
-    (found,) = candidate_times(Dataset.of_sides((X[:300], X[300:])))
+    found, *_ = read_clocks(Dataset.of_sides((X[:300], X[300:])))
     assert (found.column.name, found.level) == ("t", level)
-    assert (found.parsing, found.is_certain) == (parsing, is_certain)
+    assert (found.parsing, found.is_certain) == (parsing, True)
     np.testing.assert_equal(seconds(found.column), SECONDS)
 
 
 def test_a_named_time_is_the_only_candidate():
     X = pd.DataFrame({"a": DAYS, "b": np.arange(400)})
-    (found,) = candidate_times(Dataset.read(X, time="b"))
+    (found,) = read_clocks(Dataset.read(X, time="b"))
     assert found.column.name == "b"
 
 
@@ -114,3 +114,46 @@ def test_six_digits_are_read_in_the_order_that_spans_least():
         cv.split(pd.DataFrame({"date": dates.strftime("%d%m%y")}))
     folds = cv.split(pd.DataFrame({"date": dates.strftime("%y%m%d")}))
     assert all(train.max() < test.min() for train, test in folds)
+
+
+RNG = np.random.default_rng(0)
+BELL = RNG.normal(12, 1.5, 400)
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"q": SECONDS}, ("certain", False)),
+        ({"q": SECONDS + np.arange(400)}, ("likely", False)),
+        ({"q": SECONDS // 3 - 7}, ("likely", False)),
+        ({"q": SECONDS // 6}, ("possible", False)),
+        ({"q": SECONDS * 2}, ("possible", False)),
+        ({"month": DAYS.month, "day": DAYS.day}, ("likely", True)),
+        ({"Year": DAYS.year, "DayOfYear": DAYS.dayofyear}, ("likely", True)),
+        ({"month": DAYS.month, "day_of_week": DAYS.dayofweek + 1}, None),
+        ({"month": DAYS.month + 12, "day": DAYS.day}, None),
+        ({"fiscal_year": DAYS.year}, ("likely", True)),
+        ({"store": np.arange(400) % 10 + 1901}, ("possible", False)),
+        ({"reaction_time": BELL}, ("possible", True)),
+        ({"time": np.arange(400) % 30}, None),
+        ({"time": np.arange(400) % 60}, ("possible", True)),
+        (
+            {"q": np.arange(400) + 80 * np.sin(np.arange(400) / 127) / 2},
+            ("possible", False),
+        ),
+        ({"protime": BELL}, None),
+        ({"salary": 600 * (4 * BELL).round() ** 2}, None),
+    ],
+)
+def test_how_sure_a_clock_is_does_not_depend_on_order(columns, expected):
+    X = pd.DataFrame(columns).assign(x=BELL[::-1])
+    for table in (X, X.sample(frac=1, random_state=0).iloc[:, ::-1]):
+        found = [(c.sureness, c.is_named) for c in read_clocks(Dataset.read(table))]
+        assert found == ([expected] if expected else [])
+
+
+def test_the_parts_of_a_date_are_in_the_order_of_time():
+    X = pd.DataFrame({"day": DAYS.day, "year": DAYS.year, "month": DAYS.month})
+    (clock,) = read_clocks(Dataset.read(X))
+    assert clock.parts == ("year", "month", "day")
+    assert (np.diff(clock.column.values) < 0).all()

@@ -10,8 +10,8 @@ from ..._findings.figures import Figure, chart, series
 from ..._findings.finding import Finding
 from ..._schemes.split import Split
 from ..._statistics.ranks import ranks_of
-from ..._table.candidates import CandidateTime
 from ..._table.dataset import Dataset
+from ..._table.times import Clock
 from ..columns import sample_rows
 from ..folds import is_forward
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, NotJudged, Outcome
@@ -71,9 +71,7 @@ def links_in_time(order: np.ndarray, is_test: np.ndarray) -> Links:
     return Links(order[test], order[others]).keeping(exists & is_between[:, None])
 
 
-def _look_along(
-    clock: CandidateTime, split: Split, rng: np.random.Generator
-) -> Finding | None:
+def _look_along(clock: Clock, split: Split, rng: np.random.Generator) -> Finding | None:
     pilot = split.derived(pilot_of)
     rows, time = pilot.rows, clock.column.values
     order = _in_order(time[rows.positions], rng)
@@ -127,7 +125,7 @@ def _look_along(
     )
 
 
-def _code(clock: CandidateTime, dataset: Dataset, is_column: bool) -> str:
+def _code(clock: Clock, dataset: Dataset, is_column: bool) -> str:
     name, has_gaps = clock.column.name, clock.column.has_missing
     if clock.level is not None:
         values = f"X.index.get_level_values({clock.level})"
@@ -154,9 +152,7 @@ def _code(clock: CandidateTime, dataset: Dataset, is_column: bool) -> str:
     return f"import pandas as pd\ndates = {dates}\n{split}"
 
 
-def _figure(
-    clock: CandidateTime, found: Agreement, order: np.ndarray, split: Split
-) -> Figure:
+def _figure(clock: Clock, found: Agreement, order: np.ndarray, split: Split) -> Figure:
     rows, column = split.derived(pilot_of).rows, clock.column
     time = column.values[rows.positions[order]] + column.offset
     errors, is_test = found.residuals[order], rows.is_test[order]

@@ -11,7 +11,6 @@ SPELLINGS = {
     "month first": lambda dates: dates.dt.strftime("%m/%d/%Y"),
     "seconds": lambda dates: dates.dt.as_unit("s").astype("int64"),
     "milliseconds": lambda dates: dates.dt.as_unit("ms").astype("int64"),
-    "seconds from 0": lambda dates: (dates - dates[0]).dt.total_seconds(),
     "digits": lambda dates: dates.dt.strftime("%Y%m%d").astype(int),
     "day-first digits": lambda dates: dates.dt.strftime("%d%m%Y").astype(int),
 }
