@@ -5,12 +5,10 @@ import numpy as np
 from .._exceptions import SplitError, warn
 from .._table.groups import Groups, group_notes
 from .allocation import Allocation, Fixed, Strata
-from .base import Scheme
-from .counted import CountedScheme, SklearnScheme
+from .base import CountedScheme, Scheme, SklearnScheme
 from .grouped import SIZE_TOLERANCE, GroupScheme
-from .labelled_groups import GroupLabelScheme
 from .layout import Layout, Parts
-from .multilabel import LabelScheme
+from .multilabel import GroupLabelScheme, LabelScheme
 from .strata import StratifyBy, make_strata
 from .weighted import WEIGHT_TOLERANCE, WeightedScheme
 

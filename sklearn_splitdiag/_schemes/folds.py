@@ -9,9 +9,8 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 from .._exceptions import SplitError
 from .._limits import check_count
-from .allocation import Allocation, Strata, round_robin
+from .allocation import Allocation, FoldQuotas, Quotas, Strata, round_robin
 from .layout import Layout, Pair, Parts
-from .quotas import FoldQuotas, Quotas
 
 
 class Folds(Layout):

@@ -1,21 +1,65 @@
-"""The scheme of a split that the user has made: what would draw others like it."""
+"""The scheme of a split that the user has made: what would draw others like it.
+
+Counts that the way of splitting fixes are kept in the random splits. Others are not,
+since that would hide the very imbalance that is being tested for.
+"""
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
+from scipy import stats
+from scipy.spatial import KDTree
 
 from .._exceptions import quote
 from .._table.groups import group_notes, shared_values
-from .base import Scheme
+from .._table.model import Column
+from .allocation import Fixed, FixedQuotas, Strata, count_table
+from .base import CountedScheme, Scheme
+from .building import allocate, no_strata
 from .earlier_cuts import EarlierCuts
+from .grouped import count_classes, home_classes
 from .holdout import Holdout
-from .layout import TEST
-from .matching import match_groups, match_places, match_rows
+from .labels import Labels
+from .layout import TEST, TRAIN, Layout
+from .multilabel import LabelScheme
+from .spatial import clusters_like
+from .strata import StratifyBy, cross, holds_classes, make_strata
 
 if TYPE_CHECKING:
     from .split import Split
+# People cut a target into 3 to 20 bins, and seldom into percentiles.
+_MOST_BINS = 100
+# The chance that a random split's label counts are taken for a fault.
+_BEYOND_CHANCE = 0.001
+# A random split's squared misses average one variance; iterative stratification's,
+# beyond rounding, stay under a tenth.
+_AS_IF_RANDOM = 0.25
+# Kolmogorov's critical value at 1%.
+_KS_BEYOND_CHANCE = 1.63
+# A group with this many times the mean rows sways a statistic that counts rows.
+_LARGE_GROUP = 3
+# A group with a smaller share of the test rows raises no false alarms.
+_SWAYS = 0.1
+# Patches are one region if under this share of so many random ones lie further out.
+_ONE_SIDED, _PLACED_SPLITS = 0.1, 200
+
+_REMEDY = "Pass the very classes or bins that made it, or leave stratify out."
+_NOT_STRATIFIED = (
+    "This split is not stratified as stratify says, yet it is compared with splits "
+    f"that are. {_REMEDY}"
+)
+_LABELS_NOT_STRATIFIED = (
+    "This split is not stratified as stratify says: its label shares are about as far "
+    "off as a random split's. It is compared with splits of the same label counts."
+)
+_ONE_LARGE_GROUP = (
+    "The score mostly describes one group, which holds {:,} of the {:,} test rows. "
+    "Cross-validation would test the others too."
+)
 
 
 class MixedScheme(Scheme):
@@ -127,3 +171,202 @@ def too_few_splits(scheme: Scheme, labels: np.ndarray, alpha: float) -> str:
         f"A pass says little: of splits like this one there are only {possible}, too "
         f"few for any to be rare at alpha={alpha:g}."
     )
+
+
+def match_rows(layout: Layout, labels: np.ndarray, by: StratifyBy | None) -> Scheme:
+    if by is None:
+        return _keeping_counts(layout, labels, no_strata(layout.n_rows, layout))
+    if (separate := by.separate_labels(layout)) is not None:
+        return _match_labels(layout, labels, separate)
+    strata = make_strata(by, layout)
+    miss = _rounding_miss(layout, labels, strata)
+    # Twice the rounding is let pass in bins, but only if no coarser ones fit better.
+    if miss > (0.5 if strata.is_binned else 1) + 1e-9:
+        coarser = _coarser_strata(layout, labels, by)
+        if coarser is not None and (miss > 1 + 1e-9 or coarser.is_binned):
+            return _keeping_counts(layout, labels, coarser)
+    if miss > 1 + 1e-9:
+        strata = replace(strata, notes=(*strata.notes, _NOT_STRATIFIED))
+    elif not strata.is_binned:
+        return _keeping_counts(layout, labels, strata)
+    return CountedScheme(
+        layout, strata.codes, allocate(strata, layout), None, strata.notes
+    )
+
+
+def match_groups(
+    layout: Layout, labels: np.ndarray, by: StratifyBy | None, units: np.ndarray
+) -> Scheme:
+    """Hold out as many units as the split does. Each unit lies on one side."""
+    sizes = np.bincount(units)
+    parts = np.empty(len(sizes), dtype=labels.dtype)
+    parts[units] = labels
+    largest, n_test = sizes[parts == TEST].max(), layout.sizes[TEST]
+    is_large = largest >= _LARGE_GROUP * sizes.mean() and largest > _SWAYS * n_test
+    # `GroupKFold` starts each fold with one of the largest groups, and not by chance.
+    if not is_large or np.sum(sizes > largest) >= layout.n_rows / n_test:
+        return _match_stratified_groups(layout, parts, by, units)
+    # So that group stays, and others within a factor of two in size change places.
+    octaves = np.unique(np.ceil(np.log2(largest / sizes)), return_inverse=True)[1]
+    notes = (_ONE_LARGE_GROUP.format(largest, n_test),) if 2 * largest > n_test else ()
+    strata = Strata(octaves, np.zeros(octaves.max() + 1, dtype=bool), notes=notes)
+    return _keeping_counts(layout, parts, strata, units)
+
+
+def match_places(
+    layout: Layout, labels: np.ndarray, points: np.ndarray
+) -> Scheme | None:
+    """Hold out as many patches of the map as the split does, if it follows place."""
+    sides = np.flatnonzero(labels == TRAIN), np.flatnonzero(labels == TEST)
+    clusters = clusters_like(points, *sides, np.random.default_rng(0))
+    if clusters.max() + 1 == len(points):
+        return None
+    patches = np.empty(len(points), dtype=np.intp)
+    for part in np.unique(labels):
+        rows = np.flatnonzero(labels == part)
+        shares = np.bincount(clusters, labels == part) / np.bincount(clusters)
+        # The split must be one of the scheme's own, so no patch may straddle it. A
+        # cluster's smaller side joins the nearest patch of that side.
+        is_kept = shares[clusters[rows]] >= min(0.5, shares.max())
+        kept = rows[is_kept]
+        patches[kept] = clusters[kept] * len(layout.sizes) + part
+        nearest = KDTree(points[kept]).query(points[rows[~is_kept]])[1]
+        patches[rows[~is_kept]] = patches[kept[nearest]]
+    scheme = match_groups(layout, labels, None, pd.factorize(patches)[0])
+    if not _is_one_region(scheme, labels, points):
+        return scheme
+    patches[labels == np.argmin(layout.sizes[:2])] = -1
+    return match_groups(layout, labels, None, pd.factorize(patches)[0])
+
+
+def _is_one_region(scheme: Scheme, labels: np.ndarray, points: np.ndarray) -> bool:
+    """Whether the test patches lie further to one side than scattered ones would."""
+    centred = points - points.mean(axis=0)
+    axes = np.linalg.svd(centred, full_matrices=False)[0]
+    assert scheme.unit_of_row is not None
+    sums = np.array([np.bincount(scheme.unit_of_row, axis) for axis in axes.T])
+    drawn = scheme.draw_units(_PLACED_SPLITS, np.random.default_rng(0))
+    tested = np.column_stack([scheme.to_units(labels), drawn]) == TEST
+    offsets = ((sums @ tested / (np.bincount(scheme.unit_of_row) @ tested)) ** 2).sum(0)
+    return bool(np.mean(offsets[1:] > offsets[0] * (1 + 1e-9)) < _ONE_SIDED)
+
+
+def _match_stratified_groups(
+    layout: Layout, parts: np.ndarray, by: StratifyBy | None, units: np.ndarray
+) -> Scheme:
+    if by is None:
+        return _keeping_counts(layout, parts, no_strata(len(parts), layout), units)
+    if (separate := by.separate_labels(layout)) is not None:
+        return _match_labels(layout, parts, separate.of_units(units), units)
+    homes = home_classes(count_classes(units, make_strata(by, layout, units).codes))
+    strata = Strata(homes, np.zeros(homes.max() + 1, dtype=bool))
+    in_units = _in_units(layout, parts)
+    if _rounding_miss(in_units, parts, strata) <= 1 + 1e-9:
+        return _keeping_counts(layout, parts, strata, units)
+    return CountedScheme(layout, homes, allocate(strata, in_units), units)
+
+
+def _in_units(layout: Layout, parts: np.ndarray) -> Layout:
+    sizes = np.bincount(parts, minlength=len(layout.sizes))
+    return replace(layout, sizes=tuple(sizes.tolist()))
+
+
+def _keeping_counts(
+    layout: Layout, parts: np.ndarray, strata: Strata, units: np.ndarray | None = None
+) -> Scheme:
+    observed = Fixed(count_table(parts, strata.codes, len(layout.sizes)))
+    return CountedScheme(layout, strata.codes, observed, units, strata.notes)
+
+
+def _rounding_miss(layout: Layout, parts: np.ndarray, strata: Strata) -> float:
+    """Give the test set's worst miss of the strata's shares, where 1 is rounding."""
+    observed = count_table(parts, strata.codes, len(layout.sizes))
+    sizes, n_test = observed.sum(axis=0), layout.sizes[TEST]
+    misses = []
+    for free in (sizes, sizes * ~strata.kept):
+        error = observed[TEST] - free * n_test / free.sum()
+        drift = np.abs(np.cumsum(error)).max()
+        miss = drift / 2 if strata.is_binned else np.abs(error).max()
+        if strata.is_ordered:
+            # Small classes of numbers can all be rounded one way, into a real shift.
+            spread = np.sqrt(n_test * (1 - n_test / layout.n_rows))
+            miss = max(miss, drift / max(_KS_BEYOND_CHANCE * spread, 2))
+        misses.append(miss)
+    return min(misses) / (1 if layout.covers_table else 2)
+
+
+def _coarser_strata(
+    layout: Layout, labels: np.ndarray, by: StratifyBy
+) -> Strata | None:
+    """Find the quantile bins that the split does follow, within its classes.
+
+    Without any, random splits stand in. They vary more than stratified ones do, so an
+    honest split fails no more often, whatever bins made it. `is_binned` tells which.
+    """
+    continuous = [column for column in by.columns if not holds_classes(column)]
+    if not continuous:
+        return None
+    classes = np.zeros(layout.n_rows, dtype=np.intp)
+    for column in filter(holds_classes, by.columns):
+        classes = cross(classes, column.codes())
+    binned, found = classes, []
+    for column in continuous:
+        if (bins := _bins_followed(column, labels == TEST)) is not None:
+            binned = cross(binned, bins[1])
+            found.append(f"{bins[0]} quantile bins of `{column.name}`")
+    notes = {
+        True: f"This split follows {' and '.join(found)}, and no finer ones, so it is "
+        "compared with splits that do. If other bins made it, pass them as stratify.",
+        False: "This split is not stratified by quantile bins of "
+        f"{', '.join(f'`{c.name}`' for c in continuous)}, so it is compared with "
+        f"splits that are not. {_REMEDY}",
+    }
+    for codes, is_binned in [(binned, True)] * bool(found) + [(classes, False)]:
+        strata = Strata(codes, np.zeros(codes.max() + 1, dtype=bool))
+        if _rounding_miss(layout, labels, strata) <= 1 + 1e-9:
+            return replace(strata, is_binned=is_binned, notes=(notes[is_binned],))
+    return None
+
+
+def _bins_followed(
+    column: Column, in_test: np.ndarray
+) -> tuple[int, np.ndarray] | None:
+    """Find the most bins of `pd.qcut` in which the test rows are proportional."""
+    order = np.argsort(column.values)
+    values = column.values[order]
+    values = values[: np.searchsorted(values, np.nan)]
+    tested = np.append(0, np.cumsum(in_test[order]))
+    for n_bins in range(min(_MOST_BINS, tested[-1], len(values)), 1, -1):
+        # Interpolated edges cut the sorted values where the lower neighbours do, but
+        # for rounding in the last digit, which can move one row.
+        lower = np.arange(1, n_bins + 1) * (len(values) - 1) // n_bins
+        edges = pd.unique(values[lower])
+        bounds = np.append(0, np.searchsorted(values, edges, side="right"))
+        error = np.diff(tested[bounds]) - np.diff(bounds) * in_test.mean()
+        if len(edges) > 1 and np.abs(error).max() < 1 - 1e-9:
+            return len(edges), np.searchsorted(edges, column.values)
+    return None
+
+
+def _match_labels(
+    layout: Layout, parts: np.ndarray, labels: Labels, units: np.ndarray | None = None
+) -> Scheme:
+    """Keep the split's own label counts, unless they are further off than chance.
+
+    Other tools meet the shares less closely than `LabelScheme`, and are just as honest.
+    """
+    in_units = _in_units(layout, parts)
+    observed = labels.by_part(parts, len(layout.sizes))
+    chance = stats.hypergeom(len(parts), labels.counts, in_units.sizes[TEST])
+    tail = np.minimum(chance.cdf(observed[TEST]), chance.sf(observed[TEST] - 1))
+    if 2 * len(tail) * tail.min() < _BEYOND_CHANCE:
+        scheme = LabelScheme(layout, labels, in_units, None, units)
+        scheme.notes += (_NOT_STRATIFIED,)
+        return scheme
+    scheme = LabelScheme(layout, labels, in_units, FixedQuotas(observed), units)
+    share = in_units.sizes[TEST] / len(parts)
+    miss = np.maximum(np.abs(observed[TEST] - share * labels.counts) - 1, 0)
+    variance = labels.counts * (1 - labels.counts / len(parts)) * share * (1 - share)
+    if units is None and np.mean(miss**2 / np.maximum(variance, 1)) > _AS_IF_RANDOM:
+        scheme.notes = (_LABELS_NOT_STRATIFIED,)
+    return scheme

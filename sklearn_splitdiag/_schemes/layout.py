@@ -8,8 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from .allocation import Allocation, Strata
-from .quotas import NearestQuotas, Quotas
+from .allocation import Allocation, NearestQuotas, Quotas, Strata
 
 TRAIN, TEST = 0, 1
 

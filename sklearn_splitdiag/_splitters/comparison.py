@@ -19,8 +19,7 @@ from .._limits import check_choice
 from .._permutation.settings import Settings
 from .._permutation.test import PermutationTest, Verdict
 from .._pilots.refits import Refitter
-from .._schemes.base import Scheme
-from .._schemes.counted import CountedScheme
+from .._schemes.base import CountedScheme, Scheme
 from .._schemes.given import part_labels, random_scheme, scheme_notes, shared_groups
 from .._schemes.layout import Layout, Pair
 from .._schemes.split import Split

@@ -14,13 +14,12 @@ from .._exceptions import quote
 from . import containers
 from .containers import USE_COLUMNS
 from .inputs import Inputs
-from .lists import read_cells
+from .kinds import read_cells
 from .matching import find_positions, is_selection, match_columns
 from .model import Column, Table, sparse_column
 from .notes import column_notes
-from .precision import COARSER
 from .reduction import N_COMPONENTS, sparse_components
-from .stacking import stack_at_one_precision
+from .stacking import COARSER, stack_at_one_precision
 
 
 def read_table(

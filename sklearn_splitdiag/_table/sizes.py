@@ -8,8 +8,7 @@ import numpy as np
 
 from .. import _limits
 from . import containers
-from .kinds import read_column
-from .lists import elements_per_cell
+from .kinds import elements_per_cell, read_column
 from .matching import check_width, find_positions
 from .reading import is_sparse
 

@@ -18,10 +18,29 @@ from .containers import (
     shape_of,
 )
 from .frames import foreign
-from .precision import coarser_float, rounded_to
 
+COARSER = (
+    "The sides differ in floating-point precision, and are compared at the coarser"
+)
 # Those that Int64 cannot hold.
 _WIDE_INTEGERS = (nw.UInt64, nw.Int128, nw.UInt128)
+
+
+def coarser_float(dtypes: Sequence[Any]) -> np.dtype | None:
+    """Give the narrowest float type, if it is below float64 and not every side's."""
+    widths = set()
+    for dtype in dtypes:
+        # Nullable, Arrow and sparse types wrap one of NumPy's.
+        plain = getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype))
+        is_float = isinstance(plain, np.dtype) and plain.kind == "f"
+        widths.add(min(plain.itemsize, 8) if is_float else 8)
+    return np.dtype(f"f{min(widths)}") if len(widths) > 1 else None
+
+
+def rounded_to(values: Any, dtype: np.dtype) -> Any:
+    # A value too large for the type is infinite on the other side too.
+    with np.errstate(over="ignore"):
+        return values.astype(dtype)
 
 
 def stack_rows(sides: Sequence[Any], what: str) -> Any:

@@ -22,7 +22,7 @@ from sklearn_splitdiag import (
 )
 from sklearn_splitdiag._permutation.simulation import chunk_sizes
 from sklearn_splitdiag._schemes.allocation import Fixed, count_table, round_robin
-from sklearn_splitdiag._schemes.sampling import Sampler
+from sklearn_splitdiag._schemes.base import Sampler
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from tables import continuous, mixed, real, regression
 
 from sklearn_splitdiag import DiagnosedKFold, DiagnosedShuffleSplit, ks_distance
 from sklearn_splitdiag._pilots import losses as pilots
-from sklearn_splitdiag._splitters.diagnosed.variables import BalancingVariables
+from sklearn_splitdiag._splitters.balancing import BalancingVariables
 from sklearn_splitdiag._table.inputs import Inputs
 from sklearn_splitdiag._table.reading import read_table
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .points import Points, SparsePoints
+from .distances import Points, SparsePoints
 
 # Large enough to hide NumPy's overhead, and small enough for the processor's cache.
 _BLOCK_CELLS = 2**17

@@ -1,1 +1,0 @@
-"""Splitters that design one split, to use or to compare."""

@@ -1,1 +1,0 @@
-"""Splitters whose random splits are tested or optimised."""
