@@ -1,6 +1,6 @@
 """Feature code as people write it, with the columns that leak named in advance.
 
-The first batch was at hand while `trace_leaks` was tuned. The second was written after.
+The first three batches were at hand while `trace_leaks` was tuned. The last was not.
 """
 
 from collections.abc import Callable
@@ -62,7 +62,10 @@ def in_polars(make: Callable[[int], pd.DataFrame]) -> Callable[[int], pl.DataFra
 
 @dataclass
 class Recipe:
-    """`leaky` lists the output columns that leak, or is "selection"."""
+    """`leaky` lists the output columns that leak, or is "selection".
+
+    None stands for rows that are dropped by their target.
+    """
 
     name: str
     make_features: Any
@@ -600,5 +603,55 @@ SECOND = [
         "sparse one-hot",
         OneHotEncoder(handle_unknown="ignore", max_categories=20),
         **PLAIN,
+    ),
+]
+
+
+def unlabelled(make: Callable[[int], pd.DataFrame]) -> Callable[[int], pd.DataFrame]:
+    def table(seed: int) -> pd.DataFrame:
+        rows = make(seed)
+        return rows.assign(sold=rows.sold.mask(np.arange(len(rows)) % 37 == 20))
+
+    return table
+
+
+UNTIMED: dict[str, Any] = {"table": customers, "options": {}}
+PART_LABELLED: dict[str, Any] = {"table": unlabelled(customers), "options": {}}
+THIRD = [
+    column("long maximum", lambda t: t.sold.rolling(60).max(), True, table=one_shop),
+    column("long minimum", lambda t: t.sold.rolling(60).min(), True, table=one_shop),
+    column("record", lambda t: t.sold > t.sold.shift().cummax(), True, table=one_shop),
+    column("rows left", lambda t: np.arange(len(t))[::-1], True, table=one_shop),
+    column("visits left", lambda t: t.visitors[::-1].cumsum(), True, table=one_shop),
+    column("closed", lambda t: t.sold.isna(), True, table=unlabelled(shops)),
+    column(
+        "closed the day before",
+        each("sold", lambda s: s.shift().isna()),
+        False,
+        table=unlabelled(shops),
+    ),
+    column(
+        "filled backward, then shifted",
+        each("sold", lambda s: s.bfill().shift()),
+        True,
+        table=unlabelled(shops),
+    ),
+    column("is labelled", lambda t: t.sold.notna(), True, **PART_LABELLED),
+    column(
+        "frequency among labelled rows",
+        lambda t: t.city.map(t.city[t.sold.notna()].value_counts()),
+        False,
+        **PART_LABELLED,
+    ),
+    Recipe("labelled rows", lambda t: t.dropna(subset="sold"), **PART_LABELLED),
+    Recipe("labelled days", lambda t: t.dropna(), table=unlabelled(shops)),
+    Recipe("far targets dropped", lambda t: t[t.sold < t.sold.quantile(0.99)], [None]),
+    Recipe("far features dropped", lambda t: t[t.x0.abs() < 2], **UNTIMED),
+    Recipe("after a good day", lambda t: t[t.sold.shift() > 35], table=one_shop),
+    Recipe(
+        "undersampled",
+        lambda t: t.groupby("sold").sample(100, random_state=0),
+        [None],
+        **UNTIMED,
     ),
 ]

@@ -22,9 +22,12 @@ def altered_copy(data: Any, rows: np.ndarray, donors: Mapping[int, np.ndarray]) 
     Cells come from the same column, so they keep its type and its range.
     """
     if not isinstance(data, pd.DataFrame):
-        frame = nw.from_native(data, eager_only=True)
-        taken = (frame[frame.columns[i]][donor[rows]] for i, donor in donors.items())
-        return frame[rows].with_columns(*taken).to_native()
+        frame, *donated = (
+            nw.from_native(containers.take_rows(data, taken), eager_only=True)
+            for taken in (rows, *(donor[rows] for donor in donors.values()))
+        )
+        cells = (each[:, i] for i, each in zip(donors, donated, strict=True))
+        return frame.with_columns(*cells).to_native()
     copy = containers.take_rows(data, rows).copy()
     for position, donor in donors.items():
         copy.isetitem(position, data.iloc[:, position].array.take(donor[rows]))
@@ -49,6 +52,9 @@ def as_table(returned: Any) -> Any:
         return as_table(returned[0])
     if isinstance(returned, Mapping):
         return pd.DataFrame(returned)
+    if isinstance(returned, pd.DataFrame):
+        # Its columns may share a name, which narwhals refuses.
+        return returned
     frame = nw.from_native(returned, pass_through=True)
     return frame.collect().to_native() if isinstance(frame, nw.LazyFrame) else returned
 

@@ -9,14 +9,39 @@ import pandas as pd
 
 from ..._display.words import spell
 from ..._table.model import Column
-from .alterations import Alteration, other_values
+from .matching import Alteration
 from .runs import Output, Runs
 
+# A quarter of the calls. The rest go to the future, which has more places to hide.
 _TARGET_CUTS = 6
 # A shorter table would be too unlike the real one, for scalers and for bins.
 _LEAST_KEPT = 0.25
-# Any cut serves a situation that arises at so many of the times.
-_COMMON = 0.5
+
+
+def other_values(
+    values: np.ndarray,
+    changed: np.ndarray,
+    rng: np.random.Generator,
+    pull: Literal["high", "low"] | None = None,
+) -> np.ndarray:
+    """Give each changed row a donor with another value, which is never missing."""
+    codes, levels = pd.factorize(values, sort=True)
+    donors = np.arange(len(values))
+    if len(levels) < 2:
+        return donors
+    order = np.argsort(codes, kind="stable")[np.count_nonzero(codes < 0) :]
+    rows = np.flatnonzero(changed)
+    sizes = np.append(np.bincount(codes[order]), 0)
+    start, size = (sizes.cumsum() - sizes)[codes[rows]], sizes[codes[rows]]
+    others = len(order) - size
+    # Only the most extreme values are sure to move a maximum or a minimum.
+    span = np.minimum(others, len(rows)) if pull else others
+    places = (rng.random(len(rows)) * span).astype(int)
+    if pull == "high":
+        places = others - 1 - places
+    # The draw is among the rows in order, less those that hold the row's own value.
+    donors[rows] = order[places + size * (places >= start)]
+    return donors
 
 
 class Cuts:
@@ -42,14 +67,7 @@ class Cuts:
     def hide_targets(self, readers: list[np.ndarray]) -> None:
         """Change the targets that are not yet known at a cut."""
         situations = [*readers, *self._unusual_rows(()), *self._ties()]
-        for name in self.targets:
-            codes = pd.factorize(self.runs.inputs[name], sort=True)[0]
-            extremes = codes == codes.max(), codes == 0
-            situations += [np.flatnonzero(rows)[:1] for rows in extremes]
-            after_gaps = np.isin(self.own_steps - 1, self.own_steps[codes < 0])
-            situations.append(np.flatnonzero(after_gaps & (codes >= 0)))
-        known = self.own_steps[pd.notna(self.runs.inputs[self.targets[0]])]
-        allowed = np.intersect1d(known, self.steps[self._returned(self.runs.base)])
+        allowed = np.intersect1d(self.own_steps, self.steps[self.runs.returned()])
         cuts = self._choose(situations, allowed, [*allowed[:1]])
         pulls: Iterator[Literal["high", "low"]] = cycle(("high", "low"))
         for _, cut, pull in zip(range(_TARGET_CUTS), cuts, pulls, strict=False):
@@ -79,7 +97,7 @@ class Cuts:
             situations += runs.moved_rows(output).values()
         runs.failures.clear()
         last = len(self.moments) - 1
-        allowed = np.arange(self.steps[self._returned(runs.base)].min(), last)
+        allowed = np.arange(self.steps[runs.returned()].min(), last)
         first = [*allowed[[len(allowed) // 2, -1, 0]]] if len(allowed) else []
         for cut in self._choose(situations, allowed, first):
             # One call is kept to narrow down.
@@ -100,13 +118,13 @@ class Cuts:
 
     def _cut_short(self, cut: int, most_calls: int) -> None:
         """Go on to milder cuts for as long as the code drops the incomplete rows."""
-        lost = self._returned(self.runs.base) & (self.steps <= cut)
+        lost = self.runs.returned() & (self.steps <= cut)
         is_late = (self.own_steps <= cut).mean() >= _LEAST_KEPT
         for drop in (
             (self._drop_all, self._drop_some) if is_late else (self._drop_some,)
         ):
             output = drop(cut)
-            lost &= ~self._returned(output)
+            lost &= ~self.runs.returned(output)
             if not (output.columns and lost.any()) or self.runs.n_calls >= most_calls:
                 return
         # Whole numbers may be the ids or the calendar that the code sorts and joins by.
@@ -160,11 +178,17 @@ class Cuts:
         changed: np.ndarray,
         pull: Literal["high", "low"] | None = None,
     ) -> dict[Hashable, np.ndarray]:
-        inputs = self.runs.inputs
-        return {n: other_values(inputs[n], changed, self.rng, pull) for n in names}
-
-    def _returned(self, output: Output) -> np.ndarray:
-        return np.bincount(output.rows + 1, minlength=len(self.steps) + 1)[1:] > 0
+        """Leave a gap as it is in a row that the code drops, maybe for that gap."""
+        inputs, returned = self.runs.inputs, self.runs.returned()[: len(changed)]
+        return {
+            name: other_values(
+                inputs[name],
+                changed & (returned | pd.notna(inputs[name])),
+                self.rng,
+                pull,
+            )
+            for name in names
+        }
 
     def _unusual_rows(self, outputs: Iterable[Hashable]) -> Iterator[np.ndarray]:
         """Give each column's gaps, and its rows without the commonest value."""
@@ -188,23 +212,19 @@ class Cuts:
         self, situations: list[np.ndarray], allowed: np.ndarray, first: list[int]
     ) -> Iterator[int]:
         """Yield the `first` steps, then those with most situations not yet tried."""
-        gain = np.full(len(self.moments), -np.inf)
-        gain[allowed] = self.rng.random(len(allowed)) * 0.01 / len(situations)
-        rare = {}
-        for rows in situations:
-            steps = np.unique(self.steps[rows])
-            if len(steps) > _COMMON * len(self.moments):
-                gain[steps] += 0.1 / len(situations)
-            elif steps.tobytes() not in rare:
-                rare[steps.tobytes()] = steps
-                gain[steps] += 1
-        weights = dict.fromkeys(rare, 1.0)
-        while np.isfinite(gain).any():
-            untried = [step for step in first if np.isfinite(gain[step])]
-            yield (cut := untried[0] if untried else int(gain.argmax()))
-            gain[cut] = -np.inf
-            for name, steps in rare.items():
-                if cut in steps:
-                    # One try may be too few: a changed value need not change a maximum.
-                    gain[steps] -= weights[name] * 0.75
-                    weights[name] *= 0.25
+        # Any cut serves a situation that arises at most of the times.
+        steps = (np.unique(self.steps[rows]) for rows in situations)
+        rare = [
+            *{s.tobytes(): s for s in steps if len(s) <= len(self.moments) / 2}.values()
+        ]
+        tries = np.zeros(len(rare))
+        order = self.rng.permutation(allowed)
+        first = list(dict.fromkeys(first))
+        while len(order):
+            gain = np.zeros(len(self.moments))
+            for own, n_tries in zip(rare, tries, strict=True):
+                # One try may be too few: a changed value need not change a maximum.
+                gain[own] += 1 / (1 + n_tries) ** 2
+            yield (cut := first.pop(0) if first else int(order[gain[order].argmax()]))
+            order = order[order != cut]
+            tries += [cut in own for own in rare]

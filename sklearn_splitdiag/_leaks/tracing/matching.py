@@ -1,7 +1,8 @@
-"""Find the row of the table that each returned row was made for."""
+"""Match the rows that feature code returns to the table's, and compare their cells."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,28 @@ import pandas as pd
 from ..._exceptions import quote
 from ..._table import containers
 from ..._table.altering import dense, index_columns, is_numbered
-from .alterations import Alteration
 
 Columns = Mapping[Hashable, Any]
+# Sums taken in another order differ in their last digits, and variances in more.
+_ROUNDING_STEPS, _SHARE_OF_SPREAD = 100, 1e-6
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Alteration:
+    """The rows that are `kept`, and whose cell each row takes in some columns.
+
+    A `watched` row that moves has read what was `hidden`. `words` go after "when".
+    `cut` is the step of time that the watched rows end with.
+    """
+
+    words: str
+    hidden: Literal["target", "future", "nothing"] = "nothing"
+    kept: np.ndarray | None = None
+    donors: Mapping[Hashable, np.ndarray] = field(default_factory=dict)
+    watched: np.ndarray | None = None
+    cut: int | None = None
+    # Honest code may refuse a table with holes in it, so its failure is only a note.
+    may_fail: bool = False
 
 
 class UnmatchedRows(ValueError):
@@ -118,6 +138,76 @@ def identify_rows(columns: list[np.ndarray]) -> bool:
 
 def are_equal(values: np.ndarray, others: np.ndarray) -> np.ndarray:
     return (values == others) | (pd.isna(values) & pd.isna(others))
+
+
+def are_numbers(*columns: np.ndarray) -> bool:
+    return all(values.dtype.kind in "iufb" for values in columns)
+
+
+def tolerance(values: np.ndarray, precision: float) -> float:
+    """Give the largest change in a column that rounding could explain."""
+    if values.dtype.kind != "f" or not (finite := values[np.isfinite(values)]).size:
+        return 0.0
+    precision = max(precision, float(np.finfo(values.dtype).eps))
+    finite = finite.astype(float)
+    size, spread = np.abs(finite).mean(), np.abs(finite - finite.mean()).mean()
+    return float(_ROUNDING_STEPS * precision * size + _SHARE_OF_SPREAD * spread)
+
+
+def differ(before: np.ndarray, after: np.ndarray, allowed: float) -> np.ndarray:
+    moved = ~are_equal(before, after)
+    if allowed and are_numbers(before, after):
+        moved[moved] = ~(np.abs(before[moved] - after[moved].astype(float)) <= allowed)
+    return moved
+
+
+def rescaling(before: np.ndarray, after: np.ndarray, allowed: float) -> bool | None:
+    """Whether one increasing straight line takes all values to their new ones."""
+    if not are_numbers(before, after):
+        return False
+    finite = np.isfinite(before)
+    if not finite.any() or differ(before[~finite], after[~finite], 0).any():
+        return False
+    old, new = before[finite].astype(float), after[finite].astype(float)
+    if np.ptp(old) <= allowed:
+        return None if len(pd.unique(new)) == 1 else False
+    if not np.isfinite(new).all():
+        return False
+    centred = old - old.mean()
+    slope = centred @ new / (centred @ centred)
+    misfit = np.abs(new - new.mean() - slope * centred).max()
+    if slope <= 0 or misfit > allowed * (1 + slope):
+        return False
+    # Any two values lie on a line.
+    between = (old > old.min() + allowed) & (old < old.max() - allowed)
+    return not _is_count(old, new, slope) if between.any() else None
+
+
+def _is_count(old: np.ndarray, new: np.ndarray, slope: float) -> bool:
+    """Whether a column counts rows, or totals what is still to come."""
+    if min(old.min(), new.min()) < 0:
+        return False
+    is_sorted = (np.diff(old) <= 0).all() or (np.diff(old) >= 0).all()
+    is_total = is_sorted and np.isclose(slope, 1)
+    return bool(is_total or not (np.r_[old, new] % 1).any())
+
+
+def recodes(values: np.ndarray, target: np.ndarray) -> bool:
+    """Whether a column is the target again, maybe logged, binned or relabelled."""
+    pairs = pd.DataFrame({"target": target, "value": values}).dropna().drop_duplicates()
+    in_order = pairs.sort_values("target")["value"]
+    return pairs["target"].is_unique and (
+        in_order.is_monotonic_increasing
+        or not are_numbers(values, target)
+        or len(pairs) == 2
+    )
+
+
+def is_renumbering(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether whole numbers became others, one to one and in the same order."""
+    if not are_numbers(before, after) or (np.r_[before, after] % 1 > 0).any():
+        return False
+    return np.array_equal(*(pd.factorize(v, sort=True)[0] for v in (before, after)))
 
 
 def is_rearranged(values: np.ndarray, others: np.ndarray) -> bool:

@@ -17,12 +17,43 @@ from ..._table.altering import (
     index_columns,
     plain_columns,
 )
-from .alterations import Alteration
-from .matching import ByLabel, ByPosition, UnmatchedRows, identify_rows, is_rearranged
-from .movement import Movement, differ, is_renumbering, recodes, rescaling, tolerance
+from .matching import (
+    Alteration,
+    ByLabel,
+    ByPosition,
+    UnmatchedRows,
+    differ,
+    identify_rows,
+    is_rearranged,
+    is_renumbering,
+    recodes,
+    rescaling,
+    tolerance,
+)
 
 UNALTERED = Alteration(words="it was given an unaltered copy of data")
+# Enough for a figure, and few enough to keep for each column and call.
 _SHOWN_ROWS = 150
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Movement:
+    """How one column answered one alteration.
+
+    `rows`, with their values `before` and `after`, are a few to show: the earliest
+    that moved, and then others. `n_moved` counts those that moved among the rows whose
+    whole future, or whose own target, was hidden.
+    """
+
+    alteration: Alteration
+    rows: np.ndarray
+    before: np.ndarray
+    after: np.ndarray
+    moved: np.ndarray
+    n_moved: int
+    # Whether all rows moved as a scaler's do. None if the values are too few to tell.
+    is_rescaled: bool | None
+    is_renumbered: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +88,8 @@ class Runs:
         self.movements: dict[Hashable, list[Movement]] = defaultdict(list)
         self.n_tested: dict[str, int] = defaultdict(int)
         self.failures: list[tuple[Alteration, Exception]] = []
+        # The alterations of the target that changed which rows come back, with those.
+        self.exchanges: list[tuple[Alteration, np.ndarray]] = []
 
         first = self._call(self._copy(UNALTERED))
         self.matcher = self._matcher(first, keys, times)
@@ -81,6 +114,7 @@ class Runs:
         again = self.run(UNALTERED)
         self._refuse_rearranged(again, "come in another order at each call")
         self.unstable = list(self.moved_rows(again))
+        self.samples_rows = bool((self.returned(again) != self.returned()).any())
 
     def run(self, alteration: Alteration) -> Output:
         try:
@@ -98,6 +132,10 @@ class Runs:
 
     def column(self, name: Hashable) -> np.ndarray:
         return self.base.column(name)
+
+    def returned(self, output: Output | None = None) -> np.ndarray:
+        """Mark the rows that a run returns: by default, the one on the real table."""
+        return self._places_of(output or self.base) >= 0
 
     def moved_rows(self, output: Output) -> dict[Hashable, np.ndarray]:
         """Give the rows that moved, for each column that did."""
@@ -120,6 +158,12 @@ class Runs:
     def watch(self, alteration: Alteration) -> Output:
         """Run an alteration, and record each column that moves in the watched rows."""
         output = self.run(alteration)
+        if alteration.hidden == "target" and output.columns and not self.samples_rows:
+            exchanged = self.returned(output) != self.returned()
+            if alteration.watched is not None:
+                exchanged &= alteration.watched
+            if exchanged.any():
+                self.exchanges.append((alteration, np.flatnonzero(exchanged)))
         rows = self._shared_rows(output, alteration.watched)[0]
         if not len(rows):
             return output

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..._display.names import quote_columns
@@ -10,24 +11,15 @@ from ..._display.words import counted, number, spell
 from ..._findings.figures import Figure, chart, series
 from ..._findings.finding import Finding
 from .cuts import Cuts
-from .matching import UnmatchedRows, are_equal
-from .movement import (
-    Movement,
-    are_label_codes,
-    are_numbers,
-    is_centred,
-    rescaling,
-    tolerance,
-)
-from .runs import Output, Runs
+from .matching import UnmatchedRows, are_equal, are_numbers, rescaling, tolerance
+from .runs import Movement, Output, Runs
 
 _IN_A_PIPELINE = (
     "Compute it without the target, or in a step of a Pipeline, such as scikit-learn's "
     "TargetEncoder, which is fitted on the training rows alone."
 )
-# A window looks a few steps ahead. A statistic of the whole table looks further.
-_FAR = 0.5
-_FEW_ROWS = 15
+# Labels repeat at least this often. The ranks of a measurement do not.
+_ROWS_PER_LABEL = 5
 
 
 def reselected(
@@ -48,7 +40,7 @@ def _passes_input(runs: Runs, output: Output, name: Hashable) -> bool:
     """Whether a returned column is a feature of the table, as arrays do not say."""
     values, rows = output.column(name), output.rows
     return rows.max() < runs.n_rows and any(
-        are_equal(feature[rows[:5]], values[:5]).all()
+        are_equal(feature[rows[:2]], values[:2]).all()
         and are_equal(feature[rows], values).all()
         for own, feature in runs.inputs.items()
         if own not in runs.targets
@@ -79,20 +71,53 @@ def is_harmless(runs: Runs, name: Hashable) -> bool:
         return False
     assert runs.times is not None
     rows = runs.base.rows
-    # A label that first comes after a cut shifts the codes of most rows before it.
-    if all(movement.is_renumbered for movement in movements):
-        is_broad = any(movement.moved.sum() > _FEW_ROWS for movement in movements)
-        if is_broad and are_label_codes(values, runs.times[rows]):
-            return True
+    # A label that first comes after a cut shifts the codes of many rows before it.
+    if (
+        all(movement.is_renumbered for movement in movements)
+        and any(movement.moved.sum() > 2 * _ROWS_PER_LABEL for movement in movements)
+        and _are_label_codes(values, runs.times[rows])
+    ):
+        return True
     if verdicts != {None}:
         return False
     # Too few values moved to tell, so look for a scaler in the column itself.
     allowed = tolerance(values, runs.precision)
-    return is_centred(values) or (
+    return _is_centred(values, allowed) or (
         rows.max() < runs.n_rows
         and any(
             rescaling(values, cells[rows], allowed) for cells in runs.inputs.values()
         )
+    )
+
+
+def _is_centred(values: np.ndarray, allowed: float) -> bool:
+    return are_numbers(values) and abs(np.nanmean(values)) < allowed
+
+
+def _are_label_codes(values: np.ndarray, times: np.ndarray) -> bool:
+    """Whether a column numbers a few labels without holes, and is no countdown."""
+    codes, levels = pd.factorize(values, sort=True)
+    return bool(
+        1 < len(levels) <= len(values) / _ROWS_PER_LABEL
+        and (np.diff(levels) == 1).all()
+        and (np.diff(codes[np.argsort(times)]) > 0).any()
+    )
+
+
+def rows_finding(runs: Runs, labels: pd.Index, cuts: Cuts | None) -> Finding:
+    alteration, rows = max(runs.exchanges, key=lambda exchange: len(exchange[1]))
+    n_dropped = int((~runs.returned()[: runs.n_rows]).sum())
+    return Finding(
+        kind="target",
+        title="Rows chosen by the target",
+        size=max(n_dropped, 1) / runs.n_rows,
+        harm="The code keeps or drops rows by their target, which cannot be done to "
+        "new rows, so a score on those that it keeps will not hold for them.",
+        fact=f"It drops {counted(n_dropped, 'row')} of {runs.n_rows:,}. When "
+        f"{alteration.words}, {counted(len(rows), 'row')} came or went, such as "
+        f"{_place(rows[0], labels, cuts).rstrip(',')}.",
+        remedy="Split first, and drop training rows only. In a cross-validation, put "
+        "that step in an imbalanced-learn Pipeline.",
     )
 
 
@@ -113,7 +138,8 @@ def column_finding(
         if later:
             furthest = max(later, key=lambda movement: _reach(movement, cuts)[1])
             steps, length = _reach(furthest, cuts)
-            is_far = steps > _FAR * len(cuts.moments)
+            # A window looks a few steps ahead, and a mean of all rows much further.
+            is_far = steps > len(cuts.moments) / 2
             ahead = f"at least {_length(length, steps, cuts)} ahead"
             reads = f"reads its own row's target, and looks {ahead}"
             remedy = (
@@ -155,19 +181,22 @@ def _length(length: float, steps: int, cuts: Cuts) -> str:
     return f"{spelled} ({in_steps})"
 
 
-def _example(movement: Movement, labels: pd.Index, cuts: Cuts | None) -> str:
-    row = movement.rows[0]
+def _place(row: int, labels: pd.Index, cuts: Cuts | None) -> str:
     place = f"row {labels[[row]].tolist()[0]}" if row < len(labels) else "a new row"
     if cuts is not None and isinstance(labels, pd.DatetimeIndex):
         place = f"the row at {cuts.spell(cuts.steps[row])}"
     elif cuts is not None:
         place += f", at {cuts.spell(cuts.steps[row])},"
+    return place
+
+
+def _example(movement: Movement, labels: pd.Index, cuts: Cuts | None) -> str:
     old, new = (_cell(values[0], False) for values in (movement.before, movement.after))
     if old == new:
         old, new = (
             _cell(values[0], True) for values in (movement.before, movement.after)
         )
-    return f"{place} went from {old} to {new}"
+    return f"{_place(movement.rows[0], labels, cuts)} went from {old} to {new}"
 
 
 def _cell(value: Any, in_full: bool) -> str:
@@ -227,6 +256,11 @@ def notes(
     ):
         if names:
             yield text.format(quote_columns(names))
+    if runs.samples_rows:
+        yield (
+            "Other rows come back at each call, so it was not judged whether the "
+            "target chooses them. Fix the random seed."
+        )
     for alteration, error in runs.failures[:1]:
         is_unmatched = isinstance(error, UnmatchedRows)
         reason = "its rows need key=" if is_unmatched else f"it raised {error!r}"

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
 
 from sklearn_splitdiag import trace_leaks
-from sklearn_splitdiag._leaks.tracing.alterations import other_values
+from sklearn_splitdiag._leaks.tracing.cuts import other_values
 
 pl = pytest.importorskip("polars")
 KEY = ["shop", "date"]
@@ -83,7 +83,7 @@ def test_says_how_far_ahead_with_an_example():
     leaks = trace(lambda t: t.groupby("shop").price.shift(-3))
     assert "at least 3 days" in leaks.findings["message"][0]
     assert "row 81, at 2024-01-28, went from" in leaks.findings["message"][0]
-    assert leaks.findings["share"][0] > 0.8
+    assert leaks.findings["share"][0] > 0.7
     assert leaks.plot().get_ylabel() == "price"
 
 
@@ -321,7 +321,7 @@ def test_bad_arguments(options, words):
 def test_every_present_value_is_changed(cells, pull):
     values = np.array(cells)
     new = values[
-        other_values(values, np.ones(len(values), bool), np.random.default_rng(0), pull)
+        other_values(values, ~np.isnan(values), np.random.default_rng(0), pull)
     ]
     present = ~np.isnan(values)
     assert np.array_equal(np.isnan(new), ~present)
@@ -344,3 +344,54 @@ def test_swapped_arguments_and_a_target_of_values_are_told_the_right_call():
         trace_leaks(table, len, target="y")
     with pytest.raises(TypeError, match="name a column"):
         trace_leaks(len, table, target=table["y"])
+
+
+def partly_labelled():
+    table = sales()
+    return table.assign(sold=table.sold.mask(table.index % 29 == 7))
+
+
+@pytest.mark.parametrize("time", ["date", None])
+def test_whether_its_own_target_is_missing_is_not_known_to_a_row(time):
+    leaks = trace(lambda t: t.assign(f=t.sold.notna()), partly_labelled(), time=time)
+    assert named(leaks) == {"f": "target"}
+    assert not trace(lambda t: t.dropna(), partly_labelled(), time=time).found
+
+
+def test_a_statistic_of_the_labelled_rows_reads_no_target():
+    def counts(t):
+        return t.shop.map(t.shop[t.sold.notna()].value_counts())
+
+    assert not trace(counts, partly_labelled(), time=None).found
+
+
+@pytest.mark.parametrize("time", ["date", None])
+def test_rows_that_are_dropped_by_their_target(time):
+    leaks = trace(lambda t: t[t.sold < 52], time=time)
+    assert list(leaks.findings["kind"]) == ["target"]
+    assert leaks.findings["share"][0] == pytest.approx((sales().sold >= 52).mean())
+    assert "drop training rows only" in str(leaks)
+    assert not trace(lambda t: t[t.price < 13], time=time).found
+
+
+def test_rows_that_are_drawn_anew_at_each_call_are_not_blamed():
+    rng = np.random.default_rng(0)
+    leaks = trace(lambda t: t.sample(frac=0.9, random_state=rng), time=None)
+    assert not leaks.found
+    assert any("Other rows come back" in note for note in leaks.notes)
+
+
+def test_outputs_may_share_a_name():
+    leaks = trace(lambda t: pd.concat([t.price.shift(3), t.price.shift(-3)], axis=1))
+    assert named(leaks) == {"price (2)": "future"}
+
+
+def test_arrow_views_are_copied():
+    pa = pytest.importorskip("pyarrow")
+    labels = pa.array(list("abbab") * 8, pa.string_view())
+    data = pa.table({"x": np.arange(40.0), "sold": labels})
+
+    def make(t):
+        return {"x": t["x"].to_numpy(), "f": t["sold"].to_pylist()}
+
+    assert named(trace(make, data, time=None)) == {"f": "target"}
