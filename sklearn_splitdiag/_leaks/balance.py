@@ -1,17 +1,18 @@
-"""What the sizes of the classes say about resampling."""
+"""Whether classes were resampled: by their sizes, or by marks that one class has."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import stats
 
+# A table is put to a few of these tests, and should fail none by chance.
+ALPHA = 1e-3
 # ADASYN and dropped rows leave classes this nearly equal.
 _NEARLY = 0.98
-# In standard errors. A random split exceeds it once in 30,000.
-_CLEAR = 4.0
-
-
-def _are_equal(sizes: np.ndarray) -> bool:
-    return len(sizes) > 1 and bool(np.sort(sizes)[-2] >= _NEARLY * sizes.max())
+# Nobody resamples to change a class's odds by less.
+_LEAST_ODDS_RATIO = 1.25
+# A class that was not added to shows what chance gives, up to this factor.
+_TIMES_OTHER = 2
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,25 @@ class Balance:
         train = np.bincount(classes[~is_test], minlength=len(sizes))
         if np.sum(train == train.max()) > np.sum(sizes == sizes.max()):
             return cls(of_training=True)
-        if _are_equal(sizes):
+        if np.sum(sizes >= _NEARLY * sizes.max()) > 1:
             return cls(of_table=True)
-        share, common = 1 - is_test.mean(), sizes / sizes.sum()
-        spread = np.sqrt(sizes * (1 - common) * share * (1 - share))
-        has_grown = (train - share * sizes > _CLEAR * spread).any()
-        return cls(of_training=bool(has_grown) or _are_equal(train))
+        return cls(of_training=is_evened_out(train, sizes - train))
+
+
+def is_evened_out(train: np.ndarray, test: np.ndarray) -> bool:
+    """Whether the training side's class counts are those of a resampled test side.
+
+    Resampling evens the classes out. It never reverses them, as flipped labels do.
+    """
+    common = test.argmax()
+    if not train.all() or train[common] < _NEARLY * train.max():
+        return False
+    kept, before = train[common], test[common]
+    others, others_before = train.sum() - kept, test.sum() - before
+    if not others_before or before * others < _LEAST_ODDS_RATIO * kept * others_before:
+        return False
+    total = train.sum() + test.sum()
+    return bool(stats.hypergeom.cdf(kept, total, kept + before, train.sum()) <= ALPHA)
 
 
 def is_of_one_class(marked: np.ndarray, classes: np.ndarray) -> bool:
