@@ -43,6 +43,28 @@ BUGS = {
     "corner": None,
     "gap": None,
 }
+# Faults of preparation, which are hard to miss, and the cause to be named.
+SLIPS = {
+    "thousands": "factor",
+    "inches": "factor",
+    "some pounds": "factor",
+    "fahrenheit": "factor",
+    "standardised": "factor",
+    "shifted": "shift",
+    "negated": "sign",
+    "some negated": "sign",
+    "logged": "logarithm",
+    "median-filled": "filled-in value",
+    "coded 999": "sentinel",
+    "floored": "cap",
+    "wild": "out of range",
+    "columns swapped": "swapped columns",
+    "levels swapped": "swapped levels",
+    "lagged": "out of step",
+    "respelled": "spelling",
+    "renamed": "spelling",
+    "sorted": "cut",
+}
 ROWS, TESTED = 1000, 200
 
 
@@ -54,12 +76,41 @@ def least_correlated(name: str) -> tuple[str, str]:
     return continuous.corr("spearman").abs().stack().idxmin()
 
 
+def slipped(
+    fault: str, known: pd.Series, x: pd.Series, other: pd.Series, rng: Any
+) -> Any:
+    """Give a test column after a slip, beside its training rows and its partner."""
+    some, (first, second) = rng.random(len(x)) < 0.08, known.value_counts().index[:2]
+    return {
+        "thousands": lambda: x / 1000,
+        "inches": lambda: x * 2.54,
+        "some pounds": lambda: x.mask(some, x * 22.0462),
+        "fahrenheit": lambda: 1.8 * x + 5 * known.std(),
+        "standardised": lambda: (x - known.mean()) / known.std(),
+        "shifted": lambda: x - 3 * round(known.std(), 1),
+        "negated": lambda: -x,
+        "some negated": lambda: x.mask(some, -x),
+        "logged": lambda: np.log1p(x),
+        "median-filled": lambda: x.mask(rng.random(len(x)) < 0.15, known.median()),
+        "coded 999": lambda: x.mask(some, 999_999),
+        "floored": lambda: x.clip(lower=known.quantile(0.2)),
+        "wild": lambda: x.mask(some, known.max() * rng.uniform(-40, 40, len(x))),
+        "columns swapped": lambda: other,
+        "levels swapped": lambda: x.replace({first: second, second: first}),
+        "lagged": lambda: np.roll(x, 1),
+        "respelled": lambda: x.str.upper() + " ",
+        "renamed": lambda: x.replace(second, "other name"),
+        "sorted": lambda: x,
+    }[fault]()
+
+
 def plant(
     name: str, fault: str, strength: float, seed: int
 ) -> tuple[pd.DataFrame, pd.DataFrame, str]:
     """Give the two sides, and the column that the fault is in."""
     package, a, b, c = (TABLES | HELD_OUT)[name]
-    rng = np.random.default_rng([seed, [*FAULTS, "none", "copies", *BUGS].index(fault)])
+    number = [*FAULTS, "none", "copies", *BUGS, *SLIPS].index(fault)
+    rng = np.random.default_rng([seed, number])
     rows = load(package, name).sample(ROWS, random_state=rng).reset_index(drop=True)
     rank = rows[a].rank(pct=True).to_numpy()
     outer = (rank <= 0.07) | (rank > 0.93)
@@ -80,7 +131,15 @@ def plant(
         corners = ((first > 0.7) & (second <= 0.4)) | ((first <= 0.3) & (second > 0.6))
         weights = weigh(corners, 4)
     tested = rng.choice(ROWS, TESTED, replace=False, p=weights / weights.sum())
+    if fault == "sorted":
+        tested = np.argsort(rank, kind="stable")[-TESTED:]
     train, test = rows.drop(tested), rows.loc[tested].astype({a: float, b: float})
+    if fault in SLIPS:
+        column = c if SLIPS[fault] in ("spelling", "swapped levels") else a
+        changed = {column: slipped(fault, train[column], test[column], test[b], rng)}
+        if fault == "columns swapped":
+            changed[b] = test[a]
+        return train, test.assign(**changed), column
 
     def some(share: float) -> pd.Index:
         return pd.Index(
