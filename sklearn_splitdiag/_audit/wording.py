@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from .._display.names import quote_columns
 from .._display.profiles import profile
-from .._display.words import percent
+from .._display.words import percent, quote_columns
 from .._findings.finding import Finding
 from .._schemes.split import Split
 from .explanation import cause_of, is_certain, marked_rows, members, size_of, step_of

@@ -8,8 +8,8 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from .._display.names import quote_columns
 from .._display.profiles import profile_columns
+from .._display.words import quote_columns
 from .._permutation.settings import Settings, Stream
 from .._permutation.simulation import chunk_sizes, draw_chunk, simulate
 from .._permutation.test import BLIND, PermutationTest, Statistic

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._display import null_plots
+from .._display import plots
 from .._display.report import Report
 from .._display.result import Result
 from .._display.words import number, shorten
@@ -93,7 +93,7 @@ class Performance(Result):
         >>> left, right = result.performance.plot()
         """
         direction = "higher" if self.greater_is_better else "lower"
-        return null_plots.plot_scores(
+        return plots.plot_scores(
             self._statistic_name,
             self._null_distribution,
             self._threshold,

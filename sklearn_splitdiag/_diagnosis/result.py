@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._display import column_plots, null_plots
+from .._display import plots
 from .._display.profiles import Profile
 from .._display.report import Report
 from .._display.result import Result
 from .._display.words import STATISTIC_NAMES, number, worst_columns
+from .._storage import Stored
 from .performance import Performance
 
 
@@ -113,7 +114,7 @@ class Diagnosis(Result):
         >>> X = load_iris().data
         >>> ax = diagnose_split(X[::2], X[1::2], random_state=0).plot()
         """
-        ax = null_plots.plot_null(
+        ax = plots.plot_null(
             self.statistic_name,
             self.null_distribution,
             self.threshold,
@@ -147,7 +148,24 @@ class Diagnosis(Result):
         >>> diagnosis = diagnose_split(X[:120], X[120:], random_state=0)
         >>> ax = diagnosis.plot_columns("petal width (cm)")
         """
-        return column_plots.plot_columns(self._profiles, columns, ax)
+        return plots.plot_columns(self._profiles, columns, ax)
+
+
+class _Score(Stored, float):
+    """A batch's p-value, which also carries the statistic and its threshold."""
+
+    statistic: float
+    threshold: float
+
+    @classmethod
+    def of(cls, pvalue: float, statistic: float, threshold: float) -> "_Score":
+        score = cls(pvalue)
+        score.statistic, score.threshold = statistic, threshold
+        return score
+
+    @property
+    def pvalue(self) -> float:
+        return float(self)
 
 
 def _read_distance(d: Diagnosis) -> list[str]:

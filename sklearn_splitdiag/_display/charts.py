@@ -1,83 +1,47 @@
-"""Figures as small inline SVG charts, for pages and notebooks."""
+"""Bring every figure down to a chart of points and lines, and draw that as SVG.
+
+`figures` draws the same charts with matplotlib, so a new figure is described only here.
+A chart may have `rows` of a label and a text. Its y then counts those, from the top.
+"""
 
 from html import escape
 from typing import Any
 
 import numpy as np
 
-from .._findings.figures import Figure
-from .profiles import Profile
-from .score_words import to_precision
-from .words import number, percent, shorten, spell
+from .._findings.figures import Figure, chart
+from .words import number, percent, shorten, spell, to_precision
 
-# In pixels: a chart fits a phone's screen.
-_WIDTH, _LEFT, _RIGHT = 340, 40, 330
-_TOP, _BOTTOM = 10, 140
-_BAR_LEFT, _BAR_LENGTH, _ROW = 125, 165, 26
+# In pixels: a chart fits a phone's screen, with this many characters across it.
+_WIDTH, _HEIGHT, _MARGIN, _LINE, _CHARACTERS = 340, 170, 48, 14, 58
+_SIDES = {"train": "training rows", "test": "test rows"}
 
 
-def finite_positions(at: np.ndarray) -> np.ndarray:
-    """Draw infinite values just past the finite ones."""
-    finite = at[np.isfinite(at)]
-    low, high = (finite[0], finite[-1]) if len(finite) else (0.0, 0.0)
-    margin = (high / 20 - low / 20) or 1.0
-    return np.clip(at, low - margin, high + margin)
+def _layer(name: str, x: Any, y: Any, style: str, role: str) -> dict[str, Any]:
+    return {"name": name, "x": list(x), "y": list(y), "style": style, "role": role}
 
 
-def _text(x: float, y: float, content: str, anchor: str = "start") -> str:
-    return (
-        f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}">{escape(content)}</text>'
-    )
-
-
-def _levels(profile: Profile) -> tuple[list[str], int]:
-    longest = max(profile["train"].max(), profile["test"].max())
-    marks = []
-    for row, level in enumerate(profile["at"]):
-        top = 4 + row * _ROW
-        label = _text(_BAR_LEFT - 6, top + 14, shorten(level, 18), "end")
-        marks.append(f"<g><title>{escape(level)}</title>{label}</g>")
-        shares = {"train": profile["train"][row], "test": profile["test"][row]}
-        for y, (side, share) in zip((top, top + 11), shares.items(), strict=True):
-            length = _BAR_LENGTH * share / longest
-            marks += [
-                f'<rect class="{side}" x="{_BAR_LEFT}" y="{y}" width="{length:.1f}" '
-                'height="9"/>',
-                _text(_BAR_LEFT + length + 4, y + 9, percent(share)),
-            ]
-    return marks, 6 + len(profile["at"]) * _ROW
-
-
-def _curves(profile: Profile) -> tuple[list[str], int]:
-    at = finite_positions(profile["at"]) / 2
-    xs = _LEFT + (_RIGHT - _LEFT) * ((at - at[0]) / ((at[-1] - at[0]) or 1))
-    heights = {
-        side: _BOTTOM - (_BOTTOM - _TOP) * shares
-        for side, shares in (("train", profile["train"]), ("test", profile["test"]))
-    }
-    marks = [f'<path class="axis" d="M{_LEFT} {_TOP}V{_BOTTOM}H{_RIGHT}"/>']
-    for side, ys in heights.items():
-        steps = "".join(f"H{x:.0f}V{y:.0f}" for x, y in zip(xs, ys, strict=True))
-        marks.append(f'<path class="{side}" d="M{_LEFT} {_BOTTOM}{steps}H{_RIGHT}"/>')
-    gap = profile["gap"]
-    low, high = (spell(profile["kind"], profile["at"][end]) for end in (0, -1))
-    return [
-        *marks,
-        f'<path class="gap" d="M{xs[gap]:.0f} {heights["train"][gap]:.0f}'
-        f'V{heights["test"][gap]:.0f}"/>',
-        _text(_LEFT - 4, _TOP + 4, "100%", "end"),
-        _text(_LEFT - 4, _BOTTOM + 2, "0%", "end"),
-        _text(_LEFT, _BOTTOM + 15, low),
-        _text(_RIGHT, _BOTTOM + 15, high, "end"),
-    ], _BOTTOM + 20
-
-
-def span(values: Any, margin: float = 0.04) -> tuple[float, float]:
-    """Give an axis around the finite values. Endless ones then run to its edge."""
-    finite = np.asarray(values)[np.isfinite(values)]
+def _around(values: Any) -> tuple[float, float]:
+    """Give limits a little wider than the finite values."""
+    finite = np.asarray(values, dtype=float)[np.isfinite(values)]
     low, high = (finite.min(), finite.max()) if finite.size else (0.0, 1.0)
-    room = margin * (high - low) or abs(low) / 10 or 1
+    room = (high / 20 - low / 20) or abs(low) / 2 or 1
     return float(low - room), float(high + room)
+
+
+def _values(figure: Figure, axis: str) -> list[float]:
+    return [value for layer in figure["series"] for value in layer[axis]] or [0.0]
+
+
+def span(figure: Figure, axis: str) -> tuple[float, float]:
+    """Give the limits of a chart's axis, "x" or "y"."""
+    return figure.get(f"{axis}_limits") or _around(_values(figure, axis))
+
+
+def legend(figure: Figure) -> list[dict[str, Any]]:
+    """List the layers that need a key. A lone one is named by the axes."""
+    named = [layer for layer in figure["series"] if layer["name"]]
+    return named if len(figure["series"]) > 1 else []
 
 
 def interval_text(rows: np.ndarray) -> list[str]:
@@ -89,82 +53,111 @@ def interval_text(rows: np.ndarray) -> list[str]:
     texts = []
     for row in rows:
         value, low, high = to_precision(row.tolist(), width)
-        text = value if np.isnan(row[1]) else f"{value} ({low} to {high})"
+        text = f"{value} ({low} to {high})" if row[1] < row[2] else value
         texts.append("not known" if np.isnan(row[0]) else text)
     return texts
 
 
-def _intervals(figure: Figure) -> tuple[list[str], int]:
-    numbers = np.array([row[1:] for row in figure["rows"]])
-    ends = span(numbers)
-    positions = np.interp(np.clip(numbers, *ends), ends, (6, _WIDTH - 6))
-    marks = []
-    for row, text in enumerate(interval_text(numbers)):
-        top, (value, low, high) = 12 + row * 36, positions[row]
-        marks += [
-            _text(0, top, shorten(figure["rows"][row][0], 62 - len(text))),
-            _text(_WIDTH, top, text, "end"),
-            f'<path class="axis" d="M0 {top + 11}H{_WIDTH}"/>',
-        ]
+def _of_intervals(figure: Figure) -> Figure:
+    numbers = np.array([row[1:] for row in figure["rows"]], dtype=float)
+    name, ruled = figure.get("reference", ("", np.nan))
+    # An endless interval runs to the edge.
+    limits, layers = _around(np.append(numbers, ruled)), []
+    if not np.isnan(ruled):
+        ends = -0.5, len(numbers) - 0.5
+        layers.append(_layer(name, [ruled] * 2, ends, "line", "mark"))
+    for y, (value, low, high) in enumerate(numbers.clip(*limits).tolist()):
         role = "train" if np.isnan(low) else "test"
         if not np.isnan(low):
-            marks.append(f'<path class="test" d="M{low:.0f} {top + 11}H{high:.0f}"/>')
+            layers.append(_layer("", [low, high], [y, y], "line", role))
         if not np.isnan(value):
-            marks.append(
-                f'<circle class="{role}" cx="{value:.0f}" cy="{top + 11}" r="4"/>'
-            )
-    bottom = 8 + 36 * len(numbers)
-    return [*marks, _text(_WIDTH / 2, bottom, figure["x_label"], "middle")], bottom + 6
+            layers.append(_layer("", [value], [y], "points", role))
+    labels = [row[0] for row in figure["rows"]]
+    rows = list(zip(labels, interval_text(numbers), strict=True))
+    drawn = chart(figure["title"], layers, x_label=figure["x_label"], y_label="")
+    return drawn | {"rows": rows, "x_limits": limits}
 
 
-def _layers(figure: Figure) -> tuple[list[str], int]:
-    top, bottom, left = _TOP + 10, _BOTTOM + 30, _LEFT + 10
-    across, up = (
-        np.array([value for layer in figure["series"] for value in layer[axis]] or [0])
-        for axis in "xy"
-    )
+def _of_profile(profile: Figure) -> Figure:
+    name, at, gap = shorten(profile["name"], _CHARACTERS), profile["at"], profile["gap"]
+    shares = {role: 100 * profile[role] for role in _SIDES}
+    ends = [side[gap] for side in shares.values()]
+    widest = f"KS gap {abs(profile['train'][gap] - profile['test'][gap]):.3f}"
+    if profile["kind"] == "category":
+        layers = [
+            _layer(_SIDES[role], side, range(len(at)), "points", role)
+            for role, side in shares.items()
+        ]
+        layers.append(_layer(widest, ends, [gap, gap], "line", "mark"))
+        pairs = zip(profile["train"], profile["test"], strict=True)
+        texts = [f"training {percent(a)}, test {percent(b)}" for a, b in pairs]
+        drawn = chart(name, layers, x_label=f"% of rows, by {name}", y_label="")
+        return drawn | {"rows": list(zip(at, texts, strict=True))}
+    at, layers = at.clip(*_around(at)), []
+    for (role, side), missing in zip(shares.items(), profile["missing"], strict=True):
+        lacks = f" ({percent(missing)} missing)" if any(profile["missing"]) else ""
+        steps = np.append(0, np.repeat(side, 2)[:-1])
+        layers.append(_layer(_SIDES[role] + lacks, at.repeat(2), steps, "line", role))
+    layers.append(_layer(widest, [at[gap]] * 2, ends, "line", "mark"))
+    y_label = "% of rows up to this value"
+    return chart(name, layers, x_label=name, y_label=y_label, x_kind=profile["kind"])
+
+
+def as_chart(figure: Figure) -> Figure:
+    """Turn `intervals` or a column's profile into a `chart`."""
+    if "type" not in figure:
+        return _of_profile(figure)
+    return _of_intervals(figure) if figure["type"] == "intervals" else figure
+
+
+def _text(x: float, y: float, content: str, anchor: str = "start") -> str:
+    place = f'x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}"'
+    return f"<text {place}>{escape(content)}</text>"
+
+
+def svg(figure: Figure) -> str:
+    """Draw a chart for a page, which needs no plotting library."""
+    rows, marks = figure.get("rows", ()), []
+    # A row has a line for its words, and one for its marks.
+    left, top = (0, _LINE / 2) if rows else (_MARGIN, _LINE)
+    bottom = top + 2 * _LINE * len(rows) if rows else _HEIGHT
+    heights = (len(rows) - 0.5, -0.5) if rows else span(figure, "y")
 
     def place(x: Any, y: Any) -> tuple[Any, Any]:
-        return (
-            np.interp(x, span(across), (left, _RIGHT)),
-            np.interp(y, span(up), (bottom, top)),
-        )
+        rise = (np.asarray(y) - heights[0]) / (heights[1] - heights[0])
+        across = np.interp(x, span(figure, "x"), (left, _WIDTH))
+        return across, bottom - rise * (bottom - top)
 
-    marks = [f'<path class="axis" d="M{left} {top}V{bottom}H{_RIGHT}"/>']
+    for row, (label, text) in enumerate(rows):
+        y = place(0, row)[1]
+        words = _text(0, y - _LINE / 2, shorten(label, _CHARACTERS - len(text)))
+        marks += [
+            f"<g><title>{escape(label)}</title>{words}</g>",
+            _text(_WIDTH, y - _LINE / 2, text, "end"),
+            f'<path class="axis" d="M0 {y:.0f}H{_WIDTH}"/>',
+        ]
+    if not rows:
+        marks.append(f'<path class="axis" d="M{left} {top}V{bottom}H{_WIDTH}"/>')
+        marks.append(_text(0, top - 2, shorten(figure["y_label"], _CHARACTERS)))
+        for end, anchor in ((min, "start"), (max, "end")):
+            ends = end(_values(figure, "x")), end(_values(figure, "y"))
+            x, y = place(*ends)
+            marks += [
+                _text(x, bottom + _LINE, spell(figure["x_kind"], ends[0]), anchor),
+                _text(left - 2, y + 2, number(float(f"{ends[1]:.3g}")), "end"),
+            ]
     for layer in figure["series"]:
         points, role = zip(*place(layer["x"], layer["y"]), strict=True), layer["role"]
         if layer["style"] == "line":
             path = "L".join(f"{x:.0f} {y:.0f}" for x, y in points)
             marks.append(f'<path class="{role}" d="M{path}"/>')
         else:
-            marks += [
-                f'<circle class="{role}" cx="{x:.0f}" cy="{y:.0f}" r="2"/>'
-                for x, y in points
-            ]
-    for end, anchor in ((np.min, "start"), (np.max, "end")):
-        x, y = place(end(across), end(up))
-        marks += [
-            _text(x, bottom + 13, spell(figure["x_kind"], end(across)), anchor),
-            _text(left - 4, y + 4, number(float(f"{end(up):.3g}")), "end"),
-        ]
-    return [
-        *marks,
-        _text(0, _TOP, shorten(figure["y_label"], 60)),
-        _text(
-            (left + _RIGHT) / 2, bottom + 27, shorten(figure["x_label"], 52), "middle"
-        ),
-    ], bottom + 32
-
-
-def chart(figure: Any) -> str:
-    """Draw a `chart`, `intervals` or a column's profile."""
-    if "type" in figure:
-        draw = _intervals if figure["type"] == "intervals" else _layers
-        (marks, height), label = draw(figure), figure["title"]
-    else:
-        marks, height = (_levels if figure["kind"] == "category" else _curves)(figure)
-        label = f"{figure['name']}, training rows against test rows"
+            dot = f'class="{role}" r="{4 if rows else 2}"'
+            marks += [f'<circle {dot} cx="{x:.0f}" cy="{y:.0f}"/>' for x, y in points]
+    foot = bottom + (_LINE if rows else 2 * _LINE)
+    label = shorten(figure["x_label"], _CHARACTERS)
+    marks.append(_text((left + _WIDTH) / 2, foot, label, "middle"))
     return (
-        f'<svg role="img" aria-label="{escape(label)}" viewBox="0 0 {_WIDTH} {height}">'
-        f"{''.join(marks)}</svg>"
+        f'<svg role="img" aria-label="{escape(figure["title"])}" '
+        f'viewBox="0 0 {_WIDTH} {foot + _LINE / 2:.0f}">{"".join(marks)}</svg>'
     )

@@ -3,12 +3,9 @@
 import re
 from collections.abc import Iterable
 from html import escape
-from typing import Any
 
 from .._findings.figures import Figure
-from .charts import chart
-from .profiles import Profile
-from .words import percent
+from .charts import as_chart, legend, svg
 
 # Colours follow the surrounding text, so that a dark notebook stays legible.
 _STYLE = """<style>
@@ -40,14 +37,14 @@ _STYLE = """<style>
 .splitdiag small,.splitdiag figcaption{font-size:.8rem;opacity:.8}
 .splitdiag small{white-space:nowrap}
 .splitdiag svg{width:100%;font-size:10.5px;fill:currentColor}
-.splitdiag rect.train,.splitdiag circle.train{fill:#999}
-.splitdiag rect.test,.splitdiag circle.test{fill:#1f77b4}
+.splitdiag circle.train{fill:#999}
+.splitdiag circle.test{fill:#1f77b4}
 .splitdiag circle.mark{fill:#d55e00}
 .splitdiag path{fill:none;stroke-width:2}
 .splitdiag path.train{stroke:#999;stroke-width:3.5}
 .splitdiag path.test{stroke:#1f77b4}
 .splitdiag path.axis{stroke:#8888;stroke-width:1}
-.splitdiag path.gap,.splitdiag path.mark{stroke:#d55e00;stroke-dasharray:3 2}
+.splitdiag path.mark{stroke:#d55e00;stroke-dasharray:3 2}
 .splitdiag i{display:inline-block;width:1.1em;height:.5em;background:#999}
 .splitdiag i.test{background:#1f77b4}
 .splitdiag i.mark{background:#d55e00}
@@ -75,28 +72,6 @@ def section(title: object, body: str) -> str:
     return f'<section>{heading}<div class="pair">{body}</div></section>'
 
 
-def notes(lines: tuple[str, ...]) -> str:
-    return section("Notes", items(map(sentence, lines))) if lines else ""
-
-
-def _key(names: Iterable[tuple[str, str]]) -> str:
-    return " ".join(
-        f'<i class="{role}"></i> {escape(name)}' for role, name in names if name
-    )
-
-
-def _profile_caption(profile: Profile) -> str:
-    if profile["kind"] == "category":
-        caption = "Share of rows in the levels that differ most."
-    else:
-        caption = "Share of rows up to each value; the dashes mark the widest gap."
-        if any(profile["missing"]):
-            train, test = map(percent, profile["missing"])
-            caption += f" Missing: {train} of training and {test} of test rows."
-    key = _key([("train", "training"), ("test", "test")])
-    return f"{escape(str(profile['name']))}: {key}<br>{caption}"
-
-
 def _table(cells: Figure) -> str:
     def line(tag: str, row: list[str]) -> str:
         return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in row)}</tr>"
@@ -107,17 +82,19 @@ def _table(cells: Figure) -> str:
     )
 
 
-def figure(shown: Any, is_main: bool = False) -> str:
+def figure(shown: Figure, is_main: bool = False) -> str:
     """Draw any `Figure`, with its caption."""
-    if "type" not in shown:
-        caption = _profile_caption(shown)
-    else:
-        key = _key((each["role"], each["name"]) for each in shown.get("series", ()))
-        caption = "<br>".join(filter(None, [key, sentence(shown["title"])]))
     if shown.get("type") == "cells":
-        body, style = _table(shown), "cells"
+        body, style, key = _table(shown), "cells", ""
     else:
-        body, style = chart(shown), "main" if is_main else "small"
+        shown = as_chart(shown)
+        body, style = svg(shown), "main" if is_main else "small"
+        key = " ".join(
+            f'<i class="{layer["role"]}"></i> {escape(layer["name"])}'
+            for layer in legend(shown)
+        )
+    title = "" if shown["title"] == shown.get("x_label") else sentence(shown["title"])
+    caption = "<br>".join(filter(None, [key, title]))
     return f'<figure class="{style}">{body}<figcaption>{caption}</figcaption></figure>'
 
 

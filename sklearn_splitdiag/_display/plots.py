@@ -1,45 +1,286 @@
-"""What all figures share. Shapes and dashes, not colour, tell things apart."""
+"""The plots that results and splitters offer, beside their findings' own figures."""
 
-import math
-import textwrap
+from collections.abc import Hashable, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-GREY, BLUE, RED = "0.68", "#1f5f9f", "#b03a00"
-# Dollar signs in a name are not mathematics.
-AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+from .._exceptions import quote
+from .._findings.figures import chart, intervals, series
+from .._findings.finding import Finding
+from .._table.containers import as_key
+from .figures import AS_TEXT, COLOURS, MARKERS, axes_for, plot_figure, titled, use_dates
+from .words import number, percent, shorten
+
+_SYMBOLS = {
+    "lambda": "Λ",
+    "ks": "KS distance",
+    "jump": "Largest jump, as a ratio to those at earlier cuts",
+}
+# A value this many of the null's widths away is drawn at the edge.
+_FAR = 4
+# More panels, lines of text or points than these would not be legible.
+_MOST_PANELS, _MOST_LABELS, _MOST_POINTS = 4, 25, 5000
+# Finer pieces of an axis would be under a pixel wide.
+_PIXELS = 600
+_LONGEST_NAME = 40
+_FOLD_MARKERS = "o^sDvP*X<>"
+_ABOVE = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "frameon": False}
 
 
-def wrapped(text: str, width: int) -> str:
-    return "\n".join(textwrap.fill(line, width) for line in text.splitlines())
-
-
-def axes_for(
-    ax: Any, count: int = 1, size: tuple[float, float] = (6.4, 4)
-) -> np.ndarray:
-    """Give `count` Axes: new ones, the caller's, or the caller's one divided."""
-    try:
-        from matplotlib import pyplot
-    except ImportError as error:
-        raise ImportError(
-            "Plotting needs matplotlib. Install it, or the extra: "
-            "pip install 'sklearn-splitdiag[plot]'."
-        ) from error
-    if ax is None:
-        across = min(count, 2 if count <= 4 else 3)
-        down = math.ceil(count / across)
-        figure = pyplot.figure(
-            figsize=(size[0] * across, size[1] * down), layout="constrained"
-        )
-        return np.array([figure.add_subplot(down, across, i + 1) for i in range(count)])
-    given = np.ravel(np.asarray(ax, dtype=object))
-    if len(given) >= count:
-        return given[:count]
-    if len(given) > 1 or given[0].get_subplotspec() is None:
+def plot_columns(profiles: Sequence[Any], columns: Any, ax: Any) -> Any:
+    by_name = {as_key(profile["name"]): profile for profile in profiles}
+    if columns is None:
+        room = _MOST_PANELS if ax is None else np.size(np.asarray(ax, dtype=object))
+        columns = list(by_name)[:room]
+    elif not pd.api.types.is_list_like(columns) or (
+        isinstance(columns, tuple) and as_key(columns) in by_name
+    ):
+        columns = [columns]
+    columns = list(map(as_key, columns))
+    if not columns or any(name not in by_name for name in columns):
         raise ValueError(
-            f"This plot has {count} panels, but ax has {len(given)}. Pass {count}."
+            f"columns must name some of the columns that vary and differ most; got "
+            f"{columns!r}. Choose from: {quote(by_name) or 'none'}."
         )
-    given[0].set_axis_off()
-    grid = given[0].get_subplotspec().subgridspec(1, count, wspace=0.3)
-    return np.array([given[0].figure.add_subplot(cell) for cell in grid])
+    axes = axes_for(ax, len(columns))
+    for panel, name in zip(axes, columns, strict=True):
+        plot_figure(by_name[name], panel)
+    return axes[0] if len(axes) == 1 else axes
+
+
+def plot_checks(pvalues: dict[str, float], alpha: float, ax: Any) -> Any:
+    ordered = sorted(pvalues.items(), key=lambda pair: pair[1]) or [("all", 1.0)]
+    rows = [(check, pvalue, np.nan, np.nan) for check, pvalue in ordered]
+    label = "Each check's p-value (left of the dashes fails)"
+    reference = f"alpha = {alpha:g}", alpha
+    return plot_figure(intervals("", rows, x_label=label, reference=reference), ax)
+
+
+def plot_leaks(
+    findings: Sequence[Finding], kinds: Sequence[str], title: str, ax: Any
+) -> Any:
+    """Draw the worst finding's own figure or, without one, what each kind touches."""
+    for figure in findings[0].figures if findings else ():
+        if figure.get("type") in ("chart", "intervals"):
+            return plot_figure(figure, ax, f"{title} {figure['title']}")
+    labels = [f"{f.kind}: {f.column}" if f.columns else f.kind for f in findings]
+    shares = [np.nan_to_num(finding.size, nan=1) for finding in findings]
+    rows = list(zip(labels, map(percent, shares), strict=True))
+    rows += [(k, "none found") for k in kinds if all(k != f.kind for f in findings)]
+    bars = [
+        series("", [0, share], [row, row], style="line")
+        for row, share in enumerate(shares)
+    ]
+    figure = chart(title, bars, x_label="Share of the rows touched", y_label="")
+    return plot_figure(figure | {"rows": rows, "x_limits": (0, 1)}, ax)
+
+
+def plot_differences(table: pd.DataFrame, scoring: str, title: str, ax: Any) -> Any:
+    rows = table[["difference", "difference_low", "difference_high"]].itertuples()
+    label = f"Difference from the best model, in {scoring}"
+    figure = intervals(title, rows, x_label=label, reference=("", 0.0))
+    return plot_figure(figure, ax)
+
+
+class _NullAxis:
+    """An axis that spans a null and some values, but for those that would squash it."""
+
+    def __init__(
+        self, name: str, null: np.ndarray, threshold: float, marked: np.ndarray
+    ) -> None:
+        self.name, self.null, self.threshold = name, null, threshold
+        finite = null[np.isfinite(null)]
+        low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 1.0)
+        width = (high - low) or max(abs(high), 1.0)
+        near = marked[(marked > low - _FAR * width) & (marked < high + _FAR * width)]
+        low, high = near.min(initial=low), near.max(initial=high)
+        margin = max(high - low, width) / 10
+        self.ends = low - margin, high + margin
+        self.limits = low - 2 * margin, high + 2 * margin
+
+    def place(self, values: Any) -> Any:
+        return np.clip(values, *self.ends)
+
+    def written(self, value: float) -> str:
+        aside = "" if self.place(value) == value else " (off the scale)"
+        return "∞" if value == np.inf else number(value) + aside
+
+    def draw_rejection(self, ax: Any) -> None:
+        threshold, red = self.threshold, COLOURS["mark"]
+        if threshold < np.inf:
+            why = "" if threshold > -np.inf else ": the sides are not apart"
+            label = f"rejected{why}"
+            style = {"facecolor": "none", "edgecolor": (red, 0.2), "hatch": "//"}
+            start = max(threshold, self.limits[0])
+            ax.axvspan(start, self.limits[1], lw=0, zorder=0, label=label, **style)
+        if np.isfinite(threshold):
+            label = f"threshold {number(threshold)}"
+            ax.axvline(threshold, color=red, linestyle="--", label=label)
+        ax.set(xlim=self.limits, xlabel=_SYMBOLS[self.name])
+
+    def draw_histogram(self, ax: Any) -> None:
+        is_jump = self.name == "jump"
+        label = "series without a break (approximate)" if is_jump else "random splits"
+        values = self.place(self.null)
+        ax.hist(values, bins=60, range=self.ends, color=COLOURS["train"], label=label)
+        ax.set_ylabel("Simulations" if is_jump else "Random splits")
+        self.draw_rejection(ax)
+
+
+def _legend_on_top(ax: Any) -> None:
+    bottom, top = ax.get_ylim()
+    ax.set_ylim(top=top + (top - bottom) / 4)
+    ax.legend(loc="upper center", ncols=2, fontsize="small", framealpha=1)
+
+
+def plot_null(
+    name: str, null: np.ndarray, threshold: float, observed: float, ax: Any
+) -> Any:
+    (ax,) = axes_for(ax)
+    axis = _NullAxis(name, null, threshold, np.array([observed]))
+    axis.draw_histogram(ax)
+    label = f"this split: {axis.written(float(observed))}"
+    ax.axvline(axis.place(observed), color="black", linewidth=2, label=label)
+    _legend_on_top(ax)
+    return ax
+
+
+def plot_scores(
+    name: str,
+    null: np.ndarray,
+    threshold: float,
+    observed: float,
+    own_scores: tuple[float, float],
+    simulations: pd.DataFrame,
+    label: str,
+    ax: Any,
+) -> np.ndarray:
+    """Draw train and test scores against the statistic, beside its null."""
+    left, right = axes = axes_for(ax, 2)
+    plot_null(name, null, threshold, observed, right)
+    others = simulations["statistic"].to_numpy()
+    axis = _NullAxis(name, np.append(null, others), threshold, np.array([observed]))
+    for side, own in zip(("train", "test"), own_scores, strict=True):
+        points = axis.place(others), simulations[f"{side}_score"], MARKERS[side]
+        left.plot(*points, color=COLOURS[side], ms=4, label=f"{side}, random splits")
+        point = axis.place(observed), own, MARKERS[side]
+        left.plot(*point, mfc="w", mec="k", mew=2, ms=11, label=f"{side}, this split")
+    _legend_on_top(left)
+    axis.draw_rejection(left)
+    left.set_ylabel(label, **AS_TEXT)
+    return axes
+
+
+def plot_comparison(
+    name: str, null: np.ndarray, threshold: float, table: pd.DataFrame, ax: Any
+) -> Any:
+    (ax,) = axes_for(ax, n_rows=len(table) + 2)
+    values, sizes = table[name].to_numpy(), table[["n_train", "n_test"]].to_numpy()
+    axis = _NullAxis(name, null, threshold, values)
+    axis.draw_histogram(ax)
+    # Each splitter has a line of its own above the histogram, so no names collide.
+    peak, places = ax.get_ylim()[1], axis.place(values)
+    top, *heights = peak * (1 + np.arange(len(values) + 1, 0, -1) / 6)
+    ax.set(yticks=[tick for tick in ax.get_yticks() if tick <= peak], ylim=(0, top))
+    ax.vlines(places, 0, heights, color="0.3", linewidth=0.5, linestyle=":")
+    for row, (label, passed) in enumerate(table["passed"].items()):
+        x, y, other = places[row], heights[row], (sizes[row] != sizes[0]).any()
+        marker, role = ("o", "test") if passed else ("X", "mark")
+        ax.plot(x, y, marker, color=COLOURS[role], zorder=3)
+        text = (
+            f"  {shorten(label, _LONGEST_NAME)}{' (other sizes)' if other else ''} "
+            f"{'passes' if passed else 'fails'}: {axis.written(float(values[row]))}  "
+        )
+        side = "right" if x > np.mean(axis.ends) else "left"
+        style = {"fontsize": "small", "bbox": {"color": "w", "pad": 0}, "zorder": 2}
+        ax.text(x, y, text, ha=side, va="center", **style, **AS_TEXT)
+    ax.legend(ncols=3, fontsize="small", **_ABOVE)
+    return ax
+
+
+def plot_folds(
+    times: np.ndarray,
+    folds: Sequence[tuple[np.ndarray, np.ndarray]],
+    label: str,
+    ax: Any,
+) -> Any:
+    """Draw a line for each fold, given each row's time as a date or a number."""
+    (ax,) = axes_for(ax, n_rows=min(len(folds), _MOST_LABELS))
+    if times.dtype.kind == "M":
+        times = (times - np.datetime64("1970")) / np.timedelta64(1, "D")
+        use_dates(ax)
+    distinct = np.unique(times)
+    step = float(np.median(np.diff(distinct)))
+    reach = 1.5 * max(step, np.ptp(distinct) / _PIXELS)
+    for side, (name, height) in enumerate([("train", 0.5), ("test", 0.75)]):
+        for place, fold in enumerate(folds, start=1):
+            used = np.unique(times[fold[side]])
+            # A bar ends where rows are absent, or were left out.
+            ends = np.flatnonzero(np.diff(used) > reach)
+            first, last = used[np.r_[0, ends + 1]], used[np.r_[ends, -1]]
+            bars = np.c_[first - step / 2, last - first + step]
+            style = {"color": COLOURS[name], "label": name if place == 1 else None}
+            ax.broken_barh(bars, (place - height / 2, height), lw=0.5, **style)
+    ax.set(ylabel="Fold", ylim=(len(folds) + 0.5, 0.5))
+    if len(folds) <= _MOST_LABELS:
+        sizes = [f"{i}: {len(a):,} + {len(b):,}" for i, (a, b) in enumerate(folds, 1)]
+        ax.set_yticks(range(1, len(folds) + 1), sizes)
+        ax.set_ylabel("Fold: rows")
+    ax.set_xlim(distinct[0] - reach, distinct[-1] + reach)
+    ax.set_xlabel(shorten(label, _LONGEST_NAME), **AS_TEXT)
+    ax.legend(ncols=2, **_ABOVE)
+    return ax
+
+
+def plot_spatial_folds(
+    coords: np.ndarray,
+    names: Sequence[Hashable] | None,
+    tests: Sequence[np.ndarray],
+    from_map: np.ndarray,
+    from_tests: np.ndarray,
+    *,
+    degrees: bool,
+    ax: Any,
+) -> np.ndarray:
+    """Draw each fold's test rows, and both distances to the nearest known row."""
+    on_map, beside = axes = axes_for(ax, 2)
+    is_line = coords.shape[1] == 1
+    if degrees and np.ptp(wound := coords[:, 0] % 360) < np.ptp(coords[:, 0]) - 1:
+        # Keeps a region that crosses the date line in one piece.
+        coords = np.c_[wound, coords[:, 1]]
+    for fold, (test, marker) in enumerate(zip(tests, cycle(_FOLD_MARKERS)), start=1):
+        shown = coords[test[:: 1 + len(coords) // _MOST_POINTS]]
+        heights = np.full(len(shown), fold) if is_line else shown[:, 1]
+        label = f"{fold}: {len(test):,}"
+        on_map.scatter(shown[:, 0], heights, s=12, marker=marker, lw=0, label=label)
+    if not names or not isinstance(names[0], str):
+        names = ["Longitude", "Latitude"] if degrees else ["x", "y"]
+    on_map.set_xlabel(shorten(names[0], _LONGEST_NAME), **AS_TEXT)
+    y_label = "Fold" if is_line else shorten(names[1], _LONGEST_NAME)
+    on_map.set_ylabel(y_label, **AS_TEXT)
+    if not is_line:
+        # Away from the equator, a degree of longitude is the shorter.
+        width = np.cos(np.radians(np.median(coords[:, 1]))) if degrees else 1.0
+        on_map.set_aspect(1 / max(width, 0.2), adjustable="datalim")
+    if len(tests) <= len(_FOLD_MARKERS):
+        place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+        on_map.legend(title="Fold: rows", frameon=False, handletextpad=0, **place)
+    titled(on_map, "Where each fold is tested")
+
+    unit, percents = " km" if degrees else "", np.linspace(0, 100, 201)
+    layers = []
+    for role, name, distances in (
+        ("mark", "map to sample", from_map),
+        ("test", "test rows to training", from_tests),
+    ):
+        name += f" (median {number(float(np.median(distances)))}{unit})"
+        curve = np.percentile(distances, percents), percents
+        layers.append(series(name, *curve, style="line", role=role))  # type: ignore[arg-type]
+    title = "The score suits the map if the curves agree"
+    x_label = f"Distance to the nearest known row{unit and ', in km'}"
+    figure = chart(title, layers, x_label=x_label, y_label="% within this distance")
+    plot_figure(figure, beside)
+    return axes

@@ -34,10 +34,7 @@ class Report:
     notes: Sequence[str] = ()
 
     def text(self) -> str:
-        lines = [
-            self.headline,
-            *self.lines,
-        ]
+        lines = [self.headline, *self.lines]
         lines += map(_aligned, self.tables if self.prints_tables else ())
         for place, finding in enumerate(self.findings[:_SHOWN_FINDINGS], 1):
             lines += _finding_lines(place, finding)
@@ -72,7 +69,10 @@ class Report:
             html.section(title, f"<p>{html.sentence(text, names)}</p>")
             for title, text in self.sections.items()
         ]
-        return "".join(parts) + html.notes(tuple(dict.fromkeys(self.notes)))
+        if self.notes:
+            notes = html.items(map(html.sentence, dict.fromkeys(self.notes)))
+            parts.append(html.section("Notes", notes))
+        return "".join(parts)
 
 
 def _aligned(table: Figure) -> str:

@@ -1,17 +1,21 @@
 """Values in plain words. The library's own text is ASCII, for any console."""
 
 import math
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 STATISTIC_NAMES = {"lambda": "Lambda", "ks": "KS"}
 _TIME_UNITS = {"days": 86_400, "hours": 3600, "minutes": 60}
+# Past this many places, a number reads better with an exponent.
+_MOST_DECIMALS = 8
 
 
 def percent(share: float) -> str:
     """Give one decimal, or more where a share would otherwise read as none."""
-    return f"{100 * share:.1g}%" if 0 < share < 0.0005 else f"{share:.1%}"
+    text = f"{share:.1%}"
+    return f"{100 * share:.1g}%" if share > 0 and text == "0.0%" else text
 
 
 def counted(count: int, noun: str) -> str:
@@ -51,3 +55,26 @@ def worst_columns(distances: pd.Series) -> list[str]:
     worst = distances[distances > 0].nlargest(3)
     listed = ", ".join(f"{name!r} {value:.2g}" for name, value in worst.items())
     return [f"Columns that differ most, by KS distance: {listed}."] if listed else []
+
+
+def quote_columns(names: Iterable[object], most: int = 5) -> str:
+    """List the first few columns, and count the others."""
+    names = list(names)
+    shown = ", ".join(f"`{name}`" for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def level(confidence: float) -> str:
+    return f"{100 * confidence:g}%"
+
+
+def to_precision(values: Sequence[float], width: float) -> list[str]:
+    """Round values alike, so that an interval this wide spans 5 to 50 last digits."""
+    if not 0 < width < math.inf:
+        return [number(value) for value in values]
+    largest = max((abs(v) for v in values if math.isfinite(v)), default=0.0)
+    # A very wide interval must not round a small score away.
+    decimals = max(2 * (0 < abs(values[0]) < 10), -math.floor(math.log10(width / 5)))
+    if decimals > _MOST_DECIMALS or largest >= 1e15:
+        return [number(value) for value in values]
+    return [f"{round(value, decimals) + 0.0:,.{decimals}f}" for value in values]

@@ -50,11 +50,19 @@ def chart(
 
 
 def intervals(
-    title: str, rows: Iterable[tuple[object, float, float, float]], *, x_label: str
+    title: str,
+    rows: Iterable[tuple[object, float, float, float]],
+    *,
+    x_label: str,
+    reference: tuple[str, float] | None = None,
 ) -> Figure:
-    """Give a line for each (label, value, low, high). NaN ends mean no interval."""
+    """Give a line for each (label, value, low, high). NaN ends mean no interval.
+
+    `reference` names a value to rule across all the lines, such as a baseline.
+    """
     plain = [[str(label), *map(float, numbers)] for label, *numbers in rows]
-    return {"type": "intervals", "title": title, "rows": plain, "x_label": x_label}
+    figure = {"type": "intervals", "title": title, "rows": plain, "x_label": x_label}
+    return figure if reference is None else figure | {"reference": list(reference)}
 
 
 def cells(

@@ -12,6 +12,9 @@ from sklearn.linear_model import Ridge
 from tables import continuous, halves, mixed, regression
 
 import sklearn_splitdiag as sd
+from sklearn_splitdiag._display.figures import plot_figure
+from sklearn_splitdiag._display.report import Report
+from sklearn_splitdiag._findings.figures import intervals
 
 ODD = '<script>alert("x")</script> $\\frac$ & ' + "long " * 30
 
@@ -125,6 +128,21 @@ def test_pages_are_self_contained_and_keep_names_as_text(tmp_path):
         assert not {"script", "b", "link", "img"} & set(page.tags)
         assert not {"src", "href"} & page.attributes
         assert ODD[:40] in page.text
+
+
+def test_a_page_and_a_plot_draw_one_description(monkeypatch):
+    rows = [("young", 0.7, 0.6, np.inf), ("old", 0.8, np.nan, np.nan)]
+    figure = intervals("AUC by age", rows, x_label="AUC", reference=("baseline", 0.5))
+    ax = plot_figure(figure)
+    ruled, endless, *points = (line.get_xdata().tolist() for line in ax.lines)
+    assert (ruled, endless) == ([0.5, 0.5], [0.6, ax.get_xlim()[1]])
+    assert points == [[0.7], [0.8]]
+    drawn = draw(ax)
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    page = Page(Report(headline="", figures=[figure]).page())
+    assert page.tags.count("circle") == 2
+    for words in ("young", "baseline", "AUC by age", "0.70 (0.60 to inf)"):
+        assert words in drawn and words in page.text
 
 
 def test_a_pass_by_lambda_points_out_what_ks_sees():
