@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 from scipy import stats
-from scipy.spatial import KDTree
 
 from .._exceptions import quote
 from .._table.groups import group_notes, shared_values
@@ -26,7 +25,7 @@ from .holdout import Holdout
 from .labels import Labels
 from .layout import TEST, TRAIN, Layout
 from .multilabel import LabelScheme
-from .spatial import clusters_like
+from .spatial import Patches, rough_tree
 from .strata import StratifyBy, cross, holds_classes, make_strata
 
 if TYPE_CHECKING:
@@ -110,9 +109,9 @@ def scheme_of_units(split: "Split", groups: np.ndarray | None) -> Scheme:
         units = np.unique(groups * len(layout.sizes) + labels, return_inverse=True)[1]
         scheme = match_groups(layout, labels, by, units)
     scheme.classes = None if by is None else by.classes(layout)
-    if (points := split.dataset.points) is None:
+    if split.dataset.points is None:
         return scheme
-    areas = match_places(layout, labels, points)
+    areas = match_places(layout, labels, split.dataset.derived(Patches))
     return areas if areas and len(areas.strata) < len(scheme.strata) else scheme
 
 
@@ -213,14 +212,12 @@ def match_groups(
     return _keeping_counts(layout, parts, strata, units)
 
 
-def match_places(
-    layout: Layout, labels: np.ndarray, points: np.ndarray
-) -> Scheme | None:
+def match_places(layout: Layout, labels: np.ndarray, of_map: Patches) -> Scheme | None:
     """Hold out as many patches of the map as the split does, if it follows place."""
     sides = np.flatnonzero(labels == TRAIN), np.flatnonzero(labels == TEST)
-    clusters = clusters_like(points, *sides, np.random.default_rng(0))
-    if clusters.max() + 1 == len(points):
+    if (clusters := of_map.like(*sides)) is None:
         return None
+    points = of_map.points
     patches = np.empty(len(points), dtype=np.intp)
     for part in np.unique(labels):
         rows = np.flatnonzero(labels == part)
@@ -230,7 +227,7 @@ def match_places(
         is_kept = shares[clusters[rows]] >= min(0.5, shares.max())
         kept = rows[is_kept]
         patches[kept] = clusters[kept] * len(layout.sizes) + part
-        nearest = KDTree(points[kept]).query(points[rows[~is_kept]])[1]
+        nearest = rough_tree(points[kept]).query(points[rows[~is_kept]])[1]
         patches[rows[~is_kept]] = patches[kept[nearest]]
     scheme = match_groups(layout, labels, None, pd.factorize(patches)[0])
     if not _is_one_region(scheme, labels, points):

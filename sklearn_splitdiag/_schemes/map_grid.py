@@ -6,6 +6,7 @@ from scipy.spatial import ConvexHull
 from scipy.stats import qmc
 
 from .._table.dataset import Dataset
+from .._table.places import is_stray
 
 # The mean distance from so many places to the sample is good to about 1%.
 N_PLACES = 4000
@@ -76,4 +77,5 @@ def places_to_predict(dataset: Dataset) -> np.ndarray:
     """Give the places that the user named, or else the whole map."""
     if dataset.places is not None:
         return dataset.places
-    return map_grid(np.asarray(dataset.points), dataset.degrees)
+    points = np.asarray(dataset.points)
+    return map_grid(points[~is_stray(points)], dataset.degrees)

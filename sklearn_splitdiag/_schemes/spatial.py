@@ -5,7 +5,10 @@ All distances are Euclidean, between points such as those of `Dataset.points`.
 """
 
 import heapq
+from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -14,6 +17,7 @@ from scipy.spatial import KDTree
 from scipy.stats import wasserstein_distance
 
 from .._exceptions import SplitError
+from .._table.dataset import Dataset
 from .layout import Pair
 
 # Ward's clustering holds all distances among its sites: 16 MB for this many.
@@ -27,11 +31,36 @@ _COARSE_STEP = 1.5
 _NEIGHBOURS = 8
 # Random folds that lie at under this share of the map's distances are not used.
 _FAR_TOO_NEAR = 0.1
+# Up to this many folds, a tree for each costs less than building trees twice over.
+_TREES_AT_ONCE = 8
 
 
 def nearest_distances(points: np.ndarray, queries: np.ndarray) -> np.ndarray:
     """Give each query's distance to its nearest point."""
-    return KDTree(points, balanced_tree=False).query(queries)[0]
+    return rough_tree(points).query(queries)[0]
+
+
+def rough_tree(points: np.ndarray) -> KDTree:
+    """Make a tree that is quick to build, since it will answer few queries."""
+    return KDTree(points, leafsize=64, compact_nodes=False, balanced_tree=False)
+
+
+class _Sites:
+    """Measures among some rows. It counts each place once: ties make trees slow."""
+
+    def __init__(self, points: np.ndarray) -> None:
+        self.points, numbers = points, _number_distinct_rows(points)
+        places = np.empty((numbers.max() + 1, points.shape[1]))
+        places[numbers] = points
+        # Trees are built twice as fast from places that are in a tree's order.
+        order = rough_tree(places).indices
+        self.places, self.of_row = places[order], np.argsort(order)[numbers]
+
+    def distances(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Give each of some rows' distance to the nearest of the others."""
+        is_used = np.zeros(len(self.places), dtype=bool)
+        is_used[self.of_row[others]] = True
+        return nearest_distances(self.places.compress(is_used, 0), self.points[rows])
 
 
 def count_sites(points: np.ndarray) -> int:
@@ -52,13 +81,14 @@ def spatial_folds(
     Every row is tested once, and numbered `groups` stay whole. Rows within `buffer`
     of a test row leave training.
     """
-    wanted = nearest_distances(points, places[_sample(len(places), rng)])
+    sites = _Sites(points)
+    wanted = nearest_distances(sites.places, places[_sample(len(places), rng)])
     measured = _sample(len(points), rng)
     units = np.arange(len(points)) if groups is None else groups
     ranked: list[tuple[float, np.ndarray]] = []
 
     def rank(folds: np.ndarray) -> float:
-        found = _distances_to_other_folds(points, folds, measured)
+        found = _distances_to_other_folds(sites, folds, measured)
         ranked.append((wasserstein_distance(found, wanted), folds))
         return float(found.mean())
 
@@ -76,42 +106,74 @@ def spatial_folds(
     # Folds that are too far are at least no leak, as those that part the sites are.
     if is_far_too_near and len(ranked) > 1:
         del ranked[0]
-    elif is_far_too_near and (count := count_sites(points)) < n_splits:
+    elif is_far_too_near and (count := len(sites.places)) < n_splits:
         raise SplitError(
             f"The rows lie at only {count} places, so {n_splits} folds cannot each "
             f"hold out one. Use at most {count} folds."
         )
     ranked.sort(key=lambda candidate: candidate[0])
-    pairs = _best_buffered(points, [folds for _, folds in ranked], buffer)
+    pairs = _best_buffered(sites, [folds for _, folds in ranked], buffer)
     # Shuffled, because `learning_curve` takes prefixes of the training rows.
     return [(rng.permutation(train), test) for train, test in pairs]
 
 
-def clusters_like(
-    points: np.ndarray, train: np.ndarray, test: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Number clusters of rows that, held out at random, make splits like a given one.
+class Patches:
+    """Cuts a dataset's map into clusters. All folds share one, by `Dataset.derived`."""
 
-    Test rows then lie about as far from training as the given ones do. For a split
-    that ignores place, each row is a cluster of its own.
-    """
-    given = nearest_distances(points[train], points[test[_sample(len(test), rng)]])
-    share = len(test) / (len(train) + len(test))
+    def __init__(self, dataset: Dataset) -> None:
+        self.points = np.asarray(dataset.points)
+        self.sites = _Sites(self.points)
+        self._known: dict[tuple[int, float], np.ndarray] = {}
 
-    def mismatch(clusters: np.ndarray) -> float:
-        sizes, found = np.bincount(clusters), []
-        # Few clusters make very different splits, so several are pooled.
-        for _ in range(int(np.clip(200 // len(sizes), 1, 8))):
-            order = rng.permutation(len(sizes))
-            misses = np.abs(sizes[order].cumsum()[:-1] - share * len(points))
-            held = np.isin(clusters, order[: misses.argmin() + 1])
-            queries = points[held][_sample(held.sum(), rng)]
-            found.append(nearest_distances(points[~held], queries))
-        return float(wasserstein_distance(np.concatenate(found), given))
+    def like(self, train: np.ndarray, test: np.ndarray) -> np.ndarray | None:
+        """Number clusters that, held out at random, make splits like a given one.
 
-    least = max(round(1 / min(share, 1 - share)), 2)
-    clusterings = _clusterings(points, None, least, _COARSE_STEP, rng)
-    return min([np.arange(len(points)), *clusterings], key=mismatch)
+        Test rows then lie about as far from training as the given ones do. A split
+        that ignores place gets None.
+        """
+        measured = test[_sample(len(test), np.random.default_rng(0))]
+        given = self.sites.distances(measured, train)
+        # Rounded, so that folds of much the same size share their distances.
+        share = 1 / round((len(train) + len(test)) / min(len(train), len(test)))
+        share = share if len(test) <= len(train) else 1 - share
+        mismatches = {}
+
+        def is_far_enough(level: int) -> bool:
+            found = self._distances(level, share)
+            mismatches[level] = wasserstein_distance(found, given)
+            return bool(found.mean() >= given.mean())
+
+        if is_far_enough(0):
+            return None
+        least = round(1 / min(share, 1 - share))
+        n_levels = sum(clusters.max() + 1 >= least for clusters in self._levels)
+        bisect_left(range(1, n_levels + 1), True, key=is_far_enough)
+        best = min(mismatches, key=mismatches.__getitem__)
+        return self._levels[best - 1].astype(np.intp) if best else None
+
+    @cached_property
+    def _levels(self) -> list[np.ndarray]:
+        """Ever coarser clusters, as levels 1 and up. Level 0 is single rows."""
+        n_rows, rng = len(self.points), np.random.default_rng(0)
+        every = _clusterings(self.points, None, 2, _COARSE_STEP, rng)
+        narrow = (c.astype(np.min_scalar_type(c.max() + 1)) for c in every)
+        return [clusters for clusters in narrow if clusters.max() + 1 < n_rows][::-1]
+
+    def _distances(self, level: int, share: float) -> np.ndarray:
+        """Hold out clusters at random, and give their rows' distances to the rest."""
+        if (level, share) not in self._known:
+            points, rng = self.points, np.random.default_rng(level)
+            clusters = self._levels[level - 1] if level else np.arange(len(points))
+            sizes, found = np.bincount(clusters), []
+            # Few clusters make very different splits, so several are pooled.
+            for _ in range(int(np.clip(200 // len(sizes), 1, 8))):
+                order = rng.permutation(len(sizes))
+                misses = np.abs(sizes[order].cumsum()[:-1] - share * len(points))
+                held = np.isin(clusters, order[: misses.argmin() + 1])
+                measured = np.flatnonzero(held)[_sample(held.sum(), rng)]
+                found.append(self.sites.distances(measured, np.flatnonzero(~held)))
+            self._known[level, share] = np.concatenate(found)
+        return self._known[level, share]
 
 
 def _sample(count: int, rng: np.random.Generator) -> np.ndarray:
@@ -194,18 +256,32 @@ def _interleaved_folds(
     Random folds take some of a test row's neighbours out of training, and so overstate
     the error of a map that is predicted from an even sample.
     """
-    centres, sizes = _centres(points, units), np.bincount(units).tolist()
-    count = min(_NEIGHBOURS + 1, len(centres))
-    neighbours = KDTree(centres).query(centres, count)[1]
-    folds, filled = [-1] * len(sizes), [0] * n_splits
-    for unit in rng.permutation(len(sizes)).tolist():
-        free = [f for f in range(n_splits) if filled[f] * n_splits < len(points)]
-        for other in neighbours[unit].tolist():
-            if len(free) > 1 and folds[other] in free:
-                free.remove(folds[other])
-        folds[unit] = fold = min(free, key=filled.__getitem__)
-        filled[fold] += sizes[unit]
-    return np.array(folds, dtype=np.min_scalar_type(n_splits))[units]
+    centres, sizes = _centres(points, units), np.bincount(units)
+    tree, count = KDTree(centres), min(_NEIGHBOURS + 1, len(centres))
+    order = rng.permutation(len(sizes))
+    turn_of = np.argsort(order)
+    # Each unit's neighbours, by their turns. In the tree's order, queries are quicker.
+    neighbours = np.empty((len(sizes), count), dtype=np.int32)
+    neighbours[turn_of[tree.indices]] = turn_of[
+        tree.query(centres[tree.indices], count)[1]
+    ]
+    is_earlier = neighbours < np.arange(len(sizes))[:, None]
+    earlier = iter(memoryview(neighbours[is_earlier]))
+    # A set of folds is the bits of an integer, which keeps this loop quick.
+    members = lru_cache(lambda bits: [f for f in range(n_splits) if bits >> f & 1])
+    not_full, filled = (1 << int(n_splits)) - 1, [0] * n_splits
+    folds: list[int] = []
+    for size, n_earlier in zip(
+        sizes[order].tolist(), is_earlier.sum(axis=1).tolist(), strict=True
+    ):
+        free = not_full
+        for other in islice(earlier, n_earlier):
+            free = free & ~(1 << folds[other]) or free
+        folds.append(fold := min(members(free), key=filled.__getitem__))
+        filled[fold] += size
+        if filled[fold] * n_splits >= len(points):
+            not_full ^= 1 << fold
+    return np.array(folds, dtype=np.min_scalar_type(n_splits))[turn_of[units]]
 
 
 def _deal(clusters: np.ndarray, order: np.ndarray, n_splits: int) -> np.ndarray:
@@ -213,33 +289,36 @@ def _deal(clusters: np.ndarray, order: np.ndarray, n_splits: int) -> np.ndarray:
     sizes = np.bincount(clusters)
     large = np.where(2 * n_splits * sizes > len(clusters), sizes, 0)
     order = order[np.argsort(-large[order], kind="stable")]
+    folds = np.empty(len(sizes), dtype=np.min_scalar_type(n_splits))
+    if not np.ptp(sizes):
+        folds[order] = np.arange(len(sizes)) % n_splits
+        return folds[clusters]
     filled, dealt = [(0, fold) for fold in range(n_splits)], []
     for size in sizes[order].tolist():
         rows, fold = filled[0]
         heapq.heapreplace(filled, (rows + size, fold))
         dealt.append(fold)
-    folds = np.empty(len(sizes), dtype=np.min_scalar_type(n_splits))
     folds[order] = dealt
     return folds[clusters]
 
 
 def _distances_to_other_folds(
-    points: np.ndarray, folds: np.ndarray, rows: np.ndarray
+    sites: _Sites, folds: np.ndarray, rows: np.ndarray
 ) -> np.ndarray:
     """Give each of some rows' distance to the nearest row of another fold."""
     distances = np.full(len(rows), np.inf)
-    # Two folds' numbers differ in some bit, so a search for each bit finds them all.
-    for bit in range(int(folds.max()).bit_length()):
-        halves = (folds >> bit) & 1
-        for half in (0, 1):
-            asked = np.flatnonzero(halves[rows] == half)
-            found = nearest_distances(points[halves != half], points[rows[asked]])
+    # Two folds' numbers differ in some digit, so a search for each finds them all.
+    while folds.any():
+        folds, digits = np.divmod(folds, _TREES_AT_ONCE)
+        for digit in range(digits.max() + 1):
+            asked = np.flatnonzero(digits[rows] != digit)
+            found = sites.distances(rows[asked], np.flatnonzero(digits == digit))
             distances[asked] = np.minimum(distances[asked], found)
     return distances
 
 
 def _best_buffered(
-    points: np.ndarray, ranked: list[np.ndarray], buffer: float | None
+    sites: _Sites, ranked: list[np.ndarray], buffer: float | None
 ) -> list[Pair]:
     """Take the first folds in which the buffer spares half of the training rows.
 
@@ -251,7 +330,7 @@ def _best_buffered(
         for fold in range(folds.max() + 1):
             train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
             if buffer is not None:
-                is_far = nearest_distances(points[test], points[train]) > buffer
+                is_far = sites.distances(train, test) > buffer
                 train, spared = train[is_far], min(spared, is_far.mean())
             if spared <= most_spared:
                 break

@@ -21,7 +21,7 @@ from .model import Column, Table
 from .places import on_sphere, read_coords
 from .reading import for_comparison, read_table
 from .stacking import stack_rows
-from .times import read_time
+from .times import Clock, read_clocks, read_time
 
 Value = TypeVar("Value")
 _NEITHER = None, None
@@ -113,6 +113,11 @@ class Dataset:
     @property
     def groups(self) -> Groups | None:
         return self.inputs.coded_groups
+
+    @property
+    def clocks(self) -> list[Clock]:
+        """The time that was named, or else all that may be one, surest first."""
+        return self.derived(read_clocks)
 
     @cached_property
     def table(self) -> Table:

@@ -15,6 +15,7 @@ from .containers import Cells
 from .frames import foreign, foreign_cells
 from .inputs import Inputs, per_side
 from .matching import PASS_THE_SPLITS, find_positions
+from .model import Column
 from .reading import read_columns
 
 
@@ -83,6 +84,7 @@ def read_numbers(wanted: Any, inputs: Inputs, option: str) -> np.ndarray:
         columns = read_columns(inputs.X, "X", keys, option)
     else:
         columns = read_columns(_sides_of(wanted, inputs, option), option)
+    columns = list(map(_booleans_as_numbers, columns))
     for column in columns:
         if column.kind != "number":
             odd = column.levels[pd.isna(pd.to_numeric(column.levels, errors="coerce"))]
@@ -97,6 +99,12 @@ def read_numbers(wanted: Any, inputs: Inputs, option: str) -> np.ndarray:
     remedy = "Give each a finite number, or drop those rows."
     require_present(is_missing, inputs, option, remedy)
     return numbers
+
+
+def _booleans_as_numbers(column: Column) -> Column:
+    if pd.api.types.infer_dtype(column.levels) != "boolean":
+        return column
+    return Column(column.name, "number", column.per_row(column.levels.astype(float)))
 
 
 def require_present(

@@ -48,7 +48,9 @@ def test_distances_to_other_folds_are_the_literal_ones(seed, n_folds):
     rng = np.random.default_rng(seed)
     points, folds = rng.random((60, 2)).round(1), rng.permutation(60) % n_folds
     literal = np.where(folds[:, None] == folds, np.inf, cdist(points, points))
-    found = spatial._distances_to_other_folds(points, folds, np.arange(60))
+    found = spatial._distances_to_other_folds(
+        spatial._Sites(points), folds, np.arange(60)
+    )
     np.testing.assert_allclose(found, literal.min(axis=1))
 
 

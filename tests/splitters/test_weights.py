@@ -115,3 +115,10 @@ def test_a_cross_validator_takes_only_a_column():
     X, _ = survey()
     with pytest.raises(ValueError, match="must name a column"):
         sd.DiagnosedKFold(sample_weight=X["w"]).split(X)
+
+
+@pytest.mark.parametrize("spell", [np.asarray, list, pd.array])
+def test_a_mask_weighs_as_its_zeros_and_ones(spell):
+    mask = np.arange(20) % 3 > 0
+    dataset = Dataset.read(np.arange(20.0)[:, None], weights=spell(mask))
+    assert dataset.weights.tolist() == (1.0 * mask).tolist()
