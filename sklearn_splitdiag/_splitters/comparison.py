@@ -10,7 +10,7 @@ import pandas as pd
 
 from .._diagnosis.distance_test import STATISTICS
 from .._diagnosis.holdout import diagnose_holdout
-from .._display import null_plots
+from .._display import plots
 from .._display.report import Report
 from .._display.result import Result
 from .._display.words import STATISTIC_NAMES, number
@@ -108,7 +108,7 @@ class SplitterComparison(Result):
         >>> from sklearn_splitdiag import DuplexSplit, compare_splitters
         >>> ax = compare_splitters([DuplexSplit()], load_wine().data).plot()
         """
-        return null_plots.plot_comparison(
+        return plots.plot_comparison(
             self.statistic_name,
             self._null_distribution,
             self._threshold,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._display.fold_plots import plot_folds
+from .._display.plots import plot_folds
 from .._limits import check_draws
 from .._schemes.forward import Timeline, row_order
 from .._schemes.layout import Pair

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._display.map_plots import plot_spatial_folds
+from .._display.plots import plot_spatial_folds
 from .._schemes.folds import Folds
 from .._schemes.layout import Pair
 from .._schemes.map_grid import map_grid
