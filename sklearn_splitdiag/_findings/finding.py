@@ -1,9 +1,9 @@
 """One thing that is wrong, be it found by a check or by a search for leaks."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,6 +12,26 @@ from .figures import Figure
 
 # Rows whose labels a result keeps.
 _STORED_ROWS = 1000
+# A leak that adds less to the loss moves a score by less than other folds would.
+NEGLIGIBLE_COST = 0.03
+
+# "demonstrated": test labels reached the model, or the split breaks what the user
+# declared. "evident": the table shows it beyond doubt. "possible": only the user knows.
+Certainty = Literal["demonstrated", "evident", "possible"]
+Rank = Literal["finding", "condition", "note", "accepted"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """A remedy as what to change in the user's own call, each part as Python source.
+
+    `keywords` may set "groups", "time" and "cv". `drop` names columns to take out of X,
+    and `setup` has the lines that must run first, such as imports.
+    """
+
+    keywords: Mapping[str, str] = field(default_factory=dict)
+    drop: Sequence[Hashable] = ()
+    setup: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -20,8 +40,12 @@ class Finding:
 
     `kind` is the check or the kind of leak, and `cause` the likeliest reason, if one
     shows. `size` is about the share of rows at fault, and `effect` the difference in
-    the check's own unit. `code` is the remedy as Python. `rows` are positions in the
-    dataset, and `pairs` has lines of a test row and a training row.
+    the check's own unit. `code` is the remedy as Python, which a result spells from
+    `change` if there is one. `rows` are positions in the dataset, and `pairs` has lines
+    of a test row and a training row.
+
+    A leak that is only possible has a `condition`, which completes "The score holds
+    if": "`vis` is known when you predict".
 
     `evidence` is for the resolver, and `cure` says how to close a leak. A result keeps
     neither, and keeps rows by their labels: see `detached`.
@@ -32,6 +56,9 @@ class Finding:
     harm: str = ""
     remedy: str = ""
     code: str = ""
+    change: Change | None = None
+    certainty: Certainty = "evident"
+    condition: str = ""
     title: str = ""
     cause: str | None = None
     columns: tuple[Hashable, ...] = ()
@@ -57,6 +84,20 @@ class Finding:
         prose = " ".join(filter(None, [self.harm, self.fact, self.remedy]))
         return f"{prose}\n{self.code}" if self.code else prose
 
+    def rank(self, accepted: Collection[Hashable] = (), cost: float = math.nan) -> Rank:
+        """Decide what may be said of a leak.
+
+        The user vouches for the `accepted` columns. `cost` is the share by which the
+        model's loss rises when the leak is closed, where that was measured.
+        """
+        if self.certainty == "demonstrated":
+            return "finding"
+        if self.columns and all(name in accepted for name in self.columns):
+            return "accepted"
+        if cost < NEGLIGIBLE_COST:
+            return "note"
+        return "finding" if self.certainty == "evident" else "condition"
+
     def detached(self, split: Split | None = None) -> "Finding":
         """Give the finding as a result keeps it: with nothing that holds the table."""
         labels = {}
@@ -72,13 +113,14 @@ class Finding:
             pairs=None,
             evidence=None,
             cure=None,
+            change=None,
         )
 
     def to_state(self) -> dict[str, Any]:
         """Give built-in values, so that a pickle names no private class."""
         state = {each.name: getattr(self, each.name) for each in fields(self)}
         state["symptoms"] = [symptom.to_state() for symptom in self.symptoms]
-        for name in ("rows", "pairs", "evidence", "cure"):
+        for name in ("rows", "pairs", "evidence", "cure", "change"):
             del state[name]
         return state
 

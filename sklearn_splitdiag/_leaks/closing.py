@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._display.names import quote_columns
+from .._display.words import quote_columns
 from .._findings.finding import Finding
 from .._schemes.split import Split
 from .._table.blanking import (
@@ -17,7 +17,6 @@ from .._table.blanking import (
 )
 from .._table.components import components_of_codes
 from .._table.dataset import Dataset
-from .folds import forward_time
 from .kind import Cure, Recompute
 from .rows import table_rows
 
@@ -131,9 +130,9 @@ def _resplit(
         return [(split.train, split.test) for split in splits], None, None
 
     # What the user's splits held out must stay held out.
-    if dataset.groups is not None and _are_apart(dataset.groups[0], last):
+    if dataset.groups is not None and last.holds_out_groups:
         groupings.append(dataset.groups[0])
-    forward = last.derived(forward_time) and splits[0].derived(forward_time)
+    forward = last.forward_time and splits[0].forward_time
     if not timed and forward is not None:
         timed = [Cure(time=forward.values)]
     share = len(last.test) / (len(last.train) + len(last.test))
@@ -163,10 +162,6 @@ def _resplit(
         ]
     sides = [(np.flatnonzero(train), np.flatnonzero(test)) for train, test in masks]
     return sides, axes[0] if axes else None, time
-
-
-def _are_apart(groups: np.ndarray, split: Split) -> bool:
-    return not np.isin(groups[split.test], groups[split.train]).any()
 
 
 def _forward(time: np.ndarray, gap: float, shares: Any) -> Iterator[Sides]:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._schemes.split import Split
-from .._table.candidates import candidate_times
 from .._table.model import Column
 
 # Small folds are pooled until they test this share of the rows.
@@ -47,12 +46,8 @@ def stand_ins(splits: Sequence[Split], rng: np.random.Generator) -> list[Split]:
 
 
 def is_forward(time: np.ndarray, split: Split) -> bool:
-    end, test = np.fmax.reduce(time[split.train], initial=-np.inf), time[split.test]
-    return bool((test > end).any() and not (test < end).any())
+    return split.is_forward_in(time)
 
 
 def forward_time(split: Split) -> Column | None:
-    """Give the time, named or evident, in which the test rows are the later ones."""
-    candidates = split.dataset.derived(candidate_times)
-    times = (each.column for each in candidates if each.is_certain)
-    return next((time for time in times if is_forward(time.values, split)), None)
+    return split.forward_time

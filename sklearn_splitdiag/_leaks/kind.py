@@ -21,12 +21,8 @@ class Note:
     text: str
 
 
-@dataclass(frozen=True)
-class Condition:
-    """What must hold of new rows if the score is to hold, and how to check the rest."""
-
-    text: str
-    how_to_check: str = ""
+def Condition(text: str, how_to_check: str = "") -> Finding:
+    return Finding(kind="", fact=how_to_check, certainty="possible", condition=text)
 
 
 @dataclass(frozen=True)
@@ -36,7 +32,7 @@ class NotJudged:
     reason: str = ""
 
 
-Outcome = Finding | Note | Condition | NotJudged
+Outcome = Finding | Note | NotJudged
 
 
 @dataclass(frozen=True)
@@ -96,7 +92,7 @@ class LeakSearch:
     findings: Sequence[Finding] = ()
     kinds: Sequence[str] = ()
     notes: Sequence[str] = ()
-    conditions: Sequence[Condition] = ()
+    conditions: Sequence[Finding] = ()
     # The kinds that apply but could not be judged, and those that raised an error.
     skipped: Sequence[str] = ()
     failed: Sequence[str] = ()

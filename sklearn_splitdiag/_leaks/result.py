@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._display.leak_plots import plot_leaks
+from .._display.plots import plot_leaks
 from .._display.report import Report
 from .._display.result import Result
 from .._display.words import counted, number, shorten
@@ -17,6 +17,7 @@ from .._findings.finding import Finding
 from .._schemes.split import Split
 from .examples import example_rows
 from .kind import LeakSearch
+from .snippets import Call, with_code
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -190,9 +191,13 @@ def _stored_examples(pairs: list[dict[str, Any]]) -> dict[str, Any]:
     return cells("Example rows", ["", *header], lines)
 
 
-def make_leaks(search: LeakSearch, splits: Sequence[Split] = ()) -> Leaks:
+def make_leaks(
+    search: LeakSearch, splits: Sequence[Split] = (), call: Call | None = None
+) -> Leaks:
     """Keep what a search found, without the table. A trace of code has no splits."""
     findings, pairs = list(search.findings), []
+    if splits:
+        findings = with_code(findings, splits[0].dataset, call or Call())
     for place, finding in enumerate(findings if splits else ()):
         dataset = splits[0].dataset
         figures = (*finding.figures, *example_rows(finding, dataset))
@@ -207,7 +212,7 @@ def make_leaks(search: LeakSearch, splits: Sequence[Split] = ()) -> Leaks:
         )
         n_train, n_test = map(round, sizes.tolist())
     holdout = splits[0] if len(splits) == 1 else None
-    checks = [each.how_to_check for each in search.conditions if each.how_to_check]
+    checks = [each.message for each in search.conditions if each.message]
     return Leaks(
         found=bool(findings),
         findings=pd.DataFrame(
@@ -223,7 +228,7 @@ def make_leaks(search: LeakSearch, splits: Sequence[Split] = ()) -> Leaks:
         n_train=n_train,
         n_test=n_test,
         notes=(*checks, *search.notes),
-        conditions=tuple(condition.text for condition in search.conditions),
+        conditions=tuple(each.condition for each in search.conditions),
         is_complete=not search.failed,
         _findings=tuple(finding.detached(holdout) for finding in findings),
         _n_splits=len(splits),

@@ -2,8 +2,9 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from .._permutation.workers import Workers, one_blas_thread
 from .._schemes.split import Split
 from . import features, kinds, related
 from .folds import stand_ins
-from .kind import Condition, Evidence, Kind, LeakSearch, Note, NotJudged, Outcome
+from .kind import Evidence, Kind, LeakSearch, Note, NotJudged, Outcome
 from .rows import LEAST_ROWS, LEAST_TEST_ROWS, table_rows
 from .shared import usable_rows
 
@@ -36,6 +37,8 @@ _PRECEDENCE = [
 ]
 # These explain whatever else is wrong with the columns that they name.
 _OF_WHOLE_COLUMNS = {"target", "encoding"}
+# What an entity that the user accepts may pass for.
+_OF_RELATIVES = {"column", "near_copies", "neighbours"}
 
 
 def all_kinds() -> list[Kind]:
@@ -93,9 +96,14 @@ def search_leaks(
             outcomes += [(kind.name, outcome) for outcome in own]
             judged.add(kind.name)
 
-    found = [outcome for _, outcome in outcomes if isinstance(outcome, Finding)]
-    findings = [f for f in resolve(found, _precedence, _explanation) if f.kind in kinds]
-    findings.sort(key=lambda f: -np.nan_to_num(f.size, nan=1) * _evidence(f).strength)
+    found = [
+        replace(f, kind=f.kind or n) for n, f in outcomes if isinstance(f, Finding)
+    ]
+    accepted = splits[0].accepted
+    standing = resolve(found, _precedence, partial(_explanation, accepted))
+    standing = [each for each in standing if each.kind in kinds]
+    standing.sort(key=lambda f: -np.nan_to_num(f.size, nan=1) * _evidence(f).strength)
+    findings = [each for each in standing if each.rank(accepted) == "finding"]
     wanted = [(name, outcome) for name, outcome in outcomes if name in kinds]
     reasons: dict[str, list[str]] = defaultdict(list)
     for name, outcome in wanted:
@@ -117,12 +125,11 @@ def search_leaks(
         ),
         *(outcome.text for _, outcome in wanted if isinstance(outcome, Note)),
     ]
-    conditions = [outcome for _, outcome in wanted if isinstance(outcome, Condition)]
     return LeakSearch(
         findings=findings,
         kinds=[name for name in kinds if name in judged],
         notes=list(dict.fromkeys(notes)),
-        conditions=list(dict.fromkeys(conditions)),
+        conditions=[each for each in standing if each.rank(accepted) == "condition"],
         skipped=[name for names in reasons.values() for name in names],
         failed=failed,
     )
@@ -141,10 +148,12 @@ def _look(
         return
     outcomes = [outcome for fold in folds for outcome in kind.look(fold, rng)]
     findings = [outcome for outcome in outcomes if isinstance(outcome, Finding)]
-    worst = {f.columns: f for f in sorted(findings, key=lambda f: f.size)}.values()
+    findings.sort(key=lambda f: (f.certainty != "possible", f.size))
+    worst = {f.columns: f for f in findings}.values()
     # One fold's leak overrules another's excuse.
     yield from [
-        replace(f, fact=f"In the worst fold: {f.fact}") for f in worst
+        f if np.isnan(f.size) else replace(f, fact=f"In the worst fold: {f.fact}")
+        for f in worst
     ] or outcomes
 
 
@@ -171,15 +180,19 @@ def _evidence(finding: Finding) -> Evidence:
     return finding.evidence or Evidence()
 
 
-def _precedence(finding: Finding) -> float:
-    """Put a finding after all kinds that could explain it."""
+def _precedence(finding: Finding) -> tuple[bool, float]:
+    """Put a leak after all that could explain it. What is only possible comes last."""
     causes = [_place(kind) + 0.5 for kind in _evidence(finding).explained_by]
-    return max([_place(finding.kind), *causes])
+    return finding.certainty == "possible", max([_place(finding.kind), *causes])
 
 
-def _explanation(finding: Finding, standing: Sequence[Finding]) -> Finding | None:
+def _explanation(
+    accepted: Sequence[Hashable], finding: Finding, standing: Sequence[Finding]
+) -> Finding | None:
     pairs = finding.pairs if finding.pairs is not None else np.empty((0, 2))
     for root in standing:
+        if root.rank(accepted) == "accepted" and finding.kind not in _OF_RELATIVES:
+            continue
         joins, is_other_kind = _evidence(root).joins, root.kind != finding.kind
         if (
             root.kind in _evidence(finding).explained_by

@@ -18,8 +18,7 @@ from .copies.near import (
     spaces,
 )
 from .features.encoding import leaking_marks
-from .restating import restating_columns
-from .restating.restatement import Restatement
+from .restating import Restatement, restating_columns
 from .rows import Rows, split_rows
 
 # So few repeats are joined without a test: it does no harm if they are chance.

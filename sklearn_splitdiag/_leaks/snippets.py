@@ -1,16 +1,22 @@
 """The code in a cure, spelled so that it runs on the caller's kind of table."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from .._findings.finding import Change, Finding
 from .._table.containers import is_frame
 from .._table.dataset import Dataset
 
 FOUND_GROUPS = "groups=find_groups(X, y)"
+BY_FOUND_GROUPS = Change(
+    keywords={"groups": "find_groups(X, y)"},
+    setup=["from sklearn_splitdiag import find_groups"],
+)
 MADE_UP_ROWS = (
     "Rows seem to have been made up, and cannot all be told from real ones. Run this "
     "again on the table as it was before resampling."
@@ -67,3 +73,32 @@ def split_again(dataset: Dataset, option: str) -> str:
         before.insert(0, "# X is the whole table, before it was split.")
     names = f"{call}, find_groups" if finds_groups else call
     return "\n".join([f"from sklearn_splitdiag import {names}", *before, line])
+
+
+@dataclass(frozen=True)
+class Call:
+    """The user's call of `audit_score`, with each option that was passed as source."""
+
+    keywords: Mapping[str, str] = field(default_factory=dict)
+
+
+def with_code(
+    findings: Sequence[Finding], dataset: Dataset, call: Call
+) -> list[Finding]:
+    """Spell each finding's change as code."""
+    return [
+        replace(each, code=_spell(each.change, dataset)) if each.change else each
+        for each in findings
+    ]
+
+
+def _spell(change: Change, dataset: Dataset) -> str:
+    lines = list(change.setup)
+    if change.drop and (X := without_columns(dataset.as_passed.X[0], [*change.drop])):
+        lines.append(f"X = {X}")
+    keywords = dict(change.keywords)
+    if cv := keywords.pop("cv", None):
+        lines.append(f"cv = {cv}")
+    if options := ", ".join(f"{name}={value}" for name, value in keywords.items()):
+        lines.append(split_again(dataset, options))
+    return "\n".join(lines)

@@ -1,6 +1,6 @@
 """Training and test rows of a dataset. A holdout is a list of one split."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._table.dataset import Dataset
+from .._table.model import Column
 from .base import Scheme
 from .earlier_cuts import EarlierCuts
 from .given import match_scheme
@@ -43,6 +44,32 @@ class Split:
     @cached_property
     def covers_table(self) -> bool:
         return bool((self.is_train | self.is_test).all())
+
+    @property
+    def accepted(self) -> list[Hashable]:
+        """The columns that the user vouches for: known in time, and recurring."""
+        return self.dataset.roles.get("accept", [])
+
+    def is_forward_in(self, time: np.ndarray) -> bool:
+        """Whether no test row is earlier than a training row, and some are later."""
+        end, test = np.fmax.reduce(time[self.train], initial=-np.inf), time[self.test]
+        return bool((test > end).any() and not (test < end).any())
+
+    @cached_property
+    def forward_time(self) -> Column | None:
+        """The time, named or in dates, in which the test rows are the later ones."""
+        times = (clock.column for clock in self.dataset.clocks if clock.is_certain)
+        return next((time for time in times if self.is_forward_in(time.values)), None)
+
+    def holds_out(self, values: np.ndarray) -> bool:
+        """Whether no value of a test row is in training. NaN equals nothing."""
+        return not np.isin(values[self.test], values[self.train]).any()
+
+    @cached_property
+    def holds_out_groups(self) -> bool:
+        """Whether groups were passed, and none is on both sides."""
+        groups = self.dataset.groups
+        return groups is not None and self.holds_out(groups[0])
 
     @cached_property
     def scheme(self) -> Scheme | EarlierCuts:
