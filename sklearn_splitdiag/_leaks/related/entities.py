@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -11,42 +12,44 @@ from ..._display.words import percent
 from ..._findings.finding import Finding
 from ..._schemes.split import Split
 from ..._statistics.ranks import Ranks
+from ..._table.dataset import Dataset
 from ..._table.model import Column
-from ..columns import Dummies, is_named_as_id, is_whole, last_word, members, sample_rows
+from ..._table.times import is_evenly_spread, read_clocks, words_of
+from ..columns import Dummies, is_named_as_id, is_whole, members, sample_rows
 from ..kind import EXAMPLE_PAIRS, Condition, Cure, Evidence, Outcome
 from ..rows import Rows, table_rows
 from ..snippets import FOUND_GROUPS, column_of, split_again
-from .candidates import (
-    candidates,
-    is_balanced,
-    is_label,
-    is_nested,
-    is_quantity,
-    links_by_value,
-    nesting,
-    value_sizes,
-)
 from .held_out import held_out, unless_excused
 from .moran import (
-    LEAST_HARM,
+    FOLDS,
+    LEAST_BREADTH,
+    LEFT_BEYOND,
+    PILOT_ROWS,
+    AdditivePilot,
     Agreement,
-    Links,
-    agreement,
-    crosses,
-    ends_at_links,
+    Line,
+    are_neighbours,
+    mates,
+    pilot_of,
     share_code,
 )
-from .places import are_neighbours
-from .residuals import FOLDS, PILOT_ROWS, AdditivePilot, pilot_of
 
-# From this many values on, new rows will surely bring new ones. From the smaller
-# numbers on, they will if the table looks so, or if the name says so.
-_MANY_VALUES, _VALUES_IF_LIKELY, _VALUES_IF_NAMED = 40, 8, 5
-# A column is a trait of an entity if rows of the entity explain this much of it.
+# Each costs a fit of the pilot.
+_MOST_CANDIDATES = 24
+# Fewer values are a plain category, such as low, middle and high.
+_LEAST_VALUES = 5
+# Few categories have this many values, or half as many with equal numbers of rows.
+_MANY_VALUES = 40
+# A value on this many times the usual number of rows is a default, such as "unknown".
+_TIMES_USUAL = 20
+# A column is a trait of an entity if the entity's other rows explain this much of it.
 _TRAIT = 0.4
+# A sample of a long table takes no more rows of one value, and so has many values.
 _MOST_ROWS_OF_ONE = 200
-_MOST_CONDITIONS = 2
-_CATEGORY_NAME = re.compile("region|category|type|kind|grade|level")
+# The values of these come round again, however evenly they are spread.
+_RECURRING = re.compile(
+    "region|category|type|kind|grade|level|year|quarter|month|week|(week)?days?|hour|time"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,16 +58,15 @@ class Entity:
 
     column: Column
     codes: np.ndarray
-    links: Links
+    line: Line
+    residuals: np.ndarray
     agreement: Agreement
     # Whether new rows will have new values. If not, it may be a plain category.
     is_certain: bool
-    # Whether it is a quantity, such as a height, that only stands in for an id.
-    is_trait: bool
 
     @property
     def n_values(self) -> int:
-        return len(value_sizes(self.codes))
+        return len(_sizes(self.codes))
 
     def codes_of_dataset(self, split: Split) -> np.ndarray:
         """Code the entity on all rows, those of other folds and copies too."""
@@ -75,99 +77,158 @@ class Entity:
         return np.where(np.isin(values, defaults), -1, pd.factorize(values)[0])
 
 
+def candidates(dataset: Dataset, rows: Rows) -> list[tuple[Column, np.ndarray]]:
+    """Give the columns that could name an entity, likeliest first, with their codes."""
+    clocks = [c for c in dataset.derived(read_clocks) if c.is_certain or c.is_named]
+    taken = [*(n for c in clocks for n in c.parts), *dataset.roles.get("coords", ())]
+    moments = [pd.factorize(c.column.values[rows.positions])[0] for c in clocks]
+    dense = [] if rows.wide_sparse is not None else rows.features
+    # A sample turns down a long column of measurements without sorting all of it.
+    some = sample_rows(np.arange(len(rows)), 2 * PILOT_ROWS, np.random.default_rng(0))
+    columns = sorted(
+        (c for c in (*rows.text, *dense) if c.name not in taken),
+        key=lambda c: (not is_named_as_id(c), not c.has_levels, not is_whole(c)),
+    )
+    found = (
+        (column, codes)
+        for column in columns[: _MOST_CANDIDATES**2]
+        if (_is_label(column) or not np.diff(np.sort(column.values[some])).all())
+        and (codes := _repeated_values(column)) is not None
+        and not any(_is_set_by(each, column, codes) for each in moments)
+    )
+    return list(islice(found, _MOST_CANDIDATES))
+
+
+def _is_label(column: Column) -> bool:
+    """Whether a column's values are names, whose order means nothing."""
+    return column.has_levels or is_named_as_id(column)
+
+
+def _repeated_values(column: Column) -> np.ndarray | None:
+    """Number a column's values in order, if they repeat as ids do. Defaults get -1."""
+    if column.kind in ("date", "duration"):
+        return None
+    codes = pd.factorize(column.values, sort=True)[0]
+    if len(sizes := _sizes(codes)) < _LEAST_VALUES:
+        return None
+    is_rare = sizes <= max(len(codes) / _TIMES_USUAL, _TIMES_USUAL * np.median(sizes))
+    repeats = sizes[is_rare & (sizes > 1)]
+    # Measurements repeat now and then by chance, and names do not.
+    least = len(codes) * (0.1 if _is_label(column) else _TRAIT)
+    if len(repeats) < _LEAST_VALUES or repeats.sum() < least:
+        return None
+    return np.where(np.append(is_rare, False)[codes], codes, -1)
+
+
+def _sizes(codes: np.ndarray) -> np.ndarray:
+    sizes = np.bincount(codes + 1)[1:]
+    return sizes[sizes > 0]
+
+
+def _nesting(inner: np.ndarray, outer: np.ndarray) -> float:
+    """Give the share of rows with one `inner` code that have one `outer` code too."""
+    known = inner >= 0
+    usual = np.empty(inner.max() + 1, dtype=outer.dtype)
+    usual[inner[known]] = outer[known]
+    repeats = known.sum() - len(_sizes(inner))
+    return 1 - np.sum(usual[inner[known]] != outer[known]) / max(repeats, 1)
+
+
+def is_nested(inner: np.ndarray, outer: np.ndarray) -> bool:
+    # A few rows may be mistyped.
+    return _nesting(inner, outer) >= 0.98
+
+
+def _is_set_by(moments: np.ndarray, column: Column, codes: np.ndarray) -> bool:
+    """Whether a column follows from the time, as a price index does."""
+    if 2 * moments.max() > len(moments) or not is_nested(moments, codes):
+        return False
+    # Each id may have a date of its own, such as that of signing up.
+    return not (is_code(column) and is_nested(codes, moments))
+
+
+def is_code(column: Column) -> bool:
+    """Whether values name something, unlike those of a quantity such as an area."""
+    return _is_label(column) or (
+        is_whole(column) and is_evenly_spread(pd.unique(column.values))
+    )
+
+
 def entities_of(split: Split) -> list[Entity]:
     """Give the entities that give y away, strongest first, each for a new cause."""
-    pilot, rng = split.derived(pilot_of), np.random.default_rng(0)
-    rows, known = pilot.rows, []
-    if split.dataset.groups is not None:
-        known.append(split.dataset.groups[0][rows.positions])
-    waiting, found = candidates(split.dataset, rows), []
-    while passing := [e for c in waiting if (e := _tested(*c, known, pilot, rng))]:
+    pilot, dataset = split.derived(pilot_of), split.dataset
+    positions = pilot.rows.positions
+    known = [] if dataset.groups is None else [dataset.groups[0][positions]]
+    waiting, found = candidates(dataset, pilot.rows), []
+    while passing := [e for c in waiting if (e := _tested(*c, known, pilot))]:
         best = max(passing, key=lambda e: (e.is_certain, e.agreement.explained))
         # A trait of an entity predicts as well as its id does. The id comes first.
-        best = max(
-            (
-                each
-                for each in passing
-                if each is best
-                or (
-                    is_nested(each.codes, best.codes)
-                    and each.is_certain >= best.is_certain
-                    and each.agreement.explained >= best.agreement.explained / 2
-                )
-            ),
-            key=_likeness_to_id,
-        )
-        found.append(best)
+        finer = [
+            each
+            for each in passing
+            if each.is_certain >= best.is_certain
+            and each.agreement.explained >= best.agreement.explained / 2
+            and is_nested(each.codes, best.codes)
+        ]
+        found.append(best := max(finer, key=_likeness_to_id, default=best))
         known.append(best.codes)
         waiting = [(each.column, each.codes) for each in passing if each is not best]
-    return [
-        entity
-        for entity in found
-        if not are_neighbours(split.dataset, rows.positions[entity.links.pairs])
-    ]
+    if dataset.points is None:
+        return found
+    return [e for e in found if not are_neighbours(dataset, positions[mates(e.codes)])]
 
 
-def _likeness_to_id(entity: Entity) -> tuple[bool, int, bool, bool]:
+def _likeness_to_id(entity: Entity) -> tuple[bool, int, bool, bool, str]:
     column = entity.column
-    return is_named_as_id(column), entity.n_values, column.has_levels, is_whole(column)
+    named, name = is_named_as_id(column), str(column.name)
+    return named, entity.n_values, column.has_levels, is_code(column), name
 
 
 def _tested(
-    column: Column,
-    codes: np.ndarray,
-    known: list[np.ndarray],
-    pilot: AdditivePilot,
-    rng: np.random.Generator,
+    column: Column, codes: np.ndarray, known: list[np.ndarray], pilot: AdditivePilot
 ) -> Entity | None:
     """Test whether a column says more of y than the `known` entities do."""
-    rows, linked = pilot.rows, codes
-    for inner in known:
-        if nesting(inner, codes) > 0.5:
-            # The rows of one patient are one piece of evidence about their hospital.
-            linked = np.where(_one_of_each(inner, rng), linked, -1)
-    sample = np.arange(len(rows)) if pilot.is_short else _whole_entities(linked, rng)
-    in_sample = np.full(len(rows), -1)
-    in_sample[sample] = linked[sample]
-    links = links_by_value(in_sample, rng, is_ordered=not is_label(column))
-    # Rows that resampling has made up share their originals' values, but are no leak.
-    if rows.balance.of_training:
-        links = links.of_rows(rows.is_test[links.rows])
-    if not len(links := links.between(known)):
-        return None
-    turns = rng.permutation(codes.max() + 1)[codes[sample]]
-    folds = np.where(codes[sample] < 0, sample, turns) % FOLDS
+    rows, is_label = pilot.rows, _is_label(column)
+    sample = np.arange(len(rows)) if pilot.is_short else whole_entities(codes)
+    folds = np.where(codes[sample] < 0, sample, codes[sample]) % FOLDS
     # A number stays in the pilot, which takes any smooth effect that it has.
-    without = [column.name] if is_label(column) else []
-    found = agreement(pilot.residuals(sample, folds, without), links)
-
-    sizes = value_sizes(codes)
+    residuals = pilot.residuals(sample, folds, [column.name] if is_label else [])
+    sample = sample[codes[sample] >= 0]
+    # Rows that resampling has made up share their originals' values, but are no leak.
+    if rows.balance.of_training and not is_code(column):
+        return None
+    # The rows of one patient are one piece of evidence about their hospital.
+    inner = max(known, key=lambda k: (_nesting(k, codes), -k.max()), default=None)
+    line = Line.of(sample, np.unique(codes[sample], return_inverse=True)[1], inner)
+    found = line.agreement(residuals)
     # The fewer the values, the likelier a plain category, whose effect is no leak.
-    least_harm = max(LEAST_HARM, 1 / len(sizes))
-    if not (found.is_leak(rng, least_harm) and ends_at_links(found.residuals, links)):
+    if not (found.is_leak and found.harm >= 1 / len(_sizes(codes))):
         return None
-    # A quantity stands in for an id only if it is a trait that hardly a row lacks.
-    is_trait = is_quantity(column, codes, rows)
-    if is_trait and (found.harm < _TRAIT or sizes[sizes > 1].sum() < 0.9 * len(rows)):
+    # A curve that the pilot has missed is shared with the next values.
+    beside = line.agreement(residuals, 1, beyond=0).correlation
+    if not is_label and beside > LEFT_BEYOND * found.correlation:
         return None
-    # After SMOTE, the values that repeat are those of the real rows.
-    if rows.balance.of_training and not (is_label(column) or is_whole(column)):
+    count = min(FOLDS, len(_sizes(codes)) // 4)
+    if not line.agreement(pilot.plain_residuals(sample, [column.name], count)).is_leak:
         return None
-    is_certain = has_new_values(column, codes, links, rows)
-    return Entity(column, codes, links, found, is_certain, is_trait)
+    is_certain = has_new_values(column, codes, line, rows) and (
+        is_label
+        or (
+            found.breadth(codes) >= LEAST_BREADTH
+            # A quantity stands in for an id only if it tells as much as a trait would.
+            and (is_code(column) or found.harm >= _TRAIT)
+        )
+    )
+    return Entity(column, codes, line, residuals, found, is_certain)
 
 
-def _one_of_each(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    order = rng.permutation(len(codes))
-    chosen = np.empty(codes.max() + 2, dtype=int)
-    chosen[codes[order]] = order
-    return (codes < 0) | (chosen[codes] == np.arange(len(codes)))
-
-
-def _whole_entities(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def whole_entities(codes: np.ndarray) -> np.ndarray:
     """Sample rows by entity, so that they keep their relatives."""
-    sizes = np.bincount(codes + 1)[1:]
-    order = rng.permutation(np.flatnonzero(sizes > 1))
+    rng, sizes = np.random.default_rng(0), np.bincount(codes + 1)[1:]
+    order = np.flatnonzero(sizes > 1)
+    # Values come in runs, so that each keeps the next ones too.
+    runs = rng.permutation(len(order))[np.arange(len(order)) // FOLDS]
+    order = order[np.argsort(runs, kind="stable")]
     taken = np.minimum(sizes[order], _MOST_ROWS_OF_ONE)
     count = np.searchsorted(taken.cumsum(), PILOT_ROWS)
     chance = np.zeros(len(sizes) + 1, dtype=np.float32)
@@ -175,49 +236,41 @@ def _whole_entities(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.flatnonzero(rng.random(len(codes), dtype=np.float32) < chance[codes])
 
 
-def has_new_values(column: Column, codes: np.ndarray, links: Links, rows: Rows) -> bool:
+def has_new_values(column: Column, codes: np.ndarray, line: Line, rows: Rows) -> bool:
     """Whether new rows will have new values, unlike those of a region or a colour."""
-    sizes = value_sizes(codes)
-    if is_named_as_id(column):
-        return len(sizes) >= _VALUES_IF_NAMED
-    if len(sizes) >= max(_MANY_VALUES, sizes.mean() / 5):
+    sizes = _sizes(codes)
+    if is_named_as_id(column) or len(sizes) >= max(_MANY_VALUES, sizes.mean()):
         return True
-    if len(sizes) < _VALUES_IF_LIKELY or _CATEGORY_NAME.fullmatch(
-        last_word(column.name)
-    ):
+    if len(sizes) < 8 or _RECURRING.fullmatch(words_of(column.name)[-1]):
         return False
     # Entities are often measured equally many times, and have traits of their own.
-    is_even = sizes.max() <= 2.5 * np.median(sizes)
-    return is_balanced(codes) or (is_even and has_traits(column, links, rows))
+    if len(sizes) >= _MANY_VALUES / 2 and np.bincount(sizes).max() >= len(sizes) / 2:
+        return True
+    return sizes.max() <= 2 * np.median(sizes) and has_traits(column, line, rows)
 
 
-def has_traits(column: Column, links: Links, rows: Rows) -> bool:
+def has_traits(column: Column, line: Line, rows: Rows) -> bool:
     """Whether rows of one value agree in some other, finer number."""
-    sample = links.members
-    n_values = len(pd.unique(column.values[sample]))
-    scores = np.zeros((len(rows), 1))
+    scores, n_values = np.zeros((len(rows), 1)), len(np.unique(line.places))
     for other in rows.inputs:
         if other is column or other.has_levels:
             continue
-        ranks = Ranks(other.values[sample])
-        scores[sample, 0] = ranks.normal_scores
-        if ranks.n_distinct > n_values and agreement(scores, links).harm >= _TRAIT:
+        ranks = Ranks(other.values[line.rows])
+        scores[line.rows, 0] = ranks.normal_scores
+        if ranks.n_distinct > n_values and line.agreement(scores).harm >= _TRAIT:
             return True
     return False
 
 
 def _shared_entities(split: Split) -> list[Entity]:
     """Give the entities that reach across the split."""
-    rows, rng = split.derived(pilot_of).rows, np.random.default_rng(0)
+    is_test = split.derived(pilot_of).rows.is_test
     return [
         entity
         for entity in split.derived(entities_of)
-        if len(_touched(entity.codes, ~rows.is_test, rows.is_test))
+        if len(_touched(entity.codes, ~is_test, is_test))
         # Strangers may have one number by chance, and then y does not carry over.
-        and (
-            is_label(entity.column)
-            or crosses(entity.agreement.residuals, entity.links, rows.is_test, rng)
-        )
+        and (_is_label(entity.column) or entity.line.crosses(entity.residuals, is_test))
     ]
 
 
@@ -248,7 +301,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
             conditions.append(_condition(entity, split))
         else:
             yield outcome
-    yield from conditions[:_MOST_CONDITIONS]
+    yield from conditions[:2]
 
 
 def _subject(entity: Entity) -> str:
@@ -284,12 +337,11 @@ def _finding(entity: Entity, split: Split, rng: np.random.Generator) -> Finding:
     in_training = np.empty(codes.max() + 2, dtype=int)
     in_training[codes[split.train]] = split.train
     shown = np.sort(sample_rows(touched, EXAMPLE_PAIRS, rng))
-    found, is_test = entity.agreement, split.derived(pilot_of).rows.is_test
-    across = agreement(found.residuals, entity.links.across(is_test))
+    found = entity.agreement
     title = f"Rows with the same {subject} share their errors"
     groups, new = _spelled(entity, split), f"new values of {subject}"
     harm = f"A model can memorise y for each value of {subject}, so the score is"
-    if entity.is_trait:
+    if not is_code(entity.column):
         groups, new = None, "rows from new sources"
         harm = (
             f"A model can tell a row's source, such as a person, by {subject} "
@@ -308,9 +360,7 @@ def _finding(entity: Entity, split: Split, rng: np.random.Generator) -> Finding:
         remedy="If you will predict for new ones, keep the rows of each on one side, "
         "and pass the same groups to the next audit.",
         code=split_again(split.dataset, f"groups={groups}" if groups else FOUND_GROUPS),
-        figures=(across.figure(title, "the same value in training"),)
-        if len(across.links)
-        else (),
+        figures=(found.figure(title, "the other rows of its value"),),
         rows=touched,
         pairs=np.column_stack([shown, in_training[codes[shown]]]),
         evidence=Evidence(
@@ -318,7 +368,7 @@ def _finding(entity: Entity, split: Split, rng: np.random.Generator) -> Finding:
             joins=share_code(codes),
             # Near copies keep the rarer values of their originals.
             explained_by=()
-            if is_label(entity.column)
+            if _is_label(entity.column)
             or (is_whole(entity.column) and found.harm > _TRAIT)
             else ("near_copies",),
         ),

@@ -10,13 +10,20 @@ from ..._permutation.workers import Workers, one_blas_thread
 from ..._schemes.split import Split
 from ..._table.components import components_of_codes
 from ..._table.dataset import Dataset
-from ..columns import is_named_as_id, is_whole
+from ..columns import is_named_as_id
 from ..rows import LEAST_ROWS, table_rows
 from ..shared import copy_groups
-from .candidates import candidates, is_label, is_nested, is_quantity, links_by_value
 from .clusters import clusters
-from .entities import entities_of, has_new_values, has_traits
-from .residuals import pilot_of
+from .entities import (
+    candidates,
+    entities_of,
+    has_new_values,
+    has_traits,
+    is_code,
+    is_nested,
+    whole_entities,
+)
+from .moran import Line, pilot_of
 from .siblings import LEAST_COLUMNS, find_siblings
 
 # Below 1, so that a leak which was only just found still gets its groups.
@@ -83,7 +90,7 @@ def _groupings(split: Split, rng: np.random.Generator) -> Iterator[np.ndarray]:
     pilot = split.derived(pilot_of)
     rows = pilot.rows
     if not rows.targets or len(rows) < LEAST_ROWS or not rows.y.any():
-        yield from _entity_without_y(split.dataset, rng)
+        yield from _entity_without_y(split.dataset)
     elif entities := [each for each in entities_of(split) if each.is_certain]:
         # Crossed entities would link all rows, so only those count that hold the first.
         for entity in entities:
@@ -96,18 +103,15 @@ def _groupings(split: Split, rng: np.random.Generator) -> Iterator[np.ndarray]:
         yield rows.spread(codes, split.dataset.n_rows)
 
 
-def _entity_without_y(
-    dataset: Dataset, rng: np.random.Generator
-) -> Iterator[np.ndarray]:
+def _entity_without_y(dataset: Dataset) -> Iterator[np.ndarray]:
     """Find a column of ids by its name, or by a trait that its rows share."""
     rows = dataset.derived(table_rows)
     for column, codes in candidates(dataset, rows):
-        links = links_by_value(codes, rng, is_ordered=not is_label(column))
+        sample = whole_entities(codes)
+        line = Line.of(sample, codes[sample], None)
         is_id = is_named_as_id(column) or (
-            (column.has_levels or is_whole(column))
-            and not is_quantity(column, codes, rows)
-            and has_traits(column, links, rows)
+            is_code(column) and has_traits(column, line, rows)
         )
-        if is_id and has_new_values(column, codes, links, rows):
+        if is_id and has_new_values(column, codes, line, rows):
             yield codes
             return

@@ -9,11 +9,12 @@ import pandas as pd
 from ..._findings.finding import Finding
 from ..._schemes.split import Split
 from ..._table.model import Column
+from ..._table.times import Clock, read_clocks
 from ..columns import is_whole, members
 from ..folds import is_forward
 from ..kind import Note, Outcome
 from ..rows import LEAST_TEST_ROWS, split_rows
-from .clocks import clocks, name_of
+from .moran import mates
 
 _SCREENED_COLUMNS = 500
 _SCREENED_ROWS = 20_000
@@ -34,12 +35,13 @@ class HeldOut:
         """Whether the rows of a group are relatives in the finding's sense too."""
         if self.groups is None:
             return False
-        order = np.random.default_rng(0).permutation(len(self.groups))
-        order = order[np.argsort(self.groups[order], kind="stable")]
-        ours, theirs = self.groups[order[:-1]], self.groups[order[1:]]
-        mates = np.flatnonzero((ours == theirs) & (ours >= 0))
-        mates = mates[:: 1 + len(mates) // _SCREENED_ROWS]
-        return finding.evidence.joins(order[mates], order[mates + 1]).mean() > 0.5
+        return finding.evidence.joins(*mates(self.groups).T).mean() > 0.5
+
+
+def name_of(clock: Clock) -> str:
+    if clock.column.name is None:
+        return "the index"
+    return " and ".join(f"`{name}`" for name in clock.parts or [clock.column.name])
 
 
 def unless_excused(finding: Finding, split: Split) -> Outcome:
@@ -61,8 +63,10 @@ def held_out(split: Split) -> HeldOut | None:
 
 
 def _choices(split: Split) -> Iterator[HeldOut]:
-    for clock in split.dataset.derived(clocks):
-        if is_forward(clock.column.values, split):
+    for clock in split.dataset.derived(read_clocks):
+        if (clock.is_named or clock.sureness != "possible") and is_forward(
+            clock.column.values, split
+        ):
             yield HeldOut(f"the test rows are the latest in {name_of(clock)}")
     if (passed := split.dataset.groups) is not None:
         sizes = np.bincount(codes := passed[0])

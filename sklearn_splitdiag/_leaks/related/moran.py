@@ -1,30 +1,117 @@
-"""The one test for related rows: do the residuals of linked rows agree?
+"""The one test for related rows: do the errors of linked rows agree?
 
-The statistic is Moran's I over a graph of links, scaled to be the correlation of a
-row's residual with the mean of its links'. Its null permutes the residuals.
-A leak must be significant, and must do harm: the links must explain a share of the
-residual variance that is worth having.
+The statistic is Moran's I of a pilot's residuals, scaled to be the correlation of a
+row's residual with the mean of its links'. A leak needs a lower confidence bound on it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from scipy import sparse, stats
+from scipy.optimize import isotonic_regression
 
 from ..._findings.figures import Figure, chart, series
+from ..._pilots.smooth import Basis
+from ..._schemes.split import Split
+from ..._table.coding import standardise
+from ..._table.dataset import Dataset
+from ..rows import Rows
+from ..shared import usable_rows
 
+FOLDS = 5
+# A table of up to this many rows is used whole. A longer one is sampled.
+PILOT_ROWS = 5000
 # The mean of more links than this is hardly a better prediction.
 MOST_LINKS = 16
-# Dozens of graphs may be tried on one table, and a false alarm should still be rare.
-_ALPHA = 3e-4
-LEAST_HARM = 0.04
+# Dozens of graphs are tried on one table, so the bound lies this many errors down.
+_ERRORS = 3
+# A correlation that is surely above this can move a score by a hundredth or more.
+_LEAST_CORRELATION = 0.1
 # In units of y's variance. Residuals much smaller than this cannot move a score.
 _NEGLIGIBLE_VARIANCE = 0.02
-_PERMUTATIONS = 300
-_LEFT_BEYOND = 0.6
+# On a curve, rows that lie a little farther off still share most of a row's error.
+LEFT_BEYOND = 0.6
+# One odd value or one step in a curve makes the rows of fewer values than this agree.
+LEAST_BREADTH = 3
 
 Joins = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class AdditivePilot:
+    """The additive pilot of some rows."""
+
+    rows: Rows
+
+    @cached_property
+    def _basis(self) -> Basis:
+        return Basis.additive(self.rows.inputs, len(self.rows))
+
+    @property
+    def is_short(self) -> bool:
+        return len(self.rows) <= PILOT_ROWS
+
+    @cached_property
+    def _of_all_rows(self) -> np.ndarray:
+        return self.residuals(np.arange(len(self.rows)), without=[])
+
+    def residuals(
+        self,
+        sample: np.ndarray,
+        folds: np.ndarray | None = None,
+        without: Collection[Hashable] | None = None,
+    ) -> np.ndarray:
+        """Give out-of-fold residuals of the sample, and 0 for other rows.
+
+        Far ones are drawn in, so that no few rows decide a test. Without `folds`, rows
+        are left out at random, and a short table is fitted whole.
+        """
+        rows, inputs = self.rows, self.rows.inputs
+        if folds is None and without is None and self.is_short:
+            return self._of_all_rows
+        if folds is None:
+            sample = np.arange(len(rows)) if self.is_short else sample
+            folds = np.random.default_rng(0).permutation(len(sample)) % FOLDS
+        if self.is_short:
+            basis = self._basis.take(sample)
+        else:
+            basis = Basis.additive([c.take(sample) for c in inputs], len(sample))
+        dropped = [place for place, c in enumerate(inputs) if c.name in (without or ())]
+        return self._placed(basis.residuals(rows.y[sample], folds, dropped), sample)
+
+    def plain_residuals(
+        self, sample: np.ndarray, without: Collection[Hashable], count: int = FOLDS
+    ) -> np.ndarray:
+        """Give the residuals of a rising curve of a line in the `count` best numbers.
+
+        Splines err alike on alike rows, as when they miss a threshold on a sum of
+        columns. If this plain model leaves no agreement, the rows are not related.
+        """
+        numbers = [c for c in self.rows.inputs if not (c.has_levels or c.name in without)]
+        free = np.array([standardise(c.values[sample]) for c in numbers])
+        y = self.rows.y[sample]
+        left = _centred(y)
+        for _ in range(min(count, len(free))):
+            free /= np.linalg.norm(free, axis=1, keepdims=True).clip(1e-6)
+            best = free[np.square(free @ left).sum(axis=1).argmax()].copy()
+            left, free = left - np.outer(best, best @ left), free - np.outer(free @ best, best)
+        for values, errors in zip(y.T, left.T, strict=True):
+            _, runs, sizes = np.unique(np.float32(values - errors), return_inverse=True, return_counts=True)
+            curve = isotonic_regression(np.bincount(runs, values) / sizes, weights=sizes).x
+            errors[:] = values - curve[runs]
+        return self._placed(left, sample)
+
+    def _placed(self, errors: np.ndarray, sample: np.ndarray) -> np.ndarray:
+        errors -= errors.mean(axis=0)
+        bound = 3 * errors.std(axis=0)
+        residuals = np.zeros(self.rows.y.shape)
+        residuals[sample] = np.clip(errors, -bound, bound)
+        return residuals
+
+
+def pilot_of(split: Split) -> AdditivePilot:
+    return AdditivePilot(split.derived(usable_rows))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,14 +174,15 @@ def share_code(codes: np.ndarray) -> Joins:
 
 @dataclass(frozen=True, eq=False)
 class Agreement:
-    """Rows' residuals beside the mean of their links', both less their controls'."""
+    """The centred residuals of some `rows`, beside the mean of their links'.
 
-    links: Links
-    residuals: np.ndarray
+    Rows with one code in `units` are a single piece of evidence.
+    """
+
+    rows: np.ndarray
     own: np.ndarray
     linked: np.ndarray
-    # How many numbers of links this one was the best of.
-    n_tried: int
+    units: np.ndarray
 
     @property
     def correlation(self) -> float:
@@ -114,34 +202,24 @@ class Agreement:
         """The share of the residual variance that the links explain."""
         return self.explained / max(self.variance, _NEGLIGIBLE_VARIANCE)
 
-    def is_leak(self, rng: np.random.Generator, least_harm: float = LEAST_HARM) -> bool:
-        return self.harm >= least_harm and self.pvalue(rng) <= _ALPHA
+    @property
+    def error(self) -> float:
+        """The standard error of the correlation, whatever the residuals' tails."""
+        left = self.own - _slope(self.own, self.linked) * self.linked
+        parts = np.bincount(self.units, (left * self.linked).sum(axis=1))
+        scale = np.vdot(self.own, self.own) * np.vdot(self.linked, self.linked)
+        # Each link counts from both of its ends.
+        return float(np.sqrt(2 * (parts @ parts) / scale)) if scale > 0 else np.inf
 
-    def pvalue(self, rng: np.random.Generator) -> float:
-        """Give the chance of so large a Moran's I, were the residuals shuffled.
+    @property
+    def is_leak(self) -> bool:
+        low = np.sqrt(self.harm) - _ERRORS * self.error
+        return bool(low >= _LEAST_CORRELATION)
 
-        The tail is read from a curve with the null's first three moments.
-        """
-        links, members = self.links, self.links.members
-        rows, residuals = np.searchsorted(members, links.rows), self.residuals[members]
-        to_links = _weights(links.others, members)
-        to_controls = (
-            None if links.controls is None else _weights(links.controls, members)
-        )
-
-        def moran(values: np.ndarray) -> float:
-            control = None if to_controls is None else to_controls @ values
-            return _correlation(
-                _less(control, values[rows]), _less(control, to_links @ values)
-            )
-
-        shuffles = (rng.permutation(len(members)) for _ in range(_PERMUTATIONS))
-        null = np.array([moran(residuals[order]) for order in shuffles])
-        if not (spread := null.std()) > 0:
-            return 1.0
-        skew = max(np.mean(((null - null.mean()) / spread) ** 3), 0)
-        tail = stats.pearson3.sf(moran(residuals), skew, null.mean(), spread)
-        return float(min(self.n_tried * tail, 1))
+    def breadth(self, codes: np.ndarray) -> float:
+        """Give the effective number of codes, of all rows, whose rows agree."""
+        parts = np.bincount(codes[self.rows], (self.own * self.linked).sum(axis=1))
+        return float(parts.sum() ** 2 / (parts @ parts)) if parts.sum() > 0 else 0.0
 
     def figure(self, title: str, relatives: str) -> Figure:
         """Draw each row's error against that of its links."""
@@ -163,16 +241,107 @@ class Agreement:
         )
 
 
-def agreement(residuals: np.ndarray, links: Links) -> Agreement:
+@dataclass(frozen=True, eq=False)
+class LinkedAgreement(Agreement):
+    """An agreement over listed links, less what their controls explain."""
+
+    links: Links
+    residuals: np.ndarray
+
+
+def agreement(residuals: np.ndarray, links: Links) -> LinkedAgreement:
     """Compare rows with as many of their closest links as predict them best."""
     control = None if links.controls is None else _mean(residuals, links.controls)
-    own, options = _less(control, residuals[links.rows]), []
-    n_tried = (links.others.shape[1] - 1).bit_length() + 1
-    for power in range(n_tried):
+    rows, own, options = links.rows, _less(control, residuals[links.rows]), []
+    for power in range((links.others.shape[1] - 1).bit_length() + 1):
         closest = links.closest(2**power)
         linked = _less(control, _mean(residuals, closest.others))
-        options.append(Agreement(closest, residuals, own, linked, n_tried))
+        options.append(LinkedAgreement(rows, own, linked, rows, closest, residuals))
     return max(options, key=lambda option: option.correlation)
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """Some rows, by their whole `places` in a column. Equal values have one place.
+
+    Rows with one code in `units`, which are known to be related, are never linked.
+    """
+
+    rows: np.ndarray
+    places: np.ndarray
+    units: np.ndarray
+
+    @classmethod
+    def of(
+        cls, rows: np.ndarray, places: np.ndarray, known: np.ndarray | None
+    ) -> "Line":
+        """Take `known` as a code for each of all rows, or -1."""
+        own = (
+            rows if known is None else np.where(known[rows] < 0, -1 - rows, known[rows])
+        )
+        return cls(rows, places.astype(int), np.unique(own, return_inverse=True)[1])
+
+    def agreement(
+        self, values: np.ndarray, reach: int = 0, beyond: int | None = None
+    ) -> Agreement:
+        """Link each row to all within `reach` places, or only to those `beyond` some."""
+        cells = np.c_[np.ones(len(self.rows)), _centred(values[self.rows])]
+        sums = self._sums(cells, reach)
+        if beyond is not None:
+            sums -= self._sums(cells, beyond)
+        kept = sums[:, 0] > 0
+        # The mean of few links is drawn in, as a model would draw it.
+        own, linked = cells[kept, 1:], sums[kept, 1:] / (sums[kept, :1] + 1)
+        return Agreement(
+            self.rows[kept], _centred(own), _centred(linked), self.units[kept]
+        )
+
+    def _sums(self, cells: np.ndarray, reach: int) -> np.ndarray:
+        apart = self.places + self.units * (self.places.max(initial=0) + reach + 1)
+        return _window_sums(cells, self.places, reach) - _window_sums(
+            cells, apart, reach
+        )
+
+    def crosses(
+        self, residuals: np.ndarray, is_test: np.ndarray, reach: int = 0
+    ) -> bool:
+        """Whether rows that agree lie across the split, and not side by side."""
+        if not self.agreement(is_test[:, None] * 1.0, reach).is_leak:
+            return True
+        across = replace(self, units=is_test[self.rows] * 1).agreement(residuals, reach)
+        places = np.zeros(len(is_test), dtype=int)
+        places[self.rows] = self.places
+        across = replace(across, units=across.rows)
+        return across.is_leak and across.breadth(places) >= LEAST_BREADTH
+
+
+def _window_sums(cells: np.ndarray, keys: np.ndarray, reach: int) -> np.ndarray:
+    order = np.argsort(keys)
+    totals = np.vstack([np.zeros(cells.shape[1]), cells[order].cumsum(axis=0)])
+    start, end = np.searchsorted(keys[order], [keys - reach, keys + reach + 1])
+    return totals[end] - totals[start]
+
+
+def mates(codes: np.ndarray) -> np.ndarray:
+    """Give lines of two rows, drawn at random, that have one code."""
+    order = np.random.default_rng(0).permutation(np.flatnonzero(codes >= 0))
+    order = order[np.argsort(codes[order], kind="stable")]
+    pairs = np.column_stack([order[:-1], order[1:]])
+    pairs = pairs[np.diff(codes[order]) == 0]
+    return pairs[:: 1 + len(pairs) // PILOT_ROWS]
+
+
+def are_neighbours(dataset: Dataset, pairs: np.ndarray) -> bool:
+    """Whether pairs of rows mostly lie together on the map, if the dataset has one.
+
+    New places will lie in the same districts, so the kind "space" alone judges them.
+    """
+    if dataset.points is None or not len(pairs):
+        return False
+    ours, theirs = dataset.points[pairs.T]
+    strangers = np.random.default_rng(0).permutation(theirs)
+    linked, random = np.median(np.linalg.norm(ours - [theirs, strangers], axis=2), 1)
+    return bool(linked <= random / 2)
 
 
 def ends_at_links(values: np.ndarray, links: Links) -> bool:
@@ -182,7 +351,7 @@ def ends_at_links(values: np.ndarray, links: Links) -> bool:
     own, controls = values[links.rows], _mean(values, links.controls)
     beyond = _correlation(_centred(own), _centred(controls))
     within = agreement(values, replace(links, controls=None)).correlation
-    return beyond <= _LEFT_BEYOND * within
+    return beyond <= LEFT_BEYOND * within
 
 
 def crosses(
@@ -200,7 +369,7 @@ def crosses(
     )
     if is_mixed:
         return crossing.correlation >= overall.correlation / 2
-    return crossing.is_leak(rng, max(0.8 * overall.harm, LEAST_HARM))
+    return crossing.is_leak and crossing.harm >= 0.8 * overall.harm
 
 
 def _centred(values: np.ndarray) -> np.ndarray:
@@ -222,18 +391,9 @@ def _correlation(a: np.ndarray, b: np.ndarray) -> float:
 
 
 def _mean(residuals: np.ndarray, lines: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ijk->ik", _shares(lines), residuals[lines])
-
-
-def _shares(lines: np.ndarray) -> np.ndarray:
     present = lines >= 0
-    return present / np.maximum(present.sum(axis=1, keepdims=True), 1)
-
-
-def _weights(lines: np.ndarray, members: np.ndarray) -> sparse.csr_array:
-    starts = np.arange(0, lines.size + 1, lines.shape[1])
-    cells = _shares(lines).ravel(), np.searchsorted(members, lines.ravel()), starts
-    return sparse.csr_array(cells, shape=(len(lines), len(members)))
+    shares = present / np.maximum(present.sum(axis=1, keepdims=True), 1)
+    return np.einsum("ij,ijk->ik", shares, residuals[lines])
 
 
 def _slope(values: np.ndarray, predictor: np.ndarray) -> float:

@@ -20,9 +20,16 @@ from ..snippets import FOUND_GROUPS, MADE_UP_ROWS, split_again
 from .clusters import clusters
 from .entities import leaking_entities
 from .held_out import unless_excused
-from .moran import Agreement, Links, agreement, crosses, ends_at_links
-from .places import are_neighbours
-from .residuals import AdditivePilot, pilot_of
+from .moran import (
+    AdditivePilot,
+    LinkedAgreement,
+    Links,
+    agreement,
+    are_neighbours,
+    crosses,
+    ends_at_links,
+    pilot_of,
+)
 from .similarity import Similarity
 
 # With fewer columns, siblings cannot be told from a surface that bends.
@@ -55,7 +62,7 @@ class Siblings:
 
     similarity: Similarity
     links: Links
-    agreement: Agreement
+    agreement: LinkedAgreement
     # The similarity of a row to the outer part of its neighbourhood.
     edge: float
 
@@ -63,7 +70,7 @@ class Siblings:
 def find_siblings(
     pilot: AdditivePilot, rng: np.random.Generator, strictness: float = 1.0
 ) -> Siblings | None:
-    def matters(found: Agreement, part: float) -> bool:
+    def matters(found: LinkedAgreement, part: float) -> bool:
         harm, share = found.harm / part, found.explained / part
         return harm >= _PLAIN_HARM or (harm >= _LEAST_HARM and share >= _PLAIN_SHARE)
 
@@ -93,7 +100,7 @@ def find_siblings(
         if (
             matters(found, strictness)
             and _are_clumped(table, scores, found, rows, rng)
-            and found.is_leak(rng)
+            and found.is_leak
         ):
             edge = scores[:, scores.shape[1] // 2].mean()
             return Siblings(similarity, links, found, float(edge))
@@ -136,7 +143,7 @@ def _neighbourhoods(
 def _are_clumped(
     table: Similarity,
     scores: np.ndarray,
-    found: Agreement,
+    found: LinkedAgreement,
     rows: Rows,
     rng: np.random.Generator,
 ) -> bool:

@@ -16,11 +16,18 @@ from ..._table.dataset import Dataset
 from ..columns import sample_rows
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, NotJudged, Outcome
 from ..rows import Rows
-from .candidates import candidates, links_by_value
+from .entities import candidates
 from .held_out import unless_excused
-from .moran import MOST_LINKS, Links, agreement
-from .places import are_neighbours
-from .residuals import FOLDS, PILOT_ROWS, pilot_of
+from .moran import (
+    FOLDS,
+    MOST_LINKS,
+    PILOT_ROWS,
+    Links,
+    agreement,
+    are_neighbours,
+    mates,
+    pilot_of,
+)
 
 _QUERIES, _MOST_PLACES = 1000, 20_000
 # New places must lie this many times as far from the sample as test rows do.
@@ -50,7 +57,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     links = Links(queries, train[others], controls).keeping(distances < reach)
     sample = np.union1d(links.members, sample_rows(train, PILOT_ROWS, rng))
     found = agreement(pilot.residuals(sample, without=_of_place(dataset, rows)), links)
-    if not found.is_leak(rng):
+    if not found.is_leak:
         return
 
     def are_close(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -116,11 +123,10 @@ def _beyond(
 
 def _of_place(dataset: Dataset, rows: Rows) -> list:
     """Name the coordinates and the districts, by which the pilot could learn place."""
-    rng = np.random.default_rng(0)
     return [*dataset.roles.get("coords", ())] + [
         column.name
         for column, codes in candidates(dataset, rows)
-        if are_neighbours(dataset, rows.positions[links_by_value(codes, rng).pairs])
+        if are_neighbours(dataset, rows.positions[mates(codes)])
     ]
 
 
