@@ -192,7 +192,8 @@ def _tested(
     sample = np.arange(len(rows)) if pilot.is_short else whole_entities(codes)
     folds = np.where(codes[sample] < 0, sample, codes[sample]) % FOLDS
     # A number stays in the pilot, which takes any smooth effect that it has.
-    residuals = pilot.residuals(sample, folds, [column.name] if is_label else [])
+    without = [column.name] if is_label else []
+    residuals = pilot.residuals(sample, folds, without)
     sample = sample[codes[sample] >= 0]
     # Rows that resampling has made up share their originals' values, but are no leak.
     if rows.balance.of_training and not is_code(column):
@@ -209,7 +210,7 @@ def _tested(
     if not is_label and beside > LEFT_BEYOND * found.correlation:
         return None
     count = min(FOLDS, len(_sizes(codes)) // 4)
-    if not line.agreement(pilot.plain_residuals(sample, [column.name], count)).is_leak:
+    if not line.agreement(pilot.plain_residuals(sample, without, count)).is_leak:
         return None
     is_certain = has_new_values(column, codes, line, rows) and (
         is_label

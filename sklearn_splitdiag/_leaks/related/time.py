@@ -111,7 +111,7 @@ def _drift(clock: Clock, split: Split) -> Drift | None:
     places = Ranks(values[rows.positions[sample]]).average()
     known = next((each.codes for each in split.derived(entities_of)), None)
     line = Line.of(sample, places, known)
-    dates = [*clock.parts]
+    dates = []
     if is_date:
         clocks = split.dataset.derived(read_clocks)
         dates = [n for c in clocks if c.sureness != "possible" for n in c.parts]
