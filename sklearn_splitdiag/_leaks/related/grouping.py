@@ -10,6 +10,7 @@ from ..._permutation.workers import Workers, one_blas_thread
 from ..._schemes.split import Split
 from ..._table.components import components_of_codes
 from ..._table.dataset import Dataset
+from ..._table.times import is_evenly_spread
 from ..columns import is_named_as_id
 from ..rows import LEAST_ROWS, table_rows
 from ..shared import copy_groups
@@ -19,7 +20,6 @@ from .entities import (
     entities_of,
     has_new_values,
     has_traits,
-    is_code,
     is_nested,
     whole_entities,
 )
@@ -110,7 +110,8 @@ def _entity_without_y(dataset: Dataset) -> Iterator[np.ndarray]:
         sample = whole_entities(codes)
         line = Line.of(sample, codes[sample], None)
         is_id = is_named_as_id(column) or (
-            is_code(column) and has_traits(column, line, rows)
+            (column.has_levels or is_evenly_spread(column.values))
+            and has_traits(column, line, rows)
         )
         if is_id and has_new_values(column, codes, line, rows):
             yield codes

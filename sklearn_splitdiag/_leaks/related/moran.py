@@ -88,17 +88,26 @@ class AdditivePilot:
         Splines err alike on alike rows, as when they miss a threshold on a sum of
         columns. If this plain model leaves no agreement, the rows are not related.
         """
-        numbers = [c for c in self.rows.inputs if not (c.has_levels or c.name in without)]
+        numbers = [
+            c for c in self.rows.inputs if not (c.has_levels or c.name in without)
+        ]
         free = np.array([standardise(c.values[sample]) for c in numbers])
         y = self.rows.y[sample]
         left = _centred(y)
         for _ in range(min(count, len(free))):
             free /= np.linalg.norm(free, axis=1, keepdims=True).clip(1e-6)
             best = free[np.square(free @ left).sum(axis=1).argmax()].copy()
-            left, free = left - np.outer(best, best @ left), free - np.outer(free @ best, best)
+            left, free = (
+                left - np.outer(best, best @ left),
+                free - np.outer(free @ best, best),
+            )
         for values, errors in zip(y.T, left.T, strict=True):
-            _, runs, sizes = np.unique(np.float32(values - errors), return_inverse=True, return_counts=True)
-            curve = isotonic_regression(np.bincount(runs, values) / sizes, weights=sizes).x
+            _, runs, sizes = np.unique(
+                np.float32(values - errors), return_inverse=True, return_counts=True
+            )
+            curve = isotonic_regression(
+                np.bincount(runs, values) / sizes, weights=sizes
+            ).x
             errors[:] = values - curve[runs]
         return self._placed(left, sample)
 
@@ -212,14 +221,20 @@ class Agreement:
         return float(np.sqrt(2 * (parts @ parts) / scale)) if scale > 0 else np.inf
 
     @property
+    def low(self) -> float:
+        """A lower bound on the root of the harm. It is 0 if a few rows decide it."""
+        products = (self.own * self.linked).sum(axis=1)
+        is_broad = _effective_count(products) >= 2 * LEAST_BREADTH
+        return float(np.sqrt(self.harm) - _ERRORS * self.error) if is_broad else 0.0
+
+    @property
     def is_leak(self) -> bool:
-        low = np.sqrt(self.harm) - _ERRORS * self.error
-        return bool(low >= _LEAST_CORRELATION)
+        return self.low >= _LEAST_CORRELATION
 
     def breadth(self, codes: np.ndarray) -> float:
         """Give the effective number of codes, of all rows, whose rows agree."""
-        parts = np.bincount(codes[self.rows], (self.own * self.linked).sum(axis=1))
-        return float(parts.sum() ** 2 / (parts @ parts)) if parts.sum() > 0 else 0.0
+        products = (self.own * self.linked).sum(axis=1)
+        return _effective_count(np.bincount(codes[self.rows], products))
 
     def figure(self, title: str, relatives: str) -> Figure:
         """Draw each row's error against that of its links."""
@@ -284,7 +299,7 @@ class Line:
     def agreement(
         self, values: np.ndarray, reach: int = 0, beyond: int | None = None
     ) -> Agreement:
-        """Link each row to all within `reach` places, or only to those `beyond` some."""
+        """Link each row to all within `reach` places, or to those `beyond` some."""
         cells = np.c_[np.ones(len(self.rows)), _centred(values[self.rows])]
         sums = self._sums(cells, reach)
         if beyond is not None:
@@ -370,6 +385,10 @@ def crosses(
     if is_mixed:
         return crossing.correlation >= overall.correlation / 2
     return crossing.is_leak and crossing.harm >= 0.8 * overall.harm
+
+
+def _effective_count(parts: np.ndarray) -> float:
+    return float(parts.sum() ** 2 / (parts @ parts)) if parts.sum() > 0 else 0.0
 
 
 def _centred(values: np.ndarray) -> np.ndarray:

@@ -23,7 +23,6 @@ from .held_out import name_of, unless_excused
 from .moran import (
     FOLDS,
     LEAST_BREADTH,
-    LEFT_BEYOND,
     MOST_LINKS,
     PILOT_ROWS,
     Agreement,
@@ -40,7 +39,7 @@ _CLOSE = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Drift:
-    """A clock along which y's errors agree, between rows within `reach` of each other."""
+    """A clock along which the errors of rows within `reach` of each other agree."""
 
     clock: Clock
     line: Line

@@ -4,11 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import pearsonr
 
-from sklearn_splitdiag._leaks.related.candidates import links_by_value
-from sklearn_splitdiag._leaks.related.moran import Links, agreement, crosses
-from sklearn_splitdiag._leaks.related.time import links_in_time
+from sklearn_splitdiag._leaks.related.moran import Line, Links, agreement
 from sklearn_splitdiag._pilots.smooth import _RIDGE, Basis
 from sklearn_splitdiag._table.model import Column
 
@@ -26,24 +23,21 @@ def test_leaving_a_fold_and_a_column_out_equals_refitting_without_them():
     assert basis.residuals(y, folds, [1])[::3] == pytest.approx(y[::3] - predicted)
 
 
-@given(st.lists(st.integers(-1, 5), min_size=1, max_size=16))
-def test_rows_are_linked_to_all_others_of_a_small_entity(codes):
-    codes = np.array(codes)
-    links = links_by_value(codes, np.random.default_rng(0), is_ordered=True)
-    found = {
-        (a, b) for a, line in zip(links.rows, links.others, strict=True) for b in line
-    }
-    same = (codes[:, None] == codes) & (codes >= 0) & ~np.eye(len(codes), dtype=bool)
-    assert {pair for pair in found if pair[1] >= 0} == {*map(tuple, np.argwhere(same))}
-    is_stranger = codes[links.controls] != codes[links.rows, None]
-    assert (is_stranger | (links.controls < 0)).all()
-
-
-def test_test_rows_are_linked_to_the_training_rows_around_them():
-    is_test = np.array([1, 0, 0, 1, 1, 0, 1], dtype=bool)
-    links = links_in_time(np.arange(7), is_test)
-    assert links.rows.tolist() == [3, 4]
-    assert links.others[:, :4].tolist() == [[5, 2, 1, -1]] * 2
+@given(
+    st.lists(st.tuples(st.integers(0, 6), st.integers(-1, 3)), min_size=1, max_size=16),
+    st.integers(0, 3),
+)
+def test_a_row_is_linked_to_all_within_reach_but_its_known_relatives(cells, reach):
+    places, known = np.array(cells).T
+    rows = np.arange(len(places))
+    values = np.random.default_rng(0).normal(size=(len(rows), 2))
+    links = (abs(places[:, None] - places) <= reach) & (rows[:, None] != rows)
+    links &= (known[:, None] != known) | (known < 0)
+    means = links @ (values - values.mean(axis=0)) / (links.sum(axis=1)[:, None] + 1)
+    found = Line.of(rows, places, known).agreement(values, reach)
+    assert found.rows.tolist() == rows[links.any(axis=1)].tolist()
+    expected = np.diff(means[found.rows], axis=0)
+    assert np.diff(found.linked, axis=0) == pytest.approx(expected)
 
 
 def test_harm_is_the_share_of_variance_that_links_add_to_controls():
@@ -63,40 +57,52 @@ def test_harm_is_the_share_of_variance_that_links_add_to_controls():
     )
 
 
-def test_the_pvalue_is_that_of_morans_i_under_permutation():
-    rng = np.random.default_rng(3)
-    codes = np.arange(90) // 3
-    residuals = rng.normal(size=90) + 0.6 * rng.normal(size=30)[codes]
-    residuals -= residuals.mean()
-    weights = ((codes[:, None] == codes) & ~np.eye(90, dtype=bool)) / 2
-    shuffled = rng.permuted(np.tile(residuals, (20_000, 1)), axis=1)
-    null = pearsonr(shuffled, shuffled @ weights, axis=1)[0]
-    expected = np.mean(null >= pearsonr(residuals, residuals @ weights)[0])
-    found = agreement(residuals[:, None], links_by_value(codes, rng))
-    assert found.links.others.shape[1] == 2
-    assert 0.01 < expected < 0.2
-    assert found.pvalue(rng) / found.n_tried == pytest.approx(expected, rel=0.4)
+def line_of(n_rows, size):
+    return Line.of(np.arange(n_rows), np.arange(n_rows) // size, None)
+
+
+@pytest.mark.parametrize("size", [2, 10])
+def test_the_error_is_the_spread_of_the_correlation(size):
+    rng, line = np.random.default_rng(0), line_of(1000, size)
+    found = [line.agreement(rng.normal(size=(1000, 1))) for _ in range(200)]
+    spread = np.std([each.correlation for each in found])
+    assert np.mean([each.error for each in found]) == pytest.approx(spread, rel=0.15)
 
 
 @pytest.mark.parametrize("size", [2, 20])
-def test_independent_residuals_of_a_rare_class_are_seldom_significant(size):
-    rng = np.random.default_rng(0)
-    links = links_by_value(np.arange(120) // size, rng)
-    pvalues = np.array(
-        [
-            agreement(1.0 * (rng.random((120, 1)) < 0.1), links).pvalue(rng)
-            for _ in range(60)
-        ]
-    )
-    assert np.mean(pvalues <= 0.05) <= 0.1
-    assert pvalues.min() > 1e-4
+@pytest.mark.parametrize("share", [0.03, 0.5])
+def test_independent_residuals_of_a_class_are_no_leak(size, share):
+    rng, line = np.random.default_rng(0), line_of(120, size)
+    draws = 1.0 * (rng.random((300, 120, 1)) < share)
+    assert sum(line.agreement(values).is_leak for values in draws) <= 1
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "correlation", "is_leak"),
+    [
+        (100_000, 0.08, False),
+        (100_000, 0.15, True),
+        (200, 0.3, False),
+        (200, 0.5, True),
+    ],
+)
+def test_a_leak_is_surely_large_enough_to_move_a_score(n_rows, correlation, is_leak):
+    noise = np.random.default_rng(0).normal(size=(n_rows // 2, 2))
+    a, b = np.linalg.qr(noise - noise.mean(axis=0))[0].T * np.sqrt(n_rows / 2)
+    pairs = np.c_[a, correlation * a + np.sqrt(1 - correlation**2) * b]
+    assert line_of(n_rows, 2).agreement(pairs.reshape(-1, 1)).is_leak == is_leak
+
+
+@pytest.mark.parametrize(("scale", "is_leak"), [(0.012, False), (0.017, True)])
+def test_errors_too_small_to_move_a_score_are_no_leak(scale, is_leak):
+    values = scale * np.repeat([1.0, -1.0] * 500, 2)[:, None]
+    assert line_of(2000, 2).agreement(values).is_leak == is_leak
 
 
 def test_a_few_relatives_across_the_split_are_seen_among_many_side_by_side():
-    rng = np.random.default_rng(0)
-    codes = np.arange(2000) // 2
-    residuals = rng.normal(size=(1000, 1))[codes] + rng.normal(0, 0.3, (2000, 1))
-    links, is_test = links_by_value(codes, rng), codes < 200
-    assert not crosses(residuals, links, is_test, rng)
+    rng, line = np.random.default_rng(0), line_of(2000, 2)
+    residuals = rng.normal(size=(1000, 1))[line.places] + rng.normal(0, 0.3, (2000, 1))
+    is_test = line.places < 200
+    assert not line.crosses(residuals, is_test)
     is_test[400:480:2] = True
-    assert crosses(residuals, links, is_test, rng)
+    assert line.crosses(residuals, is_test)
