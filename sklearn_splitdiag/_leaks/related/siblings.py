@@ -100,7 +100,7 @@ def find_siblings(
         if (
             matters(found, strictness)
             and _are_clumped(table, scores, found, rows, rng)
-            and found.low > 0
+            and found.correlation > 2 * found.error
         ):
             edge = scores[:, scores.shape[1] // 2].mean()
             return Siblings(similarity, links, found, float(edge))
