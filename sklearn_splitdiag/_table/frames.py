@@ -57,13 +57,15 @@ def _categorical(series: Any) -> pd.Categorical:
 
 def arrow_categorical(column: Any) -> pd.Categorical:
     """Read a chunked Arrow dictionary, with its order if it has one."""
-    if not column.type.ordered:
-        return pd.Categorical(column.to_pylist())
-    listed = [
-        level for chunk in column.chunks for level in chunk.dictionary.to_pylist()
+    listed = [chunk.dictionary.to_pylist() for chunk in column.chunks]
+    levels = pd.Index([v for own in listed for v in own if pd.notna(v)]).unique()
+    codes = [
+        np.append(levels.get_indexer(own), -1)[
+            chunk.indices.cast("int64").fill_null(-1).to_numpy()
+        ]
+        for own, chunk in zip(listed, column.chunks, strict=True)
     ]
-    levels = pd.Index(listed).dropna().unique()
-    return pd.Categorical(column.to_pylist(), levels, ordered=True)
+    return pd.Categorical.from_codes(np.concatenate(codes), levels, column.type.ordered)
 
 
 def is_arrow(data: Any) -> bool:

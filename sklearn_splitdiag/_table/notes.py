@@ -1,11 +1,14 @@
 """Say what was left out of a table, and how its columns were read."""
 
+import math
+import re
 import unicodedata
 from collections.abc import Iterator
 
 import numpy as np
 
-from .._exceptions import quote
+from .._exceptions import quote, warn
+from .._limits import MIN_ROWS
 from .model import Column
 
 # Spellings are compared in Python, so this bounds the time that a note takes.
@@ -69,6 +72,31 @@ def _doubtful_targets(targets: list[Column], *, read_as_classes: bool) -> list[C
         if target.holds_classes == read_as_classes
         and _looks_like_classes(target) == (not read_as_classes)
     ]
+
+
+def warn_of_misread_file(columns: list[Column]) -> None:
+    """Warn of what `read_csv` lets through: another separator, or a row of totals."""
+    names = [c.name for c in columns if not c.is_target]
+    if len(names) == 1 and re.search(r"[;\t|].+[;\t|]", str(names[0])):
+        warn(
+            f"X has the one column {names[0]!r}, so its file was probably read with "
+            "the wrong separator. See sep= and decimal= of pd.read_csv."
+        )
+    totals = [c for c in columns if c.kind == "number" and _holds_own_total(c)]
+    if len(totals) > 1 and len({np.nanargmax(c.values) for c in totals}) == 1:
+        warn(
+            "One row holds the sum of all the others in "
+            f"{quote(c.name for c in totals)}. If it is a spreadsheet's row of totals, "
+            "drop it: it will sway any score."
+        )
+
+
+def _holds_own_total(column: Column) -> bool:
+    values = np.nan_to_num(column.values) if column.has_missing else column.values
+    with np.errstate(all="ignore"):
+        adds_up = math.isclose(values.sum() / values.max(), 2)
+    # A few small counts can add up by chance.
+    return adds_up and np.count_nonzero(values > 0) > 2 * MIN_ROWS
 
 
 def column_notes(columns: list[Column]) -> list[str]:

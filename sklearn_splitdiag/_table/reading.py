@@ -17,7 +17,7 @@ from .inputs import Inputs
 from .kinds import read_cells
 from .matching import find_positions, is_selection, match_columns
 from .model import Column, Table, sparse_column
-from .notes import column_notes
+from .notes import column_notes, warn_of_misread_file
 from .reduction import N_COMPONENTS, sparse_components
 from .stacking import COARSER, stack_at_one_precision
 
@@ -54,6 +54,7 @@ def read_table(
             inputs.y, {*names, *(column.name for column in features)}
         )
     read = features + targets
+    warn_of_misread_file(read)
     compared = [column for column in read if column.kind != "text"]
     names += [column.name for column in compared]
     # An inferred type would turn these into NaN, which is another name.

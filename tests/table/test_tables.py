@@ -1,6 +1,7 @@
 """Tables as people have them."""
 
 import datetime
+import io
 from decimal import Decimal
 
 import numpy as np
@@ -348,3 +349,17 @@ def test_an_array_stays_one_when_its_target_is_taken_out():
     for dataset, rows in ((whole, A), (whole.take(np.arange(5, 20)), A[5:20])):
         assert isinstance(dataset.X, np.ndarray) and dataset.X.shape[1] == 3
         np.testing.assert_equal(dataset.X[:, dataset.name_in_X(3)], rows[:, 3])
+
+
+def test_a_row_of_totals_is_warned_of_wherever_it_lies():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.lognormal(size=50), "b": rng.integers(9, size=50)})
+    assert len(Dataset.read(X).table.columns) == 2
+    with pytest.warns(SplitWarning, match="sum of all the others in 'a', 'b'"):
+        _ = Dataset.read(pd.concat([X[:9], X.sum().to_frame().T, X[9:]])).table
+
+
+def test_a_file_read_with_the_wrong_separator_is_warned_of():
+    X = pd.read_csv(io.StringIO("shop;price;units\n" + "a;1,5;2\nb;2,25;3\n" * 5))
+    with pytest.warns(SplitWarning, match="wrong separator"):
+        _ = Dataset.read(X).table
