@@ -7,7 +7,7 @@ from itertools import accumulate
 import numpy as np
 
 from .allocation import Allocation
-from .batch import column_sums
+from .batch import BYTE_MAX, column_sums
 from .labels import Labels
 from .layout import Layout, Parts
 
@@ -18,6 +18,10 @@ _BLOCK_STRATA = 512
 _STEPS_PER_STRATUM = 20
 # The work of thresholds grows with the square of the parts. Past this, sorting wins.
 _MOST_THRESHOLD_PARTS = 32
+
+
+def generator_from(state: np.random.RandomState) -> np.random.Generator:
+    return np.random.default_rng(state.randint(2**31, size=4))
 
 
 class Scheme(ABC):
@@ -57,7 +61,7 @@ class Scheme(ABC):
 
     def candidates(self, random_state: np.random.RandomState) -> Iterator[Parts]:
         """Yield splits without end, from the same distribution as `draw`."""
-        rng = np.random.default_rng(random_state.randint(2**31, size=4))
+        rng = generator_from(random_state)
         while True:
             yield self.layout.parts_of(self.draw(1, rng)[:, 0], rng)
 
@@ -194,7 +198,9 @@ def _deal_by_threshold(
         # Err toward the larger part, whose members random probes find soonest.
         spread = np.sqrt(shares * (1 - shares) / n_units)
         shares = shares + spread * np.sign(shares - 0.5)
-    thresholds = [int(t) for t in np.clip(np.round(256 * shares), 0, 255)]
+    thresholds = [
+        int(t) for t in np.clip(np.round((BYTE_MAX + 1) * shares), 0, BYTE_MAX)
+    ]
     labels = np.empty((n_units, n_splits), dtype=dtype)
     step = max(1, _BLOCK_BYTES // n_splits)
     for start in range(0, n_units, step):

@@ -34,7 +34,7 @@ def build_scheme(
         else:
             strata = None if by is None else make_strata(by, layout, codes)
             scheme = GroupScheme(layout, codes, strata, classes, tolerance=tolerance)
-        _warn_of_fallback(scheme, *_FINER_GROUPS)
+        warn_of_fallback(scheme, *_FINER_GROUPS)
         scheme.notes += group_notes(groups)
     elif labels is not None:
         scheme = LabelScheme(layout, labels)
@@ -48,15 +48,6 @@ def build_scheme(
         )
     scheme.classes = classes
     return scheme if weights is None else WeightedScheme(scheme, weights)
-
-
-def group_scheme(
-    layout: Layout, codes: np.ndarray, strata: Strata | None, units: str, remedy: str
-) -> Scheme:
-    """Make a scheme of whole units, and warn if they miss the sizes."""
-    scheme = GroupScheme(layout, codes, strata)
-    _warn_of_fallback(scheme, units, remedy)
-    return scheme
 
 
 def cut_in_order(layout: Layout, groups: Groups | None) -> Parts:
@@ -91,7 +82,7 @@ def allocate(strata: Strata, layout: Layout) -> Allocation:
     return layout.allocation(strata)
 
 
-def _warn_of_fallback(scheme: GroupScheme, units: str, remedy: str) -> None:
+def warn_of_fallback(scheme: GroupScheme, units: str, remedy: str) -> None:
     found = np.bincount(scheme.to_rows(scheme.fallback), minlength=len(scheme.targets))
     _warn_of_sizes(scheme.layout, found, units, remedy)
 

@@ -25,20 +25,16 @@ _DAYS = {
     **dict.fromkeys(["W", "w", "week", "weeks"], 7),
 }
 _OLDER_UNITS = {"H": "h", "T": "min", "S": "s"}
-_OFFSETS = pd.offsets
-_MONTHS_OF_OFFSET = {
-    (_OFFSETS.MonthBegin, _OFFSETS.MonthEnd): 1,
-    (_OFFSETS.BMonthBegin, _OFFSETS.BMonthEnd): 1,
-    (_OFFSETS.CBMonthBegin, _OFFSETS.CBMonthEnd): 1,
-    (_OFFSETS.QuarterBegin, _OFFSETS.QuarterEnd): 3,
-    (_OFFSETS.BQuarterBegin, _OFFSETS.BQuarterEnd): 3,
-    (_OFFSETS.YearBegin, _OFFSETS.YearEnd): 12,
-    (_OFFSETS.BYearBegin, _OFFSETS.BYearEnd): 12,
-}
+# The pandas offsets that are one of those units long, such as `BMonthEnd`.
+_OFFSET_NAME = re.compile(
+    r"(?:B|(?:Custom)?Business)?(Month|Quarter|Year)(?:Begin|End)|(Day|Week)"
+)
 # pandas skips what parts two digits, and so reads "1,5D" as 15 days.
 _PARTED_DIGITS = re.compile(r"\d[,\s]+\d")
 # Numbers in this range can be years. Decimal ones are often rounded to two places.
 _YEARS, _YEAR_ROUNDING = (1000, 3000), 0.01
+# So many rows show a series' pace, whatever its length.
+_MOST_SAMPLED = 5000
 
 
 @dataclass(frozen=True)
@@ -51,6 +47,11 @@ class Duration:
     days: int = 0
     seconds: float = 0.0
     offset: Any = None
+
+    @property
+    def elapsed(self) -> float:
+        """Its days and seconds, where no clock changes."""
+        return self.days * _DAY.total_seconds() + self.seconds
 
     def before(
         self, time: Column, value: float, count: int = 1, *, as_window: bool = False
@@ -66,7 +67,7 @@ class Duration:
             return value - count * self._plain_length(time)
         # Where the rows ignore daylight saving time, so do days.
         if self.seconds or (self.days and _keeps_utc_days(time)):
-            return value - count * (self.days * 86_400 + self.seconds)
+            return value - count * self.elapsed
         moment = time.origin + np.timedelta64(math.floor(value), "s")
         fraction, clock = value % 1, moment.tz_localize(None)
         try:
@@ -91,11 +92,11 @@ class Duration:
 
     def _plain_length(self, time: Column) -> float:
         if time.kind == "duration" and not self.months and self.offset is None:
-            return self.days * 86_400 + self.seconds
+            return self.elapsed
         low, high = time.values.min() + time.offset, time.values.max() + time.offset
         are_years = time.kind == "number" and _YEARS[0] <= low <= high <= _YEARS[1]
         if are_years and self.months:
-            return self.months / 12
+            return self.months / _MONTHS["year"]
         held = "years" if are_years else f"{time.kind}s"
         raise ValueError(
             f"{self.option}={self.given!r} needs dates, but time holds {held}. Give "
@@ -105,25 +106,28 @@ class Duration:
 
 
 def _keeps_utc_days(time: Column) -> bool:
-    return not (time.values[:: 1 + len(time.values) // 1000] % 86_400).any()
+    return not (
+        time.values[:: 1 + len(time.values) // 1000] % _DAY.total_seconds()
+    ).any()
 
 
-def _sampled_days(time: Column, step: int) -> pd.DatetimeIndex:
-    seconds = np.unique(time.values[::step]).astype("m8[s]")
-    return time.origin.as_unit("s") + pd.TimedeltaIndex(seconds)
+def _days(time: Column, most: int = _MOST_SAMPLED) -> np.ndarray:
+    seconds = np.unique(time.values[:: 1 + len(time.values) // most]).astype("m8[s]")
+    days = time.origin.as_unit("s") + pd.TimedeltaIndex(seconds)
+    return days.tz_localize(None).to_numpy().astype("M8[D]")
 
 
 def _is_monthly(time: Column) -> bool:
     """Whether no month has two dates. A sample rules most series out."""
-    samples = (_sampled_days(time, step) for step in (1 + len(time.values) // 5000, 1))
-    return all((12 * days.year + days.month).is_unique for days in samples)
+    samples = (_days(time, most) for most in (_MOST_SAMPLED, len(time.values) + 1))
+    return all(np.diff(days.astype("M8[M]")).all() for days in samples)
 
 
 def _ends_month(time: Column, clock: pd.Timestamp) -> bool:
-    if clock.is_month_end:
-        return True
-    days = _sampled_days(time, 1 + len(time.values) // 5000)
-    return days.day_of_week.max() < 5 and pd.offsets.BMonthEnd().is_on_offset(clock)
+    return clock.is_month_end or (
+        pd.offsets.BMonthEnd().is_on_offset(clock)
+        and np.is_busday(_days(time)).all().item()
+    )
 
 
 def _value(time: Column, clock: pd.Timestamp) -> float:
@@ -167,10 +171,8 @@ def _read_duration(option: str, size: Any) -> Duration | None:
             return None
         if match := _COUNT_AND_UNIT.fullmatch(size):
             count, unit = int(match[1] or 1), match[2]
-            if unit in _MONTHS:
-                return Duration(option, size, months=count * _MONTHS[unit])
-            if unit in _DAYS:
-                return Duration(option, size, days=count * _DAYS[unit])
+            if unit in _MONTHS or unit in _DAYS:
+                return _calendar(option, size, count, unit)
             if unit == "B":
                 return Duration(option, size, offset=pd.offsets.BDay(count))
             length = f"{count}{_OLDER_UNITS.get(unit, unit)}"
@@ -184,20 +186,23 @@ def _read_duration(option: str, size: Any) -> Duration | None:
     return Duration(option, size, seconds=seconds)
 
 
+def _calendar(option: str, size: Any, count: int, unit: str) -> Duration:
+    months, days = (count * units.get(unit, 0) for units in (_MONTHS, _DAYS))
+    return Duration(option, size, months, days)
+
+
 def _from_offset(option: str, size: Any) -> Duration | None:
-    for kinds, months in _MONTHS_OF_OFFSET.items():
-        if isinstance(size, kinds):
-            return Duration(option, size, months=size.n * months)
-    for kind, days in ((pd.offsets.Day, 1), (pd.offsets.Week, 7)):
-        if isinstance(size, kind):
-            return Duration(option, size, days=size.n * days)
+    if named := _OFFSET_NAME.fullmatch(type(size).__name__):
+        return _calendar(option, size, size.n, (named[1] or named[2]).lower())
     if isinstance(size, pd.offsets.Tick):
-        return Duration(option, size, seconds=size.nanos / 1e9)
+        return Duration(option, size, seconds=pd.Timedelta(size) / _SECOND)
     if type(size) is pd.DateOffset and {"months", "years"} >= set(size.kwds) > set():
-        months = size.kwds.get("months", 0) + 12 * size.kwds.get("years", 0)
+        months = size.kwds.get("months", 0) + _MONTHS["year"] * size.kwds.get(
+            "years", 0
+        )
         return Duration(option, size, months=size.n * months)
     # Any other steps back to a date of its own, such as Easter, and has no length.
-    is_length = isinstance(size, _OFFSETS.BusinessDay | _OFFSETS.BusinessHour) or (
+    is_length = isinstance(size, pd.offsets.BusinessDay | pd.offsets.BusinessHour) or (
         type(size) is pd.DateOffset and all(unit.endswith("s") for unit in size.kwds)
     )
     return Duration(option, size, offset=size) if is_length else None

@@ -30,6 +30,8 @@ from .strata import StratifyBy, cross, holds_classes, make_strata
 
 if TYPE_CHECKING:
     from .split import Split
+# Counts of rows that agree to so many decimals are equal.
+_DIGITS = 9
 # People cut a target into 3 to 20 bins, and seldom into percentiles.
 _MOST_BINS = 100
 # The chance that a random split's label counts are taken for a fault.
@@ -180,17 +182,16 @@ def match_rows(layout: Layout, labels: np.ndarray, by: StratifyBy | None) -> Sch
     strata = make_strata(by, layout)
     miss = _rounding_miss(layout, labels, strata)
     # Twice the rounding is let pass in bins, but only if no coarser ones fit better.
-    if miss > (0.5 if strata.is_binned else 1) + 1e-9:
+    if miss > (0.5 if strata.is_binned else 1):
         coarser = _coarser_strata(layout, labels, by)
-        if coarser is not None and (miss > 1 + 1e-9 or coarser.is_binned):
+        if coarser is not None and (miss > 1 or coarser.is_binned):
             return _keeping_counts(layout, labels, coarser)
-    if miss > 1 + 1e-9:
+    if miss > 1:
         strata = replace(strata, notes=(*strata.notes, _NOT_STRATIFIED))
     elif not strata.is_binned:
         return _keeping_counts(layout, labels, strata)
-    return CountedScheme(
-        layout, strata.codes, allocate(strata, layout), None, strata.notes
-    )
+    rule = allocate(strata, layout)
+    return CountedScheme(layout, strata.codes, rule, notes=strata.notes)
 
 
 def match_groups(
@@ -258,7 +259,7 @@ def _match_stratified_groups(
     homes = home_classes(count_classes(units, make_strata(by, layout, units).codes))
     strata = Strata(homes, np.zeros(homes.max() + 1, dtype=bool))
     in_units = _in_units(layout, parts)
-    if _rounding_miss(in_units, parts, strata) <= 1 + 1e-9:
+    if _rounding_miss(in_units, parts, strata) <= 1:
         return _keeping_counts(layout, parts, strata, units)
     return CountedScheme(layout, homes, allocate(strata, in_units), units)
 
@@ -289,7 +290,7 @@ def _rounding_miss(layout: Layout, parts: np.ndarray, strata: Strata) -> float:
             spread = np.sqrt(n_test * (1 - n_test / layout.n_rows))
             miss = max(miss, drift / max(_KS_BEYOND_CHANCE * spread, 2))
         misses.append(miss)
-    return min(misses) / (1 if layout.covers_table else 2)
+    return round(min(misses) / (1 if layout.covers_table else 2), _DIGITS)
 
 
 def _coarser_strata(
@@ -320,7 +321,7 @@ def _coarser_strata(
     }
     for codes, is_binned in [(binned, True)] * bool(found) + [(classes, False)]:
         strata = Strata(codes, np.zeros(codes.max() + 1, dtype=bool))
-        if _rounding_miss(layout, labels, strata) <= 1 + 1e-9:
+        if _rounding_miss(layout, labels, strata) <= 1:
             return replace(strata, is_binned=is_binned, notes=(notes[is_binned],))
     return None
 
@@ -340,7 +341,7 @@ def _bins_followed(
         edges = pd.unique(values[lower])
         bounds = np.append(0, np.searchsorted(values, edges, side="right"))
         error = np.diff(tested[bounds]) - np.diff(bounds) * in_test.mean()
-        if len(edges) > 1 and np.abs(error).max() < 1 - 1e-9:
+        if len(edges) > 1 and round(np.abs(error).max(), _DIGITS) < 1:
             return len(edges), np.searchsorted(edges, column.values)
     return None
 

@@ -336,9 +336,8 @@ class RareClasses:
     def _pick(self, preference: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Pick one of each class's most preferred groups: splits × classes."""
         n_holders = len(self.holders.indices)
-        lot = 2**16 * preference.astype(np.int64) + rng.integers(
-            2**16, size=preference.shape
-        )
+        lot = rng.integers(n_lots := 2**16, size=preference.shape)
+        lot += n_lots * preference.astype(np.int64)
         best = np.maximum.reduceat(
             lot * n_holders + np.arange(n_holders), self.starts, 1
         )

@@ -1,6 +1,6 @@
 """Read `stratify`, and sort the rows into strata."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from typing import Any
@@ -10,7 +10,8 @@ import pandas as pd
 from scipy import sparse
 
 from .._table import containers
-from .._table.inputs import Inputs, per_side
+from .._table.inputs import Inputs
+from .._table.lookup import names_columns, sides_of
 from .._table.model import Column
 from .._table.reading import read_columns, read_targets
 from .._table.stacking import stack_rows
@@ -102,7 +103,7 @@ def read_stratify(
                 "columns of X in stratify."
             )
         return StratifyBy.of(inputs.y, "y", partial(read_targets, inputs.y, set()))
-    if _are_names(stratify, inputs):
+    if names_columns(stratify, inputs):
         columns = read_columns(inputs.X, "X", stratify, "stratify", takes_labels=True)
         return StratifyBy(columns.copy, len(columns) > 1)
     if not takes_arrays:
@@ -110,30 +111,9 @@ def read_stratify(
             "Here stratify must be True (by y) or column names of X. An array would "
             "not follow the rows when they are subset, as in nested cross-validation."
         )
-    sides = [stratify] if len(inputs.X) == 1 else stratify
-    if not isinstance(sides, list | tuple) or len(sides) != len(inputs.X):
-        raise ValueError(
-            "stratify must be True (by y), column names of X, or a (train, test) pair "
-            "of arrays."
-        )
-    per_side("stratify", sides, inputs.sizes)
+    sides = sides_of(stratify, inputs, "stratify")
     read = partial(read_columns, sides, "stratify", takes_labels=True)
     return StratifyBy.of(sides, "stratify", read)
-
-
-def _are_names(stratify: Any, inputs: Inputs) -> bool:
-    if np.isscalar(stratify):
-        return True
-    if not isinstance(stratify, list | tuple | pd.Index):
-        return False
-    names = set(containers.column_names(inputs.X[0]) or ())
-    if all(isinstance(key, Hashable) and key in names for key in stratify):
-        return len(set(stratify)) == len(stratify)
-    return (
-        len(stratify) != inputs.n_rows
-        and all(map(np.isscalar, stratify))
-        and len(stratify) <= max(20, len(names))
-    )
 
 
 def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -58,7 +58,7 @@ class WeightedScheme(Scheme):
         if miss > _MISS_WORTH_A_WARNING:
             unit = "row" if self.unit_of_row is None else "group"
             warn(
-                f"A part misses its share of sample_weight by {100 * miss:.0f} points, "
+                f"A part misses its share of sample_weight by {miss:.0%} of the total, "
                 f"since one {unit} holds {self.shares.max():.0%} of all the weight. A "
                 f"weighted score will rest on few {unit}s. Trim the largest weights."
             )

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
 from .._permutation.settings import as_random_state
+from .._schemes.base import generator_from
 from .._schemes.split import Split
 from .._storage import Stored
 
@@ -34,7 +35,7 @@ class SplitterWithGroups(Splitter):
 
 
 def generator(random_state: Any) -> np.random.Generator:
-    return np.random.default_rng(as_random_state(random_state).randint(2**31, size=4))
+    return generator_from(as_random_state(random_state))
 
 
 def with_roles(split: Split, **roles: Any) -> Split:

@@ -27,10 +27,8 @@ from .._schemes.strata import read_stratify
 from .._table.containers import numbered
 from .._table.dataset import Dataset
 from .base import Splitter
+from .choosing import Options
 from .crossed_split import CrossedSplit
-
-# More would bury the other splitters' notes.
-_MOST_FORWARD_NOTES = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -129,8 +127,8 @@ def compare_splitters(
     scoring: Any = "normalized_aic",
     n_parameters: int | None = None,
     error_score: Any = np.nan,
-    alpha: float = 0.05,
-    n_simulations: int = 999,
+    alpha: float = Options.alpha,
+    n_simulations: int = Options.n_simulations,
     columns: Any = None,
     n_jobs: int | None = None,
     random_state: Any = None,
@@ -257,9 +255,7 @@ class _Judge:
                 "It is forward in time, so its verdict comes from earlier cuts of the "
                 f"series (p = {forward.pvalue:.3g}). Its Lambda and KS p-values "
                 "compare it with random splits, and show ordinary drift too.",
-                *[n for n in forward.notes if n not in table.notes][
-                    :_MOST_FORWARD_NOTES
-                ],
+                *(note for note in forward.notes if note not in table.notes),
             ]
             return verdicts, forward.passed, remarks
         passed = verdicts[self.statistic].passed

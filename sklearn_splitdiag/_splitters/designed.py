@@ -13,7 +13,8 @@ from sklearn.preprocessing import maxabs_scale
 from .. import _limits
 from .._exceptions import warn
 from .._permutation.settings import as_random_state
-from .._schemes.building import group_scheme
+from .._schemes.building import warn_of_fallback
+from .._schemes.grouped import GroupScheme
 from .._schemes.holdout import Holdout
 from .._schemes.layout import TEST, TRAIN, Layout
 from .._table.dataset import Dataset
@@ -67,9 +68,10 @@ class DesignedSplitter(Splitter):
                 f"{type(self).__name__} ignores groups, so a group may be on both "
                 "sides. Use DiagnosedShuffleSplit to keep groups whole."
             )
-        train = self._training_rows(
-            dataset, Holdout.of(dataset.n_rows, self.test_size, None, 0.2)
+        layout = Holdout.of(
+            dataset.n_rows, self.test_size, None, DesignedSplitter.test_size
         )
+        train = self._training_rows(dataset, layout)
         test = np.setdiff1d(np.arange(dataset.n_rows), train)
         # Shuffled, because `learning_curve` takes prefixes of the training rows.
         return iter([(np.random.default_rng(0).permutation(np.sort(train)), test)])
@@ -302,5 +304,6 @@ class ClusterSplit(DesignedSplitter):
                 maxabs_scale(points)
             )
         codes = np.unique(clusters, return_inverse=True)[1]
-        scheme = group_scheme(layout, codes, None, "clusters", "raise n_clusters")
+        scheme = GroupScheme(layout, codes, None)
+        warn_of_fallback(scheme, "clusters", "raise n_clusters")
         return next(scheme.candidates(state))[TRAIN]

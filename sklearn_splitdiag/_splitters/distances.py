@@ -14,8 +14,8 @@ from .._table.model import Column, Table, sparse_column
 
 # Whitened rows are dense whatever the table was. This many take 128 MB.
 _MOST_WHITENED_CELLS = 2**24
-# Distances held at once: 8 MB.
-_BLOCK_CELLS = 2**20
+# Rows whose distances to all others are held at once: 13 MB at the limit of rows.
+_ROWS_AT_ONCE = 16
 # Distances this close, relatively, differ only by rounding. The first row then wins.
 _TIE = 1 - 1e-12
 
@@ -161,8 +161,7 @@ def farthest_pair(spaces: Sequence[Points]) -> tuple[int, int, float]:
     order = np.argsort(-radii)
     inward, radii = _rows(spaces, order), radii[order]
     reach, longest = np.zeros(len(order)), 0.0
-    step = int(np.clip(_BLOCK_CELLS // len(order), 1, 32))
-    for start in range(0, len(order), step):
+    for start in range(0, len(order), step := _ROWS_AT_ONCE):
         stop = np.count_nonzero(radii + radii[start] >= longest * _TIE**2)
         if stop <= start:
             break

@@ -26,13 +26,12 @@ class _Distances:
     """The distances from any rows to a fixed set of them."""
 
     def __init__(self, points: Any) -> None:
-        self.points = points
+        self.points, self.step = points, max(16, _BLOCK_CELLS // len(points))
 
     def distances(self, others: Any) -> Iterator[np.ndarray]:
         """Yield blocks of the matrix others × points."""
-        step = max(16, _BLOCK_CELLS // len(self.points))
-        for start in range(0, len(others), step):
-            yield others[start : start + step].distances_to(self.points)
+        for start in range(0, len(others), self.step):
+            yield others[start : start + self.step].distances_to(self.points)
 
     def rows_of_distances(self, others: Any) -> Iterator[np.ndarray]:
         return (row for block in self.distances(others) for row in block)
@@ -57,9 +56,8 @@ class _Cloud(_Distances):
     def distances(self, others: np.ndarray, least: float = 0.0) -> Iterator[np.ndarray]:
         squares = (others * others).sum(axis=1)
         left = np.column_stack([others, np.ones_like(squares), squares])
-        step = max(16, _BLOCK_CELLS // len(self.extended))
-        for start in range(0, len(left), step):
-            block = left[start : start + step] @ self.factor
+        for start in range(0, len(left), self.step):
+            block = left[start : start + self.step] @ self.factor
             yield np.sqrt(np.maximum(block, least**2, out=block), out=block)
 
     def pull(self, others: np.ndarray, softening: float) -> list[np.ndarray]:

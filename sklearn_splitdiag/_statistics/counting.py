@@ -5,6 +5,9 @@ from scipy import sparse
 
 from .._schemes.batch import BYTE_MAX
 
+# Large enough to hide NumPy's overhead, and small enough for the processor's cache.
+BLOCK_CELLS, SETS_AT_ONCE = 2**18, 4096
+
 
 def _narrow(counts: np.ndarray) -> np.ndarray:
     return counts.astype(np.min_scalar_type(counts.max()))

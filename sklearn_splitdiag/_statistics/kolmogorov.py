@@ -13,12 +13,8 @@ import pandas as pd
 
 from .._schemes.batch import Batch
 from .._table.model import Table
-from .counting import RowSets
+from .counting import BLOCK_CELLS, SETS_AT_ONCE, RowSets
 from .sorting import SortedColumn, sort_columns, varying_names
-
-# Large enough to hide NumPy's overhead, and small enough for the processor's cache.
-_BINS_PER_BLOCK = 4096
-_SCAN_CELLS = 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +113,7 @@ class _Block:
         return gaps.max(axis=0)
 
     def pieces(self, chosen: np.ndarray) -> Iterator[np.ndarray]:
-        step = _SCAN_CELLS // max(self.longest_scan, 1)
+        step = BLOCK_CELLS // max(self.longest_scan, 1)
         return (chosen[i : i + step] for i in range(0, len(chosen), step))
 
 
@@ -170,7 +166,7 @@ def bin_columns(columns: Iterable[SortedColumn], n_rows: int) -> Iterator[_Block
     for column in columns:
         pending.append(column)
         n_bins += len(column.lengths) + len(column.rows) // width
-        if n_bins >= _BINS_PER_BLOCK:
+        if n_bins >= SETS_AT_ONCE:
             yield _Block(pending, width)
             pending, n_bins = [], 0
     if pending:

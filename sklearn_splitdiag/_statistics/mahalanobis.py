@@ -6,11 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from .._schemes.batch import Batch
-from .._table.coding import orthonormal_basis
+from .._table.coding import LEAST_VARIANCE, orthonormal_basis
 from .._table.model import Table
+from .counting import BLOCK_CELLS
 
-# Large enough to hide NumPy's overhead, and small enough for the processor's cache.
-_BLOCK_CELLS = 2**18
 # Below this share of variance within the sides, a direction separates them.
 _SEPARATED = 1e-10
 # Below this, single precision saves too little to be worth its rounding.
@@ -57,7 +56,7 @@ class Lambda:
         n, p = self.basis.shape
         m, k = batch.n_test, batch.n_train
         basis = self._single[:, :p] if single else self.basis
-        step = max(256, _BLOCK_CELLS // len(batch))
+        step = max(256, BLOCK_CELLS // len(batch))
         blocks = [slice(start, start + step) for start in range(0, n, step)]
         sums = np.zeros((p + 1, len(batch)))
         for block in blocks:
@@ -95,7 +94,7 @@ class Lambda:
         in_test, in_train = (
             np.ascontiguousarray(mask.T).view(bool) for mask in (batch.test, train)
         )
-        terms = np.empty((4, len(batch)))
+        terms = []
         for i in range(len(batch)):
             test_sum, test_products = _moments(basis, in_test[i])
             if 2 * k[i] + m[i] < len(basis):
@@ -106,15 +105,16 @@ class Lambda:
                 total, products = -left_sum, identity - left_products
             scatter = products - np.outer(total, total) / (m[i] + k[i])
             variances, axes = np.linalg.eigh(scatter)
-            whiten = axes[:, variances > 1e-12] / np.sqrt(variances[variances > 1e-12])
+            kept = variances > LEAST_VARIANCE
+            whiten = axes[:, kept] / np.sqrt(variances[kept])
             d = (test_sum / m[i] - (total - test_sum) / k[i]) @ whiten
             S = (
                 whiten.T
                 @ (test_products - np.outer(test_sum, test_sum) / m[i])
                 @ whiten
             )
-            terms[:, i] = len(d), d @ d, np.trace(S), d @ S @ d
-        return _closed_form(m, k, *terms)
+            terms.append((len(d), d @ d, np.trace(S), d @ S @ d))
+        return _closed_form(m, k, *np.transpose(terms))
 
 
 @dataclass(frozen=True, eq=False)

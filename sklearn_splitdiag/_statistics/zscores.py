@@ -5,14 +5,10 @@ from typing import Protocol
 
 import numpy as np
 
-from .._schemes.batch import Batch
-from .counting import RowSets
+from .._schemes.batch import BYTE_MAX, Batch
+from .counting import BLOCK_CELLS, SETS_AT_ONCE, RowSets
 from .kolmogorov import bin_columns
 from .sorting import SortedColumn
-
-# Large enough to hide NumPy's overhead, and small enough for the processor's cache.
-_BLOCK_CELLS = 2**17
-_SETS_AT_ONCE = 2**13
 
 
 class ZScores(Protocol):
@@ -83,9 +79,8 @@ def in_bytes(scores: np.ndarray) -> np.ndarray:
     """Round scores to 255 steps. Their sums are then exact, and ties stay ties."""
     low = scores.min(axis=-1, keepdims=True)
     span = scores.max(axis=-1, keepdims=True) - low
-    return np.rint((scores - low) * (255 / np.where(span > 0, span, 1))).astype(
-        np.uint8
-    )
+    scale = BYTE_MAX / np.where(span > 0, span, 1)
+    return np.rint((scores - low) * scale).astype(np.uint8)
 
 
 class Means:
@@ -93,13 +88,14 @@ class Means:
 
     def __init__(self, scores: Sequence[np.ndarray]) -> None:
         self.scores = np.stack(scores)
-        shares = np.array([np.bincount(s, minlength=256) / len(s) for s in scores])
-        self.moments = moments(np.arange(256), shares)
+        steps = np.arange(BYTE_MAX + 1)
+        shares = [np.bincount(s, minlength=len(steps)) / len(s) for s in scores]
+        self.moments = moments(steps, np.array(shares))
 
     def evaluate(self, batch: Batch) -> np.ndarray:
         sums = np.zeros((len(self.scores), len(batch)))
         # Blocks are short enough for float32 to hold their sums exactly.
-        step = max(512, _BLOCK_CELLS // max(*sums.shape, 4))
+        step = max(512, BLOCK_CELLS // max(*sums.shape, 4))
         for start in range(0, len(batch.test), step):
             block = slice(start, start + step)
             mask = batch.test[block].astype(np.float32)
@@ -153,10 +149,10 @@ class _ByClass:
         rows = np.concatenate([sets.rows for sets in classes])
         bounds = np.cumsum(np.concatenate([[0], *(sets.sizes for sets in classes)]))
         self.pieces = []
-        for start in range(0, len(owners), _SETS_AT_ONCE):
-            cuts = bounds[start : start + _SETS_AT_ONCE + 1]
+        for start in range(0, len(owners), SETS_AT_ONCE):
+            cuts = bounds[start : start + SETS_AT_ONCE + 1]
             sets = RowSets(rows[cuts[0] : cuts[-1]], cuts - cuts[0])
-            owned = np.unique(owners[start : start + _SETS_AT_ONCE], return_index=True)
+            owned = np.unique(owners[start : start + SETS_AT_ONCE], return_index=True)
             self.pieces.append((sets, *owned))
 
     def _test_rows(self, batch: Batch, *, in_training_too: bool) -> np.ndarray:

@@ -16,7 +16,7 @@ _MAX_LEVELS = 50
 # Whitening is cubic in the columns: past this it outlasts the simulations.
 MAX_EXACT_WIDTH = 1000
 # A direction whose spread is a millionth of a column's is rounding, as in float32.
-_LEAST_VARIANCE = 1e-12
+LEAST_VARIANCE = 1e-12
 # Large enough to hide NumPy's overhead, and small enough for the processor's cache.
 _BLOCK_ROWS = 8192
 
@@ -118,10 +118,10 @@ def orthonormal_basis(
     """Express the centred table in a basis Z with ZᵀZ = I."""
     coded = code_columns(columns, n_rows, most_exact)
     variances, directions = np.linalg.eigh(coded.matrix.T @ coded.matrix / n_rows)
-    if np.count_nonzero(variances > _LEAST_VARIANCE) > n_rows - 2:
+    if np.count_nonzero(variances > LEAST_VARIANCE) > n_rows - 2:
         coded = _reduced(coded)
         variances, directions = np.linalg.eigh(coded.matrix.T @ coded.matrix / n_rows)
-    kept = variances > max(_LEAST_VARIANCE, 1e-14 * variances.max(initial=0))
+    kept = variances > max(LEAST_VARIANCE, 1e-14 * variances.max(initial=0))
     notes = coded.notes
     if coded.sources and not kept.all():
         involved = np.flatnonzero((directions[:, ~kept] ** 2).sum(axis=1) > 1e-6)

@@ -67,7 +67,7 @@ def find_cells(
     if not is_one_name(wanted, inputs):
         if names_columns(wanted, inputs) and len(inputs.X) == 1:
             raise ValueError(f"{option} must name one column of X; got {wanted!r}.")
-        sides = _sides_of(wanted, inputs, option)
+        sides = sides_of(wanted, inputs, option)
         return option, [only_cells(side, option) for side in sides]
     inputs.require_features(option)
     train, *others = inputs.X
@@ -83,7 +83,7 @@ def read_numbers(wanted: Any, inputs: Inputs, option: str) -> np.ndarray:
         keys = [wanted] if is_one_name(wanted, inputs) else wanted
         columns = read_columns(inputs.X, "X", keys, option)
     else:
-        columns = read_columns(_sides_of(wanted, inputs, option), option)
+        columns = read_columns(sides_of(wanted, inputs, option), option)
     columns = list(map(_booleans_as_numbers, columns))
     for column in columns:
         if column.kind != "number":
@@ -150,7 +150,7 @@ def only_cells(values: Any, option: str) -> Cells:
     return cells
 
 
-def _sides_of(values: Any, inputs: Inputs, option: str) -> Sequence[Any]:
+def sides_of(values: Any, inputs: Inputs, option: str) -> Sequence[Any]:
     sides = [values] if len(inputs.X) == 1 else values
     if not isinstance(sides, list | tuple) or len(sides) != len(inputs.X):
         raise ValueError(
