@@ -74,6 +74,11 @@ class Clock:
     def is_certain(self) -> bool:
         return self.sureness == "certain"
 
+    @property
+    def is_plausible(self) -> bool:
+        """Whether more speaks for it than the spread of its values."""
+        return self.sureness != "possible" or self.is_named
+
 
 def read_time(
     time: Any, inputs: Inputs, *, takes_arrays: bool = True, option: str = "time"

@@ -4,10 +4,11 @@ All four kinds apply the test in `moran`, each to its own graph of links.
 """
 
 from ..kind import Kind
-from . import entities, siblings, space, time
+from . import entities, held_out, siblings, space, time
 from .grouping import find_groups
 
 KINDS = [
+    Kind("column", held_out.look, needs_y=False, every_fold=True),
     Kind("column", entities.look),
     Kind("time", time.look),
     Kind("space", space.look),

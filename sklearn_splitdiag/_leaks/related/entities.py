@@ -1,25 +1,25 @@
 """Test rows that share an entity, such as a patient, with training rows."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from ..._display.words import percent
-from ..._findings.finding import Finding
+from ..._findings.finding import Change, Finding
 from ..._schemes.split import Split
 from ..._statistics.ranks import Ranks
 from ..._table.dataset import Dataset
 from ..._table.model import Column
-from ..._table.times import is_evenly_spread, read_clocks, words_of
+from ..._table.times import is_evenly_spread, words_of
 from ..columns import Dummies, is_named_as_id, is_whole, members, sample_rows
-from ..kind import EXAMPLE_PAIRS, Condition, Cure, Evidence, Outcome
+from ..kind import Cure, Evidence, Outcome
 from ..rows import Rows, table_rows
-from ..snippets import FOUND_GROUPS, column_of, split_again
-from .held_out import held_out, unless_excused
+from ..snippets import BY_FOUND_GROUPS, column_of
+from .held_out import example_pairs, held_out, unless_excused
 from .moran import (
     FOLDS,
     LEAST_BREADTH,
@@ -59,7 +59,6 @@ class Entity:
     column: Column
     codes: np.ndarray
     line: Line
-    residuals: np.ndarray
     agreement: Agreement
     # Whether new rows will have new values. If not, it may be a plain category.
     is_certain: bool
@@ -79,7 +78,7 @@ class Entity:
 
 def candidates(dataset: Dataset, rows: Rows) -> list[tuple[Column, np.ndarray]]:
     """Give the columns that could name an entity, likeliest first, with their codes."""
-    clocks = [c for c in dataset.derived(read_clocks) if c.is_certain or c.is_named]
+    clocks = [c for c in dataset.clocks if c.is_certain or c.is_named]
     taken = [*(n for c in clocks for n in c.parts), *dataset.roles.get("coords", ())]
     moments = [pd.factorize(c.column.values[rows.positions])[0] for c in clocks]
     dense = [] if rows.wide_sparse is not None else rows.features
@@ -200,27 +199,30 @@ def _tested(
         return None
     # The rows of one patient are one piece of evidence about their hospital.
     inner = max(known, key=lambda k: (_nesting(k, codes), -k.max()), default=None)
-    line = Line.of(sample, np.unique(codes[sample], return_inverse=True)[1], inner)
-    found = line.agreement(residuals)
+    line = Line.of(
+        residuals, sample, np.unique(codes[sample], return_inverse=True)[1], inner
+    )
+    found = line.agreement()
     # The fewer the values, the likelier a plain category, whose effect is no leak.
     if not (found.is_leak and found.harm >= 1 / len(_sizes(codes))):
         return None
     # A curve that the pilot has missed is shared with the next values.
-    beside = line.agreement(residuals, 1, beyond=0).correlation
+    beside = line.agreement(1, beyond=0).correlation
     if not is_label and beside > LEFT_BEYOND * found.correlation:
         return None
     count = min(FOLDS, len(_sizes(codes)) // 4)
-    if not line.agreement(pilot.plain_residuals(sample, without, count)).is_leak:
+    plain = replace(line, values=pilot.plain_residuals(sample, without, count))
+    if not plain.agreement().is_leak:
         return None
     is_certain = has_new_values(column, codes, line, rows) and (
         is_label
         or (
-            found.breadth(codes) >= LEAST_BREADTH
+            found.breadth(line) >= LEAST_BREADTH
             # A quantity stands in for an id only if it tells as much as a trait would.
             and (is_code(column) or found.harm >= _TRAIT)
         )
     )
-    return Entity(column, codes, line, residuals, found, is_certain)
+    return Entity(column, codes, line, found, is_certain)
 
 
 def whole_entities(codes: np.ndarray) -> np.ndarray:
@@ -258,7 +260,10 @@ def has_traits(column: Column, line: Line, rows: Rows) -> bool:
             continue
         ranks = Ranks(other.values[line.rows])
         scores[line.rows, 0] = ranks.normal_scores
-        if ranks.n_distinct > n_values and line.agreement(scores).harm >= _TRAIT:
+        if (
+            ranks.n_distinct > n_values
+            and replace(line, values=scores).agreement().harm >= _TRAIT
+        ):
             return True
     return False
 
@@ -271,13 +276,27 @@ def _shared_entities(split: Split) -> list[Entity]:
         for entity in split.derived(entities_of)
         if len(_touched(entity.codes, ~is_test, is_test))
         # Strangers may have one number by chance, and then y does not carry over.
-        and (_is_label(entity.column) or entity.line.crosses(entity.residuals, is_test))
+        and (_is_label(entity.column) or entity.line.crosses(is_test))
     ]
 
 
 def leaking_entities(split: Split) -> list[np.ndarray]:
-    """Give the codes, on the usable rows, of the entities that have been blamed."""
-    return [each.codes for each in split.derived(_shared_entities) if each.is_certain]
+    """Give the codes, on the usable rows, of the entities that are accounted for."""
+    shared = split.derived(_shared_entities)
+    return [e.codes for e in shared if e.is_certain or _accepted(e, split)]
+
+
+def _accepted(entity: Entity, split: Split) -> list[Hashable]:
+    """Name the accepted columns that fix the entity, whose values then recur too."""
+    rows = split.derived(pilot_of).rows
+    return [
+        name
+        for column in (*rows.text, *rows.features)
+        for name in members(column.name)
+        if name in split.accepted
+        and (codes := _repeated_values(column)) is not None
+        and is_nested(codes, entity.codes)
+    ]
 
 
 def _touched(
@@ -288,89 +307,65 @@ def _touched(
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
-    conditions = []
     for entity in split.derived(_shared_entities):
-        if not entity.is_certain:
-            conditions.append(_condition(entity, split))
-            continue
-        outcome = unless_excused(_finding(entity, split, rng), split)
-        choice = split.derived(held_out)
-        # Pupils are often held out from schools that stay: the table cannot tell.
-        if isinstance(outcome, Finding) and not (
-            choice is None or choice.were_passed or is_named_as_id(entity.column)
-        ):
-            conditions.append(_condition(entity, split))
-        else:
+        outcome = unless_excused(finding := _finding(entity, split, rng), split)
+        if outcome is finding or entity.is_certain:
             yield outcome
-    yield from conditions[:2]
-
-
-def _subject(entity: Entity) -> str:
-    name = entity.column.name
-    if isinstance(name, Dummies):
-        return f"the one-hot columns `{name[0]}` to `{name[-1]}`"
-    return f"column {name}" if isinstance(name, int) else f"`{name}`"
-
-
-def _spelled(entity: Entity, split: Split) -> str | None:
-    """Spell the column as code, if it can serve as groups as it stands."""
-    # Missing values and defaults name no entity, and must not be one group.
-    if isinstance(entity.column.name, Dummies) or (entity.codes < 0).any():
-        return None
-    return column_of(split.dataset.inputs.X[0], entity.column.name)
-
-
-def _condition(entity: Entity, split: Split) -> Condition:
-    subject, groups = _subject(entity), _spelled(entity, split)
-    return Condition(
-        f"new rows come from the same {entity.n_values:,} values of {subject}",
-        f"The score is too high for new values of {subject}, which accounts for "
-        f"{percent(entity.agreement.harm)} of what the other columns leave "
-        "unexplained. If you will meet new ones, split by it"
-        + (f", with groups={groups}." if groups else "."),
-    )
 
 
 def _finding(entity: Entity, split: Split, rng: np.random.Generator) -> Finding:
-    codes, subject = entity.codes_of_dataset(split), _subject(entity)
+    column, name, found = entity.column, entity.column.name, entity.agreement
+    subject = f"column {name}" if isinstance(name, int) else f"`{name}`"
+    groups = column_of(split.dataset.inputs.X[0], name)
+    if isinstance(name, Dummies):
+        subject, groups = f"the one-hot columns `{name[0]}` to `{name[-1]}`", None
+    codes = entity.codes_of_dataset(split)
     touched = _touched(codes, split.is_train, split.is_test)
-    share = len(touched) / split.is_test.sum()
-    in_training = np.empty(codes.max() + 2, dtype=int)
-    in_training[codes[split.train]] = split.train
-    shown = np.sort(sample_rows(touched, EXAMPLE_PAIRS, rng))
-    found = entity.agreement
-    title = f"Rows with the same {subject} share their errors"
-    groups, new = _spelled(entity, split), f"new values of {subject}"
-    harm = f"A model can memorise y for each value of {subject}, so the score is"
-    if not is_code(entity.column):
+    share, new = len(touched) / split.is_test.sum(), f"new values of {subject}"
+    harm = f"A model can memorise y for each value of {subject}"
+    if entity.is_certain and not is_code(column):
         groups, new = None, "rows from new sources"
-        harm = (
-            f"A model can tell a row's source, such as a person, by {subject} "
-            "and memorise its y, so the score is"
-        )
+        harm = f"A model can tell a row's source, such as a person, by {subject}"
+    # Missing values and defaults name no entity, and must not be one group.
+    change = (
+        Change(keywords={"groups": groups}) if groups and codes.min() >= 0 else None
+    )
+    # Pupils are often held out from schools that stay: the table cannot tell.
+    is_inner_held_out = split.derived(held_out)[1] is not None and not (
+        split.holds_out_groups or is_named_as_id(column)
+    )
+    is_evident = entity.is_certain and not is_inner_held_out
     return Finding(
         kind="column",
+        certainty="evident" if is_evident else "possible",
+        condition=""
+        if is_evident
+        else f"new rows come from the same {entity.n_values:,} values of {subject}",
         title="A shared entity",
-        columns=tuple(members(entity.column.name)[:1]),
+        columns=tuple(_accepted(entity, split) or members(name))[:1],
         size=share,
         effect=found.harm,
-        harm=f"{harm} too high for {new}.",
+        harm=f"{harm}, so the score is too high for {new}.",
         fact=f"For {percent(share)} of test rows, the same value of {subject} is in "
         f"training. Such rows give away {percent(found.harm)} of what the other "
         "columns leave unexplained.",
         remedy="If you will predict for new ones, keep the rows of each on one side, "
         "and pass the same groups to the next audit.",
-        code=split_again(split.dataset, f"groups={groups}" if groups else FOUND_GROUPS),
-        figures=(found.figure(title, "the other rows of its value"),),
+        change=change or (BY_FOUND_GROUPS if entity.is_certain else None),
+        figures=(
+            found.figure(
+                f"Rows with the same {subject} share their errors",
+                "the other such rows",
+            ),
+        ),
         rows=touched,
-        pairs=np.column_stack([shown, in_training[codes[shown]]]),
+        pairs=example_pairs(codes, touched, split, rng),
         evidence=Evidence(
             strength=min(found.explained, 0.99),
             joins=share_code(codes),
             # Near copies keep the rarer values of their originals.
             explained_by=()
-            if _is_label(entity.column)
-            or (is_whole(entity.column) and found.harm > _TRAIT)
+            if _is_label(column) or (is_code(column) and found.harm > _TRAIT)
             else ("near_copies",),
         ),
         cure=lambda: Cure(groups=codes, holds_for=new),

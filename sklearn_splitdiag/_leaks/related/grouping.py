@@ -108,7 +108,7 @@ def _entity_without_y(dataset: Dataset) -> Iterator[np.ndarray]:
     rows = dataset.derived(table_rows)
     for column, codes in candidates(dataset, rows):
         sample = whole_entities(codes)
-        line = Line.of(sample, codes[sample], None)
+        line = Line.of(np.empty(0), sample, codes[sample], None)
         is_id = is_named_as_id(column) or (
             (column.has_levels or is_evenly_spread(column.values))
             and has_traits(column, line, rows)

@@ -1,41 +1,82 @@
-"""What the user has plainly chosen to hold out, which excuses a leak elsewhere."""
+"""What the user means to hold out: the groups passed, and what the split shows."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterator
 
 import numpy as np
-import pandas as pd
 
+from ..._display.words import percent
 from ..._findings.finding import Finding
 from ..._schemes.split import Split
-from ..._table.model import Column
-from ..._table.times import Clock, read_clocks
-from ..columns import is_whole, members
-from ..folds import is_forward
-from ..kind import Note, Outcome
-from ..rows import LEAST_TEST_ROWS, split_rows
-from .moran import mates
+from ..._table.dataset import Dataset
+from ..._table.groups import shared_values
+from ..._table.times import Clock
+from ..columns import is_whole, members, sample_rows
+from ..kind import EXAMPLE_PAIRS, Cure, Evidence, Note, Outcome
+from ..rows import LEAST_TEST_ROWS, split_rows, table_rows
+from .moran import PILOT_ROWS, mates, share_code
 
 _SCREENED_COLUMNS = 500
-_SCREENED_ROWS = 20_000
 
 
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """Why the split was no accident, and the `groups` that it keeps whole, if any.
+def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
+    """Groups that the user passed are entities, whatever they say of y."""
+    if (groups := split.dataset.groups) is None:
+        return
+    is_shared = shared_values(groups, split.is_train, split.is_test)[1]
+    if not len(rows := np.flatnonzero(is_shared & split.is_test)):
+        return
+    if split.forward_time is not None:
+        yield Note(
+            "The same groups are on both sides, as is usual when the test rows are the "
+            "latest. The score holds for later rows of these groups, not for new ones."
+        )
+        return
+    codes, share = groups[0], len(rows) / split.is_test.sum()
+    names = split.dataset.derived(_group_columns)
+    group = f"value of `{names[0]}`" if names else "group"
+    new = f"new values of `{names[0]}`" if names else "new groups"
+    yield Finding(
+        kind="column",
+        certainty="demonstrated",
+        title="Groups on both sides",
+        columns=names,
+        size=share,
+        harm="A model can memorise each group, so the score is too high for a new "
+        f"{group}.",
+        fact=f"For {percent(share)} of test rows, the same {group} is in training.",
+        remedy="Split by the groups, with GroupKFold or GroupShuffleSplit. Other "
+        "splitters, and a number as cv=, ignore them.",
+        rows=rows,
+        pairs=example_pairs(codes, rows, split, rng),
+        evidence=Evidence(joins=share_code(codes)),
+        cure=lambda: Cure(groups=codes, holds_for=new),
+    )
 
-    They have a code for each row of the dataset.
-    """
 
-    reason: str
-    groups: np.ndarray | None = None
-    were_passed: bool = False
+def example_pairs(
+    codes: np.ndarray, rows: np.ndarray, split: Split, rng: np.random.Generator
+) -> np.ndarray:
+    """Pair a few test rows with a training row of their code."""
+    in_training = np.empty(codes.max() + 2, dtype=int)
+    in_training[codes[split.train]] = split.train
+    shown = np.sort(sample_rows(rows, EXAMPLE_PAIRS, rng))
+    return np.column_stack([shown, in_training[codes[shown]]])
 
-    def lies_within(self, finding: Finding) -> bool:
-        """Whether the rows of a group are relatives in the finding's sense too."""
-        if self.groups is None:
-            return False
-        return finding.evidence.joins(*mates(self.groups).T).mean() > 0.5
+
+def _group_columns(dataset: Dataset) -> tuple[Hashable, ...]:
+    """Name the column that the groups came from, if X has or had it."""
+    if named := dataset.roles.get("groups"):
+        return tuple(named) if len(named) == 1 else ()
+    assert dataset.groups is not None
+    groups, rows = dataset.groups[0], dataset.derived(table_rows)
+    for column in (*rows.text, *rows.features[:_SCREENED_COLUMNS]):
+        value = np.empty(groups.max() + 1)
+        value[groups] = column.values
+        if np.array_equal(value[groups], column.values) and (
+            len(np.unique(value)) == len(value)
+        ):
+            return (column.name,)
+    return ()
 
 
 def name_of(clock: Clock) -> str:
@@ -49,62 +90,43 @@ def unless_excused(finding: Finding, split: Split) -> Outcome:
 
     Visits that are held out do not excuse the patients whom they belong to.
     """
-    choice = split.derived(held_out)
-    if choice is None or choice.lies_within(finding):
+    reason, groups = split.derived(held_out)
+    if not reason:
         return finding
-    return Note(
-        f"{finding.fact} That is not counted as a leak, since {choice.reason}. "
-        f"{finding.harm}"
-    )
+    if groups is None or finding.evidence.joins(*mates(groups).T).mean() <= 0.5:
+        fact = f"{finding.fact} That is not counted as a leak, since {reason}."
+        return Note(f"{fact} {finding.harm}")
+    return finding
 
 
-def held_out(split: Split) -> HeldOut | None:
-    return next(_choices(split), None)
-
-
-def _choices(split: Split) -> Iterator[HeldOut]:
-    for clock in split.dataset.derived(read_clocks):
-        if (clock.is_named or clock.sureness != "possible") and is_forward(
-            clock.column.values, split
-        ):
-            yield HeldOut(f"the test rows are the latest in {name_of(clock)}")
-    if (passed := split.dataset.groups) is not None:
-        sizes = np.bincount(codes := passed[0])
-        # Where most rows are groups of their own, the split goes by rows.
-        if np.mean(sizes[codes] > 1) > 0.5 and not _overlap(
-            codes[split.test], codes[split.train]
-        ):
-            yield HeldOut("the split holds out the groups passed", codes, True)
+def held_out(split: Split) -> tuple[str, np.ndarray | None]:
+    """Say why the split was no accident, and code the groups that it keeps whole."""
+    dataset = split.dataset
+    for clock in dataset.clocks:
+        if clock.is_plausible and split.is_forward_in(clock.column.values):
+            return f"the test rows are the latest in {name_of(clock)}", None
+    codes = None if dataset.groups is None else dataset.groups[0]
+    # Where most rows are groups of their own, the split goes by rows.
+    if (
+        codes is not None
+        and split.holds_out_groups
+        and np.mean(np.bincount(codes)[codes] > 1) > 0.5
+    ):
+        return "the split holds out the groups passed", codes
     rows = split.derived(split_rows)
     dense = [] if rows.wide_sparse is not None else rows.features
+    sides = np.flatnonzero(rows.is_test), np.flatnonzero(~rows.is_test)
     for column in (*rows.text, *dense[:_SCREENED_COLUMNS]):
-        if not (column.has_levels or is_whole(column)):
-            continue
-        train, test = column.values[~rows.is_test], column.values[rows.is_test]
-        if _overlap(test[:_SCREENED_ROWS], train[:_SCREENED_ROWS]):
-            continue
-        if column.kind == "category" and _is_respelled(column, train, test):
-            continue
-        known, codes = ~np.isnan(column.values), column.codes()
-        repeats = known & (np.bincount(codes)[codes] > 1)
-        # Two values may only mark the sides. A random split would cut such repeats.
-        if (
-            len(np.unique(codes[known])) > 2
-            and min(repeats[rows.is_test].sum(), repeats[~rows.is_test].sum())
-            >= max(LEAST_TEST_ROWS, len(test) / 4)
-            and not _overlap(test, train)
+        if not (column.has_levels or is_whole(column)) or any(
+            np.isin(*(column.values[side[:count]] for side in sides)).any()
+            for count in (PILOT_ROWS, None)
         ):
-            groups = rows.spread(np.where(known, codes, -1), split.dataset.n_rows)
-            name = members(column.name)[0]
-            yield HeldOut(f"the split holds out whole values of `{name}`", groups)
-
-
-def _is_respelled(column: Column, train: np.ndarray, test: np.ndarray) -> bool:
-    """Whether the sides' levels differ only in case or spacing."""
-    spellings = pd.Series(column.levels).astype(str).str.strip().str.casefold()
-    codes = pd.factorize(spellings)[0]
-    return _overlap(*(replace(column, values=v).per_row(codes) for v in (test, train)))
-
-
-def _overlap(test: np.ndarray, train: np.ndarray) -> bool:
-    return bool(np.isin(test, train).any())
+            continue
+        codes = np.where(np.isnan(column.values), -1, column.codes())
+        repeats = (codes >= 0) & (np.bincount(codes + 1)[codes + 1] > 1)
+        least = max(LEAST_TEST_ROWS, len(sides[0]) / 4)
+        # Two values may only mark the sides. A random split would cut such repeats.
+        if codes.max() > 1 and min(repeats[side].sum() for side in sides) >= least:
+            reason = f"the split holds out whole values of `{members(column.name)[0]}`"
+            return reason, rows.spread(codes, dataset.n_rows)
+    return "", None

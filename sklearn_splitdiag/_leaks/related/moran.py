@@ -231,10 +231,11 @@ class Agreement:
     def is_leak(self) -> bool:
         return self.low >= _LEAST_CORRELATION
 
-    def breadth(self, codes: np.ndarray) -> float:
-        """Give the effective number of codes, of all rows, whose rows agree."""
+    def breadth(self, line: "Line", width: float = 1) -> float:
+        """Give the effective number of places, or stretches of them, that agree."""
+        places = line.places[np.isin(line.rows, self.rows)] // width
         products = (self.own * self.linked).sum(axis=1)
-        return _effective_count(np.bincount(codes[self.rows], products))
+        return _effective_count(np.bincount(places.astype(int), products))
 
     def figure(self, title: str, relatives: str) -> Figure:
         """Draw each row's error against that of its links."""
@@ -277,30 +278,34 @@ def agreement(residuals: np.ndarray, links: Links) -> LinkedAgreement:
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """Some rows, by their whole `places` in a column. Equal values have one place.
+    """Some `rows`, by their whole `places` in a column. Equal values have one place.
 
-    Rows with one code in `units`, which are known to be related, are never linked.
+    `values` are the residuals of all rows. Rows with one code in `units` are known to
+    be related, and are never linked.
     """
 
+    values: np.ndarray
     rows: np.ndarray
     places: np.ndarray
     units: np.ndarray
 
     @classmethod
     def of(
-        cls, rows: np.ndarray, places: np.ndarray, known: np.ndarray | None
+        cls,
+        values: np.ndarray,
+        rows: np.ndarray,
+        places: np.ndarray,
+        known: np.ndarray | None,
     ) -> "Line":
-        """Take `known` as a code for each of all rows, or -1."""
-        own = (
-            rows if known is None else np.where(known[rows] < 0, -1 - rows, known[rows])
+        """Take the units from `known`, which has a code for each of all rows, or -1."""
+        own = rows if known is None else np.where(known[rows] < 0, ~rows, known[rows])
+        return cls(
+            values, rows, places.astype(int), np.unique(own, return_inverse=True)[1]
         )
-        return cls(rows, places.astype(int), np.unique(own, return_inverse=True)[1])
 
-    def agreement(
-        self, values: np.ndarray, reach: int = 0, beyond: int | None = None
-    ) -> Agreement:
+    def agreement(self, reach: int = 0, beyond: int | None = None) -> Agreement:
         """Link each row to all within `reach` places, or to those `beyond` some."""
-        cells = np.c_[np.ones(len(self.rows)), _centred(values[self.rows])]
+        cells = np.c_[np.ones(len(self.rows)), _centred(self.values[self.rows])]
         sums = self._sums(cells, reach)
         if beyond is not None:
             sums -= self._sums(cells, beyond)
@@ -317,17 +322,13 @@ class Line:
             cells, apart, reach
         )
 
-    def crosses(
-        self, residuals: np.ndarray, is_test: np.ndarray, reach: int = 0
-    ) -> bool:
+    def crosses(self, is_test: np.ndarray, reach: int = 0) -> bool:
         """Whether rows that agree lie across the split, and not side by side."""
-        if not self.agreement(is_test[:, None] * 1.0, reach).is_leak:
+        if not replace(self, values=is_test[:, None] * 1.0).agreement(reach).is_leak:
             return True
-        across = replace(self, units=is_test[self.rows] * 1).agreement(residuals, reach)
-        places = np.zeros(len(is_test), dtype=int)
-        places[self.rows] = self.places
+        across = replace(self, units=is_test[self.rows] * 1).agreement(reach)
         across = replace(across, units=across.rows)
-        return across.is_leak and across.breadth(places) >= LEAST_BREADTH
+        return across.is_leak and across.breadth(self) >= LEAST_BREADTH
 
 
 def _window_sums(cells: np.ndarray, keys: np.ndarray, reach: int) -> np.ndarray:

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from ..._display.words import number, percent
 from ..._findings.figures import Figure, chart, series
-from ..._findings.finding import Finding
+from ..._findings.finding import Change, Finding
 from ..._schemes.map_grid import places_to_predict
 from ..._schemes.spatial import count_sites, spatial_folds
 from ..._schemes.split import Split
@@ -89,7 +89,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         "unexplained.",
         remedy="Use folds that lie as far apart as new places do. If you will predict "
         "only some places, pass them to SpatialKFold as predict_at=.",
-        code=_code(dataset, n_folds),
+        change=_change(dataset, n_folds),
         figures=(
             _figure(to_training, to_sample, unit),
             across.figure("Rows that are near share their errors", "its neighbours"),
@@ -130,14 +130,16 @@ def _of_place(dataset: Dataset, rows: Rows) -> list:
     ]
 
 
-def _code(dataset: Dataset, n_folds: int) -> str:
+def _change(dataset: Dataset, n_folds: int) -> Change:
     degrees = ", degrees=True" if dataset.degrees else ""
     if names := dataset.roles.get("coords"):
         cv = f"SpatialKFold({n_folds}, coords={names!r}{degrees}, random_state=0)"
     else:
         cv = f"SpatialKFold({n_folds}, coords=[0, 1]{degrees}, random_state=0)"
         cv = f"list({cv}.split(coords))"
-    return f"from sklearn_splitdiag import SpatialKFold\ncv = {cv}"
+    return Change(
+        keywords={"cv": cv}, setup=["from sklearn_splitdiag import SpatialKFold"]
+    )
 
 
 def _figure(of_test: np.ndarray, of_map: np.ndarray, unit: str) -> Figure:

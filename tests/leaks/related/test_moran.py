@@ -34,7 +34,7 @@ def test_a_row_is_linked_to_all_within_reach_but_its_known_relatives(cells, reac
     links = (abs(places[:, None] - places) <= reach) & (rows[:, None] != rows)
     links &= (known[:, None] != known) | (known < 0)
     means = links @ (values - values.mean(axis=0)) / (links.sum(axis=1)[:, None] + 1)
-    found = Line.of(rows, places, known).agreement(values, reach)
+    found = Line.of(values, rows, places, known).agreement(reach)
     assert found.rows.tolist() == rows[links.any(axis=1)].tolist()
     expected = np.diff(means[found.rows], axis=0)
     assert np.diff(found.linked, axis=0) == pytest.approx(expected)
@@ -57,14 +57,15 @@ def test_harm_is_the_share_of_variance_that_links_add_to_controls():
     )
 
 
-def line_of(n_rows, size):
-    return Line.of(np.arange(n_rows), np.arange(n_rows) // size, None)
+def line_of(values, size):
+    rows = np.arange(len(values))
+    return Line.of(values, rows, rows // size, None)
 
 
 @pytest.mark.parametrize("size", [2, 10])
 def test_the_error_is_the_spread_of_the_correlation(size):
-    rng, line = np.random.default_rng(0), line_of(1000, size)
-    found = [line.agreement(rng.normal(size=(1000, 1))) for _ in range(200)]
+    rng = np.random.default_rng(0)
+    found = [line_of(rng.normal(size=(1000, 1)), size).agreement() for _ in range(200)]
     spread = np.std([each.correlation for each in found])
     assert np.mean([each.error for each in found]) == pytest.approx(spread, rel=0.15)
 
@@ -72,9 +73,9 @@ def test_the_error_is_the_spread_of_the_correlation(size):
 @pytest.mark.parametrize("size", [2, 20])
 @pytest.mark.parametrize("share", [0.03, 0.5])
 def test_independent_residuals_of_a_class_are_no_leak(size, share):
-    rng, line = np.random.default_rng(0), line_of(120, size)
+    rng = np.random.default_rng(0)
     draws = 1.0 * (rng.random((300, 120, 1)) < share)
-    assert sum(line.agreement(values).is_leak for values in draws) <= 1
+    assert sum(line_of(values, size).agreement().is_leak for values in draws) <= 1
 
 
 @pytest.mark.parametrize(
@@ -90,19 +91,22 @@ def test_a_leak_is_surely_large_enough_to_move_a_score(n_rows, correlation, is_l
     noise = np.random.default_rng(0).normal(size=(n_rows // 2, 2))
     a, b = np.linalg.qr(noise - noise.mean(axis=0))[0].T * np.sqrt(n_rows / 2)
     pairs = np.c_[a, correlation * a + np.sqrt(1 - correlation**2) * b]
-    assert line_of(n_rows, 2).agreement(pairs.reshape(-1, 1)).is_leak == is_leak
+    assert line_of(pairs.reshape(-1, 1), 2).agreement().is_leak == is_leak
 
 
 @pytest.mark.parametrize(("scale", "is_leak"), [(0.012, False), (0.017, True)])
 def test_errors_too_small_to_move_a_score_are_no_leak(scale, is_leak):
     values = scale * np.repeat([1.0, -1.0] * 500, 2)[:, None]
-    assert line_of(2000, 2).agreement(values).is_leak == is_leak
+    assert line_of(values, 2).agreement().is_leak == is_leak
 
 
 def test_a_few_relatives_across_the_split_are_seen_among_many_side_by_side():
-    rng, line = np.random.default_rng(0), line_of(2000, 2)
-    residuals = rng.normal(size=(1000, 1))[line.places] + rng.normal(0, 0.3, (2000, 1))
+    rng = np.random.default_rng(0)
+    residuals = rng.normal(size=(1000, 1)).repeat(2, axis=0) + rng.normal(
+        0, 0.3, (2000, 1)
+    )
+    line = line_of(residuals, 2)
     is_test = line.places < 200
-    assert not line.crosses(residuals, is_test)
+    assert not line.crosses(is_test)
     is_test[400:480:2] = True
-    assert line.crosses(residuals, is_test)
+    assert line.crosses(is_test)
