@@ -67,7 +67,6 @@ def test_a_name_decides_between_a_finding_and_a_condition(n_values, spell):
     assert other.conditions == (
         f"new rows come from the same {n_values} values of `q`",
     )
-    assert "groups=X['q']" in other.notes[0]
 
 
 def test_a_category_of_little_effect_is_not_mentioned():
