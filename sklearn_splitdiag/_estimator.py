@@ -15,7 +15,7 @@ from ._diagnosis.distance_test import STATISTICS
 from ._diagnosis.holdout import describe_shift, diagnose_holdout, judge_holdout
 from ._diagnosis.result import Diagnosis
 from ._exceptions import SplitError, warn
-from ._leaks.search import check_leaks
+from ._leaks.search import accepting, check_leaks
 from ._limits import check_choice, check_count, check_draws
 from ._permutation.settings import Settings
 from ._pilots.refits import Refitter
@@ -55,7 +55,7 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         training rows. They are then judged against earlier cuts of the series,
         whatever `statistic` says. `transform` does not test a batch that lies wholly
         within the training period.
-    leaks, tolerance
+    leaks, accept, tolerance
         As for `audit_split`. Only `audit` uses them.
     estimator, scoring, n_refits, n_parameters, error_score
         As for `diagnose_split`. Only `diagnose` fits the estimator.
@@ -86,6 +86,7 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
     stratify: Any = None
     time: Any = None
     leaks: Any = True
+    accept: Any = None
     tolerance: float = 0.0
     estimator: Any = None
     scoring: Any = "normalized_aic"
@@ -122,6 +123,8 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         read_stratify(self.stratify, inputs, takes_arrays=False)
         if self.time is not None:
             read_time(self.time, inputs, takes_arrays=False)
+        if self.accept is not None:
+            accepting(Dataset.read(X, columns=self.columns), self.accept)
         self._X, self._y, self._groups = map(containers.snapshot, (X, y, groups))
         return self
 
@@ -268,7 +271,7 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
             time=self.time,
             columns=self.columns,
         )
-        return Split.holdout(dataset, self.stratify)
+        return Split.holdout(accepting(dataset, self.accept), self.stratify)
 
     def _as_table(self, X: Any) -> Any:
         """Check unnamed data as scikit-learn does, whose check fails on frames."""

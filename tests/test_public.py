@@ -50,7 +50,7 @@ STORED = {
     "AdversarialSplit": "test_size by end",
     "ClusterSplit": "test_size n_clusters columns random_state",
     "SplitDiagnostic": "statistic on_shift min_batch_size stratify time leaks "
-    "tolerance estimator scoring "
+    "accept tolerance estimator scoring "
     f"n_refits n_parameters error_score n_features_in_ _X _y _groups {SHARED}",
     "_Score": "statistic threshold",
     "Diagnosis": "statistic_name statistic threshold pvalue passed alpha n_train "
@@ -61,7 +61,8 @@ STORED = {
     "influential_rows notes leaks _n_simulations _check_pvalues _findings "
     "_compared_with _caveat _tolerance",
     "Leaks": "found findings pairs kinds n_train n_test notes conditions is_complete "
-    "score score_without_leaks scoring _findings _n_splits _is_partial _holds_for",
+    "score score_without_leaks scoring _findings _n_splits _is_partial _holds_for "
+    "_otherwise",
     "ScoreEstimate": f"score estimate low high n_train n_test _terms {SCORED}",
     "ModelComparison": f"table {SCORED}",
     "ScoreAudit": "score estimate low high passed pvalue leaks findings table folds "

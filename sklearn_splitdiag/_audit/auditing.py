@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._leaks.result import make_leaks
-from .._leaks.search import check_leaks, search_leaks
+from .._leaks.search import accepting, check_leaks, search_leaks
 from .._permutation.settings import Settings
 from .._permutation.workers import one_blas_thread
 from .._schemes.split import Split
@@ -34,6 +34,7 @@ def audit_split(
     coords: Any = None,
     degrees: bool = False,
     leaks: Any = True,
+    accept: Any = None,
     tolerance: float = 0.0,
     alpha: float = 0.05,
     n_simulations: int = 999,
@@ -73,6 +74,8 @@ def audit_split(
         Whether `coords` are longitude then latitude, and not plain distances.
     leaks : bool or list of kinds, default=True
         Whether to look for leaks too, as `find_leaks` does; or the kinds to look for.
+    accept : column names or positions, default=None
+        Columns that you vouch for, as in `find_leaks`. The sides are still compared.
     tolerance : float, default=0.0
         Differences that a smaller share of the rows would undo become notes, and do
         not fail. See :ref:`audit-tolerance`.
@@ -111,7 +114,8 @@ def audit_split(
         degrees=degrees,
         columns=columns,
     )
-    return audit_holdout(Split.holdout(dataset, stratify), settings, kinds, tolerance)
+    split = Split.holdout(accepting(dataset, accept), stratify)
+    return audit_holdout(split, settings, kinds, tolerance)
 
 
 def check_tolerance(tolerance: Any) -> float:

@@ -17,12 +17,10 @@ from .._table.blanking import (
 )
 from .._table.components import components_of_codes
 from .._table.dataset import Dataset
+from .folds import N_FOLDS, deal
 from .kind import Cure, Recompute
-from .rows import table_rows
 
 Sides = tuple[np.ndarray, np.ndarray]
-# New folds for a holdout, and for a cross-validation that had more.
-_FOLDS, _MOST_FOLDS = 5, 10
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,6 +44,13 @@ class ClosedSplits:
         """Whether the splits were drawn anew."""
         return self.groups is not None or self.time is not None
 
+    @property
+    def otherwise(self) -> str:
+        """Say how the score was had: "without `vis`", "for new values of `ward`"."""
+        without = f"without {quote_columns(self.blanked)}" if self.blanked else ""
+        rows = f"for {self.holds_for}" if self.holds_for else ""
+        return " and ".join(filter(None, [without, rows])) or "otherwise"
+
     def X_for(self, train: np.ndarray) -> Any:
         """Give X, with any column that reads y computed from these rows alone."""
         X = self.X
@@ -55,7 +60,7 @@ class ClosedSplits:
 
 
 def close_leaks(
-    findings: Sequence[Finding], splits: Sequence[Split], rng: np.random.Generator
+    findings: Sequence[Finding], splits: Sequence[Split], rng: Any = None
 ) -> ClosedSplits:
     """Apply each finding's cure. The splits stay as they are unless one moves them."""
     dataset = splits[0].dataset
@@ -75,7 +80,7 @@ def close_leaks(
             "it out of X, and run this again."
         )
 
-    sides, groups, time = _resplit(cures, splits, rng)
+    sides, groups, time = _resplit(cures, splits)
     for cure in cures:
         if cure.originals is not None:
             sides = [_without_copies(*each, cure.originals) for each in sides]
@@ -120,7 +125,7 @@ def _holds_for(cures: Sequence[Cure]) -> str:
 
 
 def _resplit(
-    cures: Sequence[Cure], splits: Sequence[Split], rng: np.random.Generator
+    cures: Sequence[Cure], splits: Sequence[Split]
 ) -> tuple[list[Sides], np.ndarray | None, np.ndarray | None]:
     """Give new folds if a cure asks for groups or time, and those groups and time."""
     dataset, last = splits[0].dataset, splits[-1]
@@ -136,9 +141,9 @@ def _resplit(
     if not timed and forward is not None:
         timed = [Cure(time=forward.values)]
     share = len(last.test) / (len(last.train) + len(last.test))
-    n_folds = int(
-        np.clip(round(1 / share), 2, np.clip(len(splits), _FOLDS, _MOST_FOLDS))
-    )
+    # New folds train on about as many rows as the user's, in at most twice the usual.
+    most = np.clip(len(splits), N_FOLDS, 2 * N_FOLDS)
+    n_folds = int(np.clip(round(1 / share), 2, most))
 
     everywhere = np.ones(dataset.n_rows, dtype=bool)
     masks, time = [(everywhere, everywhere)], None
@@ -152,7 +157,7 @@ def _resplit(
     axes = _axes(groupings, dataset.n_rows)
     if axes:
         # Of crossed entities, a test row is new in each, and some rows sit a fold out.
-        folds = np.array([_dealt(groups, n_folds, dataset, rng) for groups in axes])
+        folds = np.array([deal(dataset, groups, n_folds) for groups in axes])
         held = [
             ((folds != k).all(axis=0), (folds == k).all(axis=0)) for k in range(n_folds)
         ]
@@ -183,26 +188,12 @@ def _axes(groupings: Sequence[np.ndarray], n_rows: int) -> list[np.ndarray]:
         for place, axis in enumerate(axes):
             both = components_of_codes(n_rows, [axis, own])
             largest = [np.bincount(groups).max() for groups in (axis, own)]
-            if np.bincount(both).max() <= max(n_rows / _FOLDS, *largest):
+            if np.bincount(both).max() <= max(n_rows / N_FOLDS, *largest):
                 axes[place] = both
                 break
         else:
             axes.append(own)
     return axes
-
-
-def _dealt(
-    groups: np.ndarray, n_folds: int, dataset: Dataset, rng: np.random.Generator
-) -> np.ndarray:
-    """Deal groups to folds in turn, by class and size, so that the folds are alike."""
-    sizes, classes = np.bincount(groups), dataset.derived(table_rows).classes
-    mean_class = 0 * sizes if classes is None else np.bincount(groups, classes) / sizes
-    order = np.lexsort((rng.random(len(sizes)), -sizes, mean_class))
-    # Each round of the deal goes in a new order, or one fold would get all the largest.
-    rounds = np.tile(np.arange(n_folds), (-(-len(sizes) // n_folds), 1))
-    folds = np.empty(len(sizes), dtype=int)
-    folds[order] = rng.permuted(rounds, axis=1).ravel()[: len(sizes)]
-    return folds[groups]
 
 
 def _without_copies(

@@ -13,7 +13,7 @@ from .._schemes.split import Split
 from .._table.dataset import Dataset
 from .closing import ClosedSplits, Sides, close_leaks
 from .result import Leaks, make_leaks
-from .search import check_leaks, search_leaks
+from .search import accepting, check_leaks, search_leaks
 
 
 def find_leaks(
@@ -27,6 +27,7 @@ def find_leaks(
     time: Any = None,
     coords: Any = None,
     degrees: bool = False,
+    accept: Any = None,
     estimator: Any = None,
     scoring: Any = None,
     columns: Any = None,
@@ -55,13 +56,17 @@ def find_leaks(
         Where each row lies. Test rows that lie too near training rows are a finding.
     degrees : bool, default=False
         Whether `coords` are longitude and latitude, in that order.
+    accept : column names or positions, default=None
+        Columns that you vouch for: they are known when you predict, and their values
+        recur. They and the entities that they mark draw no finding or condition.
     estimator : estimator, default=None
         If given, clones are fitted on the raw X, at most six times, to score this
-        split and one with the leaks closed.
+        split and one with the leaks closed, or else with the conditions failing.
     scoring : str, callable or None, default=None
         Any scikit-learn scoring. None means the estimator's own ``score``.
     columns, n_jobs, random_state, verbose
-        See :ref:`shared-options`. `n_jobs` spreads the estimator's fits.
+        See :ref:`shared-options`. `n_jobs` spreads the estimator's fits. The search
+        gives one result for every `random_state`.
 
     Returns
     -------
@@ -99,7 +104,7 @@ def find_leaks(
         columns=columns,
     )
     dataset.inputs.require_rows()
-    split = Split.holdout(dataset)
+    split = Split.holdout(accepting(dataset, accept))
     search = search_leaks([split], check_leaks(True), seed, workers, raises=True)
     leaks = make_leaks(search, [split])
     if estimator is None:
@@ -113,15 +118,18 @@ def find_leaks(
     leaks = replace(
         leaks, score=score, score_without_leaks=score, scoring=own.scoring.name
     )
-    if not leaks.found:
+    if not (to_close := search.findings or search.conditions):
         return leaks
-    closed = close_leaks(search.findings, [split], np.random.default_rng(seed))
+    closed = close_leaks(to_close, [split])
     scores = [
         score
         for X, splits in _tables(closed)
         for score in refitter(X).score(splits, len(splits), workers)[:, 1]
         if not np.isnan(score)
     ]
+    if not leaks.found:
+        otherwise = [(closed.otherwise, float(np.mean(scores)))] if scores else []
+        return replace(leaks, _otherwise=tuple(otherwise))
     reason = closed.reason or "The metric is undefined on the rows that are left."
     no_score = f"There is no score without leaks. {reason}"
     return replace(

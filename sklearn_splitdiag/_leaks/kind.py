@@ -93,6 +93,10 @@ class LeakSearch:
     kinds: Sequence[str] = ()
     notes: Sequence[str] = ()
     conditions: Sequence[Finding] = ()
+    # The score if a condition fails, as in ("without `vis`", 0.33).
+    otherwise: Sequence[tuple[str, float]] = ()
+    # The leaks that were measured to cost the model nothing.
+    harmless: Sequence[Finding] = ()
     # The kinds that apply but could not be judged, and those that raised an error.
     skipped: Sequence[str] = ()
     failed: Sequence[str] = ()

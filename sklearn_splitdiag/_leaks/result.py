@@ -12,12 +12,19 @@ from .._display.plots import plot_leaks
 from .._display.report import Report
 from .._display.result import Result
 from .._display.words import counted, number, shorten
-from .._findings.figures import cells
-from .._findings.finding import Finding
+from .._findings.figures import Figure, cells
+from .._findings.finding import NEGLIGIBLE_COST, Finding
 from .._schemes.split import Split
-from .examples import example_rows
+from .._table.dataset import Dataset
+from .columns import Dummies, cell_text
 from .kind import LeakSearch
+from .rows import table_rows
 from .snippets import Call, with_code
+
+# What fits in a table of example rows, and in a title.
+_SHOWN_COLUMNS, _NAME_LETTERS = 7, 40
+# The kinds whose columns a user can vouch for.
+_OF_COLUMNS = {"target", "encoding", "column", "time"}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -41,7 +48,8 @@ class Leaks(Result):
         Rows go by the index of X, or else by position in the table passed.
     conditions : tuple of str
         What must be true of new rows for the score to hold, where the table cannot
-        tell: "new rows come from the same 25 values of `hospital`".
+        tell: "new rows come from the same 25 values of `hospital`". They are no
+        findings, and each has a note with its evidence.
     score, score_without_leaks : float or None
         The estimator's score on this split, and with the leaks closed. They are None
         without an estimator, and equal if nothing was found. The second is NaN if the
@@ -85,6 +93,8 @@ class Leaks(Result):
     _is_partial: bool = False
     # For whom `score_without_leaks` holds.
     _holds_for: str = ""
+    # The score if a condition fails, as in ("without `vis`", 0.33).
+    _otherwise: tuple[tuple[str, float], ...] = ()
 
     def __bool__(self) -> bool:
         return self.found
@@ -111,7 +121,9 @@ class Leaks(Result):
         verdict = self._verdict().replace("`", "")
         if self.found and (worst := self._findings[0]).title:
             verdict += f": {worst.title[0].lower()}{worst.title[1:]}"
-            verdict += f" ({shorten(worst.column, 40)})" if worst.columns else ""
+            verdict += (
+                f" ({shorten(worst.column, _NAME_LETTERS)})" if worst.columns else ""
+            )
         title = " ".join([f"{verdict}.", *self._price()])
         return plot_leaks(self._findings, self.kinds, title, ax)
 
@@ -135,6 +147,7 @@ class Leaks(Result):
         if self.found and not math.isnan(self.score_without_leaks):
             rows = f"for {self._holds_for}" if self._holds_for else "without leaks"
             line += f", and {number(self.score_without_leaks)} {rows}"
+        line += "".join(f", and {number(s)} {words}" for words, s in self._otherwise)
         return [f"{line}."]
 
     def _report(self) -> Report:
@@ -153,7 +166,10 @@ class Leaks(Result):
     def _to_dict(self) -> dict[str, Any]:
         names = "found n_train n_test kinds findings pairs conditions is_complete"
         names += " scoring score score_without_leaks notes"
-        return {name: getattr(self, name) for name in names.split()}
+        otherwise = [{"case": words, "score": s} for words, s in self._otherwise]
+        return {name: getattr(self, name) for name in names.split()} | {
+            "otherwise": otherwise
+        }
 
     @classmethod
     def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
@@ -197,10 +213,10 @@ def make_leaks(
     """Keep what a search found, without the table. A trace of code has no splits."""
     findings, pairs = list(search.findings), []
     if splits:
-        findings = with_code(findings, splits[0].dataset, call or Call())
+        findings = with_code(map(_with_accept, findings), splits[0].dataset, call)
     for place, finding in enumerate(findings if splits else ()):
         dataset = splits[0].dataset
-        figures = (*finding.figures, *example_rows(finding, dataset))
+        figures = (*finding.figures, *_example_rows(finding, dataset))
         findings[place] = replace(finding, figures=figures)
         if finding.pairs is not None and len(finding.pairs):
             labels = zip(*map(dataset.labels, finding.pairs.T), strict=True)
@@ -212,7 +228,6 @@ def make_leaks(
         )
         n_train, n_test = map(round, sizes.tolist())
     holdout = splits[0] if len(splits) == 1 else None
-    checks = [each.message for each in search.conditions if each.message]
     return Leaks(
         found=bool(findings),
         findings=pd.DataFrame(
@@ -227,10 +242,69 @@ def make_leaks(
         kinds=tuple(search.kinds),
         n_train=n_train,
         n_test=n_test,
-        notes=(*checks, *search.notes),
-        conditions=tuple(each.condition for each in search.conditions),
+        notes=(
+            *map(_condition_note, search.conditions),
+            *map(_harmless_note, search.harmless),
+            *search.notes,
+        ),
+        conditions=tuple(dict.fromkeys(each.condition for each in search.conditions)),
+        _otherwise=tuple(search.otherwise),
         is_complete=not search.failed,
         _findings=tuple(finding.detached(holdout) for finding in findings),
         _n_splits=len(splits),
         _is_partial=bool(search.skipped),
     )
+
+
+def _with_accept(leak: Finding) -> Finding:
+    """Add the remedy of vouching for the columns, where that would lift the leak."""
+    if leak.kind not in _OF_COLUMNS or leak.rank(leak.columns) != "accepted":
+        return leak
+    accept = f"If that will be so when you predict, pass accept={[*leak.columns]!r}."
+    return replace(leak, remedy=f"{accept} {leak.remedy}".strip())
+
+
+def _condition_note(leak: Finding) -> str:
+    """Give a condition's evidence and remedies. Only findings have lines of code."""
+    said = [leak.harm, leak.fact, _with_accept(leak).remedy]
+    note, change = " ".join(filter(None, said)), leak.change
+    if note.endswith(":"):
+        note = f"{note[:-1]}."
+    if change is not None and change.keywords and not change.setup:
+        options = ", ".join(f"{k}={value}" for k, value in change.keywords.items())
+        note += f" To audit that case, pass {options}."
+    return note or f"The score holds only if {leak.condition}."
+
+
+def _harmless_note(leak: Finding) -> str:
+    subject = (leak.title or leak.kind) + f" (`{leak.column}`)" * bool(leak.columns)
+    return (
+        f"{subject}: no leak to speak of, since closing it raises this model's "
+        f"loss by under {NEGLIGIBLE_COST:.0%}. Another model may gain more from it. "
+        f"{leak.fact}"
+    )
+
+
+def _example_rows(finding: Finding, dataset: Dataset) -> tuple[Figure, ...]:
+    """Show a few columns of a finding's first pairs, the blamed column first."""
+    if finding.pairs is None or not len(finding.pairs):
+        return ()
+    rows, shown = dataset.derived(table_rows), finding.pairs[:2].ravel()
+    columns = [*rows.text, *rows.features]
+    if rows.time is not None and all(c.name != rows.time.name for c in columns):
+        columns.insert(0, rows.time)
+    columns.sort(key=lambda column: column.name != finding.column)
+    header = [
+        f"{('test', 'training')[place % 2]} row {label}"
+        for place, label in enumerate(dataset.labels(shown))
+    ]
+    lines = [
+        [
+            "one-hot"
+            if isinstance(c.name, Dummies)
+            else shorten(c.name, _NAME_LETTERS),
+            *(cell_text(c, row) for row in shown),
+        ]
+        for c in (*columns[:_SHOWN_COLUMNS], *rows.targets[:2])
+    ]
+    return (cells("Example rows", ["", *header], lines),)

@@ -1,5 +1,6 @@
 """A split's rows, as the search for leaks sees them."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,6 +10,8 @@ import pandas as pd
 from scipy import sparse
 
 from .._schemes.split import Split
+from .._statistics.hashing import hash_cells, hash_rows
+from .._statistics.ranks import ranks_of
 from .._table.coding import code_columns
 from .._table.dataset import Dataset
 from .._table.model import Column
@@ -146,6 +149,22 @@ def table_rows(dataset: Dataset) -> Rows:
         None if matrix is None else matrix.tocsr(),
         table.names,
     )
+
+
+def row_order(dataset: Dataset) -> np.ndarray:
+    """Shuffle the rows by their content, whatever its units and the table's order."""
+    table = dataset.table
+    keys = np.zeros(table.n_rows, dtype=np.uint64)
+    for column in (*table.features, *table.text, *table.targets):
+        if column.has_levels:
+            codes = [zlib.crc32(repr(level).encode()) for level in column.levels]
+            keys += hash_cells(column.per_row(np.array(codes, dtype=float)), 0)
+        else:
+            keys += hash_cells(ranks_of(column).dense(), ranks_of(column).n_distinct)
+    if table.wide_sparse is not None:
+        keys += hash_rows([], table.wide_sparse)
+    # Equal rows must not stay side by side.
+    return np.random.default_rng(0).permutation(np.argsort(keys, kind="stable"))
 
 
 def split_rows(split: Split) -> Rows:

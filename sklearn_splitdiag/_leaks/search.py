@@ -1,6 +1,5 @@
 """Look for each kind of leak, and decide which findings explain which."""
 
-import zlib
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
@@ -15,6 +14,8 @@ from .._findings.finding import Finding
 from .._findings.resolver import resolve
 from .._permutation.workers import Workers, one_blas_thread
 from .._schemes.split import Split
+from .._table.dataset import Dataset
+from .._table.matching import find_positions
 from . import features, kinds, related
 from .folds import stand_ins
 from .kind import Evidence, Kind, LeakSearch, Note, NotJudged, Outcome
@@ -62,6 +63,26 @@ def check_leaks(leaks: Any) -> tuple[str, ...]:
     )
 
 
+def accepting(dataset: Dataset, accept: Any) -> Dataset:
+    """Validate the option `accept`, and give the dataset with those columns marked."""
+    if isinstance(accept, set | frozenset):
+        accept = list(accept)
+    if accept is None or (pd.api.types.is_list_like(accept) and not len(accept)):
+        return dataset
+    if isinstance(accept, bool | np.bool_):
+        raise ValueError(
+            f"accept must name columns of X, as in accept=['agent']; got {accept!r}. "
+            "To look for no leaks at all, pass leaks=False."
+        )
+    names = list(dataset.as_passed.names)
+    if callable(dataset.columns):
+        names = list(dataset.table.names)
+    else:
+        dataset.as_passed.require_features("accept")
+    accepted = [names[place] for place in find_positions(names, accept, "accept")]
+    return replace(dataset, roles=dataset.roles | {"accept": accepted})
+
+
 def search_leaks(
     splits: Sequence[Split],
     kinds: Sequence[str],
@@ -72,10 +93,10 @@ def search_leaks(
 ) -> LeakSearch:
     """Search a holdout, or all folds of a cross-validation together.
 
-    Unless it `raises`, a kind that fails is listed as failed, and the others go on.
+    It takes no seed, so one table and split get one verdict. Unless it `raises`,
+    a kind that fails is listed as failed, and the others go on.
     """
-    entropy = np.ravel(seed).tolist()
-    folds = stand_ins(splits, np.random.default_rng(entropy))
+    folds = stand_ins(splits)
     # A kind that is not wanted still runs if it comes earlier, to claim what it causes.
     last = max(map(_place, kinds), default=-1)
     turns = [kind for kind in all_kinds() if _place(kind.name) <= last]
@@ -85,9 +106,8 @@ def search_leaks(
     # Far values overflow and empty selections divide by zero. Neither passes a rule.
     with np.errstate(all="ignore"), one_blas_thread():
         for kind in workers.progress("Looking for leaks", len(turns), turns):
-            rng = np.random.default_rng([*entropy, zlib.crc32(kind.name.encode())])
             try:
-                own = list(_look(kind, folds, rng))
+                own = list(_look(kind, folds, np.random.default_rng(0)))
             except Exception as error:
                 if raises:
                     raise

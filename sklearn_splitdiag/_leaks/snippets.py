@@ -1,6 +1,6 @@
 """The code in a cure, spelled so that it runs on the caller's kind of table."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,12 +11,16 @@ from scipy import sparse
 from .._findings.finding import Change, Finding
 from .._table.containers import is_frame
 from .._table.dataset import Dataset
+from .folds import N_FOLDS
+from .rows import LEAST_ROWS
 
 FOUND_GROUPS = "groups=find_groups(X, y)"
 BY_FOUND_GROUPS = Change(
     keywords={"groups": "find_groups(X, y)"},
     setup=["from sklearn_splitdiag import find_groups"],
 )
+# The lines that open a piece of code.
+_HEADS = "#", "import ", "from "
 MADE_UP_ROWS = (
     "Rows seem to have been made up, and cannot all be told from real ones. Run this "
     "again on the table as it was before resampling."
@@ -53,52 +57,141 @@ def without_columns(X: Any, names: list[Hashable]) -> str | None:
 
 
 def split_again(dataset: Dataset, option: str) -> str:
-    """Spell the call that splits X and y by an option such as "groups=ids"."""
-    data, sides, before = "X, y", "X_train, X_test, y_train, y_test", []
-    if targets := dataset.roles.get("target"):
-        # The caller has one table, and its target must not stay among the features.
-        X, data = dataset.as_passed.X[0], "features, y"
-        y = ", ".join(str(column_of(X, name)) for name in targets)
-        y = y if len(targets) == 1 else f"list(zip({y}))"
-        before = [f"{data} = {without_columns(X, targets)}, {y}"]
-    elif dataset.inputs.y is None:
-        data, sides = "X", "X_train, X_test"
-    finds_groups = option == FOUND_GROUPS
-    if finds_groups:
-        option = f"groups=find_groups({data})"
-    call, line = "audit_score", f"audit_score(model, {data}, {option})"
-    if len(dataset.inputs.sizes) > 1:
-        call = "diagnosed_train_test_split"
-        line = f"{sides} = {call}({data}, {option})"
-        before.insert(0, "# X is the whole table, before it was split.")
-    names = f"{call}, find_groups" if finds_groups else call
-    return "\n".join([f"from sklearn_splitdiag import {names}", *before, line])
+    name, value = option.split("=", 1)
+    change = (
+        BY_FOUND_GROUPS if option == FOUND_GROUPS else Change(keywords={name: value})
+    )
+    return _spell(change, dataset, Call())
 
 
 @dataclass(frozen=True)
 class Call:
-    """The user's call of `audit_score`, with each option that was passed as source."""
+    """The options of the user's `audit_score`, apart from those at their defaults.
 
-    keywords: Mapping[str, str] = field(default_factory=dict)
+    If the folds are searches' own, `searches` has the code that gives each a new cv.
+    """
+
+    options: Mapping[str, Any] = field(default_factory=dict)
+    searches: Sequence[str] = ()
 
 
 def with_code(
-    findings: Sequence[Finding], dataset: Dataset, call: Call
+    findings: Iterable[Finding], dataset: Dataset, call: Call | None
 ) -> list[Finding]:
-    """Spell each finding's change as code."""
-    return [
-        replace(each, code=_spell(each.change, dataset)) if each.change else each
-        for each in findings
-    ]
+    """Spell each change as code. It keeps the options that earlier ones have set."""
+    spelled, earlier = [], Change()
+    for finding in findings:
+        if (change := finding.change) is None:
+            spelled.append(finding)
+            continue
+        # Taking out an unnamed column moves those that earlier code points to.
+        if call is not None and (is_frame(dataset.as_passed.X[0]) or not change.drop):
+            earlier = change = replace(
+                change,
+                keywords={**earlier.keywords, **change.keywords},
+                setup=list(dict.fromkeys([*earlier.setup, *change.setup])),
+            )
+        spelled.append(replace(finding, code=_spell(change, dataset, call or Call())))
+    return spelled
 
 
-def _spell(change: Change, dataset: Dataset) -> str:
-    lines = list(change.setup)
-    if change.drop and (X := without_columns(dataset.as_passed.X[0], [*change.drop])):
+def _spell(change: Change, dataset: Dataset, call: Call) -> str:
+    lines, keywords = list(change.setup), dict(change.keywords)
+    if change.drop:
+        if (X := without_columns(dataset.as_passed.X[0], [*change.drop])) is None:
+            return ""
         lines.append(f"X = {X}")
-    keywords = dict(change.keywords)
-    if cv := keywords.pop("cv", None):
-        lines.append(f"cv = {cv}")
-    if options := ", ".join(f"{name}={value}" for name, value in keywords.items()):
-        lines.append(split_again(dataset, options))
-    return "\n".join(lines)
+    if "cv" in keywords:
+        lines.append(f"cv = {keywords.pop('cv')}")
+    is_holdout = len(dataset.inputs.sizes) > 1
+    data, taking_out = _features_and_y(dataset)
+    if finds_groups := keywords.get("groups") == BY_FOUND_GROUPS.keywords["groups"]:
+        keywords["groups"] = f"find_groups({data})"
+    if finds_groups or (is_holdout and keywords):
+        lines += taking_out
+    if not is_holdout:
+        lines += _audit_again(change, keywords, dataset, call)
+    elif keywords:
+        sides = "X_train, X_test" + ", y_train, y_test" * (dataset.inputs.y is not None)
+        lines = [
+            "# X is the whole table, before it was split.",
+            "from sklearn_splitdiag import diagnosed_train_test_split",
+            *lines,
+            f"{sides} = diagnosed_train_test_split({data}, {_listed(keywords)})",
+        ]
+    return "\n".join(sorted(lines, key=lambda line: not line.startswith(_HEADS)))
+
+
+def _features_and_y(dataset: Dataset) -> tuple[str, list[str]]:
+    """Name the features and y, with the lines that take them out of one table."""
+    X, roles = dataset.as_passed.X[0], dataset.roles
+    y = "" if dataset.inputs.y is None else ", y"
+    hidden = [
+        n for k in ("target", "groups", "sample_weight") for n in roles.get(k, ())
+    ]
+    if not hidden:
+        return f"X{y}", []
+    lines = [f"features = {without_columns(X, hidden)}"]
+    if targets := roles.get("target"):
+        values = ", ".join(str(column_of(X, name)) for name in targets)
+        lines.append(f"y = {values if len(targets) == 1 else f'list(zip({values}))'}")
+    return f"features{y}", lines
+
+
+def _audit_again(
+    change: Change, keywords: dict[str, str], dataset: Dataset, call: Call
+) -> list[str]:
+    """Spell the user's own call, with the folds that the change asks for."""
+    options = dict(call.options)
+    if not is_frame(dataset.as_passed.X[0]) and change.drop:
+        for role in options.keys() & dataset.roles.keys():
+            moved = [k - sum(d < k for d in change.drop) for k in dataset.roles[role]]  # type: ignore[operator]
+            options[role] = moved if len(moved) > 1 else moved[0]
+    if "target" not in options and "target" in dataset.roles:
+        options["target"] = dataset.roles["target"]
+    passed = {name: _source(name, value) for name, value in options.items()}
+    lines = ["from sklearn_splitdiag import audit_score"]
+    if change.keywords:
+        # Without cv, the audit draws the folds that suit its groups and time.
+        passed.pop("cv", None)
+        passed |= keywords
+        if call.searches:
+            if "cv" not in change.keywords:
+                lines += _own_folds(passed, dataset)
+            lines += call.searches
+        elif "cv" in change.keywords:
+            passed["cv"] = "cv"
+    data = "X" if "target" in options or dataset.inputs.y is None else "X, y"
+    arguments = ", ".join(filter(None, [f"model, {data}", _listed(passed)]))
+    return [*lines, f"audit_score({arguments})"]
+
+
+def _own_folds(passed: Mapping[str, str], dataset: Dataset) -> list[str]:
+    """Make folds for a search. Outer folds would not do: it would tune on the leak."""
+    if "time" not in passed:
+        return [
+            "from sklearn.model_selection import GroupKFold",
+            f"cv = GroupKFold({N_FOLDS}, shuffle=True, random_state=0)",
+        ]
+    is_name = passed["time"] in map(repr, dataset.as_passed.names)
+    cv = f"ForwardSplit(time={passed['time']})"
+    if not is_name:
+        cv = f"list(ForwardSplit(time=0).split(pd.DataFrame({{0: {passed['time']}}})))"
+    imports = ["import pandas as pd"] * (not is_name)
+    return [*imports, "from sklearn_splitdiag import ForwardSplit", f"cv = {cv}"]
+
+
+def _source(name: str, value: Any) -> str:
+    """Spell a plain value as it is, and any other as a variable named as its option."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    parts = [value]
+    # A long list has a value for each row.
+    if isinstance(value, list | tuple | set | dict) and len(value) < LEAST_ROWS:
+        parts = list(value.values() if isinstance(value, dict) else value)
+    is_plain = all(type(part) in (str, int, float, bool, type(None)) for part in parts)
+    return repr(value) if is_plain else name
+
+
+def _listed(keywords: Mapping[str, str]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in keywords.items())

@@ -16,8 +16,8 @@ from sklearn_splitdiag._findings.figures import chart, series
 from sklearn_splitdiag._findings.finding import Finding
 from sklearn_splitdiag._leaks import kinds
 from sklearn_splitdiag._leaks.closing import close_leaks
-from sklearn_splitdiag._leaks.folds import stand_ins
-from sklearn_splitdiag._leaks.kind import Condition, Cure, Evidence, Kind
+from sklearn_splitdiag._leaks.folds import fixed_folds, stand_ins
+from sklearn_splitdiag._leaks.kind import Cure, Evidence, Kind
 from sklearn_splitdiag._leaks.result import make_leaks
 from sklearn_splitdiag._leaks.search import check_leaks, search_leaks
 from sklearn_splitdiag._permutation.workers import Workers
@@ -44,7 +44,7 @@ def searched(splits, leaks=True):
 
 def closed(splits, *cures):
     findings = [Finding(kind="any", fact="", cure=lambda c=cure: c) for cure in cures]
-    return close_leaks(findings, splits, np.random.default_rng(0))
+    return close_leaks(findings, splits)
 
 
 def add_kind(monkeypatch, look, name="throwaway"):
@@ -88,7 +88,9 @@ def test_a_search_that_fails_never_reads_as_no_leak(monkeypatch):
 
 
 def test_a_condition_is_in_the_headline(monkeypatch):
-    add_kind(monkeypatch, lambda split, rng: [Condition("it rains", "Look outside.")])
+    possible = {"certainty": "possible", "condition": "it rains"}
+    found = Finding(kind="throwaway", fact="Look outside.", **possible)
+    add_kind(monkeypatch, lambda split, rng: [found])
     leaks = search(*split(*independent()))
     assert not leaks and leaks.conditions == ("it rains",)
     assert str(leaks).startswith("No leak found, if it rains")
@@ -183,7 +185,7 @@ def test_a_stand_in_crosses_only_where_a_fold_does(make, n_splits):
     crosses = np.zeros((60, 60), dtype=bool)
     for each in splits:
         crosses[np.ix_(each.test, each.train)] = True
-    pooled = stand_ins(splits, np.random.default_rng(0))
+    pooled = stand_ins(splits)
     assert len(pooled) <= 5
     assert make is not ms.TimeSeriesSplit or set(splits[-1].test) <= set(pooled[0].test)
     assert all(crosses[np.ix_(each.test, each.train)].all() for each in pooled)
@@ -252,7 +254,7 @@ def test_a_leak_that_cannot_be_closed_gives_the_reason():
     assert "`z`" in closed(splits, Cure(blanked=["z"])).reason
     assert "Too few" in closed(splits, Cure(groups=np.zeros(400, dtype=int))).reason
     no_cure = [Finding(kind="throwaway", fact="")]
-    assert close_leaks(no_cure, splits, np.random.default_rng(0)).reason
+    assert close_leaks(no_cure, splits).reason
 
 
 @pytest.mark.parametrize(
@@ -290,3 +292,20 @@ def test_unshuffled_folds_of_a_table_in_time_order_are_not_forward():
     leaks = searched(folds(ms.KFold(), X, y, groups=ids))
     assert causes(leaks) == [("column", None)] and not leaks.notes
     assert not searched(folds(ms.TimeSeriesSplit(), X, y, groups=ids)).found
+
+
+@given(st.integers(0, 100))
+def test_fixed_folds_ignore_the_seed_the_units_and_the_order(seed):
+    rng = np.random.default_rng(seed)
+    X, y = imbalanced(100)
+    X, y = X.assign(ward=list("abcde") * 20), y.map({0: "no", 1: "yes"})
+
+    def tested(X, y, seed):
+        drawn = folds(ms.KFold(shuffle=True, random_state=seed), X, y)
+        return [sorted(X.index[each.test]) for each in fixed_folds(drawn)]
+
+    other = X.assign(a=X["a"] * 2.54 + 1).iloc[rng.permutation(100), rng.permutation(6)]
+    own = tested(X, y, 0)
+    assert tested(other, y[other.index], seed) == own
+    assert np.ptp([(y[test] == "yes").sum() for test in own]) <= 2
+    assert sorted(np.concatenate(own)) == list(range(100))
