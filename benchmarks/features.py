@@ -22,7 +22,7 @@ from sklearn.preprocessing import TargetEncoder
 
 from sklearn_splitdiag import find_leaks
 from sklearn_splitdiag._leaks import features
-from sklearn_splitdiag._leaks.features.preparation import prepared_with_y
+from sklearn_splitdiag._leaks.features import prepared_with_y
 from sklearn_splitdiag._leaks.rows import table_rows
 from sklearn_splitdiag._schemes.split import Split
 from sklearn_splitdiag._table.dataset import Dataset

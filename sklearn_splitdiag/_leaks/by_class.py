@@ -1,15 +1,14 @@
-"""Figures with a line for each class of y."""
-
-from typing import Any
+"""Figures of a column against y, and against each of its classes."""
 
 import numpy as np
 
 from .._display.words import shorten
-from .._findings.figures import Figure, intervals
+from .._findings.figures import Figure, chart, intervals, series
 from .._table.model import Column
 from .columns import cell_text
 
-_SHOWN_CLASSES = 8
+# What fits in a figure.
+_SHOWN_CLASSES, _LETTERS = 8, 30
 
 
 def class_label(y: Column, classes: np.ndarray, label: int | np.integer) -> str:
@@ -24,16 +23,15 @@ def share_by_class(title: str, y: Column, marked: np.ndarray) -> Figure:
     return intervals(title, rows, x_label="% of the class's rows")
 
 
-def range_by_class(column: Column, y: Column) -> Figure:
-    values, name = column.values + column.offset, shorten(column.name, 40)
-    known = np.isfinite(values)
-    rows: list[Any] = [
-        (label, *np.quantile(values[own & known], [0.5, 0.05, 0.95]))
-        for label, own in _classes(y, known).items()
-        if (own & known).any()
-    ]
-    x_label = f"{name}: its median, and the middle 90% of rows"
-    return intervals(f"{name} in each class", rows, x_label=x_label)
+def against_y(column: Column, y: Column) -> Figure:
+    name = shorten(column.name, _LETTERS)
+    return chart(
+        "Each point is a row",
+        [series("rows", column.values + column.offset, y.values + y.offset)],
+        x_label=f"{name}, by the number of its level" if column.has_levels else name,
+        y_label=shorten(y.name, _LETTERS),
+        x_kind="date" if column.kind == "date" else "number",
+    )
 
 
 def _classes(y: Column, marked: np.ndarray) -> dict[str, np.ndarray]:
@@ -41,6 +39,7 @@ def _classes(y: Column, marked: np.ndarray) -> dict[str, np.ndarray]:
     classes = y.codes()
     largest = np.argsort(-np.bincount(classes))[: _SHOWN_CLASSES - 1]
     return {
-        f"{shorten(y.name, 20)} = {class_label(y, classes, label)}": classes == label
+        f"{shorten(y.name, _LETTERS)} = {class_label(y, classes, label)}": classes
+        == label
         for label in np.unique([np.bincount(classes, marked).argmax(), *largest])
     }

@@ -97,10 +97,9 @@ def test_a_recoded_target_is_found_among_many_columns():
     [
         lambda is_set: pd.Series(NOISE).where(is_set),
         lambda is_set: np.exp(NOISE) * is_set,
-        lambda is_set: np.where(is_set, np.where(NOISE > 1, "price", "moved"), "none"),
+        lambda is_set: pd.Series(np.where(NOISE > 1, "price", "moved")).where(is_set),
         lambda is_set: pd.Series(pd.date_range("2020", periods=400)).where(is_set),
         lambda is_set: pd.Series([f"note {i}" for i in range(400)]).where(is_set),
-        lambda is_set: is_set,
     ],
 )
 @pytest.mark.parametrize(
@@ -111,6 +110,28 @@ def test_a_column_filled_in_after_the_outcome_is_named(fill, make, label):
     leaks = search(*split(X.assign(q=fill((y == label) & (NOISE > 0))), y))
     assert causes(leaks) == [("target", "q")]
     assert "after the outcome" in leaks.findings["message"][0]
+
+
+@pytest.mark.parametrize(
+    "fill", [np.asarray, lambda is_set: np.where(is_set, (NOISE > 1).astype(str), "no")]
+)
+def test_a_flag_or_a_few_levels_in_one_class_may_be_a_cause(fill):
+    X, y = imbalanced()
+    sides = split(X.assign(q=fill((y == 1) & (NOISE > 0))), y)
+    leaks = search(*sides)
+    assert not leaks.found
+    assert "`q` is known when you predict" in str(leaks.conditions)
+    assert not search(*sides, accept=["q"]).conditions
+
+
+def test_flags_that_between_them_mark_a_whole_class_are_its_kinds():
+    X, y = imbalanced(1000)
+    kind = np.random.default_rng(0).choice(3, 1000, p=[0.45, 0.4, 0.15])
+    X = X.assign(**{f"q{i}": (y == 1) & (kind == i) for i in range(3)})
+    (finding,) = search(*split(X, y))._findings
+    assert finding.columns == ("q0", "q1", "q2")
+    (finding,) = search(*split(X, y), accept=["q0"])._findings
+    assert finding.columns == ("q1", "q2")
 
 
 @pytest.mark.parametrize("chances", [(0.12, 0), (0.4, 0.02), (0.8, 0.05)])

@@ -14,15 +14,13 @@ from ..._table.model import Column
 from ..columns import Dummies, is_whole, take_columns
 from ..kind import Cure, Outcome
 from ..rows import standard_blocks, table_rows
-from .class_fills import find_class_fills
 from .leave_one_out import find_leave_one_out
 from .level_means import find_level_means
-from .marks import Mark, Sources
+from .marks import SCREENED_ROWS, Mark, Sources, find_class_fills
 
-_MOST_COLUMNS, _MOST_CATEGORIES, _MOST_CLASSES, _MOST_TARGETS = 60, 30, 10, 3
-_SCREENED_ROWS = 5000
-# On more rows, y is read in one way only.
-_MANY_ROWS = 100_000
+# For speed: the columns that are tried, as encodings and as what they encode, and the
+# targets and classes that they may be the mean of.
+_MOST_COLUMNS, _MOST_READINGS = 60, 10
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
@@ -43,7 +41,7 @@ def find_marks(
     left = [
         c for c in table.features if c.kind == "number" and table.wide_sparse is None
     ]
-    for target in table.targets[:_MOST_TARGETS] if left else ():
+    for target in table.targets[:_MOST_READINGS] if left else ():
         rows = np.flatnonzero(is_source & np.isfinite(target.values))
         if not is_witness[rows].any():
             continue
@@ -59,18 +57,18 @@ def find_marks(
 def _marks(
     columns: list[Column], target: Column, base: Sources, every: list[Column]
 ) -> Iterator[Mark]:
-    sample = base.rows[:: 1 + len(base.rows) // _SCREENED_ROWS]
+    sample = base.rows[:: 1 + len(base.rows) // SCREENED_ROWS]
     repeats = {c: len(pd.unique(c.values[sample])) < len(sample) - 2 for c in columns}
     is_class = target.holds_classes or target.has_few_whole_values
     codes = target.codes()[base.rows] if is_class else None
-    if codes is not None and codes.max() < 5 * _MOST_CLASSES:
+    if codes is not None and codes.max() < _MOST_COLUMNS:
         fills = (
             find_class_fills(c, replace(base, y=codes)) for c in columns if repeats[c]
         )
         yield from filter(None, fills)
 
     # A mean of y is whole only if it was rounded, and it then lies within y's range.
-    low, high = (base.y.min(), base.y.max()) if base.y.std() > 3 else (np.inf, -np.inf)
+    low, high = (base.y.min(), base.y.max()) if base.y.std() > 2 else (np.inf, -np.inf)
     means = [
         c
         for c in columns
@@ -91,7 +89,7 @@ def _screened(columns: list[Column], sources: Sources) -> list[Column]:
     """Of a wide table, keep the columns that follow y most."""
     if len(columns) <= _MOST_COLUMNS:
         return list(columns)
-    step = 1 + len(sources.rows) // _SCREENED_ROWS
+    step = 1 + len(sources.rows) // SCREENED_ROWS
     blocks = standard_blocks(take_columns(columns, sources.rows[::step]))
     fits = np.concatenate([block @ sources.y[::step] for _, block in blocks])
     return [columns[i] for i in np.sort(np.argsort(-np.abs(fits))[:_MOST_COLUMNS])]
@@ -99,13 +97,10 @@ def _screened(columns: list[Column], sources: Sources) -> list[Column]:
 
 def _categories(columns: Sequence[Column], sample: np.ndarray) -> list[Column]:
     """Give the columns that may have been encoded, those with most levels first."""
-    labels = [c for c in columns if c.has_levels]
-    labels += [c for c in columns[: 5 * _MOST_COLUMNS] if is_whole(c)]
-    sizes = {c: len(pd.unique(c.values[sample])) for c in labels[: 5 * _MOST_COLUMNS]}
+    labels = [c for c in columns if c.has_levels or is_whole(c)]
+    sizes = {c: len(pd.unique(c.values[sample])) for c in labels}
     repeated = [c for c, size in sizes.items() if size < len(sample) - 2]
-    return sorted(repeated, key=lambda c: (not c.has_levels, -sizes[c]))[
-        :_MOST_CATEGORIES
-    ]
+    return sorted(repeated, key=lambda c: (not c.has_levels, -sizes[c]))[:_MOST_COLUMNS]
 
 
 def _readings(
@@ -113,9 +108,9 @@ def _readings(
 ) -> Iterator[Sources]:
     """Yield the numbers that people average: y, its log, or 1 for a class."""
     y, n_classes = base.y, 0 if codes is None else codes.max() + 1
-    if n_classes != 2 and (not target.has_levels or n_classes <= _MOST_CLASSES):
+    if n_classes != 2 and (not target.has_levels or n_classes <= _MOST_READINGS):
         yield replace(base, y=y + target.offset if target.kind == "number" else y)
-    if codes is not None and n_classes <= _MOST_CLASSES:
+    if codes is not None and n_classes <= _MOST_READINGS:
         for code in range(n_classes)[::-1]:
             if (is_class := codes == code).any():
                 value = y[is_class.argmax()]
@@ -123,8 +118,9 @@ def _readings(
                 yield replace(
                     base, y=is_class * 1.0, words=f"(`{target.name}` is {label})"
                 )
-    elif codes is None and len(y) <= _MANY_ROWS:
+    elif codes is None:
         logs = [np.log1p] if y.min() == 0 else [np.log, np.log1p] if y.min() > 0 else []
+        # y may itself be the log of an amount.
         for function in [*logs, *([np.exp] if 0 < y.max() < 30 else [])]:
             yield replace(
                 base, y=function(y), words=f"{function.__name__}(`{target.name}`)"

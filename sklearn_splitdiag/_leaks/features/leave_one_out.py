@@ -11,13 +11,15 @@ import numpy as np
 import pandas as pd
 
 from ..._findings.figures import chart, series
-from ..._table.model import Column
-from .marks import SMOOTHINGS, Mark, Sources, rounding
+from ..._table.model import MAX_INTEGER_CLASSES, Column
+from .marks import Mark, Sources, rounding, solve_smoothing
 
-_SAMPLE_ROWS, _MOST_PAIRS = 20_000, 300
+# For speed: the rows that are read, and the largest categories that are looked for.
+_SAMPLE_ROWS, _LARGEST_LEVEL, _LARGEST_OF_AMOUNTS = 20_000, 1000, 100
+# Fewer test rows than this show nothing, and nor does a smaller share of them.
 _LEAST_WITNESSES, _LEAST_SHARE = 8, 0.15
-_LEAST_FIT = 0.999
-_LARGEST_LEVEL, _MOST_CELLS, _LARGEST_OF_ANY_Y = 1000, 1000, 100
+# What rounding, and a few odd rows, may leave of an exact fit.
+_SLACK = 0.02
 
 
 def find_leave_one_out(
@@ -37,14 +39,10 @@ def find_leave_one_out(
             ):
                 marked.add(i)
                 yield mark
-    is_count = step == 1 and not (y % 1).any() and np.ptp(y) <= 20
-    for i, values in enumerate(matrix):
-        if i in marked:
-            continue
+    for i in sorted(set(range(len(columns))) - marked):
+        values = matrix[i]
         levels = _levels_on_lines(values, y)
-        if is_count and not _is_shown(levels, witnesses):
-            levels = _levels_of_fractions(values, y)
-        elif step == 1 and not _is_shown(levels, witnesses):
+        if step == 1 and not _is_shown(levels, witnesses):
             levels = _levels_of_totals(values, y)
         if _is_shown(levels, witnesses):
             yield _mark(
@@ -67,16 +65,13 @@ def _falling_within(
         (levels[low] == levels[high]) & (witnesses[low] | witnesses[high])
     )
     rises = y[high[pairs]] > y[low[pairs]]
-    if rises.sum() < 3 or len(pairs) < _LEAST_WITNESSES:
+    if rises.sum() <= 2 or len(pairs) < _LEAST_WITNESSES:
         return []
-    tied, rising = (
-        matrix[:, high[some[:_MOST_PAIRS]]] - matrix[:, low[some[:_MOST_PAIRS]]]
-        for some in (pairs[~rises], pairs[rises])
-    )
-    breaks = (np.abs(tied) > 0).sum(axis=1) + (rising > 0).sum(axis=1)
+    changes = matrix[:, high[pairs]] - matrix[:, low[pairs]]
+    breaks = np.where(rises, changes > 0, np.abs(changes) > 0).mean(axis=1)
     # Rounding may hide most of the falls, but turns none into a rise.
-    falls = (rising < 0).mean(axis=1) > 0.2
-    return np.flatnonzero(falls & (breaks <= 0.02 * len(pairs[:_MOST_PAIRS]))).tolist()
+    falls = (changes[:, rises] < 0).mean(axis=1) > _LEAST_SHARE
+    return np.flatnonzero(falls & (breaks <= _SLACK)).tolist()
 
 
 def _others_mean(
@@ -94,16 +89,16 @@ def _others_mean(
 
 def _with_category(column: Column, category: Column, sources: Sources) -> Mark | None:
     values = column.values[sources.rows]
-    for smoothing in SMOOTHINGS:
+    codes = category.codes()[sources.rows]
+    n, total = np.bincount(codes)[codes] - 1, np.bincount(codes, sources.y)[codes]
+    known = (n > 0) & np.isfinite(values)
+    means = (total - sources.y)[known] / n[known]
+    for smoothing in [*solve_smoothing(values[known], n[known], means), 0]:
         made = _others_mean(category, sources, smoothing, sources.rows)[sources.rows]
-        known = np.isfinite(made + values)
-        if (
-            known.sum() > 2
-            and np.corrcoef(made[known], values[known])[0, 1] >= _LEAST_FIT
-        ):
+        if np.corrcoef(made[known], values[known])[0, 1] ** 2 >= 1 - _SLACK:
             line = np.polyfit(made[known], values[known], 1)
-            levels = np.where(known, category.codes()[sources.rows], -1)
             encode = partial(_encode, category, sources, smoothing, line)
+            levels = np.where(known, codes, -1)
             return _mark(
                 column, values, sources, levels, category=category, recompute=encode
             )
@@ -132,11 +127,11 @@ def _levels_on_lines(values: np.ndarray, y: np.ndarray) -> np.ndarray:
     is_new = np.r_[True, (np.diff(values[order]) != 0) | (np.diff(y[order]) != 0)]
     points = order[is_new]
     slopes = np.diff(values[points]) / np.diff(y[points])
-    is_straight = np.abs(slopes[1:] / slopes[:-1] - 1) < 0.02
+    is_straight = np.abs(slopes[1:] / slopes[:-1] - 1) < _SLACK
     falling, rising = (is_straight & (sign * slopes[1:] > 0) for sign in (-1, 1))
     # Points on a grid line up by chance, as often one way as the other. A remainder,
     # such as a budget less y, has one slope, and that of a mean depends on its size.
-    if falling.sum() < 10 + 5 * rising.sum():
+    if falling.sum() < _LEAST_WITNESSES + rising.sum() / _LEAST_SHARE:
         return levels
     steepness = -slopes[1:][falling]
     on_lines = points[:-2][falling]
@@ -151,70 +146,45 @@ def _levels_on_lines(values: np.ndarray, y: np.ndarray) -> np.ndarray:
     return levels
 
 
-def _levels_of_fractions(values: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _levels_of_totals(values: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Find sets of n rows whose total y is, in each of them, (n - 1) value + y."""
     levels, known = np.full(len(y), -1), np.flatnonzero(np.isfinite(values))
-    own, tolerance = values[known], rounding(values)
-    if len(known) < _LEAST_WITNESSES or np.ptp(own) == 0:
+    own, targets, tolerance = values[known], y[known], rounding(values)
+    if len(known) < _LEAST_WITNESSES:
         return levels
-    if own.min() < y.min() or own.max() > y.max():
+    is_count = not (y % 1).any() and np.ptp(y) <= MAX_INTEGER_CLASSES
+    if is_count and (own.min() < y.min() or own.max() > y.max()):
         # If it was scaled, its ends are likely those of y, from levels of two rows.
-        own, tolerance = y.min() + (own - own.min()) / np.ptp(own) * np.ptp(y), 1e-6
-    if abs(own.mean() - y[known].mean()) > 0.1 * y.std():
-        return levels
-    cell_of, cells = pd.factorize(own + 1j * y[known])
-    if len(cells) > _MOST_CELLS:
-        return levels
-    counts, found = np.bincount(cell_of), np.full(len(cells), -1)
-    sizes = np.arange(2, min(_LARGEST_LEVEL, len(y)))[::-1, None]
-    totals = (sizes - 1) * cells.real + cells.imag
-    is_whole = np.abs(totals - totals.round()) <= sizes * tolerance
-    for line in np.flatnonzero(is_whole @ counts >= sizes[:, 0]):
-        size, free = sizes[line, 0], np.flatnonzero(is_whole[line] & (found < 0))
-        distinct, group = np.unique(totals[line, free].round(), return_inverse=True)
-        n, sums = (
-            np.bincount(group, counts[free] * each) for each in (1, cells.imag[free])
-        )
-        # Several categories may have the same size and total.
-        is_level = (
-            (n % size == 0) & (sums * size == n * distinct) & (np.bincount(group) > 1)
-        )
-        found[free] = np.where(is_level[group], found.max() + 1 + group, -1)
-    if len(np.unique(found)) > 4:
-        levels[known] = found[cell_of]
-    return levels
-
-
-def _levels_of_totals(values: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Find the same sets for any y: their rows tie in (n - 1) value + y."""
-    levels, known = np.full(len(y), -1), np.flatnonzero(np.isfinite(values))
-    own, targets = values[known], y[known]
+        own = y.min() + (own - own.min()) / np.ptp(own) * np.ptp(y)
+        tolerance = 2 * rounding(own)
     # The means of the others add up to a category's total, as its targets do.
-    if (
-        len(known) < _LEAST_WITNESSES
-        or abs(own.mean() - targets.mean()) > 0.05 * y.std()
-        or not y.min() <= own.min() < own.max() <= y.max()
-    ):
+    is_in_range = y.min() <= own.min() < own.max() <= y.max()
+    if not is_in_range or abs(own.mean() - targets.mean()) > 2 * _SLACK * y.std():
         return levels
-    tolerance, noise = rounding(values), np.std(targets - own)
-    # The fewer rows a category has, the more of y's own noise is left in its mean.
-    (own_variance, shared), (_, variance) = np.cov(own, targets)
-    usual = 1 + max(variance - shared, 0) / max(own_variance - shared, 1e-3 * variance)
-    largest = int(np.fmin(10 * usual, _LARGEST_OF_ANY_Y))
-    for size in range(2, min(largest, len(known))):
+    cell_of, cells = pd.factorize(own + 1j * targets)
+    counts, found = np.bincount(cell_of), np.full(len(cells), -1)
+    # A category of a count has few cells. Of another y, it has one for each row.
+    largest = min(len(known), _LARGEST_LEVEL, _LARGEST_LEVEL**2 // (2 * len(cells)))
+    if not is_count:
         # Past this, rounding lets any rows add up by chance.
-        if 2 * size**0.5 * tolerance > noise / 50:
-            break
-        totals = (size - 1) * own + targets
-        ordered = np.sort(totals)
-        if (ordered[size - 1 :] - ordered[: 1 - size]).min() > 2 * size * tolerance:
+        blurred = (_SLACK * np.std(targets - own) / (2 * tolerance)) ** 2
+        largest = int(min(largest, blurred, _LARGEST_OF_AMOUNTS))
+    for size in range(largest - 1, 1, -1):
+        totals, allowed = (size - 1) * cells.real + cells.imag, size * tolerance
+        is_whole = np.abs(totals - totals.round()) <= allowed if is_count else True
+        free = np.flatnonzero(is_whole & (found < 0))
+        if counts[free].sum() < size:
             continue
-        order = np.argsort(totals)
-        ties = np.cumsum(np.diff(ordered, prepend=-np.inf) > 2 * size * tolerance)
-        n, sums = np.bincount(ties), np.bincount(ties, targets[order])
-        error = np.abs(sums[ties] - ordered)
-        is_level = (n[ties] == size) & (error <= 2 * size * tolerance)
-        levels[known[order[is_level]]] = levels.max() + 1 + ties[is_level]
+        totals, allowed = (totals.round(), 0) if is_count else (totals, 2 * allowed)
+        free = free[np.argsort(totals[free])]
+        ties = np.cumsum(np.diff(totals[free], prepend=-np.inf) > allowed) - 1
+        n, sums = (np.bincount(ties, counts[free] * v) for v in (1, cells.imag[free]))
+        # Several categories may have the same size and total.
+        is_level = ((n % size == 0) & (np.bincount(ties) > 1))[ties]
+        is_level &= np.abs((sums * size / n)[ties] - totals[free]) <= allowed
+        found[free[is_level]] = found.max() + 1 + ties[is_level]
+    if len(np.unique(found)) > _LEAST_WITNESSES / 2:
+        levels[known] = found[cell_of]
     return levels
 
 
@@ -225,7 +195,9 @@ def _mark(
     levels: np.ndarray,
     **cure: Any,
 ) -> Mark:
-    shown = np.isin(levels, np.argsort(-np.bincount(levels[levels >= 0]))[:8])
+    shown = np.isin(
+        levels, np.argsort(-np.bincount(levels[levels >= 0]))[:_LEAST_WITNESSES]
+    )
     points = pd.DataFrame({"y": sources.y, "value": values})[shown]
     points -= points.groupby(levels[shown]).transform("mean")
     train, test = points[~sources.witnesses[shown]], points[sources.witnesses[shown]]

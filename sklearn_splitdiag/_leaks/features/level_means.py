@@ -4,29 +4,103 @@ Take a column's distinct values as levels. A level's mean of y is uncertain by i
 standard error, so no formula of it gives the value exactly, unless it made the value.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln
+from scipy.special import expit, gammaln, logit
 
-from ..._findings.figures import Figure, chart, series
+from ..._findings.figures import chart, series
 from ..._table.model import Column
-from .formulas import Formula, Levels, usual_formulas
-from .marks import SMOOTHINGS, Mark, Sources, rounding
+from .marks import Mark, Sources, rounding, solve_smoothing
 
+# For speed: the levels that are tried, and the categories that may merge into one.
 _MOST_LEVELS = 150
-_LEAST_CORRELATION = 0.5
-# Minus the log of the chance of so close a fit. It allows for all formulas tried.
+# Minus the log of the chance of so close a fit: 1 in 1,000, over 25,000 formulas,
+# columns and readings of y.
 _LEAST_EVIDENCE = 17
 # After scaling, rounding is unknown. These shares of the values' spread are tried.
 _TOLERANCES = (1e-5, 1e-2)
-# Of the levels that fit, this share must stop fitting without the test rows.
-_LEAST_CHANGED = 0.4
-_LEAST_LEVELS_ON_GRID = 12
-_MOST_ROWS_FOR_MEDIANS = 100_000
+# Means of a few rows lie on a grid, and so on a line in a column of few steps.
+_FEW_STEPS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The size of each level, and the mean, variance and median of y in it."""
+
+    n: np.ndarray
+    mean: np.ndarray
+    variance: np.ndarray
+    median: np.ndarray
+    # The mean and variance over all rows.
+    overall: np.ndarray
+
+    @classmethod
+    def of(
+        cls, codes: np.ndarray, y: np.ndarray, size: int, medians: bool = False
+    ) -> "Levels":
+        n, centred = np.bincount(codes, minlength=size), y - y.mean()
+        mean = np.bincount(codes, centred, size) / n
+        variance = np.bincount(codes, centred**2, size) / n - mean**2
+        median = np.full(size, np.nan)
+        if medians:
+            median[n > 0] = pd.Series(y).groupby(codes).median()
+        return cls(n, mean + y.mean(), variance, median, np.array([y.mean(), y.var()]))
+
+    def take(self, levels: np.ndarray, n_merged: np.ndarray | int = 1) -> "Levels":
+        others = (each[levels] for each in (self.mean, self.variance, self.median))
+        return Levels(self.n[levels] / n_merged, *others, self.overall)
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A level's mean, drawn to a `prior` by a `weight`, and put through a `link`."""
+
+    words: str
+    weight: Callable[[Levels], np.ndarray]
+    link: str = ""
+    prior: float | None = None
+
+    def __call__(self, levels: Levels) -> tuple[np.ndarray, np.ndarray]:
+        """Give each level's value, and how fast that changes with its mean."""
+        prior = levels.overall[0] if self.prior is None else self.prior
+        weight = self.weight(levels)
+        centre = levels.median if self.words == "median" else levels.mean
+        value = prior + weight * (centre - prior)
+        if self.link == "log odds":
+            return logit(value), weight / (value * (1 - value))
+        return (np.log(value), weight / value) if self.link else (value, weight)
+
+
+def _formulas(values: np.ndarray, levels: Levels, is_share: bool) -> Iterator[Formula]:
+    """Yield those by which people encode, with the smoothings that the values imply."""
+    links: list[tuple[str, float | None]] = [("", None)]
+    if is_share:
+        links += [("", 0.5), ("log odds", None), ("log odds", 0.5)]
+    for link, prior in links:
+        own = expit(values) if link else values
+        implied = levels.n * (levels.mean - own) / (own - (prior or levels.overall[0]))
+        solved = [] if link else solve_smoothing(own, levels.n, levels.mean)
+        for m in dict.fromkeys([0, 0.5, 1, 2, np.median(implied).round(), *solved]):
+            if m >= 0:
+                words = ("smoothed " if m else "") + (link or "mean")
+                yield Formula(words, partial(_by_size, m), link, prior)
+    # The defaults of scikit-learn's TargetEncoder, and of category_encoders'.
+    for weight in (
+        lambda each: 1 / (1 + each.variance / (each.n * each.overall[1])),
+        lambda each: expit((each.n - 20) / 10),
+        lambda each: expit(each.n - 1),
+    ):
+        yield Formula("smoothed mean", weight)
+    yield Formula("log of the mean", partial(_by_size, 0), "log")
+    yield Formula("median", partial(_by_size, 0))
+
+
+def _by_size(smoothing: float, levels: Levels) -> np.ndarray:
+    return levels.n / (levels.n + smoothing)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,63 +127,53 @@ def find_level_means(
     codes, values = pd.factorize(column.values[rows], use_na_sentinel=False)
     is_witnessed = np.bincount(codes[witnesses], minlength=len(values)) > 0
     for sources in readings:
-        levels = Levels.of(codes, sources.y, len(values))
+        y, levels = sources.y, Levels.of(codes, sources.y, len(values))
         # A level whose rows all agree may be one entity, or a copy of y.
-        varies = levels.variance > 1e-9 * levels.overall_variance
+        varies = ~np.isclose(levels.variance / levels.overall[1], 0)
         tried = np.flatnonzero(varies & is_witnessed & np.isfinite(values))
         if len(tried) < 2:
             continue
         tried = tried[np.argsort(values[tried])][:: 1 + len(tried) // _MOST_LEVELS]
-        covariance = np.cov(values[tried], levels.mean[tried], aweights=levels.n[tried])
-        if (
-            not covariance[0, 1] ** 2
-            >= _LEAST_CORRELATION**2 * covariance.diagonal().prod()
-        ):
+        spread = np.cov(values[tried], levels.mean[tried], aweights=levels.n[tried])
+        if not abs(spread[0, 1]) >= np.sqrt(spread.diagonal().prod()) / 2:
             continue
-        is_in_range = (
-            sources.y.min() < values[tried[0]] < values[tried[-1]] < sources.y.max()
-        )
-        if is_in_range and len(rows) <= _MOST_ROWS_FOR_MEDIANS:
-            levels = _with_untied_medians(codes, sources.y, len(values))
-        if (fit := _best_fit(values, levels, tried, sources.y)) is None:
+        if y.min() < values[tried[0]] < values[tried[-1]] < y.max():
+            levels = Levels.of(codes, y, len(values), medians=True)
+            # A median that several rows hold may be a list price that most of them pay.
+            levels.median[np.bincount(codes, y == levels.median[codes]) > 1] = np.nan
+        fit = _best_fit(values, levels, tried, y)
+        if fit is None or _is_refuted(fit, levels, ~varies, values):
             continue
-        if not _fits_pure_levels(
-            fit, levels.take(np.flatnonzero(~varies)), values[~varies]
-        ):
-            continue
-        others = levels
+        made = without = fit(levels.take(fit.hits, fit.n_merged))
         if not witnesses.all():
             medians = fit.formula.words == "median"
-            others = Levels.of(
-                codes[~witnesses], sources.y[~witnesses], len(values), medians
-            )
+            others = Levels.of(codes[~witnesses], y[~witnesses], len(values), medians)
             # Merged levels keep their size, or they would all seem to have changed.
-            misfit = np.abs(fit(others.take(fit.hits, fit.n_merged)) - values[fit.hits])
-            if np.mean(misfit <= fit.tolerance) > 1 - _LEAST_CHANGED:
+            without = fit(others.take(fit.hits, fit.n_merged))
+            if np.mean(np.abs(without - values[fit.hits]) <= fit.tolerance) > 0.5:
                 continue
         category = _category(column, sources, fit, categories)
-        is_whole = category is not None or _keeps_levels_apart(
-            fit, levels, varies, values
+        encode = partial(_encode, category or column, sources, fit)
+        is_whole = category or _keeps_levels_apart(fit, levels, varies, values)
+        figure = chart(
+            f"`{column.name}` matches {sources.words} only with the test rows",
+            [
+                series("from training rows", values[fit.hits], without, role="train"),
+                series("from all rows", values[fit.hits], made, role="mark"),
+            ],
+            x_label=f"value of {column.name}",
+            y_label=f"{fit.formula.words} of the target, on that scale",
         )
         return Mark(
             column=column,
             fact=f"Its value is the {fit.formula.words} of {sources.words} "
             f"among the rows that share it, for {len(fit.hits):,} of the "
             f"{fit.n_levels:,} values tried.",
-            figure=_figure(column, sources, values, fit, levels, others),
+            figure=figure,
             category=category,
-            recompute=partial(_encode, category or column, sources, fit)
-            if is_whole
-            else None,
+            recompute=encode if is_whole else None,
         )
     return None
-
-
-def _with_untied_medians(codes: np.ndarray, y: np.ndarray, size: int) -> Levels:
-    """A median that several rows hold may be a list price that most customers pay."""
-    levels = Levels.of(codes, y, size, medians=True)
-    is_tied = np.bincount(codes, y == levels.median[codes], size) > 1
-    return replace(levels, median=np.where(is_tied, np.nan, levels.median))
 
 
 def _best_fit(
@@ -119,32 +183,29 @@ def _best_fit(
     starts, options = np.flatnonzero(n_merged == 1), levels.take(tried[owner], n_merged)
     n_options, own = np.bincount(owner), values[tried]
     unmerged = starts[n_options == 1] if (n_options == 1).sum() > 2 else starts
-    solved = _solve_smoothing(own[owner[unmerged]], options.take(unmerged))
-    formulas = usual_formulas(y.min() == 0 and y.max() == 1, [*SMOOTHINGS, *solved])
+    is_share = y.min() == 0 and y.max() == 1
+    formulas = [*_formulas(own[owner[unmerged]], options.take(unmerged), is_share)]
     made, rates = np.stack([formula(options) for formula in formulas], axis=1)
     made[~np.isfinite(made)] = np.nan
     errors = rates * np.sqrt(options.variance / options.n)
 
     ones = np.ones((len(formulas), 1))
     lines = [(0 * ones, ones, rounding(own), 0)]
-    # Means of a few rows lie on a grid, and so on a line in a column that does too.
-    # A balanced design's means also lie on a line in its doses.
     gaps = np.diff(np.sort(values[np.isfinite(values)]))
     steps = gaps / gaps.min()
-    is_on_coarse_grid = np.median(steps) < 10 and np.allclose(
-        steps, steps.round(), atol=0.01
+    is_on_grid = np.median(steps) < _FEW_STEPS and np.allclose(
+        steps, steps.round(), atol=max(_TOLERANCES)
     )
-    is_even = steps.max() < 1.01
-    is_few = len(own) < (_LEAST_LEVELS_ON_GRID if is_on_coarse_grid else 4)
-    if (own % 1).any() and not (is_even or is_few):
+    # A balanced design's means lie on a line in its doses, however many those are.
+    is_few = len(own) < _FEW_STEPS or steps.round().max() == 1
+    if (own % 1).any() and len(own) > 2 and not (is_on_grid and is_few):
         intercept, slope = _median_lines(made[:, unmerged], own[owner[unmerged]])
-        floor = 1e-6 * np.abs(own).max()
-        lines += [(intercept, slope, floor + t * own.std(), 2) for t in _TOLERANCES]
+        lines += [(intercept, slope, t * own.std(), 2) for t in _TOLERANCES]
     best, most = None, float(_LEAST_EVIDENCE)
     for intercept, slope, tolerance, n_fitted in lines:
         is_close = np.abs(intercept + slope * made - own[owner]) <= tolerance
         is_hit = np.logical_or.reduceat(is_close, starts, axis=1)
-        chances = 0.8 * tolerance * n_options / np.abs(slope * errors[:, starts])
+        chances = tolerance * n_options / np.abs(slope * errors[:, starts])
         evidence = _evidence(is_hit, chances, n_fitted)
         if evidence[i := evidence.argmax()] > most:
             first = np.flatnonzero(is_close[i])
@@ -162,40 +223,31 @@ def _best_fit(
     return best
 
 
-def _fits_pure_levels(fit: Fit, levels: Levels, values: np.ndarray) -> bool:
+def _is_refuted(
+    fit: Fit, levels: Levels, is_pure: np.ndarray, values: np.ndarray
+) -> bool:
     """Levels whose rows all agree prove nothing, but can still refute a formula."""
+    levels, values = levels.take(np.flatnonzero(is_pure)), values[is_pure]
     ends = fit(levels), fit(levels.take(np.arange(len(values)), levels.n))
     misfit = np.maximum(np.minimum(*ends) - values, values - np.maximum(*ends))
     # A level of one row often gets the overall mean, and infinite odds some limit.
     is_refuted = (misfit > 2 * fit.tolerance) & np.isfinite(misfit) & (levels.n > 1)
-    return bool(is_refuted.sum() <= max(2, len(fit.hits) / 2))
+    return bool(is_refuted.sum() > max(2, len(fit.hits) / 2))
 
 
 def _possible_merges(levels: Levels, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Give each level with each number of categories that may have merged into it.
 
     Categories with the same size and the same total of y get the same value. That
-    happens only if y is whole, and their number then divides both size and total.
+    happens only if y is a count, and their number then divides both size and total.
     """
     common = np.ones(len(levels.n), dtype=int)
-    if not (y[:1000] % 1).any() and levels.overall_variance < 100:
+    if np.ptp(y) < _MOST_LEVELS and not (y % 1).any():
         totals = np.rint(levels.n * levels.mean).astype(int)
         common = np.gcd(levels.n.astype(int), totals)
-    counts = np.arange(1, min(common.max(), 200) + 1)
+    counts = np.arange(1, min(common.max(), _MOST_LEVELS) + 1)
     owner, place = np.nonzero(common[:, None] % counts == 0)
     return owner, counts[place]
-
-
-def _solve_smoothing(values: np.ndarray, levels: Levels) -> list[float]:
-    """Give m if values are a + b (n mean + m prior) / (n + m), which is linear in m."""
-    if len(values) < 8:
-        return []
-    scaled = (values - values.mean()) / values.std()
-    terms = np.column_stack(
-        [-scaled / levels.n, 1 / levels.n, levels.mean, 1 + 0 * values]
-    )
-    smoothing = np.linalg.lstsq(terms, scaled)[0][0]
-    return [smoothing] if smoothing > 0 else []
 
 
 def _median_lines(
@@ -220,7 +272,7 @@ def _evidence(is_hit: np.ndarray, chances: np.ndarray, n_fitted: int) -> np.ndar
     surprise = np.sort(surprise, axis=1)[:, : is_hit.shape[1] - n_fitted]
     n, hits = is_hit.shape[1], is_hit.sum(axis=1)
     ways = gammaln(n + 1) - gammaln(hits + 1) - gammaln(n - hits + 1)
-    return np.where(hits >= n / 2, surprise.sum(axis=1) - ways, 0)
+    return np.where(hits >= max(n / 2, 2), surprise.sum(axis=1) - ways, 0)
 
 
 def _encode(
@@ -231,27 +283,21 @@ def _encode(
     seen, medians = codes[sources.rows[used]], fit.formula.words == "median"
     values = fit(Levels.of(seen, sources.y[used], codes.max() + 1, medians))
     overall = fit(Levels.of(0 * seen, sources.y[used], 1, medians))
-    finite = values[np.isfinite(values)]
-    return np.where(np.isnan(values), overall, values.clip(finite.min(), finite.max()))[
-        codes
-    ]
+    # Infinite odds are drawn in to the most extreme of the others.
+    finite = np.append(values[np.isfinite(values)], overall)
+    values = values.clip(finite.min(), finite.max())
+    return np.where(np.isnan(values), overall, values)[codes]
 
 
 def _category(
     column: Column, sources: Sources, fit: Fit, categories: Sequence[Column]
 ) -> Column | None:
     """Find the column from which the formula gives this one."""
-    rows = sources.rows[:: 1 + len(sources.rows) // 5000]
     for category in categories:
-        pairs = pd.DataFrame(
-            {"level": category.values[rows], "value": column.values[rows]}
-        )
-        if category is not column and pairs.drop_duplicates()["level"].is_unique:
-            misfit = np.abs(
-                _encode(category, sources, fit, sources.rows) - column.values
-            )
-            if np.mean(misfit[sources.rows] <= 2 * fit.tolerance) >= 0.5:
-                return category
+        made = _encode(category, sources, fit, sources.rows)
+        is_close = np.abs(made - column.values)[sources.rows] <= 2 * fit.tolerance
+        if category is not column and is_close.mean() >= 0.5:
+            return category
     return None
 
 
@@ -266,27 +312,5 @@ def _keeps_levels_apart(
     collisions = (
         2 * rounding(values) * len(values) / np.ptp(values[np.isfinite(values)])
     )
-    return bool(merged <= 0.02 * levels.n.sum() and collisions <= 0.05)
-
-
-def _figure(
-    column: Column,
-    sources: Sources,
-    values: np.ndarray,
-    fit: Fit,
-    levels: Levels,
-    others: Levels,
-) -> Figure:
-    shown = values[fit.hits]
-    everywhere, training = (
-        fit(each.take(fit.hits, fit.n_merged)) for each in (levels, others)
-    )
-    return chart(
-        f"`{column.name}` matches {sources.words} only if the test rows are counted",
-        [
-            series("from training rows", shown, training, role="train"),
-            series("from all rows", shown, everywhere, role="mark"),
-        ],
-        x_label=f"value of {column.name}",
-        y_label=f"{fit.formula.words} of the target, on that scale",
-    )
+    # So few rows in the wrong category move no score.
+    return bool(max(merged / levels.n.sum(), collisions) <= 0.03)

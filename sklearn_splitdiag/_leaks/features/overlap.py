@@ -1,38 +1,85 @@
-"""Rows that are windows of one series, with test windows among the training windows."""
+"""Rows that are windows of one series, with test windows among the training windows.
+
+The mark of a window is that one row, shifted by some columns, starts another.
+"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
 
 from ..._display.words import counted, percent
 from ..._findings.figures import Figure, chart, series
 from ..._findings.finding import Finding
 from ..._schemes.split import Split
+from ..._statistics.hashing import hash_cells
 from ..._table.dataset import Dataset
 from ..._table.model import Column
-from ..columns import sample_rows
+from ..._table.times import read_clocks
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, Outcome
 from ..rows import table_rows
-from .windows import LinkedWindows, find_windows
 
-_SAMPLE_ROWS = 2000
-# A forecast's first windows reach back into training, but never forward into it too.
-_LEAST_ENCLOSED = 0.1
+# For speed: the columns among which windows may start, and the rows that are followed.
+_FIRST_COLUMNS, _PROBES = 100, 200
+# The blocks that sum up a distribution, and the pairs of columns that make a key.
+_BLOCKS = 32
+# Two columns of one series differ by less than this, in spreads. In a large table they
+# must differ by less than this share of what two samples of one distribution would.
+_ALIKE, _MANY_ROWS = 0.3, 20_000
+# More than chance explains, this share of the rows must go on in another. Half as many
+# test windows must lie between training windows: a forecast's first ones only follow.
+_LEAST_LINKED = 0.2
+# Gaps in a series, and the ends of many short ones, spoil a rule in some rows.
+_NEARLY_ALL = 0.9
 # With this many series, whole ones can be held out.
 _LEAST_SERIES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class LinkedWindows:
+    """`following` is the row that starts with each row's last values, or else -1.
+
+    At each place in `shared`, its `columns` hold what this row has `shift` further on.
+    """
+
+    following: np.ndarray
+    columns: Sequence[Column]
+    shift: int
+    shared: np.ndarray
+
+    @property
+    def names(self) -> list[Hashable]:
+        places = np.union1d(self.shared, self.shared + self.shift)
+        return [self.columns[i].name for i in places if not self.columns[i].is_target]
+
+    @property
+    def reach(self) -> int:
+        """The most steps after which two windows still share a value."""
+        steps: dict[int, int] = {}
+        for place in self.shared.tolist():
+            steps[place + self.shift] = steps.get(place, 0) + 1
+        return max(steps.values())
+
+    @property
+    def preceding(self) -> np.ndarray:
+        rows = np.full(len(self.following) + 1, -1)
+        rows[self.following] = np.arange(len(self.following))
+        return rows[:-1]
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     dataset = split.dataset
     if (windows := dataset.derived(find_windows)) is None:
         return
-    test = np.sort(sample_rows(split.test, _SAMPLE_ROWS, rng))
+    test = split.test
     after, before = (
         _training_window(test, links, windows.reach, split.is_train)
         for links in (windows.following, windows.preceding)
     )
-    if ((after >= 0) & (before >= 0)).mean() < _LEAST_ENCLOSED:
+    if ((after >= 0) & (before >= 0)).mean() < _LEAST_LINKED / 2:
         return
     nearest = np.where(after >= 0, after, before)
     share = float((nearest >= 0).mean())
@@ -65,6 +112,134 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     )
 
 
+def find_windows(dataset: Dataset) -> LinkedWindows | None:
+    table = dataset.table
+    if table.wide_sparse is not None:
+        return None
+    numbers = [c for c in table.features if c.kind == "number"]
+    shapes = {c: shape for c in numbers if (shape := _shape(c.values)) is not None}
+    orders = [list(shapes)]
+    # Two lags are too few by themselves, but y makes a third.
+    for y in table.targets[:1] if table.n_rows <= _MANY_ROWS else ():
+        if y.kind == "number" and (own := _shape(y.values)) is not None:
+            lags = [
+                c for c in shapes if abs(shapes[c] - own).mean() < _ALIKE * own.std()
+            ]
+            orders += [[y, *lags[:2]], [*lags[-2:], y]]
+            shapes[y] = own
+    for columns in orders:
+        if len(columns) <= 2:
+            continue
+        for shift, starts in _shifts(columns, np.array([shapes[c] for c in columns])):
+            if windows := _linked(columns, shift, starts):
+                return windows
+    return None
+
+
+def _shape(values: np.ndarray) -> np.ndarray | None:
+    """Sum up a distribution by the means of equal blocks of its sorted values."""
+    ordered = np.sort(values)
+    ordered = ordered[np.isfinite(ordered)]
+    if (n := len(ordered)) < _BLOCKS:
+        return None
+    # A panel's dummies and trends shift from row to row, and are no series.
+    bounds = np.arange(_BLOCKS + 1) * n // _BLOCKS
+    if len(np.unique(ordered[bounds[1:-1]])) <= 2:
+        return None
+    return np.add.reduceat(ordered, bounds[:-1]) / np.diff(bounds)
+
+
+def _shifts(
+    columns: list[Column], shapes: np.ndarray
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Yield the likeliest shifts, each with the columns that are alike so far on."""
+    first, n_rows = shapes[:_FIRST_COLUMNS], len(columns[0].values)
+    distances = cdist(first, shapes, "cityblock") / _BLOCKS / first.std(axis=1)[:, None]
+    distances = np.pad(distances, ((0, 0), (0, len(first))), constant_values=np.inf)
+    # Line s holds the distance of each column from the one s further on.
+    starts = np.arange(len(first))
+    by_shift = distances[starts, starts + np.arange(len(shapes))[:, None]]
+    by_shift[0] = np.inf
+    second_best = np.sort(by_shift, axis=1)[:, 1]
+    is_close = second_best < _ALIKE / (1 if n_rows <= _MANY_ROWS else np.sqrt(n_rows))
+    if not is_close.any():
+        return
+    likeliest = np.argsort(second_best, kind="stable")[:3].tolist()
+    # In a smooth series all columns are alike, but only some hold the same values.
+    start = int((by_shift[likeliest[0]] < _ALIKE).argmax())
+    probes = np.array([c.values[:: 1 + n_rows // _BLOCKS] for c in columns[start:]])
+    holds_same = np.isin(probes, columns[start].values).mean(axis=1) > 0.5
+    likeliest += np.flatnonzero(holds_same)[1:2].tolist()
+    # Rows that are two steps apart overlap as well, so the least step goes first.
+    for shift in np.flatnonzero(is_close).tolist():
+        if any(likely % shift == 0 for likely in likeliest):
+            yield shift, np.flatnonzero(by_shift[shift] < _ALIKE)
+
+
+def _linked(
+    columns: list[Column], shift: int, starts: np.ndarray
+) -> LinkedWindows | None:
+    """Try the columns as they are, and as they were before each was scaled."""
+    for read in (_as_given, _by_range):
+        # Lags such as 1, 2, 3, 7 and 14 fit one shift at only one end.
+        for order in (starts[:_BLOCKS], starts[::-1][:_BLOCKS]):
+            pairs = ((read(columns[i]), read(columns[i + shift])) for i in order)
+            if (following := _following(pairs)) is None:
+                continue
+            rows = np.flatnonzero(following >= 0)
+            rows = rows[:: 1 + len(rows) // _PROBES]
+            values = np.array(
+                [read(c)[np.array([following[rows], rows])] for c in columns]
+            )
+            heads, tails = values[:-shift, 0], values[shift:, 1]
+            agree = (heads == tails) | (np.isnan(heads) & np.isnan(tails))
+            if len(shared := np.flatnonzero(agree.mean(axis=1) > _NEARLY_ALL)) > 1:
+                return LinkedWindows(following, columns, shift, shared)
+    return None
+
+
+def _as_given(column: Column) -> np.ndarray:
+    return column.values
+
+
+def _by_range(column: Column) -> np.ndarray:
+    low, high = np.fmin.reduce(column.values), np.fmax.reduce(column.values)
+    # No simple fraction of the range lies where this rounds.
+    return np.rint((column.values - low) / (high - low) * 10_007 + 0.123)
+
+
+def _following(pairs: Iterator[tuple[np.ndarray, np.ndarray]]) -> np.ndarray | None:
+    """Add pairs of columns to a key for as long as each row's end starts a row."""
+    heads = tails = np.zeros(1, dtype=np.uint64)
+    linked, n_keys, misses = 0.0, 1.0, 0
+    for place, (early, late) in enumerate(pairs):
+        longer = heads + hash_cells(early, place), tails + hash_cells(late, place)
+        probes = pd.Index(longer[1][:: 1 + len(late) // _PROBES])
+        share = probes.isin(longer[0]).mean()
+        if share >= max(_NEARLY_ALL * linked, _LEAST_LINKED):
+            (heads, tails), linked = longer, share
+            n_keys *= len(pd.unique(early[:_MANY_ROWS]))
+        elif (misses := misses + 1) > 2:
+            break
+    # In a Latin square, every possible key is both a head and a tail.
+    if n_keys < 5 * len(heads):
+        return None
+    starts, ends = pd.Index(heads), pd.Index(tails)
+    is_repeated = starts.duplicated(keep=False), ends.duplicated(keep=False)
+    # An end would start a row by chance about as often as two rows start alike.
+    chance = max(each.mean() for each in is_repeated)
+    if linked - chance < _LEAST_LINKED + 2 * np.sqrt(
+        chance * (1 - chance) / len(probes)
+    ):
+        return None
+    unique = np.flatnonzero(~is_repeated[0])
+    following = np.append(unique, -1)[starts[unique].get_indexer(ends)]
+    following[is_repeated[1]] = -1
+    # Two rows that hold each other's halves, as the sides of a match do, are no series.
+    following[np.append(following, -1)[following] == np.arange(len(following))] = -1
+    return following if (following >= 0).mean() >= _LEAST_LINKED else None
+
+
 def _training_window(
     rows: np.ndarray, links: np.ndarray, reach: int, is_train: np.ndarray
 ) -> np.ndarray:
@@ -88,18 +263,15 @@ def _direction(dataset: Dataset, windows: LinkedWindows) -> tuple[Column | None,
     """Give the windows' time if there is one, and whether it runs as the columns do."""
     table, rows = dataset.derived(table_rows), np.flatnonzero(windows.following >= 0)
     following = windows.following[rows]
-    for time in (
-        [c for c in table.features if c.kind == "date"]
-        if table.time is None
-        else [table.time]
-    ):
+    for time in (c.column for c in dataset.derived(read_clocks) if c.is_certain):
         later = np.mean(np.sign(time.values[following] - time.values[rows]))
-        if abs(later) > 0.9:
+        if abs(later) > _NEARLY_ALL:
             return time, bool(later > 0)
     # Lags run backward: the first of them holds the y of the row that seems to follow.
     first = dataset.table.column(windows.names[0])
     is_lag = any(
-        np.mean(y.values[following] == first.values[rows]) > 0.9 for y in table.targets
+        np.mean(y.values[following] == first.values[rows]) > _NEARLY_ALL
+        for y in table.targets
     )
     return None, not (is_lag or "lag" in str(first.name).lower())
 

@@ -16,21 +16,21 @@ from ..._table.model import sparse_column
 from ..columns import take_columns
 from ..kind import Cure, Outcome
 from ..rows import standard_blocks, table_rows
+from .overlap import find_windows
 
+# Fewer columns show no edge, and more show it no better.
 _LEAST_COLUMNS, _MOST_COLUMNS = 10, 200
 # With more rows than this for each column, no choice of columns can move a score.
 _MOST_ROWS_PER_COLUMN, _MOST_ROWS = 1000, 50_000
 # The test is cautious: it takes all columns for equals. Narrow tables are common, and
-# seldom the result of a choice, so they get the strict level.
-_DRAWS, _LEVEL, _STRICT_LEVEL, _NARROW = 2000, 0.03, 0.002, 17
+# seldom the result of a choice, so only the strict level makes theirs a finding.
+_DRAWS, _LEVEL, _STRICT_LEVEL = 2000, 0.03, 0.002
 # The share of the columns, from the weakest up, that shows the edge.
-_EDGE, _LEAST_AT_EDGE = 0.3, 5
-# The edge must be at least this much narrower with the test rows than without.
-_SHARPER = 0.9
+_EDGE = 0.3
 # This share of the columns may have been kept whatever their fit, as age and sex are.
-_MOST_FORCED, _APART = 0.25, 3
-# In standard errors, a fit that is better in training: clearly, and enough for an edge.
-_CLEARLY_BETTER, _BETTER = 2.9, 1.5
+_MOST_FORCED = 0.25
+# In standard errors, a gap that chance leaves once in a thousand times.
+_CLEAR = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Fits:
 
     @property
     def correlations(self) -> np.ndarray:
-        return (self.x * self.y).mean(axis=1).clip(0, 1 - 1e-9)
+        return (self.x * self.y).mean(axis=1).clip(0, np.nextafter(1, 0))
 
     @property
     def influence(self) -> np.ndarray:
@@ -87,22 +87,24 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     if (sample := split.derived(_sample)) is None:
         return
     own, training = sample.everywhere.correlations, sample.training.correlations
-    kept = _unforced(own)
-    widths = _width(np.arctanh([own[kept], training[kept]]))
-    if not (
-        widths[0] < _SHARPER * widths[1]
-        and sample.training_gain < _CLEARLY_BETTER
-        and _has_edge(sample.everywhere, rng)
-    ):
+    # The edge is the table's. The split can only show that the training rows made it.
+    if sample.training_gain > _CLEAR or (pvalue := _edge(sample.everywhere)) >= _LEVEL:
         return
+    # Windows of a series hold the same values, and so fit more alike than noise would.
+    if split.dataset.derived(find_windows):
+        return
+    kept = _unforced(own)
+    is_certain = pvalue < _STRICT_LEVEL or kept.sum() >= 2 * _LEAST_COLUMNS
     ranks, n_columns = np.arange(1, len(own) + 1), sample.n_columns
     score = "f_classif" if sample.is_class else "f_regression"
     yield Finding(
         kind="selection",
         title="Columns chosen by the target",
+        certainty="evident" if is_certain else "possible",
+        condition="" if is_certain else "the columns were chosen without the test rows",
         size=1.0,
-        harm="The score is too high, because the columns were chosen for their fit to "
-        "the target, test rows included.",
+        harm=f"The score is too high{', because' if is_certain else ' if'} the columns "
+        "were chosen for their fit to the target, test rows included.",
         fact=f"Over all rows, the correlations of the {n_columns:,} columns with the "
         f"target stop abruptly at {own[kept].min():.2f}. Over the training rows alone "
         f"they trail off to {training[kept].min():.2f}.",
@@ -130,10 +132,9 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
 
 def chosen_on_training_rows(split: Split) -> bool:
     """Columns that were chosen there fit better there, whatever made the choice."""
-    if (sample := split.derived(_sample)) is None or sample.training_gain < _BETTER:
+    if (sample := split.derived(_sample)) is None or sample.training_gain < _CLEAR / 2:
         return False
-    rng = np.random.default_rng(0)
-    return sample.training_gain > _CLEARLY_BETTER or _has_edge(sample.training, rng)
+    return sample.training_gain > _CLEAR or _edge(sample.training) < _LEVEL
 
 
 def _sample(split: Split) -> Sample | None:
@@ -151,8 +152,8 @@ def _sample(split: Split) -> Sample | None:
     ]
     x = np.vstack([block for _, block in standard_blocks(take_columns(columns, rows))])
     # A repeated column adds nothing to the edge, but would pass for a sharp one.
-    projections = np.abs(x @ rng.normal(size=len(rows))).round(6)
-    x = x[np.unique(projections, return_index=True)[1]]
+    is_repeat = np.triu(np.isclose(np.abs(x @ x.T), len(rows)), 1).any(axis=0)
+    x = x[~is_repeat & x.any(axis=1)]
     train, test = split.is_train[rows], split.is_test[rows]
     if len(x) < _LEAST_COLUMNS or not (train.any() and test.any()):
         return None
@@ -167,7 +168,9 @@ def _sample(split: Split) -> Sample | None:
 
 def _standardised(matrix: np.ndarray) -> np.ndarray:
     centred = matrix - matrix.mean(axis=1, keepdims=True)
-    return centred / np.maximum(centred.std(axis=1, keepdims=True), 1e-150)
+    return centred / np.where(
+        (spread := centred.std(axis=1, keepdims=True)) > 0, spread, 1
+    )
 
 
 def _count_forced(ordered: np.ndarray) -> np.ndarray:
@@ -175,7 +178,7 @@ def _count_forced(ordered: np.ndarray) -> np.ndarray:
     counts = np.zeros(ordered.shape[:-1], dtype=int)
     for count in range(1, int(_MOST_FORCED * ordered.shape[-1]) + 1):
         gap = ordered[..., count] - ordered[..., count - 1]
-        counts[gap > _APART * _width(ordered[..., count:])] = count
+        counts[gap > _CLEAR * _width(ordered[..., count:])] = count
     return counts
 
 
@@ -186,31 +189,28 @@ def _unforced(correlations: np.ndarray) -> np.ndarray:
 
 def _width(strengths: np.ndarray) -> np.ndarray:
     """Give the mean distance of the weaker columns from the weakest."""
-    count = max(round(_EDGE * strengths.shape[-1]), _LEAST_AT_EDGE)
+    count = max(round(_EDGE * strengths.shape[-1]), _LEAST_COLUMNS // 2)
     ordered = np.sort(strengths)[..., :count]
     return ordered.mean(axis=-1) - ordered[..., 0]
 
 
-def _has_edge(fits: Fits, rng: np.random.Generator) -> bool:
-    """Whether the edge is sharper than noise leaves it, even among equal columns."""
-    kept = _unforced(fits.correlations)
-    strengths = np.arctanh(fits.correlations[kept])
-    width, n_columns = _width(strengths), len(strengths)
-    # Useless columns also crowd, at the least correlation that there is.
-    # So the stretch below the edge must be too long to be empty by chance.
-    empty = max(strengths.min() - fits.by_chance, 0)
-    above = np.median(strengths) - strengths.min()
-    if not (above / (above + empty)) ** (n_columns / 2) < _STRICT_LEVEL / 2:
-        return False
-    influence = fits.influence[kept]
+def _edge(fits: Fits) -> float:
+    """Give the chance that noise leaves so sharp an edge, even among equal columns."""
+    own = fits.correlations
+    kept = _unforced(own)
+    # Useless columns also crowd, at the least correlation that there is. Chosen ones
+    # stop a standard error or more above it.
+    if own[kept].min() < fits.by_chance + 1 / np.sqrt(fits.x.shape[1]):
+        return 1.0
+    # In this order and with this root, the draws are the same however X is laid out.
+    influence = fits.influence[np.argsort(-own)[: kept.sum()]]
     variances, axes = np.linalg.eigh(influence @ influence.T)
-    noise = rng.standard_normal((_DRAWS, n_columns)) * np.sqrt(variances.clip(0))
-    level = _STRICT_LEVEL if n_columns < _NARROW else _LEVEL
-    null = np.sort(noise @ axes.T)
+    noise = np.random.default_rng(0).standard_normal((_DRAWS, kept.sum()))
+    null = np.sort(noise @ (axes * np.sqrt(variances.clip(0)) @ axes.T))
     widths = _width(null)
     # Stragglers of noise may pass for forced columns, but not those at half the edge.
-    if fits.correlations[~kept].max(initial=0) > fits.correlations[kept].min() / 2:
+    if own[~kept].max(initial=0) > own[kept].min() / 2:
         counts = _count_forced(null)
         for count in np.unique(counts):
             widths[counts == count] = _width(null[counts == count, count:])
-    return bool(np.mean(widths <= width + 1e-7) < level)
+    return float(np.mean(widths <= _width(np.arctanh(own[kept]))))

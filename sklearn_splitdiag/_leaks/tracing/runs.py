@@ -144,7 +144,7 @@ class Runs:
     def own_targets(
         self, output: Output, alteration: Alteration, names: Iterable[Hashable]
     ) -> Iterator[np.ndarray]:
-        """Give the rows in which a column is their own target, altered or not."""
+        """Give the rows in which a column is their own target, and still if altered."""
         rows, old, new = self._shared_rows(output, None)
         is_own = rows < self.n_rows
         rows, old, new = rows[is_own], old[is_own], new[is_own]
@@ -153,6 +153,7 @@ class Runs:
                 y, before = self.inputs[target], self.column(name)[old]
                 after = output.column(name)[new]
                 if {y.dtype.kind, before.dtype.kind, after.dtype.kind} <= {*"biuf"}:
+                    yield rows[before == y[rows]]
                     yield rows[(before == y[rows]) & (after == y[donors[rows]])]
 
     def watch(self, alteration: Alteration) -> Output:
@@ -187,11 +188,6 @@ class Runs:
                     is_renumbered=is_renumbering(before, after),
                 )
             )
-        # Along time, only a shorter table shows whether rows keep their positions.
-        if not self.matcher.is_certain and (self.times is None) == (
-            alteration.kept is None
-        ):
-            self.matcher.is_certain = self._holds_still(output, alteration.watched)
         return output
 
     def check_order(self, rng: np.random.Generator) -> None:
@@ -207,18 +203,6 @@ class Runs:
         for name, _, before, after, _ in self._compare(output):
             if not self.matcher.is_certain and is_rearranged(before, after):
                 raise UnmatchedRows(f"the values of {name!r} {words}")
-
-    def _holds_still(self, output: Output, watched: np.ndarray | None) -> bool:
-        """Whether some column keeps most of its values, as none would out of order."""
-        _, old, new = self._shared_rows(output, watched)
-        for name in self._allowed.keys() & output.columns.keys():
-            before, after = self.column(name)[old], output.column(name)[new]
-            codes = pd.factorize(before, use_na_sentinel=False)[0]
-            telling = codes != np.bincount(codes).argmax()
-            moved = differ(before, after, self._allowed[name])[telling]
-            if moved.sum() < len(moved) / 5:
-                return True
-        return False
 
     def _compare(
         self, output: Output, watched: np.ndarray | None = None

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._display.names import quote_columns
-from ..._display.words import counted, number, spell
+from ..._display.words import counted, number, quote_columns, spell
 from ..._findings.figures import Figure, chart, series
 from ..._findings.finding import Finding
 from .cuts import Cuts
@@ -72,10 +71,8 @@ def is_harmless(runs: Runs, name: Hashable) -> bool:
     assert runs.times is not None
     rows = runs.base.rows
     # A label that first comes after a cut shifts the codes of many rows before it.
-    if (
-        all(movement.is_renumbered for movement in movements)
-        and any(movement.moved.sum() > 2 * _ROWS_PER_LABEL for movement in movements)
-        and _are_label_codes(values, runs.times[rows])
+    if all(movement.is_renumbered for movement in movements) and _are_label_codes(
+        values, runs.times[rows]
     ):
         return True
     if verdicts != {None}:

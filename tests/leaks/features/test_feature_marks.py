@@ -13,7 +13,7 @@ from sklearn.preprocessing import TargetEncoder, scale
 
 from sklearn_splitdiag import audit_score, audit_split, find_leaks
 from sklearn_splitdiag._leaks import features
-from sklearn_splitdiag._leaks.features.preparation import prepared_with_y
+from sklearn_splitdiag._leaks.features import prepared_with_y
 from sklearn_splitdiag._leaks.features.selection import Fits
 from sklearn_splitdiag._schemes.split import Split
 from sklearn_splitdiag._table.dataset import Dataset
