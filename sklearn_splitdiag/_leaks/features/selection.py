@@ -16,7 +16,6 @@ from ..._table.model import sparse_column
 from ..columns import take_columns
 from ..kind import Cure, Outcome
 from ..rows import standard_blocks, table_rows
-from .overlap import find_windows
 
 # Fewer columns show no edge, and more show it no better.
 _LEAST_COLUMNS, _MOST_COLUMNS = 10, 200
@@ -89,9 +88,6 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     own, training = sample.everywhere.correlations, sample.training.correlations
     # The edge is the table's. The split can only show that the training rows made it.
     if sample.training_gain > _CLEAR or (pvalue := _edge(sample.everywhere)) >= _LEVEL:
-        return
-    # Windows of a series hold the same values, and so fit more alike than noise would.
-    if split.dataset.derived(find_windows):
         return
     kept = _unforced(own)
     is_certain = pvalue < _STRICT_LEVEL or kept.sum() >= 2 * _LEAST_COLUMNS
@@ -198,9 +194,15 @@ def _edge(fits: Fits) -> float:
     """Give the chance that noise leaves so sharp an edge, even among equal columns."""
     own = fits.correlations
     kept = _unforced(own)
-    # Useless columns also crowd, at the least correlation that there is. Chosen ones
-    # stop a standard error or more above it.
-    if own[kept].min() < fits.by_chance + 1 / np.sqrt(fits.x.shape[1]):
+    strengths = np.arctanh(own[kept])
+    # Useless columns also crowd, at the least correlation that there is. The stretch
+    # below a real edge is a standard error or more, and too long to be empty by chance.
+    empty, above = (
+        strengths.min() - fits.by_chance,
+        np.median(strengths) - strengths.min(),
+    )
+    chance = (above / (above + abs(empty))) ** (kept.sum() / 2)
+    if empty < 1 / np.sqrt(fits.x.shape[1]) or chance > _STRICT_LEVEL:
         return 1.0
     # In this order and with this root, the draws are the same however X is laid out.
     influence = fits.influence[np.argsort(-own)[: kept.sum()]]
@@ -213,4 +215,4 @@ def _edge(fits: Fits) -> float:
         counts = _count_forced(null)
         for count in np.unique(counts):
             widths[counts == count] = _width(null[counts == count, count:])
-    return float(np.mean(widths <= _width(np.arctanh(own[kept]))))
+    return float(np.mean(widths <= _width(strengths)))
