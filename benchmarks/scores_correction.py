@@ -22,12 +22,12 @@ TWO_CLASSES = ["roc_auc", "average_precision", "accuracy", "f1", "recall", "prec
 MANY_CLASSES = ["accuracy", "f1_macro"]
 
 
-def _misses(assessment: Any, models: dict, scoring: str, truths: dict) -> bool:
+def _misses(holdout: Any, models: dict, scoring: str, truths: dict) -> bool:
     """Whether any interval of a difference from the best misses, as in a comparison."""
-    scores = assessment.score(models, scoring, list(models))
+    scores = holdout.score(models, scoring, list(models))
     best = max(scores, key=lambda name: scores[name].estimate)
     for name in {*models} - {best}:
-        low, high = assessment.difference_interval(
+        low, high = holdout.difference_interval(
             scores[name], scores[best], 1 - 0.05 / 3
         )
         if not low <= truths[name][scoring] - truths[best][scoring] <= high:
@@ -51,9 +51,9 @@ def _draw(source: Source, seed: int) -> tuple[list[dict], list[dict]]:
     }
     records, compared = [], []
     for correct in (False, True):
-        assessment = assess(split, correct=correct, random_state=seed)
+        holdout = assess(split, correct=correct, random_state=seed)
         records += [
-            estimate(assessment, model, scoring, truths[name][scoring])
+            estimate(holdout, model, scoring, truths[name][scoring])
             | {
                 "correct": correct,
                 "scoring": scoring,
@@ -63,7 +63,7 @@ def _draw(source: Source, seed: int) -> tuple[list[dict], list[dict]]:
             for name, model in models.items()
             for scoring in scorings
         ]
-        missed = _misses(assessment, models, scorings[0], truths)
+        missed = _misses(holdout, models, scorings[0], truths)
         compared.append({"correct": correct, "any interval misses": missed})
     return records, compared
 

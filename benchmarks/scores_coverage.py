@@ -262,14 +262,14 @@ def report_panels(draws: int) -> None:
                 (X[train], X[test], y[train], y[test]),
                 (groups[train], groups[test]),
             )
-            for method, assessment in {
+            for method, holdout in {
                 "groups": assess(split, pair),
                 "groups, correct=True": assess(
                     split, pair, correct=True, random_state=seed
                 ),
                 "groups left out": assess(split),
             }.items():
-                found = estimate(assessment, model, scoring, truth)
+                found = estimate(holdout, model, scoring, truth)
                 records.append(found | {"method": method})
     show(
         "Panels",

@@ -46,10 +46,8 @@ def _draw(X: np.ndarray, y: np.ndarray, z: np.ndarray, seed: int) -> list[dict]:
             truth = get_scorer(scoring)(model, X[new], y[new])
             labels = {"model": make.__name__, "scoring": scoring, "sound": is_sound}
             records += [
-                estimate(assessment, model, scoring, truth)
-                | labels
-                | {"method": method}
-                for method, assessment in methods.items()
+                estimate(holdout, model, scoring, truth) | labels | {"method": method}
+                for method, holdout in methods.items()
             ]
     return records
 

@@ -11,8 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from yardstick import TABLES as YARDSTICK
 
-from sklearn_splitdiag._scores.arguments import read_holdout
-from sklearn_splitdiag._scores.assessment import Assessment
+from sklearn_splitdiag._scores.holdout import Holdout, read_holdout
 
 TABLES = {
     **YARDSTICK,
@@ -68,18 +67,18 @@ def assess(
     weights: Any = NEITHER,
     time: Any = None,
     **options: Any,
-) -> Assessment:
+) -> Holdout:
     """Prepare a split once for many scorings. Leaks move no interval: skip them."""
-    holdout = read_holdout(split[:2], split[2:], groups, weights, time, None)
-    return Assessment(holdout, leaks=False, **options)
+    holdout = read_holdout(None, split[:2], split[2:], groups, weights, time, None)
+    return Holdout(holdout, leaks=False, **options)
 
 
 def estimate(
-    assessment: Assessment, model: Any, scoring: Any, truth: float
+    holdout: Holdout, model: Any, scoring: Any, truth: float
 ) -> dict[str, Any]:
     """Give what `estimate_score` gives, beside the truth."""
-    found = assessment.score({0: model}, scoring, ["The model"])[0]
-    low, high = assessment.interval(found)
+    found = holdout.score({0: model}, scoring, ["The model"])[0]
+    low, high = holdout.interval(found)
     return {
         "score": found.score,
         "estimate": found.estimate,

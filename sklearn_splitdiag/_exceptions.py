@@ -1,9 +1,12 @@
 """The package's warning and error, and how messages quote names."""
 
 import os
+import re
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
 
 from ._storage import PicklesByName
 
@@ -38,6 +41,22 @@ def warn(message: str) -> None:
     while frame.f_back and frame.f_code.co_filename.startswith(package):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, SplitWarning, stacklevel=level)
+
+
+@contextmanager
+def ignoring_warnings(pattern: str = "") -> Iterator[None]:
+    """Hide warnings. Unlike `catch_warnings`, no other thread can make this last."""
+    filters: Any = warnings.filters
+    filters.insert(0, entry := ("ignore", re.compile(pattern), Warning, None, 0))
+    try:
+        yield
+    finally:
+        with suppress(ValueError):
+            filters.remove(entry)
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {str(error).strip().rstrip('.')}"
 
 
 def quote(names: Iterable[object], most: int = 5) -> str:

@@ -7,7 +7,7 @@ from .._permutation.workers import Workers
 from .._table.coding import code_columns
 from .._table.model import Table
 from .._table.reduction import N_COMPONENTS, leading_components
-from .models import FOREST, LINEAR, NEIGHBOURS, in_blocks
+from .models import FOREST, LINEAR, NEIGHBOURS
 
 # Past this many targets, one summed loss is easier to balance than one for each.
 _SEPARATE_TARGETS = 8
@@ -36,17 +36,12 @@ def row_losses(
     if not X.size or not y.size:
         return losses[0]
     bounds = y.min(axis=0), y.max(axis=0)
-    total = sum(pilot.n_fits(len(y)) for pilot in _PILOTS)
-    with workers.progress("Fitting pilot models", total) as bar:
-        for pilot in _PILOTS:
-            sums, counts = np.zeros(y.shape), np.zeros((len(y), 1))
-            for seen, unseen in pilot.samples(units, rng):
-                predict = pilot.fit(X[seen], y[seen], rng)
-                for rows, predicted in in_blocks(predict, X, unseen):
-                    errors = np.clip(predicted, *bounds) - y[rows]
-                    sums[rows] += errors if pilot.is_ensemble else errors**2
-                counts[unseen] += 1
-                bar.update()
-            mean = sums / counts
-            losses.append((mean**2 if pilot.is_ensemble else mean) @ by_target)
+    for pilot in workers.progress("Fitting pilot models", len(_PILOTS), _PILOTS):
+        sums, counts = np.zeros(y.shape), np.zeros((len(y), 1))
+        for rows, predicted in pilot.predictions(X, y, units, rng):
+            errors = np.clip(predicted, *bounds) - y[rows]
+            sums[rows] += errors if pilot.is_ensemble else errors**2
+            counts[rows] += 1
+        mean = sums / counts
+        losses.append((mean**2 if pilot.is_ensemble else mean) @ by_target)
     return np.hstack(losses)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
-from .ridge import ridge_slopes
+from .smooth import ridge_slopes
 
 # Bounds the distances that are held at once.
 _BLOCK_ROWS = 2048
@@ -122,14 +122,29 @@ class Pilot:
             seen = seen[units]
             yield rng.permutation(np.flatnonzero(seen))[:most], np.flatnonzero(~seen)
 
+    def predictions(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        units: np.ndarray,
+        rng: np.random.Generator,
+        is_train: np.ndarray | None = None,
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield rows with what one fit predicts for them, a block at a time.
 
-def in_blocks(
-    predict: Predict, X: np.ndarray, rows: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield some of the rows and their predictions, few enough to stay in cache."""
-    for start in range(0, len(rows), _BLOCK_ROWS):
-        block = rows[start : start + _BLOCK_ROWS]
-        yield block, predict(X.take(block, axis=0))
+        Given `is_train`, only those rows are learnt from, and y less its mean. The
+        others are dealt into the folds too, so every row is predicted by as many fits.
+        """
+        for seen, unseen in self.samples(units, rng):
+            seen = seen if is_train is None else seen[is_train[seen]]
+            if not len(seen):
+                yield unseen, np.zeros_like(y[unseen])
+                continue
+            centre = 0 if is_train is None else y[seen].mean(axis=0)
+            predict = self.fit(X[seen], y[seen] - centre, rng)
+            for start in range(0, len(unseen), _BLOCK_ROWS):
+                block = unseen[start : start + _BLOCK_ROWS]
+                yield block, predict(X.take(block, axis=0))
 
 
 # Fits and rows trade time against noise. They were set on the yardstick's tables.

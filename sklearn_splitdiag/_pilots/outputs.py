@@ -1,22 +1,34 @@
 """A fitted model's outputs on some rows, recorded so that scorers can be replayed."""
 
 import copy
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils import get_tags
 
+from .._exceptions import describe, ignoring_warnings
 from .._table.containers import count_rows, take_rows
-from .scorer import Scorer, usual_scorer
+from .._table.stacking import stack_rows
+from .scorer import Scorer, final_estimator, has_plain_score, usual_scorer
 
 _METHODS = "predict", "predict_proba", "predict_log_proba", "decision_function"
 
 
-class _StandIn:
+class CannotPredict(ValueError):
+    """The model itself failed, which no other scoring would mend."""
+
+
+def copy_of(X: Any) -> Any:
+    """Give what a model may write to. Containers without `copy` are immutable."""
+    return X.copy() if hasattr(X, "copy") else X
+
+
+class StandIn:
     """Answers for a model on the rows X. What is not yet recorded, it records."""
 
     def __init__(self, model: Any, X: Any, responses: dict[str, Any]) -> None:
@@ -44,20 +56,23 @@ class _StandIn:
             if X is not self._X or more or options:
                 return getattr(self._model, name)(X, *more, **options)
             if name not in self._responses:
-                self._responses[name] = getattr(self._model, name)(X)
+                try:
+                    self._responses[name] = getattr(self._model, name)(copy_of(X))
+                except Exception as error:
+                    raise CannotPredict(f"Its {name} gave {describe(error)}") from error
             return self._responses[name]
 
         respond.__name__ = name
         return respond
 
 
-class _Description:
+class Description:
     """What scikit-learn's scorers ask of a model, apart from its outputs."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, classes: Any = None) -> None:
         self.tags = get_tags(model) if hasattr(model, "__sklearn_tags__") else None
-        if hasattr(model, "classes_"):
-            self.classes_ = model.classes_
+        if (classes := getattr(model, "classes_", classes)) is not None:
+            self.classes_ = classes
 
     def __sklearn_tags__(self) -> Any:
         return self.tags
@@ -82,138 +97,211 @@ def _stack(method: str, parts: Sequence[Any]) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Outputs:
-    """What one scorer needs of a fitted model on some rows, and the score it gave.
+    """All that one scorer needs of a fitted model on some rows, but their y.
 
-    `responses` holds the outputs by the name of the model's method. `model` is kept
-    only for a scorer that wants more of it. `params` are the scorer's keywords that
-    have a value for each row, and `constants` are its others.
+    `responses` holds the outputs by the name of the model's method. `model` is only a
+    `Description`, and X is None, unless the scorer wants more. `params` are its
+    keywords that have a value for each row, and `constants` are its others. `problem`
+    is the error that left no score. `elsewhere` has the same outputs on other rows.
     """
 
     scorer: Scorer
     responses: dict[str, Any]
-    description: _Description | None
-    model: Any = None
-    score: float = np.nan
+    model: Any
+    n_rows: int
+    X: Any = None
+    weights: Any = None
     params: dict[str, Any] = field(default_factory=dict)
     constants: dict[str, Any] = field(default_factory=dict)
+    score: float = np.nan
+    problem: str = ""
+    elsewhere: dict[str, "Outputs"] = field(default_factory=dict)
+    n_coefficients: int = 0
 
     @property
     def classes(self) -> Any:
-        """The model's `classes_`, or None."""
-        return getattr(self.description or self.model, "classes_", None)
+        return getattr(self.model, "classes_", None)
 
     def take(self, rows: np.ndarray) -> "Outputs":
-        taken = {m: _take(m, response, rows) for m, response in self.responses.items()}
-        params = {key: take_rows(values, rows) for key, values in self.params.items()}
-        return replace(self, responses=taken, params=params, score=np.nan)
-
-    def take_X(self, X: Any, rows: np.ndarray) -> Any:
-        """Give some rows of X, unless the scorer cannot look at them."""
-        return None if X is None or self.scorer.metric else take_rows(X, rows)
+        return replace(
+            self,
+            responses={m: _take(m, one, rows) for m, one in self.responses.items()},
+            n_rows=len(rows),
+            X=None if self.X is None else take_rows(self.X, rows),
+            weights=None if self.weights is None else self.weights[rows],
+            params={key: take_rows(one, rows) for key, one in self.params.items()},
+            score=np.nan,
+        )
 
     @staticmethod
-    def stack(parts: Sequence["Outputs"]) -> "Outputs":
-        """Pool the outputs of several fits."""
-        if isinstance(parts[0].classes, np.ndarray) and parts[0].description:
+    def stack(parts: Sequence["Outputs"]) -> "Outputs | None":
+        """Pool the outputs of several fits, if they mean the same in each."""
+        if len(parts) == 1:
+            return parts[0]
+        widths = {
+            np.shape(p.X)[1:] if hasattr(p.X, "shape") else not p.X for p in parts
+        }
+        if len(widths) > 1 or not all(part._is_poolable for part in parts):
+            return None
+        if isinstance(parts[0].classes, np.ndarray):
             classes = np.unique(np.concatenate([part.classes for part in parts]))
             parts = [part._with_classes(classes) for part in parts]
-        first = parts[0]
-        stacked = {
-            method: _stack(method, [part.responses[method] for part in parts])
-            for method in first.responses
-        }
-        params = {k: np.concatenate([p.params[k] for p in parts]) for k in first.params}
-        return replace(first, responses=stacked, params=params, score=np.nan)
+        first, tables = parts[0], (part.X for part in parts)
+        return replace(
+            first,
+            responses={
+                m: _stack(m, [p.responses[m] for p in parts]) for m in first.responses
+            },
+            n_rows=sum(part.n_rows for part in parts),
+            X=reduce(lambda a, b: a if a is None else stack_rows([a, b], "X"), tables),
+            weights=_joined([part.weights for part in parts]),
+            params={k: _joined([p.params[k] for p in parts]) for k in first.params},
+            score=np.nan,
+        )
+
+    @property
+    def _is_poolable(self) -> bool:
+        if not isinstance(self.model, Description):
+            return False
+        # Each fit numbers its clusters in its own way.
+        kind = getattr(self.model.tags, "estimator_type", None)
+        is_of_clusters = ".cluster." in getattr(self.scorer.metric, "__module__", "")
+        return not (kind in ("clusterer", "density_estimator") or is_of_clusters)
 
     def _with_classes(self, classes: np.ndarray) -> "Outputs":
         """Give the classes that this fit never saw no chance."""
         if len(classes) == len(self.classes):
             return self
-        description, responses = copy.copy(self.description), {}
-        setattr(description, "classes_", classes)  # noqa: B010
-        for method, response in self.responses.items():
-            responses[method] = response
-            if method != "predict":
-                known = np.c_[-response, response] if response.ndim == 1 else response
-                least = 0 if method == "predict_proba" else np.finfo(np.float32).min
-                responses[method] = np.full((len(known), len(classes)), float(least))
-                responses[method][:, np.searchsorted(classes, self.classes)] = known
-        return replace(self, responses=responses, description=description)
+        model, responses = copy.copy(self.model), dict(self.responses)
+        model.classes_ = classes
+        for method in responses.keys() - {"predict"}:
+            known = responses[method]
+            known = np.c_[-known, known] if known.ndim == 1 else known
+            least = 0 if method == "predict_proba" else np.finfo(np.float32).min
+            responses[method] = np.full((len(known), len(classes)), float(least))
+            responses[method][:, np.searchsorted(classes, self.classes)] = known
+        return replace(self, responses=responses, model=model)
 
-    def replay(self, X: Any, y: Any, weights: Any = None) -> float:
-        """Score these outputs, which are those for the rows X."""
-        stand_in = _StandIn(self.description or self.model, X, dict(self.responses))
-        return self.scorer(stand_in, X, y, weights, **self.params, **self.constants)
+    def replay(self, y: Any) -> float:
+        X = np.arange(self.n_rows) if self.X is None else self.X
+        # Unlike a metric, any other scorer has its hands on X.
+        X = X if self.scorer.metric else copy_of(X)
+        stand_in = StandIn(self.model, X, self.responses)
+        return self.scorer(
+            stand_in, X, y, self.weights, **self.params, **self.constants
+        )
 
-
-def _behind_own_score(own: Scorer, stand_in: _StandIn, X: Any, y: Any) -> Scorer:
-    """Give the usual scorer in place of the model's `score`, if the two agree."""
-    with warnings.catch_warnings():
-        # The scorer that is chosen warns when it is called for the score.
-        warnings.simplefilter("ignore")
-        score = own(stand_in, X, y)
+    def scored(self, y: Any) -> "Outputs":
+        """Add the score, or the problem. Rows too few for a metric can still pool."""
         try:
-            usual = usual_scorer(stand_in._model)
-            guess = usual(stand_in, X, y)
-        except (ValueError, TypeError, AttributeError):
-            return own
-    return usual if np.isclose(guess, score, atol=1e-6, equal_nan=True) else own
+            return replace(self, score=self.replay(y), problem="")
+        except Exception as error:
+            is_own = self.scorer.is_own and not isinstance(self.model, Description)
+            if is_own or isinstance(error, CannotPredict):
+                raise
+            return replace(self, score=np.nan, problem=describe(error))
+
+    @classmethod
+    def given(cls, scorer: Scorer, method: str, values: Any, classes: Any) -> "Outputs":
+        """Take what a model's `method` gave, where the model itself is not at hand."""
+        model = Description(
+            DummyRegressor() if classes is None else DummyClassifier(), classes
+        )
+        return cls(scorer, {method: values}, model, count_rows(values, "predictions"))
+
+    def on(self, stand_in: StandIn, name: str) -> "Outputs":
+        """Record the same kinds of output on other rows, which need no y."""
+        X = stand_in._X
+        try:
+            responses = {m: getattr(stand_in, m)(X) for m in self.responses}
+        except CannotPredict as error:
+            raise ValueError(f"The model cannot predict X_{name}. {error}") from error
+        return replace(
+            self,
+            responses=responses,
+            n_rows=count_rows(X, "X"),
+            X=None if self.X is None else X,
+            weights=None,
+            score=np.nan,
+        )
+
+
+def _joined(parts: Sequence[Any]) -> np.ndarray | None:
+    return None if parts[0] is None else np.concatenate(parts)
 
 
 def record(
-    model: Any,
-    X: Any,
+    stand_in: StandIn,
     y: Any,
-    scorers: Sequence[Scorer],
-    weights: Any = None,
-    *,
-    scores: bool = True,
-    params: Sequence[dict[str, Any]] | None = None,
-) -> list[Outputs]:
-    """Score a fitted model by each scorer, and keep the outputs that each one used.
+    scorer: Scorer,
+    params: dict[str, Any],
+    elsewhere: dict[str, StandIn],
+) -> Outputs:
+    """Score a fitted model, and keep what it takes to score any of the rows again.
 
-    Without `scores`, a scorer is called only where nothing else shows what it uses.
-    `params` has each scorer's routed metadata, for these rows.
+    `params` are the scorer's keywords. `elsewhere` may name the "new" and the
+    "train" rows, which are predicted too.
     """
-    responses: dict[str, Any] = {}
-    stand_in, recorded = _StandIn(model, X, responses), []
-    n_rows = count_rows(X, "X")
-    for scorer, given in zip(scorers, params or [{}] * len(scorers), strict=True):
-        if scorer.is_own and not given:
-            scorer = _behind_own_score(scorer, stand_in, X, y)
-        methods = [method for method in scorer.methods if hasattr(model, method)]
-        score = np.nan
-        if scores or not methods:
-            score = scorer(stand_in, X, y, weights, **given)
-        used = {method: getattr(stand_in, method)(X) for method in methods[:1]}
-        by_row = {k: v for k, v in given.items() if np.shape(v)[:1] == (n_rows,)}
-        constants = {k: v for k, v in given.items() if k not in by_row}
-        outputs = Outputs(
-            scorer,
-            used or dict(responses),
-            _Description(model),
-            score=score,
-            params=by_row,
-            constants=constants,
-        )
-        if not methods and not _replays_alike(outputs, X, y, weights):
-            outputs = replace(outputs, description=None, model=model)
-        recorded.append(outputs)
-    return recorded
+    model, X, params = stand_in._model, stand_in._X, dict(params)
+    scorer, weights = scorer.without_weights()
+    n_rows, weights = count_rows(X, "X"), params.pop("sample_weight", weights)
+    by_row = {k: v for k, v in params.items() if np.shape(v)[:1] == (n_rows,)}
+    found = Outputs(
+        scorer,
+        stand_in._responses,
+        model,
+        n_rows,
+        X,
+        None if weights is None else np.asarray(weights, dtype=float),
+        by_row,
+        {k: v for k, v in params.items() if k not in by_row},
+        n_coefficients=_count_coefficients(model),
+    )
+    found = _without_the_model(_by_named_metric(found, y), y)
+    has_values = "predict" in found.responses
+    names = [name for name in elsewhere if name == "new" or has_values]
+    return replace(found, elsewhere={k: found.on(elsewhere[k], k) for k in names})
 
 
-def _replays_alike(outputs: Outputs, X: Any, y: Any, weights: Any) -> bool:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            score = outputs.replay(X, y, weights)
-        except Exception:
-            # The user's scorer has just worked on the real model.
-            return False
-    return bool(np.array_equal(score, outputs.score, equal_nan=True))
+def _by_named_metric(found: Outputs, y: Any) -> Outputs:
+    """Score, with the usual metric in place of the model's `score` if the two agree."""
+    if not found.scorer.is_own or found.params or found.constants:
+        return found.scored(y)
+    if has_plain_score(found.model):
+        return replace(found, scorer=usual_scorer(found.model)).scored(y)
+    own = found.scored(y)
+    try:
+        with ignoring_warnings():
+            guess = replace(found, scorer=usual_scorer(found.model)).scored(y)
+    except (ValueError, TypeError, AttributeError):
+        return own
+    agrees = np.isclose(guess.score, own.score, atol=1e-6, equal_nan=not guess.problem)
+    return replace(guess, score=own.score) if agrees else own
 
 
-def record_like(outputs: Outputs, model: Any, X: Any) -> Outputs:
-    """Record the same kinds of output on other rows, which need no y."""
-    responses = {method: getattr(model, method)(X) for method in outputs.responses}
-    return replace(outputs, responses=responses, score=np.nan)
+def _without_the_model(found: Outputs, y: Any) -> Outputs:
+    """Drop the model, and then X, unless the scorer is seen to need them."""
+    methods = [
+        method for method in found.scorer.methods if hasattr(found.model, method)
+    ]
+    used = found.responses.keys() & methods[:1] or found.responses
+    found = replace(found, responses={m: found.responses[m] for m in used})
+    described = replace(found, model=Description(found.model))
+    if found.scorer.metric is not None:
+        return replace(described, X=None)
+    with ignoring_warnings():
+        for smaller in (replace(described, X=None), described):
+            again = smaller.scored(y)
+            if again.problem == found.problem and repr(again.score) == repr(
+                found.score
+            ):
+                return smaller
+    return found
+
+
+def _count_coefficients(model: Any) -> int:
+    """Count those in use for one target, if the model is linear."""
+    coefficients = getattr(final_estimator(model), "coef_", None)
+    if not isinstance(coefficients, np.ndarray):
+        return 0
+    return int(np.count_nonzero(np.atleast_2d(coefficients)[0]))

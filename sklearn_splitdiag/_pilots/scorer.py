@@ -1,15 +1,18 @@
 """The one way to call a scorer. Only this file reads its private attributes."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from sklearn import metrics
-from sklearn.base import is_classifier
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.linear_model import GammaRegressor, PoissonRegressor, TweedieRegressor
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
+
+_PLAIN_SCORES = ClassifierMixin.score, RegressorMixin.score, KNeighborsClassifier.score
 
 
 def call_with_target(
@@ -35,7 +38,8 @@ class Scorer:
     """Any one of scikit-learn's scorings.
 
     `metric`, `options`, `sign` and `methods` are what `make_scorer` was given. Such a
-    scorer sees only y and the model's outputs. For any other, `metric` is None.
+    scorer sees only y and the model's outputs. For any other, `metric` is None. `entry`
+    picks one number of a function that returns a dict.
     """
 
     function: Callable[..., float]
@@ -44,6 +48,7 @@ class Scorer:
     options: dict[str, Any] = field(default_factory=dict)
     sign: int = 1
     methods: tuple[str, ...] = ()
+    entry: str | None = None
 
     @classmethod
     def of(cls, scoring: Any, model: Any) -> "Scorer":
@@ -81,6 +86,7 @@ class Scorer:
         if weights is not None:
             params["sample_weight"] = weights
         score = call_with_target(self.function, model, X, y=y, **params)
+        score = score if self.entry is None else score[self.entry]
         if np.ndim(score) or np.asarray(score).dtype.kind not in "biuf":
             raise ValueError(
                 f"scoring must give one number, but gave {score!r}. Pass one scorer at "
@@ -92,6 +98,17 @@ class Scorer:
     def is_own(self) -> bool:
         """Whether this calls the model's own `score`."""
         return self.function is _own_score
+
+    def takes_weights(self, model: Any) -> bool:
+        function = self.metric or (model.score if self.is_own else self.function)
+        return "sample_weight" in inspect.signature(function).parameters
+
+    def meaning(self, model: Any) -> str:
+        """Spell what this measures. Two models' own scores may be different things."""
+        if self.is_own:
+            return type(final_estimator(model)).score.__qualname__
+        options = ", ".join(f"{key}={value!r}" for key, value in self.options.items())
+        return f"{self.name}({options})" if options else self.name
 
     def without_weights(self) -> tuple["Scorer", np.ndarray | None]:
         """Take out any weights that `make_scorer` was given, to follow their rows."""
@@ -106,6 +123,30 @@ class Scorer:
         )
         scorer = replace(self, function=unweighted, options=options)
         return scorer, np.asarray(weights, dtype=float)
+
+
+def read_scorings(scoring: Any, model: Any) -> dict[str | None, Scorer]:
+    """Read any `scoring` of `cross_validate`. A single one has no name, as there."""
+    if isinstance(scoring, list | tuple | set):
+        names = sorted(scoring, key=str) if isinstance(scoring, set) else scoring
+        if not all(isinstance(name, str) for name in names):
+            raise ValueError(
+                f"A list of scorings must hold names; got {scoring!r}. Pass callables "
+                "in a dict, each under a name of your choice."
+            )
+        scoring = {name: name for name in names}
+    if not isinstance(scoring, Mapping):
+        return {None: Scorer.of(scoring, model)}
+    if not scoring:
+        raise ValueError("scoring is empty. Name a scoring, or pass None.")
+    return {name: Scorer.of(one, model) for name, one in scoring.items()}
+
+
+def has_plain_score(model: Any) -> bool:
+    """Whether `score` is by definition the accuracy or the R² of `predict`."""
+    if type(model) is Pipeline:
+        return has_plain_score(model[-1])
+    return getattr(type(model), "score", None) in _PLAIN_SCORES
 
 
 def final_estimator(model: Any) -> Any:

@@ -7,18 +7,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import solve
 from scipy.special import ndtri
 
 from .._statistics.ranks import ranks_of
 from .._table.coding import common_levels, standardise
 from .._table.model import Column
-from .ridge import ridge_slopes
 
 # With features of about unit variance, this is the noise against one feature's effect.
 _RIDGE = 3.0
 _KNOTS = np.linspace(0, 1, 6)
 # Past this many columns in all, splines would cost more time than they are worth.
 _MOST_SPLINES = 40
+
+
+def ridge_slopes(gram: np.ndarray, moments: np.ndarray, penalty: float) -> np.ndarray:
+    """Solve (gram + penalty I) slopes = moments."""
+    return solve(gram + penalty * np.eye(len(gram)), moments, assume_a="pos")
 
 
 def _features(column: Column, has_spline: bool) -> Iterator[np.ndarray]:

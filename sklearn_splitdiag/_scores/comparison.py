@@ -1,24 +1,18 @@
 """Which of these fitted models is better, and which cannot be told apart?"""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from .._display.plots import plot_differences
 from .._display.report import Report
-from .._display.score_plots import plot_differences
-from .._display.score_words import level, to_precision
+from .._display.words import level, to_precision
 from .._exceptions import quote
 from .._findings.figures import Figure, cells
-from .._pilots.scorer import final_estimator
-from .arguments import read_holdout
-from .assessment import Assessment, ModelScore
-from .notes import shared_fields
+from .holdout import Holdout, read_holdout
 from .result import HoldoutResult
-
-_COLUMNS = ["score", "estimate", "low", "high"]
-_DIFFERENCES = ["difference", "difference_low", "difference_high"]
 
 
 def compare_models(
@@ -43,8 +37,8 @@ def compare_models(
 ) -> "ModelComparison":
     """Rank fitted models by their estimates, and say which differences may be luck.
 
-    The differences are paired, row by row. Their intervals hold for all pairs of
-    models at once, so they allow for the number of models and for picking the best.
+    The luck of being picked is taken out of the best model's estimate. The differences
+    are paired, row by row, and their intervals hold for all pairs of models at once.
 
     Parameters
     ----------
@@ -84,69 +78,16 @@ def compare_models(
         )
     if not models:
         raise ValueError("models is empty. Pass at least one fitted model, by name.")
-    split = read_holdout(
-        (X_train, X_test),
-        (y_train, y_test),
-        (groups_train, groups_test),
-        (sample_weight_train, sample_weight_test),
-        time,
-        stratify,
-    )
-    assessment = Assessment(
-        split,
-        confidence=confidence,
-        correct=correct,
-        leaks=leaks,
-        X_new=X_new,
-        random_state=random_state,
-    )
-    return compare_from(assessment, models, scoring)
-
-
-def _check_one_metric(scores: Mapping[Hashable, ModelScore]) -> None:
-    """Refuse models whose own `score` methods may measure different things."""
-    metrics = {}
-    for name, found in scores.items():
-        scorer, model = found.rows.replay.outputs.scorer, final_estimator(found.model)
-        options = ", ".join(f"{key}={value!r}" for key, value in scorer.options.items())
-        metrics[name] = f"{found.rows.name}({options})" if options else found.rows.name
-        if scorer.is_own:
-            metrics[name] = f"{type(model).__name__}.score"
-    if len(set(metrics.values())) > 1:
-        raise ValueError(
-            f"The models' own score methods measure different things: {quote(metrics)} "
-            f"give {quote(metrics.values())}. Pass one scoring for all."
-        )
-
-
-def compare_from(
-    assessment: Assessment, models: Mapping[Any, Any], scoring: Any
-) -> "ModelComparison":
-    subjects = [f"Model {name!r}" for name in models]
-    scores = assessment.score(models, scoring, subjects)
-    if scoring is None:
-        _check_one_metric(scores)
-    ranked = sorted(scores, key=lambda name: -scores[name].estimate)
-    best = scores[ranked[0]]
-    # By Bonferroni's rule over all pairs, since any model might have come first.
-    n_pairs = max(len(ranked) * (len(ranked) - 1) // 2, 1)
-    confidence = 1 - (1 - assessment.confidence) / n_pairs
-    rows = [
-        [
-            found.score,
-            found.estimate,
-            *assessment.interval(found),
-            found.estimate - best.estimate,
-            *assessment.difference_interval(found, best, confidence),
-        ]
-        for found in (scores[name] for name in ranked)
-    ]
-    index = pd.Index(ranked, tupleize_cols=False)
-    return ModelComparison(
-        table=pd.DataFrame(rows, index, _COLUMNS + _DIFFERENCES),
-        scoring=best.rows.name,
-        **shared_fields(assessment, scores, subjects),
-    )
+    first = next(iter(models.values()))
+    X, y, groups = (X_train, X_test), (y_train, y_test), (groups_train, groups_test)
+    weights = sample_weight_train, sample_weight_test
+    split = read_holdout(first, X, y, groups, weights, time, stratify)
+    options = {"correct": correct, "leaks": leaks, "random_state": random_state}
+    holdout = Holdout(split, confidence=confidence, X_new=X_new, **options)
+    ranking = holdout.rank(models, scoring)
+    index = pd.Index(list(ranking.entries), dtype=object, tupleize_cols=False)
+    table = ranking.table.drop(columns=["model", "scoring"]).set_axis(index)
+    return ModelComparison(table=table, **holdout.fields(models, ranking))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -180,7 +121,7 @@ class ModelComparison(HoldoutResult):
     >>> split = train_test_split(*load_diabetes(return_X_y=True), random_state=0)
     >>> models = {a: Ridge(a).fit(split[0], split[2]) for a in (100, 0.1)}
     >>> compare_models(models, *split).table.index.tolist()
-    [0.1, 100.0]
+    [0.1, 100]
     """
 
     table: pd.DataFrame

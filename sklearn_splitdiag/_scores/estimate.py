@@ -10,16 +10,12 @@ from scipy.special import ndtri
 
 from .._display.figures import plot_figure
 from .._display.report import Report
-from .._display.score_words import level, to_precision
-from .._display.words import counted
+from .._display.words import counted, level, to_precision
 from .._findings.figures import Figure, intervals
-from .arguments import read_holdout
-from .assessment import Assessment
-from .influence import Scale
-from .influence.replay import SCALE
-from .notes import shared_fields
+from .holdout import Holdout, read_holdout
+from .replay import SCALE
 from .result import HoldoutResult
-from .uncertainty import Uncertainty
+from .uncertainty import Scale, Uncertainty
 
 _MOST_ROWS = 10**15
 
@@ -47,8 +43,8 @@ def estimate_score(
     """Estimate a fitted model's score on new rows, with an interval.
 
     It also looks for what would make the test score too high: a leak in the split, or
-    a model that was fitted on the test rows too. The model is never changed. A copy of
-    it is fitted only where it seems to have seen the test rows, to make sure.
+    a model that was fitted, or stopped early, on the test rows. The model is never
+    changed. A copy of it is fitted only where it seems to have seen them.
 
     Parameters
     ----------
@@ -111,45 +107,32 @@ def estimate_score(
     >>> round(e.score, 2), round(e.low, 1), round(e.high, 1), e.sound
     (0.36, 0.1, 0.5, True)
     """
-    split = read_holdout(
-        (X_train, X_test),
-        (y_train, y_test),
-        (groups_train, groups_test),
-        (sample_weight_train, sample_weight_test),
-        time,
-        stratify,
-    )
-    assessment = Assessment(
-        split,
-        confidence=confidence,
-        correct=correct,
-        leaks=leaks,
-        X_new=X_new,
-        random_state=random_state,
-    )
-    return estimate_from(assessment, model, scoring)
+    X, y, groups = (X_train, X_test), (y_train, y_test), (groups_train, groups_test)
+    weights = sample_weight_train, sample_weight_test
+    split = read_holdout(model, X, y, groups, weights, time, stratify)
+    options = {"correct": correct, "leaks": leaks, "random_state": random_state}
+    holdout = Holdout(split, confidence=confidence, X_new=X_new, **options)
+    return estimate_from(holdout, model, scoring)
 
 
-def estimate_from(assessment: Assessment, model: Any, scoring: Any) -> "ScoreEstimate":
-    scores = assessment.score({"model": model}, scoring, ["The model"])
-    found = scores["model"]
-    (low, high), measured = assessment.interval(found), found.measured
+def estimate_from(holdout: Holdout, model: Any, scoring: Any) -> "ScoreEstimate":
+    ranking = holdout.rank(models := {None: model}, scoring)
+    final, row = ranking.leader.final, ranking.table.iloc[0]
     return ScoreEstimate(
-        score=found.score,
-        estimate=found.estimate,
-        low=low,
-        high=high,
-        scoring=found.rows.name,
-        n_train=len(assessment.split.train),
-        n_test=len(assessment.split.test),
+        score=float(row["score"]),
+        estimate=float(row["estimate"]),
+        low=float(row["low"]),
+        high=float(row["high"]),
+        n_train=len(holdout.split.train),
+        n_test=len(holdout.split.test),
         _terms={
-            "loss": measured.loss,
-            "bounds": tuple(map(float, measured.bounds)),
-            "table_share": found.corrected.table_share if found.corrected else 0.0,
-            "scale": asdict(measured.scale),
-            "uncertainty": asdict(assessment.uncertainty(found)),
+            "loss": final.measured.loss,
+            "bounds": tuple(map(float, final.measured.bounds)),
+            "table_share": getattr(final, "table_share", 0.0),
+            "scale": asdict(final.measured.scale),
+            "uncertainty": asdict(final.uncertainty),
         },
-        **shared_fields(assessment, scores, ["The model"]),
+        **holdout.fields(models, ranking),
     )
 
 

@@ -9,6 +9,7 @@ from .._leaks.result import Leaks
 
 _REASONS = {
     "seen": "the model was fitted on the test rows",
+    "early_stopping": "the model stopped early on the test rows",
     "outside": "too many new rows lie outside the table",
 }
 

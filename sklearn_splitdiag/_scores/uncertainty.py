@@ -1,5 +1,6 @@
 """From a loss and its influence values, to an interval."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
@@ -8,11 +9,88 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from .influence.measured import TAIL_ROWS, Measured, Scale
-from .influence.replay import N_BATCHES
-
+# The worst rows, from which the weight of a loss's tail is judged.
+TAIL_ROWS = 20
+# The batches of units that a scorer is replayed on: a Hadamard matrix's order, less 1.
+N_BATCHES = 63
 # Set on squared errors of wages, visits and medical costs.
 _LIGHT_TAIL, _TAIL_GROWTH = 0.3, 3
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Turns a loss into a score. A loss is at least 0, and a share at most 1.
+
+    The loss of a replayed scorer is minus its score, and may have either sign.
+    """
+
+    offset: float
+    factor: float
+    power: float = 1.0
+    is_share: bool = False
+    is_replayed: bool = False
+
+    def times(self, sign: float) -> "Scale":
+        return replace(self, offset=sign * self.offset, factor=sign * self.factor)
+
+    def score(self, loss: float) -> float:
+        return float(self.offset + self.factor * loss**self.power) + 0.0
+
+    def slope(self, loss: float) -> float:
+        return self.factor * self.power * (loss or 1.0) ** (self.power - 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """A loss on some rows, and what each row adds to its error.
+
+    A sample cannot show the rows that it lacks. So `rise` and `fall` say how far one
+    more wrong or right row would move the loss, and `extremes` holds what the worst
+    single rows carry of it, where a row's loss has no bound. Other rows may have 0.
+    """
+
+    loss: float
+    scale: Scale
+    influence: np.ndarray
+    extremes: np.ndarray
+    rise: float = 0.0
+    fall: float = 0.0
+    # Whether the outputs are labels, so that a row is either right or wrong.
+    of_labels: bool = False
+    # The least and the most that a replayed scorer's loss can be.
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+
+    @property
+    def score(self) -> float:
+        return self.scale.score(self.loss)
+
+    @staticmethod
+    def average(
+        parts: Sequence["Measured"], positions: Sequence[np.ndarray], n_rows: int
+    ) -> "Measured":
+        """Average the scores of folds, whose rows have these positions in a table."""
+        scale, rows = parts[0].scale, np.concatenate(positions)
+        loss = np.mean([part.loss**scale.power for part in parts]) ** (1 / scale.power)
+        factors = [scale.slope(p.loss) / scale.slope(loss) / len(parts) for p in parts]
+
+        def by_row(values: list[np.ndarray]) -> np.ndarray:
+            scaled = map(np.multiply, factors, values)
+            return np.bincount(rows, np.concatenate([*scaled]), n_rows)
+
+        # One more row would be tested as often as the others are.
+        tests_of_row = len(rows) / len(np.unique(rows))
+        rise, fall = np.mean([(p.rise, p.fall) for p in parts], axis=0) / len(parts)
+        lows, highs = zip(*(part.bounds for part in parts), strict=True)
+        return Measured(
+            float(loss),
+            scale,
+            by_row([part.influence for part in parts]),
+            by_row([part.extremes for part in parts]),
+            float(rise * tests_of_row),
+            float(fall * tests_of_row),
+            parts[0].of_labels,
+            (min(lows), max(highs)),
+        )
 
 
 class Units:
@@ -21,29 +99,12 @@ class Units:
     def __init__(
         self, codes: np.ndarray, name: str, weights: np.ndarray | None = None
     ) -> None:
-        self.codes = np.unique(codes, return_inverse=True)[1]
+        self.codes = (
+            codes if name == "rows" else np.unique(codes, return_inverse=True)[1]
+        )
         self.name, self.weights = name, weights
         sizes = np.bincount(self.codes, weights)
         self.shares = sizes / sizes.sum()
-
-    @classmethod
-    def of(
-        cls,
-        n_rows: int,
-        groups: np.ndarray | None = None,
-        time: np.ndarray | None = None,
-        weights: np.ndarray | None = None,
-    ) -> list["Units"]:
-        """List the kinds of unit that the rows have. The widest interval counts."""
-        kinds = []
-        if groups is not None:
-            kinds.append(cls(groups, "groups", weights))
-        if time is not None:
-            # Few long blocks cost width, but hold where errors stay alike for long.
-            count = int(np.clip(np.sqrt(n_rows) / 2, 5, 30))
-            blocks = np.searchsorted(np.sort(time), time) * count // n_rows
-            kinds.append(cls(blocks, "blocks of time", weights))
-        return kinds or [cls(np.arange(n_rows), "rows", weights)]
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self.shares))
@@ -213,8 +274,8 @@ def difference(measured: Measured, other: Measured) -> Measured:
     own, theirs = (m.scale.slope(m.loss) * m.influence for m in (measured, other))
     # Scores that rank the rows nearly alike differ by far less than one wrong row.
     rise = max(measured.rise, measured.fall) if measured.of_labels else 0.0
-    scale = replace(
-        measured.scale, offset=0, factor=abs(measured.scale.factor), power=1
-    )
+    is_replayed = measured.scale.is_replayed or other.scale.is_replayed
+    is_share = measured.scale.is_share and not is_replayed
+    scale = Scale(0, abs(measured.scale.factor), 1, is_share, is_replayed)
     gap = measured.score - other.score
     return Measured(gap, scale, own - theirs, np.zeros(len(own)), rise, rise)

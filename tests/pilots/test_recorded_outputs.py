@@ -10,10 +10,10 @@ from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from sklearn_splitdiag._pilots.outputs import Outputs, record
-from sklearn_splitdiag._pilots.ridge import ridge_slopes
+from sklearn_splitdiag._pilots.outputs import Description, Outputs, StandIn, record
 from sklearn_splitdiag._pilots.scorer import Scorer
-from sklearn_splitdiag._scores.influence import ScoredRows
+from sklearn_splitdiag._pilots.smooth import ridge_slopes
+from sklearn_splitdiag._scores.scored_rows import ScoredRows
 from sklearn_splitdiag._scores.uncertainty import Uncertainty, Units
 
 X, y = make_classification(300, 6, n_informative=4, n_classes=3, random_state=0)
@@ -21,7 +21,9 @@ MODEL = LogisticRegression().fit(X, y)
 
 
 def recorded(scoring, model=MODEL, rows=slice(None)):
-    return record(model, X[rows], y[rows], [Scorer.of(scoring, model)])[0]
+    return record(
+        StandIn(model, X[rows], {}), y[rows], Scorer.of(scoring, model), {}, {}
+    )
 
 
 def profit(model, X, y):
@@ -33,11 +35,12 @@ def test_any_rows_replay_to_the_models_own_score_without_the_model(scoring):
     outputs = pickle.loads(pickle.dumps(recorded(scoring)))
     rows = np.random.default_rng(0).integers(300, size=200)
     expected = get_scorer(scoring)(MODEL, X[rows], y[rows])
-    assert outputs.model is None
-    assert outputs.take(rows).replay(X[rows], y[rows]) == pytest.approx(expected)
-    scored = ScoredRows.of(outputs, y, X)
-    loss = scored.loss(np.bincount(rows, minlength=300))
-    assert scored.scale.score(loss) == pytest.approx(expected)
+    assert isinstance(outputs.model, Description) and (outputs.X is None) == (
+        scoring is not profit
+    )
+    assert outputs.take(rows).replay(y[rows]) == pytest.approx(expected)
+    scored = ScoredRows.of(outputs.take(rows), y[rows])
+    assert scored.scale.score(scored.loss) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("scoring", ["accuracy", "f1_macro", "neg_log_loss"])
@@ -65,14 +68,13 @@ def test_a_models_own_score_is_named_only_if_it_is_that_metric():
     )
     for model, name in ((search, "macro F1"), (Ridge(), "R2"), (Halved(), "score")):
         outputs = recorded(None, make_pipeline(model).fit(X, y))
-        assert ScoredRows.of(outputs, y, X).name == name
+        assert ScoredRows.of(outputs, y).name == name
         assert outputs.score == pytest.approx(model.score(X, y))
 
 
 def test_fits_that_know_different_classes_are_pooled():
     lacking = LogisticRegression().fit(X[y != 1], y[y != 1])
-    scorers = [Scorer.of("neg_log_loss", MODEL)]
-    parts = [record(m, X, y, scorers, scores=False)[0] for m in (lacking, MODEL)]
+    parts = [recorded("neg_log_loss", model) for model in (lacking, MODEL)]
     chances = Outputs.stack(parts).responses["predict_proba"]
     assert np.array_equal(
         chances[:300], np.insert(lacking.predict_proba(X), 1, 0, axis=1)

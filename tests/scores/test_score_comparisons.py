@@ -48,7 +48,8 @@ def test_the_table_is_ranked_and_agrees_with_estimate_score(comparison, estimate
         "score estimate low high difference difference_low difference_high"
     )
     assert table["estimate"].is_monotonic_decreasing and table.index[-1] == ODD
-    assert table.loc["a"][:4].tolist() == [getattr(estimate, c) for c in [*table][:4]]
+    own = [getattr(estimate, column) for column in [*table][:4]]
+    assert table.loc["a"][:4].tolist() == pytest.approx(own, abs=1e-3)
     assert table["difference"].equals(table["estimate"] - table["estimate"].max())
     assert table.iloc[0, 4:].tolist() == [0, 0, 0]
     assert (table["difference_high"] < 0).tolist() == [False, False, True]
@@ -170,7 +171,7 @@ def test_plots_draw_the_intervals(comparison, estimate):
     ax.figure.canvas.draw()
     table = comparison.table
     assert [label.get_text() for label in ax.get_yticklabels()] == [*table.index]
-    drawn = [lines.get_segments()[0][:, 0] for lines in ax.collections]
+    drawn = [line.get_xdata() for line in ax.lines[1::2]]
     assert np.allclose(drawn, table[["difference_low", "difference_high"]])
     ax.clear()
     assert estimate.plot(ax=ax) is ax

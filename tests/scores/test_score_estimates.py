@@ -13,10 +13,9 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import sklearn_splitdiag as sd
 from sklearn_splitdiag import SplitWarning
-from sklearn_splitdiag._pilots.predictions import predict_rows
-from sklearn_splitdiag._scores.arguments import read_holdout
-from sklearn_splitdiag._scores.assessment import Assessment
+from sklearn_splitdiag._pilots.guesses import predict_rows
 from sklearn_splitdiag._scores.estimate import estimate_from
+from sklearn_splitdiag._scores.holdout import Holdout, read_holdout
 
 estimate_score = partial(sd.estimate_score, leaks=False)
 NEITHER = None, None
@@ -40,8 +39,8 @@ def true_score(model, noise=1.0):
 
 
 def assess(split, groups=NEITHER, time=None, **options):
-    holdout = read_holdout(split[:2], split[2:], groups, NEITHER, time, None)
-    return Assessment(holdout, leaks=False, random_state=0, **options)
+    holdout = read_holdout(None, split[:2], split[2:], groups, NEITHER, time, None)
+    return Holdout(holdout, leaks=False, random_state=0, **options)
 
 
 def test_the_corrected_estimate_is_closer_than_the_score_and_its_interval_covers():
@@ -72,9 +71,9 @@ def test_easy_test_rows_are_marked_down(edges, scorings):
     order = np.append(hard, np.setdiff1d(np.arange(600), hard))
     y = y if edges is None else np.digitize(y, edges)
     model, *split = fitted(X[order], y[order], 500)
-    assessment = assess(split, correct=True)
+    holdout = assess(split, correct=True)
     for scoring in scorings.split():
-        e = estimate_from(assessment, model, scoring)
+        e = estimate_from(holdout, model, scoring)
         assert e.score == get_scorer(scoring)(model, split[1], split[3])
         assert e.corrected and e.low < e.estimate < min(e.score, e.high), scoring
     public = estimate_score(
@@ -164,8 +163,8 @@ def panel(seed):
 def test_groups_and_blocks_of_time_restore_the_coverage():
     def covers(arguments, noise, **options):
         (model, *split), truth = arguments, true_score(arguments[0], noise)
-        assessment = assess(split, **options)
-        low, high = assessment.interval(assessment.score({0: model}, MSE, [""])[0])
+        holdout = assess(split, **options)
+        low, high = holdout.rank({0: model}, MSE).table.loc[0, ["low", "high"]]
         return low <= truth <= high
 
     found = []

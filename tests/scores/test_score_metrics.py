@@ -9,9 +9,8 @@ from scipy.special import softmax
 from sklearn import metrics as sk
 
 from sklearn_splitdiag._pilots.scorer import Scorer
-from sklearn_splitdiag._scores.influence import Measured, Scale
-from sklearn_splitdiag._scores.influence.metrics import recognise
-from sklearn_splitdiag._scores.uncertainty import Uncertainty, Units
+from sklearn_splitdiag._scores.metrics import recognise
+from sklearn_splitdiag._scores.uncertainty import Measured, Scale, Uncertainty, Units
 
 CASES = [
     *(

@@ -12,9 +12,8 @@ from sklearn.metrics import get_scorer, make_scorer
 from sklearn.pipeline import make_pipeline
 
 from sklearn_splitdiag import compare_models, estimate_score
-from sklearn_splitdiag._scores.arguments import read_holdout
-from sklearn_splitdiag._scores.assessment import Assessment
 from sklearn_splitdiag._scores.estimate import estimate_from
+from sklearn_splitdiag._scores.holdout import Holdout, read_holdout
 
 NEITHER = None, None
 quick = partial(estimate_score, leaks=False, random_state=0)
@@ -48,11 +47,11 @@ def test_the_estimate_follows_the_shift_and_the_score_stays(edges, scorings):
         X[:600], known[:600]
     )
     split = read_holdout(
-        SPLIT[:2], np.split(known, [600]), NEITHER, NEITHER, None, None
+        None, SPLIT[:2], np.split(known, [600]), NEITHER, NEITHER, None, None
     )
-    assessment = Assessment(split, X_new=X_new, leaks=False, random_state=0)
+    holdout = Holdout(split, X_new=X_new, leaks=False, random_state=0)
     for scoring in scorings:
-        e, scorer = estimate_from(assessment, model, scoring), get_scorer(scoring)
+        e, scorer = estimate_from(holdout, model, scoring), get_scorer(scoring)
         truth = scorer(model, X_new, new)
         assert e.sound and e.score == scorer(model, X[600:], known[600:])
         assert abs(e.estimate - truth) < 0.6 * abs(e.score - truth), scoring

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,16 +9,26 @@ import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
 
+from ..._exceptions import describe
 from ..._leaks.closing import ClosedSplits, close_leaks
 from ..._leaks.kind import Condition, LeakSearch
 from ..._leaks.result import make_leaks
 from ..._leaks.search import check_leaks, search_leaks
 from ..._permutation.settings import Settings, as_random_state, least_simulations
 from ..._schemes.split import Split
-from ..._scores.folds import evaluate
+from ..._scores.evaluation import Evaluation, evaluate
+from ..._scores.fitting import Request
+from ..._scores.uncertainty import check_confidence
 from ..._table.dataset import Dataset
 from ..._table.model import Column
-from .folds import default_folds, given_folds, own_cv, with_places
+from .folds import (
+    default_folds,
+    given_folds,
+    group_labels,
+    implied_groups,
+    own_cv,
+    with_places,
+)
 from .remedies import for_own_folds
 from .result import ScoreAudit
 from .summary import summarise
@@ -116,7 +125,7 @@ def audit_score(
     (True, True)
     """
     models = _read_models(model)
-    kinds = check_leaks(leaks)
+    kinds, confidence = check_leaks(leaks), check_confidence(confidence)
     settings = _settings(alpha, random_state, n_jobs, verbose)
     rng, params = np.random.default_rng(settings.entropy), dict(params or {})
     first = next(iter(models.values()))
@@ -131,7 +140,7 @@ def audit_score(
         X,
         y,
         target=target,
-        groups=params.pop("groups", groups),
+        groups=implied_groups(first, X, cv, params) if groups is None else groups,
         time=getattr(cv, "time", None) if time is None else time,
         coords=coords,
         degrees=degrees,
@@ -153,30 +162,30 @@ def audit_score(
     to_close = [*search.findings, *folds.disorder_in_time()]
     closed = close_leaks(to_close, splits, rng) if to_close else None
 
-    run = partial(
-        evaluate,
-        models,
+    request = Request(
+        X=dataset.X,
+        splits=splits,
         scoring=scoring,
         params=params,
-        tunes_on_these_folds=is_own,
-        confidence=confidence,
-        rng=rng,
+        groups=group_labels(dataset),
+        tunes=is_own,
         workers=settings.workers,
+        X_new=None if closed else X_new,
     )
-    reported = run(dataset.X, dataset.y, splits, X_new=None if closed else X_new)
+    reported = evaluate(models, request, confidence, rng)
+    if any(found.kind == "early_stopping" for found in reported.findings):
+        closed = ClosedSplits(
+            reason="Every fold stops on test rows, so none is honest."
+        )
     expected = None if closed else reported
     if closed and not closed.reason:
-        X_closed = closed.X_for if closed.recomputes else closed.X
-        # The user's search picks by its own folds, unless its table must change.
-        is_same_table = not (closed.blanked or closed.recomputes)
-        expected = run(
-            X_closed,
-            dataset.y,
-            _closed_splits(closed, dataset),
-            X_new=X_new,
-            blanked=closed.blanked,
-            picked=reported.best_params if is_same_table else None,
-        )
+        try:
+            expected = _without_leaks(models, reported, closed, X_new)
+        except ValueError as error:
+            closed = ClosedSplits(
+                reason="The model fails once the leak is closed, so follow the remedy "
+                f"and run this again. {describe(error.__cause__ or error)}."
+            )
     # A search's own folds can leak too, which only the models show.
     inner = [found for found in reported.findings if found.kind in kinds]
     search = replace(
@@ -187,7 +196,7 @@ def audit_score(
     if is_own:
         folds, search = for_own_folds(folds, search, model)
     found = make_leaks(search, splits) if kinds else None
-    return summarise(folds, found, closed, reported, expected, confidence)
+    return summarise(folds, found, closed, reported, expected)
 
 
 def _read_models(model: Any) -> dict[Hashable, Any]:
@@ -240,11 +249,31 @@ def _settings(alpha: float, random_state: Any, n_jobs: Any, verbose: bool) -> Se
     return Settings.of(alpha, count, random_state, n_jobs, verbose)
 
 
-def _closed_splits(closed: ClosedSplits, dataset: Dataset) -> list[Split]:
-    """Give the new splits, of rows that know the groups and time that they respect."""
+def _without_leaks(
+    models: Mapping[Hashable, Any],
+    reported: Evaluation,
+    closed: ClosedSplits,
+    X_new: Any,
+) -> Evaluation:
+    """Fit again on the closed splits, with the groups and time that they respect."""
+    dataset = reported.ranking.predictions.dataset
     if closed.groups is not None:
         inputs = replace(dataset.inputs, groups=(closed.groups,))
         dataset = replace(dataset, inputs=inputs)
     if closed.time is not None:
         dataset = replace(dataset, time=Column("time", "number", closed.time))
-    return [Split(dataset, train, test) for train, test in closed.splits]
+    request = replace(
+        reported.request,
+        X=closed.X_for if closed.recomputes else closed.X,
+        splits=[Split(dataset, np.sort(a), np.sort(b)) for a, b in closed.splits],
+        X_new=X_new,
+    )
+    # The user's search picks by its own folds, unless it must lose a column.
+    picks_afresh = closed.blanked and not closed.recomputes
+    settings = (
+        {} if picks_afresh else {k: f.settings for k, f in reported.fitted.items()}
+    )
+    confidence, rng = reported.ranking.confidence, reported.ranking.rng
+    return evaluate(
+        models, request, confidence, rng, blanked=closed.blanked, settings=settings
+    )

@@ -1,7 +1,7 @@
 """The folds that a score is audited on: the user's own, or five that suit the rows."""
 
-import warnings
-from collections.abc import Callable, Hashable, Iterable, Mapping
+import sys
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,8 +17,10 @@ from sklearn.model_selection import (
 )
 
 from ..._display.words import counted
+from ..._exceptions import ignoring_warnings
 from ..._findings.finding import Finding
 from ..._leaks.kind import Cure
+from ..._limits import DRAWS
 from ..._permutation.settings import Settings
 from ..._schemes.building import build_scheme
 from ..._schemes.folds import Folds
@@ -29,8 +31,9 @@ from ..._schemes.series import aligned_time
 from ..._schemes.spatial import count_sites, spatial_folds
 from ..._schemes.split import Split
 from ..._schemes.strata import read_stratify
-from ..._scores.folds import any_search
+from ..._scores.searches import any_search, last_step_prefix, queries_of, requests
 from ..._table.candidates import candidate_times
+from ..._table.containers import as_columns
 from ..._table.dataset import Dataset
 from ..._table.groups import combinations
 from ..._table.keys import read_labels_of
@@ -71,8 +74,32 @@ class CheckedFolds:
 def own_cv(models: Mapping[Hashable, Any]) -> Any:
     """Give the folds that the searches among the models tune on, if they agree."""
     searches = [s for s in map(any_search, models.values()) if s is not None]
+    for search in searches:
+        if isinstance(search.cv, Iterator):
+            # A generator can be read once. Its list leaves the search able to run.
+            search.cv = list(search.cv)
     cvs = [_N_FOLDS if search.cv is None else search.cv for search in searches]
-    return cvs[0] if len(set(map(repr, cvs))) == 1 else None
+    with np.printoptions(threshold=sys.maxsize):
+        spelt = (repr((type(cv), getattr(cv, "__dict__", cv))) for cv in cvs)
+        return cvs[0] if len(cvs) == 1 or len(set(spelt)) == 1 else None
+
+
+def implied_groups(model: Any, X: Any, cv: Any, params: Mapping[str, Any]) -> Any:
+    """Give the groups that `params` holds for the splitter, or a ranker's queries."""
+    keys = [
+        key for key in params if key in ("groups", f"{last_step_prefix(model)}groups")
+    ]
+    is_for_splitter = cv is None or requests(cv, "split", "groups")
+    return params[keys[0]] if keys and is_for_splitter else queries_of(model, X)
+
+
+def group_labels(dataset: Dataset) -> Any:
+    """Give the user's own labels, since splitters sort them."""
+    if (names := dataset.roles.get("groups")) is None:
+        return dataset.inputs.groups and stack_rows(dataset.inputs.groups, "groups")
+    if len(names) > 1:
+        return dataset.groups and dataset.groups[0]
+    return np.asarray(dict(as_columns(dataset.as_passed.X[0], "X"))[names[0]])
 
 
 def given_folds(
@@ -80,14 +107,12 @@ def given_folds(
 ) -> CheckedFolds:
     """Read `cv` as scikit-learn does, so that the user's own number is audited."""
     splitter = check_cv(cv, dataset.y, classifier=is_classifier(model))
-    groups = dataset.inputs.groups and stack_rows(dataset.inputs.groups, "groups")
-    if "groups" in dataset.roles:
-        groups = dataset.groups and dataset.groups[0]
-    with warnings.catch_warnings():
-        # The search for leaks says so, with what it means for the score.
-        warnings.filterwarnings("ignore", "The groups parameter is ignored")
-        pairs = splitter.split(_table_for(splitter, dataset), dataset.y, groups)
-        pairs = _positions(pairs, dataset.n_rows)
+    rows = _table_for(splitter, dataset), dataset.y, group_labels(dataset)
+    # The search for leaks says so, with what it means for the score.
+    with ignoring_warnings("The groups parameter is ignored"):
+        if hasattr(splitter, "get_n_splits"):
+            DRAWS.check(splitter.get_n_splits(*rows), "cv")
+        pairs = _positions(splitter.split(*rows), dataset.n_rows)
     stratify = isinstance(splitter, _STRATIFIED) or getattr(splitter, "stratify", None)
     dataset, notes = _with_series_aligned(splitter, dataset, pairs)
     dataset = _with_row_order(dataset, pairs)
@@ -189,7 +214,9 @@ def default_folds(
     name, draw = _random_folds(dataset, stratify, random_state)
     n_draws, passed = 0, False
     while not passed and n_draws < _MOST_DRAWS:
-        splits = _splits(dataset, draw(), stratify)
+        # A ranker needs its rows in the order of their queries.
+        pairs = [(np.sort(train), np.sort(test)) for train, test in draw()]
+        splits = _splits(dataset, pairs, stratify)
         checks = check_splits(splits, settings)
         n_draws, passed = n_draws + 1, checks.passed
     description = f"{len(splits)} {name}{', stratified' if stratify else ''} folds"
@@ -216,9 +243,8 @@ def _random_folds(
         )
     layout = Folds.of(dataset.n_rows, n_folds)
     by = read_stratify(stratify, dataset.inputs, takes_arrays=False)
-    with warnings.catch_warnings():
-        # The user asked for no sizes, so uneven groups call for no action.
-        warnings.filterwarnings("ignore", "Whole groups cannot give")
+    # The user asked for no sizes, so uneven groups call for no action.
+    with ignoring_warnings("Whole groups cannot give"):
         candidates = build_scheme(layout, by, groups).candidates(random_state)
     return "grouped", lambda: layout.pairs(next(candidates), rng)
 

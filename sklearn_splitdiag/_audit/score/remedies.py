@@ -5,7 +5,7 @@ from typing import Any
 
 from ..._findings.finding import Finding
 from ..._leaks.kind import LeakSearch
-from ..._scores.folds import any_search, last_step_prefix
+from ..._scores.searches import any_search, last_step_prefix
 from .folds import CheckedFolds
 
 _OWN_FOLDS = "These folds are the search's own, so give the search the new cv."

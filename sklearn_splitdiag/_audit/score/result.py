@@ -11,7 +11,7 @@ from ..._display.charts import interval_text
 from ..._display.figures import plot_figure
 from ..._display.report import Report
 from ..._display.result import ResultWithPage
-from ..._display.score_words import level
+from ..._display.words import level
 from ..._findings.figures import Figure, cells, intervals
 from ..._findings.finding import Finding
 from ..._leaks.result import Leaks
@@ -46,7 +46,7 @@ class ScoreAudit(ResultWithPage):
         Whether the folds passed, no leak was found, and the table covers any
         ``X_new``: what a CI job should assert.
     passed : bool
-        Whether ``pvalue > alpha``, and every fold has a score.
+        Whether ``pvalue > alpha``, and every fold has an honest score.
     pvalue : float
         The share of random folds that differ from their training rows as much.
     leaks : Leaks or None
@@ -178,7 +178,9 @@ class ScoreAudit(ResultWithPage):
             faults.append(
                 f"the score leaks through {name_findings(self.leaks._findings)}"
             )
-        if "time" in {found.kind for found in self._findings}:
+        if "early_stopping" in (kinds := {found.kind for found in self._findings}):
+            faults.append("the model stops early on its test rows")
+        elif "time" in kinds:
             faults.append("the folds train on their test rows' future")
         elif self.pvalue <= self.alpha:
             faults.append("the folds' test rows differ from their training rows")

@@ -3,31 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib.metadata import version
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..._display.names import quote_columns
-from ..._display.words import counted
+from ..._display.words import counted, quote_columns
 from ..._leaks.closing import ClosedSplits
 from ..._leaks.result import Leaks
 from ..._leaks.search import check_leaks
-from ..._scores.folds import Evaluation
+from ..._scores.evaluation import Evaluation, describe_model
+from ..._scores.ranking import DIFFERENCES, ESTIMATES
 from ..report import name_findings, not_told_by
 from ..tables import findings_frame
 from .folds import CheckedFolds
 from .result import ScoreAudit, Step
 
-_ESTIMATES = ["estimate", "low", "high"]
-_DIFFERENCES = ["difference", "difference_low", "difference_high"]
-_STAGES = "score", "plain", "without_search", "without_choice"
-_STEP_WORDS = (
-    "on all test rows together",
-    "without the search's luck",
-    "without the luck of picking a model",
-)
 # Settings that a sentence can carry. `to_dict` has them all.
 _NAMED_SETTINGS = 4
 _KINDS = check_leaks(True)
@@ -39,11 +30,13 @@ def summarise(
     closed: ClosedSplits | None,
     reported: Evaluation,
     expected: Evaluation | None,
-    confidence: float,
 ) -> ScoreAudit:
     """`expected` is on the folds without leaks, or None if there can be none."""
     final, checks = expected or reported, folds.checks
-    table = _table(reported, expected)
+    ranking, table = final.ranking, final.ranking.table.copy()
+    table["score"] = [*map(reported.reported, table["model"], table["scoring"])]
+    if expected is None:
+        table[ESTIMATES + DIFFERENCES] = np.nan
     best = table.iloc[0]
     failures = [
         f for f in (*reported.findings, *final.findings) if f.kind not in _KINDS
@@ -57,7 +50,7 @@ def summarise(
             leaks,
             score=float(best["score"]),
             score_without_leaks=float(best["estimate" if closed else "score"]),
-            scoring=final.scoring,
+            scoring=ranking.scoring,
             _holds_for=closed.holds_for if closed else "",
         )
     subject = _subject(folds, closed, final)
@@ -80,12 +73,12 @@ def summarise(
         table=table,
         folds=reported.folds,
         methods=" ".join(_methods(folds, leaks, closed, final)),
-        scoring=final.scoring,
-        confidence=confidence,
+        scoring=ranking.scoring,
+        confidence=ranking.confidence,
         alpha=checks.alpha,
         notes=tuple(dict.fromkeys(filter(None, notes))),
         _findings=tuple(not_told_by(leaks, findings)),
-        _metric=final.metric,
+        _metric=final.ranking.leader.tested.metric,
         _subject=subject,
         _steps=_steps(reported, final, closed, subject, best),
         _description=folds.description,
@@ -111,24 +104,6 @@ def _unused_columns(
             f"The scores are the same without {quote_columns(closed.blanked)}. If the "
             "model drops that anyway, drop it from X before the audit."
         )
-
-
-def _table(reported: Evaluation, expected: Evaluation | None) -> pd.DataFrame:
-    """Set scikit-learn's scores beside what is expected, best model first."""
-    table = (expected or reported).table
-    table = table[["model", "scoring", "score", *_ESTIMATES, *_DIFFERENCES]].copy()
-    table["score"] = [
-        _row(reported, model, scoring)["score"]
-        for model, scoring in zip(table["model"], table["scoring"], strict=True)
-    ]
-    if expected is None:
-        table[_ESTIMATES + _DIFFERENCES] = np.nan
-    return table
-
-
-def _row(evaluation: Evaluation, model: Any, scoring: str) -> dict[str, Any]:
-    rows = evaluation.table.to_dict("records")
-    return next(r for r in rows if (r["model"], r["scoring"]) == (model, scoring))
 
 
 def _subject(
@@ -158,22 +133,38 @@ def _steps(
     best: pd.Series,
 ) -> list[Step]:
     """Walk from the reported score to the estimate, one cause at a time."""
-    row = _row(reported, final.best, final.scoring)
-    steps = {"reported": row["score"]}
-    words = list(_STEP_WORDS)
-    if any(found.kind == "selection" for found in reported.findings):
-        words[1] = "with every step inside the folds"
-    for (earlier, later), label in zip(pairwise(_STAGES), words, strict=True):
-        if not np.isclose(row[earlier], row[later], rtol=1e-9, atol=1e-12):
-            steps[label] = row[later]
+    name, scoring = best["model"], best["scoring"]
+    entry, fitted = reported.ranking.entries[name][scoring], reported.fitted[name]
+    table = reported.ranking.table
+    row = table[
+        (table["model"].map(lambda key: key == name)) & (table["scoring"] == scoring)
+    ]
+    of_choice = entry.expected - row["estimate"].iloc[0]
+    inside = (
+        "with every step inside the folds"
+        if fitted.reads_y
+        else "without the search's luck"
+    )
+    is_pooled = not fitted.is_nested and entry.tested.plain != entry.tested.score
+    stages = {
+        "on all test rows together": entry.tested.plain if is_pooled else best["score"],
+        inside: entry.without_search,
+        "without the luck of picking a model": entry.without_search - of_choice,
+    }
+    steps, last_value = {"reported": best["score"]}, best["score"]
+    for label, value in stages.items():
+        if not (
+            np.isnan(value) or np.isclose(value, last_value, rtol=1e-9, atol=1e-12)
+        ):
+            steps[label] = last_value = value
     if closed and final.new_rows:
-        steps["without the leaks"] = final.headline["without_choice"]
+        steps["without the leaks"] = final.ranking.leader.without_search
     if len(steps) == 1 or closed or final.new_rows:
         steps[f"for {subject}"] = best["estimate"]
     *before, last = steps
     return [
         *((label, float(steps[label]), np.nan, np.nan) for label in before),
-        (last, *(float(best[name]) for name in _ESTIMATES)),  # type: ignore[list-item]
+        (last, *(float(best[name]) for name in ESTIMATES)),  # type: ignore[list-item]
     ]
 
 
@@ -187,11 +178,12 @@ def _searches(final: Evaluation) -> list[dict[str, Any]]:
     return [
         {
             "model": model,
-            "n_settings": final.n_settings[model],
-            "best": _spelled(best),
-            "tied": [_spelled(setting) for setting in final.tied_params[model]],
+            "n_settings": len(one.settings) + len(one.failures),
+            "best": _spelled(one.settings[0]),
+            "tied": [_spelled(one.settings[k]) for k in final.ranking.tied[model]],
         }
-        for model, best in final.best_params.items()
+        for model, one in final.fitted.items()
+        if one.settings
     ]
 
 
@@ -203,9 +195,11 @@ def _search_lines(final: Evaluation, is_closed: bool) -> Iterator[str]:
         )
 
     for search in _searches(final):
-        if search["model"] != final.best or search["n_settings"] == 1:
+        if search["model"] != final.ranking.best or search["n_settings"] == 1:
             continue
-        if better := final.better_params.get(final.best):
+        scores = [one.score for one in final.ranking.settings[search["model"]]]
+        if is_closed and (leader := np.argmax(scores)):
+            better = final.fitted[search["model"]].settings[leader]
             yield (
                 f"The estimate is for the setting that the search picks, "
                 f"{words(search['best'])}. Without the leak, {words(_spelled(better))} "
@@ -242,8 +236,9 @@ def _methods(
     if dataset.groups is not None:
         rows += f" in {counted(len(dataset.groups[1]), 'group')}"
     yield (
-        f"The model ({final.description}) was cross-validated on {rows}, with "
-        f"{folds.description}, and scored by {final.metric}."
+        f"The model ({describe_model(final.fitted[final.ranking.best].model)}) was "
+        f"cross-validated on {rows}, with {folds.description}, and scored by "
+        f"{final.ranking.leader.tested.metric}."
     )
     if checks.compared_with:
         yield (

@@ -6,7 +6,9 @@ from sklearn.model_selection import check_cv
 
 from sklearn_splitdiag._permutation.workers import Workers
 from sklearn_splitdiag._schemes.split import Split
-from sklearn_splitdiag._scores.folds import any_search, evaluate
+from sklearn_splitdiag._scores.evaluation import evaluate
+from sklearn_splitdiag._scores.fitting import Request
+from sklearn_splitdiag._scores.searches import any_search
 from sklearn_splitdiag._table.dataset import Dataset
 
 _ROLES = "groups", "time", "coords", "weights"
@@ -22,14 +24,20 @@ def evaluated(model, X, y, cv=None, *, n_jobs=None, verbose=False, **options):
         any_search(first).cv if tunes else cv, y, classifier=is_classifier(first)
     )
     groups = roles.get("groups") if "Group" in type(cv).__name__ else None
-    splits = [Split(dataset, *sides) for sides in cv.split(X, y, groups)]
-    return evaluate(
-        models,
-        X,
-        y,
-        splits,
-        tunes_on_these_folds=tunes,
-        rng=np.random.default_rng(0),
+    confidence = options.pop("confidence", 0.95)
+    request = Request(
+        X=X,
+        splits=[Split(dataset, *sides) for sides in cv.split(X, y, groups)],
+        groups=roles.get("groups"),
+        tunes=tunes,
         workers=Workers(n_jobs, verbose),
-        **options,
+        **{"scoring": None, "params": {}} | options,
     )
+    return evaluate(models, request, confidence, np.random.default_rng(0))
+
+
+def headline(found):
+    """The first row of the table, with scikit-learn's own score."""
+    row = found.ranking.table.iloc[0].copy()
+    row["score"] = found.reported(row["model"], row["scoring"])
+    return row

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 import sklearn
 from distributed import Client
-from evaluated import evaluated
+from evaluated import evaluated, headline
 from joblib import parallel_config
 from scipy import sparse
 from sklearn import model_selection as selection
@@ -16,7 +16,7 @@ from sklearn.datasets import make_classification, make_regression
 from sklearn.ensemble import VotingRegressor
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
-from sklearn.metrics import get_scorer, r2_score, roc_auc_score
+from sklearn.metrics import get_scorer, r2_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -64,7 +64,7 @@ CASES = {
 def assert_as_scikit_learn(found, expected):
     scores = [values for name, values in expected.items() if name.startswith("test_")]
     np.testing.assert_allclose(found.folds.iloc[:, 4:].T, scores, rtol=1e-12)
-    np.testing.assert_allclose(found.table["score"], np.mean(scores, axis=1))
+    np.testing.assert_allclose(found.ranking.table["score"], np.mean(scores, axis=1))
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -73,7 +73,7 @@ def test_score_is_that_of_cross_validate(case):
     found = evaluated(model, X, y, FOLDS, scoring=scoring)
     expected = selection.cross_validate(model, X, y, cv=FOLDS, scoring=scoring)
     assert_as_scikit_learn(found, expected)
-    table = found.table
+    table = found.ranking.table
     assert ((table.low < table.estimate) & (table.estimate < table.high)).all()
     assert np.isfinite(table[["low", "high"]]).all(axis=None)
     assert found.n_fits == 3 and not found.findings
@@ -88,7 +88,10 @@ def test_boosting_of_other_libraries(library):
     expected = selection.cross_validate(model, Xc, yc, cv=FOLDS, scoring=scoring)
     assert_as_scikit_learn(evaluated(model, Xc, yc, FOLDS, scoring=scoring), expected)
     found = evaluated(model, Xc, yc, FOLDS, weights=WEIGHTS)
-    assert found.weights_reached_fit["model"] and found.metric == "accuracy"
+    assert (
+        found.fitted["model"].weighs_fit
+        and found.ranking.leader.tested.metric == "accuracy"
+    )
 
 
 @pytest.mark.parametrize(
@@ -110,7 +113,7 @@ def test_weights_weigh_the_score_and_reach_a_fit_that_takes_them(model, keyword)
         expected.append(r2_score(y[test], predicted[test], sample_weight=WEIGHTS[test]))
     found = evaluated(model, X, y, FOLDS, weights=WEIGHTS)
     assert_as_scikit_learn(found, {"test_": expected})
-    assert found.weights_reached_fit == {"model": keyword is not None}
+    assert found.fitted["model"].weighs_fit == (keyword is not None)
 
 
 def test_params_reach_only_fit_without_routing():
@@ -140,8 +143,8 @@ def test_leave_one_out_has_no_r2_but_a_pooled_estimate():
     pooled = r2_score(
         y[rows], selection.cross_val_predict(Ridge(), X[rows], y[rows], cv=cv)
     )
-    assert np.isnan(found.headline.score) and not found.findings
-    assert found.headline.low < found.headline.estimate == pytest.approx(pooled)
+    assert np.isnan(headline(found).score) and not found.findings
+    assert headline(found).low < headline(found).estimate == pytest.approx(pooled)
     assert "fold of one row" in found.notes[0]
 
 
@@ -150,7 +153,7 @@ def test_leave_one_out_has_no_r2_but_a_pooled_estimate():
 def test_a_mean_of_single_rows_is_not_taken_for_the_metric(scoring):
     cv, X, y = selection.LeaveOneOut(), Xc[:30], yc[:30]
     model = DecisionTreeClassifier(max_depth=1, random_state=0)
-    found = evaluated(model, X, y, cv, scoring=scoring).headline
+    found = headline(evaluated(model, X, y, cv, scoring=scoring))
     method = "predict_proba" if "log" in scoring else "predict"
     outputs = selection.cross_val_predict(model, X, y, cv=cv, method=method)
     scorer = get_scorer(scoring)
@@ -164,19 +167,19 @@ def test_a_fold_with_one_class_is_a_finding():
     tests = [ones, *np.array_split(others, 4)]
     X, y, cv = Xc, yc, [(np.delete(np.arange(90), test), test) for test in tests]
     found = evaluated(SVC(), X, y, cv, scoring="roc_auc")
-    ranks = selection.cross_val_predict(SVC(), X, y, cv=cv, method="decision_function")
-    assert np.isnan(found.headline.score)
-    assert found.headline.estimate == pytest.approx(roc_auc_score(y, ranks))
+    others = selection.cross_val_score(SVC(), X, y, cv=cv[1:], scoring="roc_auc")
+    assert np.isnan(headline(found).score)
+    assert headline(found).estimate == pytest.approx(others.mean())
     assert [(f.kind, f.size) for f in found.findings] == [("undefined", 3 / 90)]
 
 
 @pytest.mark.parametrize(
     ("model", "y", "scoring", "message"),
     [
-        (LogisticRegression(), np.arange(90) >= 60, None, "fitted .* fold 3"),
+        (LogisticRegression(), np.arange(90) >= 60, None, "lack a class, so shuffle"),
         (Ridge(), y, "accuracy", "cannot be scored by 'accuracy'"),
         (Ridge(), y, "neg_log_loss", "cannot be scored by 'neg_log_loss'"),
-        (Ridge(), y, lambda *_: np.nan, "It gives nan"),
+        (Ridge(), y, lambda *_: np.nan, "It is nan"),
         (Ridge(), y, [hits], "must hold names"),
         (Ridge(), y, [], "scoring is empty"),
         ({"a": Ridge(), "b": SVC()}, yc, None, "cannot be ranked"),
@@ -195,4 +198,6 @@ def test_dask_gives_what_one_core_does(capsys):
     client = Client(processes=False, n_workers=2, dashboard_address=None)
     with client, parallel_config("dask"):
         spread = evaluated(search, X, y, n_jobs=2)
-    pd.testing.assert_frame_equal(alone.table, spread.table, check_exact=True)
+    pd.testing.assert_frame_equal(
+        alone.ranking.table, spread.ranking.table, check_exact=True
+    )

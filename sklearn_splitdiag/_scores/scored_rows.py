@@ -1,20 +1,15 @@
 """Rows with their targets and a model's outputs, under one metric."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from ..._pilots.outputs import Outputs
-from ..._table.containers import count_rows
-from .matrices import as_matrix, classes_of, coded, coded_output
-from .measured import Measured, Scale
-from .metrics import Metric, recognise
+from .._pilots.outputs import Outputs
+from .metrics import Metric, as_matrix, classes_of, coded, coded_output, recognise
 from .replay import SCALE, Replay
-
-if TYPE_CHECKING:
-    from ..uncertainty import Units
+from .uncertainty import Measured, Scale, Units
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +41,8 @@ class Formulated:
             rise = -np.log(float(least)) / 2 * (shares @ shares)
             return Measured(loss, metric.scale, influence, none, rise)
         counted = metric.counted(self.y, self.output)
-        with np.errstate(all="ignore"):
-            # A rate of no rows may be anything.
-            one_row = np.nan_to_num(
-                shares**2 @ counted / (shares @ counted) ** 2, nan=1
-            )
+        # A rate of no rows may be anything.
+        one_row = np.nan_to_num(shares**2 @ counted / (shares @ counted) ** 2, nan=1)
         rise = metric.wrong_row * one_row.max() if counted.any() else np.inf
         of_labels = metric.output == "labels"
         if loss == 1 and of_labels and metric.is_by_class:
@@ -71,25 +63,18 @@ class ScoredRows:
     formulated: Formulated | None = None
 
     @classmethod
-    def of(
-        cls, outputs: Outputs, y: Any, X: Any = None, weights: Any = None
-    ) -> "ScoredRows":
-        """Take the rows' y, X and weights as they were given to the scorer."""
-        n_rows = count_rows(X, "X") if y is None else count_rows(y, "y")
-        scorer, own_weights = outputs.scorer.without_weights()
-        if weights is None:
-            weights = own_weights
-        weights = None if weights is None else np.asarray(weights, dtype=float)
-        replay = Replay(replace(outputs, scorer=scorer), X, y, weights, n_rows)
-        rows = cls(replay, None if y is None else _formulate(replay.outputs, y))
+    def of(cls, outputs: Outputs, y: Any) -> "ScoredRows":
+        """Use a formula only if it gives the scorer's own value."""
+        replay = Replay(outputs, y)
+        rows = cls(replay, None if y is None else _formulate(outputs, y))
         if rows.formulated is None:
             return rows
         score = outputs.score
         if np.isnan(score):
-            score = -replay.loss(np.arange(n_rows))
+            score = -replay.loss(np.arange(outputs.n_rows))
         # Float32 predictions leave the scorer about this much rounding.
         rounding = 1e-5 * max(abs(score), abs(rows.scale.offset)) + 1e-12
-        agrees = abs(rows.scale.score(rows.loss()) - score) <= rounding
+        agrees = abs(rows.scale.score(rows.loss) - score) <= rounding
         return rows if agrees else cls(replay)
 
     @property
@@ -107,28 +92,38 @@ class ScoredRows:
 
     @property
     def weights(self) -> np.ndarray:
-        given = self.replay.weights
+        given = self.replay.outputs.weights
         return np.ones(self.replay.n_rows) if given is None else given
 
-    def loss(self, counts: np.ndarray | None = None) -> float:
-        """Give the loss with each row taken so many times, or NaN if there is none."""
-        if counts is None:
-            counts = np.ones(self.replay.n_rows, dtype=np.intp)
-        if not (weights := counts * self.weights).any():
-            return np.nan
-        if self.formulated:
-            return self.formulated.evaluate(weights)[0]
-        return self.replay.loss(np.repeat(np.arange(len(counts)), counts.astype(int)))
+    @property
+    def shares(self) -> np.ndarray:
+        """How much of the score each row stands for. In a ranking, each class does."""
+        weights, known = self.weights, self.formulated
+        if known is None or known.metric.output != "ranks":
+            return weights / weights.sum()
+        totals = weights @ known.y
+        return (
+            weights * 2 / np.count_nonzero(totals) / np.fmax(known.y @ totals, 1e-300)
+        )
 
-    def measure(self, units: "Units", positions: Any = slice(None)) -> Measured:
+    @cached_property
+    def _by_formula(self) -> Measured | None:
+        with np.errstate(all="ignore"):
+            return self.formulated.measure(self.weights) if self.formulated else None
+
+    @cached_property
+    def loss(self) -> float:
+        if self._by_formula is None:
+            return self.replay.loss(np.arange(self.replay.n_rows))
+        return self._by_formula.loss
+
+    def measure(self, units: Units, positions: Any = slice(None)) -> Measured:
         """Give the loss and the influence values.
 
         `positions` are the places of these rows among those of `units`. A replayed
         scorer's influence values mean something only when summed over `units.batches`.
         """
-        if self.formulated:
-            return self.formulated.measure(self.weights)
-        return self.replay.measure(units.batches[positions])
+        return self._by_formula or self.replay.measure(units.batches[positions])
 
     def extremes_among(self, tested: "ScoredRows") -> np.ndarray:
         """Give what each of these rows would carry of the loss of other rows."""
@@ -149,7 +144,8 @@ class ScoredRows:
 
 
 def _formulate(outputs: Outputs, y: Any) -> Formulated | None:
-    if outputs.scorer.metric is None or outputs.params or outputs.constants:
+    is_plain = len(outputs.responses) == 1 and not (outputs.params or outputs.constants)
+    if outputs.scorer.metric is None or not is_plain:
         return None
     (response,), targets = outputs.responses.values(), as_matrix(y)
     classes = classes_of(outputs, targets)
@@ -160,10 +156,3 @@ def _formulate(outputs: Outputs, y: Any) -> Formulated | None:
     if output is None or output.shape != known.shape:
         return None
     return Formulated(metric, classes, known, output)
-
-
-def alike(parts: Sequence[ScoredRows]) -> list[ScoredRows]:
-    """Put several folds or models on one scale, by replaying all if they differ."""
-    if len({part.scale for part in parts}) == 1:
-        return list(parts)
-    return [ScoredRows(part.replay) for part in parts]

@@ -4,16 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..._pilots.blends import blend_chances, blend_numbers
-from ..._pilots.models import BOOSTING, FOREST, KERNEL, LINEAR, Pilot
-from ..._pilots.predictions import out_of_sample
+from .._pilots.guesses import blend_chances, blend_numbers, blend_rows, out_of_sample
+from .._pilots.models import BOOSTING, FOREST, KERNEL, LINEAR, Pilot
 
 # Fewer fits than the correction's, since no difference between the sides is measured.
 _LINEAR, _FOREST = replace(LINEAR, fits=(2, 5)), replace(FOREST, fits=(9, 30))
 _BOOSTING = replace(BOOSTING, n_folds=5, fits=(2, 5))
 _PILOTS = _LINEAR, _FOREST, _BOOSTING, replace(KERNEL, n_folds=4, fits=(2, 4))
-# Rows on which a blend is fitted.
-_BLEND_ROWS = 5000
 # The share of the rows, nearest in spread, from which a row borrows its error.
 _DONORS = 0.1
 # A pilot's chance below this is noise, and its logarithm would be more so.
@@ -45,11 +42,11 @@ class Pilots:
             fits = np.hstack([1 - fits, fits])
         least = np.minimum(_LEAST_CHANCE, y.mean(axis=0) / 5 + 1e-9)[:, None]
         inputs = np.dstack([fits, np.log(np.maximum(fits, least))])
-        sample = _sample(len(y))
+        sample = blend_rows(len(y))
         return blend_chances(inputs[sample], y[sample])(inputs)
 
     def numbers(self, y: np.ndarray, pilots: tuple[Pilot, ...] = _PILOTS) -> np.ndarray:
-        fits, sample = self.predict(y, pilots), _sample(len(y))
+        fits, sample = self.predict(y, pilots), blend_rows(len(y))
         return blend_numbers(fits[sample], y[sample])(fits)
 
     def odds(self, is_second: np.ndarray) -> np.ndarray:
@@ -57,10 +54,6 @@ class Pilots:
         y = np.column_stack([~is_second, is_second]).astype(float)
         chances = self.chances(y, (_LINEAR, _FOREST)) / y.mean(axis=0)
         return chances[:, 1] / np.maximum(chances[:, 0], 1e-9)
-
-
-def _sample(n_rows: int) -> slice:
-    return slice(0, n_rows, 1 + n_rows // _BLEND_ROWS)
 
 
 class ClassTargets:

@@ -1,7 +1,6 @@
 """Influence values for any scorer, by replaying it on reweighted copies of the rows."""
 
 import math
-import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -10,14 +9,13 @@ from typing import Any
 import numpy as np
 from scipy.linalg import hadamard
 
-from ..._pilots.outputs import Outputs
-from ..._table.containers import take_rows
-from .matrices import as_matrix, class_codes, classes_of, coded
-from .measured import TAIL_ROWS, Measured, Scale
+from .._exceptions import ignoring_warnings
+from .._pilots.outputs import Outputs
+from .._table.containers import take_rows
+from .metrics import as_matrix, class_codes, classes_of, coded
+from .uncertainty import N_BATCHES, TAIL_ROWS, Measured, Scale
 
 SCALE = Scale(0, -1, is_replayed=True)
-# One less than the order of a Hadamard matrix.
-N_BATCHES = 63
 # Each of these rows and pairs of classes costs a call of the scorer.
 _EXTREME_ROWS, _RARE_CLASSES = TAIL_ROWS + 1, 3
 
@@ -27,25 +25,29 @@ class Replay:
     """A scorer of which nothing is known, with all that it takes to call it again."""
 
     outputs: Outputs
-    X: Any
     y: Any
-    weights: np.ndarray | None
-    n_rows: int
+
+    @property
+    def n_rows(self) -> int:
+        return self.outputs.n_rows
 
     def loss(self, rows: np.ndarray) -> float:
         """Give minus the score of some of the rows, or NaN if they have none."""
-        return self._loss(rows, rows, self.outputs.take(rows))
+        return self._loss(rows, self.outputs.take(rows))
 
-    def _loss(self, rows: np.ndarray, targets: np.ndarray, outputs: Outputs) -> float:
-        X = outputs.take_X(self.X, rows)
+    def _loss(self, targets: np.ndarray, outputs: Outputs) -> float:
         y = None if self.y is None else take_rows(self.y, targets)
-        weights = None if self.weights is None else self.weights[rows]
-        with warnings.catch_warnings():
-            # The scorer has had its say on the real rows.
-            warnings.simplefilter("ignore")
+        # The scorer has had its say on the real rows.
+        with ignoring_warnings():
             try:
-                return -outputs.replay(X, y, weights)
-            except (ValueError, ZeroDivisionError, IndexError):
+                return -outputs.replay(y)
+            except (
+                ValueError,
+                ArithmeticError,
+                LookupError,
+                TypeError,
+                AttributeError,
+            ):
                 return np.nan
 
     @cached_property
@@ -67,6 +69,22 @@ class Replay:
             self._doubled, 2 * self._own_loss, rel_tol=1e-5
         )
 
+    @property
+    def is_by_query(self) -> bool:
+        """Whether the scorer sees which rows belong together, and minds repeats."""
+        sees_rows = self.outputs.X is not None or bool(self.outputs.params)
+        is_mean = math.isclose(self._doubled, self._own_loss, rel_tol=1e-5)
+        return sees_rows and not (is_mean or self.is_total)
+
+    def _jackknife(self, batches: np.ndarray) -> Measured:
+        """Leave each batch out in turn, which keeps queries whole and in order."""
+        influence = np.zeros(self.n_rows)
+        for batch in np.unique(batches) if np.ptp(batches) else ():
+            own = batches == batch
+            effect = self._own_loss - self.loss(self._rows[~own])
+            influence[own] = effect * (1 - own.mean()) / own.sum()
+        return Measured(self._own_loss, SCALE, influence, np.zeros(self.n_rows))
+
     def measure(self, batches: np.ndarray) -> Measured:
         """Find each batch's influence by Fay's balanced repeated replication.
 
@@ -74,6 +92,8 @@ class Replay:
         for a median, and unlike a bootstrap, it never loses a rare class.
         """
         rows, loss, signs = self._rows, self._own_loss, hadamard(N_BATCHES + 1)[:, 1:]
+        if self.is_by_query:
+            return self._jackknife(batches)
         tripled = (np.tile(rows[sign[batches] > 0], 2) for sign in signs)
         losses = np.array([self.loss(np.append(rows, more)) for more in tripled])
         sizes = np.bincount(batches, minlength=N_BATCHES)
@@ -166,14 +186,12 @@ class Replay:
         labels = outputs.responses.get("predict")
         if label is not None and isinstance(labels, np.ndarray):
             labels[-1] = label
-        return self._loss(rows, targets, outputs) - self._own_loss
+        return self._loss(targets, outputs) - self._own_loss
 
     def _bounds(self, trials: list[np.ndarray], n_ends: int) -> tuple[float, float]:
         """Take an extreme model's loss for a bound, if it is 0 or ±1 and unbeaten."""
         rows = self._rows
-        losses = np.round(
-            [self._loss(rows, rows, self._predicting(t)) for t in trials], 9
-        )
+        losses = np.round([self._loss(rows, self._predicting(t)) for t in trials], 9)
         ends = {*losses[:n_ends]} & {-1.0, 0.0, 1.0}
         seen = np.append(losses, round(self._own_loss, 9))
         low, high = np.fmin.reduce(seen), np.fmax.reduce(seen)

@@ -6,24 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from ..._display.words import counted, percent
-from ..._findings.finding import Finding
-from ..._leaks.columns import is_named_as_id, is_row_number, sample_rows
-from ..._permutation.workers import one_blas_thread
-from ..._pilots.features import pilot_features, unit_codes
-from ..._pilots.outputs import Outputs
-from ..._table import containers
-from ..._table.blanking import holds_columns, with_cells_of, with_constant_columns
-from ..._table.coding import code_columns
-from ..._table.dataset import Dataset
-from ..._table.model import Column
-from ..._table.stacking import stack_rows
-from ..arguments import check_same_columns
-from ..influence import Measured, ScoredRows
-from ..influence.matrices import as_matrix, classes_of, coded
-from ..uncertainty import Uncertainty, Units
+from .._display.words import counted, percent
+from .._exceptions import quote
+from .._findings.finding import Finding
+from .._leaks.columns import is_named_as_id, is_row_number, sample_rows
+from .._permutation.workers import one_blas_thread
+from .._pilots.guesses import pilot_features, unit_codes
+from .._pilots.outputs import Outputs
+from .._table import containers
+from .._table.blanking import holds_columns, with_cells_of, with_constant_columns
+from .._table.coding import code_columns
+from .._table.dataset import Dataset
+from .._table.model import Column
+from .._table.stacking import stack_rows
+from .intervals import Moved, Score
+from .metrics import as_matrix, classes_of, coded
+from .scored_rows import ScoredRows
 from .shift import Shift, largest_shifts, outside_the_table
 from .targets import ClassTargets, NumberTargets, Pilots
+from .uncertainty import Measured, Uncertainty, Units
 
 # New rows that the model predicts, unless more were scored.
 _NEW_ROWS = 5000
@@ -142,12 +143,26 @@ class NewRows:
             "shifted_columns": [shift.column.name for shift in self.shifts or ()],
         }
 
-    def adjust(
-        self,
-        measured: Measured,
-        rows: ScoredRows,
-        positions: np.ndarray,
-        outputs: Outputs,
+    def move(self, score: Score) -> Score:
+        """Carry a score over to the new rows. Each fold predicts its share of them."""
+        new = [fold.elsewhere["new"] for fold in score.folds]
+        shares = np.array_split(np.arange(len(self.weights)), len(new))
+        rows, positions = score.pooled, score.predictions.stacked
+        outputs = Outputs.stack([*map(Outputs.take, new, shares)])
+        if rows is None or outputs is None:
+            k = score.defined[0]
+            rows, outputs, positions = (
+                score.by_fold[0],
+                new[k],
+                score.predictions.splits[k].test,
+            )
+        return Moved(
+            score,
+            lambda units: self._adjust(score.measure(units), rows, positions, outputs),
+        )
+
+    def _adjust(
+        self, measured: Measured, rows: ScoredRows, positions: Any, outputs: Outputs
     ) -> Measured:
         """Move the loss of `rows`, at `positions`, given the `outputs` on the new rows.
 
@@ -162,11 +177,8 @@ class NewRows:
             )
         new = self.dataset.n_rows + np.arange(len(self.weights))
         with one_blas_thread():
-            before, spread = self._simulate(
-                rows, own.outputs, own.X, positions, rows.weights
-            )
-            outputs = replace(own.outputs, responses=outputs.responses)
-            after, new_spread = self._simulate(rows, outputs, self.X, new, self.weights)
+            before, spread = self._simulate(rows, own.outputs, positions, rows.weights)
+            after, new_spread = self._simulate(rows, outputs, new, self.weights)
         if not np.isfinite(before + after):
             if self.findings:
                 # They lie outside the table, so the result promises nothing anyway.
@@ -195,12 +207,7 @@ class NewRows:
         )
 
     def _simulate(
-        self,
-        like: ScoredRows,
-        outputs: Outputs,
-        X: Any,
-        positions: np.ndarray,
-        weights: np.ndarray,
+        self, like: ScoredRows, outputs: Outputs, positions: np.ndarray, weights: Any
     ) -> tuple[float, float]:
         """Give the loss against plausible targets, and its standard error."""
         count = max(_REPLAYED_DRAWS if like.is_replayed else _DRAWS, len(like.weights))
@@ -208,12 +215,12 @@ class NewRows:
         steps = (np.arange(count) + 0.5) / count
         rows = np.searchsorted(weights.cumsum() / weights.sum(), steps)
         y = self._draw(outputs, positions[rows], np.arange(count) * _GOLDEN_RATIO % 1)
-        simulated = ScoredRows.of(outputs.take(rows), y, outputs.take_X(X, rows))
+        simulated = ScoredRows.of(replace(outputs.take(rows), weights=None), y)
         if like.is_replayed:
             simulated = ScoredRows(simulated.replay)
         if simulated.scale != like.scale:
             return np.nan, np.nan
-        (units,) = Units.of(count)
+        units = Units(np.arange(count), "rows")
         measured = simulated.measure(units)
         is_total = like.is_replayed and like.replay.is_total
         loss = measured.loss * (len(like.weights) / count if is_total else 1)
@@ -243,6 +250,22 @@ class NewRows:
 def _effective(weights: np.ndarray) -> float:
     """Give Kish's number of equal rows that weighted rows are worth."""
     return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def check_same_columns(tables: Any, arguments: tuple[str, str]) -> None:
+    """Refuse two tables that one model cannot both take."""
+    names, others = map(containers.column_names, tables)
+    shapes, cause = [*map(containers.shape_of, tables, arguments)], ""
+    if names is not None and others is not None:
+        if absent := sorted({*names} ^ {*others}, key=str):
+            cause = f"only one of them has {quote(absent)}"
+    elif min(map(len, shapes)) > 1 and shapes[0][1:] != shapes[1][1:]:
+        cause = f"their shapes are {shapes[0]} and {shapes[1]}"
+    if cause:
+        raise ValueError(
+            f"There are different columns in {' and '.join(arguments)}: {cause}. Pass "
+            "both as the model takes them."
+        )
 
 
 def _as_the_model_takes(X_new: Any, dataset: Dataset) -> tuple[Any, np.ndarray]:

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import ks_2samp
 
-from ..._display.names import quote_columns
-from ..._display.words import percent, spell
-from ..._findings.figures import Figure, chart, intervals, series
-from ..._findings.finding import Finding
-from ..._table.coding import common_levels
-from ..._table.model import Column
+from .._display.words import percent, quote_columns, spell
+from .._findings.figures import Figure, chart, intervals, series
+from .._findings.finding import Finding
+from .._table.coding import common_levels
+from .._table.model import Column
 
 # A value is outside once it passes the table's by this share of their range.
 _MARGIN = 0.05

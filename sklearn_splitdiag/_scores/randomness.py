@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._leaks.features.preparation import prepared_with_y
-from ..._permutation.settings import Settings
-from ..._permutation.test import PermutationTest
-from ..._schemes.batch import Batch, batches
-from ..._schemes.given import part_labels, random_scheme
-from ..._schemes.split import Split
-from ..._statistics.hashing import hash_rows
-from ..._statistics.sorting import sort_column
-from ..._statistics.zscores import Distances, Means, in_bytes
-from ..._table.coding import Coded, standardise
-from ..._table.model import Column
+from .._leaks.features import prepared_with_y
+from .._permutation.settings import Settings
+from .._permutation.test import PermutationTest
+from .._schemes.batch import Batch, batches
+from .._schemes.given import part_labels, random_scheme
+from .._schemes.split import Split
+from .._statistics.hashing import hash_rows
+from .._statistics.sorting import sort_column
+from .._statistics.zscores import Distances, Means, in_bytes
+from .._table.coding import Coded, standardise
+from .._table.model import Column
 
 # The correction is withheld from one honest split in 500. A false alarm costs only
 # width, but a user who meets one loses trust in the next.

@@ -1,0 +1,352 @@
+"""One candidate's score under one scoring, with its interval."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtri
+
+from .._pilots.outputs import Outputs
+from .metrics import as_matrix
+from .predictions import Predictions
+from .scored_rows import Formulated, ScoredRows
+from .uncertainty import Measured, Uncertainty, Units, difference
+
+# A row is tested in one fold and trained on in the others, so the folds' errors agree.
+# That adds between none and all of the variance that the test rows show: about this
+# share for a score, and more for a difference, in which the rows' own noise cancels.
+# Groups are few, so each one moves the fits more than a row does.
+_SHARED, _SHARED_BY_GROUPS, _SHARED_IN_DIFFERENCE = 0.1, 0.4, 0.6
+# A fold's model lacks the rows that it is tested on, so its errors are larger than the
+# final model's: by about this many standard errors, times the share that it lacks.
+_PESSIMISM = 0.75
+# A model that may keep less than this share of its error is still learning fast.
+STEEP = 0.9
+# With fewer rows, one of them moves a fold's score or a class's recall by over a tenth.
+FEW_ROWS = 10
+# Folds count as the units if they differ more than this seldom by chance.
+_FOLDS_ALPHA = 0.01
+# A row's absence moves a local model, such as a tree's leaf, more than the prior.
+_TIMES_LACK = 2.5
+
+
+class Score:
+    """The folds' scores, and what each tested row adds to the error of their mean."""
+
+    # The training rows' influence on the loss, which only a corrected score has.
+    of_training: Any = 0.0
+
+    def __init__(self, predictions: Predictions, folds: Sequence[Outputs]) -> None:
+        self.predictions, self.folds = predictions, folds
+        self.scores = np.array([fold.score for fold in folds])
+        self.score = float(self.scores.mean())
+        self.defined = np.flatnonzero(np.isfinite(self.scores)).tolist()
+        self._measured: dict[Units, Measured] = {}
+
+    @cached_property
+    def pooled(self) -> ScoredRows | None:
+        """All test rows as one sample, if the folds' outputs can be pooled."""
+        outputs, rows = Outputs.stack(self.folds), self.predictions.stacked
+        return ScoredRows.of(outputs, self.predictions.y_of(rows)) if outputs else None
+
+    @cached_property
+    def by_fold(self) -> list[ScoredRows]:
+        """The folds that have a score, all by formula or all replayed."""
+        if len(self.folds) == 1 and self.pooled:
+            return [self.pooled]
+        y_of, splits = self.predictions.y_of, self.predictions.splits
+        parts = [
+            ScoredRows.of(self.folds[k], y_of(splits[k].test)) for k in self.defined
+        ]
+        if len({part.scale for part in parts}) == 1:
+            return parts
+        return [ScoredRows(part.replay) for part in parts]
+
+    @property
+    def known(self) -> Formulated | None:
+        return self.pooled.formulated if self.pooled else None
+
+    @property
+    def metric(self) -> str:
+        return self.pooled.name if self.pooled else self.folds[0].scorer.name
+
+    @cached_property
+    def pools(self) -> bool:
+        """Whether the pooled score is nearer to that on new rows than the mean is.
+
+        In a small fold, R², RMSE, F1 and average precision are biased. But ROC AUC is
+        not, a forecast is scored by its window, and an unknown metric may be a total.
+        """
+        sizes, known = self.predictions.sizes, self.known
+        if self.pooled is None or len(self.folds) == 1:
+            return self.pooled is not None
+        if known and known.metric.is_unbiased:
+            return bool(sizes[self.defined].sum() <= sizes.sum() / 2)
+        are_small = bool(np.median(sizes) < FEW_ROWS)
+        if known and known.metric.output == "ranks":
+            are_small = known.y.sum(axis=0).min() < FEW_ROWS * len(sizes)
+        is_biased = known is not None and not self.predictions.is_forward
+        return are_small or is_biased or not np.isfinite(self.score)
+
+    @cached_property
+    def is_spoilt_by_pooling(self) -> bool:
+        """Whether a pooled ranking shows which class each fit lacked, and not skill.
+
+        A fit that tests a class has less of it to train on, and gives it less chance.
+        """
+        rows, known, sizes = self.pooled, self.known, self.predictions.sizes
+        if not (rows and known and self.pools and known.metric.output == "ranks"):
+            return False
+        if len(sizes) == 1:
+            return False
+        centred = known.y - (shares := known.y.mean(axis=0))
+        excess = np.add.reduceat(centred, sizes.cumsum() - sizes).repeat(sizes, axis=0)
+        n_train = (
+            1 - self.predictions.untrained_share
+        ) * self.predictions.dataset.n_rows
+        # How much less of a class was trained on for its own rows than for the others.
+        spread = np.maximum(shares * (1 - shares), 1e-12)
+        lack = (excess * centred).mean(axis=0) / spread / n_train
+        if "predict_proba" not in rows.replay.outputs.responses:
+            lack = lack / spread
+        # Ties are left out, by winning them in both.
+        nearly, fully = (
+            replace(known, output=known.output + times * lack * known.y)
+            for times in (1e-6, _TIMES_LACK)
+        )
+        gain = nearly.evaluate(rows.weights)[0] - fully.evaluate(rows.weights)[0]
+        return gain > 2 * Uncertainty.of(self.measured, self.units).variance ** 0.5
+
+    @cached_property
+    def centre(self) -> float:
+        """The score that the interval is laid around."""
+        if self.pooled and self.pools and len(self.folds) > 1:
+            return self.pooled.scale.score(self.pooled.loss)
+        return float(self.scores[self.defined].mean()) if len(self.defined) else np.nan
+
+    def measure(self, units: Units) -> Measured:
+        if units not in self._measured:
+            self._measured[units] = self._measure(units)
+        return self._measured[units]
+
+    def _measure(self, units: Units) -> Measured:
+        rows, places = self.pooled, self.predictions.places
+        n_rows = len(self.predictions.rows)
+        # Replaying is slow, so once serves all folds if it gives about their mean.
+        if rows and (
+            self.pools
+            or (
+                rows.is_replayed
+                and abs(rows.loss + self.score) <= self.scores.std() / 2
+            )
+        ):
+            whole = rows.measure(units, stacked := np.concatenate(places))
+            found = moved_to(Measured.average([whole], [stacked], n_rows), self.centre)
+            return replace(found, extremes=self._extremes(rows, found.extremes))
+        places = [places[k] for k in self.defined]
+        parts = [*map(ScoredRows.measure, self.by_fold, [units] * len(places), places)]
+        mean = np.mean([part.loss for part in parts])
+        # A fold's influence values sum to zero. What it differs by counts too.
+        parts = [
+            replace(part, influence=part.influence + (part.loss - mean) * own.shares)
+            for part, own in zip(parts, self.by_fold, strict=True)
+        ]
+        return Measured.average(parts, places, n_rows)
+
+    def _extremes(self, rows: ScoredRows, extremes: np.ndarray) -> np.ndarray:
+        """Add the training rows' worst errors, which show more of a heavy tail."""
+        seen, dataset = (
+            self.folds[0].elsewhere.get("train"),
+            self.predictions.dataset,
+        )
+        if seen is None or not extremes.any():
+            return extremes
+        train = self.predictions.splits[0].train
+        y, predicted = self.predictions.y_of(train), seen.responses["predict"]
+        tested = rows.replay.outputs.responses["predict"]
+        own, theirs = (
+            np.median(np.abs(as_matrix(targets).astype(float) - as_matrix(values)))
+            for targets, values in ((y, predicted), (rows.replay.y, tested))
+        )
+        if own < theirs / 2:
+            # It has memorised them, so it is kept to its range on the test rows.
+            predicted = np.clip(predicted, np.min(tested, 0), np.max(tested, 0))
+        weights = None if dataset.weights is None else dataset.weights[train]
+        seen = replace(seen, responses={**seen.responses, "predict": predicted})
+        more = ScoredRows.of(replace(seen, weights=weights), y).extremes_among(rows)
+        # The worst of all rows is rarer than one in as many as were tested.
+        return np.append(more, extremes) * (len(extremes) / dataset.n_rows) ** 0.25
+
+    @cached_property
+    def units(self) -> Units:
+        """The kind of unit that gives the widest interval."""
+
+        def width(units: Units) -> float:
+            found = Uncertainty.of(self.measure(units), units)
+            return found.quantile(0.95) * found.variance**0.5
+
+        kinds = self.predictions.kinds_of_unit
+        units = max(kinds, key=width) if len(kinds) > 1 else kinds[0]
+        if (
+            1 < len(self.folds) < len(units)
+            and not self.measure(units).scale.is_replayed
+        ):
+            # Folds that were cut along something not passed show it by differing.
+            measured, folds = self.measure(units), self.predictions.folds
+            within, between = (Uncertainty.of(measured, u) for u in (units, folds))
+            chance = chdtri(len(folds) - 1, _FOLDS_ALPHA) / max(len(folds) - 1, 1)
+            if between.variance > chance * within.variance:
+                return folds
+        return units
+
+    @property
+    def measured(self) -> Measured:
+        return self.measure(self.units)
+
+    def possible(self, score: float) -> float:
+        """Keep a score that was moved within what the metric can give."""
+        inside = moved_to(self.measured, score).score
+        return score if np.isclose(inside, score, rtol=1e-6, atol=1e-15) else inside
+
+    @cached_property
+    def plain(self) -> float:
+        """The folds' mean, unless it is missing or plainly off the pooled score."""
+        if self.score == self.centre:
+            return self.score
+        scale, loss = self.measured.scale, self.measured.loss
+        error = Uncertainty.of(self.measured, self.units).variance ** 0.5
+        rounding = 1e-6 * max(abs(self.centre), abs(scale.offset))
+        reach = abs(scale.slope(loss)) * error + rounding
+        return self.score if abs(self.score - self.centre) <= reach else self.centre
+
+    def spread(self, measured: Measured, units: Units, of_training: Any) -> Uncertainty:
+        return Uncertainty.of(measured, units)
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        """That of the test rows, before any allowance for folds or for a pick."""
+        return self.spread(self.measured, self.units, self.of_training)
+
+    def interval(self, confidence: float, luck: float = 0.0) -> tuple[float, float]:
+        measured, found = moved_to(self.measured, self.centre - luck), self.uncertainty
+        scale, loss, error = measured.scale, measured.loss, found.variance**0.5
+        # The luck is an average, and this run's differs from it by most of its size.
+        of_luck = (loss - self.measured.loss) ** 2 / 2 if luck else 0.0
+        if len(self.folds) == 1:
+            return found.plus(of_luck).around(loss, scale, confidence, measured.bounds)
+        weights = self.predictions.dataset.weights
+        are_equal = self.units.name == "rows" and (
+            weights is None or not np.ptp(weights)
+        )
+        if are_equal and not scale.is_share:
+            # The shared variance covers one more row like the worst, but no heavy tail.
+            beyond = found.most_up - measured.influence.max()
+            found = replace(found, most_up=max(beyond, measured.rise))
+        if not (scale.is_share or scale.is_replayed) and 0 < error < np.inf and loss:
+            loss *= np.exp(
+                -_PESSIMISM * self.predictions.untrained_share * error / loss
+            )
+
+        def ends(share: float, loss: float = loss) -> tuple[float, float]:
+            wider = found.plus(share * found.variance + of_luck)
+            return wider.around(loss, scale, confidence, measured.bounds)
+
+        low, high = ends(self._shared_at(np.inf))
+        low, high = ends(self._shared_at(low))[0], ends(self._shared_at(high))[1]
+        if self.loss_of_refit < STEEP:
+            refit = ends(_SHARED, measured.loss * self.loss_of_refit)
+            return min(low, refit[0]), max(high, refit[1])
+        return low, high
+
+    def _shared_at(self, score: float) -> float:
+        """Give the share of variance that the folds' common training rows add.
+
+        A ranking no better than chance was learnt from noise alone. Each pair of rows
+        then counts twice, once with each as the test row, which doubles the variance.
+        """
+        least = _SHARED_BY_GROUPS if self.units.name == "groups" else _SHARED
+        known, error = self.known, self.uncertainty.variance**0.5
+        if not (known and known.metric.output == "ranks" and 0 < error < np.inf):
+            return least
+        skill = max(self._loss_of_chance - moved_to(self.measured, score).loss, 0)
+        return (
+            max(least, 1 / (1 + (skill / error / 2) ** 2)) if score < np.inf else least
+        )
+
+    @cached_property
+    def _loss_of_chance(self) -> float:
+        assert self.pooled and self.known
+        tied = replace(self.known, output=np.zeros_like(self.known.output))
+        return tied.evaluate(self.pooled.weights)[0]
+
+    @cached_property
+    def loss_of_refit(self) -> float:
+        """Give the share of its error that a linear model may keep on all the rows.
+
+        Least squares with p coefficients on n rows errs by n / (n - p) times the noise.
+        Past n, further coefficients matter less again.
+        """
+        if (
+            len(self.folds) == 1
+            or not self.known
+            or self.known.metric.output != "numbers"
+        ):
+            return 1.0
+        n_all = self.predictions.dataset.n_rows
+        n = n_all * (1 - self.predictions.untrained_share)
+        p = max(*(fold.n_coefficients for fold in self.folds), 1.0)
+        p = min(p, n * n / p, STEEP * n)
+        return float((1 - p / n) / (1 - p / n_all))
+
+    def reach_from(self, other: "Score", confidence: float) -> np.ndarray:
+        """Give how far down and up the interval of a paired difference reaches."""
+        if self._predicts_as(other):
+            return np.zeros(2)
+        own, theirs = (
+            s.measured.scale.slope(s.measured.loss) * s.of_training
+            for s in (self, other)
+        )
+        spread, reaches = (self if np.ndim(own) else other).spread, []
+        for units in {self.units, other.units}:
+            gap = difference(self.measure(units), other.measure(units))
+            found = spread(gap, units, own - theirs)
+            if len(self.folds) > 1:
+                found = found.plus(_SHARED_IN_DIFFERENCE * found.variance)
+            reaches.append(found.reach(gap.scale, confidence))
+        return np.max(reaches, axis=0)
+
+    def _predicts_as(self, other: "Score") -> bool:
+        if self.centre != other.centre or not np.array_equal(
+            self.measured.influence, other.measured.influence
+        ):
+            return False
+        # Different classifiers often agree on every test row, as on a rare class.
+        own, theirs = (s.folds[0].elsewhere.get("train") for s in (self, other))
+        return not self.measured.of_labels or bool(
+            own
+            and theirs
+            and np.array_equal(*(o.responses["predict"] for o in (own, theirs)))
+        )
+
+
+class Moved(Score):
+    """The same folds, with the score and its error moved by what else is known."""
+
+    def __init__(self, base: Score, move: Callable[[Units], Measured]) -> None:
+        super().__init__(base.predictions, base.folds)
+        self.pooled, self.units, self.move = base.pooled, base.units, move
+        self.centre = self.measured.score
+
+    def _measure(self, units: Units) -> Measured:
+        return self.move(units)
+
+
+def moved_to(measured: Measured, score: float) -> Measured:
+    """Give the same influence values around another score."""
+    scale = measured.scale
+    loss = (score - scale.offset) / scale.factor
+    if not scale.is_replayed:
+        loss = np.clip(loss, 0, 1 if scale.is_share else np.inf) ** (1 / scale.power)
+    return replace(measured, loss=float(loss))

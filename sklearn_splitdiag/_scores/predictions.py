@@ -1,0 +1,140 @@
+"""What models gave on their test rows, and which of those rows are independent."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.cluster import MiniBatchKMeans
+
+from .._pilots.outputs import Outputs
+from .._schemes.split import Split
+from .._table.containers import take_rows
+from .._table.dataset import Dataset
+from .uncertainty import Units
+
+# One candidate's outputs on each fold, by the name of the scoring. The scoring that a
+# search picks by is listed under None too.
+Candidate = Mapping[str | None, Sequence[Outputs]]
+# With fewer windows, Student's t says next to nothing.
+_LEAST_WINDOWS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Each model's outputs on the test rows of each split. A holdout is one split.
+
+    A search lists the setting that it took, and then the others that it tried. The
+    splits' dataset holds y, and the rows' weights, groups, time and place.
+    """
+
+    splits: Sequence[Split]
+    models: Mapping[Hashable, Sequence[Candidate]]
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.splits[0].dataset
+
+    @cached_property
+    def stacked(self) -> np.ndarray:
+        """The test rows of one fold after another. A row may come several times."""
+        return np.concatenate([split.test for split in self.splits])
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.array([len(split.test) for split in self.splits])
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """Every row that some fold tests, once. Influence values are for these."""
+        return np.flatnonzero(np.bincount(self.stacked))
+
+    @cached_property
+    def places(self) -> list[np.ndarray]:
+        """Where each fold's rows are in `rows`."""
+        place = (np.bincount(self.stacked) > 0).cumsum() - 1
+        return [place[split.test] for split in self.splits]
+
+    def y_of(self, rows: np.ndarray) -> Any:
+        return None if self.dataset.y is None else take_rows(self.dataset.y, rows)
+
+    @cached_property
+    def untrained_share(self) -> float:
+        trained = np.mean([len(split.train) for split in self.splits])
+        return max(1 - float(trained) / self.dataset.n_rows, 0)
+
+    @cached_property
+    def _time(self) -> np.ndarray:
+        time = self.dataset.time
+        return np.arange(self.dataset.n_rows) if time is None else time.values
+
+    @cached_property
+    def is_forward(self) -> bool:
+        """Whether each fold tests later rows than it trains on, by time or by order."""
+        if self.dataset.time is None and len(self.splits) == 1:
+            return False
+        sides = ((self._time[s.train], self._time[s.test]) for s in self.splits)
+        # Series may end at different times, so a fold's sides may overlap a little.
+        return all(
+            not len(train)
+            or (train.max() < test.max() and np.median(train) < test.min())
+            for train, test in sides
+        )
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        """Each row's weight in the score, over all folds that test it."""
+        folds = next(iter(next(iter(self.models.values()))[0].values()))
+        given = (
+            None
+            if folds[0].weights is None
+            else np.concatenate([f.weights for f in folds])
+        )
+        return np.bincount(self.stacked, given)[self.rows].astype(float)
+
+    def _blocks(self, count: int) -> Units:
+        time = self._time[self.rows]
+        blocks = np.searchsorted(np.sort(time), time) * count // len(time)
+        return Units(blocks, "blocks of time", self._weights)
+
+    @cached_property
+    def kinds_of_unit(self) -> list[Units]:
+        """List the ways in which rows may depend on each other. The widest counts."""
+        dataset, n_rows, kinds = self.dataset, len(self.rows), []
+        # Few long blocks cost width, but hold where errors stay alike for long.
+        count = int(np.clip(np.sqrt(n_rows) / 2, 5, 30))
+        if self.is_forward or dataset.time is not None:
+            kinds.append(blocks := self._blocks(count))
+            # A forecast's errors stay alike for as long as it is not fitted again.
+            n_windows = round(n_rows / self.sizes.mean())
+            if self.is_forward and _LEAST_WINDOWS <= n_windows < len(blocks):
+                kinds.append(self._blocks(n_windows))
+        if dataset.groups is not None and not self._forecasts_known_groups(kinds):
+            kinds.insert(
+                0, Units(dataset.groups[0][self.rows], "groups", self._weights)
+            )
+        kinds = kinds or [Units(np.arange(n_rows), "rows", self._weights)]
+        if dataset.points is not None:
+            areas = MiniBatchKMeans(min(count, n_rows), random_state=0)
+            codes = areas.fit_predict(dataset.points[self.rows])
+            kinds.append(Units(codes, "areas", self._weights))
+        elif not (self.is_forward or self.splits[0].covers_table):
+            # Rows on neither side show that whole values were held out, as for pairs.
+            kinds.append(Units(self.folds.codes, "folds", self._weights))
+        return [units for units in kinds if len(units) > 1] or kinds
+
+    def _forecasts_known_groups(self, blocks: list[Units]) -> bool:
+        """Whether the score is for these very groups, which are no sample of others."""
+        groups, last = self.dataset.groups, self.splits[-1]
+        if not (groups and self.is_forward and len(blocks[0]) >= _LEAST_WINDOWS):
+            return False
+        return np.isin(groups[0][last.test], groups[0][last.train]).mean() > 0.5
+
+    @cached_property
+    def folds(self) -> Units:
+        """Take each fold as a unit. A row belongs to the first fold that tests it."""
+        fold = np.empty(len(self.rows), dtype=int)
+        for k in reversed(range(len(self.splits))):
+            fold[self.places[k]] = k
+        return Units(fold, "folds", self._weights)

@@ -1,0 +1,155 @@
+"""What the user must be told of scores, whoever made the predictions."""
+
+from collections.abc import Hashable, Iterator
+
+import numpy as np
+
+from .._display.words import counted, number
+from .._exceptions import quote
+from .._findings.finding import Finding
+from .intervals import FEW_ROWS, STEEP, Score
+from .metrics import as_matrix, class_codes, classes_of
+from .ranking import Ranking
+
+# An interval this lopsided is set by the rows that might be unseen.
+_LOPSIDED = 4
+
+
+def undefined(score: Score, scoring: str, subject: str) -> Iterator[Finding]:
+    """Report folds that have no score, or are too small to be pooled."""
+    sizes = score.predictions.sizes
+    lacking = np.delete(sizes, score.defined)
+    if score.is_spoilt_by_pooling:
+        yield Finding(
+            kind="undefined",
+            title="Folds too small to rank their rows",
+            harm=f"These folds cannot show the {scoring} of {subject}.",
+            fact="Each fit gives less chance to the class that it is tested on, since "
+            "it has fewer such rows to train on. Here that decides the ranking of all "
+            "test rows together.",
+            remedy="Use stratified folds, such as StratifiedKFold(5).",
+        )
+    elif lacking.max(initial=0) > 1:
+        basis = "all test rows together" if score.pools else "the other folds"
+        yield Finding(
+            kind="undefined",
+            title="Folds without a score",
+            harm=f"The mean {scoring} is {score.score}, so the estimate is that of "
+            f"{basis}.",
+            fact=why_undefined(score),
+            remedy="Use fewer folds, or a scoring that any rows have, such as "
+            "'neg_brier_score'. If the rows are independent, shuffle and stratify.",
+            size=lacking.sum() / sizes.sum(),
+        )
+
+
+def why_undefined(score: Score) -> str:
+    count = len(score.scores) - len(score.defined)
+    problem = next((fold.problem for fold in score.folds if fold.problem), "")
+    return (
+        f"The scoring has no value in {count:,} of the "
+        f"{counted(len(score.scores), 'fold')}"
+    ) + (f". {problem}." if problem else ", as with one row or with one class.")
+
+
+def notes(ranking: Ranking) -> list[str]:
+    """Give each distinct note once, with its models unless it holds for all."""
+    names: dict[str, dict[Hashable, None]] = {}
+    for name, entries in ranking.entries.items():
+        for scoring, entry in entries.items():
+            for text in _notes(entry.tested, scoring):
+                names.setdefault(text, {})[name] = None
+    return [
+        text if len(own) == len(ranking.entries) else f"{quote(own)}: {text}"
+        for text, own in names.items()
+    ]
+
+
+def _notes(score: Score, scoring: str) -> Iterator[str]:
+    if score.is_spoilt_by_pooling:
+        return
+    if not np.isfinite(score.score):
+        if np.delete(score.predictions.sizes, score.defined).max() == 1:
+            yield (
+                f"A fold of one row has no {scoring}, so the score is NaN, as in "
+                "scikit-learn. The estimate is that of all test rows together."
+            )
+    elif score.plain != score.score:
+        yield (
+            f"The folds are too small or too unlike for their mean {scoring} to hold "
+            f"on new rows. It is {number(score.score)}, and all test rows together "
+            f"give {number(score.plain)}, which is used."
+        )
+    if score.loss_of_refit < STEEP:
+        yield (
+            "For its many coefficients, the model has few rows, so it may do much "
+            "better when it is fitted on all of them. The interval allows for that. "
+            "More folds would narrow it."
+        )
+    if len(units := score.units) == 1:
+        yield (
+            f"The test rows are a single {units.name.replace('s', '', 1)}, which "
+            "cannot show how much the score varies. Hold out more."
+        )
+    elif units is score.predictions.folds and not np.allclose(
+        score.scores, score.score
+    ):
+        yield (
+            "The interval is wide, as the folds differ by more than chance. If the "
+            "rows come in groups or in order of time, pass groups= or time=."
+        )
+    spread = score.uncertainty
+    most = max(spread.most_up, spread.most_down)
+    if score.measured.extremes.any() and most**2 > _LOPSIDED * spread.variance:
+        yield (
+            "A few rows have far larger errors than the rest, and a sample cannot "
+            "bound such a tail. The interval allows for worse ones and is wide. Check "
+            "those rows, or use a scoring that they sway less, such as "
+            "'neg_median_absolute_error'."
+        )
+    yield from _rare_class(score)
+
+
+def _rare_class(score: Score) -> Iterator[str]:
+    predictions, known = score.predictions, score.known
+    # Where each row counts alike, a rare class has little weight in the score.
+    if predictions.dataset.y is None or (known and not known.metric.is_by_class):
+        return
+    if known and known.y.sum(axis=0).min() >= FEW_ROWS * len(score.folds):
+        return
+    y = as_matrix(predictions.y_of(predictions.rows))
+    if classes := classes_of(score.folds[0], y):
+        counts = np.bincount(class_codes(y, classes), minlength=len(classes))
+        if counts.min() < FEW_ROWS:
+            yield (
+                f"Class {classes[counts.argmin()]!r} has too few test rows to show how "
+                f"the model does on it: {counts.min()}. Test more rows of it."
+            )
+
+
+def methods(ranking: Ranking) -> Iterator[str]:
+    """Describe the estimate and its interval, in sentences for a paper."""
+    score, n_settings = (
+        ranking.leader.tested,
+        len(ranking.settings.get(ranking.best, ())),
+    )
+    if score.plain != score.score and score.pools:
+        yield "The estimate pools the predictions of all folds."
+    picks = [(n_settings, "settings"), (len(ranking.entries), "models")]
+    if among := " and of ".join(
+        f"{count:,} {what}" for count, what in picks if count > 1
+    ):
+        yield (
+            f"The optimism of picking the best of {among} was removed by perturbing "
+            "their scores, a first-order form of bootstrap bias correction "
+            "(Tsamardinos et al. 2018)."
+        )
+    if len(ranking.entries) > 1:
+        yield "The intervals of their paired differences hold jointly (Bonferroni)."
+    shared = ", with an allowance for the training rows that the folds share"
+    yield (
+        f"The {100 * ranking.confidence:g}% interval comes from how far each test "
+        "prediction moves the score (its influence value), and counts "
+        f"{len(score.units):,} {score.units.name} as independent"
+        f"{shared if len(score.folds) > 1 else ''}."
+    )
