@@ -1,10 +1,10 @@
 """The one path from a splitter's options and data to its splits, by a criterion."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
 from itertools import chain, islice
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -51,6 +51,11 @@ class Options:
     n_jobs: int | None = None
     random_state: Any = None
     verbose: bool = False
+
+    @classmethod
+    def _among(cls, arguments: dict[str, Any]) -> Self:
+        """Take the options from a function's arguments, which have the same names."""
+        return cls(**{f.name: arguments[f.name] for f in fields(cls) if f.init})
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,14 +149,8 @@ def _refuse_choices(options: Options, reason: str, *, criterion: bool = False) -
 
 
 def _settings(options: Options, state: Any) -> Settings:
-    return Settings.of(
-        options.alpha,
-        options.n_simulations,
-        state,
-        options.n_jobs,
-        options.verbose,
-        peek=True,
-    )
+    test = options.alpha, options.n_simulations
+    return Settings.of(*test, state, options.n_jobs, options.verbose, peek=True)
 
 
 def choose(
@@ -175,19 +174,22 @@ def choose(
     lacks_target = dataset.inputs.y is None or not options.use_target
     is_guided = any(option is not None for option in (by, groups, dataset.weights))
     table = dataset.table if lacks_target and is_guided else dataset.compared_table
-    criterion = CRITERIA[options.criterion]
+    chooser, statistic = CRITERIA[options.criterion]
 
     if not shuffle:
         _refuse_choices(options, "shuffle=False")
         first, last = cut_in_order(layout, groups)
         split = Split(dataset, first, last)
-        test = DistanceTest(criterion.statistic, table, random_scheme(split), settings)
+        test = DistanceTest(statistic, table, random_scheme(split), settings)
         _warn_if_failed(test, part_labels(split))
         return Chosen(test, [(first, last)])
 
     scheme = build_scheme(layout, by, groups, dataset.weights)
-    test = DistanceTest(criterion.statistic, table, scheme, settings)
-    splits = criterion.choose(test, state, n_splits, options.n_candidates)
+    test = DistanceTest(statistic, table, scheme, settings)
+    # All first candidates come first, so that split i can be scikit-learn's i-th.
+    candidates = scheme.candidates(state)
+    firsts = list(islice(candidates, n_splits))
+    splits = list(chooser(test, firsts, candidates, options.n_candidates))
     if isinstance(scheme, WeightedScheme):
         scheme.warn_of_misses(splits)
     return Chosen(test, splits, (*layout.notes, _CHOSEN.format(options.criterion)))
@@ -267,28 +269,9 @@ def balance(
         yield layout.parts_of(labels, settings.rng(Stream.ORDER, number))
 
 
-@dataclass(frozen=True)
-class Criterion:
-    """How splits are picked, and the statistic that then describes them."""
-
-    chooser: Chooser
-    statistic: str
-
-    def choose(
-        self,
-        test: DistanceTest,
-        random_state: np.random.RandomState,
-        n_splits: int,
-        n_candidates: int,
-    ) -> list[Parts]:
-        # All first candidates come first, so that split i can be scikit-learn's i-th.
-        candidates = test.scheme.candidates(random_state)
-        firsts = list(islice(candidates, n_splits))
-        return list(self.chooser(test, firsts, candidates, n_candidates))
-
-
-CRITERIA = {
-    "lambda": Criterion(first_to_pass, "lambda"),
-    "ks": Criterion(least_of_many, "ks"),
-    "balanced": Criterion(balance, "lambda"),
+# Each criterion's way to pick splits, and the statistic that then describes them.
+CRITERIA: dict[str, tuple[Chooser, str]] = {
+    "lambda": (first_to_pass, "lambda"),
+    "ks": (least_of_many, "ks"),
+    "balanced": (balance, "lambda"),
 }

@@ -217,23 +217,7 @@ def diagnosed_train_test_split(
     >>> X_train.shape, X_test.shape
     ((120, 4), (30, 4))
     """
-    return DiagnosedTrainTestSplit(
-        test_size=test_size,
-        train_size=train_size,
-        shuffle=shuffle,
-        time=time,
-        criterion=criterion,
-        n_candidates=n_candidates,
-        stratify=stratify,
-        sample_weight=sample_weight,
-        use_target=use_target,
-        alpha=alpha,
-        n_simulations=n_simulations,
-        columns=columns,
-        n_jobs=n_jobs,
-        random_state=random_state,
-        verbose=verbose,
-    )(*arrays, groups=groups)
+    return DiagnosedTrainTestSplit._among(locals())(*arrays, groups=groups)
 
 
 def diagnosed_train_val_test_split(
@@ -291,19 +275,7 @@ def diagnosed_train_val_test_split(
     >>> [len(part) for part in parts]
     [105, 15, 30]
     """
-    options = Options(
-        criterion=criterion,
-        n_candidates=n_candidates,
-        stratify=stratify,
-        sample_weight=sample_weight,
-        use_target=use_target,
-        alpha=alpha,
-        n_simulations=n_simulations,
-        columns=columns,
-        n_jobs=n_jobs,
-        random_state=random_state,
-        verbose=verbose,
-    )
+    options = Options._among(locals())
     dataset = read_arrays(options, arrays, groups, time)
     sizes: dict[str, Any] = {"val_size": val_size, "test_size": test_size}
     if time is not None:
