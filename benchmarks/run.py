@@ -5,28 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+# The other files only serve these.
 NAMES = [
-    "speed",
-    "schemes",
-    "balanced",
-    "designed",
-    "scale",
-    "release",
-    "overhead",
-    "audit",
-    "audit_schemes",
-    "false_alarms",
-    "leaks",
-    "related",
-    "features",
-    "features_tracing",
-    "scores",
-    "cross_validation",
-    "spatial",
-    "weights",
-    "forward",
-    "labels",
-    "yardstick",
+    path.stem
+    for path in sorted(Path(__file__).parent.glob("*.py"))
+    if path.stem != "run" and '"__main__"' in path.read_text()
 ]
 
 if __name__ == "__main__":
