@@ -266,7 +266,7 @@ def _interleaved_folds(
         tree.query(centres[tree.indices], count)[1]
     ]
     is_earlier = neighbours < np.arange(len(sizes))[:, None]
-    earlier = iter(memoryview(neighbours[is_earlier]))
+    earlier = iter(neighbours[is_earlier].data)
     # A set of folds is the bits of an integer, which keeps this loop quick.
     members = lru_cache(lambda bits: [f for f in range(n_splits) if bits >> f & 1])
     not_full, filled = (1 << int(n_splits)) - 1, [0] * n_splits

@@ -96,7 +96,7 @@ def _holds_own_total(column: Column) -> bool:
     with np.errstate(all="ignore"):
         adds_up = math.isclose(values.sum() / values.max(), 2)
     # A few small counts can add up by chance.
-    return adds_up and np.count_nonzero(values > 0) > 2 * MIN_ROWS
+    return adds_up and int(np.count_nonzero(values > 0)) > 2 * MIN_ROWS
 
 
 def column_notes(columns: list[Column]) -> list[str]:

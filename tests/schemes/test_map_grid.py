@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from sklearn_splitdiag._schemes import spatial
 from sklearn_splitdiag._schemes.map_grid import map_grid
+from sklearn_splitdiag._table.dataset import Dataset
 from sklearn_splitdiag._table.places import EARTH_RADIUS_KM, on_sphere
 
 
@@ -63,3 +64,19 @@ def test_more_sites_than_are_clustered_still_match_the_map(monkeypatch):
     found = [spatial.nearest_distances(points[a], points[b]) for a, b in folds]
     wanted = spatial.nearest_distances(points, places).mean()
     assert np.concatenate(found).mean() == pytest.approx(wanted, rel=0.2)
+
+
+@pytest.mark.parametrize("n_sites", [30, 300])
+def test_patches_are_about_as_many_as_the_sites_that_a_split_keeps_whole(n_sites):
+    rng, site = np.random.default_rng(0), np.arange(3000) % n_sites
+    points = rng.random((n_sites, 2))[site] + rng.normal(0, 0.001, (3000, 2))
+    patches = spatial.Patches(Dataset.read(points, coords=[0, 1]))
+    clusters = patches.like(np.flatnonzero(site % 5), np.flatnonzero(site % 5 == 0))
+    assert n_sites / 2 <= clusters.max() + 1 <= 2 * n_sites
+
+
+def test_folds_that_interleave_need_no_patches():
+    points = np.random.default_rng(0).random((1000, 2))
+    folds = spatial.spatial_folds(points, map_grid(points), 5, np.random.default_rng(0))
+    patches = spatial.Patches(Dataset.read(points, coords=[0, 1]))
+    assert [patches.like(*fold) for fold in folds] == [None] * 5
