@@ -40,6 +40,8 @@ _MOST_CANDIDATES = 24
 _LEAST_VALUES = 5
 # Few categories have this many values, or half as many with equal numbers of rows.
 _MANY_VALUES = 40
+# Species, weekdays and classes have traits too, but seldom this many values.
+_FEW_VALUES = 8
 # A value on this many times the usual number of rows is a default, such as "unknown".
 _TIMES_USUAL = 20
 # A column is a trait of an entity if the entity's other rows explain this much of it.
@@ -47,9 +49,7 @@ _TRAIT = 0.4
 # A sample of a long table takes no more rows of one value, and so has many values.
 _MOST_ROWS_OF_ONE = 200
 # The values of these come round again, however evenly they are spread.
-_RECURRING = re.compile(
-    "region|category|type|kind|grade|level|year|quarter|month|week|(week)?days?|hour|time"
-)
+_RECURRING = re.compile("region|category|type|grade|year|mo?n?th|week|day|h(ou)?r|time")
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,6 @@ def candidates(dataset: Dataset, rows: Rows) -> list[tuple[Column, np.ndarray]]:
     """Give the columns that could name an entity, likeliest first, with their codes."""
     clocks = [c for c in dataset.clocks if c.is_certain or c.is_named]
     taken = [*(n for c in clocks for n in c.parts), *dataset.roles.get("coords", ())]
-    moments = [pd.factorize(c.column.values[rows.positions])[0] for c in clocks]
     dense = [] if rows.wide_sparse is not None else rows.features
     # A sample turns down a long column of measurements without sorting all of it.
     some = sample_rows(np.arange(len(rows)), 2 * PILOT_ROWS, np.random.default_rng(0))
@@ -93,7 +92,6 @@ def candidates(dataset: Dataset, rows: Rows) -> list[tuple[Column, np.ndarray]]:
         for column in columns[: _MOST_CANDIDATES**2]
         if (_is_label(column) or not np.diff(np.sort(column.values[some])).all())
         and (codes := _repeated_values(column)) is not None
-        and not any(_is_set_by(each, column, codes) for each in moments)
     )
     return list(islice(found, _MOST_CANDIDATES))
 
@@ -136,14 +134,6 @@ def _nesting(inner: np.ndarray, outer: np.ndarray) -> float:
 def is_nested(inner: np.ndarray, outer: np.ndarray) -> bool:
     # A few rows may be mistyped.
     return _nesting(inner, outer) >= 0.98
-
-
-def _is_set_by(moments: np.ndarray, column: Column, codes: np.ndarray) -> bool:
-    """Whether a column follows from the time, as a price index does."""
-    if 2 * moments.max() > len(moments) or not is_nested(moments, codes):
-        return False
-    # Each id may have a date of its own, such as that of signing up.
-    return not (is_code(column) and is_nested(codes, moments))
 
 
 def is_code(column: Column) -> bool:
@@ -242,14 +232,18 @@ def whole_entities(codes: np.ndarray) -> np.ndarray:
 def has_new_values(column: Column, codes: np.ndarray, line: Line, rows: Rows) -> bool:
     """Whether new rows will have new values, unlike those of a region or a colour."""
     sizes = _sizes(codes)
-    if is_named_as_id(column) or len(sizes) >= max(_MANY_VALUES, sizes.mean()):
+    # Entities are often measured equally many times.
+    is_balanced = 2 * np.bincount(sizes).max() >= len(sizes)
+    many = max(_MANY_VALUES / (1 + is_balanced), sizes.mean())
+    if is_named_as_id(column) or len(sizes) >= many:
         return True
-    if len(sizes) < 8 or _RECURRING.fullmatch(words_of(column.name)[-1]):
-        return False
-    # Entities are often measured equally many times, and have traits of their own.
-    if len(sizes) >= _MANY_VALUES / 2 and np.bincount(sizes).max() >= len(sizes) / 2:
-        return True
-    return sizes.max() <= 2 * np.median(sizes) and has_traits(column, line, rows)
+    # Fewer are entities if they are of like size, and have traits of their own.
+    return (
+        len(sizes) >= _FEW_VALUES
+        and sizes.max() <= 2 * np.median(sizes)
+        and not _RECURRING.fullmatch(words_of(column.name)[-1])
+        and has_traits(column, line, rows)
+    )
 
 
 def has_traits(column: Column, line: Line, rows: Rows) -> bool:

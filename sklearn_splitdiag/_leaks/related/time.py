@@ -37,7 +37,7 @@ _STRETCHES = 100
 # Rows that lie within this share of the table from each other are close in time.
 _CLOSE = 0.05
 # In rows, on each side. Errors may last for a moment, or for long.
-_REACHES = 2, MOST_LINKS // 2, 2 * MOST_LINKS
+_REACHES = 2, MOST_LINKS
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
@@ -119,7 +119,7 @@ def _between(line: Line, is_test: np.ndarray) -> np.ndarray:
     ends = np.r_[places[train], np.nan]
     gaps = np.minimum(places[test] - ends[before], ends[after] - places[test])
     # The reach grows where training rows are few.
-    kept = gaps * len(train) <= _REACHES[1] * len(rows)
+    kept = gaps * len(train) <= MOST_LINKS / 2 * len(rows)
     return np.column_stack([rows[test[kept]], rows[train[before[kept]]]])
 
 
