@@ -90,7 +90,7 @@ def _line(clock: Clock, split: Split, without: list[Hashable]) -> Line:
             sample, places * FOLDS // (len(sample) + 1), without
         )
     elif clock.is_named:
-        residuals = pilot.residuals(sample)
+        residuals = pilot.residuals(sample, places % FOLDS)
     known = next((each.codes for each in split.derived(entities_of)), None)
     return Line.of(residuals, sample, places, known)
 
