@@ -14,17 +14,16 @@ YEAR_LAST = (
         for rest in ("%y", "%Y", "%Y%H%M", "%Y%H%M%S")
     ),
 )
-_RANGES = {
-    "Y": (1800, 2199),
-    "y": (0, 99),
-    "m": (1, 12),
-    "d": (1, 31),
-    "H": (0, 23),
-    "M": (0, 59),
-    "S": (0, 59),
+# Each field's NumPy unit, the next larger one, and the number that it counts from.
+_FIELDS = {
+    "m": ("M", "Y", 1),
+    "d": ("D", "M", 1),
+    "H": ("h", "D", 0),
+    "M": ("m", "h", 0),
+    "S": ("s", "m", 0),
 }
-# Databases give this year to what has not ended.
-_OPEN_YEAR = 9999
+# Databases give the last of these years to what has not ended.
+_FIRST_YEAR, _LAST_YEAR, _OPEN_YEAR = 1800, 2199, 9999
 _LONGEST_SPAN_OF_SHORT_YEARS = 45 * 365 * 86_400
 # So many values rule out most layouts, whatever the length of the column.
 _FIRST_VALUES = 50
@@ -38,8 +37,8 @@ def digit_dates(values: np.ndarray, layouts: tuple[str, ...]) -> dict[str, np.nd
         return {}
     found = {}
     for layout in layouts:
-        may_fit = _seconds(numbers[:_FIRST_VALUES], layout) is not None
-        if may_fit and (seconds := _seconds(numbers, layout)) is not None:
+        may_fit = _read_digits(numbers[:_FIRST_VALUES], layout) is not None
+        if may_fit and (seconds := _read_digits(numbers, layout)) is not None:
             found[layout] = np.full(len(values), np.nan)
             found[layout][present] = seconds
     return found
@@ -78,20 +77,23 @@ def _may_be_counter(values: np.ndarray, seconds: np.ndarray, layout: str) -> boo
     return bool((np.diff(seconds[np.argsort(numbers)]) >= 0).all())
 
 
-def _seconds(numbers: np.ndarray, layout: str) -> np.ndarray | None:
+def _read_digits(numbers: np.ndarray, layout: str) -> np.ndarray | None:
+    """Give seconds since 1970, or None unless every number is a real moment."""
     rest, fields = numbers.astype(np.int64), {}
     if (rest != numbers).any():
         return None
     for letter in reversed(re.findall("%(.)", layout)):
-        rest, field = np.divmod(rest, 10_000 if letter == "Y" else 100)
-        low, high = _RANGES[letter]
-        if ((field < low) | (field > high) & (field != _OPEN_YEAR)).any():
-            return None
-        fields[letter] = field
-    years = fields["Y"] if "Y" in fields else (fields["y"] + 31) % 100 + 1969
-    months = (12 * (years - 1970) + fields["m"] - 1).astype("M8[M]")
-    days = months.astype("M8[D]") + (fields.get("d", 1) - 1)
-    if rest.any() or (days.astype("M8[M]") != months).any():
+        rest, fields[letter] = np.divmod(rest, 10_000 if letter == "Y" else 100)
+    # Two digits mean 1969 to 2068, as in `strptime`.
+    years = fields["Y"] if "Y" in fields else (fields["y"] - 1969) % 100 + 1969
+    is_year = (years >= _FIRST_YEAR) & (years <= _LAST_YEAR) | (years == _OPEN_YEAR)
+    if rest.any() or not is_year.all():
         return None
-    hours, minutes, seconds = (fields.get(letter, 0) for letter in "HMS")
-    return 86_400.0 * days.astype(np.int64) + 3600 * hours + 60 * minutes + seconds
+    moments = (years - 1970).astype("M8[Y]")
+    for letter, (unit, larger, first) in _FIELDS.items():
+        later = moments + np.asarray(fields.get(letter, first) - first, f"m8[{unit}]")
+        # A field that is out of range, as on 31 April, carries over.
+        if (later.astype(f"M8[{larger}]") != moments).any():
+            return None
+        moments = later
+    return moments.astype(np.int64).astype(float)

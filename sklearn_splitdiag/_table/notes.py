@@ -13,8 +13,6 @@ from .model import Column
 
 # Spellings are compared in Python, so this bounds the time that a note takes.
 _MOST_LEVELS_SPELLED = 10_000
-# So many values show that most continuous targets are not whole numbers.
-_FIRST_VALUES = 100
 
 
 def folded(label: object) -> str:
@@ -54,12 +52,11 @@ def _remarks(columns: list[Column]) -> Iterator[str]:
 
 def _looks_like_classes(target: Column) -> bool | None:
     """Tell the codes of classes from counts, which have a tail. None for neither."""
-    first = target.values[:_FIRST_VALUES]
-    if target.kind != "number" or (first[np.isfinite(first)] % 1).any():
-        return None
     values = target.values[np.isfinite(target.values)]
+    if target.kind != "number" or (values != values.round()).any():
+        return None
     distinct, counts = np.unique(values, return_counts=True)
-    if len(distinct) < 3 or (distinct % 1).any():
+    if len(distinct) < 3:
         return None
     is_even = len(counts) < 5 or 10 * counts.min() >= counts.max() >= 5
     return bool(is_even and (np.diff(distinct) == 1).all())
