@@ -23,7 +23,6 @@ from .held_out import example_pairs, held_out, unless_excused
 from .moran import (
     FOLDS,
     LEAST_BREADTH,
-    LEFT_BEYOND,
     PILOT_ROWS,
     AdditivePilot,
     Agreement,
@@ -46,6 +45,8 @@ _FEW_VALUES = 8
 _TIMES_USUAL = 20
 # A column is a trait of an entity if the entity's other rows explain this much of it.
 _TRAIT = 0.4
+# On a curve, the rows of the next values still share most of a row's error.
+_LEFT_BEYOND = 0.6
 # A sample of a long table takes no more rows of one value, and so has many values.
 _MOST_ROWS_OF_ONE = 200
 # The values of these come round again, however evenly they are spread.
@@ -76,7 +77,7 @@ class Entity:
         return np.where(np.isin(values, defaults), -1, pd.factorize(values)[0])
 
 
-def candidates(dataset: Dataset, rows: Rows) -> list[tuple[Column, np.ndarray]]:
+def _candidates(dataset: Dataset, rows: Rows) -> list[tuple[Column, np.ndarray]]:
     """Give the columns that could name an entity, likeliest first, with their codes."""
     clocks = [c for c in dataset.clocks if c.is_certain or c.is_named]
     taken = [*(n for c in clocks for n in c.parts), *dataset.roles.get("coords", ())]
@@ -148,7 +149,7 @@ def entities_of(split: Split) -> list[Entity]:
     pilot, dataset = split.derived(pilot_of), split.dataset
     positions = pilot.rows.positions
     known = [] if dataset.groups is None else [dataset.groups[0][positions]]
-    waiting, found = candidates(dataset, pilot.rows), []
+    waiting, found = _candidates(dataset, pilot.rows), []
     while passing := [e for c in waiting if (e := _tested(*c, known, pilot))]:
         best = max(passing, key=lambda e: (e.is_certain, e.agreement.explained))
         # A trait of an entity predicts as well as its id does. The id comes first.
@@ -178,44 +179,50 @@ def _tested(
 ) -> Entity | None:
     """Test whether a column says more of y than the `known` entities do."""
     rows, is_label = pilot.rows, _is_label(column)
-    sample = np.arange(len(rows)) if pilot.is_short else whole_entities(codes)
-    folds = np.where(codes[sample] < 0, sample, codes[sample]) % FOLDS
-    # A number stays in the pilot, which takes any smooth effect that it has.
-    without = [column.name] if is_label else []
-    residuals = pilot.residuals(sample, folds, without)
-    sample = sample[codes[sample] >= 0]
     # Rows that resampling has made up share their originals' values, but are no leak.
     if rows.balance.of_training and not is_code(column):
         return None
     # The rows of one patient are one piece of evidence about their hospital.
     inner = max(known, key=lambda k: (_nesting(k, codes), -k.max()), default=None)
-    line = Line.of(
-        residuals, sample, np.unique(codes[sample], return_inverse=True)[1], inner
-    )
-    found = line.agreement()
+    # A number stays in the pilot, which takes any smooth effect that it has.
+    line = shared_errors(pilot, codes, [column.name] if is_label else [], inner)
     # The fewer the values, the likelier a plain category, whose effect is no leak.
-    if not (found.is_leak and found.harm >= 1 / len(_sizes(codes))):
+    if line is None or (found := line.agreement()).harm < 1 / len(_sizes(codes)):
         return None
     # A curve that the pilot has missed is shared with the next values.
     beside = line.agreement(1, beyond=0).correlation
-    if not is_label and beside > LEFT_BEYOND * found.correlation:
+    if not is_label and beside > _LEFT_BEYOND * found.correlation:
         return None
-    count = min(FOLDS, len(_sizes(codes)) // 4)
-    plain = replace(line, values=pilot.plain_residuals(sample, without, count))
-    if not plain.agreement().is_leak:
-        return None
-    is_certain = has_new_values(column, codes, line, rows) and (
-        is_label
-        or (
-            found.breadth(line) >= LEAST_BREADTH
-            # A quantity stands in for an id only if it tells as much as a trait would.
-            and (is_code(column) or found.harm >= _TRAIT)
-        )
+    # A quantity stands in for an id only if it tells as much as a trait would.
+    is_id = found.breadth(line) >= LEAST_BREADTH and (
+        is_code(column) or found.harm >= _TRAIT
     )
+    is_certain = (is_label or is_id) and _has_new_values(column, codes, line, rows)
     return Entity(column, codes, line, found, is_certain)
 
 
-def whole_entities(codes: np.ndarray) -> np.ndarray:
+def shared_errors(
+    pilot: AdditivePilot,
+    codes: np.ndarray,
+    without: list[Hashable],
+    known: np.ndarray | None = None,
+) -> Line | None:
+    """Line up the rows by their codes, if those of one code share their errors."""
+    sample = np.arange(len(codes)) if pilot.is_short else _whole_entities(codes)
+    folds = np.where(codes[sample] < 0, sample, codes[sample]) % FOLDS
+    residuals, sample = (
+        pilot.residuals(sample, folds, without),
+        sample[codes[sample] >= 0],
+    )
+    values, places = np.unique(codes[sample], return_inverse=True)
+    if not (line := Line.of(residuals, sample, places, known)).agreement().is_leak:
+        return None
+    # A few traits could fit any few entities.
+    plain = pilot.plain_residuals(sample, without, min(FOLDS, len(values) // 4))
+    return line if replace(line, values=plain).agreement().is_leak else None
+
+
+def _whole_entities(codes: np.ndarray) -> np.ndarray:
     """Sample rows by entity, so that they keep their relatives."""
     rng, sizes = np.random.default_rng(0), np.bincount(codes + 1)[1:]
     order = np.flatnonzero(sizes > 1)
@@ -229,7 +236,7 @@ def whole_entities(codes: np.ndarray) -> np.ndarray:
     return np.flatnonzero(rng.random(len(codes), dtype=np.float32) < chance[codes])
 
 
-def has_new_values(column: Column, codes: np.ndarray, line: Line, rows: Rows) -> bool:
+def _has_new_values(column: Column, codes: np.ndarray, line: Line, rows: Rows) -> bool:
     """Whether new rows will have new values, unlike those of a region or a colour."""
     sizes = _sizes(codes)
     # Entities are often measured equally many times.
@@ -242,11 +249,11 @@ def has_new_values(column: Column, codes: np.ndarray, line: Line, rows: Rows) ->
         len(sizes) >= _FEW_VALUES
         and sizes.max() <= 2 * np.median(sizes)
         and not _RECURRING.fullmatch(words_of(column.name)[-1])
-        and has_traits(column, line, rows)
+        and _has_traits(column, line, rows)
     )
 
 
-def has_traits(column: Column, line: Line, rows: Rows) -> bool:
+def _has_traits(column: Column, line: Line, rows: Rows) -> bool:
     """Whether rows of one value agree in some other, finer number."""
     scores, n_values = np.zeros((len(rows), 1)), len(np.unique(line.places))
     for other in rows.inputs:
@@ -260,6 +267,21 @@ def has_traits(column: Column, line: Line, rows: Rows) -> bool:
         ):
             return True
     return False
+
+
+def entity_without_y(dataset: Dataset) -> np.ndarray | None:
+    """Find a column of ids by its name, or by a trait that its rows share."""
+    rows = dataset.derived(table_rows)
+    for column, codes in _candidates(dataset, rows):
+        sample = _whole_entities(codes)
+        line = Line.of(np.empty(0), sample, codes[sample], None)
+        may_be_id = column.has_levels or is_evenly_spread(column.values)
+        is_id = is_named_as_id(column) or (
+            may_be_id and _has_traits(column, line, rows)
+        )
+        if is_id and _has_new_values(column, codes, line, rows):
+            return codes
+    return None
 
 
 def _shared_entities(split: Split) -> list[Entity]:

@@ -10,20 +10,11 @@ from ..._permutation.workers import Workers, one_blas_thread
 from ..._schemes.split import Split
 from ..._table.components import components_of_codes
 from ..._table.dataset import Dataset
-from ..._table.times import is_evenly_spread
-from ..columns import is_named_as_id
-from ..rows import LEAST_ROWS, table_rows
+from ..rows import LEAST_ROWS
 from ..shared import copy_groups
 from .clusters import clusters
-from .entities import (
-    candidates,
-    entities_of,
-    has_new_values,
-    has_traits,
-    is_nested,
-    whole_entities,
-)
-from .moran import Line, pilot_of
+from .entities import entities_of, entity_without_y, is_nested
+from .moran import pilot_of
 from .siblings import LEAST_COLUMNS, find_siblings
 
 # Below 1, so that a leak which was only just found still gets its groups.
@@ -90,7 +81,8 @@ def _groupings(split: Split, rng: np.random.Generator) -> Iterator[np.ndarray]:
     pilot = split.derived(pilot_of)
     rows = pilot.rows
     if not rows.targets or len(rows) < LEAST_ROWS or not rows.y.any():
-        yield from _entity_without_y(split.dataset)
+        if (named := entity_without_y(split.dataset)) is not None:
+            yield named
     elif entities := [each for each in entities_of(split) if each.is_certain]:
         # Crossed entities would link all rows, so only those count that hold the first.
         for entity in entities:
@@ -101,18 +93,3 @@ def _groupings(split: Split, rng: np.random.Generator) -> Iterator[np.ndarray]:
     ):
         codes = clusters(siblings.similarity, siblings.links, rows.y, rng)
         yield rows.spread(codes, split.dataset.n_rows)
-
-
-def _entity_without_y(dataset: Dataset) -> Iterator[np.ndarray]:
-    """Find a column of ids by its name, or by a trait that its rows share."""
-    rows = dataset.derived(table_rows)
-    for column, codes in candidates(dataset, rows):
-        sample = whole_entities(codes)
-        line = Line.of(np.empty(0), sample, codes[sample], None)
-        is_id = is_named_as_id(column) or (
-            (column.has_levels or is_evenly_spread(column.values))
-            and has_traits(column, line, rows)
-        )
-        if is_id and has_new_values(column, codes, line, rows):
-            yield codes
-            return

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import pandas as pd
 
 from ..._display.words import number, percent
 from ..._findings.figures import Figure, chart, series
@@ -11,25 +11,14 @@ from ..._findings.finding import Change, Finding
 from ..._schemes.map_grid import places_to_predict
 from ..._schemes.spatial import count_sites, spatial_folds
 from ..._schemes.split import Split
-from ..._statistics.neighbours import highest_scoring, nearest
+from ..._statistics.neighbours import nearest
 from ..._table.dataset import Dataset
 from ..columns import sample_rows
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, NotJudged, Outcome
-from ..rows import Rows
-from .entities import candidates
+from .entities import shared_errors
 from .held_out import unless_excused
-from .moran import (
-    FOLDS,
-    MOST_LINKS,
-    PILOT_ROWS,
-    Links,
-    agreement,
-    are_neighbours,
-    mates,
-    pilot_of,
-)
+from .moran import FOLDS, PILOT_ROWS, are_neighbours, mates, pilot_of
 
-_QUERIES, _MOST_PLACES = 1000, 20_000
 # New places must lie this many times as far from the sample as test rows do.
 _TIMES_FARTHER = 1.5
 
@@ -41,24 +30,28 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         return
     rows, everywhere = pilot.rows, dataset.points
     points, train = everywhere[rows.positions], np.flatnonzero(~rows.is_test)
-    test = sample_rows(np.flatnonzero(rows.is_test), _QUERIES, rng)
+    test = sample_rows(np.flatnonzero(rows.is_test), PILOT_ROWS, rng)
     places = places_to_predict(dataset)
-    shown = places[:: 1 + len(places) // _MOST_PLACES]
+    shown = places[:: 1 + len(places) // PILOT_ROWS]
     to_sample = nearest(points, shown, 1)[1][:, 0]
-    to_training = nearest(points[train], points[test], 1)[1][:, 0]
+    closest, to_training = (a[:, 0] for a in nearest(points[train], points[test], 1))
     reach, gap = np.median(to_sample), np.median(to_training)
     if not reach > _TIMES_FARTHER * gap or _is_spatial(points, test, gap, reach):
         return
-    # The split is a shuffled one, so training rows too can show what nearness is worth.
-    own = sample_rows(np.arange(len(train)), _QUERIES - len(test), rng)
-    queries, own = np.r_[test, train[own]], np.r_[np.full(len(test), -1), own]
-    others, distances = nearest(points[train], points[queries], MOST_LINKS, own=own)
-    controls = _beyond(reach, points, queries, sample_rows(train, PILOT_ROWS, rng))
-    links = Links(queries, train[others], controls).keeping(distances < reach)
-    sample = np.union1d(links.members, sample_rows(train, PILOT_ROWS, rng))
-    found = agreement(pilot.residuals(sample, without=_of_place(dataset, rows)), links)
-    if not found.is_leak:
+    # A new place lies in a square of the map that has no sample, as a new entity would.
+    squares = pd.MultiIndex.from_arrays(
+        ((points - points.min(axis=0)) // (2 * reach)).T
+    )
+    codes = squares.factorize(sort=True)[0]
+    districts = [
+        column.name
+        for column in rows.inputs
+        if column.has_levels
+        and are_neighbours(dataset, rows.positions[mates(column.codes())])
+    ]
+    if (line := shared_errors(pilot, codes, districts)) is None:
         return
+    found = line.agreement()
 
     def are_close(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return np.linalg.norm(everywhere[a] - everywhere[b], axis=1) < reach
@@ -73,7 +66,6 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
             folds[held] = fold
         return Cure(groups=folds, holds_for="new places")
 
-    across = agreement(found.residuals, links.across(rows.is_test))
     unit = " km" if dataset.degrees else ""
     finding = Finding(
         kind="space",
@@ -92,9 +84,9 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         change=_change(dataset, n_folds),
         figures=(
             _figure(to_training, to_sample, unit),
-            across.figure("Rows that are near share their errors", "its neighbours"),
+            found.figure("Rows that are near share their errors", "its neighbours"),
         ),
-        pairs=rows.positions[across.links.pairs[:EXAMPLE_PAIRS]],
+        pairs=rows.positions[np.column_stack([test, train[closest]])[:EXAMPLE_PAIRS]],
         evidence=Evidence(strength=found.explained, joins=are_close),
         cure=cure,
     )
@@ -106,28 +98,6 @@ def _is_spatial(points: np.ndarray, test: np.ndarray, gap: float, reach: float) 
     sites = np.unique(points, axis=0)
     spacing = np.median(nearest(sites, points[test], 2)[1][:, -1])
     return bool(gap > max(_TIMES_FARTHER * spacing, np.cbrt(spacing**2 * reach)))
-
-
-def _beyond(
-    reach: float, points: np.ndarray, queries: np.ndarray, train: np.ndarray
-) -> np.ndarray:
-    """Give the nearest training rows that lie as far off as a new place's would."""
-
-    def closeness(block: slice) -> np.ndarray:
-        distances = cdist(points[train[block]], points[queries])
-        return np.where(distances >= reach, -distances, -np.inf)
-
-    controls, scores = highest_scoring(closeness, len(train), len(queries), MOST_LINKS)
-    return np.where(np.isfinite(scores), train[controls], -1)
-
-
-def _of_place(dataset: Dataset, rows: Rows) -> list:
-    """Name the coordinates and the districts, by which the pilot could learn place."""
-    return [*dataset.roles.get("coords", ())] + [
-        column.name
-        for column, codes in candidates(dataset, rows)
-        if are_neighbours(dataset, rows.positions[mates(codes)])
-    ]
 
 
 def _change(dataset: Dataset, n_folds: int) -> Change:
@@ -143,7 +113,7 @@ def _change(dataset: Dataset, n_folds: int) -> Change:
 
 
 def _figure(of_test: np.ndarray, of_map: np.ndarray, unit: str) -> Figure:
-    shares = np.linspace(0, 0.95, 96)
+    shares = np.linspace(0, 0.95)
     of_test, of_map = (np.quantile(each, shares) for each in (of_test, of_map))
     return chart(
         "Test rows lie nearer to training rows than new places would",

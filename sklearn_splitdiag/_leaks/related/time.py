@@ -47,7 +47,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     found = [
         finding
         for clock in clocks
-        if not split.is_forward_in(clock.column.values)
+        if not (clock.is_plausible and split.is_forward_in(clock.column.values))
         and not (clock.parts and {*clock.parts} <= {*split.accepted})
         and (finding := _look_along(clock, split, rng))
     ]
