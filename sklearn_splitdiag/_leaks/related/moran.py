@@ -4,7 +4,7 @@ The statistic is Moran's I of a pilot's residuals, scaled to be the correlation 
 row's residual with the mean of its links'. A leak needs a lower confidence bound on it.
 """
 
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -322,13 +322,15 @@ class Line:
             cells, apart, reach
         )
 
-    def crosses(self, is_test: np.ndarray, reach: int = 0) -> bool:
+    def crosses(self, is_test: np.ndarray, reaches: Sequence[int] = (0,)) -> bool:
         """Whether rows that agree lie across the split, and not side by side."""
-        if not replace(self, values=is_test[:, None] * 1.0).agreement(reach).is_leak:
-            return True
-        across = replace(self, units=is_test[self.rows] * 1).agreement(reach)
-        across = replace(across, units=across.rows)
-        return across.is_leak and across.breadth(self) >= LEAST_BREADTH
+        sides = replace(self, values=is_test[:, None] * 1.0)
+        across = map(replace(self, units=is_test[self.rows] * 1).agreement, reaches)
+        return not any(sides.agreement(reach).is_leak for reach in reaches) or any(
+            replace(each, units=each.rows).is_leak
+            and each.breadth(self) >= LEAST_BREADTH
+            for each in across
+        )
 
 
 def _window_sums(cells: np.ndarray, keys: np.ndarray, reach: int) -> np.ndarray:

@@ -138,7 +138,7 @@ def _look_along(clock: Clock, split: Split, rng: np.random.Generator) -> Finding
     pairs = _between(line, rows.is_test)
     share = len(pairs) / max(rows.is_test[line.rows].sum(), 1)
     if share < 1 / 4 or not (
-        plain.agreement(reach).is_leak and line.crosses(rows.is_test, reach)
+        plain.agreement(reach).is_leak and line.crosses(rows.is_test, _REACHES)
     ):
         return None
     wanders = not is_date and _wanders(line)

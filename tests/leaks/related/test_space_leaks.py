@@ -7,7 +7,8 @@ from leaky import causes, search, split
 from sklearn.neighbors import KNeighborsRegressor
 from tables import real
 
-from sklearn_splitdiag import SpatialKFold
+from sklearn_splitdiag import SpatialKFold, SplitWarning
+from sklearn_splitdiag._table.places import is_stray
 
 COORDS = ["lon", "lat"]
 
@@ -96,3 +97,17 @@ def test_the_price_is_nearer_the_error_of_the_map():
     options = {"estimator": model, "scoring": "neg_mean_absolute_error"}
     leaks = search(*split(X, y), coords=COORDS, **options)
     assert abs(leaks.score_without_leaks - truth) < abs(leaks.score - truth) / 2
+
+
+@pytest.mark.parametrize("n_far", [1, 4])
+def test_a_few_stray_places_are_warned_of_and_stretch_no_map(n_far):
+    X, y = sites(0)
+    X.loc[: n_far - 1, COORDS] = -40
+    with pytest.warns(SplitWarning, match=f"puts {n_far} of the rows far"):
+        assert not search(*split(X, y), coords=COORDS).found
+
+
+def test_a_second_region_is_no_stray():
+    X = sites(0)[0]
+    X.loc[:6, COORDS] -= 40
+    assert not is_stray(X[COORDS].to_numpy()).any()
