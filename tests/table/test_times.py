@@ -141,6 +141,7 @@ BELL = RNG.normal(12, 1.5, 400)
             {"q": np.arange(400) + 80 * np.sin(np.arange(400) / 127) / 2},
             ("possible", False),
         ),
+        ({"q": np.linspace(0, 1, 400) ** 1.7}, None),
         ({"protime": BELL}, None),
         ({"salary": 600 * (4 * BELL).round() ** 2}, None),
     ],

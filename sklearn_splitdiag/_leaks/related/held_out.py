@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 import numpy as np
 
 from ..._display.words import percent
-from ..._findings.finding import Finding
+from ..._findings.finding import Change, Finding
 from ..._schemes.split import Split
 from ..._table.dataset import Dataset
 from ..._table.groups import shared_values
@@ -16,6 +16,10 @@ from ..rows import LEAST_TEST_ROWS, split_rows, table_rows
 from .moran import PILOT_ROWS, mates, share_code
 
 _SCREENED_COLUMNS = 500
+_BY_GROUPS = Change(
+    keywords={"cv": "GroupKFold(5, shuffle=True, random_state=0)"},
+    setup=["from sklearn.model_selection import GroupKFold"],
+)
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
@@ -46,6 +50,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         fact=f"For {percent(share)} of test rows, the same {group} is in training.",
         remedy="Split by the groups, with GroupKFold or GroupShuffleSplit. Other "
         "splitters, and a number as cv=, ignore them.",
+        change=_BY_GROUPS if len(split.dataset.inputs.sizes) == 1 else None,
         rows=rows,
         pairs=example_pairs(codes, rows, split, rng),
         evidence=Evidence(joins=share_code(codes)),

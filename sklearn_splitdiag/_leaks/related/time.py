@@ -117,7 +117,7 @@ def _between(line: Line, is_test: np.ndarray) -> np.ndarray:
     before = np.searchsorted(places[train], places[test], "right") - 1
     after = np.searchsorted(places[train], places[test])
     ends = np.r_[places[train], np.nan]
-    gaps = np.minimum(places[test] - ends[before], ends[after] - places[test])
+    gaps = np.maximum(places[test] - ends[before], ends[after] - places[test])
     # The reach grows where training rows are few.
     kept = gaps * len(train) <= MOST_LINKS / 2 * len(rows)
     return np.column_stack([rows[test[kept]], rows[train[before[kept]]]])

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from leaky import panel, search, split
+from scipy.linalg import hadamard
 from tables import real
 
 from sklearn_splitdiag._leaks.related import entities, time
@@ -203,3 +204,32 @@ def test_a_timestamp_with_many_rows_a_tick_is_a_time_in_a_long_table():
         np.random.default_rng(1).normal(size=2000), np.ones(9) / 3, "same"
     )
     assert ranks({"x": x, "q": 3600 * ticks}, y + drift[ticks]) == CONDITION
+
+
+@pytest.mark.parametrize(("share", "expected"), [(0.015, True), (0.1, False)])
+def test_a_column_is_nested_in_another_up_to_a_few_mistyped_rows(share, expected):
+    inner = np.arange(1000) // 10
+    outer = np.where(np.arange(1000) % 10 == 0, -1, inner // 5)
+    outer[int(share * 9000) :] = inner[int(share * 9000) :] // 5
+    assert entities.is_nested(inner, outer) == expected
+
+
+@pytest.mark.parametrize(
+    ("n_values", "n_used", "expected"), [(8, 2, []), (8, 4, FINDING)]
+)
+def test_a_few_entities_are_explained_by_a_quarter_as_many_traits(
+    n_values, n_used, expected
+):
+    _, y, ids = grouped([100] * n_values, 0)
+    traits = hadamard(n_values)[ids, 1:] + np.random.default_rng(1).normal(
+        0, 0.01, (len(ids), n_values - 1)
+    )
+    X = pd.DataFrame(traits).add_prefix("trait").assign(patient=ids)
+    y = y + traits[:, :n_used] @ np.array([3, 2.2, 1.9, 1.5])[:n_used]
+    assert ranks(X, y, kinds=[entities]) == expected
+
+
+def test_swings_that_last_a_twentieth_of_the_table_are_wandering():
+    x, noise = np.random.default_rng(0).normal(size=(2, 4000))
+    t = np.linspace(0, 1, 4000)
+    assert ranks({"x": x, "t": t}, x + noise + 1.5 * np.sin(65 * t)) == FINDING
