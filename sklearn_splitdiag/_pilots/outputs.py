@@ -258,7 +258,7 @@ def record(
         n_coefficients=_count_coefficients(model),
     )
     found = _without_the_model(_by_named_metric(found, y), y)
-    has_values = "predict" in found.responses
+    has_values = "predict" in found.responses and not by_row
     names = [name for name in elsewhere if name == "new" or has_values]
     return replace(found, elsewhere={k: found.on(elsewhere[k], k) for k in names})
 

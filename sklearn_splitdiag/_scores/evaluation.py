@@ -112,6 +112,15 @@ class Evaluation:
         return list({finding.message: finding for finding in found}.values())
 
     @property
+    def obstacle(self) -> str:
+        """Says why these fits give no estimate, or is empty."""
+        if any(found.kind == "early_stopping" for found in self.findings):
+            return "Every fold stops on test rows, so none shows the true score."
+        return " ".join(
+            dict.fromkeys(one.obstacle for one in self.fitted.values())
+        ).strip()
+
+    @property
     def notes(self) -> list[str]:
         own = (one for one in self._remarks if isinstance(one, str))
         return [*remarks.notes(self.ranking), *own]
@@ -189,7 +198,7 @@ class Evaluation:
                 f"{counted(len(one.failures) + len(one.settings), 'setting')}, which "
                 f"failed. {Counter(one.failures).most_common(1)[0][0]}."
             )
-        if not one.is_nested:
+        if one.obstacle or not one.is_nested:
             return
         yield (
             f"{search} was run again inside each of the "

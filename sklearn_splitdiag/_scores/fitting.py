@@ -79,6 +79,8 @@ class Fitted:
     reported: dict[str, float] = field(default_factory=dict)
     chose_a_failure: bool = False
     reads_y: bool | None = False
+    # Why the candidates give no estimate, or nothing.
+    obstacle: str = ""
 
     @property
     def is_nested(self) -> bool:
@@ -98,12 +100,42 @@ def fit_folds(
     if type(search) in (GridSearchCV, RandomizedSearchCV) and not reads_y:
         found = _fit_search(clone(model), head, subject, request, settings)
         return replace(found, reads_y=reads_y)
-    nested = for_outer_folds(model, dataset, len(request.splits))
-    scoring = search.scoring if request.scoring is None else request.scoring
-    found = _fit_whole(nested, subject, replace(request, scoring=scoring))
+    own = clone(model)
     if settings is None:
-        found = _with_own_run(replace(found, model=model), X, request)
-    return replace(found, reads_y=reads_y)
+        params, _ = fit_params(own, None, request.params, dataset, request.groups)
+        own.fit(copy_of(X), copy_of(dataset.y), **params)
+    ran, scoring = any_search(own), request.scoring or search.scoring
+    outer = replace(request, scoring=scoring)
+    try:
+        found = _fit_whole(
+            for_outer_folds(model, dataset, len(request.splits)), subject, outer
+        )
+    except ValueError as error:
+        if not hasattr(ran, "best_params_"):
+            raise
+        # The user's own run has a score, so there is a report, without an estimate.
+        winner = clone(search.estimator).set_params(**ran.best_params_)
+        found = _fit_whole(_with_last(clone(model), winner), subject, outer)
+        cause = describe(error.__cause__ or error)
+        found = replace(
+            found,
+            obstacle="The search fails within folds, so its luck cannot be taken out. "
+            f"{cause}.",
+        )
+    shown, reported = found.candidates[0], {}
+    if scoring == search.scoring and hasattr(ran, "best_index_"):
+        reported = _reported(getattr(ran, "cv_results_", {}), ran.best_index_, shown)
+    if scoring == search.scoring and hasattr(ran, "best_score_"):
+        reported[str(next(iter(shown)))] = float(ran.best_score_)
+    n_fits = found.n_fits + count_fits(own) * (settings is None)
+    return replace(
+        found, model=model, reported=reported, n_fits=n_fits, reads_y=reads_y
+    )
+
+
+def _with_last(model: Any, last: Any) -> Any:
+    name = last_step_prefix(model).removesuffix("__")
+    return model.set_params(**{name: last}) if name else last
 
 
 def _fit_whole(model: Any, subject: str, request: Request) -> Fitted:
@@ -131,8 +163,7 @@ def _fit_search(
         search = GridSearchCV(
             inner, grid, error_score=search.error_score, n_jobs=search.n_jobs
         )
-        name = last_step_prefix(model).removesuffix("__")
-        model = model.set_params(**{name: search}) if name else search
+        model = _with_last(model, search)
     scorers = {(True, key): one for key, one in read_scorings(own, inner).items()}
     if asks_other := request.scoring not in (None, own):
         others = read_scorings(request.scoring, inner)
@@ -190,21 +221,6 @@ def _reported(
         n: f"mean_test_{n if f'mean_test_{n}' in results else 'score'}" for n in names
     }
     return {n: float(results[key][best]) for n, key in keys.items() if key in results}
-
-
-def _with_own_run(found: Fitted, X: Any, request: Request) -> Fitted:
-    """Run the search as the user does, for its `best_score_`."""
-    dataset, search = request.splits[0].dataset, any_search(model := clone(found.model))
-    if request.scoring not in (None, search.scoring):
-        return found
-    params, _ = fit_params(model, None, request.params, dataset, request.groups)
-    model.fit(copy_of(X), copy_of(dataset.y), **params)
-    shown, reported = found.candidates[0], {}
-    if hasattr(search, "best_index_") and hasattr(search, "cv_results_"):
-        reported = _reported(search.cv_results_, search.best_index_, shown)
-    if hasattr(search, "best_score_"):
-        reported[str(next(iter(shown)))] = float(search.best_score_)
-    return replace(found, reported=reported, n_fits=found.n_fits + count_fits(model))
 
 
 def _run(

@@ -173,10 +173,8 @@ def audit_score(
         X_new=None if closed else X_new,
     )
     reported = evaluate(models, request, confidence, rng)
-    if any(found.kind == "early_stopping" for found in reported.findings):
-        closed = ClosedSplits(
-            reason="Every fold stops on test rows, so none is honest."
-        )
+    if reported.obstacle:
+        closed = ClosedSplits(reason=reported.obstacle)
     expected = None if closed else reported
     if closed and not closed.reason:
         try:

@@ -116,7 +116,7 @@ class ScoreAudit(ResultWithPage):
     def sound(self) -> bool:
         """Whether the folds passed, no leak was found, and `X_new` is covered."""
         is_clean = self.leaks is None or (self.leaks.is_complete and not self.leaks)
-        return self.passed and is_clean and self._covers_new_rows
+        return self.passed and is_clean and self._covers_new_rows and not self._obstacle
 
     def plot(self, *, ax: Any = None) -> Any:
         """Draw each step from the reported score to the one to expect.
