@@ -37,7 +37,7 @@ _LEAST_COVERAGE = 0.25
 # The last known y must leave no more than this share unexplained, to excuse anything.
 _SLOW = 0.25
 # For speed: the rows that are judged, and the rows and columns of a first look.
-_SAMPLE_ROWS, _SCREENED_ROWS, _SCREENED_COLUMNS = 10_000, 500, 30
+_SAMPLE_ROWS, _SCREENED_ROWS, _SCREENED_COLUMNS = 6000, 500, 30
 _EXACT = 1e-12
 
 
@@ -201,15 +201,19 @@ def _follows(column: Column, y: Column) -> Restatement | None:
 
 def _bands(labels: np.ndarray, values: np.ndarray) -> list[np.ndarray]:
     """Give each label's values, if they are one range that was cut at some points."""
-    parts = sorted((values[labels == each] for each in pd.unique(labels)), key=np.min)
-    if len(parts) < 2 or any(a.max() >= b.min() for a, b in pairwise(parts)):
+    order = np.argsort(values)
+    starts = np.flatnonzero(np.diff(labels[order])) + 1
+    if not 1 < len(starts) + 1 == len(pd.unique(labels)):
+        return []
+    parts = np.split(values[order], starts)
+    if not (jumps := np.diff(values[order])[starts - 1]).all():
         return []
     # A large honest effect parts the values too, but leaves them thin in between.
     ends = np.array([np.quantile(part, [_LITTLE, 0.5, 1 - _LITTLE]) for part in parts])
     gaps = (ends[1:, 0] - ends[:-1, 2]) / np.diff(ends[:, 1])
     # On a coarse scale, a cut leaves a gap of one step.
     step = np.median(np.diff(np.unique(values)))
-    is_close = all(b.min() - a.max() < (1 + _LITTLE) * step for a, b in pairwise(parts))
+    is_close = jumps.max() < (1 + _LITTLE) * step
     return parts if is_close or np.median(gaps) < 0.5 else []
 
 

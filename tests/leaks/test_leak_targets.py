@@ -121,6 +121,7 @@ def test_a_flag_or_a_few_levels_in_one_class_may_be_a_cause(fill):
     leaks = search(*sides)
     assert not leaks.found
     assert "`q` is known when you predict" in str(leaks.conditions)
+    assert not search(*sides, accept=["q"]).conditions
 
 
 def test_flags_that_between_them_mark_a_whole_class_are_its_kinds():
@@ -129,6 +130,8 @@ def test_flags_that_between_them_mark_a_whole_class_are_its_kinds():
     X = X.assign(**{f"q{i}": (y == 1) & (kind == i) for i in range(3)})
     (finding,) = search(*split(X, y))._findings
     assert finding.columns == ("q0", "q1", "q2")
+    (finding,) = search(*split(X, y), accept=["q0"])._findings
+    assert finding.columns == ("q1", "q2")
 
 
 @pytest.mark.parametrize("chances", [(0.12, 0), (0.4, 0.02), (0.8, 0.05)])

@@ -2,12 +2,14 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from ..._findings.finding import Finding
 from ..._schemes.split import Split
+from ..._table.coding import standardise
 from ..._table.containers import column_names
 from ..._table.dataset import Dataset
 from ..._table.model import Column
@@ -16,7 +18,7 @@ from ..kind import Cure, Outcome
 from ..rows import standard_blocks, table_rows
 from .leave_one_out import find_leave_one_out
 from .level_means import find_level_means
-from .marks import SCREENED_ROWS, Mark, Sources, find_class_fills
+from .marks import MANY_ROWS, SCREENED_ROWS, Mark, Sources, find_class_fills
 
 # For speed: the columns that are tried, as encodings and as what they encode, and the
 # targets and classes that they may be the mean of.
@@ -77,6 +79,11 @@ def _marks(
     ]
     if not means or not (readings := list(_readings(target, base, codes))):
         return
+    if len(base.rows) > MANY_ROWS:
+        # To save time: a column that shows no fit to y in a sample moves no score.
+        ys = np.array([standardise(r.y[:: 1 + len(r.y) // SCREENED_ROWS]) for r in readings])
+        fits = np.vstack([x @ ys.T for _, x in standard_blocks(take_columns(means, sample))])
+        means = [*compress(means, np.abs(fits).max(axis=1) > 2 * np.sqrt(len(sample)))]
     categories = _categories(every, sample)
     found = (find_level_means(c, readings, categories) for c in means if repeats[c])
     yield from filter(None, found)
@@ -118,7 +125,7 @@ def _readings(
                 yield replace(
                     base, y=is_class * 1.0, words=f"(`{target.name}` is {label})"
                 )
-    elif codes is None:
+    elif codes is None and len(y) <= MANY_ROWS:
         logs = [np.log1p] if y.min() == 0 else [np.log, np.log1p] if y.min() > 0 else []
         # y may itself be the log of an amount.
         for function in [*logs, *([np.exp] if 0 < y.max() < 30 else [])]:

@@ -14,7 +14,7 @@ from scipy.special import expit, gammaln, logit
 
 from ..._findings.figures import chart, series
 from ..._table.model import Column
-from .marks import Mark, Sources, rounding, solve_smoothing
+from .marks import MANY_ROWS, Mark, Sources, rounding, solve_smoothing
 
 # For speed: the levels that are tried, and the categories that may merge into one.
 _MOST_LEVELS = 150
@@ -42,13 +42,14 @@ class Levels:
     def of(
         cls, codes: np.ndarray, y: np.ndarray, size: int, medians: bool = False
     ) -> "Levels":
-        n, centred = np.bincount(codes, minlength=size), y - y.mean()
+        n, centred = np.bincount(codes, minlength=size), y - (centre := y.mean())
         mean = np.bincount(codes, centred, size) / n
         variance = np.bincount(codes, centred**2, size) / n - mean**2
         median = np.full(size, np.nan)
         if medians:
             median[n > 0] = pd.Series(y).groupby(codes).median()
-        return cls(n, mean + y.mean(), variance, median, np.array([y.mean(), y.var()]))
+        overall = np.array([centre, centred @ centred / len(y)])
+        return cls(n, mean + centre, variance, median, overall)
 
     def take(self, levels: np.ndarray, n_merged: np.ndarray | int = 1) -> "Levels":
         others = (each[levels] for each in (self.mean, self.variance, self.median))
@@ -137,7 +138,8 @@ def find_level_means(
         spread = np.cov(values[tried], levels.mean[tried], aweights=levels.n[tried])
         if not abs(spread[0, 1]) >= np.sqrt(spread.diagonal().prod()) / 2:
             continue
-        if y.min() < values[tried[0]] < values[tried[-1]] < y.max():
+        is_in_range = y.min() < values[tried[0]] < values[tried[-1]] < y.max()
+        if is_in_range and len(rows) <= MANY_ROWS:
             levels = Levels.of(codes, y, len(values), medians=True)
             # A median that several rows hold may be a list price that most of them pay.
             levels.median[np.bincount(codes, y == levels.median[codes]) > 1] = np.nan
@@ -242,7 +244,7 @@ def _possible_merges(levels: Levels, y: np.ndarray) -> tuple[np.ndarray, np.ndar
     happens only if y is a count, and their number then divides both size and total.
     """
     common = np.ones(len(levels.n), dtype=int)
-    if np.ptp(y) < _MOST_LEVELS and not (y % 1).any():
+    if np.ptp(y) < _MOST_LEVELS and np.array_equal(y, y.round()):
         totals = np.rint(levels.n * levels.mean).astype(int)
         common = np.gcd(levels.n.astype(int), totals)
     counts = np.arange(1, min(common.max(), _MOST_LEVELS) + 1)

@@ -16,6 +16,8 @@ from ..._table.model import Column
 _MOST_DECIMALS = 6
 # Enough rows to see how a column was rounded, or whether its values repeat.
 SCREENED_ROWS = 5000
+# For speed, on more rows than this only the plain mean of y is tried.
+MANY_ROWS = 100_000
 # On each side of a value, these many others show how often it would come by itself.
 _NEIGHBOURS = 3
 # The chance of each class's pile, and of all of them at once in any of the columns.
@@ -81,20 +83,25 @@ def solve_smoothing(values: np.ndarray, n: np.ndarray, mean: np.ndarray) -> list
 
 def find_class_fills(column: Column, sources: Sources) -> Mark | None:
     """Look for classes, coded in `sources.y`, that each pile up at their own centre."""
-    values = column.values[sources.rows]
-    known = np.isfinite(values)
-    codes, distinct = pd.factorize(values[known], sort=True)
-    classes, witnesses = sources.y[known], sources.witnesses[known]
-    cells, shape = classes * len(distinct) + codes, (sources.y.max() + 1, len(distinct))
-    if len(distinct) <= 2 * _NEIGHBOURS:
-        return None
-    counts, witnessed = (
-        np.bincount(each, minlength=np.prod(shape)).reshape(shape)
-        for each in (cells, cells[witnesses])
-    )
+    for step in dict.fromkeys([1 + len(sources.rows) // (2 * SCREENED_ROWS), 1]):
+        # A sample shows whether any class piles up. Only all rows show its centre.
+        values = column.values[sources.rows[::step]]
+        known = np.isfinite(values)
+        codes, distinct = pd.factorize(values[known], sort=True)
+        classes, witnesses = (a[::step][known] for a in (sources.y, sources.witnesses))
+        if len(distinct) <= 2 * _NEIGHBOURS:
+            return None
+        cells, shape = classes * len(distinct) + codes, (classes.max() + 1, len(distinct))
+        counts, witnessed = (
+            np.bincount(each, minlength=np.prod(shape)).reshape(shape)
+            for each in (cells, cells[witnesses])
+        )
+        found = [_pile(tally, counts.sum(axis=0) - tally) for tally in counts]
+        if min(pvalue for _, pvalue in found) > _LEVEL:
+            return None
     total, piles, chance, odds = counts.sum(axis=0), {}, 1.0, []
     for own, (tally, tested) in enumerate(zip(counts, witnessed, strict=True)):
-        place, pvalue = _pile(tally, total - tally)
+        place, pvalue = found[own]
         # The centre may be that of the training rows, and yet go by a test row's class.
         if pvalue <= _LEVEL and any(
             _is_fill(distinct, each, place) for each in (tally, tally - tested)
