@@ -1,4 +1,4 @@
-"""How often leaks made with the features are caught, and their honest twins flagged.
+"""How often columns that give y away are named, and their honest twins flagged.
 
 Each leak is made before the split, and its twin from the training rows alone. The
 tables that are held out were first run on fixed rules.
@@ -6,7 +6,7 @@ tables that are held out were first run on fixed rules.
 
 import argparse
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import product
 from typing import Any
@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from common import load, show
-from leaks_tables import GENERATED, INDEPENDENT, PANELS, independent, panel
+from leaks_planted import filled_late, lagged, restated
+from leaks_tables import GENERATED, INDEPENDENT, PANELS, SERIES, independent, panel
 from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.feature_selection import f_classif, f_regression
@@ -23,7 +24,8 @@ from sklearn.preprocessing import TargetEncoder
 from sklearn_splitdiag import find_leaks
 from sklearn_splitdiag._leaks import features
 from sklearn_splitdiag._leaks.features import prepared_with_y
-from sklearn_splitdiag._leaks.rows import table_rows
+from sklearn_splitdiag._leaks.kinds import target
+from sklearn_splitdiag._leaks.shared import rows_without_copies
 from sklearn_splitdiag._schemes.split import Split
 from sklearn_splitdiag._table.dataset import Dataset
 
@@ -35,12 +37,16 @@ ENCODED = {
         "modeldata lending_club addr_state Class",
         "modeldata hotel_rates agent avg_price_per_room",
         "lme4 InstEval d y",
-    ],
-    "held out": [
         "modeldata mlc_churn state churn",
         "mlmRev Contraception district use",
         "ggplot2 diamonds clarity price",
         "mlmRev Exam school normexam",
+    ],
+    "held out": [
+        "COUNT rwm educ hhninc",
+        "mlmRev Chem97 lea gcsescore",
+        "modeldata taxi company tip",
+        "stevedata TV16 state collegeed",
     ],
 }
 # Package, table, the column that gets gaps, and target.
@@ -49,11 +55,14 @@ FILLED = {
         "modeldata credit_data Income Status",
         "modeldata lending_club revol_util Class",
         "modeldata wa_churn tenure churn",
-    ],
-    "held out": [
         "carData TitanicSurvival age survived",
         "modeldata attrition MonthlyIncome Attrition",
         "modeldata penguins flipper_length_mm species",
+    ],
+    "held out": [
+        "DAAG monica age outcome",
+        "modeldata taxi distance tip",
+        "wooldridge catholic read12 cathhs",
     ],
 }
 # Package, table and target.
@@ -64,12 +73,16 @@ SELECTED = {
         "ISLR NCI60 labs",
         "dslabs tissue_gene_expression y",
         "modeldata pd_speech class",
-    ],
-    "held out": [
         "modeldata ad_data Class",
         "modeldata permeability_qsar permeability",
         "ISLR Caravan Purchase",
         "correlated noise",
+    ],
+    "held out": [
+        "modeldata hepatic_injury_qsar class",
+        "modeldata leaf_id_flavia species",
+        "modeldata cells class",
+        "skewed noise",
     ],
 }
 # Package, table and the channels, of which the first is predicted.
@@ -77,15 +90,35 @@ WINDOWED = {
     "tuning": [
         "fpp2 elecdemand Demand Temperature",
         "modeldata Chicago ridership temp",
-    ],
-    "held out": [
         "datasets EuStockMarkets DAX FTSE",
         "datasets treering value",
         "MASS SP500 dat",
     ],
+    "held out": [
+        "quantreg MelTemp value",
+        "datasets sunspots value",
+        "boot manaus value",
+    ],
+}
+# Package, table and target; or package, table, entity, year and a slow target.
+RESTATED = {
+    "tuning": [*INDEPENDENT["core"], *SERIES["core"], *SERIES["further"]],
+    "held out": [
+        "AER GSS7402 kids",
+        "COUNT rwm docvis",
+        "DAAG cps1 re78",
+        "Ecdat Computers price",
+        "Ecdat HI whi",
+        "mlmRev Hsb82 mAch",
+        "modeldata taxi tip",
+        "stevedata Dee04 register",
+        "wooldridge catholic cathhs",
+        "gt countrypops country_name year population",
+    ],
 }
 FORMS = ["mean", "smoothed", "log odds", "leave one out", "TargetEncoder"]
 STORAGES = ["as is", "rounded", "scaled", "float32"]
+LOOKS = {"target": target.look, **{kind.name: kind.look for kind in features.KINDS}}
 Case = tuple[dict[str, Any], Any, np.ndarray, np.ndarray]
 
 
@@ -174,6 +207,8 @@ def wide(entry: str, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, 
         X = rng.normal(size=(200, 2000))
         if "correlated" in entry:
             X += rng.normal(size=(200, 100)).repeat(20, axis=1)
+        if "skewed" in entry:
+            X = np.exp(X)
         is_class = "amounts" not in entry
         return (
             X,
@@ -190,7 +225,7 @@ def wide(entry: str, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, 
 
 
 def selections(entry: str, rng: np.random.Generator) -> Iterator[Case]:
-    for k in (10, 20, 50, 100) * 2:
+    for k in (10, 15, 20, 50, 100) * 2:
         X, y, is_class = wide(entry, rng)
         if k > X.shape[1] / 2:
             continue
@@ -238,7 +273,20 @@ def windows(entry: str, rng: np.random.Generator) -> Iterator[Case]:
             yield {"form": f"{form}, step {step}", "leaks": leaks}, X, y, is_train
 
 
+def restatements(entry: str, rng: np.random.Generator) -> Iterator[Case]:
+    seed, is_series = (
+        int(rng.integers(999)),
+        len(entry.split()) == 5 and "year" in entry,
+    )
+    for make in [lagged] if is_series else [restated, filled_late]:
+        for case in make(entry, seed):
+            X, y = pd.concat(case.sides[:2]), pd.concat(case.sides[2:])
+            is_train = np.arange(len(X)) < len(case.sides[0])
+            yield {"form": case.name, "leaks": case.is_leak}, X, y, is_train
+
+
 KINDS = {
+    "restated": ("target", restatements, RESTATED),
     "encodings": ("encoding", encodings, ENCODED),
     "fills": ("encoding", fills, FILLED),
     "selections": ("selection", selections, SELECTED),
@@ -255,39 +303,24 @@ def as_split(X: Any, y: Any, is_train: np.ndarray) -> Split:
     return Split.holdout(Dataset.of_sides(parts[:2], parts[2:]))
 
 
-def rates(name: str, group: str, draws: int, whole: bool) -> None:
+def rates(name: str, group: str, draws: int) -> None:
     kind, make, entries = KINDS[name]
     rows = []
     for entry, seed in product(entries[group], range(draws)):
         for case, X, y, is_train in make(entry, np.random.default_rng(seed)):
-            split = as_split(X, y, is_train)
-            if whole:
-                kinds = find_leaks(*sides(X, y, is_train), random_state=seed).findings[
-                    "kind"
-                ]
-            else:
-                kinds = [found.split()[0] for found in own_findings(split, seed)]
-            found = kind in set(kinds)
-            outcomes = {"caught" if case["leaks"] else "twin flagged": found}
-            if not case["leaks"] and name in ("encodings", "selections"):
-                outcomes["twin seen as prepared"] = bool(prepared_with_y(split))
-            rows += [
-                {**case, "table": entry.split()[1], "of": k, "rate": v}
-                for k, v in outcomes.items()
-            ]
+            ranks = {f[2] for f in own_findings(as_split(X, y, is_train), [kind])}
+            found = {"finding": "evident" in ranks, "condition": ranks == {"possible"}}
+            rows.append({**case, "table": entry.split()[1], **found})
     results = pd.DataFrame(rows)
-    for by in [c for c in ("form", "table", "storage", "raw") if c in results]:
-        rate = results.pivot_table("rate", by, "of")
-        rate.loc["all"] = results.groupby("of")["rate"].mean()
-        show(f"{name}, {group} tables, {(results['of'] == 'caught').sum()} leaks", rate)
+    for by in (["leaks"], ["leaks", "form"], ["leaks", "table"]):
+        grouped = results.groupby(by)[["finding", "condition"]]
+        show(f"{name}, {group} tables", grouped.mean().assign(cases=grouped.size()))
 
 
-def own_findings(split: Split, seed: int) -> list[str]:
+def own_findings(split: Split, kinds: Collection[str] = LOOKS) -> list[tuple]:
     with np.errstate(all="ignore"):
-        looks = (
-            kind.look(split, np.random.default_rng(seed)) for kind in features.KINDS
-        )
-        return [f"{found.kind} {found.column}" for look in looks for found in look]
+        looks = (LOOKS[kind](split, np.random.default_rng(0)) for kind in kinds)
+        return [(f.kind, f.column, f.certainty) for look in looks for f in look]
 
 
 def false_alarms(draws: int) -> None:
@@ -299,14 +332,17 @@ def false_alarms(draws: int) -> None:
         panels = {e: panel(e, seed)[:2] for e in PANELS[group]}
         for entry, (X, y) in {**tables, **panels}.items():
             split = as_split(X, y, training_rows(len(X), np.random.default_rng(seed)))
-            found, prepared = own_findings(split, seed), prepared_with_y(split)
+            found, prepared = own_findings(split), prepared_with_y(split)
             if found or prepared:
                 print(entry, seed, found, prepared)
-            rows.append((entry in panels, group, bool(found), bool(prepared)))
+            ranks = {certainty for *_, certainty in found}
+            rows.append(
+                (group, "evident" in ranks, ranks == {"possible"}, bool(prepared))
+            )
     results = pd.DataFrame(
-        rows, columns=["panel", "group", "flagged", "seen as prepared"]
+        rows, columns=["group", "finding", "condition", "seen as prepared"]
     )
-    show("Untouched tables", results.groupby(["panel", "group"]).agg(["sum", "size"]))
+    show("Untouched tables", results.groupby("group").agg(["sum", "size"]))
 
 
 def prices(draws: int) -> None:
@@ -365,9 +401,10 @@ def speed(n_rows: int) -> None:
     for name, (X, y) in cases.items():
         is_train = training_rows(len(X), rng)
         split = as_split(X, y, is_train)
-        split.dataset.derived(table_rows)
+        # Other kinds need these too.
+        split.derived(rows_without_copies)
         start = time.process_time()
-        own_findings(split, 0)
+        own_findings(split)
         middle = time.process_time()
         find_leaks(*sides(X, y, is_train), random_state=0)
         own, whole = middle - start, time.process_time() - middle
@@ -388,12 +425,11 @@ def main() -> None:
     parser.add_argument("--draws", type=int, default=2)
     parser.add_argument("--rows", type=int, default=1_000_000, help="for speed")
     parser.add_argument("--tables", nargs="+", default=["tuning", "held out"])
-    parser.add_argument("--whole", action="store_true", help="run all of find_leaks")
     arguments = parser.parse_args()
     for part in arguments.parts:
         if part in KINDS:
             for group in arguments.tables:
-                rates(part, group, arguments.draws, arguments.whole)
+                rates(part, group, arguments.draws)
         elif part == "speed":
             speed(arguments.rows)
         else:

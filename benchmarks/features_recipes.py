@@ -18,6 +18,7 @@ from sklearn.preprocessing import (
     OneHotEncoder,
     StandardScaler,
     TargetEncoder,
+    scale,
 )
 
 
@@ -643,6 +644,7 @@ THIRD = [
         False,
         **PART_LABELLED,
     ),
+    column("scaled flag", lambda t: scale(t.shop == "b"), False),
     Recipe("labelled rows", lambda t: t.dropna(subset="sold"), **PART_LABELLED),
     Recipe("labelled days", lambda t: t.dropna(), table=unlabelled(shops)),
     Recipe("far targets dropped", lambda t: t[t.sold < t.sold.quantile(0.99)], [None]),
@@ -654,4 +656,42 @@ THIRD = [
         [None],
         **UNTIMED,
     ),
+]
+LAST = [
+    column("range", each("sold", lambda s: s.rolling(28).max() - s.shift()), True),
+    column("past range", each("sold", lambda s: s.shift().rolling(28).max()), False),
+    column("median", each("sold", lambda s: s.rolling(15).median()), True),
+    column("all-time low", each("sold", lambda s: s.cummin()), True),
+    column("next promotion", each("promo", lambda s: s.shift(-2)), True),
+    column("price rank", lambda t: t.groupby("date").price.rank(), False),
+    column("price to come", each("price", lambda s: s[::-1].cummax()), True),
+    column("filled price", each("price", lambda s: s.ffill()), False),
+    column("gaps in a row", lambda t: t.isna().sum(axis=1), True, **PART_LABELLED),
+    column(
+        "gaps among the features",
+        lambda t: t.drop(columns="sold").isna().sum(axis=1),
+        False,
+        **PART_LABELLED,
+    ),
+    column(
+        "days open so far",
+        each("sold", lambda s: s.notna().cumsum()),
+        True,
+        table=unlabelled(shops),
+    ),
+    column(
+        "days open before",
+        each("sold", lambda s: s.shift().notna().cumsum()),
+        False,
+        table=unlabelled(shops),
+    ),
+    Recipe("slow days dropped", lambda t: t[t.sold > 28], [None]),
+    Recipe("dear days dropped", lambda t: t[t.price < 14]),
+    Recipe(
+        "doubtful labels dropped",
+        lambda t: t[(t.x0 > -1) | (t.sold == 0)],
+        [None],
+        **UNTIMED,
+    ),
+    Recipe("one row a city", lambda t: t.drop_duplicates(["city", "sex"]), **UNTIMED),
 ]

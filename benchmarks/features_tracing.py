@@ -87,7 +87,9 @@ def judged(recipe: Recipe, seed: int) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=5)
-    parser.add_argument("--batches", nargs="+", default=["first", "second"])
+    parser.add_argument(
+        "--batches", nargs="+", default=["first", "second", "third", "last"]
+    )
     arguments = parser.parse_args()
     for batch in arguments.batches:
         recipes = getattr(features_recipes, batch.upper())

@@ -247,13 +247,10 @@ def _gives_class(column: Column, y: Column, n_tried: int) -> Restatement | None:
     known = cells != np.argmax(
         counts.sum(axis=1) - counts.max(axis=1).toarray().ravel()
     )
-    # A fill spares some rows of each class, unless it is that class's own label.
-    sizes = np.bincount(classes)
-    is_gone = (np.bincount(classes, known) < _LITTLE * sizes) & (sizes >= _FEW)
     everywhere = np.ones(len(cells), dtype=bool)
     gaps = Column(None, "number", np.isnan(column.values) * 1.0)
     readings = [(gaps, everywhere)] * column.has_missing + [(column, everywhere)]
-    if _are_enough(known) and is_gone.sum() <= 1 and (~known).sum() > 2:
+    if _are_enough(known) and (~known).sum() > 2:
         readings.append((column, known))
     for reading, rows in readings:
         if judged := _judged(reading.take(rows), y.take(rows), n_tried, rows.all()):

@@ -247,3 +247,47 @@ def test_a_lag_of_a_close_series_is_judged_against_the_lag_of_y():
     assert "target" not in dict(causes(search(*split(X, close[1:]))))
     X["q"] = close + rng.normal(0, 0.1, 1500)
     assert dict(causes(search(*split(X, close[1:]))))["target"] == "q"
+
+
+def test_samples_of_iris_are_honest():
+    X, y = datasets.load_iris(return_X_y=True)
+    for seed in range(10):
+        rows = np.random.default_rng(seed).permutation(150)[:120]
+        leaks = search(*split(X[rows], y[rows]), leaks=["target"])
+        assert not leaks.found
+        assert not leaks.conditions
+
+
+def test_a_measurement_that_parts_the_classes_is_a_leak_only_if_it_was_cut():
+    X, y = datasets.load_iris(return_X_y=True, as_frame=True)
+    leaks = search(*split(X, y == 0), leaks=["target"])
+    assert not leaks.found
+    assert "`petal length (cm)`" in str(leaks.conditions)
+    X = independent()[0].assign(q=(12 + 2 * NOISE).round())
+    assert causes(search(*split(X, X["q"] < 12))) == [("target", "q")]
+
+
+def test_levels_that_mostly_give_the_class_are_no_restatement():
+    X, day = independent()[0], np.arange(400) % 4
+    is_lunch = (day == 0) | ((day == 1) & (NOISE > 0))
+    assert not search(*split(X.assign(day=day.astype(str)), is_lunch)).found
+
+
+def test_gaps_that_follow_the_class_with_a_few_slips():
+    X, y = imbalanced(2000)
+    is_set = (y == 1) ^ (np.arange(2000) % 40 == 0)
+    X["q"] = pd.Series(np.resize(NOISE, 2000)).where(is_set)
+    assert causes(search(*split(X, y))) == [("target", "q")]
+
+
+def test_a_year_does_not_cut_a_rising_y_into_bands():
+    rng = np.random.default_rng(0)
+    y = rng.exponential(size=120).cumsum()
+    X = pd.DataFrame({"year": 2000 + np.arange(120) // 40, "x": rng.normal(size=120)})
+    assert not search(*split(X, y), leaks=["target"]).found
+
+
+def test_a_trailing_mean_is_known_by_the_order_of_the_rows():
+    y = pd.Series(np.random.default_rng(0).normal(0.5, 1, 600).cumsum())
+    X = y.shift().rolling(3).mean().to_frame("q")
+    assert not search(X[3:500], X[500:], y[3:500], y[500:], leaks=["target"]).found

@@ -81,8 +81,12 @@ def _marks(
         return
     if len(base.rows) > MANY_ROWS:
         # To save time: a column that shows no fit to y in a sample moves no score.
-        ys = np.array([standardise(r.y[:: 1 + len(r.y) // SCREENED_ROWS]) for r in readings])
-        fits = np.vstack([x @ ys.T for _, x in standard_blocks(take_columns(means, sample))])
+        ys = np.array(
+            [standardise(r.y[:: 1 + len(r.y) // SCREENED_ROWS]) for r in readings]
+        )
+        fits = np.vstack(
+            [x @ ys.T for _, x in standard_blocks(take_columns(means, sample))]
+        )
         means = [*compress(means, np.abs(fits).max(axis=1) > 2 * np.sqrt(len(sample)))]
     categories = _categories(every, sample)
     found = (find_level_means(c, readings, categories) for c in means if repeats[c])

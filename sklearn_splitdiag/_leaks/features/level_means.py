@@ -25,6 +25,8 @@ _LEAST_EVIDENCE = 17
 _TOLERANCES = (1e-5, 1e-2)
 # Means of a few rows lie on a grid, and so on a line in a column of few steps.
 _FEW_STEPS = 12
+# So small a share of rows in the wrong category moves no score.
+_MOST_MERGED = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +146,7 @@ def find_level_means(
             # A median that several rows hold may be a list price that most of them pay.
             levels.median[np.bincount(codes, y == levels.median[codes]) > 1] = np.nan
         fit = _best_fit(values, levels, tried, y)
-        if fit is None or _is_refuted(fit, levels, ~varies, values):
+        if fit is None:
             continue
         made = without = fit(levels.take(fit.hits, fit.n_merged))
         if not witnesses.all():
@@ -225,18 +227,6 @@ def _best_fit(
     return best
 
 
-def _is_refuted(
-    fit: Fit, levels: Levels, is_pure: np.ndarray, values: np.ndarray
-) -> bool:
-    """Levels whose rows all agree prove nothing, but can still refute a formula."""
-    levels, values = levels.take(np.flatnonzero(is_pure)), values[is_pure]
-    ends = fit(levels), fit(levels.take(np.arange(len(values)), levels.n))
-    misfit = np.maximum(np.minimum(*ends) - values, values - np.maximum(*ends))
-    # A level of one row often gets the overall mean, and infinite odds some limit.
-    is_refuted = (misfit > 2 * fit.tolerance) & np.isfinite(misfit) & (levels.n > 1)
-    return bool(is_refuted.sum() > max(2, len(fit.hits) / 2))
-
-
 def _possible_merges(levels: Levels, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Give each level with each number of categories that may have merged into it.
 
@@ -314,5 +304,4 @@ def _keeps_levels_apart(
     collisions = (
         2 * rounding(values) * len(values) / np.ptp(values[np.isfinite(values)])
     )
-    # So few rows in the wrong category move no score.
-    return bool(max(merged / levels.n.sum(), collisions) <= 0.03)
+    return bool(max(merged / levels.n.sum(), collisions) <= _MOST_MERGED)

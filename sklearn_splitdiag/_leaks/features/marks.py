@@ -91,7 +91,10 @@ def find_class_fills(column: Column, sources: Sources) -> Mark | None:
         classes, witnesses = (a[::step][known] for a in (sources.y, sources.witnesses))
         if len(distinct) <= 2 * _NEIGHBOURS:
             return None
-        cells, shape = classes * len(distinct) + codes, (classes.max() + 1, len(distinct))
+        cells, shape = (
+            classes * len(distinct) + codes,
+            (classes.max() + 1, len(distinct)),
+        )
         counts, witnessed = (
             np.bincount(each, minlength=np.prod(shape)).reshape(shape)
             for each in (cells, cells[witnesses])

@@ -184,6 +184,8 @@ def honest_tables():
         noise + noise[:, :1] * rng.uniform(0.5, 2, 30),
         noise[:, 0] + noise[::-1, 1],
     )
+    grade = rng.integers(5, 16, 600)
+    yield "earlier grades", np.c_[grade + noise[:, 0].round() // 2, noise[:, 1]], grade
     yield "ratings", rng.integers(5, size=(600, 12)), noise[:, 0]
     row, column = np.divmod(np.arange(400), 20)
     yield "Latin square", np.c_[row, column, (row + column) % 20], noise[:400, 0]
@@ -228,6 +230,23 @@ def test_selection():
     X, y = selected(is_train(150))
     assert not findings(X, y)
     assert "chosen" in prepared_with_y(as_split(X, y))
+
+
+def test_useless_columns_that_crowd_are_not_chosen():
+    noise = np.random.default_rng(0).normal(size=(800, 21))
+    y = noise[:, 0]
+    unrelated = noise[:, 1:] - np.outer(y, y @ noise[:, 1:]) / (y @ y)
+    assert not findings(unrelated + 0.02 * y[:, None], y)
+
+
+def test_a_selection_is_judged_alike_in_any_folds_and_order():
+    X, y = selected(slice(None), k=10)
+    rng, verdicts = np.random.default_rng(0), set()
+    for _ in range(5):
+        rows, columns = rng.permutation(150), rng.permutation(10)
+        (found,) = findings(X[rows][:, columns] * rng.lognormal(size=10), y[rows])
+        verdicts.add(found.certainty)
+    assert len(verdicts) == 1
 
 
 def test_equal_columns_seldom_pass_for_chosen():

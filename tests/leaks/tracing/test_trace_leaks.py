@@ -395,3 +395,17 @@ def test_arrow_views_are_copied():
         return {"x": t["x"].to_numpy(), "f": t["sold"].to_pylist()}
 
     assert named(trace(make, data, time=None)) == {"f": "target"}
+
+
+@pytest.mark.parametrize(("level", "allowed"), [(0, 1e-6), (1e10, 2.2e-4)])
+@pytest.mark.parametrize("times", [0.7, 1.4])
+def test_a_change_within_rounding_is_no_movement(level, allowed, times):
+    def make(t):
+        return level + (-1.0) ** t.index + times * allowed * (t.sold > 40)
+
+    leaks = trace(make, time=None)
+    assert leaks.found == (times > 1)
+
+
+def test_a_maximum_that_seldom_is_its_own_rows():
+    assert trace(lambda t: t.sold.rolling(60).max(), sales(120, "a")).found
