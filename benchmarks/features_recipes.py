@@ -644,7 +644,7 @@ THIRD = [
         False,
         **PART_LABELLED,
     ),
-    column("scaled flag", lambda t: scale(t.shop == "b"), False),
+    column("scaled flag", lambda t: scale(np.where(t.shop == "b", 1.0, 0)), False),
     Recipe("labelled rows", lambda t: t.dropna(subset="sold"), **PART_LABELLED),
     Recipe("labelled days", lambda t: t.dropna(), table=unlabelled(shops)),
     Recipe("far targets dropped", lambda t: t[t.sold < t.sold.quantile(0.99)], [None]),

@@ -27,6 +27,7 @@ _MOST_UNEXPLAINED = np.array([0.01, 0.003])
 # Up to this many times as much, a column may as well be an honest measurement.
 _DOUBTFUL = 3
 # The mean error over the classes of a copy with slips. Honest columns do reach 4%.
+# For a finding, the confidence bound must be within twice this.
 _MOST_ERROR = 0.035
 # A part of the rows, or of a range, that is too small to give y away.
 _LITTLE = 0.1
@@ -291,17 +292,23 @@ def _judged(
     luck = votes.shape[0] * np.log(len(sizes)) + _log_choices(n_rows, n_wrong)
     if ways < luck + np.log(n_tried / _DOUBT):
         return None
-    worth = weights.sum() ** 2 / (weights**2).sum()
-    bound = stats.beta.isf(_DOUBT, error * worth + 1, (1 - error) * worth)
+    bound = _error_bound(error, weights)
     # An amount that one class keeps at a single value is no overlap of two tails.
     if is_copy or (is_tight.any() and n_values > _FEW and bound <= _MOST_ERROR):
-        return right, bool(not n_wrong or bound <= _LITTLE)
+        return right, not n_wrong or bound <= 2 * _MOST_ERROR
     if not n_wrong:
         # A measurement may part classes at a gap, as petals part one kind of iris.
-        return right, bool(is_label or _bands(classes, column.values))
+        is_cut = bound <= 2 * _MOST_ERROR and _bands(classes, column.values)
+        return right, bool(is_label or is_cut)
     # A strong honest measurement errs both ways, where the classes' tails overlap.
     is_odd = is_label or len(np.unique(classes[~right])) == 1
     return (right, False) if is_odd and bound <= _MOST_ERROR else None
+
+
+def _error_bound(error: float, weights: np.ndarray) -> float:
+    """Give Clopper and Pearson's bound, on as many rows as the weights are worth."""
+    worth = weights.sum() ** 2 / (weights**2).sum()
+    return float(stats.beta.isf(_DOUBT, error * worth + 1, (1 - error) * worth))
 
 
 def _log_choices(n: int, k: int) -> float:
@@ -345,11 +352,10 @@ def _set_in_one_class(
     for label, own_signs in signs.items():
         # Causes mark a part of a class. Between them, the kinds of an outcome mark all.
         marked = np.any([is_set for is_set, _ in own_signs.values()], axis=0)
-        error = (
-            1 - marked[classes == label].mean() + marked[classes != label].mean()
-        ) / 2
+        weights = 1 / np.bincount(classes)[classes]
+        error = np.average(marked != (classes == label), weights=weights)
         for column, (is_set, each) in own_signs.items():
-            if error <= _MOST_ERROR and classes.max() == 1:
+            if classes.max() == 1 and _error_bound(error, weights) <= _MOST_ERROR:
                 found[column] = replace(each, is_certain=True)
             elif is_set[classes == label].mean() >= _LEAST_COVERAGE:
                 found[column] = each

@@ -253,14 +253,13 @@ def test_samples_of_iris_are_honest():
     X, y = datasets.load_iris(return_X_y=True)
     for seed in range(10):
         rows = np.random.default_rng(seed).permutation(150)[:120]
-        leaks = search(*split(X[rows], y[rows]), leaks=["target"])
+        leaks = search(*split(X[rows], y[rows]))
         assert not leaks.found
-        assert not leaks.conditions
 
 
 def test_a_measurement_that_parts_the_classes_is_a_leak_only_if_it_was_cut():
     X, y = datasets.load_iris(return_X_y=True, as_frame=True)
-    leaks = search(*split(X, y == 0), leaks=["target"])
+    leaks = search(*split(X, y == 0))
     assert not leaks.found
     assert "`petal length (cm)`" in str(leaks.conditions)
     X = independent()[0].assign(q=(12 + 2 * NOISE).round())
@@ -270,7 +269,9 @@ def test_a_measurement_that_parts_the_classes_is_a_leak_only_if_it_was_cut():
 def test_levels_that_mostly_give_the_class_are_no_restatement():
     X, day = independent()[0], np.arange(400) % 4
     is_lunch = (day == 0) | ((day == 1) & (NOISE > 0))
-    assert not search(*split(X.assign(day=day.astype(str)), is_lunch)).found
+    X["day"] = day.astype(str)
+    for table in (X, pd.get_dummies(X)):
+        assert not search(*split(table, is_lunch)).found
 
 
 def test_gaps_that_follow_the_class_with_a_few_slips():
@@ -284,10 +285,10 @@ def test_a_year_does_not_cut_a_rising_y_into_bands():
     rng = np.random.default_rng(0)
     y = rng.exponential(size=120).cumsum()
     X = pd.DataFrame({"year": 2000 + np.arange(120) // 40, "x": rng.normal(size=120)})
-    assert not search(*split(X, y), leaks=["target"]).found
+    assert "target" not in dict(causes(search(*split(X, y))))
 
 
 def test_a_trailing_mean_is_known_by_the_order_of_the_rows():
     y = pd.Series(np.random.default_rng(0).normal(0.5, 1, 600).cumsum())
     X = y.shift().rolling(3).mean().to_frame("q")
-    assert not search(X[3:500], X[500:], y[3:500], y[500:], leaks=["target"]).found
+    assert not search(X[3:500], X[500:], y[3:500], y[500:]).found

@@ -157,6 +157,9 @@ def _levels_of_totals(values: np.ndarray, y: np.ndarray) -> np.ndarray:
         # If it was scaled, its ends are likely those of y, from levels of two rows.
         own = y.min() + (own - own.min()) / np.ptp(own) * np.ptp(y)
         tolerance = 2 * rounding(own)
+    # Whole values, such as earlier grades, swap with y's as those of a pair do.
+    if tolerance >= 0.5 and is_count:
+        return levels
     # The means of the others add up to a category's total, as its targets do.
     is_in_range = y.min() <= own.min() < own.max() <= y.max()
     if not is_in_range or abs(own.mean() - targets.mean()) > 2 * _SLACK * y.std():

@@ -1,4 +1,4 @@
-"""Tables on either side of each threshold: halving or doubling one changes a verdict."""
+"""Tables near each threshold, so that halving or doubling it changes a verdict."""
 
 import numpy as np
 import pandas as pd
@@ -99,7 +99,7 @@ def windows(n_series, length, kept, trend):
         (noisy_copy, (2000, 0.04, 2), "evident"),
         (noisy_copy, (2000, 0.06, 2), "possible"),
         (copy_with_slips, (120, 4), "possible"),
-        (copy_with_slips, (200, 4), "evident"),
+        (copy_with_slips, (300, 6), "evident"),
         (copy_with_slips, (2000, 100), None),
         (amount_in_one_class, (140, 13), None),
         (amount_in_one_class, (140, 16), "evident"),

@@ -401,10 +401,10 @@ def test_arrow_views_are_copied():
 @pytest.mark.parametrize("times", [0.7, 1.4])
 def test_a_change_within_rounding_is_no_movement(level, allowed, times):
     def make(t):
-        return level + (-1.0) ** t.index + times * allowed * (t.sold > 40)
+        return level + np.sign(t.price - 10) + times * allowed * (t.sold > 40)
 
     leaks = trace(make, time=None)
-    assert leaks.found == (times > 1)
+    assert bool(leaks.found or leaks.notes) == (times > 1)
 
 
 def test_a_maximum_that_seldom_is_its_own_rows():

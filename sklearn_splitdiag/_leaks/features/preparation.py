@@ -1,3 +1,0 @@
-from . import prepared_with_y
-
-__all__ = ["prepared_with_y"]
