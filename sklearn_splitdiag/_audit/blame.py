@@ -10,24 +10,35 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._display.words import percent, quote_columns
 from .._findings.finding import Finding
 from .._schemes.split import Split
+from .._table.model import Table
 from .causes import MOST_COLUMNS, could_be_selection, find_causes
-from .causes.swaps import stray_value
-from .checks.distribution import NewValues
-from .checks.levels import Level
-from .checks.location import Location
-from .checks.relation import RELATED, ColumnPair, Offset, correlation
-from .checks.unseen import NewLevels
-from .contrast import CheckEvidence, Contrast
+from .causes.cause import thinned
+from .causes.mismatches import stray_value
+from .checks.counts import NewValues, Share
+from .checks.quantiles import Location
+from .checks.relations import RELATED, ColumnPair, Offset
+from .contrast import (
+    ROWS_PER_DEVIATION,
+    CheckEvidence,
+    Contrast,
+    correlation,
+    difference,
+    worded,
+)
+from .explanation import explain
+from .outcome import SplitChecks
 from .pooled import Pooled
-from .sides import share_to_change
-from .sparse import SparseColumns, is_component
+from .wording import excused_notes, kept, told
 
 # No tolerance excuses these checks.
 _ABSOLUTE = ("copies", "order")
-# These resolve a correlation to 0.01.
-_CORRELATED_ROWS = 10_000
+# Each finding costs a pass over its column, and nobody reads more.
+_MOST_FINDINGS = 1000
+# As many sparse columns as a sentence can carry.
+_NAMED = 3
 
 
 class Reading(NamedTuple):
@@ -37,6 +48,46 @@ class Reading(NamedTuple):
     check: str
     z: float
     pvalue: float
+
+
+def described(
+    checks: SplitChecks,
+    readings: list[Reading],
+    n_examined: int,
+    split: Split,
+    tolerance: float,
+) -> SplitChecks:
+    """Add the findings of the first readings, which come worst first."""
+    blame, alpha = Blame(readings, split, checks.alpha), checks.alpha
+    counted: list[tuple[str, Finding]] = []
+    excused: list[Finding] = []
+    for check, found, is_excused in blame.findings(readings[:n_examined], tolerance):
+        if is_excused:
+            excused.append(found)
+            continue
+        counted.append((check, found))
+        if len(counted) == _MOST_FINDINGS:
+            note = f"Only the worst {_MOST_FINDINGS:,} findings are listed."
+            further = tuple(blame.failing_columns())
+            checks = replace(
+                checks, notes=(*checks.notes, note), further_columns=further
+            )
+            break
+    is_offset = any(isinstance(found.evidence.contrast, Offset) for found in excused)
+    if is_offset and all(c == "outliers" for c, f in counted if f.pvalue <= alpha):
+        # The slightest shift against a close partner makes rows outlying.
+        counted = [(check, found) for check, found in counted if check != "outliers"]
+    if tolerance:
+        left = {check: found.pvalue for check, found in reversed(counted)}
+        pvalues = dict.fromkeys(checks.check_pvalues, 1.0) | left
+        checks = replace(checks, check_pvalues=pvalues)
+    failing = [found for _, found in counted if found.pvalue <= alpha]
+    excused = [found for found in excused if found.pvalue <= alpha]
+    return replace(
+        checks,
+        findings=kept((told(root, split) for root in explain(failing, split)), split),
+        notes=(*checks.notes, *excused_notes(excused, failing, tolerance)),
+    )
 
 
 class Blame:
@@ -60,11 +111,9 @@ class Blame:
         names = dict.fromkeys(n for each in contrasts for n in each.names if n in dense)
         if not (columns := [dense[name] for name in islice(names, MOST_COLUMNS)]):
             return {}
-        new = [c.column for c in contrasts if isinstance(c, NewLevels | NewValues)]
+        new = [c.column for c in contrasts if isinstance(c, NewValues)]
         moved = self.off_by_itself.keys()
-        causes = find_causes(
-            columns, self.pooled, self.split, moved, new[:MOST_COLUMNS]
-        )
+        causes = find_causes(columns, self.split, moved, new[:MOST_COLUMNS])
         for pair, check, *_ in self.failing[:MOST_COLUMNS]:
             if check == "relation" and not causes.keys() & pair.names:
                 assert isinstance(pair, ColumnPair)
@@ -81,14 +130,14 @@ class Blame:
 
         Spoiling one column leaves the others where they were.
         """
-        moves = [r for r in self.failing if isinstance(r.contrast, Location | Level)]
+        moves = [r for r in self.failing if r.check in ("location", "levels")]
         moves.sort(key=lambda reading: -abs(reading.z))
         own = [each for each in moves if each.contrast.name in {name}][:1]
         others = [each for each in moves if each.contrast.name not in {name}]
-        rows = self.split.train[:: 1 + len(self.split.train) // _CORRELATED_ROWS]
+        rows = thinned(self.split.train)
 
         def toward_test(reading: Reading) -> np.ndarray:
-            assert isinstance(reading.contrast, Location | Level)
+            assert isinstance(reading.contrast, Location | Share)
             return reading.contrast.scores[rows] * np.sign(reading.z)
 
         return any(
@@ -97,8 +146,8 @@ class Blame:
         )
 
     @cached_property
-    def _sparse_columns(self) -> SparseColumns:
-        return SparseColumns(self.pooled.table, self.split)
+    def _sparse_columns(self) -> "_SparseColumns":
+        return _SparseColumns(self.pooled.table, self.split)
 
     def _blamed(self, pair: Contrast) -> Contrast:
         """Put first the member of a pair that is further off in other ways."""
@@ -146,23 +195,30 @@ class Blame:
         with np.errstate(over="ignore", invalid="ignore"):
             found = contrast.describe(split, reading.z)
         column, scores = contrast.name, found.evidence.scores
-        if any(is_component(name, self.pooled.table) for name in contrast.names):
+        if any(_is_component(name, self.pooled.table) for name in contrast.names):
             column, found = self._sparse_columns.blame(found)
+        size, kind = found.size, found.kind or reading.check
+        cause = self.causes.get(column)
+        if isnan(size):
+            # About the share of a side's rows that would undo the difference.
+            size = abs(difference(split, scores))
+            if scores.dtype != bool:
+                size = min(
+                    ROWS_PER_DEVIATION * size / (scores.std(dtype=float) or 1), 1
+                )
         return replace(
-            found,
-            kind=found.kind or reading.check,
+            worded(found, kind),
+            kind=kind,
             columns=() if column is None else (column,),
-            size=share_to_change(split, scores) if isnan(found.size) else found.size,
+            size=size,
             pvalue=reading.pvalue,
-            evidence=CheckEvidence(
-                scores, contrast, reading.z, self.causes.get(column)
-            ),
+            evidence=CheckEvidence(scores, contrast, reading.z, cause),
         )
 
     def failing_columns(self) -> list[Hashable]:
         """List the table's own columns that are blamed, described or not."""
         names = dict.fromkeys(self._blamed(each.contrast).name for each in self.failing)
-        return [name for name in names if not is_component(name, self.pooled.table)]
+        return [name for name in names if not _is_component(name, self.pooled.table)]
 
 
 def _suspicion(readings: list[Reading]) -> dict[Hashable, float]:
@@ -178,3 +234,40 @@ def _suspicion(readings: list[Reading]) -> dict[Hashable, float]:
     for name, square in own.items():
         total[name] += square
     return total
+
+
+def _is_component(name: Hashable, table: Table) -> bool:
+    return any(name is component.name for component in table.components)
+
+
+class _SparseColumns:
+    """How often each column of a wide sparse table is nonzero, on each side."""
+
+    def __init__(self, table: Table, split: Split) -> None:
+        assert table.wide_sparse is not None
+        filled = (table.wide_sparse != 0).astype(float).T.tocsr()
+        share = filled.sum(axis=1) / table.n_rows
+        # A hashed vocabulary leaves most columns empty.
+        used = np.flatnonzero(share)
+        self.filled, self.names, self.split = filled[used], table.names[used], split
+        is_test = split.is_test
+        self.test, self.train = (
+            self.filled @ on / on.sum() for on in (is_test, ~is_test)
+        )
+        self.variance = (share * (1 - share) + 1 / table.n_rows**2)[used]
+
+    def blame(self, finding: Finding) -> tuple[Hashable, Finding]:
+        """Name the columns that differ between the sides, and go with the finding."""
+        scores = finding.evidence.scores.astype(float)
+        direction = np.sign(difference(self.split, scores))
+        covariance = self.filled @ (scores - scores.mean()) * direction
+        part = covariance * (self.test - self.train) / self.variance
+        worst = np.argsort(-part, kind="stable")[:_NAMED]
+        names = self.names[worst].tolist()
+        fact = (
+            f"A mix of sparse columns differs between the sides, chiefly "
+            f"{quote_columns(names)}: `{names[0]}` is nonzero in "
+            f"{percent(self.test[worst[0]])} of test rows and "
+            f"{percent(self.train[worst[0]])} of training rows."
+        )
+        return names[0], replace(finding, fact=fact, kind="", figures=())

@@ -14,12 +14,11 @@ from .._findings.resolver import resolve
 from .._schemes.split import Split
 from .._statistics.histograms import quantile_cuts
 from .._table.model import Column
-from .causes.swaps import out_of_step
-from .checks.order import IN_ORDER
-from .checks.relation import Closeness, ColumnPair, correlation
-from .checks.target import predictions
+from .causes.mismatches import out_of_step
+from .checks.quantiles import IN_ORDER
+from .checks.relations import CLOSE, Closeness, ColumnPair, predictions
+from .contrast import WORDS, correlation, difference, standard_error, z_score
 from .pooled import Pooled
-from .sides import difference, standard_error, z_score
 
 # These say what happened, where other checks only show that something did.
 _TELLING = ("copies", "repeats", "order", "unseen", "missing")
@@ -37,8 +36,8 @@ _PLAIN, _PLAINER = ("location", "levels"), 1.5
 _EXPLAINED = 3.0
 # Each finding is compared with this many stronger ones, at a pass over the rows each.
 _MOST_ROOTS = 10
-# Columns with this rank correlation cannot move apart by a choice of rows.
-_CLOSE = 0.85
+# Two sets of rows that overlap by this share are the same, as are two differences.
+_SAME = 0.8
 
 
 def members(found: Finding) -> tuple[Finding, ...]:
@@ -108,7 +107,8 @@ def _of_one_column(findings: list[Finding]) -> Finding:
 
     def place(found: Finding) -> tuple[float, bool, bool, float]:
         z = abs(found.evidence.z) * (_PLAINER if found.kind in _PLAIN else 1)
-        return found.pvalue, found.kind not in leading, not found.title, -z
+        is_share = found.title == WORDS["levels"][0]
+        return found.pvalue, found.kind not in leading, not is_share, -z
 
     lead, *others = sorted(findings, key=place)
     return replace(_with_cause(lead, cause), symptoms=tuple(others))
@@ -133,15 +133,15 @@ def _has_same_rows(root: Finding, found: Finding) -> bool:
     ours, theirs = marked_rows(root), marked_rows(found)
     if _name(root) != _name(found) or ours is None or theirs is None:
         return False
-    return bool(np.sum(ours & theirs) > 0.8 * np.sum(ours | theirs))
+    return bool(np.sum(ours & theirs) > _SAME * np.sum(ours | theirs))
 
 
 def _are_close(split: Split, root: Finding, found: Finding) -> bool:
-    """Whether the two columns are all but the same quantity."""
+    """Whether the two columns are too alike to move apart by a choice of rows."""
     pooled = split.dataset.derived(Pooled)
     both = [pooled.ranks.get(pooled.table.column(f.column)) for f in (root, found)]
     scores = [ranks.normal_scores[split.train] for ranks in both if ranks]
-    return len(scores) == 2 and abs(correlation(*scores)) > _CLOSE
+    return len(scores) == 2 and abs(correlation(*scores)) > CLOSE
 
 
 def _explains(split: Split, root: Finding, found: Finding) -> bool:
@@ -171,7 +171,7 @@ def _explains(split: Split, root: Finding, found: Finding) -> bool:
     left = _without(split, root, found.evidence.scores)
     before, after = (abs(difference(split, s)) for s in (found.evidence.scores, left))
     return after < before / 2 or (
-        abs(z_score(split, left)) < _EXPLAINED and after < 0.8 * before
+        abs(z_score(split, left)) < _EXPLAINED and after < _SAME * before
     )
 
 

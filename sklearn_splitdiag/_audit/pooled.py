@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from .._diagnosis.catalogue import exact_value
 from .._leaks.copies.exact import copy_families
 from .._statistics.counting import RowSets
 from .._statistics.hashing import sample_by_content
@@ -22,6 +23,8 @@ _BLOCK_CELLS = 2**23
 # checks on a few rows, which have little power among more.
 WATCHED_COLUMNS = 1000
 _SAMPLED_ROWS = 20_000
+# Where every pair of columns is tried, these make 780 pairs.
+MOST_PAIRED = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +35,25 @@ class ColumnScores:
     scores: np.ndarray
     level: int | None = None
 
+    @property
+    def spelled(self) -> str:
+        name = f"`{self.column.name}`"
+        if self.level is None:
+            return name
+        return f"{name} being {exact_value(self.column, self.level)}"
+
 
 class Pooled:
-    """A dataset's table, with the `ranks` of its numeric columns."""
+    """A dataset's table, with its numbers' `ranks` and the rows in its `levels`."""
 
     def __init__(self, dataset: Dataset) -> None:
         self.table = table = dataset.compared_table
         self.families = dataset.derived(copy_families)
-        self.categories = [c for c in table.dense_columns if c.has_levels]
+        self.levels = {
+            column: RowSets.of_codes(np.nan_to_num(column.values, nan=-1).astype(int))
+            for column in table.dense_columns
+            if column.has_levels
+        }
         self.ranks = {
             column: ranks_of(column)
             for column in table.dense_columns
@@ -71,13 +85,13 @@ class Pooled:
         """Score a numeric column, or being in each of its commonest levels."""
         if column in self.ranks:
             return [ColumnScores(column, self.ranks[column].normal_scores)]
-        if not column.has_levels:
+        if column not in self.levels:
             return []
-        sizes = np.bincount(np.nan_to_num(column.values + 1).astype(np.intp))
-        most = min(n_levels, int(np.count_nonzero(sizes[1:])) - 1)
-        scored = []
-        for level in commonest(sizes[1:], most).tolist():
-            share = sizes[level + 1] / len(column.values)
+        sizes, scored = self.levels[column].sizes, []
+        for level in commonest(
+            sizes, min(n_levels, np.count_nonzero(sizes) - 1)
+        ).tolist():
+            share = sizes[level] / len(column.values)
             scores = (np.arange(2) - share) / np.sqrt(share * (1 - share))
             is_in = (column.values == level).view(np.uint8)
             scored.append(ColumnScores(column, scores.astype(np.float16)[is_in], level))
@@ -101,11 +115,6 @@ class Pooled:
     def sample(self) -> np.ndarray:
         """Rows that are chosen by their values: positions would betray their side."""
         return sample_by_content([each.column for each in self.scored], _SAMPLED_ROWS)
-
-
-def variety(ranks: Ranks) -> float:
-    """Falls from 1 as one value takes up the column, and leaves few rows to move."""
-    return float(np.clip(3 * (1 - ranks.commonest_share), 0.1, 1))
 
 
 def commonest(sizes: np.ndarray, most: int, least: float = 1) -> np.ndarray:

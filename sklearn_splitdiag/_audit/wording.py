@@ -10,39 +10,24 @@ from typing import Any
 
 import numpy as np
 
+from .._diagnosis.catalogue import exact_value
 from .._display.profiles import profile
 from .._display.words import percent, quote_columns
 from .._findings.finding import Finding
 from .._schemes.split import Split
+from .contrast import difference, standard_error, z_score
 from .explanation import cause_of, is_certain, marked_rows, members, size_of, step_of
-from .sides import difference, exact_value, standard_error, z_score
 
 # These causes show best in the column's own values, whichever check saw them.
 _OF_ALL_VALUES = ("shift", "factor", "sign", "logarithm")
-# For the checks whose findings have no title of their own.
-_TITLES = {
-    "copies": "Copies",
-    "distribution": "Another distribution",
-    "location": "Higher or lower values",
-    "spread": "Another spread",
-    "relation": "A changed relation",
-    "target": "A changed relation to the features",
-    "corners": "A changed relation",
-    "outliers": "Another share of outlying rows",
-    "extremes": "Extreme values on one side",
-    "spikes": "A value that one side has more often",
-    "rounding": "Other rounding",
-    "bands": "A range of values that one side has more often",
-}
+# As many as a reader will look up.
 _NAMED_ROWS = 8
 # In standard deviations: half of what is by convention a small effect.
 _TINY = 0.1
 # A rare level that grows by more than this ratio is no trifle, however few its rows.
 _TINY_RATIO = 1.25
-# Excused columns that get a note each.
+# Columns that get a note each, and classes that a note lists.
 _NOTED = 5
-# A table of many labels would otherwise get a note for each.
-_MOST_CLASS_NOTES = 10
 
 
 def told(root: Finding, split: Split) -> Finding:
@@ -50,9 +35,7 @@ def told(root: Finding, split: Split) -> Finding:
     cause, marked = cause_of(root), marked_rows(root)
     if marked is not None and cause is None:
         marked = marked & (split.is_test == (difference(split, marked) > 0))
-    head = replace(
-        root, size=size_of(root), title=root.title or _TITLES.get(root.kind, "")
-    )
+    head = replace(root, size=size_of(root))
     if not is_certain(root) and all(_is_tiny(each, split) for each in members(root)):
         head = replace(
             head,
@@ -193,4 +176,4 @@ def untested_classes(split: Split) -> list[str]:
                     f"{outcome} {'that class' if len(names) == 1 else 'those classes'}."
                     " Split with stratify=, or use cross-validation."
                 )
-    return notes[:_MOST_CLASS_NOTES]
+    return notes[: 2 * _NOTED]

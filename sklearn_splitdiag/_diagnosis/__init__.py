@@ -1,6 +1,6 @@
 """Is this split one that random splitting could well have given?"""
 
-from .distances import ks_distance, lambda_distance
+from .distance_test import ks_distance, lambda_distance
 from .holdout import diagnose_split
 from .performance import Performance
 from .result import Diagnosis

@@ -1,9 +1,10 @@
-"""Test a split by Λ or KS, and turn the verdict into a `Diagnosis`."""
+"""Measure or test a split by Λ or KS, and turn the verdict into a `Diagnosis`."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,15 +13,19 @@ from .._display.profiles import profile_columns
 from .._display.words import quote_columns
 from .._permutation.settings import Settings, Stream
 from .._permutation.simulation import chunk_sizes, draw_chunk, simulate
-from .._permutation.test import BLIND, PermutationTest, Statistic
+from .._permutation.test import BLIND, PermutationTest, Statistic, measure
+from .._permutation.workers import one_blas_thread
 from .._pilots.refits import Refitter
 from .._schemes.base import Scheme
 from .._schemes.batch import Batch, batches
-from .._schemes.given import scheme_notes
+from .._schemes.given import holdout_layout, part_labels, scheme_notes
 from .._schemes.layout import Parts
+from .._schemes.split import Split
 from .._statistics.kolmogorov import KolmogorovSmirnov
 from .._statistics.mahalanobis import Lambda
+from .._table.dataset import Dataset
 from .._table.model import Table
+from .catalogue import ks_bound
 from .performance import Performance
 from .result import Diagnosis
 
@@ -52,12 +57,94 @@ class DistanceTest(PermutationTest):
         return KolmogorovSmirnov(self.table)
 
 
+def _distance(name: str, dataset: Dataset) -> float:
+    split = Split.holdout(dataset)
+    with one_blas_thread():
+        statistic = STATISTICS[name](dataset.compared_table)
+    labels = part_labels(split)[:, None]
+    return float(measure(statistic, holdout_layout(split), False, labels)[0, 0])
+
+
+def lambda_distance(
+    X_train: Any,
+    X_test: Any,
+    y_train: Any = None,
+    y_test: Any = None,
+    *,
+    columns: Any = None,
+) -> float:
+    """Measure the Mahalanobis distance Λ between the two sides of a split.
+
+    Λ is the mean squared distance of each side's rows from the other side's centre,
+    averaged over the two sides. On a random split it is near the number of coded
+    columns. Smaller is not better: use `diagnose_split` to judge it.
+
+    Parameters
+    ----------
+    X_train, X_test : table
+        The two sides, with three rows or more between them.
+    y_train, y_test : array-like, default=None
+        The target, which counts as further columns.
+    columns : names, positions or callable, default=None
+        The columns of X to compare, or a function from X to features.
+
+    Returns
+    -------
+    float
+        Infinite if some direction separates the two sides exactly.
+
+    Examples
+    --------
+    >>> from sklearn_splitdiag import lambda_distance
+    >>> round(lambda_distance([[0.0], [2.0]], [[1.0], [3.0]]), 6)
+    1.0
+    """
+    dataset = Dataset.of_sides((X_train, X_test), (y_train, y_test), columns=columns)
+    dataset.inputs.require_rows(3)
+    return _distance("lambda", dataset)
+
+
+def ks_distance(
+    X_train: Any,
+    X_test: Any,
+    y_train: Any = None,
+    y_test: Any = None,
+    *,
+    columns: Any = None,
+) -> float:
+    """Measure the largest Kolmogorov-Smirnov distance over the columns.
+
+    Each level of a category counts as a 0/1 column. Missing numbers sort after all
+    others, so that a difference in their share counts too.
+
+    Parameters
+    ----------
+    X_train, X_test : table
+        The two sides.
+    y_train, y_test : array-like, default=None
+        The target, which counts as further columns.
+    columns : names, positions or callable, default=None
+        The columns of X to compare, or a function from X to features.
+
+    Returns
+    -------
+    float
+        From 0, for equal distributions, to 1.
+
+    Examples
+    --------
+    >>> from sklearn_splitdiag import ks_distance
+    >>> ks_distance([[1], [2], [3], [4]], [[3], [4]])
+    0.5
+    """
+    dataset = Dataset.of_sides((X_train, X_test), (y_train, y_test), columns=columns)
+    return _distance("ks", dataset)
+
+
 def _overlooked(batch: Batch, distances: pd.Series) -> tuple[str, ...]:
     """Point out a KS distance that row-wise splits all but never give."""
-    # Kolmogorov's tail, summed over the columns.
-    scale = 1 / batch.n_test[0] + 1 / batch.n_train[0]
-    bound = np.sqrt(scale * np.log(2 * max(len(distances), 1) / _ALL_BUT_NEVER) / 2)
-    if not (far := distances[distances > bound].nlargest(5)).size:
+    bound = ks_bound(batch.n_test[0], batch.n_train[0], _ALL_BUT_NEVER, len(distances))
+    if not (far := distances[distances > bound].sort_values(ascending=False)).size:
         return ()
     return (
         f"The sides do differ in {quote_columns(far.index)}, in a way that this test "

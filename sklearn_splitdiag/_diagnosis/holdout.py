@@ -15,7 +15,7 @@ from .._schemes.earlier_cuts import EarlierCuts
 from .._schemes.given import part_labels, shared_groups
 from .._schemes.split import Split
 from .._table.dataset import Dataset
-from .breaks.search import search_breaks
+from .breaks import search_breaks
 from .distance_test import (
     PROFILED_COLUMNS,
     STATISTICS,

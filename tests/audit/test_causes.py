@@ -87,7 +87,7 @@ ROUNDED = some("balance", 100, np.round)
             whole("height", lambda c: c * 3.28084),
             "height",
             "factor",
-            "a factor of 3.28",
+            "a factor of 3.2",
         ),
         (
             whole("income", lambda c: (c - c.mean()) / c.std()),

@@ -1,7 +1,5 @@
 """All the folds of a cross-validation get one verdict."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,9 +9,10 @@ from sklearn.datasets import load_iris
 from tables import assert_rate, mixed, uneven_groups
 
 import sklearn_splitdiag as sd
-from sklearn_splitdiag._audit.checks import CHECKS
-from sklearn_splitdiag._audit.contrast import OfColumn, share_finding
+from sklearn_splitdiag._audit.checks import CHECKS, Check
+from sklearn_splitdiag._audit.checks.counts import Share
 from sklearn_splitdiag._audit.verdict import check_splits
+from sklearn_splitdiag._diagnosis.catalogue import Marked
 from sklearn_splitdiag._permutation.settings import Settings
 from sklearn_splitdiag._schemes.split import Split
 from sklearn_splitdiag._schemes.strata import read_stratify
@@ -131,23 +130,17 @@ def test_folds_that_train_on_the_future_fail_once():
     assert [found.kind for found in checks.findings] == ["time"]
 
 
-class OddValues(OfColumn):
-    def describe(self, split, z):
-        return share_finding(
-            split, self.column.values % 2 == 1, f"`{self.name}` is odd"
-        )
-
-
 def odd_values(pooled):
     for column in pooled.ranks:
-        yield OddValues(column), Shares, np.flatnonzero(column.values % 2 == 1)
+        contrast = Share(column, lambda c: Marked(c.values % 2 == 1, "is odd"))
+        yield contrast, Shares, np.flatnonzero(contrast.scores)
 
 
-def test_a_new_check_is_one_file_and_one_line(monkeypatch):
+def test_a_new_check_is_one_function_and_one_line(monkeypatch):
     values = np.random.default_rng(0).integers(10**5, 10**6, 500) * 1.0
     X = pd.DataFrame({"n": values - values % 2 + (np.arange(500) < 100)})
     assert sd.audit_split(X[100:], X[:100], random_state=0).passed
-    monkeypatch.setitem(CHECKS, "parity", SimpleNamespace(contrasts=odd_values))
+    monkeypatch.setitem(CHECKS, "parity", Check(odd_values))
 
     audit = sd.audit_split(X[100:], X[:100], random_state=0)
     assert "`n` is odd in 100.0% of test rows" in str(audit)

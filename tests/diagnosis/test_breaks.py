@@ -15,8 +15,8 @@ from sklearn.linear_model import Ridge
 from tables import assert_rate, halves
 
 import sklearn_splitdiag as sd
-from sklearn_splitdiag._diagnosis.breaks.jumps import mean_jumps, share_jumps
-from sklearn_splitdiag._diagnosis.breaks.search import search_breaks
+from sklearn_splitdiag._diagnosis.breaks import search_breaks
+from sklearn_splitdiag._diagnosis.jumps import mean_jumps, share_jumps
 from sklearn_splitdiag._permutation.settings import Settings
 from sklearn_splitdiag._schemes.earlier_cuts import EarlierCuts
 from sklearn_splitdiag._schemes.split import Split

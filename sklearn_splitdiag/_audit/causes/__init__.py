@@ -12,68 +12,37 @@ from ..._findings.finding import Finding
 from ..._schemes.split import Split
 from ..._table.model import Column
 from ..pooled import Pooled
-from . import levels, rows, swaps, transforms, values
+from . import mismatches, transforms, values
 from .cause import SortedSides
 
 # Looking for a cause sorts a column several times, so only the worst are looked into.
 MOST_COLUMNS = 30
-# Time alone brings these about, or their likeness.
-_OF_DRIFT = ("cut", "out of range", "swapped levels")
 # Picking rows by a related column brings about the likeness of these.
-_OF_SELECTION = ("swapped levels", "out of range", "filled-in value", "cap", "rounding")
-# These leave the two sides with no value in common.
-_OF_WHOLE_SIDES = (
-    "spelling",
-    "shift",
-    "factor",
-    "sign",
-    "logarithm",
-    "cut",
-    "swapped columns",
-)
+_OF_SELECTION = ("filled-in value", "cap", "rounding")
 # The first that is no guess is taken, so the more specific come first.
-_OF_NUMBERS = (
+OF_NUMBERS = [
     values.single_precision,
-    transforms.standardised,
+    transforms.known_function,
     transforms.cut,
-    transforms.exact_transform,
+    transforms.exact_change,
     values.rounding,
-    transforms.transform,
-    transforms.logarithm,
+    transforms.linear_change,
     values.cap,
     values.repeated_value,
-    rows.sign,
-    rows.beyond_range,
-)
+    transforms.some_flipped,
+    transforms.some_rescaled,
+    transforms.out_of_range,
+]
 
 
 def _of_numbers(column: Column, split: Split) -> Finding | None:
-    samples = SortedSides.both(column, split)
-    if not all(len(sample.ours) for sample in samples):
-        return None
-    cause = rows.infinity(column, split)
-    for explain, sample in product(_OF_NUMBERS, samples):
-        if cause is not None and not cause.evidence.is_guess:
-            break
-        found = explain(sample)
-        if cause is None or (found is not None and not found.evidence.is_guess):
-            cause = found
-    return cause
-
-
-def _of_column(
-    column: Column, pooled: Pooled, split: Split, moved: Set[Hashable]
-) -> Finding | None:
-    ranks, cause = pooled.ranks.get(column), None
-    if column.has_levels or (ranks and ranks.n_distinct <= 2):
-        cause = (
-            levels.respelled(column, split)
-            or levels.renamed(column, split)
-            or levels.swapped(column, pooled, split, moved)
-        )
-    if cause is None and ranks:
-        cause = _of_numbers(column, split) or swaps.reversed_sign(column, pooled, split)
-    return cause
+    samples, guess = SortedSides.both(column, split), None
+    if all(len(sample.ours) for sample in samples):
+        for explain, sample in product(OF_NUMBERS, samples):
+            if (found := explain(sample)) and not found.evidence.is_guess:
+                return found
+            guess = guess or found
+    return guess
 
 
 def could_be_selection(cause: Finding) -> bool:
@@ -82,62 +51,55 @@ def could_be_selection(cause: Finding) -> bool:
 
 
 def _is_one_to_one(cause: Finding) -> bool:
-    traits = cause.evidence
-    return bool(traits.step) or (
-        cause.cause in _OF_WHOLE_SIDES and not (traits.is_guess or traits.is_corrupt)
-    )
+    """Whether a cause by itself would leave the sides with no value in common."""
+    is_whole = cause.evidence.marked is None and not cause.evidence.is_guess
+    return is_whole or cause.cause == "spelling"
 
 
+@np.errstate(all="ignore")
 def find_causes(
     columns: Sequence[Column],
-    pooled: Pooled,
     split: Split,
-    moved: Set[Hashable],
-    with_new_values: Sequence[Column],
+    moved: Set[Hashable] = frozenset(),
+    with_new_values: Sequence[Column] = (),
 ) -> dict[Hashable, Finding]:
     """Give the cause of each column that shows one. Swapped columns share theirs.
 
     `moved` names the columns that fail without a partner.
     """
-    causes = swaps.swapped_columns(columns, pooled, split)
-    with np.errstate(all="ignore"):
-        for column in columns:
-            if column.name not in causes and (
-                cause := _of_column(column, pooled, split, moved)
-            ):
-                causes[column.name] = cause
+    pooled = split.dataset.derived(Pooled)
+    correlations = mismatches.Correlations(columns, pooled, split)
+    causes = correlations.swapped_columns()
+    for column in (c for c in columns if c.name not in causes):
+        ranks = pooled.ranks.get(column)
+        cause = mismatches.respelled(column, split) if column.has_levels else None
+        if column.has_levels or (ranks and ranks.n_distinct <= 2):
+            cause = cause or mismatches.swapped_levels(column, pooled, split, moved)
+        if ranks and not cause:
+            cause = _of_numbers(column, split) or correlations.reversed_sign(column)
+        if cause:
+            causes[column.name] = cause
     # An id is likelier to be the groups than a measurement that is fixed within them.
     for column in sorted(
         with_new_values, key=lambda c: not (c.has_levels or c.is_integer)
     ):
-        cause = causes.get(column.name)
-        is_explained = cause is not None and _is_one_to_one(cause)
-        if not is_explained and (groups := levels.held_out_groups(column, split)):
-            return {
-                name: cause
-                for name, cause in causes.items()
-                if cause.cause in ("sentinel", "spelling")
-            } | {column.name: groups}
-    # A moderate shift or factor that nothing proves is what another population shows.
-    return {
-        name: cause
-        for name, cause in causes.items()
-        if not (cause.evidence.is_guess and cause.evidence.could_be_drift)
-    }
+        is_explained = column.name in causes and _is_one_to_one(causes[column.name])
+        if not is_explained and (groups := mismatches.held_out_groups(column, split)):
+            kept = {
+                n: c for n, c in causes.items() if c.cause in ("sentinel", "spelling")
+            }
+            return kept | {column.name: groups}
+    return causes
 
 
 def causes_despite_drift(
-    columns: Sequence[Column], pooled: Pooled, split: Split
+    columns: Sequence[Column], split: Split
 ) -> dict[Hashable, Finding]:
     """Give the causes that hold even though the test rows are the latest."""
-    causes = find_causes(columns, pooled, split, set(), ())
     return {
         name: cause
-        for name, cause in causes.items()
-        if not (
-            cause.evidence.is_guess
-            or cause.evidence.could_be_drift
-            or cause.cause in _OF_DRIFT
-        )
+        for name, cause in find_causes(columns, split).items()
+        if not (cause.evidence.is_guess or cause.evidence.could_be_drift)
+        and cause.cause != "cut"
         and (cause.evidence.marked is None or cause.evidence.marked[split.test].any())
     }

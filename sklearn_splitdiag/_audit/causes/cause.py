@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._diagnosis.sentinels import SENTINEL_HARM, SENTINEL_TITLE
+from ..._diagnosis.catalogue import ks_bound
 from ..._display.words import counted
 from ..._findings.finding import Finding
 from ..._schemes.batch import Batch
@@ -15,39 +15,49 @@ from ..._statistics.zscores import deviates
 from ..._table.model import Column
 from ..contrast import PREPARED_APART
 
-# Distances are taken at this many quantiles of a side, which resolves them to 0.0005.
-_QUANTILES = 2000
-# In standard errors, a KS distance that one honest split in 200 exceeds.
-ALIKE = 1.73
-
+# Long samples are thinned to this many values, which resolves a share to 0.0001.
+_QUANTILES = 10_000
+# The share of honest splits whose sides are not called alike.
+_UNLIKE = 0.005
+# The z of four rows, and of seven, that all lie on a side with a fifth of the table:
+# enough for a value that is suspect in itself, and for any other.
+RARE, CLEAR = 3.5, 4.5
+# More of a side than this share can be a kind of row, as zero balances are.
+COMMON = 0.1
 
 _OTHER_SCALE = (
     "The model is scored on another scale than it learnt, so the score is probably too "
     "low."
 )
 _MISMATCHED = "The model is given the wrong values, so the score is probably too low."
-_HARMS = {
-    "sentinel": SENTINEL_HARM,
-    "cut": "The score measures extrapolation, and does not hold for a random new row.",
-    "held-out groups": "The split may well be sound, but cannot be judged as it is.",
-    "out of range": "A few wild values on one side can sway the model or its score.",
-    "spelling": "The model takes one level for two, so the score is probably too low.",
-    **dict.fromkeys(["shift", "factor", "sign", "logarithm"], _OTHER_SCALE),
-    **dict.fromkeys(["swapped columns", "swapped levels", "out of step"], _MISMATCHED),
-}
-_TITLES = {
-    "sentinel": SENTINEL_TITLE,
-    "filled-in value": "Filled-in values",
-    "cap": "Capped values",
-    "rounding": "Rounded values",
-    "shift": "A constant shift",
-    "factor": "Another scale",
-    "sign": "A flipped sign",
-    "logarithm": "A logarithm on one side",
-    "out of range": "Values out of range",
-    "out of step": "Values out of step with their rows",
-    "spelling": "Another spelling",
-    "cut": "A sorted table",
+# Each cause's title and harm.
+_WORDS = {
+    "filled-in value": ("Filled-in values", PREPARED_APART),
+    "cap": ("Capped values", PREPARED_APART),
+    "rounding": ("Rounded values", PREPARED_APART),
+    "shift": ("A constant shift", _OTHER_SCALE),
+    "factor": ("Another scale", _OTHER_SCALE),
+    "sign": ("A flipped sign", _OTHER_SCALE),
+    "logarithm": ("A logarithm on one side", _OTHER_SCALE),
+    "swapped columns": ("Swapped columns", _MISMATCHED),
+    "swapped levels": ("Swapped levels", _MISMATCHED),
+    "out of step": ("Values out of step with their rows", _MISMATCHED),
+    "out of range": (
+        "Values out of range",
+        "A few wild values on one side can sway the model or its score.",
+    ),
+    "spelling": (
+        "Another spelling",
+        "The model takes one level for two, so the score is probably too low.",
+    ),
+    "cut": (
+        "A sorted table",
+        "The score measures extrapolation, and does not hold for a random new row.",
+    ),
+    "held-out groups": (
+        "Held-out groups",
+        "The split may well be sound, but cannot be judged as it is.",
+    ),
 }
 
 
@@ -73,14 +83,15 @@ def cause_finding(
     name: str, fact: str, remedy: str, marked: np.ndarray | None = None, **traits: Any
 ) -> Finding:
     """Say what happened to a column. The `traits` are those of `CauseEvidence`."""
+    title, harm = _WORDS[name]
+    words: dict[str, Any] = {
+        "title": title,
+        "harm": harm,
+        "fact": fact,
+        "remedy": remedy,
+    }
     return Finding(
-        kind="",
-        cause=name,
-        title=_TITLES.get(name, name.capitalize()),
-        harm=_HARMS.get(name, PREPARED_APART),
-        fact=fact,
-        remedy=remedy,
-        evidence=CauseEvidence(marked, **traits),
+        kind="", cause=name, evidence=CauseEvidence(marked, **traits), **words
     )
 
 
@@ -97,9 +108,9 @@ class SortedSides:
 
     @classmethod
     def both(cls, column: Column, split: Split) -> tuple["SortedSides", "SortedSides"]:
-        is_test, is_finite = split.is_test, np.isfinite(column.values)
+        is_test, finite = split.is_test, np.isfinite(column.values)
         test, train = (
-            np.sort(column.values[on & is_finite]) for on in (is_test, ~is_test)
+            np.sort(column.values[on & finite]) for on in (is_test, ~is_test)
         )
         return (
             cls(column, "test", "training", is_test, test, train),
@@ -110,18 +121,14 @@ class SortedSides:
     def name(self) -> str:
         return f"`{self.column.name}`"
 
-    @property
-    def noise(self) -> float:
-        return noise(self.ours, self.theirs)
-
-    def evidence(self, ours: np.ndarray | int, theirs: np.ndarray | int) -> np.ndarray:
+    def evidence(self, ours: Any, theirs: Any = 0) -> np.ndarray:
         """Give the z of a cell with these counts: positive if we have too many."""
         m, n = len(self.ours), len(self.ours) + len(self.theirs)
         sizes = np.atleast_1d(ours + theirs)
         batch = Batch((np.arange(n) < m).view(np.uint8)[:, None])
         return deviates(ours - sizes * m / n, sizes, batch)
 
-    def spell_counts(self, ours: int, theirs: int) -> str:
+    def spell_counts(self, ours: int, theirs: int = 0) -> str:
         return f"{count_rows(ours, self.side)} and {count_rows(theirs, self.other)}"
 
 
@@ -129,35 +136,31 @@ def count_rows(count: int, side: str) -> str:
     return counted(count, f"{side} row") if count else f"no {side} row"
 
 
-def noise(ours: np.ndarray, theirs: np.ndarray) -> float:
-    return float(np.sqrt(1 / len(ours) + 1 / len(theirs)))
-
-
-def occurrences(
-    ordered: np.ndarray, values: np.ndarray | float, slack: float = 0
-) -> np.ndarray:
+def occurrences(ordered: np.ndarray, values: Any, slack: float = 0) -> np.ndarray:
     below = np.searchsorted(ordered, values - slack)
     return np.asarray(np.searchsorted(ordered, values + slack, "right") - below)
 
 
-def quantiles(ordered: np.ndarray) -> np.ndarray:
-    return ordered[:: 1 + len(ordered) // _QUANTILES]
+def thinned(values: np.ndarray) -> np.ndarray:
+    return values[:: 1 + len(values) // _QUANTILES]
 
 
 def distance(ours: np.ndarray, theirs: np.ndarray, slack: float = 0) -> float:
     """Give the KS distance of two sorted samples, ignoring moves within `slack`."""
 
     def lead(first: np.ndarray, second: np.ndarray) -> float:
-        at = quantiles(first)
-        ahead = np.searchsorted(first, at, "right") / len(first)
-        return (
-            ahead - np.searchsorted(second, at + slack, "right") / len(second)
-        ).max()
+        at = thinned(first)
+        behind = np.searchsorted(second, at + slack, "right") / len(second)
+        return (np.searchsorted(first, at, "right") / len(first) - behind).max()
 
     return max(lead(ours, theirs), lead(theirs, ours), 0)
 
 
-def are_alike(ours: np.ndarray, theirs: np.ndarray) -> bool:
+def usual_distance(ours: np.ndarray, theirs: np.ndarray) -> float:
+    return ks_bound(len(ours), len(theirs), _UNLIKE)
+
+
+def are_alike(ours: np.ndarray, theirs: np.ndarray, slack: float = 0) -> bool:
     if not len(ours) or not len(theirs):
         return True
-    return distance(ours, theirs) < ALIKE * noise(ours, theirs)
+    return distance(ours, theirs, slack) < usual_distance(ours, theirs)

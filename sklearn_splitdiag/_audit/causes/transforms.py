@@ -1,273 +1,311 @@
-"""What happened to a whole side: a cut, a shift, a factor, a sign, a log."""
+"""A cut, or a function that changed one side's numbers: all of them, or a few."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
-from ..._diagnosis.sentinels import NEXT_VALUES
+from ..._diagnosis.catalogue import NEXT_VALUES, spell_difference, spell_value
 from ..._display.words import number
 from ..._findings.finding import Finding
-from ..sides import spell_difference, spell_value
 from .cause import (
-    ALIKE,
+    CLEAR,
+    COMMON,
+    RARE,
     SortedSides,
     are_alike,
     cause_finding,
+    count_rows,
     distance,
     occurrences,
-    quantiles,
+    thinned,
+    usual_distance,
 )
 
-# Between common units: of time, bytes, miles, pounds, inches, feet and degrees.
-_CONVERSIONS = np.array(
-    [7, 12, 24, 60, 365, 3600, 1024, 1.609344, 2.20462, 2.54, 3.28084, 1.8]
-)
-CONVERSIONS = np.append(_CONVERSIONS, 1 / _CONVERSIONS)
 # A change is estimated to about this share of its size, so ties may miss by as much.
 _SLACK = 0.1
 # The share of a side that must be back among the other's very values, for a proof.
 _ON_GRID = 0.25
-# The z of seven rows that all lie on a side with a fifth of the table.
-_CLEAR = 4.5
 # Growth over a table's span seldom passes this factor, and most units differ by more.
 _DRIFT = 5
-# A KS distance that no choice of rows is mistaken for.
-_APART = 0.4
-# One that populations seldom reach, and that inches or pounds do.
+# A KS distance that populations seldom reach, and that inches or pounds do.
 _PARTED = 0.8
-UNITS = "Convert both sides to the same units."
+# What each less simple change must gain in fit, in KS distances that chance allows.
+_SIMPLER = 0.06
+# The gap between a few rows in other units and the rest, as a ratio.
+_FAR = 1.5
+_SAME_SIGN = "Use the same sign convention in all rows."
 
 
 def cut(sample: SortedSides) -> Finding | None:
     """Find sides that meet without overlapping."""
-    ours, theirs = sample.ours, sample.theirs
-    if (gap := ours[0] - theirs[-1]) < 0 or len(ours) + len(theirs) < 20:
-        return None
-    if theirs[-1] <= 0 <= ours[0] and are_alike(ours, -theirs[::-1]):
-        # They meet at zero because one mirrors the other.
-        return None
+    ours, theirs, column = sample.ours, sample.theirs, sample.column
     # Across a cut the values go on as closely as on either side of it.
-    spans = [
-        np.ptp(np.unique(ours)[:NEXT_VALUES]),
-        np.ptp(np.unique(theirs)[-NEXT_VALUES:]),
-    ]
-    if gap > min(filter(None, spans), default=np.inf):
-        return None
-    if min(np.mean(ours > theirs[-1]), np.mean(theirs < ours[0])) < 0.5:
+    ends = np.unique(ours)[:NEXT_VALUES], np.unique(theirs)[-NEXT_VALUES:]
+    span = min(filter(None, map(np.ptp, ends)), default=np.inf)
+    if (
+        not 0 <= ours[0] - theirs[-1] <= span
+        or len(ours) + len(theirs) < 2 * NEXT_VALUES
+        or min(np.mean(ours > theirs[-1]), np.mean(theirs < ours[0])) < 0.5
+        # They may meet at zero because one mirrors the other.
+        or (theirs[-1] <= 0 <= ours[0] and are_alike(ours, -theirs[::-1]))
+    ):
         return None
     remedy = "Shuffle before splitting, unless extrapolation is what you want to test."
-    if sample.side == "test" and not sample.column.is_target:
-        remedy += f" If this column is the time, pass time={sample.column.name!r}."
+    if sample.side == "test" and not column.is_target:
+        remedy += f" If this column is the time, pass time={column.name!r}."
     return cause_finding(
         "cut",
-        f"{sample.name} is at least {spell_value(sample.column, ours[0])} in all "
-        f"{sample.side} rows and at most {spell_value(sample.column, theirs[-1])} in "
-        f"all {sample.other} rows: the table was sorted or cut by this column.",
+        f"{sample.name} is at least {spell_value(column, ours[0])} in all "
+        f"{sample.side} rows and at most {spell_value(column, theirs[-1])} in all "
+        f"{sample.other} rows: the table was sorted or cut by this column.",
         remedy,
     )
 
 
-@dataclass(frozen=True)
-class _Change:
-    """Our values are theirs times `factor`, plus `shift`."""
-
-    factor: float = 1.0
-    shift: float = 0.0
-
-    @property
-    def is_moderate(self) -> bool:
-        return 1 / _DRIFT < self.factor < _DRIFT
-
-    def undone(self, values: np.ndarray) -> np.ndarray:
-        return ((values - self.shift) / self.factor)[:: int(np.sign(self.factor))]
-
-
-def _round(value: float, digits: int) -> float:
-    return float(f"{value:.{digits}g}")
-
-
-def _changes(sample: SortedSides) -> Iterator[tuple[float, _Change]]:
-    """Yield changes to try, with handicaps in standard errors: simple ones lead."""
-    ours, theirs = quantiles(sample.ours), quantiles(sample.theirs)
-
-    def middle(values: np.ndarray) -> float:
-        return float(stats.trim_mean(values, 0.1))
-
-    shift = middle(ours) - middle(theirs)
-    # On a grid of values, one of these pairs gives the very change.
-    twins = [(stats.mode(ours).mode, stats.mode(theirs).mode)]
-    twins += [(sample.ours[end], sample.theirs[end]) for end in (0, -1)]
-    for digits in (1, 2, 3):
-        yield 0.15 * digits, _Change(shift=_round(shift, digits))
-    for our_value, their_value in twins:
-        yield 0.4, _Change(shift=our_value - their_value)
-    if sample.column.offset or not ours.any() or not theirs.any():
-        return
-    yield 0, _Change(factor=-1)
-    size = middle(np.abs(ours[ours != 0])) / middle(np.abs(theirs[theirs != 0]))
-    yield 0, _Change(factor=10.0 ** np.rint(np.log10(size)))
-    for factor in CONVERSIONS[np.abs(np.log(CONVERSIONS / size)) < 0.1]:
-        for digits in (6, 4, 3):
-            yield 0.5, _Change(factor=_round(factor, digits))
-    for digits in (1, 2):
-        yield 0.45 + 0.15 * digits, _Change(factor=_round(size, digits))
-    for our_value, their_value in twins:
-        yield 0.9, _Change(factor=our_value / their_value)
-    scale = ours.std() / theirs.std()
-    yield 1.2, _Change(scale, ours.mean() - scale * theirs.mean())
-
-
-def standardised(sample: SortedSides) -> Finding | None:
-    """Find one side in standard units, or scaled from 0 to 1, and the other not."""
+def known_function(sample: SortedSides) -> Finding | None:
+    """Find a side that a scaler or a logarithm was applied to, and not to the other."""
     ours, theirs = sample.ours, sample.theirs
-    if len(ours) < 10 or sample.column.offset or distance(ours, theirs) < _APART:
+    if len(ours) < NEXT_VALUES or sample.column.offset:
         return None
-    centre, spread = theirs.mean(), theirs.std()
-    if are_alike(ours * 10.0 ** np.rint(np.log10(spread / ours.std())), theirs):
-        # As from percentages to fractions, which `transform` says better.
+    # As from percentages to fractions, which `linear_change` says better.
+    power = _power_of_ten(ours.std() / theirs.std())
+    if distance(ours, theirs) < _PARTED / 2 or are_alike(ours, theirs * power):
         return None
-    scalings = {
-        "standardised": ours * spread + centre,
-        "scaled from 0 to 1": ours * np.ptp(theirs) + theirs[0],
-    }
-    for how, undone in scalings.items():
-        slack = _SLACK * spread
-        if distance(undone, theirs, slack) < ALIKE * sample.noise and (
-            0.5 < undone.std() / spread < 2
-        ):
+    for how, changed in (
+        ("standardised", (theirs - theirs.mean()) / theirs.std()),
+        ("scaled from 0 to 1", (theirs - theirs[0]) / np.ptp(theirs)),
+        *(("log-transformed", log(theirs)) for log in (np.log1p, np.log, np.log10)),
+    ):
+        spread, is_log = changed.std(), how == "log-transformed"
+        if 0.5 < ours.std() / spread < 2 and are_alike(ours, changed, _SLACK * spread):
             return cause_finding(
-                "factor",
+                "logarithm" if is_log else "factor",
                 f"{sample.name} looks {how} in {sample.side} rows, and not in "
-                f"{sample.other} rows: probably a scaler was applied to one side.",
-                "Fit any scaler on the training rows, inside the pipeline.",
+                f"{sample.other} rows: probably only one side got "
+                f"{'the logarithm' if is_log else 'a scaler'}.",
+                "Transform both sides alike, inside the pipeline.",
                 step=f"{sample.side} {how}",
             )
     return None
 
 
-def exact_transform(sample: SortedSides) -> Finding | None:
+class _Change(NamedTuple):
+    """Our values are theirs times `factor`, plus `shift`."""
+
+    factor: float = 1.0
+    shift: float = 0.0
+
+    def undone(self, values: np.ndarray) -> np.ndarray:
+        return ((values - self.shift) / self.factor)[:: int(np.sign(self.factor))]
+
+
+def _power_of_ten(ratio: float) -> float:
+    return float(np.power(10, np.rint(np.log10(ratio))))
+
+
+def _roundings(value: float) -> list[float]:
+    return [float(f"{value:{digits}}") for digits in (".1g", ".2g", ".3g")]
+
+
+def _grid_step(ordered: np.ndarray) -> float:
+    return float(np.diff(np.unique(ordered)).min(initial=np.inf))
+
+
+def _changes(sample: SortedSides) -> Iterator[_Change]:
+    """Yield the changes to try, the simplest first."""
+    ours, theirs = thinned(sample.ours), thinned(sample.theirs)
+    has_scale = not sample.column.offset and ours.any() and theirs.any()
+
+    def middle(values: np.ndarray) -> float:
+        return float(stats.trim_mean(values, COMMON))
+
+    # On a grid of values, one of these pairs gives the very change.
+    twins = [(stats.mode(ours).mode, stats.mode(theirs).mode)]
+    twins += [(sample.ours[end], sample.theirs[end]) for end in (0, -1)]
+    if has_scale:
+        size = middle(np.abs(ours[ours != 0])) / middle(np.abs(theirs[theirs != 0]))
+        yield from map(_Change, (-1, _power_of_ten(size)))
+    shifts = _roundings(middle(ours) - middle(theirs)) + [a - b for a, b in twins]
+    yield from (_Change(shift=shift) for shift in shifts)
+    if has_scale:
+        twins.append(tuple(map(_grid_step, (sample.ours, sample.theirs))))
+        yield from map(_Change, _roundings(size) + [np.divide(*t) for t in twins])
+        scale = ours.std() / theirs.std()
+        yield _Change(scale, ours.mean() - scale * theirs.mean())
+
+
+def exact_change(sample: SortedSides) -> Finding | None:
     """Find a change that took every value off the other side's grid.
 
     That looks like rounding, but moves no value onto another.
     """
-    if occurrences(sample.theirs, quantiles(sample.ours)).any():
+    if occurrences(sample.theirs, thinned(sample.ours)).any():
         return None
-    return transform(sample, only_proven=True)
+    return linear_change(sample, only_proven=True)
 
 
-def transform(sample: SortedSides, *, only_proven: bool = False) -> Finding | None:
-    ours, theirs, noise = sample.ours, sample.theirs, sample.noise
-    spread = quantiles(theirs).std()
-    if sample.side != "test" or len(ours) < 10 or not 0 < spread < np.inf:
+def linear_change(sample: SortedSides, *, only_proven: bool = False) -> Finding | None:
+    """Find the shift, factor or sign whose undoing makes the sides alike."""
+    ours, theirs = sample.ours, sample.theirs
+    spread, usual = thinned(theirs).std(), usual_distance(ours, theirs)
+    if sample.side != "test" or len(ours) < NEXT_VALUES or not 0 < spread < np.inf:
         return None
     tiny = 1e-6 * spread
 
-    def seen(values: np.ndarray) -> float:
-        return float(np.mean(occurrences(theirs, quantiles(values), tiny) > 0))
-
-    def proves(undone: np.ndarray) -> bool:
-        # Ids that are moved by a whole number also land on other ids, but not all do.
-        return seen(undone) > max(seen_before + _ON_GRID, 0.95 * repeated)
-
-    def misfit(tried: tuple[float, _Change]) -> float:
-        undone = tried[1].undone(ours)
-        return distance(undone, theirs, tiny) / noise + tried[0] - 2 * proves(undone)
+    def seen(values: np.ndarray, times: int = 1) -> float:
+        return float(np.mean(occurrences(theirs, thinned(values), tiny) >= times))
 
     def strays(values: np.ndarray, slack: float = 0) -> int:
         """Count the values outside the other side's range."""
         return int(np.sum((values < theirs[0] - slack) | (values > theirs[-1] + slack)))
 
-    repeated = float(np.mean(occurrences(theirs, quantiles(theirs)) > 1))
-    seen_before, before = seen(ours), distance(ours, theirs, tiny)
-    usable = (
-        c
-        for c in _changes(sample)
-        if c[1].factor and np.isfinite([c[1].factor, c[1].shift]).all()
-    )
-    change = min(usable, key=misfit, default=(0, _Change()))[1]
-    undone = change.undone(ours)
-    moved = np.abs(np.sort(quantiles(ours)) - quantiles(undone)).mean()
-    slack = tiny + _SLACK * min(moved, spread)
-    after, regained = distance(undone, theirs, slack), seen(undone) - seen_before
-    is_proven = proves(undone)
+    # Ids that are moved by a whole number also land on other ids, but not all do.
+    proof = max(seen(ours) + _ON_GRID, (1 - _SLACK / 2) * seen(theirs, times=2))
+    changes = [c for c in _changes(sample) if c.factor and np.isfinite(c).all()]
+    misfits = [
+        distance(undone, theirs, tiny) / usual + _SIMPLER * i - (seen(undone) > proof)
+        for i, undone in enumerate(change.undone(ours) for change in changes)
+    ]
+    change = changes[int(np.argmin(misfits))] if changes else _Change()
+    undone, before = change.undone(ours), distance(ours, theirs, tiny)
+    slack = tiny + _SLACK * min(np.abs(ours - undone).mean(), spread)
+    is_proven = seen(undone) > proof
     if (
-        after > max(ALIKE * noise, 0.1 * before)
-        or (only_proven and not is_proven)
-        or not (is_proven or (before > 1.36 * noise and after < 0.4 * before))
-        or regained < -_ON_GRID
-        or sample.evidence(strays(undone, slack), 0)[0] > _CLEAR
+        not (is_proven or (before > usual and not only_proven))
+        or distance(undone, theirs, slack) > max(usual, _SLACK * before)
+        or seen(undone) < seen(ours) - _ON_GRID
+        or sample.evidence(strays(undone, slack))[0] > CLEAR
     ):
         return None
     # Picking rows cannot carry them out of the range, as a change does.
-    brought_back = sample.evidence(max(strays(ours) - strays(undone), 0), 0)[0]
+    brought_back = sample.evidence(max(strays(ours) - strays(undone), 0))[0] > CLEAR
     # Another population can, so a moderate factor must also part the two sides.
-    is_plausible = change.is_moderate and change.factor != 1 and before < _PARTED
-    is_clear = is_proven or (brought_back > _CLEAR and not is_plausible)
-    return _describe(sample, change, not is_clear)
-
-
-def _describe(sample: SortedSides, change: _Change, is_guess: bool) -> Finding:
-    factor, shift, name = change.factor, change.shift, sample.name
-    compared = "in test rows than in training rows"
-    if factor == -1:
-        kind, remedy = "sign", "Use the same sign convention on both sides."
-        fact = (
-            f"{name} mirrors its training values in test rows: probably its sign is "
-            "flipped."
-        )
-    elif factor == 1:
-        kind = "shift"
-        words = (
-            ("later", "earlier")
-            if sample.column.kind == "date"
-            else ("higher", "lower")
-        )
-        fact = (
-            f"{name} is about {spell_difference(sample.column, abs(shift))} "
-            f"{words[int(shift < 0)]} {compared}, with the same shape: probably a "
-            "constant shift."
-        )
-        remedy = "Look for an offset, a baseline or a centring that only one side got."
-    elif not shift:
-        kind, remedy = "factor", UNITS
-        fact = (
-            f"{name} is about {times(factor)} {compared}: probably other units, a "
-            f"factor of {number(factor)}."
-        )
-    else:
-        kind = "factor"
-        fact = (
-            f"{name} in test rows is like {factor:.3g} times its training values, "
-            f"{'plus' if shift > 0 else 'less'} {abs(shift):.3g}: probably other "
-            "units, or one side was standardised."
-        )
-        remedy = f"{UNITS} Fit any scaler on the training rows, inside the pipeline."
+    is_moderate = 1 / _DRIFT < change.factor < _DRIFT
+    is_plausible = is_moderate and change.factor != 1 and before < _PARTED
+    is_guess = not (is_proven or (brought_back and not is_plausible))
+    if is_guess and is_moderate:
+        return None
+    name, fact, remedy = _describe(sample, change)
     if is_guess:
         remedy += (
             " If there is no such fault, the test rows were picked by this column."
         )
     return cause_finding(
-        kind, fact, remedy, is_guess=is_guess, could_be_drift=change.is_moderate
+        name, fact, remedy, is_guess=is_guess, could_be_drift=is_moderate
     )
 
 
-def times(factor: float) -> str:
-    size = "larger" if factor > 1 else "smaller"
-    return f"{number(max(factor, 1 / factor))} times {size}"
+def _describe(sample: SortedSides, change: _Change) -> tuple[str, str, str]:
+    (factor, shift), name, column = change, sample.name, sample.column
+    units = "Convert both sides to the same units."
+    if factor == -1:
+        fact = f"{name} is mirrored in test rows: probably its sign is flipped."
+        return "sign", fact, _SAME_SIGN
+    if factor == 1:
+        words = ("later", "earlier") if column.kind == "date" else ("higher", "lower")
+        fact = (
+            f"{name} is about {spell_difference(column, abs(shift))} "
+            f"{words[int(shift < 0)]} in test rows than in training rows, with the "
+            "same shape: probably a constant shift."
+        )
+        remedy = "Look for an offset, a baseline or a centring that only one side got."
+        return "shift", fact, remedy
+    if not shift:
+        return "factor", _other_units(name, factor, "in test rows"), units
+    fact = (
+        f"{name} in test rows is like {factor:.3g} times its training values, "
+        f"{'plus' if shift > 0 else 'less'} {abs(shift):.3g}: probably other units, or "
+        "one side was standardised."
+    )
+    return "factor", fact, f"{units} Fit any scaler inside the pipeline."
 
 
-def logarithm(sample: SortedSides) -> Finding | None:
-    ours, theirs = sample.ours, sample.theirs
-    if len(ours) < 10 or distance(ours, theirs) < 0.5:
+def _other_units(name: str, factor: float, where: str) -> str:
+    return (
+        f"{name} is about {number(_roundings(max(factor, 1 / factor))[-1])} times "
+        f"{'larger' if factor > 1 else 'smaller'} than usual {where}: probably other "
+        f"units, a factor of {number(factor)}."
+    )
+
+
+def some_flipped(sample: SortedSides) -> Finding | None:
+    """Find rows with a sign that the other side never has, at its usual sizes."""
+    column, theirs = sample.column, sample.theirs[sample.theirs != 0]
+    usual = 1 if sample.theirs[0] >= 0 else -1
+    flipped = np.sort(-sample.ours[sample.ours * usual < 0])
+    if (
+        column.offset
+        or (theirs * usual < 0).any()
+        or sample.evidence(len(flipped))[0] < RARE
+        or not COMMON < np.mean(theirs < np.median(flipped)) < 1 - COMMON
+    ):
         return None
-    for take in (np.log1p, np.log, np.log10):
-        if np.isfinite(take(theirs[0])) and are_alike(ours, take(theirs)):
-            return cause_finding(
-                "logarithm",
-                f"{sample.name} in {sample.side} rows looks like the logarithm of its "
-                f"{sample.other} values.",
-                "Transform both sides alike, inside the pipeline.",
-            )
+    fact = (
+        f"{sample.name} is {'negative' if usual > 0 else 'positive'} in "
+        f"{sample.spell_counts(len(flipped))}, at its usual size: probably the sign is "
+        "flipped."
+    )
+    marked = column.values * usual < 0
+    return cause_finding("sign", fact, _SAME_SIGN, marked, is_corrupt=True)
+
+
+def _factor(odd: np.ndarray, usual: np.ndarray) -> float:
+    """Find the change of units that explains sorted large logarithms, or give 1."""
+    gaps = np.diff(odd[: 1 + len(odd) // 2], prepend=usual[-1])
+    if gaps.max() < np.log(_FAR) or len(np.unique(odd)) <= 2:
+        return 1.0
+    estimate = np.median(odd) - np.median(usual)
+    power = _power_of_ten(np.exp(estimate))
+    for factor in (power, power / 10, _roundings(np.exp(estimate))[1]):
+        # Only those that the factor would carry past the range can be seen.
+        seen = usual[usual + np.log(factor) > usual[-1]] + np.log(factor)
+        if len(seen) and are_alike(odd, seen, _SLACK * seen.std()):
+            return factor
+    return 1.0
+
+
+def some_rescaled(sample: SortedSides) -> Finding | None:
+    """Find rows that are too large or too small, by one factor."""
+    column, values = sample.column, sample.column.values
+    if column.offset or not sample.theirs.any():
+        return None
+    for direction in (1, -1):
+        sizes = direction * np.log(np.abs(values))
+        usual = np.sort(sizes[np.isfinite(sizes) & ~sample.on_side])
+        marked = np.isfinite(sizes) & sample.on_side & (sizes > usual[-1])
+        count, signs = int(marked.sum()), np.sign(values[marked])
+        if (
+            sample.evidence(count)[0] < RARE
+            or not np.isin(signs, np.sign(sample.theirs)).all()
+        ):
+            continue
+        factor = _factor(np.sort(sizes[marked]), usual)
+        # Many rows are a kind that the other side lacks, unless they are far off.
+        is_huge = factor > 2 * _DRIFT**2
+        if factor > 1 and (is_huge or count <= COMMON * len(sample.ours)):
+            where = f"in {sample.spell_counts(count)}"
+            fact = _other_units(sample.name, factor**direction, where)
+            remedy = "Convert all rows to the same units."
+            traits = {"is_corrupt": True, "could_be_drift": not is_huge}
+            return cause_finding("factor", fact, remedy, marked, **traits)
     return None
+
+
+def out_of_range(sample: SortedSides) -> Finding | None:
+    column, (low, high) = sample.column, sample.theirs[[0, -1]]
+    marked = sample.on_side & (np.abs(column.values - (low + high) / 2) > high - low)
+    count = int(marked.sum())
+    # A tail that the other side has lost goes on from its range without a gap.
+    is_tail = 2 * count < np.sum((sample.ours < low) | (sample.ours > high))
+    if sample.evidence(count)[0] < RARE or count > COMMON * len(sample.ours) or is_tail:
+        return None
+    fact = (
+        f"{sample.name} lies far outside {spell_value(column, low)} to "
+        f"{spell_value(column, high)}, the {sample.other} range, in "
+        f"{count_rows(count, sample.side)}."
+    )
+    remedy = "Look at those rows for codes, other units or slips in entry."
+    traits = {"is_corrupt": True, "could_be_drift": True}
+    return cause_finding("out of range", fact, remedy, marked, **traits)

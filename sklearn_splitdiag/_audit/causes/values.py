@@ -1,43 +1,42 @@
 """Values that were written over others: codes, fills, caps and round numbers."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ..._diagnosis.sentinels import CODES, NEXT_VALUES, SPIKE
+from ..._diagnosis import catalogue
+from ..._diagnosis.catalogue import FEWEST_ROWS, exact_value
 from ..._findings.finding import Finding
 from ..._statistics.ranks import ranks_of
-from ..checks.rounding import candidate_steps, is_multiple
-from ..sides import exact_value, spell_difference
+from ..checks.counts import candidate_steps, is_multiple
 from .cause import (
-    ALIKE,
+    CLEAR,
+    COMMON,
+    RARE,
+    CauseEvidence,
     SortedSides,
     are_alike,
     cause_finding,
     count_rows,
-    distance,
     occurrences,
-    quantiles,
+    thinned,
 )
 
-# Bounds on z. A value is named at a chance of 1 in 500, as four rows on a fifth have.
-_RARE = 3.5
-_CLEAR = 4.5
 # More values than this that one side lacks are a pattern, such as groups, and no code.
 _MOST_CODES = 3
 # In standard deviations: a mean that was rounded, or taken before some rows were lost.
 _NEAR = 0.005
-# The share of a side from which a value can be a kind of row, as a zero balance is.
-_COMMON = 0.1
+# On many rows a smaller ratio of shares is significant too, but is no fill or rounding.
+_COMMONER = 1.5
 
 
 def single_precision(sample: SortedSides) -> Finding | None:
     """Find a side whose repeated values are the other's, but for a cast to float32."""
-    ours, theirs = quantiles(sample.ours), sample.theirs
+    ours, theirs = thinned(sample.ours), sample.theirs
     single = theirs.astype(np.float32).astype(float)
     before, after = (np.mean(occurrences(t, ours) > 0) for t in (theirs, single))
-    if (ours.astype(np.float32) != ours).any() or after < before + _COMMON:
+    if (ours.astype(np.float32) != ours).any() or after < before + COMMON:
         return None
     return cause_finding(
         "rounding",
@@ -52,163 +51,119 @@ def rounding(sample: SortedSides) -> Finding | None:
     column = sample.column
     # Zero is a multiple of everything, and a pile of zeros has other causes.
     ours, theirs = (s[s != -column.offset] for s in (sample.ours, sample.theirs))
-    if len(np.unique(quantiles(theirs))) < 8:
+    if len(np.unique(thinned(theirs))) < catalogue.NEXT_VALUES:
         return None
     # Values that are a thousand times too large are round too.
     ours = ours[np.abs(ours - np.median(theirs)) <= 2 * np.ptp(theirs)]
-    if not len(ours):
-        return None
     sample = replace(sample, ours=ours, theirs=theirs)
-    best, best_z = 0.0, _CLEAR
+    best, best_z = 0.0, CLEAR
     for step in candidate_steps(column, theirs).tolist():
-        round_ours, round_theirs = (
-            s[is_multiple(column, s, step)] for s in (ours, theirs)
-        )
-        values, counts = np.unique(round_ours, return_counts=True)
-        if len(values) < 2:
-            continue
-        # Without the value that is most in excess, which may be a fill or a cap.
-        others = occurrences(round_theirs, values)
-        spike = np.argmax(counts / len(ours) - others / len(theirs))
-        rest = len(round_ours) - counts[spike], len(round_theirs) - others[spike]
-        if (z := sample.evidence(*rest)[0]) >= best_z:
-            best, best_z = step, z
+        rounded = [side[is_multiple(column, side, step)] for side in (ours, theirs)]
+        values, counts = np.unique(rounded[0], return_counts=True)
+        if len(values) > 1:
+            # Without the value that is most in excess, which may be a fill or a cap.
+            others = occurrences(rounded[1], values)
+            spike = np.argmax(counts / len(ours) - others / len(theirs))
+            rest = len(rounded[0]) - counts[spike], len(rounded[1]) - others[spike]
+            if (z := sample.evidence(*rest)[0]) >= best_z:
+                best, best_z = step, z
     # Rounding moves no value by more than a step, whereas a factor does.
-    if not best or distance(ours, theirs, best) > ALIKE * sample.noise:
+    if not best or not are_alike(ours, theirs, best):
         return None
-    # Two grids of one step are a shift.
-    if is_multiple(column, theirs - theirs[0] + best - column.offset, best).all():
-        return None
-    is_round = is_multiple(column, column.values, best)
-    size = spell_difference(column, best)
     shares = [is_multiple(column, side, best).mean() for side in (ours, theirs)]
-    if shares[0] < 1.25 * shares[1]:
+    # Two grids of one step are a shift.
+    is_grid = is_multiple(column, theirs - theirs[0] + best - column.offset, best).all()
+    if is_grid or shares[0] < _COMMONER * shares[1]:
         return None
+    size = catalogue.spell_difference(column, best)
     return cause_finding(
         "rounding",
         f"{sample.name} is a multiple of {size} in {shares[0]:.0%} of {sample.side} "
         f"rows and {shares[1]:.0%} of {sample.other} rows: probably rounded to steps "
         f"of {size}.",
         "Restore the full precision, or round both sides alike.",
-        is_round & sample.on_side,
+        is_multiple(column, column.values, best) & sample.on_side,
     )
 
 
-class _End(NamedTuple):
-    """Our last value: each side's rows at it, and their rows beyond it."""
-
-    limit: float
-    is_high: bool
-    ours: int
-    theirs: int
-    beyond: int
-
-
 def cap(sample: SortedSides) -> Finding | None:
-    ours, theirs, ends = sample.ours, sample.theirs, []
-    for limit, is_high in ((ours[0], False), (ours[-1], True)):
+    """Find a pile of rows at an end, about as large as what is lacking beyond it."""
+    ours, theirs, limits = sample.ours, sample.theirs, [-np.inf, np.inf]
+    for is_high, limit in enumerate(ours[[0, -1]] if ours[0] < ours[-1] else ()):
         at_limit, others = (int(occurrences(side, limit)) for side in (ours, theirs))
         beyond = int(np.sum(theirs > limit if is_high else theirs < limit))
-        piled = at_limit / len(ours) - others / len(theirs)
+        piled = (at_limit / len(ours) - others / len(theirs)) * len(theirs)
         z = sample.evidence(at_limit, others)[0], -sample.evidence(0, beyond)[0]
-        # The pile must be about the rows that are lacking beyond it.
-        if (
-            at_limit < len(ours)
-            and 0.4 < piled * len(theirs) / max(beyond, 1e-9) < 2.5
-            and min(z) > 2
-            and np.hypot(*z) > _CLEAR
-            and (theirs[0] < limit if is_high else theirs[-1] > limit)
-        ):
-            ends.append(_End(limit, is_high, at_limit, others, beyond))
-    low = max((end.limit for end in ends if not end.is_high), default=-np.inf)
-    high = min((end.limit for end in ends if end.is_high), default=np.inf)
-    if not ends or not are_alike(ours, theirs.clip(low, high)):
+        is_clear = min(z) > 2 and np.hypot(*z) > CLEAR and beyond + others < len(theirs)
+        if is_clear and abs(np.log(piled / beyond)) < 1:
+            limits[is_high] = limit
+    ends = {
+        w: x for w, x in zip(("lower", "higher"), limits, strict=True) if np.isfinite(x)
+    }
+    if not ends or not are_alike(ours, capped := theirs.clip(*limits)):
         return None
-    limits = " and ".join(exact_value(sample.column, end.limit) for end in ends)
-    further = " and ".join("higher" if end.is_high else "lower" for end in ends)
+    spelled = " and ".join(exact_value(sample.column, x) for x in ends.values())
+    marked = np.isin(sample.column.values, [*ends.values()]) & sample.on_side
     return cause_finding(
         "cap",
-        f"{sample.name} stops at {limits} in "
-        f"{count_rows(sum(end.ours for end in ends), sample.side)}, while {further} "
-        f"values occur in {count_rows(sum(end.beyond for end in ends), sample.other)}: "
-        f"probably capped (clipped) at {limits}.",
+        f"{sample.name} stops at {spelled} in {count_rows(marked.sum(), sample.side)}, "
+        f"while {' and '.join(ends)} values occur in "
+        f"{count_rows(np.sum(capped != theirs), sample.other)}: probably capped "
+        f"(clipped) at {spelled}.",
         "Remove the cap, or apply the same one to both sides inside the pipeline.",
-        np.isin(sample.column.values, [low, high]) & sample.on_side,
+        marked,
         is_corrupt=True,
-        is_guess=all(end.theirs > _COMMON * len(theirs) for end in ends),
+        # A pile that both sides have may be natural, and the rows beyond it the fault.
+        is_guess=np.isin(theirs, limits).mean() > np.isin(ours, limits).mean() / 2,
     )
 
 
 def repeated_value(sample: SortedSides) -> Finding | None:
-    ours, theirs = sample.ours, sample.theirs
-    values, counts = np.unique(ours, return_counts=True)
-    repeated = np.flatnonzero(counts > 2)
+    """Find a code for missing, or a value that missing ones were filled in with."""
+    column, theirs = sample.column, sample.theirs
+    # With the infinite values, which are codes.
+    ours, others = (
+        np.sort(column.values[on]) for on in (sample.on_side, ~sample.on_side)
+    )
+    values, counts = np.unique(ours[~np.isnan(ours)], return_counts=True)
     # In a column of two values, more of one is only a changed share.
-    if (
-        not len(repeated)
-        or theirs[0] == theirs[-1]
-        or ranks_of(sample.column).n_distinct == 2
-    ):
+    if theirs[0] == theirs[-1] or ranks_of(column).n_distinct == 2:
         return None
-    others = occurrences(theirs, values[repeated])
-    z = sample.evidence(counts[repeated], others)
-    z *= counts[repeated] * len(theirs) > 1.8 * others * len(ours)
+    shared = occurrences(others, values)
+    is_common = counts * len(theirs) > _COMMONER * shared * len(sample.ours)
+    z = sample.evidence(counts, shared) * is_common * (counts >= FEWEST_ROWS)
     # An ordinary value is one of many that chance could favour.
-    clear = np.sqrt(_RARE**2 + 2 * np.log(len(values)))
+    clear = np.sqrt(RARE**2 + 2 * np.log(len(values)))
     if np.count_nonzero(z > clear) > _MOST_CODES:
         return None
-    for best in np.argsort(-z)[:_MOST_CODES]:
-        at, is_shared = repeated[best], others[best] > 0
-        value = values[at]
-        usual = usual_value(sample, value)
-        is_sentinel = not is_shared and _is_sentinel(sample, value)
-        is_telling = is_sentinel or (not is_shared and usual.endswith(("zero", "mean")))
-        beside = np.delete(counts[max(at - 3, 0) : at + 4], min(at, 3)).max(initial=0)
-        if z[best] < (_RARE if is_telling else clear) or not (
-            is_sentinel or usual or counts[at] >= SPIKE * beside
-        ):
-            continue
-        if is_sentinel:
-            return _sentinel(sample, value)
-        rest = theirs[theirs != value]
+    for at in [at for at in np.argsort(-z)[:_MOST_CODES] if z[at] >= RARE]:
+        value, is_shared = values[at], shared[at] > 0
+        if not is_shared and catalogue.is_code(column, value):
+            evidence = CauseEvidence(column.values == value, is_corrupt=True)
+            where = sample.spell_counts(counts[at])
+            return catalogue.code_finding(column, value, where, evidence=evidence)
+        usual, rest = usual_value(sample, value), theirs[theirs != value]
+        is_telling = not is_shared and usual.endswith(("zero", "mean"))
+        is_fill = usual or catalogue.is_default(counts[at], np.delete(counts, at), at)
         # A value is also absent from the test side if that side has changed.
-        if (not is_shared and sample.side == "test") or (
-            rest[0] < rest[-1] and are_alike(ours[ours != value], rest)
-        ):
+        is_all = (not is_shared and sample.side == "test") or (
+            rest[0] < rest[-1] and are_alike(sample.ours[sample.ours != value], rest)
+        )
+        if is_fill and is_all and (is_telling or z[at] >= clear):
             # Rows that truly hold a common value may have been picked, or left out.
-            is_guess = bool(is_shared or counts[at] > _COMMON * len(ours))
-            return filled_in(sample, value, usual, is_guess=is_guess)
+            is_guess = bool(is_shared or counts[at] > COMMON * len(sample.ours))
+            marked = (column.values == value) & sample.on_side
+            return filled_in(sample, value, marked, is_guess=is_guess)
     return None
-
-
-def _is_sentinel(sample: SortedSides, value: float) -> bool:
-    """Whether a value looks like a code, or lies far from all the other side's."""
-    if value + sample.column.offset == 0:
-        return False
-    theirs = np.unique(sample.theirs)
-    end, further = (theirs[::-1] if value > theirs[-1] else theirs)[: 1 + NEXT_VALUES][
-        [0, -1]
-    ]
-    # Among many values as far out, one that repeats is no code.
-    far = sample.ours[(sample.ours - end) / (value - end) > 0.5]
-    is_isolated = (
-        len(theirs) > _MOST_CODES
-        and (end - value) / (further - end) > 1
-        and ((_MOST_CODES + 1) * occurrences(far, value) >= len(far))
-    )
-    return is_isolated or (
-        sample.column.kind == "number" and value + sample.column.offset in CODES
-    )
 
 
 def usual_value(sample: SortedSides, value: float) -> str:
     """Name a value that imputers fill in, or give nothing."""
     if value + sample.column.offset == 0:
         return "zero"
-    rest = sample.ours[sample.ours != value]
+    rest, slack = sample.ours[sample.ours != value], _NEAR * sample.theirs.std()
     samples = {sample.other: sample.theirs, sample.side: rest}
     samples["table's"] = np.append(sample.theirs, rest)
-    slack = _NEAR * sample.theirs.std()
     for name, centre in (("mean", np.mean), ("median", np.median)):
         for side, values in samples.items():
             if len(values) and abs(centre(values) - value) <= slack:
@@ -216,32 +171,17 @@ def usual_value(sample: SortedSides, value: float) -> str:
     return ""
 
 
-def _seen(sample: SortedSides, value: float) -> tuple[str, np.ndarray]:
+def filled_in(
+    sample: SortedSides, value: float, marked: np.ndarray, **traits: Any
+) -> Finding:
     counts = (int(occurrences(side, value)) for side in (sample.ours, sample.theirs))
-    spelled = exact_value(sample.column, value)
-    marked = (sample.column.values == value) & sample.on_side
-    return f"{sample.name} is {spelled} in {sample.spell_counts(*counts)}", marked
-
-
-def _sentinel(sample: SortedSides, value: float) -> Finding:
-    seen, marked = _seen(sample, value)
-    return cause_finding(
-        "sentinel",
-        f"{seen}: probably a code for missing (a sentinel).",
-        f"Replace {exact_value(sample.column, value)} by a missing value on both "
-        "sides.",
-        marked,
-        is_corrupt=True,
-    )
-
-
-def filled_in(sample: SortedSides, value: float, usual: str, **traits: Any) -> Finding:
-    seen, marked = _seen(sample, value)
-    traits.setdefault("marked", marked)
     return cause_finding(
         "filled-in value",
-        f"{seen}: probably missing values filled in with {usual or 'a default'}.",
+        f"{sample.name} is {exact_value(sample.column, value)} in "
+        f"{sample.spell_counts(*counts)}: probably missing values filled in with "
+        f"{usual_value(sample, value) or 'a default'}.",
         "Restore the missing values, and impute both sides alike inside the pipeline.",
+        marked,
         is_corrupt=True,
         **traits,
     )

@@ -1,0 +1,439 @@
+"""The test of a forward split: does the data change more suddenly than it used to?"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+from scipy.stats import ks_2samp
+
+from .._display.words import counted, percent
+from .._findings.figures import Figure, chart, series
+from .._findings.finding import Finding
+from .._permutation.null import Null
+from .._permutation.settings import Settings
+from .._permutation.test import Verdict
+from .._schemes.batch import batches
+from .._schemes.earlier_cuts import EarlierCuts
+from .._schemes.forward import spell_time
+from .._schemes.given import holdout_layout, part_labels, shared_group_rows
+from .._schemes.split import Split
+from .._statistics.kolmogorov import KolmogorovSmirnov
+from .._statistics.ranks import Ranks
+from .._table.model import Column, Table
+from .._table.notes import name_columns
+from . import catalogue
+from .catalogue import spell_difference, spell_value
+from .jumps import (
+    LEAST_JUMPS,
+    Jump,
+    Relation,
+    TimeSeries,
+    jump_ratios,
+    lost_relations,
+    ordinary_ratios,
+)
+
+# About this share of real series hold an event without precedent, however far out the
+# threshold is put.
+LEAST_ALPHA = 0.05
+# The means in a figure are taken over this many stretches of time.
+_DRAWN_STRETCHES = 100
+# A smaller KS distance is not worth a note, however many rows show it.
+_LEAST_DRIFT, _TOLD_DRIFTS = 0.1, 3
+# A later start must fit clearly better, or chance would move a break off the cut.
+_NEARLY = 0.85
+_IF_REAL = "If the change is real, expect a model of the earlier rows to suffer."
+_TOO_SHORT = (
+    "The history is too short to tell a sudden change from an ordinary one. That takes "
+    "at least 24 training rows, on 3 or more dates."
+)
+_BY_SERIES = (
+    "Each series is cut at its own end, so {} of test rows are dated before another "
+    "series' training rows. If the series move together, the score may be too high."
+)
+_NO_HISTORY = (
+    "These change in the test rows, but too seldom in training to tell whether that is "
+    "ordinary, so look at them yourself: {}."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class BreakSearch:
+    """The findings come worst first, and there are some exactly when the split fails.
+
+    `caveat` says why a pass would mean little, and `distances` are the columns' KS.
+    """
+
+    verdict: Verdict
+    check_pvalues: dict[str, float]
+    findings: tuple[Finding, ...]
+    notes: tuple[str, ...]
+    caveat: str
+    groups_note: str
+    distances: pd.Series
+
+
+@dataclass
+class _Ratios:
+    """Jumps as ratios to earlier ones: each check's largest, and each broken column's.
+
+    `explained` names the columns whose difference needs no further word.
+    """
+
+    threshold: float
+    tolerance: float
+    explained: set[Hashable]
+    largest: dict[str, float] = field(default_factory=dict)
+    broken: dict[Hashable, tuple[float, Finding]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def count(self, check: str, ratio: float) -> None:
+        self.largest[check] = max(ratio, self.largest.get(check, 0.0))
+
+    def add(self, breaks: list[tuple[float, Finding]]) -> None:
+        """Make one finding of a column's breaks, however many measures they trip."""
+        self.explained.add(breaks[0][1].column)
+        if large := [pair for pair in breaks if pair[1].size >= self.tolerance]:
+            ratio, found = max(ratio for ratio, _ in large), large[0][1]
+            self.broken[found.column] = ratio, found
+            self.count(found.kind, ratio)
+        else:
+            self.notes.append(f"Within the tolerance: {breaks[0][1].fact}")
+
+    def measure(self, table: Table, cuts: EarlierCuts) -> None:
+        measured, untried = [], []
+        for column in table.dense_columns:
+            ordered = TimeSeries(column, cuts)
+            measured += [(column, *named) for named in ordered.jumps()]
+            if ordered.follows_clock:
+                self.explained.add(column.name)
+            elif ordered.lacks_history and ordered.n_test_changes:
+                self.explained.add(column.name)
+                untried.append(column)
+        self.notes += name_columns(_NO_HISTORY, untried)
+
+        ratios = jump_ratios([m[1] for m in measured], [m[2] for m in measured])
+        beyond = defaultdict(list)
+        for (column, name, jump), ratio in zip(measured, ratios.tolist(), strict=True):
+            if ratio > self.threshold:
+                beyond[column].append((name, ratio, jump))
+            else:
+                self.count(_check_of(name, column), ratio)
+        for column, jumps in beyond.items():
+            ordered = TimeSeries(column, cuts)
+            jumps.sort(key=lambda each: (list(LEAST_JUMPS).index(each[0]), -each[1]))
+            self.add([(r, _describe(ordered, name, jump)) for name, r, jump in jumps])
+        # A broken feature takes its relation to the target with it: that is no news.
+        if not any(column.name in self.broken for column in table.features):
+            for lost in lost_relations(table, cuts):
+                if lost.ratio > self.threshold:
+                    self.add([(float(lost.ratio), _describe_relation(lost, cuts))])
+
+
+def search_breaks(
+    split: Split, settings: Settings, tolerance: float = 0.0
+) -> BreakSearch:
+    """Judge a split whose dataset has a time."""
+    if settings.alpha < LEAST_ALPHA:
+        raise ValueError(
+            f"alpha={settings.alpha:g} cannot be met by a forward split: about one "
+            "honest split in twenty has an event without precedent in its test period, "
+            f"and fails at any alpha. Use alpha={LEAST_ALPHA} or more, and tolerance= "
+            "to let small changes pass an audit."
+        )
+    table, cuts = split.dataset.compared_table, split.scheme
+    assert isinstance(cuts, EarlierCuts)
+    notes, named, disorder = [], cuts.time.name, out_of_order(split, cuts.time)
+    if disorder is not None and (aligned := in_series_time(split)) is not None:
+        table = replace(
+            table, columns=tuple(c for c in table.columns if c.name != named)
+        )
+        notes.append(_BY_SERIES.format(percent(disorder.effect)))
+        cuts, disorder = EarlierCuts(aligned, split.train, split.test), None
+    (batch,) = batches(holdout_layout(split), part_labels(split)[:, None])
+    distances = KolmogorovSmirnov(split.dataset.table).column_distances(
+        batch, table.names
+    )
+    ordinary = ordinary_ratios(cuts, settings.n_simulations)[:, None]
+    threshold = Null(ordinary, np.zeros(1)).threshold(settings.alpha)
+    ratios = _Ratios(threshold, tolerance, {named}, notes=notes)
+    if disorder is None:
+        if cuts.can_judge:
+            ratios.measure(table, cuts)
+        # No tolerance excuses a code.
+        ratios.tolerance = 0
+        for code in catalogue.new_sentinels(split):
+            ratios.add([(ratios.broken.get(code.column, [np.inf])[0], code)])
+        ratios.notes += _on_cuts(cuts)
+        if cuts.can_judge:
+            ratios.notes += _on_drift(split, distances, ratios.explained)
+
+    observed = np.array([max(ratios.largest.values(), default=0.0)])
+    violation = "" if disorder is None else disorder.fact
+    verdict = Verdict(observed, Null(ordinary, observed), settings.alpha, violation)
+
+    def pvalue(ratio: float) -> float:
+        return float(verdict.null.adjusted(0, np.array([ratio]))[0])
+
+    worst_first = sorted(ratios.broken.values(), key=lambda pair: -pair[0])
+    findings = [replace(found, pvalue=pvalue(ratio)) for ratio, found in worst_first]
+    if disorder is not None:
+        findings = [replace(disorder, pvalue=verdict.pvalue)]
+    shared = len(shared_group_rows(split)[1]) / len(split.test)
+    groups_note = (
+        "The score holds for the future of known groups, and not for new groups: "
+        f"{percent(shared)} of test rows belong to a group that is in training too."
+    )
+    return BreakSearch(
+        verdict=verdict,
+        check_pvalues={"time": verdict.pvalue if violation else 1.0}
+        | {check: pvalue(ratio) for check, ratio in ratios.largest.items()},
+        findings=tuple(findings),
+        notes=tuple(ratios.notes),
+        caveat="" if cuts.can_judge or violation else _TOO_SHORT,
+        groups_note=groups_note if shared else "",
+        distances=distances,
+    )
+
+
+def out_of_order(split: Split, time: Column) -> Finding | None:
+    """Find test rows that are dated before a training row."""
+    train, test = time.values[split.train], time.values[split.test]
+    if not (share := float(np.mean(test < train.max()))):
+        return None
+    sides = [
+        series("training rows", train + time.offset, split.train, role="train"),
+        series("test rows", test + time.offset, split.test),
+    ]
+    labels = {"x_label": str(time.name), "y_label": "Position of the row"}
+    remedy = "Split again with ForwardSplit, which tests only later rows."
+    if split.dataset.groups is None:
+        remedy += " If each series is cut at its own end, pass the series as groups."
+    return Finding(
+        kind="time",
+        title="Rows out of time order",
+        columns=(time.name,),
+        harm="The model trains on the test rows' future, so the score may be too high.",
+        fact=f"{percent(share)} of test rows are dated before the last training row: "
+        f"they start at {spell_time(time, test.min())}, and training runs to "
+        f"{spell_time(time, train.max())}.",
+        remedy=remedy,
+        effect=share,
+        size=np.inf,
+        figures=(chart("Each side's times", sides, x_kind=time.kind, **labels),),
+    )
+
+
+def in_series_time(split: Split) -> Column | None:
+    """Count time from each group's own cut, if the split is forward in every group."""
+    groups, time = split.dataset.groups, split.dataset.time
+    if groups is None or time is None:
+        return None
+    days = pd.Series(time.values * catalogue.as_effect(time, 1))
+    last = days.where(split.is_train).groupby(groups[0]).transform("max")
+    first = days.where(split.is_test).groupby(groups[0]).transform("min")
+    # Groups that are held out whole are no series that is cut.
+    if (first <= last).any() or last.isna().to_numpy()[split.test].mean() >= 0.5:
+        return None
+    cut = first.fillna(last + (first - last).min())
+    unit = "steps" if time.kind == "number" else "days"
+    return Column(f"{unit} from its series' cut:", "number", (days - cut).to_numpy())
+
+
+def _on_cuts(cuts: EarlierCuts) -> Iterator[str]:
+    if cuts.can_judge and cuts.gap > cuts.longest_gap:
+        yield (
+            "The gap before the test rows is over a third as long as the training "
+            "period, so a change of level across it may pass for drift."
+        )
+    if (last := cuts.times[cuts.first_test - 1]) == cuts.times[cuts.first_test]:
+        count = int(np.sum(cuts.times[cuts.first_test :] == last))
+        yield (
+            f"The time {spell_time(cuts.time, last)} is on both sides, with "
+            f"{counted(count, 'test row')}. ForwardSplit keeps each date on one side."
+        )
+
+
+def _on_drift(split: Split, distances: pd.Series, told: set[Hashable]) -> Iterator[str]:
+    """Name the columns that differ most between the sides, though none has broken."""
+    sides = split.train, split.test
+    chance = catalogue.ks_bound(*map(len, sides), LEAST_ALPHA, len(distances))
+    far = distances[distances > max(chance, _LEAST_DRIFT)].sort_values(ascending=False)
+    names, listed = [name for name in far.index if name not in told], []
+    for name in names[:_TOLD_DRIFTS]:
+        column, medians = split.dataset.table.column(name), ""
+        present = [column.values[r][np.isfinite(column.values[r])] for r in sides]
+        if not column.has_levels and all(map(len, present)):
+            train, test = (spell_value(column, np.median(side)) for side in present)
+            medians = f" (median from {train} to {test})" if train != test else ""
+        listed.append(f"`{name}`{medians}")
+    if len(names) > len(listed):
+        listed.append(f"and {len(names) - len(listed):,} more")
+    if listed:
+        yield (
+            "The score includes the cost of gradual drift, which is ordinary in a "
+            f"series: {', '.join(listed)}. Expect to refit the model as time passes."
+        )
+
+
+def _check_of(measure: str, column: Column) -> str:
+    """Name the audit's check that a measure is filed under."""
+    if measure == "large":
+        # A column on both sides of zero can grow tenfold and keep its mean.
+        return "spread" if np.fmin.reduce(column.values) < 0 else "location"
+    if measure == "value" and column.has_levels:
+        return "levels"
+    checks = {"missing": "missing", "level": "location"}
+    return checks.get(
+        measure, "spread" if measure in ("size", "steps") else "distribution"
+    )
+
+
+def _describe(ordered: TimeSeries, measure: str, jump: Jump) -> Finding:
+    """Compare the windows of a jump, in the column's own terms.
+
+    The size is about the share of test rows that would have to change. It is infinite
+    for what no tolerance excuses.
+    """
+    cuts, column, time = ordered.cuts, ordered.column, ordered.cuts.time
+    check = _check_of(measure, column)
+    if check in ("location", "spread"):
+        jump, effect, size, after, before = _compare_means(ordered, measure, jump)
+        remedy = "Check what changed in how it is measured or prepared."
+        figure = _over_time(cuts, column, ordered.values, str(column.name))
+    else:
+        marked, what, remedy = _marked(ordered, measure, jump)
+        jump = _at_onset(jump, cuts, marked)
+        shares = marked[jump.after].mean(), marked[jump.before].mean()
+        effect = float(shares[0] - shares[1])
+        size = np.inf if measure == "extreme" else abs(effect)
+        after, before = f"{what} in {percent(shares[0])} of", f"{percent(shares[1])} of"
+        figure = _over_time(cuts, column, marked, f"Share that {what.split(', ')[0]}")
+    moment = spell_time(time, cuts.times[jump.after.start])
+    if time.kind == "number":
+        moment = f"{time.name} {moment}"
+    place = f"Where the test rows begin ({moment})"
+    if jump.after.start > cuts.first_test:
+        place = f"Inside the test period, near {moment}"
+    later, earlier = (
+        counted(w.stop - w.start, "row") for w in (jump.after, jump.before)
+    )
+    return Finding(
+        kind=check,
+        title="A sudden change",
+        columns=(column.name,),
+        harm="A sudden change in the data may have moved the score.",
+        fact=f"{place}, `{column.name}` {after} the next {later}, against {before} the "
+        f"{earlier} before. No earlier change comes close.",
+        remedy=f"{remedy} {_IF_REAL}",
+        effect=effect,
+        size=size * (len(cuts.times) - jump.after.start) / cuts.n_test,
+        figures=(figure,),
+    )
+
+
+def _describe_relation(lost: Relation, cuts: EarlierCuts) -> Finding:
+    target, label = lost.target, "Correlation with its prediction"
+    return Finding(
+        kind="target",
+        title="A lost relation to the features",
+        columns=(target.name,),
+        harm="What the model has learnt does not hold in the test rows, so the score "
+        "is low.",
+        fact=f"Among rows that are close in time, `{target.name}` has a rank "
+        f"correlation of {lost.test:.2f} with {catalogue.PREDICTION} in test rows, and "
+        f"of at least {lost.weakest:.2f} all through training.",
+        remedy="Check that the test labels belong to their rows, and are coded as in "
+        f"training. {_IF_REAL}",
+        effect=float(lost.test - lost.weakest),
+        size=float(1 - lost.test / lost.weakest),
+        figures=(_over_time(cuts, target, lost.agreement, label),),
+    )
+
+
+def _over_time(
+    cuts: EarlierCuts, column: Column, values: np.ndarray, label: str
+) -> Figure:
+    """Draw the mean of values in time order, in each short stretch of either side."""
+    time = cuts.time
+    rows = pd.DataFrame({"time": cuts.times + time.offset, "value": values})
+    stretches = (rows.index - cuts.first_test) // max(len(rows) // _DRAWN_STRETCHES, 1)
+    means = rows.groupby(stretches).mean()
+    layers = [
+        series("training rows", *means.loc[:-1].T.to_numpy(), role="train"),
+        series("test rows", *means.loc[0:].T.to_numpy()),
+    ]
+    title, x_label = f"{column.name} over time", str(time.name)
+    return chart(title, layers, x_label=x_label, y_label=label, x_kind=time.kind)
+
+
+def _at_onset(jump: Jump, cuts: EarlierCuts, scores: np.ndarray) -> Jump:
+    """Move a jump to where it starts. A window at the end may begin well before."""
+    start, stop = jump.after.start, jump.after.stop
+    before = scores[jump.before][~np.isnan(scores[jump.before])]
+    excess = np.nan_to_num(scores[jump.after] - before.sum() / max(len(before), 1))
+    evidence = np.cumsum(excess[::-1])[::-1] ** 2 / np.arange(len(excess), 0, -1)
+    if stop < len(scores) or evidence[0] >= _NEARLY * evidence.max():
+        return jump
+    at = max(int(cuts.date_starts[cuts.date[start + evidence.argmax()]]), start)
+    return replace(jump, before=slice(jump.before.start, at), after=slice(at, stop))
+
+
+def _marked(
+    ordered: TimeSeries, measure: str, jump: Jump
+) -> tuple[np.ndarray, str, str]:
+    """Give the rows whose share jumped, what they are, and the remedy."""
+    column, common, value = ordered.column, ordered.common, 0.0
+    if measure == "repeats":
+        what = "repeats a value of the time step before"
+        return ordered.repeats, what, "Check for a filled gap or a stuck source."
+    if measure == "extreme":
+        rows = ordered.outsized(measure)
+        last = ordered.values[np.flatnonzero(rows[: jump.after.stop])[-1]]
+        far = spell_value(column, last)
+        what = f"is as far out as {far}, over ten times any earlier value,"
+        return rows, what, catalogue.LOOK_AT_EXTREMES
+    if measure == "value":
+        after, before = (
+            np.bincount(common[w], minlength=common.max() + 1) / (w.stop - w.start)
+            for w in (jump.after, jump.before)
+        )
+        # Of a rise and a fall of one size, the rise says more.
+        change = (after - before)[1:].round(9)
+        code = 1 + np.lexsort((change, np.abs(change)))[-1]
+        value = ordered.values[(common == code).argmax()]
+    is_missing = measure == "missing"
+    marked = (
+        catalogue.missing(column) if is_missing else catalogue.equal_to(column, value)
+    )
+    is_source = is_missing or column.has_levels
+    remedy = catalogue.LOOK_AT_MISSING if is_source else catalogue.LOOK_AT_VALUE
+    return marked.rows[ordered.cuts.rows], marked.what, remedy
+
+
+@np.errstate(all="ignore")
+def _compare_means(
+    ordered: TimeSeries, measure: str, jump: Jump
+) -> tuple[Jump, float, float, str, str]:
+    """Give the jump at its onset, its effect and size, and words for both windows."""
+    column, values = ordered.column, ordered.values
+    if measure == "steps":
+        values = values - ordered.cuts.previous_mean(values)
+    if is_spread := _check_of(measure, column) == "spread":
+        values = np.abs(values)
+    jump = _at_onset(jump, ordered.cuts, Ranks(values).average())
+    present = (values[w][~np.isnan(values[w])] for w in (jump.after, jump.before))
+    sides = [side if len(side) else np.zeros(1) for side in present]
+    size = float(ks_2samp(*sides, method="asymp").statistic)
+    after, before = (side.mean() for side in sides)
+    effect, what = catalogue.as_effect(column, after - before), "averages {} in"
+    if is_spread:
+        effect = float(after / before)
+        what = (
+            "moves by {}" if measure == "steps" else "is {} from zero"
+        ) + " on average in"
+    spelled = spell_difference if is_spread else spell_value
+    words = what.format(spelled(column, after)), f"{spelled(column, before)} in"
+    return jump, effect, size, *words

@@ -1,1 +1,0 @@
-"""The test of a forward split: does the data change more suddenly than it used to?"""

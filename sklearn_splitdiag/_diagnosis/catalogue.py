@@ -1,0 +1,161 @@
+"""What is looked for in a column, whether random splits or earlier cuts are the null.
+
+Both tests, and the search for causes, take their rows, codes and words from here.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._display.words import counted, spell
+from .._findings.finding import Finding
+from .._pilots.ridge import ridge_slopes
+from .._schemes.split import Split
+from .._table.model import Column
+
+_NINES = [10**digits - 1 for digits in range(2, 11)]
+_UNSIGNED = [
+    *(nines + tail for nines in _NINES for tail in (0, 0.9, 0.99, 0.999)),
+    *(nines - less for nines in _NINES[1:] for less in (1, 2)),
+    *(nines // 9 * digit for nines in _NINES[1:] for digit in (7, 8)),
+    *(np.iinfo(kind).max + more for kind in (np.int16, np.int32) for more in (0, 1)),
+    *(np.iinfo(np.uint16).max, np.inf),
+]
+_SIGNED = np.outer([1, -1], _UNSIGNED).round(3)
+# Such as -1, 99, 998, -9999, 8888 and 999.9, in double or in single precision.
+CODES = np.union1d(np.append(_SIGNED, -1), _SIGNED.astype(np.float32))
+# A value is isolated if the gap to the rest is wider than the next so many values
+# span. In a long natural tail it is about a sixth as wide.
+NEXT_VALUES = 10
+# A default is this many times as common as any of its neighbours. Round prices are
+# less.
+SPIKE = 4
+# One or two rows may be outliers, whatever they hold.
+FEWEST_ROWS = 3
+# Each class of a target is compared by itself, at a cost in time and power.
+MOST_CLASSES = 8
+
+PREDICTION = "its linear prediction from the features"
+LOOK_AT_MISSING = "Check that both sides were collected and cleaned in the same way."
+LOOK_AT_VALUE = "Check that both sides fill in and cap this column in the same way."
+LOOK_AT_EXTREMES = "Look at those rows for caps, codes for missing, or other units."
+
+
+class Marked(NamedTuple):
+    """Some rows of a column, and what holds of them: "is missing"."""
+
+    rows: np.ndarray
+    what: str
+
+
+def missing(column: Column) -> Marked:
+    return Marked(np.isnan(column.values), "is missing")
+
+
+def equal_to(column: Column, value: float) -> Marked:
+    return Marked(column.values == value, f"is {exact_value(column, value)}")
+
+
+def beyond(column: Column, bound: float, is_high: bool) -> Marked:
+    rows = column.values >= bound if is_high else column.values <= bound
+    end = "least" if is_high else "most"
+    return Marked(rows, f"is at {end} {spell_value(column, bound)}")
+
+
+def spell_value(column: Column, value: float) -> str:
+    return spell(column.kind, value + column.offset)
+
+
+def spell_difference(column: Column, amount: float) -> str:
+    return spell("duration" if column.kind == "date" else column.kind, amount)
+
+
+def exact_value(column: Column, value: float) -> str:
+    """Write a value or a level so that it can be searched for."""
+    if column.has_levels:
+        label = column.levels[int(value)]
+        return repr(label.item() if isinstance(label, np.generic) else label)
+    if column.kind != "number":
+        return spell_value(column, value)
+    is_whole = float(value).is_integer()
+    return f"{value + column.offset + 0.0:.10g}" if is_whole else f"{value:.6g}"
+
+
+def as_effect(column: Column, difference: float) -> float:
+    """Give a difference of means: in days, for dates and durations."""
+    return float(difference) / (1 if column.kind == "number" else 86_400)
+
+
+def ks_bound(n_first: int, n_second: int, chance: float, n_columns: int = 1) -> float:
+    """Give the KS distance that random splits exceed so seldom, in any column."""
+    scale = 1 / n_first + 1 / n_second
+    return float(np.sqrt(scale * np.log(2 * max(n_columns, 1) / chance) / 2))
+
+
+def linear_predictions(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Predict each column of y by ridge regression on all the rows, of both sides."""
+    return X @ ridge_slopes(X.T @ X, X.T @ y, 1 + X.shape[1])
+
+
+def is_code(column: Column, value: float, *, beyond_doubt: bool = False) -> bool:
+    """Whether a value stands for missing: it looks like a code, or lies far out.
+
+    With `beyond_doubt` it must do both, since no test says that it is on one side.
+    """
+    is_listed = column.kind == "number" and not column.origin and value in CODES
+    count = int(np.sum(column.values == value))
+    others = column.values[np.isfinite(column.values) & (column.values != value)]
+    distinct, counts = np.unique(others, return_counts=True)
+    if len(distinct) < 2 or value + column.offset == 0:
+        return is_listed and not beyond_doubt
+    place = int(np.searchsorted(distinct, value))
+    end, further = (distinct[::-1] if place else distinct)[: 1 + NEXT_VALUES][[0, -1]]
+    is_outside = place in (0, len(distinct))
+    is_isolated = bool(is_outside and abs(value - end) > abs(further - end))
+    if not beyond_doubt:
+        return is_listed or (is_isolated and len(distinct) > FEWEST_ROWS)
+    if abs(value) < _NINES[1]:
+        # Shorter codes, such as -1 and 99, are often real.
+        return is_listed and is_isolated and count >= FEWEST_ROWS
+    is_spike = not is_outside and is_default(count, counts, place)
+    return is_listed and (is_isolated or is_spike or value < 0 <= distinct[0])
+
+
+def is_default(count: int, other_counts: np.ndarray, place: int) -> bool:
+    """Whether a value is far commoner than those beside its place among the others."""
+    beside = other_counts[max(place - FEWEST_ROWS, 0) : place + FEWEST_ROWS]
+    return bool(count >= SPIKE * beside.max(initial=0))
+
+
+def code_finding(column: Column, value: float, where: str, **fields: Any) -> Finding:
+    spelled, reading = exact_value(column, value), "a code for missing (a sentinel)"
+    if np.isinf(value):
+        spelled, reading = "infinite", "a division by zero, or a code for missing"
+    return Finding(
+        kind="distribution",
+        cause="sentinel",
+        title="A code for missing",
+        columns=(column.name,),
+        harm="The model reads a code as a real value, which distorts the score.",
+        fact=f"`{column.name}` is {spelled} in {where}: probably {reading}.",
+        remedy="Replace it by a missing value on both sides.",
+        **fields,
+    )
+
+
+def new_sentinels(split: Split) -> Iterator[Finding]:
+    """Find the codes that only test rows hold. No drift explains even one of them."""
+    for column in split.dataset.table.columns:
+        tested = column.values[split.test]
+        if column.kind != "number" or not (listed := np.isin(tested, CODES)).any():
+            continue
+        for value in np.setdiff1d(tested[listed], column.values[split.train]):
+            if is_code(column, value, beyond_doubt=True):
+                rows = split.test[tested == value]
+                where = f"{counted(len(rows), 'test row')} and no training row"
+                share = len(rows) / len(tested)
+                yield code_finding(
+                    column, value, where, effect=share, size=share, rows=rows
+                )
+                break
