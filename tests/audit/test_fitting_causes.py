@@ -132,3 +132,19 @@ def test_coords_hide_no_code_for_missing(shape):
     test = X[is_test].assign(rain=lambda t: t["rain"].mask(t.index % 3 == 0, -9999))
     audit = audit_split(X[~is_test], test, coords=["lon", "lat"])
     assert ("rain", "sentinel") in entries(audit)
+
+
+@pytest.mark.parametrize("is_forward", [False, True])
+@pytest.mark.parametrize("how", ["natural", "over", "shuffled"])
+def test_wrong_test_labels_are_not_excused_as_resampling(how, is_forward):
+    train, test, y, y_test = resampled("over")
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(len(y))
+    if how == "natural":
+        rows = rows[(y[rows] == 0) | (rng.random(len(y)) < 0.4)]
+    wrong = rng.permutation(y_test) if how == "shuffled" else 1 - y_test
+    time = (np.arange(len(rows)), len(rows) + np.arange(400)) if is_forward else None
+    run = partial(audit_split, train[rows], test, y[rows], time=time)
+    assert entries(run(y_test)) == [("y", "resampled")]
+    audit = run(wrong)
+    assert not audit.passed and ("y", "resampled") not in entries(audit)

@@ -148,3 +148,20 @@ def test_a_new_check_is_one_function_and_one_line(monkeypatch):
     assert "parity" in audit.plot().get_title()
     assert audit.to_dict()["checks"]["parity"] == audit.pvalue
     assert [found.kind for found in check(X, None, ms.KFold()).findings] == ["parity"]
+
+
+def test_a_long_tables_folds_pass_on_a_sample_that_hides_no_code():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(70_000, 2)))
+    y, cv = X.pop(1) > 0, ms.StratifiedKFold(shuffle=True, random_state=0)
+    checks = check(X, y, cv, stratify=True)
+    assert checks.passed and "on 10,00" in checks.compared_with
+    X.loc[list(cv.split(X, y))[2][1][:12], 0] = -9999
+    checks = check(X, y, cv, stratify=True)
+    assert (causes(checks), checks.fold) == (["sentinel"], 2)
+
+
+def test_folds_that_are_forward_in_a_date_are_judged_so_in_any_row_order():
+    X = walk().sample(frac=1, random_state=0)
+    order = np.argsort(X["day"].to_numpy())
+    pairs = [(order[a], order[b]) for a, b in ms.TimeSeriesSplit().split(X)]
+    assert check(X, None, ms.check_cv(pairs)).passed
