@@ -10,10 +10,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._audit.auditing import audit_holdout, check_tolerance
 from ._audit.result import Audit
-from ._diagnosis.batches import _Score
 from ._diagnosis.distance_test import STATISTICS
 from ._diagnosis.holdout import describe_shift, diagnose_holdout, judge_holdout
-from ._diagnosis.result import Diagnosis
+from ._diagnosis.result import Diagnosis, _Score
 from ._exceptions import SplitError, warn
 from ._leaks.search import accepting, check_leaks
 from ._limits import check_choice, check_count, check_draws

@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from .._display import audit_plots
+from .._display.figures import plot_figure, titled
+from .._display.plots import plot_checks
 from .._display.report import Report
 from .._display.result import ResultWithPage
 from .._findings.finding import Finding
@@ -168,9 +169,8 @@ class Audit(ResultWithPage):
         report = self._report()
         title = report.headline.replace("`", "")
         if self.leaks is not None and self.leaks.found:
-            return audit_plots.titled(self.leaks.plot(ax=ax), title)
+            return titled(self.leaks.plot(ax=ax), title)
         if report.findings and (figures := report.findings[0].figures):
-            return audit_plots.titled(audit_plots.plot_evidence(figures[0], ax), title)
-        pvalues, least = pd.Series(self._check_pvalues), 1 / (1 + self._n_simulations)
-        ax = audit_plots.plot_checks(pvalues, self.alpha, least, ax)
-        return audit_plots.titled(ax, title)
+            return titled(plot_figure(figures[0], ax), title)
+        ax = plot_checks(self._check_pvalues, self.alpha, ax)
+        return titled(ax, title)

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from .._diagnosis.breaks import in_series_time, out_of_order
+from .._diagnosis.breaks import out_of_order
 from .._diagnosis.catalogue import new_sentinels
 from .._display.words import percent, quote_columns
 from .._findings.finding import Change, Finding
@@ -72,15 +72,22 @@ def _check_folds(
 
 
 def _sampled(splits: list[Split], settings: Settings) -> list[Split]:
-    """Give a long table's folds on some of its rows, which are chosen blind to them.
+    """Give a long table's folds on a random sample of its rows.
 
     The rows at each column's two ends are among them: codes for missing lie there.
     """
     dataset = splits[0].dataset
     if dataset.n_rows < MANY_ROWS or dataset.groups is not None:
         return []
-    rng, columns = settings.rng(Stream.ORDER), dataset.table.columns
-    chosen = [rng.choice(dataset.n_rows, _SAMPLED_ROWS, replace=False)]
+    order, columns = (
+        settings.rng(Stream.ORDER).permutation(dataset.n_rows),
+        dataset.table.columns,
+    )
+    # In proportion from each fold and stratum, so that stratified folds stay so.
+    cells = sum(split.is_test.astype(int) << i for i, split in enumerate(splits))
+    strata = [] if splits[0].stratify is None else splits[0].stratify.columns
+    keys = [key[order] for key in (*(column.values for column in strata), cells)]
+    chosen = [order[np.lexsort(keys)[:: dataset.n_rows // _SAMPLED_ROWS]]]
     for values in (column.values for column in columns if not column.has_levels):
         for end in (np.fmin.reduce(values), np.fmax.reduce(values)):
             rows = np.flatnonzero(values == end)
@@ -205,7 +212,6 @@ def _as_unshuffled(
         fact=fact,
         remedy="If the order is that of time, or of groups such as patients, pass "
         "time= or groups= and leave cv out. If not, shuffle the folds.",
-        code=f"{setup}\ncv = {cv}",
         change=Change(keywords={"cv": cv}, setup=[setup]),
         symptoms=(replace(first, fact=fact), *others),
         figures=lead.figures[:1],
@@ -220,7 +226,9 @@ def _check_forward(
 ) -> SplitChecks:
     """Judge the later folds as one forward split, and the others by what is certain."""
     for fold, split in enumerate(splits):
-        if (found := out_of_order(split, time)) and not in_series_time(split):
+        if not split.is_forward_in(time.values) and (
+            found := out_of_order(split, time)
+        ):
             fact = f"In fold {fold + 1} of {len(splits)}: {found.fact}"
             unordered = [replace(found, fact=fact, size=1.0)]
             checks = SplitChecks(alpha=settings.alpha, fold=fold)

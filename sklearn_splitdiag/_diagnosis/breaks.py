@@ -146,7 +146,8 @@ def search_breaks(
     table, cuts = split.dataset.compared_table, split.scheme
     assert isinstance(cuts, EarlierCuts)
     notes, named, disorder = [], cuts.time.name, out_of_order(split, cuts.time)
-    if disorder is not None and (aligned := in_series_time(split)) is not None:
+    if disorder is not None and split.is_forward_in(cuts.time.values):
+        aligned = _from_own_cuts(split, cuts.time)
         table = replace(
             table, columns=tuple(c for c in table.columns if c.name != named)
         )
@@ -226,17 +227,13 @@ def out_of_order(split: Split, time: Column) -> Finding | None:
     )
 
 
-def in_series_time(split: Split) -> Column | None:
-    """Count time from each group's own cut, if the split is forward in every group."""
-    groups, time = split.dataset.groups, split.dataset.time
-    if groups is None or time is None:
-        return None
+def _from_own_cuts(split: Split, time: Column) -> Column:
+    """Count time from the cut of each row's own series."""
+    groups = split.dataset.groups
+    assert groups is not None
     days = pd.Series(time.values * catalogue.as_effect(time, 1))
     last = days.where(split.is_train).groupby(groups[0]).transform("max")
     first = days.where(split.is_test).groupby(groups[0]).transform("min")
-    # Groups that are held out whole are no series that is cut.
-    if (first <= last).any() or last.isna().to_numpy()[split.test].mean() >= 0.5:
-        return None
     cut = first.fillna(last + (first - last).min())
     unit = "steps" if time.kind == "number" else "days"
     return Column(f"{unit} from its series' cut:", "number", (days - cut).to_numpy())

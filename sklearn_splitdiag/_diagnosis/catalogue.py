@@ -10,7 +10,7 @@ import numpy as np
 
 from .._display.words import counted, spell
 from .._findings.finding import Finding
-from .._pilots.ridge import ridge_slopes
+from .._pilots.smooth import ridge_slopes
 from .._schemes.split import Split
 from .._table.model import Column
 

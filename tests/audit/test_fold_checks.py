@@ -66,8 +66,8 @@ def test_unshuffled_folds_of_a_sorted_table_are_one_finding(n_folds):
     assert (checks.passed, causes(checks)) == (False, ["sorted table"])
     (found,) = checks.findings
     assert found.pvalue == checks.pvalue and found.figures
-    exec(found.code, cure := {})
-    assert check(X, y, cure["cv"], stratify=True).passed
+    exec("\n".join(found.change.setup), names := {})
+    assert check(X, y, eval(found.change.keywords["cv"], names), stratify=True).passed
 
 
 def test_strata_do_not_hide_a_table_that_is_sorted_within_them():
@@ -154,7 +154,7 @@ def test_a_long_tables_folds_pass_on_a_sample_that_hides_no_code():
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(70_000, 2)))
     y, cv = X.pop(1) > 0, ms.StratifiedKFold(shuffle=True, random_state=0)
     checks = check(X, y, cv, stratify=True)
-    assert checks.passed and "on 10,00" in checks.compared_with
+    assert checks.passed and "of the rows" in checks.compared_with
     X.loc[list(cv.split(X, y))[2][1][:12], 0] = -9999
     checks = check(X, y, cv, stratify=True)
     assert (causes(checks), checks.fold) == (["sentinel"], 2)

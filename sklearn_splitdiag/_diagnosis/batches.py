@@ -1,5 +1,0 @@
-"""Moved to `result`."""
-
-from .result import _Score
-
-__all__ = ["_Score"]

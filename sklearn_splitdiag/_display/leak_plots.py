@@ -1,5 +1,0 @@
-"""Moved to `plots`."""
-
-from .plots import plot_leaks
-
-__all__ = ["plot_leaks"]

@@ -1,5 +1,0 @@
-"""Moved to `words`."""
-
-from .words import quote_columns
-
-__all__ = ["quote_columns"]

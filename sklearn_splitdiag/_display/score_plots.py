@@ -1,5 +1,0 @@
-"""Moved to `plots`."""
-
-from .plots import plot_differences
-
-__all__ = ["plot_differences"]

@@ -1,5 +1,0 @@
-"""Moved to `words`."""
-
-from .words import level, to_precision
-
-__all__ = ["level", "to_precision"]

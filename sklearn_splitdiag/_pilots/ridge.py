@@ -1,1 +1,0 @@
-from .smooth import ridge_slopes as ridge_slopes
