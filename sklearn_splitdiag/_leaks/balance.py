@@ -51,10 +51,24 @@ def is_evened_out(train: np.ndarray, test: np.ndarray) -> bool:
     return bool(stats.hypergeom.cdf(kept, total, kept + before, train.sum()) <= ALPHA)
 
 
-def is_of_one_class(marked: np.ndarray, classes: np.ndarray) -> bool:
-    """Whether some rows hold other classes under a third as often as all rows do."""
-    if not len(marked):
-        return False
-    label = np.bincount(marked).argmax()
-    expected = np.mean(classes != label) * len(marked)
-    return bool(np.sum(marked != label) + 1 < expected / 3)
+def class_with_excess(
+    labels: np.ndarray, is_marked: np.ndarray, sizes: np.ndarray
+) -> tuple[int, float, float] | None:
+    """Find a class with far more rows that bear a sampler's mark than another has.
+
+    `labels` and `is_marked` are of some rows, and `sizes` count all. Give the class,
+    its share of marked rows, and the other's.
+    """
+    seen = np.bincount(labels, minlength=len(sizes))
+    hits = np.bincount(labels[is_marked], minlength=len(sizes))
+    rates = hits / np.maximum(seen, 1)
+    # A sampler leaves one of the largest classes alone.
+    other = np.where(sizes * _LEAST_ODDS_RATIO >= sizes.max(), rates, np.inf).argmin()
+    if not (is_ahead := rates > _TIMES_OTHER * rates[other]).any():
+        return None
+    label = int(np.argmax(hits * is_ahead))
+    n_seen, n_hits = (counts[label] + counts[other] for counts in (seen, hits))
+    null = stats.nchypergeom_fisher(n_seen, n_hits, seen[label], _TIMES_OTHER)
+    if null.sf(hits[label] - 1) * (len(sizes) - 1) > ALPHA:
+        return None
+    return label, rates[label], rates[other]

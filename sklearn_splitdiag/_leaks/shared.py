@@ -9,14 +9,14 @@ import numpy as np
 
 from .._schemes.split import Split
 from .._table.dataset import Dataset
-from .copies.exact import EqualRows, copies_on_any_side, copy_families, originals_of
-from .copies.matches import BLOCK_ROWS, Matches, Space
-from .copies.near import (
-    LEAST_REFERENCE_ROWS,
-    matches_within,
-    near_copy_families,
-    spaces,
+from .copies.exact import (
+    MOST_NATURAL,
+    EqualRows,
+    copies_on_any_side,
+    copy_families,
+    originals_of,
 )
+from .copies.near import NearCopies, interpolated, near_copies
 from .features.encoding import leaking_marks
 from .restating import Restatement, restating_columns
 from .rows import Rows, split_rows
@@ -31,7 +31,7 @@ def rows_without_copies(split: Split) -> Rows:
     if split.derived(copies_on_any_side) is None:
         return rows
     families = split.dataset.derived(copy_families)[rows.positions]
-    originals = originals_of(families, np.random.default_rng(0))
+    originals = originals_of(families)
     return rows.where(originals == np.arange(len(rows)))
 
 
@@ -48,17 +48,10 @@ def comparable_rows(split: Split) -> Rows:
 
 def distinct_rows(split: Split) -> Rows:
     """Also take out the rows that were made up in training: they pass for siblings."""
-    rows, rng = split.derived(comparable_rows), np.random.default_rng(0)
-    train = np.flatnonzero(~rows.is_test)
-    if not rows.balance.of_training or not (
-        LEAST_REFERENCE_ROWS < len(train) <= BLOCK_ROWS
-    ):
+    rows = split.derived(comparable_rows)
+    if not rows.balance.of_training or not (made_up := interpolated(rows)):
         return rows
-    kept = np.ones(len(rows), dtype=bool)
-    for space in spaces(rows, rng):
-        if (matches := matches_within(space, train, rng)) and matches.has_lines:
-            kept &= rows.is_test | ~near_copy_families(space, len(rows), True)[1]
-    return rows.where(kept)
+    return rows.where(rows.is_test | (made_up.of_all_rows() < 0))
 
 
 def usable_rows(split: Split) -> Rows:
@@ -73,27 +66,26 @@ def whole_table(dataset: Dataset) -> Split:
     return Split(dataset, np.arange(dataset.n_rows), np.empty(0, dtype=int))
 
 
-def near_copies_within(split: Split) -> list[tuple[Space, Matches]]:
-    """Give the ways of comparing rows that show near copies, on whichever side."""
-    rows, rng = split.derived(comparable_rows), np.random.default_rng(0)
-    return [
-        (space, matches)
-        for space in (spaces(rows, rng) if len(rows) > LEAST_REFERENCE_ROWS else ())
-        if (matches := matches_within(space, np.arange(len(rows)), rng))
-    ]
+def near_copies_within(split: Split) -> list[NearCopies]:
+    """Give the ways in which test rows, or else any rows, are near copies of others."""
+    rows = split.derived(comparable_rows)
+    if not rows.balance.of_training and (made_up := interpolated(rows)):
+        return [made_up]
+    # A precomputed kernel or graph has a column for each row, and relates them all.
+    if len(rows.names) == split.dataset.inputs.sizes[0]:
+        return []
+    return list(near_copies(rows, rows.is_test | (not rows.is_test.any())))
 
 
 def copy_groups(split: Split) -> list[np.ndarray]:
     """Give codes that copies share, and codes that near copies share. -1 is alone."""
     equal, groupings = split.dataset.derived(EqualRows), []
     excess = split.derived(copies_on_any_side)
-    if excess is not None and excess.among_natural_repeats:
+    if excess and excess.label is not None and excess.natural > MOST_NATURAL:
         # Holding out one class of rows with one X would teach the model the other.
         groupings.append(equal.equal_in_X())
     elif excess or equal.n_repeats <= max(2, _RARE_REPEATS * len(equal.families)):
         groupings.append(equal.families)
-    rows = split.derived(comparable_rows)
-    for space, matches in split.derived(near_copies_within):
-        families = near_copy_families(space, len(rows), matches.has_lines)[0]
-        groupings.append(rows.spread(families, split.dataset.n_rows))
-    return groupings
+    rows, n_rows = split.derived(comparable_rows), split.dataset.n_rows
+    near = split.derived(near_copies_within)
+    return [*groupings, *(rows.spread(each.families(), n_rows) for each in near)]

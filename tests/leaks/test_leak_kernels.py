@@ -5,22 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sklearn_splitdiag._leaks.copies.exact import copy_families, crossing_pvalue
-from sklearn_splitdiag._leaks.copies.points import Points
 from sklearn_splitdiag._leaks.copies.texts import _runs
 from sklearn_splitdiag._schemes.split import Split
 from sklearn_splitdiag._table.dataset import Dataset
-from sklearn_splitdiag._table.model import Column
-
-
-def test_neighbours_are_the_nearest_other_rows():
-    rng = np.random.default_rng(0)
-    X, weights = rng.normal(1e6, 1, (200, 4)), rng.random(4)
-    points = Points([Column(i, "number", v) for i, v in enumerate(X.T)], rng)
-    queries, reference = np.arange(0, 200, 7), np.arange(0, 200, 2)
-    distances = np.linalg.norm((X[queries, None] - X[reference]) * weights, axis=2)
-    distances[distances == 0] = np.inf
-    expected = reference[distances.argsort(axis=1)[:, :5]]
-    assert np.array_equal(points.neighbours(queries, reference, weights, 5), expected)
 
 
 @given(st.lists(st.text("abé", max_size=9), min_size=1, max_size=5), st.integers(1, 3))

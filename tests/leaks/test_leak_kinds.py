@@ -37,7 +37,9 @@ def test_oversampling_is_seen_among_rows_that_repeat_by_nature(seed):
     leaks = search(*split(*oversampled(X, y)))
     assert causes(leaks) == [("copies", None)]
     assert "unusual rows" in str(leaks)
-    assert causes(search(*split(*oversampled(X, y, True)))) == [("near_copies", None)]
+    assert "resample the training" in " ".join(
+        str(search(*split(*oversampled(X, y, True)))).split()
+    )
     X_train, X_test, y_train, y_test = split(X, y)
     assert not search(X_train, X_test, y_train, y_test).found
     X_train, y_train = oversampled(X_train, y_train)

@@ -1,6 +1,7 @@
 """The definition of a copy, and when the copies in a split are a leak.
 
 Rows are copies if they are equal in X and y, leaving out columns that only number them.
+Where rows are equal by chance, others differ in just one column, and show how often.
 """
 
 from dataclasses import dataclass
@@ -8,39 +9,50 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import sparse, stats
 
 from ..._schemes.split import Split
-from ..._statistics.hashing import hash_rows
+from ..._statistics.hashing import hash_cells, hash_rows
 from ..._table.dataset import Dataset
+from ..balance import ALPHA, class_with_excess
 from ..columns import holds_prose, is_row_number, says_much
 from ..rows import class_balance, table_rows
-from .chance import Excess, HashedRows, excess_of_copies
+from ..similarity import POOL_ROWS, QUERIES, SAMPLE_ROWS, evenly
 
 # Real tables hold a few accidental duplicates, which move no score.
 _LEAST_SHARE, _LEAST_COUNT = 0.01, 3
-# However few, copies count if a random split would put so many across this seldom.
-_CROSSING_PVALUE = 0.001
+# Columns depend on each other, so honest tables reach about twice the estimated chance.
+_TIMES_CHANCE = 3
+# No one row with a rare value may stand for more chance repeats than this.
+_MOST_ODDS = 20
+# Chance is read from this many of the coarsest columns.
+_COLUMNS = 40
+# Chance gives an unusual row this many equals. More would hide copies among natural
+# repeats, and fewer would leave a coarse table no unusual rows.
+_UNUSUAL = 0.25
+# Where chance repeats more rows than this, keeping one of each would bias a score.
+MOST_NATURAL = 0.03
 
 
 class EqualRows:
     """A dataset's families of equal rows."""
 
     def __init__(self, dataset: Dataset) -> None:
-        rows = dataset.derived(table_rows)
+        self.rows = rows = dataset.derived(table_rows)
         dense = [] if rows.wide_sparse is not None else rows.features
-        columns = [c for c in (*dense, *rows.text) if not is_row_number(c)]
-        if columns or rows.wide_sparse is not None:
-            hashes = hash_rows([*columns, *rows.targets], rows.wide_sparse)
+        self.columns = [c for c in (*dense, *rows.text) if not is_row_number(c)]
+        if self.columns or rows.wide_sparse is not None:
+            self.hashes = hash_rows([*self.columns, *rows.targets], rows.wide_sparse)
         else:
-            hashes = np.arange(len(rows), dtype=np.uint64)
-        self.hashed = HashedRows(rows, columns, hashes)
-        self.families = pd.factorize(hashes)[0]
+            self.hashes = np.arange(len(rows), dtype=np.uint64)
+        self.families = pd.factorize(self.hashes)[0]
         self.n_repeats = len(rows) - int(self.families.max()) - 1
 
     def equal_in_X(self) -> np.ndarray:
         """Number the rows that are equal in X alone."""
-        return pd.factorize(self.hashed.in_X())[0]
+        salted = enumerate(self.rows.targets, len(self.columns))
+        in_y = sum(hash_cells(y.values, salt) for salt, y in salted)
+        return pd.factorize(self.hashes - in_y)[0]
 
     def has_equal(self, reference: np.ndarray) -> np.ndarray:
         """Mark the rows that equal another row of the reference."""
@@ -50,12 +62,71 @@ class EqualRows:
     @cached_property
     def is_telling(self) -> np.ndarray:
         """Mark the rows that say enough to be copies. "Thanks!" repeats by itself."""
-        columns, matrix = self.hashed.columns, self.hashed.rows.wide_sparse
-        if matrix is not None:
+        if (matrix := self.rows.wide_sparse) is not None:
             return np.diff(matrix.indptr) > 2
-        if not columns or not all(map(holds_prose, columns)):
+        if not self.columns or not all(map(holds_prose, self.columns)):
             return np.ones(len(self.families), dtype=bool)
-        return np.any([says_much(column) for column in columns], axis=0)
+        return np.any([says_much(column) for column in self.columns], axis=0)
+
+    def distinct(self, among: np.ndarray) -> np.ndarray:
+        """Give one of each family: one very common row, as of zeros, is natural."""
+        rows = np.flatnonzero(among)
+        return rows[np.unique(self.hashes[rows], return_index=True)[1]]
+
+    def chances(self, queries: np.ndarray, reference: np.ndarray) -> np.ndarray:
+        """Estimate from each column, y's last, how many equals chance gives each query.
+
+        That is its number of rows that differ there alone, times its value's odds.
+        """
+        others = self.distinct(reference)
+        if (matrix := self.rows.wide_sparse) is not None:
+            return _has_close_pattern(matrix, queries, evenly(others, POOL_ROWS))
+        columns = [*self.columns, *self.rows.targets]
+        variety = [len(pd.unique(evenly(c.values, SAMPLE_ROWS))) for c in self.columns]
+        coarsest = np.argsort(variety, kind="stable")[:_COLUMNS].tolist()
+        n_equal = np.isin(self.hashes[queries], self.hashes[others])
+        chances = []
+        for salt in (*coarsest, *range(len(self.columns), len(columns))):
+            own, theirs = (
+                hash_cells(columns[salt].values[rows], salt)
+                for rows in (queries, others)
+            )
+            n_alike = _counts(self.hashes[queries] - own, self.hashes[others] - theirs)
+            n_same = _counts(own, theirs)
+            odds = (n_same - n_equal) / np.maximum(len(others) - n_same, 1)
+            chances.append(np.minimum((n_alike - n_equal) * odds, _MOST_ODDS))
+        return np.transpose(chances)
+
+
+def _counts(keys: np.ndarray, among: np.ndarray) -> np.ndarray:
+    among = np.sort(among)
+    return np.searchsorted(among, keys, "right") - np.searchsorted(among, keys)
+
+
+def _has_close_pattern(
+    matrix: sparse.csr_array, queries: np.ndarray, reference: np.ndarray
+) -> np.ndarray:
+    """Mark the sparse rows from which another differs in just one or two entries."""
+    own, others = ((matrix[r] != 0).astype(np.float32) for r in (queries, reference))
+    close = []
+    for start in range(0, len(queries), QUERIES):
+        block = own[start : start + QUERIES]
+        differing = block.sum(axis=1)[:, None] - 2 * (block @ others.T).toarray()
+        differing += others.sum(axis=1)
+        close.append(((differing > 0) & (differing <= 2)).any(axis=1))
+    return np.concatenate(close)[:, None]
+
+
+@dataclass(frozen=True)
+class Excess:
+    """The share of some distinct rows that have an equal, and what chance gives."""
+
+    observed: float
+    expected: float
+    # The share of all distinct rows that chance repeats.
+    natural: float
+    # The class of whose unusual rows this holds, or None for all rows.
+    label: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,34 +143,74 @@ def copy_families(dataset: Dataset) -> np.ndarray:
     return dataset.derived(EqualRows).families
 
 
-def repeated_test_rows(split: Split) -> np.ndarray:
-    """Give the positions of the test rows that equal a training row, even by chance."""
-    equal = split.dataset.derived(EqualRows)
-    if not equal.n_repeats:
-        return np.empty(0, dtype=int)
-    return np.flatnonzero(equal.has_equal(split.is_train) & split.is_test)
-
-
 def leaking_copies(split: Split) -> LeakingCopies | None:
     """Say which test rows are copies, if chance or a few accidents cannot give them."""
-    if len(rows := split.derived(repeated_test_rows)) < _LEAST_COUNT:
+    dataset, equal = split.dataset, split.dataset.derived(EqualRows)
+    if not equal.n_repeats:
         return None
-    excess = _excess(split, split.is_test, split.is_train)
+    rows = np.flatnonzero(equal.has_equal(split.is_train) & split.is_test)
+    is_resampled = split.derived(class_balance).of_training
+    excess = None
+    if len(rows) >= _LEAST_SHARE * len(split.test):
+        excess = dataset.derived(copies_in_table)
+        # Copies within one side that was passed are no leak. Only a class's excess,
+        # which takes all rows to show, is read from the table.
+        if len(dataset.inputs.sizes) > 1 and (
+            is_resampled or not _reaches_test(excess, split, rows)
+        ):
+            excess = _excess(equal, split.is_test, split.is_train, not is_resampled)
     # Resampled or grouped sides are no random split of rows, whatever crosses.
     if excess is None and (
-        split.derived(class_balance).of_training
-        or split.dataset.groups is not None
-        or crossing_pvalue(split) > _CROSSING_PVALUE
+        len(rows) < _LEAST_COUNT
+        or is_resampled
+        or dataset.groups is not None
+        or crossing_pvalue(split) > ALPHA
     ):
         return None
     return LeakingCopies(rows, excess)
 
 
+def _reaches_test(excess: Excess | None, split: Split, rows: np.ndarray) -> bool:
+    if excess is None or excess.label is None:
+        return False
+    is_own = split.dataset.derived(table_rows).classes == excess.label
+    return bool(2 * is_own[rows].sum() > excess.observed * is_own[split.test].sum())
+
+
+def copies_in_table(dataset: Dataset) -> Excess | None:
+    """Say if the table holds more copies than chance gives, wherever they lie."""
+    everyone = np.ones(dataset.n_rows, dtype=bool)
+    return _excess(dataset.derived(EqualRows), everyone, everyone)
+
+
 def copies_on_any_side(split: Split) -> Excess | None:
-    """Say if the split's rows hold more copies than chance gives, wherever they lie."""
-    used = split.is_train | split.is_test
     copies = split.derived(leaking_copies)
-    return (copies and copies.excess) or _excess(split, used, used)
+    return (copies and copies.excess) or split.dataset.derived(copies_in_table)
+
+
+def _excess(
+    equal: EqualRows, asked: np.ndarray, reference: np.ndarray, by_class: bool = True
+) -> Excess | None:
+    if not equal.n_repeats:
+        return None
+    repeated = equal.has_equal(reference) & equal.is_telling & asked
+    if repeated.sum() < max(_LEAST_COUNT, _LEAST_SHARE * asked.sum()):
+        return None
+    queries = evenly(equal.distinct(asked), POOL_ROWS)
+    chances, repeated = equal.chances(queries, reference), repeated[queries]
+    chance, count = chances.sum(axis=0).max(), repeated.sum()
+    natural = np.minimum(chances, 1).mean(axis=0).max()
+    if by_class and (classes := equal.rows.classes) is not None:
+        # Copying takes unusual rows as well, which chance seldom repeats.
+        is_unusual = chances.mean(axis=1) < _UNUSUAL
+        marks = classes[queries[is_unusual]], repeated[is_unusual]
+        if found := class_with_excess(*marks, np.bincount(classes)):
+            label, observed, expected = found
+            return Excess(observed, expected, natural, label)
+    pvalue = stats.poisson.sf(count - 1, _TIMES_CHANCE * chance)
+    if count < _LEAST_COUNT or pvalue > ALPHA:
+        return None
+    return Excess(repeated.mean(), chance / len(queries), natural)
 
 
 def crossing_pvalue(split: Split) -> float:
@@ -117,20 +228,9 @@ def crossing_pvalue(split: Split) -> float:
     return float(stats.binom.sf(crossing - 1, len(sizes), chances.mean()))
 
 
-def originals_of(families: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def originals_of(families: np.ndarray) -> np.ndarray:
     """Give each row the one row, drawn at random, that stands for its family."""
-    order = rng.permutation(len(families))
+    order = np.random.default_rng(0).permutation(len(families))
     chosen = np.empty(families.max() + 1, dtype=int)
     chosen[families[order]] = order
     return chosen[families]
-
-
-def _excess(split: Split, asked: np.ndarray, reference: np.ndarray) -> Excess | None:
-    equal = split.dataset.derived(EqualRows)
-    if not equal.n_repeats:
-        return None
-    repeated = equal.has_equal(reference) & equal.is_telling & asked
-    if repeated.sum() < max(_LEAST_COUNT, _LEAST_SHARE * asked.sum()):
-        return None
-    balance, rng = split.derived(class_balance), np.random.default_rng(0)
-    return excess_of_copies(equal.hashed, repeated, asked, reference, balance, rng)

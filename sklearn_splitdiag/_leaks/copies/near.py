@@ -1,90 +1,288 @@
-"""Which rows are altered copies of others, in any way of comparing them."""
+"""Rows that are altered copies of others: close, mirrored, or between two."""
 
-from collections.abc import Iterator
-from dataclasses import astuple, replace
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
+from scipy import stats
 
+from ..._statistics.hashing import hash_cells, hash_rows
+from ..._statistics.neighbours import compact_blocks, nearest
 from ..._table.components import components
-from ..columns import holds_prose, is_row_number, sample_rows
+from ..._table.model import Column
+from ..balance import ALPHA, class_with_excess
+from ..columns import holds_prose, is_row_number, is_whole, take_columns
 from ..rows import Rows
-from .matches import Matches, Space
-from .numbers import Numbers
-from .texts import Terms, holds_long_texts
+from ..similarity import POOL_ROWS, QUERIES, Points, evenly, independent_rows
+from .texts import MOST_CHANCE, Terms, holds_long_texts
 
-# Each query is compared with every row, so a long table gets fewer.
-_QUERIES, _COMPARISONS = (200, 500), 25_000_000
-# A row is close only against many others.
-LEAST_REFERENCE_ROWS = 20
-_MOST_TEXT_COLUMNS = 3
-_ROUNDS = 3
+# A row is close only against many others, of which its own copies must be a minority.
+NEIGHBOURS = 20
+# How far a copy may be, against the last neighbour, however seldom chance gives that.
+_MOST_NEARNESS = 0.6
+# Tables of independent rows have up to a few percent of close rows.
+_LEAST_SHARE = 0.04
+# Two values of y are the same within this share of its standard deviation.
+_SAME_Y = 0.02
+# Copies keep their y. Rows that are alike by nature differ in it at least this share
+# as often as strangers do.
+_MOST_CHANGED, _CHANGED_ALPHA = 0.25, 0.05
+# A sampler takes one of 5 neighbours, and its other rows may come in between.
+_LINE_NEIGHBOURS = 12
+# Rows lie between two others by chance, but seldom strictly so in three columns.
+_LEAST_INSIDE = 3
+# Rows on a grid line up too, but at simple fractions of the way.
+_DENOMINATORS = np.arange(1, 61)
+# The relative errors of a few operations in single and in double precision.
+_SINGLE, _DOUBLE = 2e-7, 1e-10
+
+# From some rows, and the places of queries among them, each query's partner or -1.
+Match = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-def n_queries(n_rows: int) -> int:
-    return int(np.clip(_COMPARISONS // n_rows, *_QUERIES))
+@dataclass(frozen=True, eq=False)
+class NearCopies:
+    """Some rows, each with the row that it is a near copy of, or -1."""
+
+    how: Literal["close", "mirrored", "interpolated"]
+    queries: np.ndarray
+    partners: np.ndarray
+    # Gives the partners of all rows, which takes longer.
+    of_all_rows: Callable[[], np.ndarray]
+    # The column of text that shows them, or None for whole rows.
+    name: Hashable = None
+
+    def families(self) -> np.ndarray:
+        """Give each row a code, which its near copies share."""
+        partners = self.of_all_rows()
+        rows = np.flatnonzero(partners >= 0)
+        return components(len(partners), rows, partners[rows])
 
 
-def spaces(rows: Rows, rng: np.random.Generator) -> Iterator[Space]:
-    """Give the ways in which these rows can be compared."""
+def are_many(is_matched: np.ndarray) -> bool:
+    count, n_rows = is_matched.sum(), len(is_matched)
+    pvalue = stats.binom.sf(count - 1, n_rows, MOST_CHANCE)
+    return bool(count >= _LEAST_SHARE * n_rows and pvalue <= ALPHA)
+
+
+def near_copies(rows: Rows, asked: np.ndarray) -> Iterator[NearCopies]:
+    """Yield each way of comparing in which too many `asked` rows have a near copy."""
+    if len(rows) <= NEIGHBOURS:
+        return
     columns = [c for c in (*rows.text, *rows.features) if not is_row_number(c)]
     prose = [column for column in columns if holds_prose(column)]
     if len(columns) > 1:
         # Beside other columns, short or repeated text is a name, not the row's content.
         prose = [c for c in prose if c.kind == "text" and holds_long_texts(c)]
+    everyone, queries = np.arange(len(rows)), evenly(np.flatnonzero(asked), QUERIES)
+    for text in map(Terms.of_text, prose):
+        if are_many((partners := text.close(everyone, queries)) >= 0):
+            of_all = partial(_in_blocks, text.close, text.points)
+            yield NearCopies("close", queries, partners, of_all, text.name)
     if rows.wide_sparse is not None:
-        yield Terms.of_matrix(rows.wide_sparse)
+        terms = Terms.of_matrix(rows.wide_sparse)
+        yield from _close(rows, terms.close, lambda: terms.points, everyone, queries)
     elif dense := [column for column in columns if column.kind != "text"]:
-        yield Numbers(rows, dense, rng)
-    yield from map(Terms.of_text, prose[:_MOST_TEXT_COLUMNS])
+        yield from _mirrored(rows, dense, queries)
+        points = Points(dense)
+        match, table = partial(_close_points, points), partial(points.at, everyone)
+        yield from _close(rows, match, table, *points.pool(asked, rows.targets))
 
 
-def matches_across(
-    space: Space, queries: np.ndarray, rows: Rows, rng: np.random.Generator
-) -> Matches | None:
-    """Match test rows with training rows, if more match than chance allows."""
-    train, asked = np.flatnonzero(~rows.is_test), queries
-    if rows.balance.of_table and (spare := n_queries(len(rows)) - len(queries)) > 0:
-        # Training rows too can show which class was made up.
-        asked = np.r_[queries, sample_rows(train, spare, rng)]
-    every = Matches(*(a[: len(queries)] for a in astuple(space.matches(asked, train))))
-    if rows.balance.of_training:
-        # The lines are then between training rows, and only pass by test rows.
-        every = Matches.without_lines(every.close, every.nearness)
-    matches = every.beyond_chance()
-    if matches is None or space.name is not None or matches.has_lines:
-        return matches
-    # A series that has wandered off seems close to the few training rows at its
-    # edge, until its own side is among the neighbours.
-    is_close = space.matches(queries, np.arange(len(rows))).close >= 0
-    return replace(matches, close=np.where(is_close, matches.close, -1)).beyond_chance()
+def _close(
+    rows: Rows,
+    match: Match,
+    table: Callable[[], Any],
+    pool: np.ndarray,
+    queries: np.ndarray,
+) -> Iterator[NearCopies]:
+    def of_all_rows() -> np.ndarray:
+        partners = _in_blocks(match, table())
+        return np.where(_y_differs(rows, np.arange(len(rows)), partners), -1, partners)
+
+    partners = _keeping_y(rows, pool[queries], match(pool, queries))
+    if partners is not None:
+        yield NearCopies("close", pool[queries], partners, of_all_rows)
 
 
-def matches_within(
-    space: Space, among: np.ndarray, rng: np.random.Generator
-) -> Matches | None:
-    """Match a sample of some rows with the rest, if more match than chance allows."""
-    queries = sample_rows(among, n_queries(len(among)), rng)
-    return space.matches(queries, among).beyond_chance()
+def _in_blocks(match: Match, table: Any) -> np.ndarray:
+    partners = np.full(table.shape[0], -1)
+    for block in compact_blocks(table, 1, POOL_ROWS):
+        for own in np.array_split(np.arange(len(block)), 1 + len(block) // QUERIES):
+            partners[block[own]] = match(block, own)
+    return partners
 
 
-def near_copy_families(
-    space: Space, n_rows: int, has_lines: bool
+def _close_points(points: Points, rows: np.ndarray, queries: np.ndarray) -> np.ndarray:
+    """In m dimensions the nearest of k rows is r times as far with chance k r^m."""
+    table = points.at(rows)
+    others = nearest(table, table[queries], NEIGHBOURS, own=queries)[0]
+    gaps = table[others[:, [0, NEIGHBOURS // 2 - 1, -1]].T] - table[queries]
+    first, middle, last = np.linalg.norm(gaps, axis=2)
+    # Twice as many rows lie within a radius that is 2^(1/m) times as long.
+    growth = np.median(np.nan_to_num(np.log2(last / middle), nan=1))
+    limit = min((MOST_CHANCE / NEIGHBOURS) ** growth, _MOST_NEARNESS)
+    return np.where((first > 0) & (first <= limit * last), rows[others[:, 0]], -1)
+
+
+def _y_differs(
+    rows: Rows, queries: np.ndarray, others: np.ndarray, is_flipped: bool = False
+) -> np.ndarray:
+    differs = np.zeros(others.shape, dtype=bool)
+    for target in rows.targets:
+        theirs, known = target.values[others], target.values[np.isfinite(target.values)]
+        theirs = known.min() + known.max() - theirs if is_flipped else theirs
+        allowed = 0 if target.holds_classes else _SAME_Y * known.std()
+        differs |= np.abs(target.values[queries] - theirs) > allowed
+    return differs
+
+
+def _keeping_y(
+    rows: Rows, queries: np.ndarray, partners: np.ndarray, is_flipped: bool = False
+) -> np.ndarray | None:
+    """Keep the partners that have their query's y, if many do and few do not."""
+    is_matched = partners >= 0
+    differs = _y_differs(rows, queries, partners, is_flipped) & is_matched
+    if not are_many(is_matched & ~differs):
+        return None
+    strangers = np.random.default_rng(0).integers(
+        len(rows), size=(QUERIES, len(queries))
+    )
+    chance = _y_differs(rows, queries, strangers).mean(axis=0) @ is_matched
+    pvalue = stats.poisson.cdf(differs.sum(), _MOST_CHANGED * chance)
+    if rows.targets and pvalue > _CHANGED_ALPHA:
+        return None
+    return np.where(differs, -1, partners)
+
+
+def _mirrored(
+    rows: Rows, columns: list[Column], queries: np.ndarray
+) -> Iterator[NearCopies]:
+    """Find rows that hold another's values in other columns, as (a, b) and (b, a).
+
+    A difference changes its sign there, and so may y, which says who won.
+    """
+    cells = [_by_spelling(c) if c.has_levels else c.values for c in columns]
+    partners = _mirror_images(cells)
+    if not are_many(partners[queries] >= 0):
+        return
+    null = independent_rows(np.nan_to_num(np.transpose(cells)))
+    if np.mean(_mirror_images(null.T) >= 0) > MOST_CHANCE:
+        return
+    for is_flipped in (False, True):
+        kept = _keeping_y(rows, queries, partners[queries], is_flipped)
+        if kept is not None:
+            yield NearCopies("mirrored", queries, kept, partners.copy)
+            return
+
+
+def _by_spelling(column: Column) -> np.ndarray:
+    return column.per_row(pd.util.hash_array(column.levels.astype(str).astype(object)))
+
+
+def _mirror_images(cells: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+    # Single precision forgives the rounding of columns that were scaled one by one.
+    keys = np.asarray(sum(hash_cells(np.abs(v, dtype=np.float32), 0) for v in cells))
+    order, partners = np.argsort(keys), np.full(len(keys), -1)
+    runs = np.flatnonzero(np.diff(keys[order]) == 0)
+    a, b = order[runs], order[runs + 1]
+    are_unequal = np.any([np.abs(v[a] - v[b]) > 0 for v in cells], axis=0)
+    a, b = a[are_unequal], b[are_unequal]
+    partners[a], partners[b] = b, a
+    return partners
+
+
+def interpolated(rows: Rows) -> NearCopies | None:
+    """Find rows on a line between two others, as SMOTE and mixing rows leave them."""
+    columns = [c for c in rows.features if c.kind == "number" and not is_row_number(c)]
+    if len(columns) < 2 or rows.wide_sparse is not None or len(rows) <= NEIGHBOURS:
+        return None
+    points, classes = Points(columns), rows.classes
+    pool, places = points.pool(np.ones(len(rows), dtype=bool), rows.targets, raw=True)
+    # Rows that repeat by nature would crowd the ends of a line out.
+    is_first = ~pd.Index(
+        hash_rows(take_columns([*columns, *rows.targets], pool))
+    ).duplicated()
+    places = evenly(np.flatnonzero(np.isin(pool, pool[places])[is_first]), QUERIES)
+    pool = pool[is_first]
+    if len(pool) <= NEIGHBOURS or not len(places):
+        return None
+    partners, is_exact = _between(points, classes, pool, places)
+    queries = pool[places]
+    # Lines that run one way are a relation between columns, so each way counts once.
+    found = np.flatnonzero(partners >= 0)
+    steps = points.at(queries[found]) - points.at(partners[found])
+    ways = np.float16(np.abs(steps) / np.abs(steps).max(axis=1, keepdims=True))
+    is_new = np.zeros(len(queries), dtype=bool)
+    is_new[found[np.unique(ways, axis=0, return_index=True)[1]]] = True
+    is_found = np.sum(is_new & is_exact) >= max(
+        MOST_CHANCE * len(queries), _LEAST_INSIDE
+    )
+    if classes is not None:
+        # Classes that were equal may no longer be, with their exact copies taken out.
+        sizes = np.bincount(classes) ** (not rows.balance.of_table)
+        is_found |= bool(class_with_excess(classes[queries], is_new, sizes))
+
+    def match(block: np.ndarray, own: np.ndarray) -> np.ndarray:
+        return _between(points, classes, block, own)[0]
+
+    def of_all_rows() -> np.ndarray:
+        return _in_blocks(match, points.at(np.s_[:], raw=True))
+
+    return (
+        NearCopies("interpolated", queries, partners, of_all_rows) if is_found else None
+    )
+
+
+def _between(
+    points: Points, classes: np.ndarray | None, rows: np.ndarray, queries: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Number each row's family of altered copies, and mark the interpolated rows."""
-    everyone = np.arange(n_rows)
-    partners, is_between = everyone.copy(), np.zeros(n_rows, dtype=bool)
-    for block in space.blocks():
-        # Interpolated rows hide the ends of other lines, until they are taken out.
-        for _ in range(_ROUNDS if has_lines else 1):
-            block = block[~is_between[block]]
-            if len(block) <= LEAST_REFERENCE_ROWS:
-                break
-            for queries in np.array_split(block, -(-len(block) // 1000)):
-                matches = space.matches(queries, block)
-                found = matches.close
-                if has_lines:
-                    # Linking both ends of each line would chain a whole class.
-                    found = np.where(matches.is_between, matches.in_line, -1)
-                    is_between[queries] = matches.is_between
-                partners[queries] = np.where(found >= 0, found, queries)
-    return components(n_rows, everyone, partners), is_between
+    """Give the nearer of two rows of its class that each query lies between, or -1.
+
+    Also mark those that are too exactly in line for chance.
+    """
+    # A sampler measures distance in the units that it is given, which may be lost.
+    tables = [points.at(rows, raw) for raw in {True, not np.ptp(points.width)}]
+    others = [nearest(t, t[queries], _LINE_NEIGHBOURS, own=queries)[0] for t in tables]
+    a, b = (
+        rows[np.hstack([each[:, side] for each in others])].ravel()
+        for side in np.triu_indices(_LINE_NEIGHBOURS, 1)
+    )
+    queries, place = rows[queries], np.arange(len(a)) * len(queries) // len(a)
+    # The part of the way from a to b that all columns so far allow, and the numbers
+    # of columns, and of those with fractions, in which the query is strictly inside.
+    start, stop, n_inside, n_exact = np.zeros((4, len(a)))
+    labels = np.zeros(len(points)) if classes is None else classes
+    stop += (labels[a] == labels[queries[place]]) & (labels[b] == labels[a])
+    are_whole = [*map(is_whole, points.columns)]
+    for j in np.argsort(are_whole, kind="stable"):
+        values = points.values[j]
+        own, origin, end = values[queries[place]], values[a], values[b]
+        if are_whole[j]:
+            # imbalanced-learn casts its rows back to integers, toward zero.
+            errors = (1 - _SINGLE) * np.array([-1 * (own <= 0), own >= 0])
+        else:
+            sample = np.abs(values[queries])
+            is_single = np.array_equal(sample, np.float32(sample))
+            errors = sample.max() * (_SINGLE if is_single else _DOUBLE) * np.c_[[-1, 1]]
+        bounds = (own + errors - origin) / (end - origin)
+        start, stop = np.fmax(start, bounds.min(0)), np.fmin(stop, bounds.max(0))
+        is_inside = (own != origin) & (own != end)
+        n_inside, n_exact = (
+            n_inside + is_inside,
+            n_exact + is_inside * (not are_whole[j]),
+        )
+        kept = (stop > start) & ~(is_inside & (origin == end))
+        place, a, b, start, stop, n_inside, n_exact = (
+            v[kept] for v in (place, a, b, start, stop, n_inside, n_exact)
+        )
+    low, high = np.outer(start, _DENOMINATORS), np.outer(stop, _DENOMINATORS)
+    is_odd = (np.floor(high) < low).all(axis=1)
+    kept = (n_inside >= _LEAST_INSIDE) | (n_exact > 1)
+    partners, is_exact = np.full(len(queries), -1), np.zeros(len(queries), dtype=bool)
+    partners[place[kept]] = np.where(start < 0.5, a, b)[kept]
+    is_exact[place[is_odd & (n_exact >= _LEAST_INSIDE)]] = True
+    return partners, is_exact

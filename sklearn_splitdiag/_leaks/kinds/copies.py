@@ -1,6 +1,7 @@
-"""Test rows that repeat training rows, as after oversampling."""
+"""Test rows that repeat training rows, exactly or nearly, as after oversampling."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,91 +9,189 @@ from ..._display.words import counted, percent
 from ..._findings.figures import Figure, intervals
 from ..._findings.finding import Finding
 from ..._schemes.split import Split
-from ..columns import sample_rows
-from ..copies.chance import Excess
-from ..copies.exact import copy_families, leaking_copies, originals_of
-from ..kind import EXAMPLE_PAIRS, Cure, Evidence, Outcome
+from ..._table.components import components_of_codes
+from ..._table.containers import is_frame
+from ..balance import class_with_excess
+from ..by_class import share_by_class
+from ..columns import is_whole, take_columns
+from ..copies.exact import (
+    MOST_NATURAL,
+    EqualRows,
+    copies_on_any_side,
+    copy_families,
+    leaking_copies,
+    originals_of,
+)
+from ..copies.near import NEIGHBOURS, NearCopies, are_many
+from ..kind import EXAMPLE_PAIRS, Cure, Evidence, NotJudged, Outcome
 from ..rows import table_rows
-from ..snippets import FOUND_GROUPS, RESAMPLE_AFTER_SPLITTING, split_again
+from ..shared import comparable_rows, copy_groups, near_copies_within, whole_table
+from ..similarity import evenly
+from ..snippets import BY_FOUND_GROUPS, MADE_UP_ROWS, RESAMPLE_AFTER_SPLITTING
 
-_MOST_NATURAL = 0.03
+_NEAR_FACTS = {
+    "close": "are far closer to one training row than to the others around it",
+    "mirrored": "hold a training row's values in other columns, as (a, b) and (b, a)",
+    "interpolated": "lie on a straight line between two rows, as SMOTE leaves them",
+}
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     if (copies := split.derived(leaking_copies)) is None:
         return
-    dataset, excess = split.dataset, copies.excess
-    families, classes = (
-        dataset.derived(copy_families),
-        dataset.derived(table_rows).classes,
-    )
-    share = len(copies.rows) / split.is_test.sum()
+    families, excess = split.dataset.derived(copy_families), copies.excess
+    share = len(copies.rows) / len(split.test)
     in_training = np.empty(len(families), dtype=int)
     in_training[families[split.train]] = split.train
-    shown = np.sort(sample_rows(copies.rows, EXAMPLE_PAIRS, rng))
+    shown = evenly(copies.rows, EXAMPLE_PAIRS)
+    natural = share if excess is None else excess.natural
+    is_resampled = excess is not None and excess.label is not None
 
-    is_hidden = excess is not None and excess.among_natural_repeats
-    is_one_class = classes is not None and np.ptp(classes[copies.rows]) == 0
-    fact = _fact(len(copies.rows), share, excess)
-    remedy = "Drop the duplicates, or keep them on one side:"
-    code = split_again(dataset, FOUND_GROUPS)
-    if is_hidden or (is_one_class and excess is not None):
-        fact += " The table was probably oversampled before it was split."
-        remedy, code = RESAMPLE_AFTER_SPLITTING, ""
+    fact = f"{counted(len(copies.rows), 'test row')} ({percent(share)}) equal a "
+    if excess is None:
+        fact += "training row, far more than a random split of this table would give."
+        shares = {"test rows": share, "others": 1 - share}
+    elif is_resampled:
+        fact += (
+            f"training row. Of one class's unusual rows {percent(excess.observed)} "
+            f"repeat, against {percent(excess.expected)} of another's, so the table "
+            "was probably oversampled before it was split."
+        )
+        shares = {"one class": excess.observed, "another class": excess.expected}
+    else:
+        fact += f"training row, where chance would give {percent(excess.expected)}."
+        shares = {"this table": excess.observed, "by chance": excess.expected}
 
     def cure() -> Cure:
-        # Keeping one of each would leave too few of the rows that are common by nature.
-        natural = share if excess is None else excess.natural
-        if max(natural, np.bincount(families).max() / len(families)) > _MOST_NATURAL:
+        if max(natural, np.bincount(families).max() / len(families)) > MOST_NATURAL:
             return Cure(
                 impossible="The copies cannot be told from rows that repeat by nature. "
                 "Run this again on the table as it was before rows were added."
             )
-        originals = originals_of(families, np.random.default_rng(0))
-        return Cure(originals=originals, holds_for="new rows")
+        return Cure(originals=originals_of(families), holds_for="new rows")
 
-    yield Finding(
+    # Interpolation between equal rows leaves the same trace.
+    may_be_near = is_resampled and natural > MOST_NATURAL
+    finding = Finding(
         kind="copies",
         title="Copies",
         size=share,
         harm="The model is tested on rows that it was trained on, so the score is too "
         "high for new rows.",
         fact=fact,
-        remedy=remedy,
-        code=code,
-        figures=(_figure(share, excess),),
+        remedy="Drop the duplicates, or keep them on one side:",
+        change=BY_FOUND_GROUPS,
+        figures=(_figure("Rows that equal another", shares),),
         rows=copies.rows,
         pairs=np.column_stack([shown, in_training[families[shown]]]),
-        # Interpolation between equal rows leaves the same trace.
-        evidence=Evidence(explained_by=("near_copies",) if is_hidden else ()),
+        evidence=Evidence(explained_by=("near_copies",) if may_be_near else ()),
         cure=cure,
     )
+    yield _of_resampling(finding) if is_resampled else finding
 
 
-def _fact(count: int, share: float, excess: Excess | None) -> str:
-    fact = f"{counted(count, 'test row')} ({percent(share)}) equal a training row"
-    if excess is None:
-        return f"{fact}, far more than a random split of this table would give."
-    observed, expected = percent(excess.observed), percent(excess.expected)
-    if excess.among_natural_repeats:
-        return (
-            f"{fact}. Many would by chance, but {observed} of one class's unusual rows "
-            f"do, against {expected} of another's."
-        )
-    if excess.label is None:
-        return f"{fact}, where chance would give {expected}."
-    return f"{fact}. In one class {observed} do, where chance would give {expected}."
-
-
-def _figure(share: float, excess: Excess | None) -> Figure:
-    shares = {"equal a training row": share, "do not": 1 - share}
-    if excess is not None and excess.among_natural_repeats:
-        shares = {"one class": excess.observed, "another class": excess.expected}
-    elif excess is not None:
-        shares = {"this split": excess.observed, "by chance": excess.expected}
-    rows = [
-        (label, round(100 * value, 1), np.nan, np.nan)
-        for label, value in shares.items()
+def look_for_near(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
+    """Folds are cut from one table, which is searched once for all of them."""
+    dataset = split.dataset
+    table = split if len(dataset.inputs.sizes) > 1 else dataset.derived(whole_table)
+    if len(rows := table.derived(comparable_rows)) <= NEIGHBOURS:
+        yield NotJudged("There are too few distinct rows")
+        return
+    found = [
+        (each, pairs, n_asked)
+        for each in table.derived(near_copies_within)
+        for pairs, n_asked in _across(each, rows.positions, split)
     ]
-    x_label = "% of test rows" if excess is None else "% of distinct test rows"
-    return intervals("Test rows that equal a training row", rows, x_label=x_label)
+    if not found:
+        yield from _if_not_resampled(table)
+        return
+    near, pairs, n_asked = max(found, key=lambda each: len(each[1]) / each[2])
+    share, fact = len(pairs) / n_asked, _NEAR_FACTS[near.how]
+    # A bare list of texts has no column to speak of.
+    is_named = near.name is not None and (
+        is_frame(dataset.as_passed.X[0]) or rows.features
+    )
+    if near.name is not None:
+        place = f" in `{near.name}`" if is_named else ""
+        fact = f"have a text{place} that is a training row's, or nearly"
+    figure = _figure("Near copies", {"test rows with one": share, "others": 1 - share})
+    is_resampled = near.how == "interpolated"
+    if rows.classes is not None and near.name is None:
+        (y,), is_matched = take_columns(rows.targets, near.queries), near.partners >= 0
+        figure = share_by_class("Rows that are near copies", y, is_matched)
+        marks = rows.classes[near.queries], is_matched, np.bincount(rows.classes)
+        is_resampled |= bool(class_with_excess(*marks))
+
+    def cure() -> Cure:
+        if is_resampled:
+            # Those that are missed would still be scored as if they were real.
+            return Cure(impossible=MADE_UP_ROWS)
+        families = components_of_codes(dataset.n_rows, copy_groups(table))
+        return Cure(originals=originals_of(families), holds_for="new rows")
+
+    finding = Finding(
+        kind="near_copies",
+        title="Interpolated rows" if near.how == "interpolated" else "Near copies",
+        columns=(near.name,) if is_named else (),
+        size=share,
+        harm="The model has all but seen some test rows, so the score is too high for "
+        "new rows.",
+        fact=f"{percent(share)} of test rows {fact}.",
+        remedy="If rows were augmented, split first and augment the training rows "
+        "alone. Otherwise keep near copies on one side:",
+        change=BY_FOUND_GROUPS,
+        figures=(figure,),
+        rows=pairs[:, 0],
+        pairs=evenly(pairs, EXAMPLE_PAIRS),
+        evidence=Evidence(explained_by=("overlap",)),
+        cure=cure,
+    )
+    yield _of_resampling(finding) if is_resampled else finding
+
+
+def _across(
+    near: NearCopies, positions: np.ndarray, split: Split
+) -> Iterator[tuple[np.ndarray, int]]:
+    """Yield the pairs that cross, and how many test rows were asked, if enough do."""
+    is_matched = near.partners >= 0
+    pairs = positions[np.column_stack([near.queries, near.partners])]
+    is_asked = split.is_test[pairs[:, 0]]
+    crosses = (is_matched & split.is_train[pairs[:, 1]])[is_asked]
+    if crosses.any() and (
+        2 * crosses.mean() >= is_matched.mean()
+        or (near.how != "interpolated" and are_many(crosses))
+    ):
+        pairs = pairs[is_asked][crosses]
+        yield pairs[np.argsort(pairs[:, 0])], len(crosses)
+
+
+def _if_not_resampled(table: Split) -> Iterator[Finding]:
+    """Ask, if the classes are as equal as a sampler leaves them in a coarse table."""
+    rows = table.dataset.derived(table_rows)
+    if rows.classes is None or np.ptp(np.bincount(rows.classes)):
+        return
+    numbers = [column for column in rows.features if column.kind == "number"]
+    n_whole = sum(map(is_whole, numbers))
+    is_coarse = n_whole or table.dataset.derived(EqualRows).n_repeats
+    is_fine = len(numbers) - n_whole > 1 or rows.wide_sparse is not None
+    if is_coarse and not is_fine and not table.derived(copies_on_any_side):
+        yield Finding(
+            kind="near_copies",
+            title="Classes of equal size",
+            certainty="possible",
+            condition="the table was not oversampled before it was split",
+            harm="If it was, the score is too high.",
+            fact="The classes are of exactly equal size, and in columns as coarse as "
+            "these oversampling can leave no trace.",
+            remedy=RESAMPLE_AFTER_SPLITTING,
+            cure=lambda: Cure(impossible=MADE_UP_ROWS),
+        )
+
+
+def _of_resampling(finding: Finding) -> Finding:
+    return replace(finding, remedy=RESAMPLE_AFTER_SPLITTING, change=None)
+
+
+def _figure(title: str, shares: dict[str, float]) -> Figure:
+    rows = [(name, round(100 * v, 1), np.nan, np.nan) for name, v in shares.items()]
+    return intervals(title, rows, x_label="% of rows")

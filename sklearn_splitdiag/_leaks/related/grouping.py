@@ -12,13 +12,9 @@ from ..._table.components import components_of_codes
 from ..._table.dataset import Dataset
 from ..rows import LEAST_ROWS
 from ..shared import copy_groups
-from .clusters import clusters
 from .entities import entities_of, entity_without_y, is_nested
 from .moran import pilot_of
-from .siblings import LEAST_COLUMNS, find_siblings
-
-# Below 1, so that a leak which was only just found still gets its groups.
-_STRICTNESS = 0.6
+from .siblings import find_siblings
 
 
 def find_groups(
@@ -88,8 +84,5 @@ def _groupings(split: Split, rng: np.random.Generator) -> Iterator[np.ndarray]:
         for entity in entities:
             if is_nested(entities[0].codes, entity.codes):
                 yield entity.codes_of_dataset(split)
-    elif len(rows.inputs) >= LEAST_COLUMNS and (
-        siblings := find_siblings(pilot, rng, _STRICTNESS)
-    ):
-        codes = clusters(siblings.similarity, siblings.links, rows.y, rng)
-        yield rows.spread(codes, split.dataset.n_rows)
+    elif siblings := find_siblings(split):
+        yield rows.spread(siblings.groups, split.dataset.n_rows)

@@ -1,246 +1,275 @@
-"""Siblings that no column names: rows that lie in small clumps and share residuals.
+"""Siblings that no column names: rows that lie in clumps and share their residuals.
 
-A pilot's misfit also makes the nearest rows agree, and so do classes that lie in a few
-large clusters. So the rows must also be clumpier than their correlations explain.
+A pilot's misfit also makes the nearest rows agree. So the rows must also be clumpier
+than independent rows with the same correlations.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from scipy import sparse, stats
 
 from ..._display.words import percent
 from ..._findings.finding import Finding
 from ..._schemes.split import Split
-from ..balance import is_of_one_class
-from ..columns import sample_rows
+from ..._table.components import components
+from ..balance import ALPHA
+from ..columns import take_columns
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, NotJudged, Outcome
 from ..rows import Rows
-from ..snippets import FOUND_GROUPS, MADE_UP_ROWS, split_again
-from .clusters import clusters
+from ..shared import usable_rows
+from ..similarity import (
+    NEIGHBOURHOOD,
+    QUERIES,
+    SAMPLE_ROWS,
+    TINY,
+    Points,
+    Similarity,
+    evenly,
+    independent_rows,
+    normal_scores,
+)
+from ..snippets import BY_FOUND_GROUPS
 from .entities import leaking_entities
 from .held_out import unless_excused
 from .moran import (
+    FOLDS,
     AdditivePilot,
     LinkedAgreement,
     Links,
     agreement,
     are_neighbours,
-    crosses,
-    ends_at_links,
-    pilot_of,
+    share_code,
 )
-from .similarity import Similarity
 
 # With fewer columns, siblings cannot be told from a surface that bends.
-LEAST_COLUMNS = 3
-_FIRST_QUERIES, _QUERIES = 200, 480
+_LEAST_COLUMNS = 3
 # The nearest rows are the links, and the outer half of a neighbourhood the controls.
-_LINKS, _NEIGHBOURHOOD = 4, (16, 48)
-# These lie between the panels and the tables of independent rows in the benchmark.
-_LEAST_HARM = 0.11
-# A plain leak has this harm, and explains this share of y's variance. Any has one.
-_PLAIN_HARM, _PLAIN_SHARE = 0.23, 0.025
-# How much faster similarity must fall than without clumps: at first, or overall. The
-# first grows in a small table, since the similarity was fitted to its very rows.
-_TIGHT, _APART, _OVERFIT = 0.035, 0.15, 20
-# It takes more if the leak is not plain, and for classes, which cluster by nature.
-_TIMES_IF_DOUBTFUL = 3
-# Among classes it must also fall at first this fast, for how it falls further out.
-_EVEN = 0.88
-# Past this harm y is all but free of noise, and may be a function of two columns.
+_LINKS = 4
+# A short table's neighbourhoods shrink to this many rows, to stay this small a part.
+_LEAST_SIZE = 16
+# In so few rows, each of five or more sources is smaller than a neighbourhood.
+_THINNED_ROWS = FOLDS * NEIGHBOURHOOD
+# How much faster similarity must fall than in the null. Columns that bend together
+# give up to the first, and classes or other large clusters up to the second.
+_CLUMPED, _APART = 0.06, 0.15
+# The bound on the residuals' correlation is above this in harmful panels, and below it
+# in real tables of independent rows. In plain clumps, half of it makes a condition.
+_CORRELATION, _PLAIN_CLUMPS = 0.2, 0.5
+# With a greater harm, y may be an exact function on a surface.
 _EXACT = 0.9
-# A longer table is searched only around a few rows.
-_POOL_ROWS, _ANCHORS = 10_000, 8
-# In so few rows, any of 25 or more entities is smaller than a neighbourhood.
-_THINNED_ROWS = 480
+# Fewer sources than this may well be all that there are.
+_MANY = 20
+# A class in fewer clusters than this only clusters by nature.
+_CLUSTERS_IN_A_CLASS = 3
+# Two clusters merge if this share of the smaller one's links lead to the other.
+_LEAST_SHARE = 0.03
 
 
 @dataclass(frozen=True, eq=False)
 class Siblings:
-    """A similarity by which the nearest rows give y away."""
+    """A similarity by which the nearest of some `rows` of a table give y away."""
 
+    table: Rows
+    rows: Rows
     similarity: Similarity
-    links: Links
     agreement: LinkedAgreement
-    # The similarity of a row to the outer part of its neighbourhood.
-    edge: float
+    # Whether the sources are so large that it took a thinned table to see them.
+    are_large: bool
+    is_certain: bool
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """Number the cluster of each row of the table."""
+        similarity, order = self.similarity, np.argsort(self.rows.positions)
+        if len(self.rows) < len(self.table):
+            scores, order = self.similarity.scores, np.arange(len(self.table))
+            similarity = replace(Similarity.of(self.table.inputs), scores=scores)
+        if self.are_large:
+            sample = evenly(np.arange(len(order)), _THINNED_ROWS)
+            return _clusters_of_sample(similarity, sample)[order]
+        ends = normal_scores(self.similarity.bins)[self.agreement.links.pairs.T]
+        # Columns count by how little siblings differ in them.
+        gaps = np.abs(ends[0] - ends[1]).mean(axis=0)
+        weights = 1 / (gaps + gaps.mean() / 2 + TINY)
+        return _merged(*similarity.nearest_of_all(2 * _LINKS, weights))[order]
 
 
-def find_siblings(
-    pilot: AdditivePilot, rng: np.random.Generator, strictness: float = 1.0
-) -> Siblings | None:
-    def matters(found: LinkedAgreement, part: float) -> bool:
-        harm, share = found.harm / part, found.explained / part
-        return harm >= _PLAIN_HARM or (harm >= _LEAST_HARM and share >= _PLAIN_SHARE)
-
-    rows = pilot.rows
-    plain = Similarity.of(rows.inputs)
-    first = _neighbourhoods(plain, rows.is_test, _FIRST_QUERIES, rng)[0]
-    residuals = pilot.residuals(first.members)
-    similarity, others = plain.fitted(first.rows, first.others, residuals)
-    rough, everyone = _with_controls(first.rows, others), np.arange(len(rows))
-    at_most = agreement(residuals, replace(rough, controls=None))
-    if at_most.harm >= _EXACT and similarity.width(*rough.pairs.T) < LEAST_COLUMNS:
+def find_siblings(split: Split) -> Siblings | None:
+    """Look at the rows of both sides alike: for small sources, then for large ones."""
+    table = split.derived(usable_rows)
+    # Rows that resampling has made up are siblings, but no leak.
+    asked = table.is_test | (not table.balance.of_training)
+    if len(table.inputs) < _LEAST_COLUMNS or not asked.any():
         return None
-    # Most tables end with this first look. Controls would hide large entities from it.
-    samples = []
-    if matters(agreement(residuals, rough), 0.8 * strictness):
-        samples.append(everyone)
-    if at_most.harm >= _PLAIN_HARM and len(rows) > 1.5 * _THINNED_ROWS:
-        samples.append(np.sort(sample_rows(everyone, _THINNED_ROWS, rng)))
-    for sample in samples:
-        table = similarity.take(sample)
-        near, scores = _neighbourhoods(table, rows.is_test[sample], _QUERIES, rng)
-        links = _with_controls(sample[near.rows], sample[near.others])
-        # Rows that resampling has made up are siblings, but no leak.
-        if rows.balance.of_training:
-            links = links.of_rows(rows.is_test[links.rows])
-        found = agreement(pilot.residuals(links.members), links)
-        if (
-            matters(found, strictness)
-            and _are_clumped(table, scores, found, rows, rng)
-            and found.correlation > 2 * found.error
-        ):
-            edge = scores[:, scores.shape[1] // 2].mean()
-            return Siblings(similarity, links, found, float(edge))
-    return None
+    pool, queries = Points(table.inputs).pool(asked, table.targets)
+    pilot = _pilot(table, pool)
+    small = _judged(table, pilot, queries, are_large=False)
+    if (small and small.is_certain) or asked.sum() <= _THINNED_ROWS / 2:
+        return small
+    if len(pool) < len(table):
+        pilot = _pilot(table, pool := evenly(np.flatnonzero(asked), SAMPLE_ROWS))
+    thinned = evenly(np.flatnonzero(asked[pool]), _THINNED_ROWS)
+    large = _judged(table, pilot, thinned, are_large=True)
+    return large if large and (large.is_certain or not small) else small
 
 
-def _with_controls(rows: np.ndarray, others: np.ndarray) -> Links:
-    return Links(rows, others[:, :_LINKS], others[:, others.shape[1] // 2 :])
+def _pilot(table: Rows, pool: np.ndarray) -> AdditivePilot:
+    inputs, y = take_columns(table.inputs, pool), take_columns(table.targets, pool)
+    rows = replace(table, positions=table.positions[pool], is_test=table.is_test[pool])
+    return AdditivePilot(replace(rows, features=inputs, targets=y))
 
 
-def _neighbourhoods(
-    similarity: Similarity, is_test: np.ndarray, count: int, rng: np.random.Generator
-) -> tuple[Links, np.ndarray]:
-    """Give the nearest rows of `count` rows, test rows first, with the similarities."""
-    n_rows = len(similarity)
-    size = int(np.clip(n_rows // 16, *_NEIGHBOURHOOD))
+def _judged(
+    table: Rows, pilot: AdditivePilot, queries: np.ndarray, *, are_large: bool
+) -> Siblings | None:
+    """Link queries to the pilot's rows, or only to each other if `are_large`."""
+    rows, everyone = pilot.rows, np.arange(len(pilot.rows))
+    among = queries if are_large else everyone
+    size = len(among) // (FOLDS if are_large else _LEAST_SIZE)
+    size = min(max(size, _LEAST_SIZE), NEIGHBOURHOOD)
 
-    def search(pool: np.ndarray, inner: np.ndarray, count: int) -> list[np.ndarray]:
-        inner = rng.permutation(inner)
-        queries = inner[np.argsort(~is_test[pool[inner]], kind="stable")[:count]]
-        others, scores = similarity.take(pool).nearest(queries, size)
-        return [pool[queries], pool[others], scores]
+    def neighbours(similarity: Similarity) -> tuple[np.ndarray, np.ndarray]:
+        """Give the nearest rows, and how far similarity falls past the links."""
+        others, scores = similarity.nearest(np.searchsorted(among, queries), size)
+        return among[others], scores[:, :_LINKS].mean(axis=1) - scores[:, -1]
 
-    if n_rows <= 3 * _POOL_ROWS:
-        rows, others, scores = search(np.arange(n_rows), np.arange(n_rows), count)
-        return Links(rows, others), scores
-    # A row that is very like an anchor has siblings that are at least rather like it.
-    to_anchors = similarity.to(similarity.bins[rng.choice(n_rows, _ANCHORS)])
-    starts = range(0, n_rows, _POOL_ROWS)
-    likeness = np.hstack([to_anchors(np.s_[i : i + _POOL_ROWS]).T for i in starts])
-    found = []
-    for own in np.ascontiguousarray(likeness):
-        pool = np.argpartition(own, -_POOL_ROWS)[-_POOL_ROWS:]
-        inner = np.argsort(-own[pool])[: _POOL_ROWS // 10]
-        found.append(search(pool, inner, count // _ANCHORS))
-    rows, others, scores = map(np.concatenate, zip(*found, strict=True))
-    return Links(rows, others), scores
+    def linked(others: np.ndarray) -> Links:
+        return Links(queries, others[:, :_LINKS], others[:, size // 2 :])
 
-
-def _are_clumped(
-    table: Similarity,
-    scores: np.ndarray,
-    found: LinkedAgreement,
-    rows: Rows,
-    rng: np.random.Generator,
-) -> bool:
-    """Whether similarity falls off around a row faster than among independent rows.
-
-    Siblings are a tight clump, in which it falls fast at first, or a clump that
-    stands apart from rows with another y. A cluster of a class is neither.
-    """
-    controls = found.links.controls
-    assert controls is not None
-    links = replace(found.links, controls=controls[:, controls.shape[1] // 2 :])
-    may_be_apart = all(ends_at_links(v, links) for v in (rows.y, found.residuals))
-    # Thinning turns any small cluster into a tight clump.
-    may_be_tight = len(table) == len(rows)
-    if not (may_be_apart or may_be_tight):
-        return False
-    nobody = np.zeros(len(table), dtype=bool)
-    # A small table's null is noisy, and cheap to draw again.
-    null = np.vstack(
-        [
-            _neighbourhoods(table.without_clumps(rng), nobody, _QUERIES, rng)[1]
-            for _ in range(max(_QUERIES // len(table), 1))
-        ]
+    if not rows.y.any():
+        return None
+    plain, residuals = Similarity.of(rows.features), pilot.residuals(everyone)
+    others, falls = neighbours(plain.take(among))
+    similarity = plain.fitted(queries, others, residuals)
+    # Learning may settle on another likeness, such as that of rows from one day.
+    similarity, others, falls = max(
+        (similarity, *neighbours(similarity.take(among))),
+        (plain, others, falls),
+        key=lambda each: agreement(residuals, linked(each[1])).harm,
     )
-    ours, theirs = (s[:, [0, s.shape[1] // 3, -1]].mean(axis=0) for s in (scores, null))
-    near, far = np.diff(ours) / np.minimum(np.diff(theirs), -1e-9)
-    overall = np.ptp(ours) / max(np.ptp(theirs), 1e-9)
-    is_plain = found.harm >= _PLAIN_HARM and found.explained >= _PLAIN_SHARE
-    times = 1 if is_plain and rows.classes is None else _TIMES_IF_DOUBTFUL
-    # Each column past the first few is one more weight that was fitted.
-    overfit = max(len(rows.inputs) - _OVERFIT, 0) / len(rows) / 4
-    near, far, overall = (
-        ratio / (1 + min(overfit, 0.25)) for ratio in (near, far, overall)
+    # Each pilot errs alike on alike rows in its own way, so both must show siblings.
+    low = agreement(pilot.plain_residuals(everyone, []), linked(others)).low
+    if low < _CORRELATION / 2:
+        return None
+    drawn = independent_rows(similarity.bins[among])
+    null = neighbours(replace(similarity, bins=drawn))[1]
+    error = np.sqrt((falls.var() + null.var()) / len(falls))
+    clumping = (falls.mean() - 2 * error) / max(null.mean(), TINY) - 1
+    may_be_natural = are_large or rows.classes is not None
+    if clumping < (_APART if may_be_natural else _CLUMPED):
+        return None
+    # A pilot that has seen a source would take its effect for that of its columns.
+    clusters = _clusters_of_sample(similarity, evenly(among, SAMPLE_ROWS))
+    found = agreement(pilot.residuals(everyone, clusters % (2 * FOLDS)), linked(others))
+    low, count = min(low, found.low), clusters.max() + 1
+    n_classes = 1 if rows.classes is None else rows.classes.max() + 1
+    if (
+        low < _CORRELATION / (2 if clumping >= _PLAIN_CLUMPS else 1)
+        or count < _CLUSTERS_IN_A_CLASS * n_classes
+    ):
+        return None
+    is_certain = (
+        low >= _CORRELATION
+        and clumping >= _APART
+        and (count >= _MANY or not may_be_natural)
+        and (found.harm < _EXACT or len(rows.features) > _LEAST_COLUMNS)
     )
-    is_tight = (
-        may_be_tight
-        and min(near, overall) >= 1 + times * (_TIGHT + _OVERFIT / len(table))
-        and (rows.classes is None or near >= _EVEN * far)
-    )
-    return is_tight or (may_be_apart and overall >= 1 + times * _APART)
+    return Siblings(table, rows, similarity, found, are_large, is_certain)
 
 
-def _are_of_one_class(siblings: Siblings, rows: Rows) -> bool:
-    """Whether one class alone is clumped, as it is once rows of it were made up."""
-    if rows.classes is None:
-        return False
-    closeness = siblings.similarity.between(*siblings.links.pairs.T)
-    labels = rows.classes[siblings.links.rows]
-    is_closest = closeness > np.quantile(closeness, 0.75)
-    return is_of_one_class(labels[is_closest], labels)
+def _clusters_of_sample(similarity: Similarity, sample: np.ndarray) -> np.ndarray:
+    """Cluster a sample, and give every row the cluster of its nearest in that."""
+    codes = _merged(
+        *similarity.take(sample).nearest(np.arange(len(sample)), 2 * _LINKS)
+    )
+    parts = np.array_split(np.arange(len(similarity)), 1 + len(similarity) // QUERIES)
+    homes = np.concatenate([similarity.nearest(part, 1, sample)[0] for part in parts])
+    return codes[homes[:, 0]]
+
+
+def _merged(others: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Merge clusters that are each other's best partners, until few links leave any."""
+    n_rows, count = others.shape
+    # Strangers fall short of a row's best score by over half of its size.
+    is_likely = scores >= scores[:, :1] - np.abs(scores[:, :1]) / 2
+    weights = is_likely / np.arange(1, count + 1, dtype=np.float32)
+    cells = weights.ravel(), others.ravel(), np.arange(0, others.size + 1, count)
+    links = sparse.csr_array(cells, shape=(n_rows, n_rows))
+    links = links + links.T
+    codes, sizes = np.arange(n_rows), np.ones(n_rows)
+    volumes, graph = links.sum(axis=1), sparse.triu(links, 1).tocoo()
+    # Each fold gets two clusters, or one if they are small.
+    largest = np.clip(NEIGHBOURHOOD, n_rows / (2 * FOLDS), n_rows / FOLDS)
+    while True:
+        ends = np.array([graph.row, graph.col])
+        allowed = (
+            (ends[0] != ends[1])
+            & (graph.data >= _LEAST_SHARE * volumes[ends].min(axis=0))
+            & (sizes[ends].sum(axis=0) <= largest)
+        )
+        if not allowed.any():
+            return codes
+        pairs = ends[:, allowed]
+        # Ties would merge whole chains at once, so they are broken.
+        strengths = stats.rankdata(
+            graph.data[allowed] / volumes[pairs].prod(axis=0), "ordinal"
+        )
+        best = np.zeros(len(sizes))
+        for end in pairs:
+            np.maximum.at(best, end, strengths)
+        is_mutual = (best[pairs] == strengths).all(axis=0)
+        merged = components(len(sizes), *pairs[:, is_mutual])
+        codes, ends = merged[codes], merged[ends]
+        sizes, volumes = np.bincount(merged, sizes), np.bincount(merged, volumes)
+        cells = graph.data, (ends.min(axis=0), ends.max(axis=0))
+        graph = sparse.csr_array(cells, shape=(len(sizes),) * 2).tocoo()
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
-    pilot, entities = split.derived(pilot_of), split.derived(leaking_entities)
-    rows = pilot.rows
-    if len(rows.inputs) < LEAST_COLUMNS:
+    dataset, table = split.dataset, split.derived(usable_rows)
+    if len(table.inputs) < _LEAST_COLUMNS:
         yield NotJudged()
         return
-    if (siblings := find_siblings(pilot, rng)) is None:
+    if (siblings := find_siblings(split)) is None:
         return
-    links, residuals = siblings.links, siblings.agreement.residuals
+    rows, found = siblings.rows, siblings.agreement
+    links, places = found.links, np.searchsorted(table.positions, rows.positions)
+    entities = [codes[places] for codes in split.derived(leaking_entities)]
     if (
         # Even true siblings are the nearest rows only so often.
         len(links.closest(1).between(entities)) < 2 / 3 * len(links)
-        or are_neighbours(split.dataset, rows.positions[links.pairs])
-        or not crosses(residuals, links, rows.is_test, rng)
+        or are_neighbours(dataset, rows.positions[links.pairs])
+        or not _cross(found, rows.is_test)
     ):
         return
-    across = agreement(residuals, links.across(rows.is_test))
-    share = len(across.links) / rows.is_test[links.rows].sum()
-    pairs = across.links.pairs
+    across = agreement(found.residuals, links.across(rows.is_test))
+    share, pairs = (
+        len(across.links) / rows.is_test[links.rows].sum(),
+        across.links.pairs,
+    )
     closest = np.argsort(-siblings.similarity.between(*pairs.T))[:EXAMPLE_PAIRS]
 
-    def are_alike(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        a, b = np.searchsorted(rows.positions[:-1], [a, b])
-        return siblings.similarity.between(a, b) >= siblings.edge
-
-    def cure() -> Cure:
-        if _are_of_one_class(siblings, rows):
-            return Cure(impossible=MADE_UP_ROWS)
-        codes = clusters(siblings.similarity, siblings.links, rows.y, rng)
-        groups = rows.spread(codes, split.dataset.n_rows)
-        return Cure(groups=groups, holds_for="rows from new sources")
+    def groups() -> np.ndarray:
+        return table.spread(siblings.groups, dataset.n_rows)
 
     finding = Finding(
         kind="neighbours",
         title="Siblings on both sides",
+        certainty="evident" if siblings.is_certain else "possible",
+        condition="new rows come from the same sources as these",
         size=share,
-        effect=siblings.agreement.harm,
+        effect=found.harm,
         harm="A model can recognise the source of a row, such as a person or a place, "
         "and memorise its y. The score is too high for a new source.",
         fact=f"For {percent(share)} of test rows, training holds rows that are so "
         "alike that they seem to have one source, though no column says so. They give "
-        f"away {percent(siblings.agreement.harm)} of what is otherwise unexplained.",
+        f"away {percent(found.harm)} of what is otherwise unexplained.",
         remedy="Split by the true id if you have it, or else by the groups that "
         "find_groups gives.",
-        code=split_again(split.dataset, FOUND_GROUPS),
+        change=BY_FOUND_GROUPS,
         figures=(
             across.figure(
                 "Similar rows share their errors", "the most similar training rows"
@@ -248,10 +277,22 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         ),
         pairs=rows.positions[pairs[closest]],
         evidence=Evidence(
-            strength=siblings.agreement.explained,
-            joins=are_alike,
+            strength=found.explained,
+            joins=lambda a, b: share_code(groups())(a, b),
             explained_by=("near_copies", "overlap"),
         ),
-        cure=cure,
+        cure=lambda: Cure(groups=groups(), holds_for="rows from new sources"),
     )
     yield unless_excused(finding, split)
+
+
+def _cross(found: LinkedAgreement, is_test: np.ndarray) -> bool:
+    """Whether siblings lie across the split, and not side by side."""
+    links = found.links.closest(1)
+    across, expected = links.across(is_test), 1 - is_test.mean()
+    n_asked = is_test[links.rows].sum()
+    if stats.binom.cdf(len(across), n_asked, expected) > ALPHA:
+        return len(across) > 1
+    # Where test rows keep together, most of their links in training are strangers.
+    crossing = agreement(found.residuals, across)
+    return crossing.is_leak and crossing.harm >= found.harm / 2

@@ -10,7 +10,6 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 from tables import real
 
 from sklearn_splitdiag import find_groups
-from sklearn_splitdiag._leaks.related import clusters
 
 FOREST = ExtraTreesRegressor(10, random_state=0)
 
@@ -79,15 +78,13 @@ def test_siblings_that_are_only_just_found_get_their_groups(seed):
     assert find_groups(X, y, random_state=seed).max() < 20
 
 
-def test_siblings_stay_together_across_the_blocks_of_a_long_table(monkeypatch):
-    monkeypatch.setattr(clusters, "_EXACT_ROWS", 500)
-    monkeypatch.setattr(clusters, "_BLOCK_ROWS", 64)
-    rng, ids = np.random.default_rng(0), np.arange(2000) // 5
-    X = rng.normal(size=(400, 20))[ids] + rng.normal(0, 0.3, (2000, 20))
-    groups = find_groups(X, rng.normal(size=400)[ids] + X[:, 0], random_state=0)
+def test_siblings_stay_together_across_the_blocks_of_a_long_table():
+    rng, ids = np.random.default_rng(0), np.arange(12500) // 5
+    X = rng.normal(size=(2500, 20))[ids] + rng.normal(0, 0.3, (12500, 20))
+    groups = find_groups(X, rng.normal(size=2500)[ids] + X[:, 0], random_state=0)
     train, test = next(GroupKFold().split(X, groups=groups))
     assert np.isin(ids[test], ids[train]).mean() < 0.05
-    assert groups.max() > 200
+    assert groups.max() > 2000
 
 
 @pytest.mark.parametrize("has_y", [True, False])

@@ -8,8 +8,8 @@ from leaky import causes, held_out, panel, search, split
 from scipy.stats import spearmanr
 from sklearn import datasets
 
-from sklearn_splitdiag._leaks.related import similarity as module
-from sklearn_splitdiag._leaks.related.similarity import Similarity
+from sklearn_splitdiag._leaks import similarity as module
+from sklearn_splitdiag._leaks.similarity import Similarity, independent_rows
 from sklearn_splitdiag._table.model import Column
 
 
@@ -27,17 +27,17 @@ def test_similarity_starts_as_the_surprise_of_the_rows_between():
         return -np.log(between.mean(axis=0)).sum()
 
     expected = np.array([[literal(a, b) for b in X] for a in X])
-    scores = similarity.to(similarity.bins)(slice(0, 40))
+    scores = similarity.between(rows[:, None], rows[None])
     assert scores == pytest.approx(expected, abs=module._STEP)
-    assert similarity.between(rows[:, None], rows[None]) == pytest.approx(scores)
+    np.fill_diagonal(scores, -np.inf)
+    assert similarity.nearest(rows, 5)[1] == pytest.approx(-np.sort(-scores)[:, :5])
 
 
 def test_a_table_without_clumps_keeps_the_columns_and_their_correlations():
     X = panel(40, 50)[0].to_numpy()
     X = np.column_stack([X, X[:, 0] + X[:, 1] > 1])
-    similarity = similarity_of(X)
-    drawn = similarity.without_clumps(np.random.default_rng(0)).bins
-    assert drawn[:, -1].mean() == pytest.approx(X[:, -1].mean(), abs=0.03)
+    drawn = independent_rows(X)
+    assert np.array_equal(np.sort(drawn, axis=0), np.sort(X, axis=0))
     assert spearmanr(drawn[:, :5])[0] == pytest.approx(spearmanr(X[:, :5])[0], abs=0.12)
 
 

@@ -1,0 +1,288 @@
+"""Which rows are alike, and how alike independent rows would be.
+
+In each column, two rows' surprise is -log(the share of rows from one's value to the
+other's). At first a similarity sums those. It then learns from its nearest pairs what
+each surprise is worth, as record linkage does (Fellegi and Sunter 1969).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import isotonic_regression
+from scipy.special import ndtri
+from scipy.stats import rankdata, special_ortho_group
+
+from .._statistics.neighbours import (
+    compact_blocks,
+    highest_scoring,
+    nearest,
+    redundancy,
+)
+from .._table.model import Column
+
+# These bound the work. Each query is compared with a pool of rows, which in a longer
+# table is made of those around a few anchors.
+QUERIES, POOL_ROWS, _ANCHORS, _AROUND = 512, 12_000, 16, 256
+# More rows than most sources have, so that a row's last neighbours are strangers.
+NEIGHBOURHOOD = 48
+# Enough rows to tell a column's spread, or its correlation with another.
+SAMPLE_ROWS = 1000
+# Columns are cut into bins, and surprises into steps, so that a score is a look-up.
+_BINS, _STEP, _STEPS = 256, 0.4, 16
+# The share of siblings that may differ in a column as strangers do.
+_STRAYS = 0.03
+# Each random partition of a long table brings some more siblings together.
+_PARTITIONS = 10
+_ROUNDS = _LIKELY_SIBLINGS = 3
+# Past these, a ratio or a square would overflow.
+TINY, _HUGE = 1e-12, 1e150
+
+
+def evenly(rows: np.ndarray, most: int) -> np.ndarray:
+    """Take at most so many of the rows, at equal steps."""
+    count = min(len(rows), most)
+    return rows[np.arange(count) * len(rows) // max(count, 1)]
+
+
+class Points:
+    """Rows as points, read from the table's columns, which are never copied whole."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self.columns, self.values = columns, [*map(_as_numbers, columns)]
+        ends = np.array([(v.min(), v.max()) for v in self.values])
+        self.low, self.width = ends[:, 0], np.diff(ends)[:, 0]
+        self.width[self.width == 0] = 1
+        # Noise is added alike to columns that share a unit, as pixels do.
+        if 2 * np.median(self.width) > self.width.max():
+            self.width[:] = self.width.max()
+
+    def __len__(self) -> int:
+        return len(self.values[0])
+
+    def at(self, rows: np.ndarray | slice, raw: bool = False) -> np.ndarray:
+        """Give some rows, with columns between 0 and 1: all on one scale if `raw`."""
+        widths = self.width.max() if raw else self.width
+        points = np.array([v[rows] for v in self.values]).T
+        points -= self.low
+        points /= widths
+        return points
+
+    def pool(
+        self, asked: np.ndarray, targets: Sequence[Column], raw: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Choose rows to compare, and the places of some `asked` rows among them.
+
+        A short table is taken whole, in an order that only its content decides.
+        """
+        if len(self) <= POOL_ROWS:
+            # The numbers of equally common levels depend on which came first.
+            sums = sum(
+                np.bincount(v.astype(int))[v.astype(int)] / len(v)
+                if column.has_levels
+                else (v - v.min()) / (np.ptp(v) or 1)
+                for column, v in zip(self.columns, self.values, strict=True)
+            )
+            pool = np.lexsort([*(y.values for y in targets), np.float32(sums)])
+            return pool, evenly(np.flatnonzero(asked[pool]), QUERIES)
+        anchors = np.random.default_rng(0).choice(np.flatnonzero(asked), _ANCHORS)
+        centres, scores = self.at(anchors, raw), []
+        for start in range(0, len(self), POOL_ROWS):
+            points = self.at(np.s_[start : start + POOL_ROWS], raw).T
+            scores.append(np.float32((points**2).sum(axis=0) / 2 - centres @ points))
+        around, queries = [anchors], [anchors]
+        for distances in np.hstack(scores):
+            rows = np.argpartition(distances, _AROUND)[:_AROUND]
+            around.append(rows := rows[np.argsort(distances[rows])])
+            queries.append(rows[asked[rows]][: QUERIES // _ANCHORS])
+        pool = np.unique(np.concatenate(around))
+        return pool, np.searchsorted(pool, np.unique(np.concatenate(queries)))
+
+
+def _as_numbers(column: Column) -> np.ndarray:
+    """Number levels from the commonest. Missing and infinite values go past others."""
+    values = column.values
+    if column.has_levels:
+        codes = column.codes()
+        return rankdata(-np.bincount(codes), "ordinal")[codes].astype(float)
+    if (finite := np.abs(values) < _HUGE).all():
+        return values
+    present = values[finite] if finite.any() else np.zeros(1)
+    step = present.std() or 1
+    beyond = np.where(values > 0, present.max() + step, present.min() - step)
+    return np.where(finite, values, beyond)
+
+
+def normal_scores(table: np.ndarray) -> np.ndarray:
+    """Spread each column as a normal one is."""
+    return ndtri((rankdata(table, axis=0) - 0.5) / len(table)).astype(np.float32)
+
+
+def independent_rows(table: np.ndarray) -> np.ndarray:
+    """Simulate the null: independent rows, with these values and rank correlations.
+
+    It is a Gaussian copula, drawn by mixing rows so that no order of columns matters.
+    """
+    scores = normal_scores(evenly(table, SAMPLE_ROWS))
+    shape = len(table), len(scores)
+    mixing = np.random.default_rng(0).random(shape, dtype=np.float32) - 0.5
+    order = np.argsort(mixing @ (scores - scores.mean(axis=0)), axis=0)
+    drawn = np.empty_like(table)
+    np.put_along_axis(drawn, order, np.sort(table, axis=0), axis=0)
+    return drawn
+
+
+@dataclass(frozen=True, eq=False)
+class Similarity:
+    """Each row's bin in each column, and what it counts that two bins are close.
+
+    For each column, `steps` holds the surprise of each pair of bins, and `scores`
+    what each step adds to the similarity.
+    """
+
+    bins: np.ndarray
+    steps: tuple[np.ndarray, ...]
+    scores: np.ndarray
+
+    @classmethod
+    def of(cls, columns: Sequence[Column]) -> "Similarity":
+        bins = np.column_stack([_binned(column) for column in columns])
+        weights = 1 / redundancy(normal_scores(evenly(bins, SAMPLE_ROWS)).T)
+        scores = np.outer(weights, _STEP * np.arange(_STEPS))
+        return cls(bins, tuple(map(_surprises, columns, bins.T)), scores)
+
+    def __len__(self) -> int:
+        return len(self.bins)
+
+    def take(self, rows: np.ndarray) -> "Similarity":
+        return replace(self, bins=self.bins[rows])
+
+    def between(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Give the similarity of each row to its counterpart among the others."""
+        return _total(self.scores, self._steps_between(rows, others))
+
+    def _steps_between(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+        ours, theirs = self.bins[rows], self.bins[others]
+        return np.array(
+            [steps[ours[..., j], theirs[..., j]] for j, steps in enumerate(self.steps)]
+        )
+
+    @cached_property
+    def _tables(self) -> list[np.ndarray]:
+        return [*map(np.take, self.scores.astype(np.float32), self.steps)]
+
+    def nearest(
+        self, queries: np.ndarray, count: int, among: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Give each query's most similar other rows, and their similarities.
+
+        With `among`, give places in those rows, of which the query may be one.
+        """
+        columns = zip(self._tables, self.bins[queries].T, strict=True)
+        lookup = np.vstack([table.take(own, axis=1) for table, own in columns])
+        starts = np.cumsum([0, *map(len, self.steps[:-1])], dtype=np.int32)
+        bins, own = (self.bins, queries) if among is None else (self.bins[among], None)
+
+        def similarities(rows: slice) -> np.ndarray:
+            cells = bins[rows] + starts
+            ends = np.arange(0, cells.size + 1, len(starts), dtype=np.int32)
+            ones = np.ones(cells.size, dtype=np.float32)
+            shape = len(cells), len(lookup)
+            return sparse.csr_array((ones, cells.ravel(), ends), shape=shape) @ lookup
+
+        return highest_scoring(similarities, len(bins), len(queries), count, own=own)
+
+    def nearest_of_all(
+        self, count: int, weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Give each row's most similar others, and their similarities.
+
+        A long table is searched in random blocks, by a distance with these `weights`.
+        """
+        parts = np.array_split(np.arange(len(self)), 1 + len(self) // QUERIES)
+        if len(self) <= POOL_ROWS:
+            others, scores = zip(*(self.nearest(p, count) for p in parts), strict=True)
+            return np.vstack(others), np.vstack(scores)
+        rng, points = np.random.default_rng(0), normal_scores(self.bins) * weights
+        found = np.empty((len(self), _PARTITIONS, count), dtype=np.int32)
+        for turn in range(_PARTITIONS):
+            rotation = np.float32(
+                special_ortho_group.rvs(len(weights), random_state=rng)
+            )
+            for block in compact_blocks(points @ rotation, 1, QUERIES):
+                inside, own = points[block], np.arange(len(block))
+                found[block, turn] = block[nearest(inside, inside, count, own=own)[0]]
+        best = np.empty((len(self), count), dtype=np.int32)
+        for part in parts:
+            rows = np.sort(found[part].reshape(len(part), -1))
+            totals = self.between(part[:, None], rows)
+            totals[np.diff(rows, prepend=-1) == 0] = -np.inf
+            best[part] = np.take_along_axis(rows, np.argsort(-totals)[:, :count], 1)
+        return best, np.vstack([self.between(p[:, None], best[p]) for p in parts])
+
+    def fitted(
+        self, rows: np.ndarray, others: np.ndarray, residuals: np.ndarray
+    ) -> "Similarity":
+        """Learn what siblings look like, from some rows and their nearest `others`.
+
+        A pair is the likelier to be siblings, the better its residuals agree.
+        """
+        steps, scores = self._steps_between(rows[:, None], others), self.scores
+        gaps = np.square(residuals[rows, None] - residuals[others]).sum(axis=2)
+        gaps /= np.square(residuals[rows]).sum(axis=1).mean() or 1
+        shares = [np.bincount(bins) / len(bins) for bins in self.bins.T]
+        strangers = [
+            np.bincount(table.ravel(), np.outer(own, own).ravel(), _STEPS) + TINY
+            for table, own in zip(self.steps, shares, strict=True)
+        ]
+        for _ in range(_ROUNDS):
+            order = np.argsort(-_total(scores, steps), axis=1)
+            likely = np.arange(len(rows))[:, None], order[:, :_LIKELY_SIBLINGS]
+            odds = np.exp(-2 * gaps[likely]).ravel() + TINY
+            ratios = [
+                _likelihood_ratios(own[likely].ravel(), odds, at_random)
+                for own, at_random in zip(steps, strangers, strict=True)
+            ]
+            scores = np.log(ratios) * self.scores[:, 1:2] / _STEP
+        return replace(self, scores=scores)
+
+
+def _total(scores: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    return np.asarray(sum(map(np.take, scores, steps)))
+
+
+def _binned(column: Column) -> np.ndarray:
+    """Number a column's bins in order, with missing values in the last."""
+    if column.has_levels:
+        return (_as_numbers(column) % _BINS).astype(np.uint8)
+    values = np.sort(column.values[~np.isnan(column.values)])
+    # Two bins are for values past the last edge, and for missing ones.
+    if len(edges := np.unique(values)) > _BINS - 2:
+        edges = np.unique(evenly(values, _BINS - 2))
+    bins = np.searchsorted(edges, column.values) + np.isnan(column.values)
+    return bins.astype(np.uint8)
+
+
+def _surprises(column: Column, bins: np.ndarray) -> np.ndarray:
+    shares = np.float32(np.bincount(bins) / len(bins))
+    if column.has_levels:
+        between = np.where(np.eye(len(shares), dtype=bool), shares, 1)
+    else:
+        above = shares.cumsum()
+        below = above - shares
+        between = np.maximum.outer(above, above) - np.minimum.outer(below, below)
+        if column.has_missing:
+            between[-1, :-1] = between[:-1, -1] = 1
+    steps = 0.5 - np.log(np.clip(between, TINY, 1)) / _STEP
+    return np.minimum(steps, _STEPS - 1).astype(np.uint8)
+
+
+def _likelihood_ratios(
+    steps: np.ndarray, odds: np.ndarray, strangers: np.ndarray
+) -> np.ndarray:
+    """Say how much commoner each step is among siblings than among strangers."""
+    siblings = np.bincount(steps, odds, _STEPS) / odds.sum()
+    ratios = isotonic_regression(siblings / strangers, weights=strangers).x
+    return (1 - _STRAYS) * ratios + _STRAYS
