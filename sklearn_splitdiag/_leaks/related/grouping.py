@@ -40,7 +40,8 @@ def find_groups(
         The target. Without it siblings cannot be found, and an entity is known only
         by its name or by the traits that its rows share.
     columns, n_jobs, random_state, verbose
-        See :ref:`shared-options`. The search runs on one core.
+        See :ref:`shared-options`. The search runs on one core, and its groups do not
+        depend on the seed.
 
     Returns
     -------
@@ -62,16 +63,16 @@ def find_groups(
     (442, True)
     """
     workers = Workers(n_jobs, bool(verbose))
-    rng = np.random.default_rng(as_random_state(random_state).randint(2**31, size=4))
+    as_random_state(random_state)
     dataset = Dataset.read(X, y, columns=columns)
     dataset.inputs.require_rows()
     split = Split(dataset, np.arange(dataset.n_rows), np.empty(0, dtype=int))
     with np.errstate(all="ignore"), one_blas_thread():
-        groupings = workers.progress("Finding groups", None, _groupings(split, rng))
+        groupings = workers.progress("Finding groups", None, _groupings(split))
         return components_of_codes(dataset.n_rows, groupings)
 
 
-def _groupings(split: Split, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def _groupings(split: Split) -> Iterator[np.ndarray]:
     """Yield codes that rows which belong together share. -1 stands alone."""
     yield from copy_groups(split)
     pilot = split.derived(pilot_of)
