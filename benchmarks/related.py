@@ -1,6 +1,6 @@
 """How well related rows are found and kept together, and what that costs.
 
-Name the parts to run: groups, cures, space, speed. By default all run.
+Name the parts to run: ranks, clocks, groups, cures, space, speed. By default all run.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from common import load, one_hot, show
 from scipy.ndimage import gaussian_filter, map_coordinates
+from scipy.signal import lfilter
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.model_selection import (
@@ -52,6 +53,62 @@ def patients(n_rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     ids = rng.permutation(n_rows) // 5
     X = rng.normal(size=(n_rows // 5, 20))[ids] + rng.normal(0, 0.3, (n_rows, 20))
     return X, rng.normal(0, 2, n_rows // 5)[ids] + rng.normal(0, 0.5, n_rows), ids
+
+
+def rank_of(X: pd.DataFrame, y: np.ndarray, seed: int) -> dict[str, bool]:
+    """Say what a shuffled split is told of its entities and its time."""
+    leaks = find_leaks(*train_test_split(X, y, random_state=seed), random_state=seed)
+    found = leaks.findings["kind"].isin(["column", "time"]).any()
+    asked = any(" values of " in c or " later in " in c for c in leaks.conditions)
+    return {"finding": found, "condition": asked and not found}
+
+
+def counts(title: str, cases: list[dict[str, object]], by: list[str]) -> None:
+    table = pd.DataFrame(cases).groupby(by, sort=False)
+    show(title, table.sum().assign(cases=table.size()))
+
+
+def ranks(options: argparse.Namespace) -> None:
+    """Give each panel its own y, and then honest ones, with its id named `q`."""
+    cases = []
+    for part, entry in ((p, e) for p in tables.PANELS for e in tables.PANELS[p]):
+        X, y, entity = tables.panel(entry, options.first)
+        targets, rng = {"own": y}, np.random.default_rng(options.first)
+        numbers = X.drop(columns=entity).select_dtypes("float").dropna(axis=1)
+        if numbers.shape[1]:
+            used = numbers.sample(min(3, numbers.shape[1]), axis=1, random_state=rng)
+            line = (used / used.std()) @ rng.normal(size=used.shape[1])
+            honest = line / line.std() + rng.normal(size=len(X))
+            targets |= {"honest": honest, "rare": honest > honest.quantile(0.93)}
+        X = X.rename(columns={entity: "q"})
+        cases += [
+            {"set": "held out" if part == "aside" else "tuning", "y": name}
+            | rank_of(X, target, options.first)
+            for name, target in targets.items()
+        ]
+    counts("Panels split by row", cases, ["y", "set"])
+
+
+def clocks(options: argparse.Namespace) -> None:
+    """Let y follow a series or a curve, along a number that may be named as a time."""
+    cases = []
+    for seed, n_rows in enumerate((300, 500, 1000, 3000, 12_000), 100 + options.first):
+        rng = np.random.default_rng(seed)
+        a, noise, steps, bell = rng.normal(size=(4, n_rows))
+        even = np.sort(rng.random(n_rows))
+        for shape, values, effect in (
+            ("series", even, steps.cumsum() / 2),
+            ("series", even, lfilter([1], [1, -0.8], steps)),
+            ("curve of an even number", even, 3 * np.sin(9 * even)),
+            ("curve of an even number", even, 4 * (even > 0.4)),
+            ("curve of a measurement", bell, 2 * bell**2),
+            ("curve of a measurement", bell, 4 * (bell > 0.3)),
+        ):
+            for name in ("time", "q"):
+                X = pd.DataFrame({name: values, "a": a})
+                ranked = rank_of(X, a + noise + effect, seed)
+                cases.append({"y follows": shape, "name": name} | ranked)
+    counts("A number that may be a time", cases, ["y follows", "name"])
 
 
 def groups(options: argparse.Namespace) -> None:
@@ -163,7 +220,9 @@ def speed(options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (groups, cures, space, speed)}
+    parts = {
+        part.__name__: part for part in (ranks, clocks, groups, cures, space, speed)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--rows", nargs="*", type=int)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import reduce
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
@@ -44,8 +45,8 @@ _EPOCH_RANGE = 4.7e8, 2.5e9
 # So many values rule out most columns, whatever their length.
 _FIRST_VALUES = 20
 # A number with fewer values is a stage or a wave, such as the week of a trial.
-LEAST_MOMENTS = 50
-# A bell curve puts over 0.15 of its rows on the wrong side of an even spread.
+_LEAST_MOMENTS = 50
+# In shares of the range. A bell curve strays 0.2 or more from an even spread.
 _UNEVEN = 0.12
 
 Sureness = Literal["certain", "likely", "possible"]
@@ -195,23 +196,20 @@ def read_clocks(dataset: "Dataset") -> list[Clock]:
     """List the time that was named, or else all that may be one, surest first."""
     if dataset.time is not None:
         return [Clock(dataset.time, parts=tuple(dataset.roles.get("time", ())))]
-    columns = [
-        c for c in (*dataset.table.columns, *dataset.table.text) if not c.is_target
-    ]
+    table = dataset.table
+    columns = [c for c in (*table.columns, *table.text) if not c.is_target]
     found = [*_from_parts(columns)]
-    taken = [name for clock in found for name in clock.parts]
-    for level, column in (
-        *_index_levels(dataset.inputs),
-        *((None, c) for c in columns),
-    ):
-        clock = None if column.name in taken else _as_clock(column, level is not None)
+    others = [(None, c) for c in columns if not (found and c.name in found[0].parts)]
+    for level, column in (*_index_levels(dataset.inputs), *others):
+        clock = _as_clock(column, level is not None)
         if clock and clock.column.values_differ:
+            # A date of birth tells an age, and seldom when a row came.
+            if clock.is_certain and {"birth", "born", "dob"} & {*words_of(column.name)}:
+                clock = replace(clock, sureness="likely")
             parts = (column.name,) if level is None else ()
             found.append(replace(clock, level=level, parts=parts))
-    place = get_args(Sureness).index
-    return sorted(
-        found, key=lambda c: (place(c.sureness), not c.is_named, str(c.column.name))
-    )
+    found.sort(key=lambda clock: (not clock.is_named, str(clock.column.name)))
+    return sorted(found, key=lambda clock: get_args(Sureness).index(clock.sureness))
 
 
 def words_of(name: object) -> list[str]:
@@ -256,17 +254,16 @@ def _from_parts(columns: list[Column]) -> Iterator[Clock]:
     parts: dict[str, Column] = {}
     for column in sorted(columns, key=lambda c: (len(str(c.name)), str(c.name))):
         # In "day_of_month", the first such word is the unit.
-        units = [u for w in words_of(column.name) for u in _PARTS if re.fullmatch(u, w)]
-        is_weekday = units[:2] == [*_PARTS][:2:-1]
+        words = words_of(column.name)
+        units = [u for w in words for u in _PARTS if re.fullmatch(u, w)]
+        is_weekday = {"day", "week"} <= {*words}
         if units and not is_weekday and _counts_within(column, *_PARTS[units[0]]):
             parts.setdefault(units[0], column)
     found = [parts[unit] for unit in _PARTS if unit in parts]
     if len(found) > 1:
-        values = sum(c.values * 1000.0**k for k, c in enumerate(reversed(found)))
         names = tuple(column.name for column in found)
-        yield Clock(
-            Column(names[0], "number", np.asarray(values)), "likely", True, names
-        )
+        values = reduce(lambda a, b: 1000 * a + b, (c.values for c in found))
+        yield Clock(Column(names[0], "number", values), "likely", True, names)
 
 
 def _counts_within(column: Column, low: float, high: float) -> bool:
@@ -281,7 +278,10 @@ def _as_clock(column: Column, is_index: bool) -> Clock | None:
     if column.kind == "date" or (column.kind == "duration" and is_index):
         return Clock(column)
     if not column.has_levels:
-        return _from_digits(column, column.values) or _from_number(column, is_index)
+        digits = (
+            _from_digits(column, column.values) if column.kind == "number" else None
+        )
+        return digits or _from_number(column, is_index)
     first = [str(label).strip() for label in column.levels[:_FIRST_VALUES]]
     if not first or not all(t.isdigit() or looks_like_date(t) for t in first):
         return None
@@ -298,10 +298,7 @@ def _is_named_as_time(column: Column) -> bool:
 
 def _from_digits(column: Column, values: np.ndarray) -> Clock | None:
     """Read numbers such as 20210127, and counts of seconds or less since 1970."""
-    if (
-        column.kind == "duration"
-        or (values[:_FIRST_VALUES] + column.offset < 10_000).any()
-    ):
+    if (values[:_FIRST_VALUES] + column.offset < 10_000).any():
         return None
     values = values + column.offset
     for seconds in digit_dates(values, YEAR_FIRST).values():
@@ -324,13 +321,12 @@ def _from_number(column: Column, is_index: bool) -> Clock | None:
         is_named = bool(re.fullmatch(year, words_of(column.name)[-1]))
         return Clock(column, "likely" if is_named else "possible", is_named)
     values = column.values[:: 1 + len(column.values) // 10_000]
-    if len(pd.unique(values)) < LEAST_MOMENTS:
+    if len(pd.unique(values)) < _LEAST_MOMENTS:
         return None
     if _is_named_as_time(column):
         return Clock(column, "certain" if is_index else "possible", True)
-    return (
-        Clock(column, "possible") if not is_index and is_evenly_spread(values) else None
-    )
+    is_counter = not is_index and is_evenly_spread(values)
+    return Clock(column, "possible") if is_counter else None
 
 
 def _from_text(column: Column, text: pd.Series) -> Clock | None:
