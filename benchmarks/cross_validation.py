@@ -55,14 +55,14 @@ def judged(intervals: dict[str, Any], truth: float, yardstick: str) -> Records:
 
 
 def one_model(
-    draw: Draw, kind: str, cv: Any, seed: int, nests: bool = False
+    draw: Draw, kind: str, cv: Any, seed: int, nests: bool = False, scorings: Any = None
 ) -> Records:
     report = audit_score(
         draw.model(kind),
         draw.X,
         draw.y,
         cv=cv,
-        scoring=draw.scorings,
+        scoring=scorings or draw.scorings,
         leaks=False,
         random_state=seed,
         **draw.options,
@@ -136,6 +136,18 @@ def schemes(tables: str, seed: int) -> Records:
                         yield record | {"folds": name}
 
 
+def rare(tables: str, seed: int) -> Records:
+    """The ROC AUC of a logistic model or of neighbours, with few events in 200 rows."""
+    widths = {"tuning": [4], "held-out": [2, 12]}[tables]
+    for source, count in product([*widths, *draws.RARE[tables]], (5, 10, 20)):
+        with draws.draw_events(source, count, seed).remembered() as draw:
+            kind, cv = MODELS[seed % 4 == 0], five_folds(draw, seed)
+            table = "noise" if isinstance(source, int) else source[1]
+            for record in one_model(draw, kind, cv, seed, scorings=["roc_auc"]):
+                rows = "noise" if table == "noise" else "real"
+                yield record | {"table": table, "events": f"{count:2}, {rows}"}
+
+
 def panels(tables: str, seed: int) -> Records:
     for source, size in product(draws.PANELS[tables], (25, 80)):
         with draws.draw_entities(source, size, seed).remembered() as draw:
@@ -204,6 +216,7 @@ def summarise(title: str, records: pd.DataFrame, by: list[str]) -> None:
 SECTIONS = {
     "rows": (rows, ["scoring", "model", "rows", "table"]),
     "schemes": (schemes, ["folds"]),
+    "rare": (rare, ["events", "table", "model"]),
     "panels": (panels, ["scoring", "groups", "table"]),
     "series": (series, ["scoring", "folds", "table"]),
     "searches": (searches, ["kind"]),

@@ -41,6 +41,19 @@ FIVE_CLASSES = {
     "tuning": ("ggplot2", "diamonds", "cut"),
     "held-out": ("carData", "GSSvocab", "educGroup", "educ"),
 }
+# Tables of two classes, whose rarer one is drawn only a few times.
+RARE = {
+    "tuning": [
+        ("survival", "flchain", "death", "futime", "chapter"),
+        ("modeldata", "credit_data", "Status"),
+        ("ISLR", "Default", "default"),
+    ],
+    "held-out": [
+        ("modeldata", "mlc_churn", "churn"),
+        ("AER", "SmokeBan", "smoker"),
+        ("modeldata", "attrition", "Attrition"),
+    ],
+}
 # Package, table, target and entity. Most entities are left to give the truth.
 PANELS = {
     "tuning": [
@@ -195,6 +208,21 @@ def draw_rows(source: tuple, n_rows: int, seed: int) -> Draw:
     order = np.random.default_rng([seed, n_rows]).permutation(len(y))
     name = f"{source[1]}-{source[2]}-{n_rows}-{seed}"
     return _draw(name, X, y, order[:n_rows], order[n_rows:][:UNSEEN])
+
+
+def draw_events(source: tuple | int, n_events: int, seed: int) -> Draw:
+    """Draw 200 rows with so many events, from a table or from so many noise columns."""
+    rng = np.random.default_rng([seed, n_events])
+    if isinstance(source, int):
+        X, y, name = rng.normal(size=(UNSEEN, source)), np.arange(UNSEEN) % 2, source
+    else:
+        (X, y, *_), name = _read(*source), source[1]
+    y, order = y ^ int(y.mean() > 0.5), rng.permutation(len(y))
+    drawn = np.r_[
+        order[y[order] == 1][:n_events], order[y[order] == 0][: 200 - n_events]
+    ]
+    unseen = order[~np.isin(order, drawn)][:UNSEEN]
+    return _draw(f"{name}-{n_events}-events-{seed}", X, y, drawn, unseen)
 
 
 def draw_entities(source: tuple, n_entities: int, seed: int) -> Draw:

@@ -48,6 +48,9 @@ def main() -> None:
         "weights": lambda: coverage.report_weights(options.draws),
         "panels": lambda: coverage.report_panels(options.draws),
         "series": lambda: coverage.report_series(options.draws),
+        "winners": lambda: coverage.report_winners(
+            TABLES[options.tables], options.draws
+        ),
         "seen": lambda: coverage.report_seen(TABLES[options.tables], options.draws),
         "correction": lambda: report_correction(TABLES[options.tables], options.draws),
         "new_rows": lambda: report_new_rows(TABLES[options.tables], options.draws),

@@ -24,15 +24,10 @@ MANY_CLASSES = ["accuracy", "f1_macro"]
 
 def _misses(holdout: Any, models: dict, scoring: str, truths: dict) -> bool:
     """Whether any interval of a difference from the best misses, as in a comparison."""
-    scores = holdout.score(models, scoring, list(models))
-    best = max(scores, key=lambda name: scores[name].estimate)
-    for name in {*models} - {best}:
-        low, high = holdout.difference_interval(
-            scores[name], scores[best], 1 - 0.05 / 3
-        )
-        if not low <= truths[name][scoring] - truths[best][scoring] <= high:
-            return True
-    return False
+    table = holdout.rank(models, scoring).table
+    truth = np.array([truths[name][scoring] for name in table["model"]])
+    gaps = truth - truth[0]
+    return bool(((gaps < table.difference_low) | (gaps > table.difference_high)).any())
 
 
 def _draw(source: Source, seed: int) -> tuple[list[dict], list[dict]]:

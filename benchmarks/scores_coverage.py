@@ -4,6 +4,7 @@ Run it through scores.py. The truth is the score on rows that were never drawn.
 """
 
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -303,6 +304,7 @@ def report_seen(sources: list[Any], draws: int) -> None:
         kind = "Classifier" if y.dtype.kind == "i" else "Regressor"
         models = {
             "linear": linear(y),
+            "shallow forest": getattr(ensemble, f"RandomForest{kind}")(20, max_depth=4),
             "boosting": getattr(ensemble, f"HistGradientBoosting{kind}")(
                 max_bins=63, max_iter=50
             ),
@@ -313,7 +315,7 @@ def report_seen(sources: list[Any], draws: int) -> None:
             test, train = np.split(
                 rows := rng.choice(len(y), 1000, replace=False), [250]
             )
-            split = assess((X[train], X[test], y[train], y[test]), random_state=seed)
+            split = X[train], X[test], y[train], y[test]
             fits = {
                 "training rows": train,
                 "all rows": rows,
@@ -321,10 +323,49 @@ def report_seen(sources: list[Any], draws: int) -> None:
             }
             for fitted_on, seen in fits.items():
                 for name, model in models.items():
-                    found = split.findings({name: model.fit(X[seen], y[seen])})
-                    records.append((fitted_on, name, bool(found)))
+                    found = estimate_score(
+                        model.fit(X[seen], y[seen]),
+                        *split,
+                        leaks=False,
+                        random_state=seed,
+                    )
+                    records.append((fitted_on, name, not found.sound))
     found = pd.DataFrame(records, columns=["fitted on", "model", "unsound"])
     show(
         "Said to have seen the test rows",
         found.groupby([*found][:2])["unsound"].mean().unstack(),
     )
+
+
+def report_winners(sources: list[Any], draws: int) -> None:
+    """Pick the best of 50 trees, fitted on 300 rows, by 100 or 400 test rows."""
+    records = []
+    for source, seed in product(sources, range(draws // 4)):
+        X, y = read(source)
+        rows = np.random.default_rng(seed).permutation(len(y))
+        train, test, new = np.split(rows[:10_000], [300, 400 + 300 * (seed % 2)])
+        classifies = y.dtype.kind == "i"
+        kind = tree.DecisionTreeClassifier if classifies else tree.DecisionTreeRegressor
+        options = {"max_depth": 6, "max_features": 0.3, "min_samples_leaf": 3}
+        models = {
+            k: kind(random_state=k, **options).fit(X[train], y[train])
+            for k in range(50)
+        }
+        scoring = "accuracy" if classifies else "r2"
+        if y.max() == 1 and seed % 4 > 1:
+            scoring = "roc_auc"
+        holdout = assess((X[train], X[test], y[train], y[test]), random_state=seed)
+        best = holdout.rank(models, scoring).table.iloc[0]
+        truth = get_scorer(scoring)(models[best.model], X[new], y[new])
+        alone = estimate(holdout, models[best.model], scoring, truth)
+        records.append(
+            {
+                "scoring": scoring,
+                "covers": best.low <= truth <= best.high,
+                "without the correction": alone["covers"],
+                "width, over that": (best.high - best.low) / alone["width"],
+            }
+        )
+    found = pd.DataFrame(records)
+    both = pd.concat([found, found.assign(scoring="all")]).groupby("scoring")
+    show("The winner of 50 fitted models", both.mean().assign(cases=both.size()))

@@ -77,14 +77,14 @@ def estimate(
     holdout: Holdout, model: Any, scoring: Any, truth: float
 ) -> dict[str, Any]:
     """Give what `estimate_score` gives, beside the truth."""
-    found = holdout.score({0: model}, scoring, ["The model"])[0]
-    low, high = holdout.interval(found)
+    row = holdout.rank({0: model}, scoring).table.iloc[0]
+    low, high = row.low, row.high
     return {
-        "score": found.score,
-        "estimate": found.estimate,
+        "score": row.score,
+        "estimate": row.estimate,
         "truth": truth,
         "covers": low <= truth <= high,
         "too high": low > truth,
         "width": high - low,
-        "corrected": found.corrected is not None,
+        "corrected": holdout.correction is not None and not holdout.refusals,
     }

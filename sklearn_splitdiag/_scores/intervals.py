@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import chdtri
+from scipy.stats import rankdata
 
 from .._pilots.outputs import Outputs
 from .metrics import as_matrix
@@ -250,7 +251,8 @@ class Score:
             )
 
         def ends(share: float, loss: float = loss) -> tuple[float, float]:
-            wider = found.plus(share * found.variance + of_luck)
+            lacking = max(self._least_variance(share) - found.variance, 0)
+            wider = found.plus(lacking + share * (found.variance + lacking) + of_luck)
             return wider.around(loss, scale, confidence, measured.bounds)
 
         low, high = ends(self._shared_at(np.inf))
@@ -274,6 +276,15 @@ class Score:
         return (
             max(least, 1 / (1 + (skill / error / 2) ** 2)) if score < np.inf else least
         )
+
+    def _least_variance(self, share: float) -> float:
+        """Give Mann and Whitney's variance, as a few events may rank alike by luck."""
+        known = self.known
+        if not (known and known.metric.is_unbiased and share > _SHARED_BY_GROUPS):
+            return 0.0
+        ranks = rankdata(known.output[:, -1]) / len(known.y)
+        counts = known.y.mean(axis=0) * len(self.predictions.rows)
+        return share * ranks.var() * np.sum((2 / len(counts)) ** 2 / counts[counts > 0])
 
     @cached_property
     def _loss_of_chance(self) -> float:

@@ -45,7 +45,7 @@ _ROUNDS = {
 }
 _LOSSES = {
     "logloss$|^multiclass$": metrics.log_loss,
-    "^auc$": lambda y, p: metrics.roc_auc_score(y, p[:, -1]),
+    "^auc$": lambda y, p: metrics.roc_auc_score(y, as_matrix(p)[:, -1]),
     "^(m|binary_|multi_)?error$": lambda y, p: np.mean(y != p.argmax(axis=1)),
     "^accuracy$": lambda y, p: np.mean(y == p.argmax(axis=1)),
     "^rmse$": metrics.root_mean_squared_error,
@@ -287,7 +287,15 @@ def _validation_scores(model: Any) -> Iterator[tuple[str, list[tuple[Any, float]
     # XGBoost stops by its last set alone.
     for curves in sets[-1:] if is_xgboost else sets:
         for name, curve in curves.items():
-            yield name, [*zip(firsts, (curve[k - 1] for k in rounds), strict=True)]
+            # LightGBM ranks by raw scores, some of which tie only as chances.
+            raw = {"raw_score": True} if (library, name) == ("lightgbm", "auc") else {}
+            yield (
+                name,
+                [
+                    (first | raw, curve[k - 1])
+                    for first, k in zip(firsts, rounds, strict=True)
+                ],
+            )
 
 
 def _library(model: Any) -> str:
