@@ -53,6 +53,7 @@ class Restatement:
     figure: Figure
     is_certain: bool
     is_after_outcome: bool = False
+    is_noisy: bool = False
 
 
 def restating_columns(
@@ -69,8 +70,11 @@ def restating_columns(
         lags = [c for c in suspects if _holds_other_rows_targets(c, y)]
         for column, found in suspects.items():
             lasts = _last_targets(y, rows, dataset, names, lags)
-            if column not in lags and not _is_lag(column, y, lasts):
-                restating[column.name] = _surest(restating.get(column.name), found)
+            if column in lags or (is_lag := _is_lag(column, y, lasts)):
+                continue
+            if found.is_noisy and is_lag is None and _forecasts_series(rows, dataset):
+                found = replace(found, is_certain=False)
+            restating[column.name] = _surest(restating.get(column.name), found)
     return restating
 
 
@@ -197,7 +201,9 @@ def _follows(column: Column, y: Column) -> Restatement | None:
     scale = "ranks" if left[0] < left[1] else "variance"
     fact = f"alone explains {percent(1 - left.min())} of the {scale} of `{y.name}`"
     fact += _where_unfilled(rows[varied])
-    return Restatement(fact, against_y(column, y), bool(bound <= 1))
+    return Restatement(
+        fact, against_y(column, y), bool(bound <= 1), is_noisy=left.min() > _EXACT
+    )
 
 
 def _bands(labels: np.ndarray, values: np.ndarray) -> list[np.ndarray]:
@@ -254,7 +260,9 @@ def _gives_class(column: Column, y: Column, n_tried: int) -> Restatement | None:
     if _are_enough(known) and (~known).sum() > 2:
         readings.append((column, known))
     for reading, rows in readings:
-        if judged := _judged(reading.take(rows), y.take(rows), n_tried, rows.all()):
+        if judged := _judged(
+            reading.take(rows), y.take(rows), n_tried, rows is everywhere
+        ):
             right, is_certain = judged
             fact = f"alone gives the class in `{y.name}` of {percent(right.mean())} of"
             fact += f" rows{_where_unfilled(rows)}"
@@ -415,12 +423,13 @@ def _holds_other_rows_targets(column: Column, y: Column) -> bool:
 
 def _is_lag(
     column: Column, y: Column, lasts: Iterator[tuple[np.ndarray, np.ndarray]]
-) -> bool:
-    """Whether a column tells little more than the last y, which changes slowly."""
+) -> bool | None:
+    """Whether a column tells little more than the last y. None if that tells little."""
     usable = ~np.isnan(column.values + y.values)
     if not (_has_classes(y) or column.has_levels):
         usable &= _is_informative(column.values)
     left = _impurity if _has_classes(y) else _unexplained
+    is_lag = None
     for before, later in lasts:
         kept = np.flatnonzero(usable[later] & ~np.isnan(before))
         if len(kept) <= _LEAST_COVERAGE * usable.sum():
@@ -429,12 +438,19 @@ def _is_lag(
         own = y.values[later[kept]]
         change = left(before[kept], own)
         # A y that never changes is no series. A restatement explains most of a change.
-        is_slow = change.min() <= _SLOW and not np.array_equal(before[kept], own)
-        if (
-            is_slow
-            and (left(column.values[later[kept]], own) + _EXACT >= change / 2).all()
-        ):
-            return True
+        if change.min() <= _SLOW and not np.array_equal(before[kept], own):
+            error = left(column.values[later[kept]], own)
+            if is_lag := bool((error + _EXACT >= change / 2).all()):
+                break
+    return is_lag
+
+
+def _forecasts_series(rows: Rows, dataset: Dataset) -> bool:
+    """Whether later rows of several series are predicted, which X need not name."""
+    for clock in _clocks(dataset)[:1]:
+        time = pd.Series(clock.column.values[rows.positions])
+        is_forward = time[rows.is_test].min() >= time[~rows.is_test].max()
+        return (is_forward or dataset.time is not None) and not time.is_unique
     return False
 
 

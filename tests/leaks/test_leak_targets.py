@@ -198,6 +198,16 @@ def test_a_column_that_explains_the_change_is_no_lag(restate):
     assert (finding.kind, finding.columns) == ("target", ("q",))
 
 
+def test_a_close_column_may_be_a_lag_of_series_that_X_does_not_name():
+    X, y = slow_panel()
+    recent = y.groupby(X.pop("shop")).transform(lambda s: s.shift().rolling(3).mean())
+    X = X.assign(q=recent).sample(frac=1, random_state=0)
+    leaks = forward(X, y[X.index], time="year")
+    assert "target" not in dict(causes(leaks))
+    assert "`q` is known when you predict" in str(leaks.conditions)
+    assert ("target", "q") in causes(forward(X.assign(q=y), y[X.index], time="year"))
+
+
 def test_last_years_class_is_no_restated_target():
     X, y = slow_panel()
     y = (y > y.median()).astype(int)

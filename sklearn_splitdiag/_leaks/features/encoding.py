@@ -1,12 +1,16 @@
-"""Columns that were computed from y, test rows included."""
+"""Columns that were computed from y, test rows included: means, and fills by class."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
 
+from ..._display.words import number
+from ..._findings.figures import chart, series
 from ..._findings.finding import Finding
 from ..._schemes.split import Split
 from ..._table.coding import standardise
@@ -17,12 +21,24 @@ from ..columns import Dummies, is_whole, take_columns
 from ..kind import Cure, Outcome
 from ..rows import standard_blocks, table_rows
 from .leave_one_out import find_leave_one_out
-from .level_means import find_level_means
-from .marks import MANY_ROWS, SCREENED_ROWS, Mark, Sources, find_class_fills
+from .level_means import (
+    MANY_ROWS,
+    SCREENED_ROWS,
+    Mark,
+    Sources,
+    find_level_means,
+    rounding,
+)
 
 # For speed: the columns that are tried, as encodings and as what they encode, and the
 # targets and classes that they may be the mean of.
 _MOST_COLUMNS, _MOST_READINGS = 60, 10
+# On each side of a value, these many others show how often it would come by itself.
+_NEIGHBOURS = 3
+# The chance of each class's pile, and of all of them at once in any of the columns.
+_LEVEL, _JOINT_LEVEL = 0.02, 1e-6
+# Every class has gaps, but a small one may have too few to show.
+_LEAST_COVERED = 0.75
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
@@ -64,9 +80,7 @@ def _marks(
     is_class = target.holds_classes or target.has_few_whole_values
     codes = target.codes()[base.rows] if is_class else None
     if codes is not None and codes.max() < _MOST_COLUMNS:
-        fills = (
-            find_class_fills(c, replace(base, y=codes)) for c in columns if repeats[c]
-        )
+        fills = (_class_fills(c, replace(base, y=codes)) for c in columns if repeats[c])
         yield from filter(None, fills)
 
     # A mean of y is whole only if it was rounded, and it then lies within y's range.
@@ -136,6 +150,113 @@ def _readings(
             yield replace(
                 base, y=function(y), words=f"{function.__name__}(`{target.name}`)"
             )
+
+
+def _class_fills(column: Column, sources: Sources) -> Mark | None:
+    """Look for classes, coded in `sources.y`, that each pile up at their own centre."""
+    for step in dict.fromkeys([1 + len(sources.rows) // (2 * SCREENED_ROWS), 1]):
+        # A sample shows whether any class piles up. Only all rows show its centre.
+        values = column.values[sources.rows[::step]]
+        known = np.isfinite(values)
+        codes, distinct = pd.factorize(values[known], sort=True)
+        classes, witnesses = (a[::step][known] for a in (sources.y, sources.witnesses))
+        if len(distinct) <= 2 * _NEIGHBOURS:
+            return None
+        cells, shape = (
+            classes * len(distinct) + codes,
+            (classes.max() + 1, len(distinct)),
+        )
+        counts, witnessed = (
+            np.bincount(each, minlength=np.prod(shape)).reshape(shape)
+            for each in (cells, cells[witnesses])
+        )
+        found = [_pile(tally, counts.sum(axis=0) - tally) for tally in counts]
+        if min(pvalue for _, pvalue in found) > _LEVEL:
+            return None
+    total, piles, chance, odds = counts.sum(axis=0), {}, 1.0, []
+    for own, (tally, tested) in enumerate(zip(counts, witnessed, strict=True)):
+        place, pvalue = found[own]
+        # The centre may be that of the training rows, and yet go by a test row's class.
+        if pvalue <= _LEVEL and any(
+            _is_fill(distinct, each, place) for each in (tally, tally - tested)
+        ):
+            piles[own], chance = place, chance * pvalue
+            # The log odds that the test rows pile up too, and not as their neighbours.
+            share, usual = tested.sum() / tally.sum(), _around(tally, place).mean()
+            odds.append(
+                tested[place] * np.log(tally[place] / usual)
+                - share * (tally[place] - usual)
+            )
+    places = sorted(set(piles.values()))
+    if (
+        len(places) < 2
+        or counts[list(piles)].sum() < _LEAST_COVERED * len(codes)
+        or chance > _JOINT_LEVEL
+        or sum(odds) <= 0
+        # All test rows may have got one value, which is one class's centre by chance.
+        or min(odds) < np.log(_LEVEL)
+    ):
+        return None
+    points = np.array([distinct + column.offset, total])
+    figure = chart(
+        f"`{column.name}` piles up at one value for each class",
+        [
+            series("other values", *np.delete(points, places, 1), role="train"),
+            series("the centre of a class", *points[:, places], role="mark"),
+        ],
+        x_label=str(column.name),
+        y_label="rows",
+    )
+    return Mark(
+        column=column,
+        fact="Its gaps were filled with the mean or median of each row's class: "
+        f"{', '.join(map(number, points[0, places]))}.",
+        figure=figure,
+        share=sum(witnessed[pile] for pile in piles.items()) / sources.witnesses.sum(),
+        is_fill=True,
+        recompute=partial(_fill_alike, column.values, distinct[places]),
+    )
+
+
+def _around(counts: np.ndarray, place: int) -> np.ndarray:
+    """Give the counts of the nearest values that some row holds."""
+    before, after = counts[:place], counts[place + 1 :]
+    return np.r_[before[before > 0][-_NEIGHBOURS:], after[after > 0][:_NEIGHBOURS]]
+
+
+def _pile(own: np.ndarray, others: np.ndarray) -> tuple[int, float]:
+    """Give the inner value at which a class piles up most, and the chance of that."""
+    prior, held = own.sum() / (own + others).sum(), np.flatnonzero(own)
+    if not len(inner := held[1:-1]):
+        return 0, 1.0
+    place = int(inner[(own - prior * (own + others))[inner].argmax()])
+    usual = _around(own, place)
+    # People of all classes round their answers to the same values.
+    odds = prior / (1 - prior)
+    if own[place] <= max(2 * usual.mean(), usual.max(), 2 * odds * others[place]):
+        return place, 1.0
+    n_near = own[place] + usual.sum()
+    return place, float(bdtrc(own[place] - 1, n_near, 1 / (1 + len(usual))))
+
+
+def _is_fill(distinct: np.ndarray, counts: np.ndarray, place: int) -> bool:
+    """Whether a value is the mean or the median of the rows that do not hold it."""
+    below, above = counts[:place].sum(), counts[place + 1 :].sum()
+    if not (below and above):
+        return False
+    usual, tolerance = _around(counts, place), rounding(distinct)
+    is_mean = abs(counts @ (distinct - distinct[place])) <= tolerance * (below + above)
+    # A class that spans few values peaks at its centre by nature, as grades do. Only
+    # a mean that lies between the column's steps then shows a fill.
+    if usual.sum() > (below + above) / 2:
+        return bool(is_mean and tolerance < _LEVEL * np.median(np.diff(distinct)))
+    # Some rows held the median all along.
+    return bool(is_mean or abs(below - above) <= usual.sum() / 2)
+
+
+def _fill_alike(values: np.ndarray, fills: np.ndarray, train: np.ndarray) -> np.ndarray:
+    is_gap = np.isin(values, fills)
+    return np.where(is_gap, np.nanmedian(values[train][~is_gap[train]]), values)
 
 
 def _finding(mark: Mark, dataset: Dataset) -> Finding:

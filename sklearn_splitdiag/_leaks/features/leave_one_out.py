@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..._findings.figures import chart, series
 from ..._table.model import MAX_INTEGER_CLASSES, Column
-from .marks import Mark, Sources, rounding, solve_smoothing
+from .level_means import Mark, Sources, rounding, solve_smoothing
 
 # For speed: the rows that are read, and the largest categories that are looked for.
 _SAMPLE_ROWS, _LARGEST_LEVEL, _LARGEST_OF_AMOUNTS = 20_000, 1000, 100

@@ -12,10 +12,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, gammaln, logit
 
-from ..._findings.figures import chart, series
+from ..._findings.figures import Figure, chart, series
 from ..._table.model import Column
-from .marks import MANY_ROWS, Mark, Sources, rounding, solve_smoothing
 
+# People round to at most so many decimals. Past that, single precision hides it.
+_MOST_DECIMALS = 6
+# Enough rows to see how a column was rounded, or whether its values repeat.
+SCREENED_ROWS = 5000
+# For speed, on more rows than this only the plain mean of y is tried.
+MANY_ROWS = 100_000
 # For speed: the levels that are tried, and the categories that may merge into one.
 _MOST_LEVELS = 150
 # Minus the log of the chance of so close a fit: 1 in 1,000, over 25,000 formulas,
@@ -27,6 +32,61 @@ _TOLERANCES = (1e-5, 1e-2)
 _FEW_STEPS = 12
 # So small a share of rows in the wrong category moves no score.
 _MOST_MERGED = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Sources:
+    """The rows that a column may have been computed from, and the target in them.
+
+    A mark counts only if it shows in the `witnesses`. For a leak these are the test
+    rows, and for an honest preparation all of the sources, which are the training rows.
+    `y` is a number, such as 1 for one class, and `words` name it.
+    """
+
+    rows: np.ndarray
+    witnesses: np.ndarray
+    y: np.ndarray
+    words: str
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Mark:
+    """How a column was computed from y.
+
+    `recompute` does so again from the given rows alone, where the table allows it.
+    `category` is the column that was encoded, if the table has it.
+    """
+
+    column: Column
+    fact: str
+    figure: Figure
+    share: float = 1.0
+    is_fill: bool = False
+    # Whether it moves with a row's own y, and not only with its category's.
+    follows_own_y: bool = False
+    category: Column | None = None
+    recompute: Callable[[np.ndarray], np.ndarray] | None = None
+
+
+def rounding(values: np.ndarray) -> float:
+    """Give the most that rounding to decimals, or to single precision, has changed."""
+    sample = values[:: 1 + len(values) // SCREENED_ROWS]
+    sample = sample[np.isfinite(sample)]
+    single = 2 * float(np.finfo(np.float32).eps) * np.abs(sample).max(initial=0)
+    for decimals in range(_MOST_DECIMALS + 1):
+        if (np.abs(sample - sample.round(decimals)) <= single).all():
+            return float(0.5 * 10.0**-decimals + single)
+    return float(single)
+
+
+def solve_smoothing(values: np.ndarray, n: np.ndarray, mean: np.ndarray) -> list[float]:
+    """Give m if values are a + b (n mean + m prior) / (n + m), which is linear in m."""
+    scaled = (values - values.mean()) / values.std()
+    terms = np.column_stack([-scaled / n, 1 / n, mean, 1 + 0 * values])
+    if len(values) <= terms.shape[1] or not np.isfinite(terms).all():
+        return []
+    smoothing = np.linalg.lstsq(terms, scaled)[0][0]
+    return [smoothing.round(), smoothing] if smoothing > 0 else []
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +114,8 @@ class Levels:
         return cls(n, mean + centre, variance, median, overall)
 
     def take(self, levels: np.ndarray, n_merged: np.ndarray | int = 1) -> "Levels":
-        others = (each[levels] for each in (self.mean, self.variance, self.median))
-        return Levels(self.n[levels] / n_merged, *others, self.overall)
+        own = self.mean[levels], self.variance[levels], self.median[levels]
+        return Levels(self.n[levels] / n_merged, *own, self.overall)
 
 
 @dataclass(frozen=True)

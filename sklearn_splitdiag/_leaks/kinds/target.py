@@ -13,7 +13,8 @@ from ..shared import restatements
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
-    restating, alike = split.derived(restatements), {}
+    restating = split.derived(restatements)
+    alike: dict[tuple[bool, bool], list[Hashable]] = {}
     for name in sorted(restating, key=str):
         if name not in split.accepted:
             key = not restating[name].is_certain, restating[name].is_after_outcome
@@ -32,7 +33,7 @@ def _finding(names: list[Hashable], found: Restatement) -> Finding:
     )
     fact, condition = f"It {found.fact}.", ""
     if len(names) > 1:
-        fact += f" The like goes for {quote_columns(names[1:])}."
+        fact += f" Much the same goes for {quote_columns(names[1:])}."
     if not found.is_certain:
         title = "A column that may give y away"
         harm = (
