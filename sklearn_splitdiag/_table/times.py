@@ -192,6 +192,7 @@ def _from_levels(column: Column, subject: str) -> Column:
     return replace(labels, values=column.per_row(labels.values))
 
 
+@np.errstate(all="ignore")
 def read_clocks(dataset: "Dataset") -> list[Clock]:
     """List the time that was named, or else all that may be one, surest first."""
     if dataset.time is not None:

@@ -1,6 +1,6 @@
 """Test rows with relatives in training: of one entity, source, time or place.
 
-All four kinds apply the test in `moran`, each to its own graph of links.
+All four kinds apply the test in `moran`, each to its own links.
 """
 
 from ..kind import Kind

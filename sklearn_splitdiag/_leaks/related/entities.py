@@ -49,7 +49,7 @@ _TRAIT = 0.4
 _LEFT_BEYOND = 0.6
 # A sample of a long table takes no more rows of one value, and so has many values.
 _MOST_ROWS_OF_ONE = 200
-# The values of these come round again, however evenly they are spread.
+# The values of these come round again, however many they are.
 _RECURRING = re.compile("region|category|type|grade|year|mo?n?th|week|day|h(ou)?r|time")
 
 
@@ -81,6 +81,7 @@ def _candidates(dataset: Dataset, rows: Rows) -> list[tuple[Column, np.ndarray]]
     """Give the columns that could name an entity, likeliest first, with their codes."""
     clocks = [c for c in dataset.clocks if c.is_certain or c.is_named]
     taken = [*(n for c in clocks for n in c.parts), *dataset.roles.get("coords", ())]
+    moments = [pd.factorize(c.column.values[rows.positions])[0] for c in clocks]
     dense = [] if rows.wide_sparse is not None else rows.features
     # A sample turns down a long column of measurements without sorting all of it.
     some = sample_rows(np.arange(len(rows)), 2 * PILOT_ROWS, np.random.default_rng(0))
@@ -93,8 +94,17 @@ def _candidates(dataset: Dataset, rows: Rows) -> list[tuple[Column, np.ndarray]]
         for column in columns[: _MOST_CANDIDATES**2]
         if (_is_label(column) or not np.diff(np.sort(column.values[some])).all())
         and (codes := _repeated_values(column)) is not None
+        and not any(_is_set_by(each, column, codes) for each in moments)
     )
     return list(islice(found, _MOST_CANDIDATES))
+
+
+def _is_set_by(moments: np.ndarray, column: Column, codes: np.ndarray) -> bool:
+    """Whether a column follows from the time, as a price index does."""
+    if 2 * moments.max() > len(moments) or not is_nested(moments, codes):
+        return False
+    # Each id may have a date of its own, such as that of signing up.
+    return not (is_code(column) and is_nested(codes, moments))
 
 
 def _is_label(column: Column) -> bool:
@@ -149,6 +159,9 @@ def entities_of(split: Split) -> list[Entity]:
     pilot, dataset = split.derived(pilot_of), split.dataset
     positions = pilot.rows.positions
     known = [] if dataset.groups is None else [dataset.groups[0][positions]]
+    if pilot.rows.balance.of_training:
+        # Rows that resampling has made up share their originals' values, on one side.
+        known.append(pilot.rows.is_test * 1)
     waiting, found = _candidates(dataset, pilot.rows), []
     while passing := [e for c in waiting if (e := _tested(*c, known, pilot))]:
         best = max(passing, key=lambda e: (e.is_certain, e.agreement.explained))
@@ -179,9 +192,6 @@ def _tested(
 ) -> Entity | None:
     """Test whether a column says more of y than the `known` entities do."""
     rows, is_label = pilot.rows, _is_label(column)
-    # Rows that resampling has made up share their originals' values, but are no leak.
-    if rows.balance.of_training and not is_code(column):
-        return None
     # The rows of one patient are one piece of evidence about their hospital.
     inner = max(known, key=lambda k: (_nesting(k, codes), -k.max()), default=None)
     # A number stays in the pilot, which takes any smooth effect that it has.
@@ -210,10 +220,8 @@ def shared_errors(
     """Line up the rows by their codes, if those of one code share their errors."""
     sample = np.arange(len(codes)) if pilot.is_short else _whole_entities(codes)
     folds = np.where(codes[sample] < 0, sample, codes[sample]) % FOLDS
-    residuals, sample = (
-        pilot.residuals(sample, folds, without),
-        sample[codes[sample] >= 0],
-    )
+    residuals = pilot.residuals(sample, folds, without)
+    sample = sample[codes[sample] >= 0]
     values, places = np.unique(codes[sample], return_inverse=True)
     if not (line := Line.of(residuals, sample, places, known)).agreement().is_leak:
         return None
@@ -242,15 +250,13 @@ def _has_new_values(column: Column, codes: np.ndarray, line: Line, rows: Rows) -
     # Entities are often measured equally many times.
     is_balanced = 2 * np.bincount(sizes).max() >= len(sizes)
     many = max(_MANY_VALUES / (1 + is_balanced), sizes.mean())
+    if _RECURRING.fullmatch(words_of(column.name)[-1]):
+        return False
     if is_named_as_id(column) or len(sizes) >= many:
         return True
     # Fewer are entities if they are of like size, and have traits of their own.
-    return (
-        len(sizes) >= _FEW_VALUES
-        and sizes.max() <= 2 * np.median(sizes)
-        and not _RECURRING.fullmatch(words_of(column.name)[-1])
-        and _has_traits(column, line, rows)
-    )
+    is_even = len(sizes) >= _FEW_VALUES and sizes.max() <= 2 * np.median(sizes)
+    return is_even and _has_traits(column, line, rows)
 
 
 def _has_traits(column: Column, line: Line, rows: Rows) -> bool:
@@ -261,10 +267,8 @@ def _has_traits(column: Column, line: Line, rows: Rows) -> bool:
             continue
         ranks = Ranks(other.values[line.rows])
         scores[line.rows, 0] = ranks.normal_scores
-        if (
-            ranks.n_distinct > n_values
-            and replace(line, values=scores).agreement().harm >= _TRAIT
-        ):
+        is_finer = ranks.n_distinct > n_values
+        if is_finer and replace(line, values=scores).agreement().harm >= _TRAIT:
             return True
     return False
 

@@ -22,20 +22,14 @@ from ..shared import usable_rows
 FOLDS = 5
 # A table of up to this many rows is used whole. A longer one is sampled.
 PILOT_ROWS = 5000
-# The mean of more links than this is hardly a better prediction.
-MOST_LINKS = 16
 # Dozens of graphs are tried on one table, so the bound lies this many errors down.
 _ERRORS = 3
 # A correlation that is surely above this can move a score by a hundredth or more.
 _LEAST_CORRELATION = 0.1
 # In units of y's variance. Residuals much smaller than this cannot move a score.
 _NEGLIGIBLE_VARIANCE = 0.02
-# On a curve, rows that lie a little farther off still share most of a row's error.
-LEFT_BEYOND = 0.6
 # One odd value or one step in a curve makes the rows of fewer values than this agree.
 LEAST_BREADTH = 3
-
-Joins = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,32 +46,21 @@ class AdditivePilot:
     def is_short(self) -> bool:
         return len(self.rows) <= PILOT_ROWS
 
-    @cached_property
-    def _of_all_rows(self) -> np.ndarray:
-        return self.residuals(np.arange(len(self.rows)), without=[])
-
     def residuals(
         self,
         sample: np.ndarray,
         folds: np.ndarray | None = None,
-        without: Collection[Hashable] | None = None,
+        without: Collection[Hashable] = (),
     ) -> np.ndarray:
-        """Give out-of-fold residuals of the sample, and 0 for other rows.
-
-        Far ones are drawn in, so that no few rows decide a test. Without `folds`, rows
-        are left out at random, and a short table is fitted whole.
-        """
+        """Give out-of-fold residuals of the sample, and 0 for other rows."""
         rows, inputs = self.rows, self.rows.inputs
-        if folds is None and without is None and self.is_short:
-            return self._of_all_rows
         if folds is None:
-            sample = np.arange(len(rows)) if self.is_short else sample
             folds = np.random.default_rng(0).permutation(len(sample)) % FOLDS
         if self.is_short:
             basis = self._basis.take(sample)
         else:
             basis = Basis.additive([c.take(sample) for c in inputs], len(sample))
-        dropped = [place for place, c in enumerate(inputs) if c.name in (without or ())]
+        dropped = [place for place, c in enumerate(inputs) if c.name in without]
         return self._placed(basis.residuals(rows.y[sample], folds, dropped), sample)
 
     def plain_residuals(
@@ -88,30 +71,28 @@ class AdditivePilot:
         Splines err alike on alike rows, as when they miss a threshold on a sum of
         columns. If this plain model leaves no agreement, the rows are not related.
         """
-        numbers = [
-            c for c in self.rows.inputs if not (c.has_levels or c.name in without)
-        ]
-        free = np.array([standardise(c.values[sample]) for c in numbers])
-        y = self.rows.y[sample]
-        left = _centred(y)
+        numbers = [c for c in self.rows.inputs if not c.has_levels]
+        free = np.array(
+            [standardise(c.values[sample]) for c in numbers if c.name not in without]
+        )
+        left = _centred(y := self.rows.y[sample])
         for _ in range(min(count, len(free))):
             free /= np.linalg.norm(free, axis=1, keepdims=True).clip(1e-6)
             best = free[np.square(free @ left).sum(axis=1).argmax()].copy()
-            left, free = (
-                left - np.outer(best, best @ left),
-                free - np.outer(free @ best, best),
-            )
+            left -= np.outer(best, best @ left)
+            free -= np.outer(free @ best, best)
         for values, errors in zip(y.T, left.T, strict=True):
-            _, runs, sizes = np.unique(
-                np.float32(values - errors), return_inverse=True, return_counts=True
-            )
+            # Rows that the line fits alike, up to rounding, get one value.
+            runs = np.unique(np.float32(values - errors), return_inverse=True)[1]
+            sizes = np.bincount(runs)
             curve = isotonic_regression(
                 np.bincount(runs, values) / sizes, weights=sizes
-            ).x
-            errors[:] = values - curve[runs]
+            )
+            errors[:] = values - curve.x[runs]
         return self._placed(left, sample)
 
     def _placed(self, errors: np.ndarray, sample: np.ndarray) -> np.ndarray:
+        # Far errors are drawn in, so that no few rows decide a test.
         errors -= errors.mean(axis=0)
         bound = 3 * errors.std(axis=0)
         residuals = np.zeros(self.rows.y.shape)
@@ -143,23 +124,13 @@ class Links:
         """Lines of a row and its closest link."""
         return np.column_stack([self.rows, self.others[:, 0]])
 
-    @property
-    def members(self) -> np.ndarray:
-        """All the rows that take part, in order."""
-        parts = self.rows, self.others, () if self.controls is None else self.controls
-        every = np.unique(np.concatenate(parts, axis=None)).astype(np.intp)
-        return every[every >= 0]
-
-    def of_rows(self, kept: np.ndarray) -> "Links":
-        controls = None if self.controls is None else self.controls[kept]
-        return Links(self.rows[kept], self.others[kept], controls)
-
     def keeping(self, kept: np.ndarray) -> "Links":
         """Keep the links that are marked, and the rows that still have one."""
         kept = kept & (self.others >= 0)
-        order = np.argsort(~kept, axis=1, kind="stable")
+        order, rows = np.argsort(~kept, axis=1, kind="stable"), kept.any(axis=1)
         others = np.take_along_axis(np.where(kept, self.others, -1), order, axis=1)
-        return replace(self, others=others).of_rows(kept.any(axis=1))
+        controls = None if self.controls is None else self.controls[rows]
+        return Links(self.rows[rows], others[rows], controls)
 
     def closest(self, count: int) -> "Links":
         return replace(self, others=self.others[:, :count])
@@ -176,7 +147,7 @@ class Links:
         return self.keeping(kept)
 
 
-def share_code(codes: np.ndarray) -> Joins:
+def share_code(codes: np.ndarray) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
     """Give the relation of rows that have the same code. -1 is related to nothing."""
     return lambda a, b: (codes[a] == codes[b]) & (codes[a] >= 0)
 
@@ -195,7 +166,8 @@ class Agreement:
 
     @property
     def correlation(self) -> float:
-        return _correlation(self.own, self.linked)
+        scale = np.linalg.norm(self.own) * np.linalg.norm(self.linked)
+        return float(np.vdot(self.own, self.linked) / scale) if scale > 0 else 0.0
 
     @property
     def variance(self) -> float:
@@ -215,10 +187,14 @@ class Agreement:
     def error(self) -> float:
         """The standard error of the correlation, whatever the residuals' tails."""
         left = self.own - _slope(self.own, self.linked) * self.linked
-        parts = np.bincount(self.units, (left * self.linked).sum(axis=1))
+        parts = (left * self.linked).sum(axis=1)
+        # A few units can look alike by luck.
+        spread = max(
+            np.square(p).sum() for p in (parts, np.bincount(self.units, parts))
+        )
         scale = np.vdot(self.own, self.own) * np.vdot(self.linked, self.linked)
         # Each link counts from both of its ends.
-        return float(np.sqrt(2 * (parts @ parts) / scale)) if scale > 0 else np.inf
+        return float(np.sqrt(2 * spread / scale)) if scale > 0 else np.inf
 
     @property
     def low(self) -> float:
@@ -241,19 +217,13 @@ class Agreement:
         """Draw each row's error against that of its links."""
         column = (self.own * self.linked).sum(axis=0).argmax()
         x, y = self.linked[:, column], self.own[:, column]
-        ends = np.array([x.min(), x.max()])
-        line = series(
-            "what a model can copy",
-            ends,
-            ends * _slope(y, x),
-            style="line",
-            role="mark",
-        )
+        ends, name = np.array([x.min(), x.max()]), "what a model can copy"
+        line = series(name, ends, ends * _slope(y, x), style="line", role="mark")
         return chart(
             title,
-            [series("test rows", x, y), line],
+            [series("rows", x, y), line],
             x_label=f"unexplained y of {relatives}",
-            y_label="unexplained y of the test row",
+            y_label="unexplained y of the row",
         )
 
 
@@ -299,9 +269,8 @@ class Line:
     ) -> "Line":
         """Take the units from `known`, which has a code for each of all rows, or -1."""
         own = rows if known is None else np.where(known[rows] < 0, ~rows, known[rows])
-        return cls(
-            values, rows, places.astype(int), np.unique(own, return_inverse=True)[1]
-        )
+        units = np.unique(own, return_inverse=True)[1]
+        return cls(values, rows, places.astype(int), units)
 
     def agreement(self, reach: int = 0, beyond: int | None = None) -> Agreement:
         """Link each row to all within `reach` places, or to those `beyond` some."""
@@ -312,15 +281,13 @@ class Line:
         kept = sums[:, 0] > 0
         # The mean of few links is drawn in, as a model would draw it.
         own, linked = cells[kept, 1:], sums[kept, 1:] / (sums[kept, :1] + 1)
-        return Agreement(
-            self.rows[kept], _centred(own), _centred(linked), self.units[kept]
-        )
+        rows, units = self.rows[kept], self.units[kept]
+        return Agreement(rows, _centred(own), _centred(linked), units)
 
     def _sums(self, cells: np.ndarray, reach: int) -> np.ndarray:
-        apart = self.places + self.units * (self.places.max(initial=0) + reach + 1)
-        return _window_sums(cells, self.places, reach) - _window_sums(
-            cells, apart, reach
-        )
+        by_unit = self.places + self.units * (self.places.max(initial=0) + reach + 1)
+        everyone = _window_sums(cells, self.places, reach)
+        return everyone - _window_sums(cells, by_unit, reach)
 
     def crosses(self, is_test: np.ndarray, reaches: Sequence[int] = (0,)) -> bool:
         """Whether rows that agree lie across the split, and not side by side."""
@@ -362,34 +329,6 @@ def are_neighbours(dataset: Dataset, pairs: np.ndarray) -> bool:
     return bool(linked <= random / 2)
 
 
-def ends_at_links(values: np.ndarray, links: Links) -> bool:
-    """Whether the controls lack what the links share, unlike those on a curve."""
-    if links.controls is None:
-        return True
-    own, controls = values[links.rows], _mean(values, links.controls)
-    beyond = _correlation(_centred(own), _centred(controls))
-    within = agreement(values, replace(links, controls=None)).correlation
-    return beyond <= LEFT_BEYOND * within
-
-
-def crosses(
-    residuals: np.ndarray, links: Links, is_test: np.ndarray, rng: np.random.Generator
-) -> bool:
-    """Whether relatives that agree lie across the split, and not side by side."""
-    in_training = ~is_test[links.others[is_test[links.rows], 0]]
-    expected = 1 - is_test.mean()
-    error = np.sqrt(expected * (1 - expected) / max(len(in_training), 1))
-    is_mixed = in_training.sum() >= (expected - 3 * error) * len(in_training)
-    # Where test rows keep together, most of their links in training are strangers.
-    links = links if is_mixed else links.closest(1)
-    overall, crossing = (
-        agreement(residuals, each) for each in (links, links.across(is_test))
-    )
-    if is_mixed:
-        return crossing.correlation >= overall.correlation / 2
-    return crossing.is_leak and crossing.harm >= 0.8 * overall.harm
-
-
 def _effective_count(parts: np.ndarray) -> float:
     return float(parts.sum() ** 2 / (parts @ parts)) if parts.sum() > 0 else 0.0
 
@@ -405,11 +344,6 @@ def _less(control: np.ndarray | None, values: np.ndarray) -> np.ndarray:
         return values
     control = _centred(control)
     return values - _slope(values, control) * control
-
-
-def _correlation(a: np.ndarray, b: np.ndarray) -> float:
-    scale = np.sqrt(np.vdot(a, a) * np.vdot(b, b))
-    return float(np.vdot(a, b) / scale) if scale > 0 else 0.0
 
 
 def _mean(residuals: np.ndarray, lines: np.ndarray) -> np.ndarray:

@@ -21,15 +21,7 @@ from ..rows import LEAST_ROWS, Rows
 from ..snippets import column_of
 from .entities import entities_of
 from .held_out import name_of, unless_excused
-from .moran import (
-    FOLDS,
-    LEAST_BREADTH,
-    MOST_LINKS,
-    PILOT_ROWS,
-    Agreement,
-    Line,
-    pilot_of,
-)
+from .moran import FOLDS, LEAST_BREADTH, PILOT_ROWS, Agreement, Line, pilot_of
 
 _MOST_CLOCKS = 24
 # A long table is judged by this many evenly spaced stretches, of as many rows.
@@ -37,7 +29,7 @@ _STRETCHES = 100
 # Rows that lie within this share of the table from each other are close in time.
 _CLOSE = 0.05
 # In rows, on each side. Errors may last for a moment, or for long.
-_REACHES = 2, MOST_LINKS
+_REACHES = 2, 16
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
@@ -83,16 +75,17 @@ def _line(clock: Clock, split: Split, without: list[Hashable]) -> Line:
         sample, residuals = split.derived(_sampled_residuals)
         sample = sample[~np.isnan(time[pilot.rows.positions[sample]])]
     places = rankdata(time[pilot.rows.positions[sample]]).astype(int)
+    periods = places * FOLDS // (len(sample) + 1)
     if len(sample) < LEAST_ROWS:
         residuals = np.zeros_like(pilot.rows.y)
     elif clock.sureness != "possible":
-        residuals = pilot.residuals(
-            sample, places * FOLDS // (len(sample) + 1), without
-        )
+        residuals = pilot.residuals(sample, periods, without)
     elif clock.is_named:
         residuals = pilot.residuals(sample, places % FOLDS)
-    known = next((each.codes for each in split.derived(entities_of)), None)
-    return Line.of(residuals, sample, places, known)
+    # What may be a mere category, such as a month, hides nothing of a likely time.
+    entities = split.derived(entities_of)
+    known = (e.codes for e in entities if e.is_certain or not clock.is_plausible)
+    return Line.of(residuals, sample, places, next(known, None))
 
 
 def _strongest(line: Line) -> tuple[int, Agreement]:
@@ -103,7 +96,7 @@ def _strongest(line: Line) -> tuple[int, Agreement]:
 def _wanders(line: Line) -> bool:
     """Whether errors agree all along, around any smooth curve, as a series' do."""
     width = _CLOSE * len(line.rows)
-    around, rough = line.agreement(max(MOST_LINKS, int(width / 2))), 0 * line.values
+    around, rough = line.agreement(max(_REACHES[-1], int(width / 2))), 0 * line.values
     rough[around.rows] = around.own - around.linked
     rest = _strongest(replace(line, values=rough))[1]
     return rest.is_leak and rest.breadth(line, width) >= 2 * LEAST_BREADTH
@@ -119,7 +112,7 @@ def _between(line: Line, is_test: np.ndarray) -> np.ndarray:
     ends = np.r_[places[train], np.nan]
     gaps = np.maximum(places[test] - ends[before], ends[after] - places[test])
     # The reach grows where training rows are few.
-    kept = gaps * len(train) <= MOST_LINKS / 2 * len(rows)
+    kept = gaps * len(train) <= _REACHES[-1] / 2 * len(rows)
     return np.column_stack([rows[test[kept]], rows[train[before[kept]]]])
 
 
@@ -130,7 +123,8 @@ def _look_along(clock: Clock, split: Split, rng: np.random.Generator) -> Finding
     # Along a date a trend is a leak. A mere number stays in the pilot, as it may be a
     # quantity, whose smooth effect is none.
     dates = [n for c in dataset.clocks if c.sureness != "possible" for n in c.parts]
-    without = [*dates, *(c.name for c in rows.inputs if c.kind == "date")] * is_date
+    dates += [c.name for c in rows.inputs if c.kind == "date"]
+    without = dates if is_date else []
     reach, found = _strongest(line := _line(clock, split, without))
     if not found.is_leak:
         return None
@@ -152,11 +146,7 @@ def _look_along(clock: Clock, split: Split, rng: np.random.Generator) -> Finding
         return np.abs(ranks[a] - ranks[b]) <= _CLOSE
 
     name = name_of(clock)
-    start = (
-        "Train on the rows without a time, and test"
-        if clock.column.has_missing
-        else "Test"
-    )
+    start = "Train on the rows without a time, and test"
     return Finding(
         kind="time",
         certainty=certainty if dataset.time is None else "demonstrated",
@@ -170,7 +160,8 @@ def _look_along(clock: Clock, split: Split, rng: np.random.Generator) -> Finding
         fact=f"In {name}, {percent(share)} of test rows lie between training rows, "
         f"which give away {percent(found.harm)} of what the other columns leave "
         "unexplained.",
-        remedy=f"{start} on the latest rows. ForwardSplit makes such folds.",
+        remedy=f"{start if clock.column.has_missing else 'Test'} on the latest rows. "
+        "ForwardSplit makes such folds.",
         change=_change(clock, dataset),
         figures=(_figure(clock.column, line, rows),),
         pairs=rows.positions[sample_rows(pairs, EXAMPLE_PAIRS, rng)],

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from leaky import panel, search, split
+from leaky import causes, panel, search, split
 from scipy.linalg import hadamard
 from tables import real
 
@@ -233,3 +233,27 @@ def test_swings_that_last_a_twentieth_of_the_table_are_wandering():
     x, noise = np.random.default_rng(0).normal(size=(2, 4000))
     t = np.linspace(0, 1, 4000)
     assert ranks({"x": x, "t": t}, x + noise + 1.5 * np.sin(65 * t)) == FINDING
+
+
+@pytest.mark.parametrize("n_shops", [1, 6])
+def test_columns_that_follow_from_the_date_do_not_hide_it(n_shops):
+    x, y, days = grouped([n_shops] * 360, 0)
+    dates = pd.to_datetime(days, unit="D")
+    X = pd.DataFrame({"x": x, "date": dates, "week": (days // 7).astype(str)})
+    X["season"] = (days // 60).astype(str)
+    if n_shops > 1:
+        X["price"] = np.random.default_rng(1).random(72)[days // 5]
+    assert causes(search(*split(X, y + 2 * walk(360)[1][days]))) == [("time", "date")]
+
+
+def test_made_up_training_rows_make_no_entity_of_a_category():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=1500), "q": rng.integers(200, size=1500)})
+    y, is_test = rng.random(1500) < 0.1, np.arange(1500) < 300
+    copied = np.flatnonzero(y & ~is_test).repeat(8)
+    made = X.iloc[copied].assign(x=lambda t: t["x"] + rng.normal(0, 0.5, len(t)))
+    train = pd.concat([X[~is_test], made]).astype({"q": str})
+    leaks = search(
+        train, X[is_test].astype({"q": str}), np.r_[y[~is_test], y[copied]], y[is_test]
+    )
+    assert "column" not in leaks.findings["kind"].tolist()
