@@ -82,7 +82,7 @@ def ranks(options: argparse.Namespace) -> None:
             targets |= {"honest": honest, "rare": honest > honest.quantile(0.93)}
         X = X.rename(columns={entity: "q"})
         cases += [
-            {"set": "held out" if part == "aside" else "tuning", "y": name}
+            {"set": "tuning" if part in ("core", "further") else "held out", "y": name}
             | rank_of(X, target, options.first)
             for name, target in targets.items()
         ]
