@@ -62,13 +62,13 @@ STORED = {
     "_compared_with _caveat _tolerance",
     "Leaks": "found findings pairs kinds n_train n_test notes conditions is_complete "
     "score score_without_leaks scoring _findings _n_splits _is_partial _holds_for "
-    "_otherwise",
+    "_otherwise _harmless",
     "ScoreEstimate": f"score estimate low high n_train n_test _terms {SCORED}",
     "ModelComparison": f"table {SCORED}",
     "ScoreAudit": "score estimate low high passed pvalue leaks findings table folds "
     "methods scoring confidence alpha notes _findings _metric _subject _description "
     "_were_compared _steps _obstacle _lines _searches _new_rows _covers_new_rows "
-    "_has_new_folds _n_fits",
+    "_has_new_folds _n_fits relies_on",
     "SplitterComparison": "table statistic_name notes _null_distribution _threshold",
 }
 

@@ -18,12 +18,7 @@ def not_told_by(leaks: Leaks | None, findings: Sequence[Finding]) -> list[Findin
 
 def name_findings(findings: Sequence[Finding]) -> str:
     """Name the first few findings: "a code for missing (`age`), copies and 2 more"."""
-    names = []
-    for found in findings[:_NAMED]:
-        title = found.title or found.cause or found.kind
-        title = title[0].lower() + title[1:]
-        is_named = not found.columns or f"`{found.column}`" in title
-        names.append(title if is_named else f"{title} (`{found.column}`)")
+    names = [found.name for found in findings[:_NAMED]]
     if len(findings) > _NAMED:
         names.append(f"{len(findings) - _NAMED:,} more")
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -80,6 +80,14 @@ class Finding:
         return self.columns[0] if self.columns else None
 
     @property
+    def name(self) -> str:
+        """The finding within a sentence: "a code for missing (`age`)"."""
+        title = self.title or self.cause or self.kind
+        title = title[:1].lower() + title[1:]
+        is_named = not self.columns or f"`{self.column}`" in title
+        return title if is_named else f"{title} (`{self.column}`)"
+
+    @property
     def message(self) -> str:
         prose = " ".join(filter(None, [self.harm, self.fact, self.remedy]))
         return f"{prose}\n{self.code}" if self.code else prose

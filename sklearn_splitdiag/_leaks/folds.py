@@ -38,7 +38,7 @@ def deal(dataset: Dataset, groups: np.ndarray | None, n_folds: int) -> np.ndarra
 def fixed_folds(splits: Sequence[Split]) -> list[Split]:
     """Stand in for folds that were drawn at random, by rows or by the groups passed."""
     dataset, groups = splits[0].dataset, None
-    if dataset.groups is not None and splits[0].holds_out_groups:
+    if dataset.groups is not None and all(s.holds_out_groups for s in splits):
         groups = dataset.groups[0]
     folds = deal(dataset, groups, min(len(splits), N_FOLDS))
     return [

@@ -95,6 +95,8 @@ class Leaks(Result):
     _holds_for: str = ""
     # The score if a condition fails, as in ("without `vis`", 0.33).
     _otherwise: tuple[tuple[str, float], ...] = ()
+    # The leaks that were measured to cost the model nothing, in words.
+    _harmless: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
         return self.found
@@ -132,7 +134,7 @@ class Leaks(Result):
             return f"Found {counted(len(self.findings), 'leak')}"
         if not self.is_complete:
             return "The search for leaks failed, so a leak is not ruled out"
-        verdict = "No leak found"
+        verdict = "No leak found" + " that matters to this model" * bool(self._harmless)
         if self._is_partial:
             verdict += ", in a partial search"
         if self.conditions:
@@ -249,6 +251,7 @@ def make_leaks(
         ),
         conditions=tuple(dict.fromkeys(each.condition for each in search.conditions)),
         _otherwise=tuple(search.otherwise),
+        _harmless=tuple(each.name for each in search.harmless),
         is_complete=not search.failed,
         _findings=tuple(finding.detached(holdout) for finding in findings),
         _n_splits=len(splits),
@@ -277,11 +280,10 @@ def _condition_note(leak: Finding) -> str:
 
 
 def _harmless_note(leak: Finding) -> str:
-    subject = (leak.title or leak.kind) + f" (`{leak.column}`)" * bool(leak.columns)
     return (
-        f"{subject}: no leak to speak of, since closing it raises this model's "
-        f"loss by under {NEGLIGIBLE_COST:.0%}. Another model may gain more from it. "
-        f"{leak.fact}"
+        f"The table shows {leak.name}, but closing that raises this model's "
+        f"loss by under {NEGLIGIBLE_COST:.0%}. So it is not counted as a leak, though "
+        f"another model may gain more from it. {leak.fact}"
     )
 
 

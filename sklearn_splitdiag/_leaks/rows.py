@@ -28,7 +28,7 @@ from .columns import (
 # Below this no correlation that the rules ask for can be told from chance.
 LEAST_ROWS, LEAST_TEST_ROWS = 40, 8
 # Wider tables are summed up in this many columns, for pilots and for similarity.
-_MOST_COLUMNS = 64
+MOST_COLUMNS = 64
 _MOST_TARGETS = 12
 _BLOCK_CELLS = 2**20
 
@@ -116,12 +116,12 @@ class Rows:
     def inputs(self) -> list[Column]:
         """The features, less row numbers. Those of a wide table are summed up."""
         columns = [c for c in self.features if not is_row_number(c)]
-        if len(columns) <= _MOST_COLUMNS:
+        if len(columns) <= MOST_COLUMNS:
             return [column for column in columns if column.varies]
         coded = np.empty((len(self), len(columns)), dtype=np.float32, order="F")
         for places, block in standard_blocks(columns):
             coded[:, places] = block.T
-        half = _MOST_COLUMNS // 2
+        half = MOST_COLUMNS // 2
         strength = np.zeros(len(columns))
         if self.targets:
             strength = ((self.y.T.astype(np.float32) @ coded) ** 2).sum(axis=0)

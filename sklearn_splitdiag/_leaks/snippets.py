@@ -91,7 +91,13 @@ def with_code(
                 keywords={**earlier.keywords, **change.keywords},
                 setup=list(dict.fromkeys([*earlier.setup, *change.setup])),
             )
-        spelled.append(replace(finding, code=_spell(change, dataset, call or Call())))
+        remedy = finding.remedy
+        if call is not None and call.searches and finding.change.keywords:
+            remedy = (
+                f"These folds are the search's own, so give it the new ones. {remedy}"
+            )
+        code = _spell(change, dataset, call or Call())
+        spelled.append(replace(finding, remedy=remedy, code=code))
     return spelled
 
 
@@ -161,6 +167,11 @@ def _audit_again(
             lines += call.searches
         elif "cv" in change.keywords:
             passed["cv"] = "cv"
+    elif (cv := _splitter_source(options.get("cv"))) is not None:
+        lines.append(f"from sklearn.model_selection import {cv.partition('(')[0]}")
+        passed["cv"] = cv
+    if own := [k for k in options if passed.get(k) == k and k not in change.keywords]:
+        lines.append(f"# As you passed them: {', '.join(own)}.")
     data = "X" if "target" in options or dataset.inputs.y is None else "X, y"
     arguments = ", ".join(filter(None, [f"model, {data}", _listed(passed)]))
     return [*lines, f"audit_score({arguments})"]
@@ -191,6 +202,14 @@ def _source(name: str, value: Any) -> str:
         parts = list(value.values() if isinstance(value, dict) else value)
     is_plain = all(type(part) in (str, int, float, bool, type(None)) for part in parts)
     return repr(value) if is_plain else name
+
+
+def _splitter_source(cv: Any) -> str | None:
+    """Spell one of scikit-learn's splitters, if it holds only plain values."""
+    if not type(cv).__module__.startswith("sklearn.model_selection"):
+        return None
+    source = " ".join(repr(cv).split())
+    return source if source.count("(") == 1 else None
 
 
 def _listed(keywords: Mapping[str, str]) -> str:

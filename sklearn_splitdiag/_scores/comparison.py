@@ -33,6 +33,7 @@ def compare_models(
     X_new: Any = None,
     correct: bool = False,
     leaks: Any = True,
+    accept: Any = None,
     random_state: Any = None,
 ) -> "ModelComparison":
     """Rank fitted models by their estimates, and say which differences may be luck.
@@ -48,7 +49,7 @@ def compare_models(
         The split, as the models take it.
     scoring, confidence, groups_train, groups_test, time, stratify
         As in `estimate_score`. Without a scoring, the models' own must be the same.
-    sample_weight_train, sample_weight_test, X_new, correct, leaks, random_state
+    sample_weight_train, sample_weight_test, X_new, correct, leaks, accept, random_state
         As in `estimate_score`.
 
     Returns
@@ -83,7 +84,9 @@ def compare_models(
     weights = sample_weight_train, sample_weight_test
     split = read_holdout(first, X, y, groups, weights, time, stratify)
     options = {"correct": correct, "leaks": leaks, "random_state": random_state}
-    holdout = Holdout(split, confidence=confidence, X_new=X_new, **options)
+    holdout = Holdout(
+        split, confidence=confidence, X_new=X_new, accept=accept, **options
+    )
     ranking = holdout.rank(models, scoring)
     index = pd.Index(list(ranking.entries), dtype=object, tupleize_cols=False)
     table = ranking.table.drop(columns=["model", "scoring"]).set_axis(index)

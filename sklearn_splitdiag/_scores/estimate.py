@@ -38,6 +38,7 @@ def estimate_score(
     X_new: Any = None,
     correct: bool = False,
     leaks: Any = True,
+    accept: Any = None,
     random_state: Any = None,
 ) -> "ScoreEstimate":
     """Estimate a fitted model's score on new rows, with an interval.
@@ -78,6 +79,8 @@ def estimate_score(
         sign against that, the score is left as it is, and a note says why.
     leaks : bool or list of str, default=True
         Whether to look for leaks, or for which kinds. See `find_leaks`.
+    accept : column names or positions, default=None
+        Columns that you vouch for, as in `find_leaks`.
     random_state : int, RandomState or None, default=None
         Seeds the search for leaks and the pilot models.
 
@@ -111,7 +114,9 @@ def estimate_score(
     weights = sample_weight_train, sample_weight_test
     split = read_holdout(model, X, y, groups, weights, time, stratify)
     options = {"correct": correct, "leaks": leaks, "random_state": random_state}
-    holdout = Holdout(split, confidence=confidence, X_new=X_new, **options)
+    holdout = Holdout(
+        split, confidence=confidence, X_new=X_new, accept=accept, **options
+    )
     return estimate_from(holdout, model, scoring)
 
 

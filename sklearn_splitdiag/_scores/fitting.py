@@ -39,6 +39,8 @@ from .searches import (
 _UNDEFINED = (
     r"R\^2 score is not well-defined|Only one class|One or more of the \w+ scores"
 )
+# The first folds' models are kept until they test this many rows, or are this many.
+KEPT_ROWS, _KEPT_MODELS = 1000, 40
 _FAILED = Record(failure="The fit failed, and scikit-learn's warning has the error")
 
 
@@ -58,6 +60,7 @@ class Request:
     tunes: bool
     workers: Workers
     X_new: Any = None
+    keeps_models: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -78,6 +81,8 @@ class Fitted:
     failures: list[str] = field(default_factory=list)
     reported: dict[str, float] = field(default_factory=dict)
     chose_a_failure: bool = False
+    # The first folds' fitted models, if they were asked for and are no search's.
+    estimators: list[Any] = field(default_factory=list)
     reads_y: bool | None = False
     # Why the candidates give no estimate, or nothing.
     obstacle: str = ""
@@ -141,7 +146,9 @@ def _with_last(model: Any, last: Any) -> Any:
 def _fit_whole(model: Any, subject: str, request: Request) -> Fitted:
     scorers = read_scorings(request.scoring, model)
     recorder = Recorder(model, {(False, key): one for key, one in scorers.items()})
-    (records,), _, weighs_fit = _run(model, None, None, recorder, subject, request)
+    (records,), results, weighs_fit = _run(
+        model, None, None, recorder, subject, request
+    )
     first = getattr(any_search(model), "refit", None)
     return Fitted(
         model=model,
@@ -150,6 +157,7 @@ def _fit_whole(model: Any, subject: str, request: Request) -> Fitted:
         n_fits=sum(one.n_fits for one in records),
         weighs_fit=weighs_fit,
         stopped_early=records[0].stopped_early,
+        estimators=results.get("estimator", []),
     )
 
 
@@ -243,7 +251,12 @@ def _run(
     params, weighs_fit = fit_params(
         model, recorder, request.params, dataset, request.groups
     )
-    tables = [(request.X, splits)]
+    tables, n_kept = [(request.X, splits)], 0
+    if request.keeps_models and search is None:
+        tested = np.cumsum([len(split.test) for split in splits[:_KEPT_MODELS]])
+        n_kept = 1 + np.searchsorted(tested, KEPT_ROWS)
+        parts = splits[:_KEPT_MODELS], splits[_KEPT_MODELS:]
+        tables = [(request.X, part) for part in parts if part]
     if callable(request.X):
         tables = ((request.X(split.train), [split]) for split in splits)  # type: ignore[assignment]
     keys, results, y = [], {}, indexable(dataset.y)
@@ -269,9 +282,11 @@ def _run(
                         y,
                         scoring=scorer,
                         error_score="raise",
+                        return_estimator=bool(n_kept and not keys),
                         **options,
                     )
                     keys += found[f"test_{KEY}"][:, None].tolist()
+                    results.setdefault("estimator", found.pop("estimator", [])[:n_kept])
                     continue
                 search.set_params(cv=cv, scoring=scorer)
                 model.fit(indexable(X) if search is model else copy_of(X), y, **params)

@@ -1,6 +1,7 @@
 """Call fitted models on one holdout, and say whether their scores can be trusted."""
 
 from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._exceptions import describe, quote, warn
 from .._findings.finding import Finding
 from .._leaks.result import Leaks, make_leaks
-from .._leaks.search import check_leaks, search_leaks
+from .._leaks.search import accepting, check_leaks, search_leaks
 from .._permutation.settings import Settings
 from .._pilots.guesses import pilot_features
 from .._pilots.outputs import Outputs, StandIn, record
@@ -90,11 +91,13 @@ class Holdout:
         confidence: Any = 0.95,
         correct: Any = False,
         leaks: Any = True,
+        accept: Any = None,
         X_new: Any = None,
         random_state: Any = None,
     ) -> None:
         if not isinstance(correct, bool | np.bool_):
             raise ValueError(f"correct must be True or False; got {correct!r}.")
+        split = replace(split, dataset=accepting(split.dataset, accept))
         self.split, self.confidence = split, check_confidence(confidence)
         self.refusals: dict[str, None] = {}
         self.dataset, self.kinds = split.dataset, check_leaks(leaks)

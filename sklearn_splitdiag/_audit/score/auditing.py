@@ -1,6 +1,6 @@
 """The audit of a score: fit the folds, check them, close any leak, and estimate."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,19 +9,19 @@ import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
 
-from ..._exceptions import describe
-from ..._leaks.closing import ClosedSplits, close_leaks
-from ..._leaks.kind import Condition, LeakSearch
+from ..._findings.finding import Finding
+from ..._leaks.kind import LeakSearch
 from ..._leaks.result import make_leaks
-from ..._leaks.search import check_leaks, search_leaks
+from ..._leaks.search import accepting, check_leaks, search_leaks
+from ..._leaks.snippets import Call, with_code
 from ..._permutation.settings import Settings, as_random_state, least_simulations
-from ..._schemes.split import Split
-from ..._scores.evaluation import Evaluation, evaluate
+from ..._scores.evaluation import evaluate
 from ..._scores.fitting import Request
+from ..._scores.searches import any_search, last_step_prefix
 from ..._scores.uncertainty import check_confidence
 from ..._table.dataset import Dataset
-from ..._table.model import Column
 from .folds import (
+    CheckedFolds,
     default_folds,
     given_folds,
     group_labels,
@@ -29,7 +29,8 @@ from .folds import (
     own_cv,
     with_places,
 )
-from .remedies import for_own_folds
+from .refits import Refits
+from .reliance import measure_reliance
 from .result import ScoreAudit
 from .summary import summarise
 
@@ -52,6 +53,7 @@ def audit_score(
     X_new: Any = None,
     params: Mapping[str, Any] | None = None,
     leaks: Any = True,
+    accept: Any = None,
     confidence: float = 0.95,
     alpha: float = 0.05,
     columns: Any = None,
@@ -63,7 +65,8 @@ def audit_score(
 
     It gives scikit-learn's own score, and the score to expect once the luck of a
     search is taken out and any leak is closed, with an interval. The folds are fitted
-    once. Only a leak makes it fit them again.
+    once. Only a leak or a condition makes it fit them again, to measure what that
+    costs: see :ref:`ranks`.
 
     Parameters
     ----------
@@ -100,6 +103,9 @@ def audit_score(
         Passed to the model's ``fit``, as in ``cross_validate``.
     leaks : bool or list of kinds, default=True
         Whether to look for leaks, or the kinds to look for.
+    accept : column names or positions, default=None
+        Columns that you vouch for: they are known when you predict, and their values
+        recur. They and the entities that they mark draw no finding or condition.
     confidence : float, default=0.95
         How often the interval should hold the true score.
     alpha, columns, n_jobs, random_state, verbose
@@ -124,6 +130,7 @@ def audit_score(
     >>> report.sound, report.low < report.estimate < report.high
     (True, True)
     """
+    options = _options_passed(locals())
     models = _read_models(model)
     kinds, confidence = check_leaks(leaks), check_confidence(confidence)
     settings = _settings(alpha, random_state, n_jobs, verbose)
@@ -136,19 +143,22 @@ def audit_score(
     # A splitter that goes by time or by place says what the new rows will be.
     if coords is None and getattr(cv, "coords", None) is not None:
         coords, degrees = cv.coords, getattr(cv, "degrees", False)
+        options |= {"coords": coords, "degrees": degrees}
+    if time is None and getattr(cv, "time", None) is not None:
+        time = options["time"] = cv.time
     dataset = Dataset.read(
         X,
         y,
         target=target,
         groups=implied_groups(first, X, cv, params) if groups is None else groups,
-        time=getattr(cv, "time", None) if time is None else time,
+        time=time,
         coords=coords,
         degrees=degrees,
         weights=sample_weight,
         columns=columns,
     )
     dataset.inputs.require_rows()
-    dataset = with_places(dataset, cv, X_new)
+    dataset = accepting(with_places(dataset, cv, X_new), accept)
 
     if cv is None:
         state = as_random_state(random_state)
@@ -158,10 +168,7 @@ def audit_score(
     splits, search = folds.splits, LeakSearch()
     dataset = splits[0].dataset
     if kinds:
-        search = search_leaks(splits, kinds, settings.entropy, settings.workers)
-    to_close = [*search.findings, *folds.disorder_in_time()]
-    closed = close_leaks(to_close, splits, rng) if to_close else None
-
+        search = _search(folds, kinds, settings)
     request = Request(
         X=dataset.X,
         splits=splits,
@@ -170,31 +177,70 @@ def audit_score(
         groups=group_labels(dataset),
         tunes=is_own,
         workers=settings.workers,
-        X_new=None if closed else X_new,
+        # The new rows may lack what leaks, so only a closed run predicts them.
+        X_new=None if search.findings or folds.disorder_in_time() else X_new,
+        keeps_models=True,
     )
     reported = evaluate(models, request, confidence, rng)
-    if reported.obstacle:
-        closed = ClosedSplits(reason=reported.obstacle)
-    expected = None if closed else reported
-    if closed and not closed.reason:
-        try:
-            expected = _without_leaks(models, reported, closed, X_new)
-        except ValueError as error:
-            closed = ClosedSplits(
-                reason="The model fails once the leak is closed, so follow the remedy "
-                f"and run this again. {describe(error.__cause__ or error)}."
-            )
+    refits = Refits(models, reported)
+    search, closed, expected = refits.weigh(search, folds, X_new)
     # A search's own folds can leak too, which only the models show.
-    inner = [found for found in reported.findings if found.kind in kinds]
+    inner = [
+        replace(found, certainty="demonstrated")
+        for found in reported.findings
+        if found.kind in kinds
+    ]
     search = replace(
         search,
         findings=[*search.findings, *inner],
         conditions=[*search.conditions, *_if_frozen(models)],
     )
-    if is_own:
-        folds, search = for_own_folds(folds, search, model)
-    found = make_leaks(search, splits) if kinds else None
-    return summarise(folds, found, closed, reported, expected)
+    call = Call(options, _giving_cv(model) if is_own else ())
+    checks = tuple(with_code(folds.checks.findings, dataset, call))
+    folds = replace(folds, checks=replace(folds.checks, findings=checks))
+    found = make_leaks(search, splits, call) if kinds else None
+    reliance = measure_reliance(reported, (expected or reported).ranking.best)
+    n_fits = reported.n_fits + refits.n_fits + reliance.n_fits
+    return summarise(folds, found, closed, reported, expected, reliance, n_fits)
+
+
+def _search(
+    folds: CheckedFolds, kinds: Sequence[str], settings: Settings
+) -> LeakSearch:
+    """Search folds that no seed chose, and give examples that cross the user's own."""
+    search = search_leaks(folds.seedless, kinds, settings.entropy, settings.workers)
+
+    def crossing(found: Finding) -> Finding:
+        if found.pairs is None or not folds.are_random:
+            return found
+        test, train = found.pairs.T
+        crosses = [
+            np.isin(test, s.test) & ~np.isin(train, s.test) for s in folds.splits
+        ]
+        return replace(found, pairs=found.pairs[np.any(crosses, axis=0)])
+
+    return replace(search, findings=[*map(crossing, search.findings)])
+
+
+def _giving_cv(model: Any) -> list[str]:
+    """Spell the lines that give each of the user's searches the folds `cv`."""
+    named = {"model": model}
+    if isinstance(model, Mapping):
+        named = {f"model[{key!r}]": each for key, each in model.items()}
+    return [
+        f"{name}.set_params({last_step_prefix(each)}cv=cv)"
+        for name, each in named.items()
+        if any_search(each) is not None
+    ]
+
+
+def _options_passed(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Give the options that differ from their defaults, for a remedy to repeat."""
+    return {
+        name: value
+        for name, default in (audit_score.__kwdefaults__ or {}).items()
+        if type(value := arguments[name]) is not type(default) or value != default
+    }
 
 
 def _read_models(model: Any) -> dict[Hashable, Any]:
@@ -215,7 +261,7 @@ def _read_models(model: Any) -> dict[Hashable, Any]:
     return models
 
 
-def _if_frozen(models: Mapping[Hashable, Any]) -> list[Condition]:
+def _if_frozen(models: Mapping[Hashable, Any]) -> list[Finding]:
     """State what no folds can test, if a part of a model is never fitted again."""
     parts = (
         part
@@ -224,11 +270,14 @@ def _if_frozen(models: Mapping[Hashable, Any]) -> list[Condition]:
     )
     if not any(isinstance(part, FrozenEstimator) for part in parts):
         return []
-    how = (
-        "A FrozenEstimator is not fitted again in the folds. If it has seen these "
-        "rows, the score is too high: pass the estimator that it wraps."
+    frozen = Finding(
+        kind="frozen",
+        certainty="possible",
+        condition="the frozen model was fitted on other rows",
+        fact="A FrozenEstimator is not fitted again in the folds. If it has seen these "
+        "rows, the score is too high: pass the estimator that it wraps.",
     )
-    return [Condition("the frozen model was fitted on other rows", how)]
+    return [frozen]
 
 
 def _require_target(model: Any, y: Any, target: Any) -> None:
@@ -245,33 +294,3 @@ def _settings(alpha: float, random_state: Any, n_jobs: Any, verbose: bool) -> Se
     if isinstance(alpha, float) and 0 < alpha < 1:
         count = max(count, least_simulations(alpha))
     return Settings.of(alpha, count, random_state, n_jobs, verbose)
-
-
-def _without_leaks(
-    models: Mapping[Hashable, Any],
-    reported: Evaluation,
-    closed: ClosedSplits,
-    X_new: Any,
-) -> Evaluation:
-    """Fit again on the closed splits, with the groups and time that they respect."""
-    dataset = reported.ranking.predictions.dataset
-    if closed.groups is not None:
-        inputs = replace(dataset.inputs, groups=(closed.groups,))
-        dataset = replace(dataset, inputs=inputs)
-    if closed.time is not None:
-        dataset = replace(dataset, time=Column("time", "number", closed.time))
-    request = replace(
-        reported.request,
-        X=closed.X_for if closed.recomputes else closed.X,
-        splits=[Split(dataset, np.sort(a), np.sort(b)) for a, b in closed.splits],
-        X_new=X_new,
-    )
-    # The user's search picks by its own folds, unless it must lose a column.
-    picks_afresh = closed.blanked and not closed.recomputes
-    settings = (
-        {} if picks_afresh else {k: f.settings for k, f in reported.fitted.items()}
-    )
-    confidence, rng = reported.ranking.confidence, reported.ranking.rng
-    return evaluate(
-        models, request, confidence, rng, blanked=closed.blanked, settings=settings
-    )

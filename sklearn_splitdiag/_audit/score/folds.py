@@ -3,13 +3,17 @@
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.model_selection import (
+    GroupKFold,
     KFold,
+    RepeatedKFold,
     RepeatedStratifiedKFold,
+    ShuffleSplit,
     StratifiedGroupKFold,
     StratifiedKFold,
     StratifiedShuffleSplit,
@@ -19,6 +23,7 @@ from sklearn.model_selection import (
 from ..._display.words import counted
 from ..._exceptions import ignoring_warnings
 from ..._findings.finding import Finding
+from ..._leaks.folds import N_FOLDS, fixed_folds
 from ..._leaks.kind import Cure
 from ..._limits import DRAWS
 from ..._permutation.settings import Settings
@@ -32,7 +37,6 @@ from ..._schemes.spatial import count_sites, spatial_folds
 from ..._schemes.split import Split
 from ..._schemes.strata import read_stratify
 from ..._scores.searches import any_search, last_step_prefix, queries_of, requests
-from ..._table.candidates import candidate_times
 from ..._table.containers import as_columns
 from ..._table.dataset import Dataset
 from ..._table.groups import combinations
@@ -42,7 +46,6 @@ from ..._table.stacking import stack_rows
 from ..outcome import SplitChecks
 from ..verdict import check_splits
 
-_N_FOLDS = 5
 # Random folds fail by chance. Those that fail this often in a row have a reason.
 _MOST_DRAWS = 3
 _STRATIFIED = (
@@ -51,6 +54,8 @@ _STRATIFIED = (
     StratifiedShuffleSplit,
     StratifiedGroupKFold,
 )
+# Those that draw at random, unless `shuffle` is False.
+_RANDOM = (*_STRATIFIED, KFold, RepeatedKFold, ShuffleSplit, GroupKFold)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +66,12 @@ class CheckedFolds:
     checks: SplitChecks
     description: str
     were_redrawn: bool = False
+    are_random: bool = False
+
+    @cached_property
+    def seedless(self) -> list[Split]:
+        """The splits or, if a seed drew them, others like them that the table fixes."""
+        return fixed_folds(self.splits) if self.are_random else self.splits
 
     def disorder_in_time(self) -> list[Finding]:
         """Give folds that train on the future a cure, even if y shows no sign of it."""
@@ -78,7 +89,7 @@ def own_cv(models: Mapping[Hashable, Any]) -> Any:
         if isinstance(search.cv, Iterator):
             # A generator can be read once. Its list leaves the search able to run.
             search.cv = list(search.cv)
-    cvs = [_N_FOLDS if search.cv is None else search.cv for search in searches]
+    cvs = [N_FOLDS if search.cv is None else search.cv for search in searches]
     with np.printoptions(threshold=sys.maxsize):
         spelt = (repr((type(cv), getattr(cv, "__dict__", cv))) for cv in cvs)
         return cvs[0] if len(cvs) == 1 or len(set(spelt)) == 1 else None
@@ -124,16 +135,17 @@ def given_folds(
     else:
         description += f" of {type(splitter).__name__}"
     checks = check_splits(splits, settings)
-    return CheckedFolds(
-        splits, replace(checks, notes=checks.notes + notes), description
-    )
+    checks = replace(checks, notes=checks.notes + notes)
+    is_random = type(splitter) in _RANDOM and getattr(splitter, "shuffle", True)
+    are_random = is_random and len(splits) > 1 and splits[0].covers_table
+    return CheckedFolds(splits, checks, description, are_random=are_random)
 
 
 def _with_row_order(dataset: Dataset, pairs: list[Pair]) -> Dataset:
     """Take the order of the rows for time, if the folds do and no column tells it."""
     if len(pairs) == 1 or not all(a.max() < b.min() for a, b in pairs):
         return dataset
-    if any(time.is_certain for time in dataset.derived(candidate_times)):
+    if any(time.is_certain for time in dataset.clocks):
         return dataset
     return replace(dataset, time=row_order(dataset.n_rows))
 
@@ -202,13 +214,13 @@ def default_folds(
     if dataset.time is not None:
         n_later = len(np.unique(dataset.time.values)) - 1
         pairs = Timeline(dataset.time).folds(
-            int(np.clip(n_later, 1, _N_FOLDS)), None, 0, None
+            int(np.clip(n_later, 1, N_FOLDS)), None, 0, None
         )
         splits = _splits(dataset, pairs, None)
         description = counted(len(splits), "forward fold")
         return CheckedFolds(splits, check_splits(splits, settings), description)
     has_classes = isinstance(
-        check_cv(_N_FOLDS, dataset.y, classifier=is_classifier(model)), StratifiedKFold
+        check_cv(N_FOLDS, dataset.y, classifier=is_classifier(model)), StratifiedKFold
     )
     stratify = has_classes and dataset.points is None
     name, draw = _random_folds(dataset, stratify, random_state)
@@ -220,7 +232,9 @@ def default_folds(
         checks = check_splits(splits, settings)
         n_draws, passed = n_draws + 1, checks.passed
     description = f"{len(splits)} {name}{', stratified' if stratify else ''} folds"
-    return CheckedFolds(splits, checks, description, n_draws > 1)
+    return CheckedFolds(
+        splits, checks, description, n_draws > 1, dataset.points is None
+    )
 
 
 def _random_folds(
@@ -229,12 +243,12 @@ def _random_folds(
     groups, points = dataset.groups, dataset.points
     if groups is None and points is None:
         kind = StratifiedKFold if stratify else KFold
-        splitter = kind(_N_FOLDS, shuffle=True, random_state=random_state)
+        splitter = kind(N_FOLDS, shuffle=True, random_state=random_state)
         return "shuffled", lambda: splitter.split(np.empty(dataset.n_rows), dataset.y)
     rng = np.random.default_rng(random_state.randint(2**31))
     if groups is not None and len(groups[1]) == 1:
         raise ValueError("groups has one value, so no group can be held out.")
-    n_folds = _N_FOLDS if groups is None else min(_N_FOLDS, len(groups[1]))
+    n_folds = N_FOLDS if groups is None else min(N_FOLDS, len(groups[1]))
     if points is not None:
         n_folds = max(min(n_folds, count_sites(points)), 2)
         places, codes = places_to_predict(dataset), groups and groups[0]

@@ -1,7 +1,7 @@
 """The result of auditing a score."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from ..._findings.figures import Figure, cells, intervals
 from ..._findings.finding import Finding
 from ..._leaks.result import Leaks
 from ..report import name_findings
+from .reliance import no_falls
 
 # Words such as "reported", a score, and the ends of its interval or NaN.
 Step = tuple[str, float, float, float]
@@ -59,6 +60,10 @@ class ScoreAudit(ResultWithPage):
         with ``difference_low`` and ``difference_high``.
     folds : pandas.DataFrame
         A row for each ``fold`` and ``model``: ``n_train``, ``n_test`` and the scores.
+    relies_on : pandas.Series
+        For up to eight leading columns, how far the reported score falls when that
+        column is shuffled, largest first. A large fall is no leak, unless the column
+        is not known when you predict. It is empty if X has no columns to shuffle.
     methods : str
         A paragraph for a paper, on the data, the folds, the checks and the interval.
     scoring : str
@@ -111,6 +116,11 @@ class ScoreAudit(ResultWithPage):
     # Whether closing a leak took other folds than those that were checked.
     _has_new_folds: bool
     _n_fits: int
+    relies_on: pd.Series = field(default_factory=no_falls)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A default that is a Series cannot stand on the class.
+        super().__setstate__({"relies_on": no_falls()} | state)
 
     @property
     def sound(self) -> bool:
@@ -196,16 +206,27 @@ class ScoreAudit(ResultWithPage):
         expect = f"{self._metric} {self._step_texts()[-1]} for {self._subject}"
         if self.table["model"].nunique() > 1:
             expect += f" from the best model, {self.table['model'].iloc[0]}"
+        is_conditional = self.leaks is not None and bool(self.leaks.conditions)
+        expect += self._conditions() if is_conditional else "."
         if faults := ", and ".join(self._faults()):
             verdict = f"Not sound: {faults}."
-            return f"{verdict} Expect {expect}." if self._promises else verdict
+            return f"{verdict} Expect {expect}" if self._promises else verdict
         if self.leaks is None:
-            return f"The folds pass. If nothing leaks, expect {expect}."
+            return f"The folds pass. If nothing leaks, expect {expect}"
         if not self.leaks.is_complete:
             return "Not shown to be sound: the search for leaks failed."
-        if conditions := " and ".join(self.leaks.conditions):
-            return f"Looks sound, if {conditions}: expect {expect}."
-        return f"Looks sound: expect {expect}."
+        return f"Expect {expect}" if is_conditional else f"Looks sound: expect {expect}"
+
+    def _conditions(self) -> str:
+        """End the headline with what must hold, and with the score if it does not."""
+        assert self.leaks is not None
+        others = [(score, np.nan, np.nan) for _, score in self.leaks._otherwise]
+        texts = interval_text(np.array([*others, self._steps[-1][1:]]))
+        cases = (
+            f" {case[0].upper()}{case[1:]}, {text}."
+            for (case, _), text in zip(self.leaks._otherwise, texts, strict=False)
+        )
+        return f", if {' and '.join(self.leaks.conditions)}.{''.join(cases)}"
 
     def _reading(self) -> Iterator[str]:
         steps = zip(self._step_texts(), self._walk(), strict=True)
@@ -220,7 +241,7 @@ class ScoreAudit(ResultWithPage):
             verdict = "pass" if self.pvalue > self.alpha else "fail"
             basis += f", which {verdict} the audit (p = {self.pvalue:.3g})"
         is_clean = self.leaks is not None and self.leaks.is_complete and not self.leaks
-        if is_clean and not self._has_new_folds:
+        if is_clean and not (self._has_new_folds or self.leaks._harmless):  # type: ignore[union-attr]
             basis += ". No leak was found"
         ending = f"The interval is at {level(self.confidence)}."
         yield f"{basis}. {self._obstacle or ending}"
@@ -266,4 +287,7 @@ class ScoreAudit(ResultWithPage):
             "searches": self._searches,
             "new_rows": self._new_rows,
             "n_fits": self._n_fits,
+            "relies_on": [
+                {"column": name, "fall": fall} for name, fall in self.relies_on.items()
+            ],
         }

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._display.words import counted, quote_columns
+from ..._display.words import counted, number, quote_columns
+from ..._findings.finding import NEGLIGIBLE_COST
 from ..._leaks.closing import ClosedSplits
 from ..._leaks.result import Leaks
 from ..._leaks.search import check_leaks
@@ -17,10 +18,18 @@ from ..._scores.ranking import DIFFERENCES, ESTIMATES
 from ..report import name_findings, not_told_by
 from ..tables import findings_frame
 from .folds import CheckedFolds
+from .reliance import Reliance
 from .result import ScoreAudit, Step
 
 # Settings that a sentence can carry. `to_dict` has them all.
 _NAMED_SETTINGS = 4
+# What the search for a kind can see, where its name says more or less than that.
+_MARKS = {
+    "column": "shared entities",
+    "selection": "columns screened one by one",
+    "target": "a restated target",
+    "encoding": "encodings of the target",
+}
 _KINDS = check_leaks(True)
 
 
@@ -30,6 +39,8 @@ def summarise(
     closed: ClosedSplits | None,
     reported: Evaluation,
     expected: Evaluation | None,
+    reliance: Reliance,
+    n_fits: int,
 ) -> ScoreAudit:
     """`expected` is on the folds without leaks, or None if there can be none."""
     final, checks = expected or reported, folds.checks
@@ -42,7 +53,7 @@ def summarise(
         f for f in (*reported.findings, *final.findings) if f.kind not in _KINDS
     ]
     failures = list({found.message: found.detached() for found in failures}.values())
-    new_rows = final.new_rows
+    new_rows = final.new_rows if expected else None
     uncovered = [found.detached() for found in new_rows.findings] if new_rows else []
     findings = (*checks.findings, *failures, *uncovered)
     if leaks is not None:
@@ -55,10 +66,10 @@ def summarise(
         )
     subject = _subject(folds, closed, final)
     notes = [
-        *_unused_columns(closed, reported, final),
         *final.notes,
         *checks.notes,
         checks.caveat,
+        reliance.note,
     ]
     notes += [checks.groups_note] if leaks is None else leaks.notes
     return ScoreAudit(
@@ -72,6 +83,7 @@ def summarise(
         findings=findings_frame(findings),
         table=table,
         folds=reported.folds,
+        relies_on=reliance.falls,
         methods=" ".join(_methods(folds, leaks, closed, final)),
         scoring=ranking.scoring,
         confidence=ranking.confidence,
@@ -87,42 +99,61 @@ def summarise(
         _lines=(
             *_search_lines(final, bool(closed)),
             *(new_rows.lines if new_rows else ()),
+            *_reliance_lines(reliance, leaks, folds.splits[0].accepted),
         ),
         _searches=_searches(final),
         _new_rows=new_rows.summary if new_rows else None,
         _covers_new_rows=not uncovered,
         _has_new_folds=bool(closed and closed.moves_rows),
-        _n_fits=reported.n_fits + (final.n_fits if final is not reported else 0),
+        _n_fits=n_fits,
     )
-
-
-def _unused_columns(
-    closed: ClosedSplits | None, reported: Evaluation, final: Evaluation
-) -> Iterator[str]:
-    if closed and closed.blanked and final.folds.equals(reported.folds):
-        yield (
-            f"The scores are the same without {quote_columns(closed.blanked)}. If the "
-            "model drops that anyway, drop it from X before the audit."
-        )
 
 
 def _subject(
     folds: CheckedFolds, closed: ClosedSplits | None, final: Evaluation
 ) -> str:
     """Name the rows that the estimate is for."""
-    dataset = folds.splits[0].dataset
-    if final.new_rows:
-        return final.new_rows.description
-    if closed and closed.holds_for:
-        return closed.holds_for
-    if dataset.time is not None:
-        return "later rows"
-    if dataset.points is not None:
-        return "new places"
-    if dataset.groups is None:
-        return "new rows"
+    dataset, splits = folds.splits[0].dataset, final.request.splits
     names = dataset.roles.get("groups")
-    return f"new values of `{'`, `'.join(map(str, names))}`" if names else "new groups"
+    subject = "new rows"
+    if final.new_rows:
+        subject = final.new_rows.description
+    elif closed and closed.holds_for:
+        subject = closed.holds_for
+    elif dataset.time is not None or all(split.forward_time for split in splits):
+        subject = "later rows"
+    elif dataset.points is not None:
+        subject = "new places"
+    elif dataset.groups is not None:
+        return f"new values of {quote_columns(names)}" if names else "new groups"
+    if dataset.groups is None or not splits[-1].forward_time:
+        return subject
+    # Forward folds keep no group out of training, unless it had yet to begin.
+    codes, groups = (
+        dataset.groups[0],
+        "groups" + f" ({quote_columns(names or ())})" * bool(names),
+    )
+    known = np.concatenate([np.isin(codes[s.test], codes[s.train]) for s in splits])
+    if not known.any():
+        return subject if "new" in subject else f"{subject} of new {groups}"
+    return (
+        f"{subject}{' of' if known.mean() > 0.5 else ', some from'} the same {groups}"
+    )
+
+
+def _reliance_lines(
+    reliance: Reliance, leaks: Leaks | None, accepted: list[Any]
+) -> Iterator[str]:
+    """Ask about the column that the score rests on, as only the user knows it."""
+    if not reliance.is_clear:
+        return
+    column, fall = reliance.falls.index[0], reliance.falls.iloc[0]
+    if leaks is None or all(column not in found.columns for found in leaks._findings):
+        question = "" if column in accepted else " Is it known when you predict?"
+        yield (
+            f"The score relies most on `{column}`, and gets worse by {number(fall)} "
+            f"when that is shuffled.{question}"
+        )
 
 
 def _steps(
@@ -157,7 +188,7 @@ def _steps(
             np.isnan(value) or np.isclose(value, last_value, rtol=1e-9, atol=1e-12)
         ):
             steps[label] = last_value = value
-    if closed and final.new_rows:
+    if closed and not closed.reason and final.new_rows:
         steps["without the leaks"] = final.ranking.leader.without_search
     if len(steps) == 1 or closed or final.new_rows:
         steps[f"for {subject}"] = best["estimate"]
@@ -248,15 +279,7 @@ def _methods(
         )
     if folds.were_redrawn:
         yield "They replace an earlier draw that failed, before any model was fitted."
-    if leaks is None:
-        yield "Leaks were not looked for."
-    else:
-        found = name_findings(leaks._findings) if leaks else "none"
-        kinds = ", ".join(leaks.kinds).replace("_", " ")
-        yield (
-            f"A search for {counted(len(leaks.kinds), 'kind')} of leak ({kinds}) "
-            f"found {found}."
-        )
+    yield from _of_leaks(leaks, folds.splits[0].accepted)
     if closed and closed.reason:
         yield "The leaks could not be closed from the table, so there is no estimate."
     else:
@@ -266,7 +289,7 @@ def _methods(
                 "were fitted again with the leaks closed."
             )
         yield from final.methods
-    if final.new_rows:
+    if final.new_rows and not (closed and closed.reason):
         yield (
             f"The estimate was adjusted to {final.new_rows.description} by a model of "
             "each row's loss, assuming that y given X is unchanged."
@@ -275,3 +298,34 @@ def _methods(
         f"The software was sklearn-splitdiag {version('sklearn-splitdiag')} with "
         f"scikit-learn {version('scikit-learn')}."
     )
+
+
+def _of_leaks(leaks: Leaks | None, accepted: list[Any]) -> Iterator[str]:
+    """Say what was looked for, and what was assumed or could not be tested."""
+    if leaks is None or not leaks.kinds:
+        yield "Leaks were not looked for."
+        return
+    found = name_findings(leaks._findings) if leaks else "none"
+    if leaks._harmless:
+        found += " that matters" * (not leaks)
+    kinds = ", ".join(_MARKS.get(kind, kind.replace("_", " ")) for kind in leaks.kinds)
+    yield (
+        f"A search of the table for the marks of {counted(len(leaks.kinds), 'kind')} "
+        f"of leak ({kinds}) found {found}. It cannot rule out what leaves no mark "
+        "there, such as columns that a model chose on all rows, or that are known only "
+        "later."
+    )
+    if not leaks.is_complete:
+        yield "The search for other kinds failed."
+    if leaks._harmless:
+        yield (
+            f"It showed {' and '.join(leaks._harmless)}, but closing that raised the "
+            f"loss by under {NEGLIGIBLE_COST:.0%}."
+        )
+    if leaks.conditions:
+        yield f"The estimate assumes that {' and '.join(leaks.conditions)}."
+    if accepted:
+        yield (
+            f"The values of {quote_columns(accepted, len(accepted))} were taken to be "
+            "known when predicting, and to recur."
+        )
