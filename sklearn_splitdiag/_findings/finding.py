@@ -121,7 +121,6 @@ class Finding:
             pairs=None,
             evidence=None,
             cure=None,
-            change=None,
         )
 
     def to_state(self) -> dict[str, Any]:

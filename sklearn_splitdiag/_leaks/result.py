@@ -263,8 +263,12 @@ def _with_accept(leak: Finding) -> Finding:
     """Add the remedy of vouching for the columns, where that would lift the leak."""
     if leak.kind not in _OF_COLUMNS or leak.rank(leak.columns) != "accepted":
         return leak
-    accept = f"If that will be so when you predict, pass accept={[*leak.columns]!r}."
-    return replace(leak, remedy=f"{accept} {leak.remedy}".strip())
+    accept = (
+        f"If all that will hold when you predict too, pass accept={[*leak.columns]!r}."
+    )
+    # A remedy that ends in a colon leads into its code.
+    both = [leak.remedy, accept][:: -1 if leak.remedy.endswith(":") else 1]
+    return replace(leak, remedy=" ".join(both).strip())
 
 
 def _condition_note(leak: Finding) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._display.words import counted, number, quote_columns
+from ..._display.words import counted, quote_columns, to_precision
 from ..._findings.finding import NEGLIGIBLE_COST
 from ..._leaks.closing import ClosedSplits
 from ..._leaks.result import Leaks
@@ -148,11 +148,15 @@ def _reliance_lines(
     if not reliance.is_clear:
         return
     column, fall = reliance.falls.index[0], reliance.falls.iloc[0]
-    if leaks is None or all(column not in found.columns for found in leaks._findings):
+    is_told = leaks is not None and (
+        any(column in found.columns for found in leaks._findings)
+        or any(f"`{column}`" in condition for condition in leaks.conditions)
+    )
+    if not is_told:
         question = "" if column in accepted else " Is it known when you predict?"
         yield (
-            f"The score relies most on `{column}`, and gets worse by {number(fall)} "
-            f"when that is shuffled.{question}"
+            f"The score relies most on `{column}`, and gets worse by "
+            f"{to_precision([fall], fall)[0]} when that is shuffled.{question}"
         )
 
 
