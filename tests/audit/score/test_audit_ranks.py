@@ -77,8 +77,8 @@ def test_a_condition_has_both_numbers_in_the_headline():
     ((case, score),) = report.leaks._otherwise
     assert report.sound and report.estimate > 0.8 and score < 0.3
     headline = str(report).splitlines()[0]
-    assert case == "for new values of `ward`" and f"`ward`, {score:.2f}" in headline
-    assert f"{report.estimate:.2f}" in headline and "assumes that" in report.methods
+    assert case == "for new values of `ward`" and f"`ward`, {score:.3f}" in headline
+    assert f"{report.estimate:.3f}" in headline and "assumes that" in report.methods
     accepted = audit(TREE, X, y, accept="ward")
     assert accepted.sound and not accepted.leaks.conditions
     assert accepted.to_dict()["n_fits"] == 5 and "`ward`" in accepted.methods
