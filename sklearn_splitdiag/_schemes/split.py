@@ -51,9 +51,18 @@ class Split:
         return self.dataset.roles.get("accept", [])
 
     def is_forward_in(self, time: np.ndarray) -> bool:
-        """Whether no test row is earlier than a training row, and some are later."""
+        """Whether no test row is earlier than a training row, and some are later.
+
+        Groups may be series that are each cut at their own end.
+        """
         end, test = np.fmax.reduce(time[self.train], initial=-np.inf), time[self.test]
-        return bool((test > end).any() and not (test < end).any())
+        if (groups := self.dataset.groups) is None or not (test < end).any():
+            return bool((test > end).any() and not (test < end).any())
+        ends = np.full(groups[0].max() + 1, np.nan)
+        np.fmax.at(ends, groups[0][self.train], time[self.train])
+        own = ends[groups[0][self.test]]
+        # Groups that are held out whole are no series that is cut.
+        return bool((test > own).mean() > 0.5 and not (test <= own).any())
 
     @cached_property
     def forward_time(self) -> Column | None:

@@ -119,7 +119,7 @@ def test_workers_change_no_result_and_show_progress(capsys):
     with parallel_config("threading"):
         spread = search(*sides, estimator=LinearRegression(), n_jobs=2, verbose=True)
     assert spread.to_dict() == alone.to_dict()
-    assert "Refitting" in capsys.readouterr().err
+    assert "Fitting" in capsys.readouterr().err
 
 
 def test_the_price_of_oversampling_is_the_score_on_new_rows():

@@ -42,11 +42,10 @@ class Refits:
 
         Give the run that the estimate comes from too, unless there can be none.
         """
-        if any(found.kind == "early_stopping" for found in self.reported.findings):
-            reason = "Every fold stops on test rows, so none is honest."
-            return search, ClosedSplits(reason=reason), None
+        if self.reported.obstacle:
+            return search, ClosedSplits(reason=self.reported.obstacle), None
         disorder = folds.disorder_in_time()
-        closed, expected = self._close([*search.findings, *disorder], folds, X_new)
+        closed, expected = self.close([*search.findings, *disorder], X_new)
         if disorder or not (search.findings or search.conditions):
             return search, closed, expected
         pricer = Pricer(folds.seedless, self.price)
@@ -60,12 +59,13 @@ class Refits:
                 expected = self._run(self.models, as_reported, self._settings, X_new)
         return with_conditions_priced(search, pricer), closed, expected
 
-    def _close(
-        self, leaks: Sequence[Finding], folds: CheckedFolds, X_new: Any
+    def close(
+        self, leaks: Sequence[Finding], X_new: Any = None
     ) -> tuple[ClosedSplits | None, Evaluation | None]:
+        """Close leaks on the user's splits, and fit again unless that is impossible."""
         if not leaks:
             return None, self.reported
-        if (closed := close_leaks(leaks, folds.splits)).reason:
+        if (closed := close_leaks(leaks, self.reported.request.splits)).reason:
             return closed, None
         # The user's search picks by its own folds, unless it must lose a column.
         settings = {} if closed.blanked and not closed.recomputes else self._settings

@@ -1,19 +1,23 @@
 """Are the test rows new? The search as a call of its own."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .._permutation.settings import as_random_state
-from .._permutation.workers import Workers
-from .._pilots.refits import Refitter
-from .._schemes.split import Split
-from .._table.dataset import Dataset
-from .closing import ClosedSplits, Sides, close_leaks
-from .result import Leaks, make_leaks
-from .search import accepting, check_leaks, search_leaks
+from ..._leaks.result import Leaks, make_leaks
+from ..._leaks.search import accepting, check_leaks, search_leaks
+from ..._permutation.settings import as_random_state
+from ..._permutation.workers import Workers
+from ..._schemes.split import Split
+from ..._scores.evaluation import evaluate
+from ..._scores.fitting import Request
+from ..._table.dataset import Dataset
+from .folds import group_labels
+from .refits import Refits
+
+# The engine asks for a level, though no interval is shown here.
+_CONFIDENCE = 0.95
 
 
 def find_leaks(
@@ -110,39 +114,29 @@ def find_leaks(
     if estimator is None:
         return leaks
 
-    def refitter(X: Any) -> Refitter:
-        return Refitter(estimator, Dataset.read(X, dataset.y), scoring, None, np.nan)
-
-    own = refitter(dataset.X)
-    score = float(own.score([(split.train, split.test)], 1, workers)[0, 1])
-    leaks = replace(
-        leaks, score=score, score_without_leaks=score, scoring=own.scoring.name
+    request = Request(
+        X=dataset.X,
+        splits=[split],
+        scoring=scoring,
+        params={},
+        groups=group_labels(dataset),
+        tunes=False,
+        workers=workers,
     )
-    if not (to_close := search.findings or search.conditions):
+    models = {type(estimator).__name__: estimator}
+    reported = evaluate(models, request, _CONFIDENCE, np.random.default_rng(seed))
+    score, name = reported.ranking.leader.tested.score, reported.ranking.scoring
+    leaks = replace(leaks, score=score, score_without_leaks=score, scoring=name)
+    closed, run = Refits(models, reported).close(search.findings or search.conditions)
+    if closed is None:
         return leaks
-    closed = close_leaks(to_close, [split])
-    scores = [
-        score
-        for X, splits in _tables(closed)
-        for score in refitter(X).score(splits, len(splits), workers)[:, 1]
-        if not np.isnan(score)
-    ]
+    other = float(run.ranking.table["estimate"].iloc[0]) if run else np.nan
     if not leaks.found:
-        otherwise = [(closed.otherwise, float(np.mean(scores)))] if scores else []
-        return replace(leaks, _otherwise=tuple(otherwise))
-    reason = closed.reason or "The metric is undefined on the rows that are left."
-    no_score = f"There is no score without leaks. {reason}"
+        return replace(leaks, _otherwise=((closed.otherwise, other),) if run else ())
+    no_score = [] if run else [f"There is no score without leaks. {closed.reason}"]
     return replace(
         leaks,
-        score_without_leaks=float(np.mean(scores)) if scores else np.nan,
+        score_without_leaks=other,
         _holds_for=closed.holds_for,
-        notes=leaks.notes if scores else (no_score, *leaks.notes),
+        notes=(*no_score, *leaks.notes),
     )
-
-
-def _tables(closed: ClosedSplits) -> Iterator[tuple[Any, Sequence[Sides]]]:
-    """Give each version of X, with the splits that are scored on it."""
-    if closed.recomputes:
-        yield from ((closed.X_for(sides[0]), [sides]) for sides in closed.splits)
-    elif closed.splits:
-        yield closed.X, closed.splits
