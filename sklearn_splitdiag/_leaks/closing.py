@@ -59,9 +59,7 @@ class ClosedSplits:
         return X
 
 
-def close_leaks(
-    findings: Sequence[Finding], splits: Sequence[Split], rng: Any = None
-) -> ClosedSplits:
+def close_leaks(findings: Sequence[Finding], splits: Sequence[Split]) -> ClosedSplits:
     """Apply each finding's cure. The splits stay as they are unless one moves them."""
     dataset = splits[0].dataset
     with np.errstate(all="ignore"):

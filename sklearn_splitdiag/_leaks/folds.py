@@ -6,7 +6,6 @@ import numpy as np
 
 from .._schemes.split import Split
 from .._table.dataset import Dataset
-from .._table.model import Column
 from .rows import row_order, table_rows
 
 # As in scikit-learn. The search for leaks is measured on test sides of a fifth.
@@ -78,11 +77,3 @@ def stand_ins(splits: Sequence[Split]) -> list[Split]:
         sides = np.flatnonzero(train), np.flatnonzero(test)
         pooled.append(first if n_pooled == 1 else Split(first.dataset, *sides))
     return pooled
-
-
-def is_forward(time: np.ndarray, split: Split) -> bool:
-    return split.is_forward_in(time)
-
-
-def forward_time(split: Split) -> Column | None:
-    return split.forward_time

@@ -14,7 +14,6 @@ from .._table.dataset import Dataset
 from .folds import N_FOLDS
 from .rows import LEAST_ROWS
 
-FOUND_GROUPS = "groups=find_groups(X, y)"
 BY_FOUND_GROUPS = Change(
     keywords={"groups": "find_groups(X, y)"},
     setup=["from sklearn_splitdiag import find_groups"],
@@ -54,14 +53,6 @@ def without_columns(X: Any, names: list[Hashable]) -> str | None:
     return matrix and (
         f"{matrix}[:, [i for i in range(X.shape[1]) if i not in {names!r}]]"
     )
-
-
-def split_again(dataset: Dataset, option: str) -> str:
-    name, value = option.split("=", 1)
-    change = (
-        BY_FOUND_GROUPS if option == FOUND_GROUPS else Change(keywords={name: value})
-    )
-    return _spell(change, dataset, Call())
 
 
 @dataclass(frozen=True)

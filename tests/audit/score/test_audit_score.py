@@ -274,7 +274,7 @@ def test_the_printed_cure_shuffles_the_folds_of_a_search():
     X, y = independent()
     X, y = X.iloc[y.argsort()], y.sort_values()
     model = GridSearchCV(Ridge(), {"alpha": [1, 9]})
-    exec(audit(model, X, y)._findings[0].code, {"model": model})
+    exec(audit(model, X, y)._findings[0].code, {"model": model, "X": X, "y": y})
     assert audit(model, X, y).sound
 
 
