@@ -14,7 +14,13 @@ from sklearn.utils import get_tags
 from .._exceptions import describe, ignoring_warnings
 from .._table.containers import count_rows, take_rows
 from .._table.stacking import stack_rows
-from .scorer import Scorer, final_estimator, has_plain_score, usual_scorer
+from .scorer import (
+    Scorer,
+    final_estimator,
+    has_plain_score,
+    known_classes,
+    usual_scorer,
+)
 
 _METHODS = "predict", "predict_proba", "predict_log_proba", "decision_function"
 
@@ -71,7 +77,9 @@ class Description:
 
     def __init__(self, model: Any, classes: Any = None) -> None:
         self.tags = get_tags(model) if hasattr(model, "__sklearn_tags__") else None
-        if (classes := getattr(model, "classes_", classes)) is not None:
+        if (
+            classes := known_classes(model) if classes is None else classes
+        ) is not None:
             self.classes_ = classes
 
     def __sklearn_tags__(self) -> Any:
@@ -120,7 +128,7 @@ class Outputs:
 
     @property
     def classes(self) -> Any:
-        return getattr(self.model, "classes_", None)
+        return known_classes(self.model)
 
     def take(self, rows: np.ndarray) -> "Outputs":
         return replace(
@@ -281,10 +289,9 @@ def _by_named_metric(found: Outputs, y: Any) -> Outputs:
 
 def _without_the_model(found: Outputs, y: Any) -> Outputs:
     """Drop the model, and then X, unless the scorer is seen to need them."""
-    methods = [
-        method for method in found.scorer.methods if hasattr(found.model, method)
-    ]
-    used = found.responses.keys() & methods[:1] or found.responses
+    used = [m for m in found.scorer.methods if m in found.responses][
+        :1
+    ] or found.responses
     found = replace(found, responses={m: found.responses[m] for m in used})
     described = replace(found, model=Description(found.model))
     if found.scorer.metric is not None:

@@ -142,6 +142,12 @@ def read_scorings(scoring: Any, model: Any) -> dict[str | None, Scorer]:
     return {name: Scorer.of(one, model) for name, one in scoring.items()}
 
 
+def known_classes(model: Any) -> Any:
+    """Give a fitted classifier's classes, or None. CatBoost's regressor lists none."""
+    classes = getattr(model, "classes_", None)
+    return classes if classes is not None and len(classes) else None
+
+
 def has_plain_score(model: Any) -> bool:
     """Whether `score` is by definition the accuracy or the R² of `predict`."""
     if type(model) is Pipeline:
@@ -169,7 +175,7 @@ def usual_scorer(model: Any) -> Scorer:
         scoring = metrics.make_scorer(metrics.d2_tweedie_score, power=power)
     # Boosting and RidgeCV have a `scoring` that their `score` does not use.
     elif not (hasattr(model, "scorer_") or (scoring and hasattr(model, "Cs"))):
-        classifies = hasattr(model, "classes_") or (
+        classifies = known_classes(model) is not None or (
             hasattr(model, "__sklearn_tags__") and is_classifier(model)
         )
         scoring = "accuracy" if classifies else "r2"

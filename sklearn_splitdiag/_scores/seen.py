@@ -18,7 +18,7 @@ from .._leaks.columns import sample_rows
 from .._pilots.guesses import pilot_features
 from .._pilots.models import FOREST, LINEAR
 from .._pilots.outputs import copy_of
-from .._pilots.scorer import final_estimator
+from .._pilots.scorer import final_estimator, known_classes
 from .._schemes.split import Split
 from .._statistics.hashing import hash_rows
 from .._table.coding import code_columns
@@ -79,7 +79,7 @@ class Seen:
 
     def check(self, model: Any, subject: str) -> Iterator[Finding | str]:
         """Yield findings, and a note for each check that could not run."""
-        is_supervised = hasattr(model, "classes_") or (
+        is_supervised = known_classes(model) is not None or (
             hasattr(model, "__sklearn_tags__") and is_regressor(model)
         )
         checks = {
@@ -166,7 +166,7 @@ class Seen:
         If none does, as without a seed, the copy of the training rows still shows what
         such a model does on rows that it has not seen.
         """
-        has_classes = hasattr(model, "classes_") and self._y.shape[1] == 1
+        has_classes = known_classes(model) is not None and self._y.shape[1] == 1
         classes = np.asarray(model.classes_).tolist() if has_classes else []
         if not self._is_suspect(model, own := self._residuals(model, classes), classes):
             return None
@@ -219,7 +219,7 @@ class Seen:
         while isinstance(model, Pipeline):
             X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
         model, predict = final_estimator(model), "predict"
-        if hasattr(model, "classes_"):
+        if known_classes(model) is not None:
             y, predict = np.searchsorted(model.classes_, y), "predict_proba"
         for name, scores in _validation_scores(model):
             losses = (f for key, f in _LOSSES.items() if re.search(key, name.lower()))
