@@ -69,35 +69,35 @@ class Call:
 def with_code(
     findings: Iterable[Finding], dataset: Dataset, call: Call | None
 ) -> list[Finding]:
-    """Spell each change as code. It keeps the options that earlier ones have set."""
-    spelled, earlier = [], Change()
-    for finding in findings:
+    """Spell each change as code. In a `call`, it includes the changes before it."""
+    findings, earlier, table = list(findings), Change(), "X"
+    own = [f.change for f in findings if f.change not in (None, BY_FOUND_GROUPS)]
+    # Taking a column out of an array would move those that other code points to.
+    if call is not None and len(own) > 1 and not is_frame(dataset.as_passed.X[0]):
+        table = "kept"
+    for place, finding in enumerate(findings):
         if (change := finding.change) is None:
-            spelled.append(finding)
             continue
-        # Taking out an unnamed column moves those that earlier code points to.
-        if call is not None and (is_frame(dataset.as_passed.X[0]) or not change.drop):
-            earlier = change = replace(
-                change,
+        remedy = finding.remedy
+        if call is not None:
+            if call.searches and change.keywords:
+                remedy = f"The search has its own folds, so give it new ones. {remedy}"
+            earlier = change = Change(
                 keywords={**earlier.keywords, **change.keywords},
+                drop=[*(earlier.drop if table != "X" else ()), *change.drop],
                 setup=list(dict.fromkeys([*earlier.setup, *change.setup])),
             )
-        remedy = finding.remedy
-        if call is not None and call.searches and finding.change.keywords:
-            remedy = (
-                f"These folds are the search's own, so give it the new ones. {remedy}"
-            )
-        code = _spell(change, dataset, call or Call())
-        spelled.append(replace(finding, remedy=remedy, code=code))
-    return spelled
+        code = _spell(change, dataset, call or Call(), table if change.drop else "X")
+        findings[place] = replace(finding, remedy=remedy, code=code)
+    return findings
 
 
-def _spell(change: Change, dataset: Dataset, call: Call) -> str:
+def _spell(change: Change, dataset: Dataset, call: Call, table: str) -> str:
     lines, keywords = list(change.setup), dict(change.keywords)
     if change.drop:
         if (X := without_columns(dataset.as_passed.X[0], [*change.drop])) is None:
             return ""
-        lines.append(f"X = {X}")
+        lines.append(f"{table} = {X}")
     if "cv" in keywords:
         lines.append(f"cv = {keywords.pop('cv')}")
     is_holdout = len(dataset.inputs.sizes) > 1
@@ -107,7 +107,7 @@ def _spell(change: Change, dataset: Dataset, call: Call) -> str:
     if finds_groups or (is_holdout and keywords):
         lines += taking_out
     if not is_holdout:
-        lines += _audit_again(change, keywords, dataset, call)
+        lines += _audit_again(change, keywords, dataset, call, table)
     elif keywords:
         sides = "X_train, X_test" + ", y_train, y_test" * (dataset.inputs.y is not None)
         lines = [
@@ -136,11 +136,11 @@ def _features_and_y(dataset: Dataset) -> tuple[str, list[str]]:
 
 
 def _audit_again(
-    change: Change, keywords: dict[str, str], dataset: Dataset, call: Call
+    change: Change, keywords: dict[str, str], dataset: Dataset, call: Call, table: str
 ) -> list[str]:
     """Spell the user's own call, with the folds that the change asks for."""
-    options = dict(call.options)
-    if not is_frame(dataset.as_passed.X[0]) and change.drop:
+    options, X = dict(call.options), dataset.as_passed.X[0]
+    if not is_frame(X) and change.drop:
         for role in options.keys() & dataset.roles.keys():
             moved = [k - sum(d < k for d in change.drop) for k in dataset.roles[role]]  # type: ignore[operator]
             options[role] = moved if len(moved) > 1 else moved[0]
@@ -163,7 +163,10 @@ def _audit_again(
         passed["cv"] = cv
     if own := [k for k in options if passed.get(k) == k and k not in change.keywords]:
         lines.append(f"# As you passed them: {', '.join(own)}.")
-    data = "X" if "target" in options or dataset.inputs.y is None else "X, y"
+    if "groups" in keywords and "groups" in dataset.roles and is_frame(X):
+        # The column that held the groups must still be kept from the model.
+        table = without_columns(X, dataset.roles["groups"]) or table
+    data = table if "target" in options or dataset.inputs.y is None else f"{table}, y"
     arguments = ", ".join(filter(None, [f"model, {data}", _listed(passed)]))
     return [*lines, f"audit_score({arguments})"]
 

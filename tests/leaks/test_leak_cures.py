@@ -202,3 +202,25 @@ def test_near_copies_of_one_class_alone_have_no_price():
     leaks = search(*split(X, y), estimator=LinearRegression())
     assert leaks.findings["kind"][0] == "near_copies"
     assert np.isnan(leaks.score_without_leaks)
+
+
+def test_the_cures_of_an_array_point_to_its_own_columns():
+    X, y, ids = panel()
+    table = np.c_[2 * y, ids, X["f"]]
+    names = {"model": FOREST, "X": table, "y": y}
+    leaks = audit_score(FOREST, table, y, random_state=0).leaks
+    assert leaks.findings["column"].tolist() == [0, 1]
+    *head, last = "\n".join(found.code for found in leaks._findings).splitlines()
+    exec("\n".join(head), names)
+    second = eval(last, names)
+    assert second.sound and "in 80 groups" in second.methods
+
+
+def test_new_groups_keep_the_old_ones_from_the_model():
+    X, y, ids = panel()
+    visit = ids * 10 + pd.Series(ids).groupby(ids).cumcount() // 2
+    X = X.assign(patient=ids, visit=[f"v{k}" for k in visit])
+    leaks = audit_score(FOREST, X, y, groups="visit", random_state=0).leaks
+    *head, last = leaks._findings[0].code.splitlines()
+    exec("\n".join(head), names := {"model": FOREST, "X": X, "y": y})
+    assert eval(last, names).sound
