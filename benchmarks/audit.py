@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from audit_faults import BUGS, FAULTS, HELD_OUT, ROWS, TABLES, TESTED, plant
+from audit_faults import BUGS, FAULTS, HELD_OUT, ROWS, SLIPS, TABLES, TESTED, plant
 from common import load, seconds, show
 from joblib import Parallel, delayed, parallel_config
 from scipy import stats
@@ -93,9 +93,10 @@ def trial(
     if not audit.passed:
         entries = audit.to_dict()["entries"]
         record["entries"] = len(entries)
-        if BUGS.get(fault):
-            named = {(entry["column"], entry["cause"]) for entry in entries}
-            record["named"] = float((planted, BUGS[fault]) in named)
+        if cause := (BUGS | SLIPS).get(fault):
+            named = {entry["cause"] for entry in entries if entry["cause"]}
+            record["named"] = float(cause in named)
+            record["misnamed"] = float(bool(named - {cause}))
         elif fault not in ("offset", "decoupled"):
             record["misnamed"] = float(any(entry["cause"] for entry in entries))
         ranks = load((TABLES | HELD_OUT)[name][0], name).select_dtypes("number")
@@ -137,7 +138,7 @@ def false_alarm(kind: str, seed: int) -> bool:
 
 def report_power(tables: Iterable[str], draws: int, rivals: list[str]) -> None:
     cases = [(fault, strength) for strength in (1, 0.5) for fault in FAULTS]
-    cases += [(fault, 1) for fault in [*BUGS, "copies"]]
+    cases += [(fault, 1) for fault in [*BUGS, *SLIPS, "copies"]]
     tasks = (
         delayed(trial)(name, fault, strength, seed, rivals)
         for name in tables
@@ -149,7 +150,9 @@ def report_power(tables: Iterable[str], draws: int, rivals: list[str]) -> None:
     title = f"Share caught on {', '.join(tables)}"
     show(title, records.groupby(["strength", "fault"])[shown].mean())
     records["set"] = records["fault"].map(
-        dict.fromkeys(FAULTS, "whole sides") | dict.fromkeys(BUGS, "a few rows")
+        dict.fromkeys(FAULTS, "whole sides")
+        | dict.fromkeys(BUGS, "a few rows")
+        | dict.fromkeys(SLIPS, "slips")
     )
     show("Pooled", records.groupby(["set", "strength"])[shown].mean())
 

@@ -3,7 +3,8 @@
 Each window has 1,000 rows, or three quarters of a shorter series, and its last fifth is
 tested. Honest splits are also tried with a gap of a tenth of the rows, and with a sixth
 of them on each side, as in the first of five folds. A break is caught when the split
-fails and the broken column is named. The test's constants were chosen on the main and
+fails and the broken column is named. With a target, its test values are also shuffled.
+The test's constants were chosen on the main and
 the tuning series, and never on the others.
 
     python benchmarks/forward.py [--series main tuning others] [--windows 40]
@@ -48,6 +49,7 @@ SERIES = {
         causaldata/avocado/Date evir/siemens""",
 }
 BREAKS = ("x10", "zeros", "missing", "stuck")
+FAINTER = ("x3", "noisy", "filled forward", "some x1000")
 CALENDAR = ("day_of_year", "julday", "arrival_date_num", "time", "date")
 
 
@@ -81,6 +83,10 @@ def broken(
     some = later & (rng.random(len(cells)) < 0.3)
     rows, value = {
         "x10": (later, 10 * cells),
+        "x3": (later, 3 * cells),
+        "noisy": (later, cells + 3 * cells.std() * np.sin(cells.index**2)),
+        "filled forward": (some, cells.mask(some).ffill()),
+        "some x1000": (later & (cells.index % 20 == 0), 1000 * cells),
         "zeros": (some, 0),
         "missing": (some, np.nan),
         "stuck": (later, cells[:start].dropna().iloc[-1]),
@@ -115,11 +121,27 @@ def trial(
     return found
 
 
+def label_trial(
+    window: pd.DataFrame, time: str, rng: np.random.Generator
+) -> dict[str, float]:
+    """Take a measurement for the target, as it is and with its test values shuffled."""
+    if len(names := breakable(window, time)) < 2:
+        return {}
+    X, cut = window.copy(), len(window) - len(window) // 5
+    y = X.pop(rng.choice(names)).to_numpy()
+    found = {}
+    for label, tested in (("honest", y[cut:]), ("shuffled", rng.permutation(y[cut:]))):
+        result = sd.diagnose_split(X[:cut], X[cut:], y[:cut], tested, time=time)
+        found[f"{label} y fails"] = float(not result.passed)
+    return found
+
+
 def rates(group: str, count: int) -> None:
     rows = {}
     for entry in SERIES[group].split():
         rng = np.random.default_rng(0)
         trials = [trial(*window, rng) for window in windows(entry, count)]
+        trials += [label_trial(*window, rng) for window in windows(entry, count)]
         rows[entry.split("/")[1]] = pd.DataFrame(trials).mean()
     table = pd.DataFrame(rows).T[max((row.index for row in rows.values()), key=len)]
     table.loc["mean"] = table.mean()
