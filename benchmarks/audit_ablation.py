@@ -41,7 +41,6 @@ RULES = {
     "explanations": [
         (blame.Blame, "_moved_with_another"),
         (explanation, "_has_same_rows"),
-        (explanation, "_are_close"),
         (explanation, "_needs_features"),
         (explanation, "_follows_order"),
     ],

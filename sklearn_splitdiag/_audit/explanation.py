@@ -16,8 +16,8 @@ from .._statistics.histograms import quantile_cuts
 from .._table.model import Column
 from .causes.mismatches import out_of_step
 from .checks.quantiles import IN_ORDER
-from .checks.relations import CLOSE, Closeness, ColumnPair, predictions
-from .contrast import WORDS, correlation, difference, standard_error, z_score
+from .checks.relations import Closeness, ColumnPair, predictions
+from .contrast import WORDS, difference, standard_error, z_score
 from .pooled import Pooled
 
 # These say what happened, where other checks only show that something did.
@@ -136,14 +136,6 @@ def _has_same_rows(root: Finding, found: Finding) -> bool:
     return bool(np.sum(ours & theirs) > _SAME * np.sum(ours | theirs))
 
 
-def _are_close(split: Split, root: Finding, found: Finding) -> bool:
-    """Whether the two columns are too alike to move apart by a choice of rows."""
-    pooled = split.dataset.derived(Pooled)
-    both = [pooled.ranks.get(pooled.table.column(f.column)) for f in (root, found)]
-    scores = [ranks.normal_scores[split.train] for ranks in both if ranks]
-    return len(scores) == 2 and abs(correlation(*scores)) > CLOSE
-
-
 def _explains(split: Split, root: Finding, found: Finding) -> bool:
     """Whether a finding's difference is only what the root's would bring about."""
     name, cause = _name(found), cause_of(found)
@@ -165,9 +157,6 @@ def _explains(split: Split, root: Finding, found: Finding) -> bool:
         return name != "copies" and (is_grouped or name != "missing")
     if is_certain(found) or name == "copies" or not root.columns or _is_relation(root):
         return False
-    is_plain = not is_certain(root) and not {_name(root), name} & set(_TELLING)
-    if is_plain and found.columns and _are_close(split, root, found):
-        return True
     left = _without(split, root, found.evidence.scores)
     before, after = (abs(difference(split, s)) for s in (found.evidence.scores, left))
     return after < before / 2 or (

@@ -83,6 +83,23 @@ def test_another_population_is_blamed_on_no_fault(package, name, by, target):
     assert not blames_a_fault(audit)
 
 
+def test_another_population_repeats_other_rows_without_a_join():
+    table = real("AER", "HealthInsurance")
+    chances = expit(6 * table["age"].rank(pct=True) - 4.5)
+    is_test = np.random.default_rng(0).random(len(table)) < chances
+    audit = audit_split(table[~is_test], table[is_test], n_simulations=99)
+    assert entries(audit) == [("age", None)]
+
+
+def test_zeros_that_a_shift_has_moved_are_no_fill():
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(size=1000) * (rng.random(1000) < 0.85)
+    assert (
+        "filled-in value"
+        not in dict(entries(audit_split(x[:800], x[800:] + 0.6))).values()
+    )
+
+
 def test_a_richer_population_is_not_in_other_units():
     rng = np.random.default_rng(0)
     audit = audit_split(rng.lognormal(10, 0.5, 2000), rng.lognormal(10.5, 0.5, 500))

@@ -24,7 +24,6 @@ OF_NUMBERS = [
     values.single_precision,
     transforms.known_function,
     transforms.cut,
-    transforms.exact_change,
     values.rounding,
     transforms.linear_change,
     values.cap,

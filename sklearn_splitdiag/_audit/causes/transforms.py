@@ -136,17 +136,7 @@ def _changes(sample: SortedSides) -> Iterator[_Change]:
         yield _Change(scale, ours.mean() - scale * theirs.mean())
 
 
-def exact_change(sample: SortedSides) -> Finding | None:
-    """Find a change that took every value off the other side's grid.
-
-    That looks like rounding, but moves no value onto another.
-    """
-    if occurrences(sample.theirs, thinned(sample.ours)).any():
-        return None
-    return linear_change(sample, only_proven=True)
-
-
-def linear_change(sample: SortedSides, *, only_proven: bool = False) -> Finding | None:
+def linear_change(sample: SortedSides) -> Finding | None:
     """Find the shift, factor or sign whose undoing makes the sides alike."""
     ours, theirs = sample.ours, sample.theirs
     spread, usual = thinned(theirs).std(), usual_distance(ours, theirs)
@@ -173,7 +163,7 @@ def linear_change(sample: SortedSides, *, only_proven: bool = False) -> Finding 
     slack = tiny + _SLACK * min(np.abs(ours - undone).mean(), spread)
     is_proven = seen(undone) > proof
     if (
-        not (is_proven or (before > usual and not only_proven))
+        not (is_proven or before > usual)
         or distance(undone, theirs, slack) > max(usual, _SLACK * before)
         or seen(undone) < seen(ours) - _ON_GRID
         or sample.evidence(strays(undone, slack))[0] > CLEAR

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import stats
 
 from ..._diagnosis import catalogue
 from ..._diagnosis.catalogue import FEWEST_ROWS, exact_value
@@ -134,6 +135,9 @@ def repeated_value(sample: SortedSides) -> Finding | None:
     z = sample.evidence(counts, shared) * is_common * (counts >= FEWEST_ROWS)
     # An ordinary value is one of many that chance could favour.
     clear = np.sqrt(RARE**2 + 2 * np.log(len(values)))
+    # A fill leaves the other side's commonest value in place, where a shift moves it.
+    mode, n_theirs = stats.mode(theirs)
+    has_moved = not occurrences(ours, mode) and sample.evidence(0, n_theirs)[0] < -RARE
     if np.count_nonzero(z > clear) > _MOST_CODES:
         return None
     for at in [at for at in np.argsort(-z)[:_MOST_CODES] if z[at] >= RARE]:
@@ -149,7 +153,7 @@ def repeated_value(sample: SortedSides) -> Finding | None:
         is_all = (not is_shared and sample.side == "test") or (
             rest[0] < rest[-1] and are_alike(sample.ours[sample.ours != value], rest)
         )
-        if is_fill and is_all and (is_telling or z[at] >= clear):
+        if is_fill and is_all and not has_moved and (is_telling or z[at] >= clear):
             # Rows that truly hold a common value may have been picked, or left out.
             is_guess = bool(is_shared or counts[at] > COMMON * len(sample.ours))
             marked = (column.values == value) & sample.on_side

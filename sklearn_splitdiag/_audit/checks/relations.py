@@ -29,7 +29,7 @@ from ..pooled import MOST_PAIRED, ColumnScores, Pooled
 # Weaker pairs have no agreement to lose. The check of corners watches them.
 RELATED = 0.1
 # Only so close a partner shows a column's shift better than the column alone does.
-CLOSE = 0.8
+_CLOSE = 0.8
 # Each pair costs a byte for every row, so a long table gets fewer pairs or rows.
 _PAIR_CELLS, _CORNER_CELLS = 2**24, 2**22
 # The share of the rows that a finding calls outlying.
@@ -150,7 +150,7 @@ def relation(pooled: Pooled) -> Iterator[Prepared]:
     for a, b in zip(first[chosen], second[chosen], strict=True):
         sign = -1.0 if correlations[a, b] < 0 else 1.0
         yield Closeness(scored[a], scored[b], sign).prepared()
-        if strength[a, b] >= CLOSE and scored[a].level is scored[b].level is None:
+        if strength[a, b] >= _CLOSE and scored[a].level is scored[b].level is None:
             yield Offset(scored[a], scored[b], sign).prepared()
 
 
