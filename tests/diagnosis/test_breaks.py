@@ -319,3 +319,32 @@ def test_a_relation_may_weaken_and_a_trend_is_none():
         sides = X[:800], X[800:], target[:800], target[800:]
         audit = sd.audit_split(*sides, time="date", leaks=False)
         assert "target" not in audit.findings["check"].tolist()
+
+
+def uneven_series():
+    rng, parts = np.random.default_rng(0), []
+    for shop, n_days in enumerate([200, 260, 150, 300, 230]):
+        part = pd.DataFrame({"date": pd.date_range("2021", periods=n_days)})
+        part = part.assign(shop=shop, x=rng.normal(10 + shop, 1, n_days))
+        parts.append(part.assign(y=part["x"] + rng.normal(size=n_days)))
+    X = pd.concat(parts, ignore_index=True)
+    return X, X.groupby("shop").cumcount(ascending=False) < 30
+
+
+def test_each_series_may_be_cut_at_its_own_end():
+    X, is_test = uneven_series()
+
+    def audit(X, is_test, **options):
+        sides = X[~is_test], X[is_test]
+        groups = {"groups_train": sides[0]["shop"], "groups_test": sides[1]["shop"]}
+        return sd.audit_split(*sides, target="y", time="date", **groups | options)
+
+    honest = audit(X, is_test)
+    assert honest.sound and "cut at its own end" in str(honest)
+    assert audit(
+        X.assign(x=X["x"].mask(is_test, X["x"] * 9)), is_test
+    ).flagged_columns == ["x"]
+    unnamed = audit(X, is_test, groups_train=None, groups_test=None, leaks=False)
+    assert not unnamed.passed and "pass the series as groups" in str(unnamed)
+    for wrong in (is_test | (X.index == 5), X["shop"] == 2):
+        assert audit(X, wrong).findings["check"].tolist() == ["time"]
