@@ -120,18 +120,18 @@ def held_out(split: Split) -> tuple[str, np.ndarray | None]:
         return "the split holds out the groups passed", codes
     rows = split.derived(split_rows)
     dense = [] if rows.wide_sparse is not None else rows.features
-    sides = np.flatnonzero(rows.is_test), np.flatnonzero(~rows.is_test)
+    test, train = np.flatnonzero(rows.is_test), np.flatnonzero(~rows.is_test)
     for column in (*rows.text, *dense[:_SCREENED_COLUMNS]):
         if not (column.has_levels or is_whole(column)) or any(
-            np.isin(*(column.values[side[:count]] for side in sides)).any()
+            np.isin(column.values[test[:count]], column.values[train[:count]]).any()
             for count in (PILOT_ROWS, None)
         ):
             continue
         codes = np.where(np.isnan(column.values), -1, column.codes())
         repeats = (codes >= 0) & (np.bincount(codes + 1)[codes + 1] > 1)
-        least = max(LEAST_TEST_ROWS, len(sides[0]) / 4)
+        least = max(LEAST_TEST_ROWS, len(test) / 4)
         # Two values may only mark the sides. A random split would cut such repeats.
-        if codes.max() > 1 and min(repeats[side].sum() for side in sides) >= least:
+        if codes.max() > 1 and min(repeats[test].sum(), repeats[train].sum()) >= least:
             reason = f"the split holds out whole values of `{members(column.name)[0]}`"
             return reason, rows.spread(codes, dataset.n_rows)
     return "", None

@@ -36,11 +36,12 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     clocks = split.dataset.clocks[:_MOST_CLOCKS]
     if not any(clock.is_plausible for clock in clocks):
         yield NotJudged()
+    ids = [e.column.name for e in split.derived(entities_of) if e.is_certain]
     found = [
         finding
         for clock in clocks
         if not (clock.is_plausible and split.is_forward_in(clock.column.values))
-        and not (clock.parts and {*clock.parts} <= {*split.accepted})
+        and not (clock.parts and {*clock.parts} <= {*split.accepted, *ids})
         and (finding := _look_along(clock, split, rng))
     ]
     # Several columns of dates mostly tell one story.
