@@ -39,9 +39,9 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     if not reach > _TIMES_FARTHER * gap or _is_spatial(points, test, gap, reach):
         return
     # A new place lies in a square of the map that has no sample, as a new entity would.
-    squares = pd.MultiIndex.from_arrays(
-        ((points - points.min(axis=0)) // (2 * reach)).T
-    )
+    # However far off new places lie, it takes several squares to compare.
+    side = min(2 * reach, np.ptp(points, axis=0).max() / FOLDS) or reach
+    squares = pd.MultiIndex.from_arrays(((points - points.min(axis=0)) // side).T)
     codes = squares.factorize(sort=True)[0]
     districts = [
         column.name

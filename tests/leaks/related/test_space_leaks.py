@@ -1,5 +1,7 @@
 """Clustered sites leak in a shuffled split, and not in spatial folds."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,9 @@ from sklearn.neighbors import KNeighborsRegressor
 from tables import real
 
 from sklearn_splitdiag import SpatialKFold, SplitWarning
+from sklearn_splitdiag._leaks.related import space
+from sklearn_splitdiag._schemes.split import Split
+from sklearn_splitdiag._table.dataset import Dataset
 from sklearn_splitdiag._table.places import is_stray
 
 COORDS = ["lon", "lat"]
@@ -111,3 +116,10 @@ def test_a_second_region_is_no_stray():
     X = sites(0)[0]
     X.loc[:6, COORDS] -= 40
     assert not is_stray(X[COORDS].to_numpy()).any()
+
+
+def test_places_far_beyond_the_sample_make_nearness_a_leak():
+    X, y = sites(0)
+    dataset = replace(Dataset.read(X, y, coords=COORDS), places=np.array([[40.0, 40]]))
+    given = Split(dataset, *split(np.arange(400)))
+    assert [f.kind for f in space.look(given, np.random.default_rng(0))] == ["space"]
