@@ -289,9 +289,8 @@ def _by_named_metric(found: Outputs, y: Any) -> Outputs:
 
 def _without_the_model(found: Outputs, y: Any) -> Outputs:
     """Drop the model, and then X, unless the scorer is seen to need them."""
-    used = [m for m in found.scorer.methods if m in found.responses][
-        :1
-    ] or found.responses
+    asked = [method for method in found.scorer.methods if method in found.responses]
+    used = asked[:1] or found.responses
     found = replace(found, responses={m: found.responses[m] for m in used})
     described = replace(found, model=Description(found.model))
     if found.scorer.metric is not None:
@@ -299,9 +298,7 @@ def _without_the_model(found: Outputs, y: Any) -> Outputs:
     with ignoring_warnings():
         for smaller in (replace(described, X=None), described):
             again = smaller.scored(y)
-            if again.problem == found.problem and repr(again.score) == repr(
-                found.score
-            ):
+            if repr((again.score, again.problem)) == repr((found.score, found.problem)):
                 return smaller
     return found
 

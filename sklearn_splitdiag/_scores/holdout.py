@@ -18,7 +18,7 @@ from .._leaks.search import accepting, check_leaks, search_leaks
 from .._permutation.settings import Settings
 from .._pilots.guesses import pilot_features
 from .._pilots.outputs import Outputs, StandIn, record
-from .._pilots.scorer import Scorer
+from .._pilots.scorer import Scorer, known_classes
 from .._schemes.given import shared_group_rows
 from .._schemes.split import Split
 from .._table.coding import code_columns
@@ -170,7 +170,7 @@ class Holdout:
         # Stacking may change a column's type, so the model gets what the user passed.
         (X_train, X), y = self.dataset.inputs.X, (self.dataset.inputs.y or [None])[-1]
         tables = {"new": self.new_rows.X} if self.new_rows else {}
-        if compares or not hasattr(model, "classes_"):
+        if compares or known_classes(model) is None:
             tables["train"] = X_train
         elsewhere = {key: StandIn(model, table, {}) for key, table in tables.items()}
         params = {} if weights is None else {"sample_weight": weights[self.split.test]}

@@ -97,14 +97,14 @@ class ScoredRows:
 
     @property
     def shares(self) -> np.ndarray:
-        """How much of the score each row stands for. In a ranking, each class does."""
+        """How much of a fold's error each row stands for.
+
+        In a ranking, a class answers for it in inverse proportion to its size.
+        """
         weights, known = self.weights, self.formulated
-        if known is None or known.metric.output != "ranks":
-            return weights / weights.sum()
-        totals = weights @ known.y
-        return (
-            weights * 2 / np.count_nonzero(totals) / np.fmax(known.y @ totals, 1e-300)
-        )
+        if known is not None and known.metric.output == "ranks":
+            weights = weights / (known.y @ (weights @ known.y) + (weights == 0)) ** 2
+        return weights / weights.sum()
 
     @cached_property
     def _by_formula(self) -> Measured | None:

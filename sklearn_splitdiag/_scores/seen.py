@@ -183,7 +183,8 @@ class Seen:
         way = unseen.mean() - seen.mean()
         is_near = on_test.mean() - seen.mean() < _NEAR_TRAINING * way
         is_plain = min(_gap(unseen, seen), _gap(unseen, on_test, paired=True)) > _PLAIN
-        if not (is_near and is_plain):
+        has_all = self.split.dataset.n_rows in _counts_of_rows(final_estimator(model))
+        if not (has_all or (is_near and is_plain)):
             both = refitted(self.split.dataset.X, self.split.dataset.y)
             if _FAR * np.abs(own - both).mean() >= np.abs(own - honest).mean():
                 return None
