@@ -250,6 +250,12 @@ class Score:
                 -_PESSIMISM * self.predictions.untrained_share * error / loss
             )
 
+        if self.known and self.known.metric.output == "ranks":
+            # Welch and Satterthwaite's rule: the rarest class gives most of the error.
+            counts = np.maximum(self._class_counts, 2)
+            freedom = np.sum(1 / counts) ** 2 / np.sum(1 / counts**2 / (counts - 1))
+            found = replace(found, freedom=min(found.freedom, freedom))
+
         def ends(share: float, loss: float = loss) -> tuple[float, float]:
             lacking = max(self._least_variance(share) - found.variance, 0)
             wider = found.plus(lacking + share * (found.variance + lacking) + of_luck)
@@ -283,8 +289,14 @@ class Score:
         if not (known and known.metric.is_unbiased and share > _SHARED_BY_GROUPS):
             return 0.0
         ranks = rankdata(known.output[:, -1]) / len(known.y)
-        counts = known.y.mean(axis=0) * len(self.predictions.rows)
-        return share * ranks.var() * np.sum((2 / len(counts)) ** 2 / counts[counts > 0])
+        counts = self._class_counts
+        return share * ranks.var() * np.sum((2 / len(counts)) ** 2 / counts)
+
+    @cached_property
+    def _class_counts(self) -> np.ndarray:
+        assert self.known
+        counts = self.known.y.mean(axis=0) * len(self.predictions.rows)
+        return counts[counts > 0]
 
     @cached_property
     def _loss_of_chance(self) -> float:
