@@ -44,7 +44,7 @@ _PARTS = {
 _EPOCH_RANGE = 4.7e8, 2.5e9
 # So many values rule out most columns, whatever their length.
 _FIRST_VALUES = 20
-# A number with fewer values is a stage or a wave, such as the week of a trial.
+# A number with fewer values may come round again, as the hour of the day does.
 _LEAST_MOMENTS = 50
 # In shares of the range. A bell curve strays 0.2 or more from an even spread.
 _UNEVEN = 0.12
@@ -317,10 +317,12 @@ def _from_digits(column: Column, values: np.ndarray) -> Clock | None:
 
 
 def _from_number(column: Column, is_index: bool) -> Clock | None:
-    year, years = next(iter(_PARTS.items()))
+    (year, years), word = next(iter(_PARTS.items())), words_of(column.name)[-1]
     if _counts_within(column, *years):
-        is_named = bool(re.fullmatch(year, words_of(column.name)[-1]))
+        is_named = bool(re.fullmatch(year, word))
         return Clock(column, "likely" if is_named else "possible", is_named)
+    if re.fullmatch(f"{year}|period|wave", word):
+        return Clock(column, "possible", True)
     values = column.values[:: 1 + len(column.values) // 10_000]
     if len(pd.unique(values)) < _LEAST_MOMENTS:
         return None

@@ -143,6 +143,7 @@ BELL = RNG.normal(12, 1.5, 400)
         ),
         ({"q": np.linspace(0, 1, 400) ** 1.7}, None),
         ({"date_of_birth": DAYS}, ("likely", False)),
+        ({"year": np.arange(400) % 30 + 63}, ("possible", True)),
         ({"protime": BELL}, None),
         ({"salary": 600 * (4 * BELL).round() ** 2}, None),
     ],

@@ -336,7 +336,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
 def _finding(entity: Entity, split: Split, rng: np.random.Generator) -> Finding:
     column, name, found = entity.column, entity.column.name, entity.agreement
     subject = f"column {name}" if isinstance(name, int) else f"`{name}`"
-    groups = column_of(split.dataset.inputs.X[0], name)
+    groups = column_of(split.dataset.as_passed.X[0], name)
     if isinstance(name, Dummies):
         subject, groups = f"the one-hot columns `{name[0]}` to `{name[-1]}`", None
     codes = entity.codes_of_dataset(split)

@@ -38,7 +38,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         yield NotJudged()
     ids = [e.column.name for e in split.derived(entities_of) if e.is_certain]
     found = [
-        finding
+        ((not finding.condition, clock.is_plausible, finding.effect), finding)
         for clock in clocks
         if not (clock.is_plausible and split.is_forward_in(clock.column.values))
         and not (clock.parts and {*clock.parts} <= {*split.accepted, *ids})
@@ -46,7 +46,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     ]
     # Several columns of dates mostly tell one story.
     if found:
-        worst = max(found, key=lambda f: (not f.condition, f.evidence.strength))
+        worst = max(found, key=lambda ranked: ranked[0])[1]
         if (outcome := unless_excused(worst, split)) is worst or not worst.condition:
             yield outcome
 
@@ -174,7 +174,7 @@ def _look_along(clock: Clock, split: Split, rng: np.random.Generator) -> Finding
 def _change(clock: Clock, dataset: Dataset) -> Change:
     name, has_gaps = clock.column.name, clock.column.has_missing
     values, *others = [
-        column_of(dataset.inputs.X[0], n) or repr(n) for n in clock.parts
+        column_of(dataset.as_passed.X[0], n) or repr(n) for n in clock.parts
     ] or ["time"]
     for part in others:
         values = f"1000.0 * ({values}) + {part}"
