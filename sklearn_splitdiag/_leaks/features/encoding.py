@@ -182,7 +182,10 @@ def _class_fills(column: Column, sources: Sources) -> Mark | None:
         ):
             piles[own], chance = place, chance * pvalue
             # The log odds that the test rows pile up too, and not as their neighbours.
-            share, usual = tested.sum() / tally.sum(), _around(tally, place).mean()
+            share, usual = (
+                tested.sum() / tally.sum(),
+                max(_around(tally, place).mean(), 0.5),
+            )
             odds.append(
                 tested[place] * np.log(tally[place] / usual)
                 - share * (tally[place] - usual)
@@ -219,9 +222,8 @@ def _class_fills(column: Column, sources: Sources) -> Mark | None:
 
 
 def _around(counts: np.ndarray, place: int) -> np.ndarray:
-    """Give the counts of the nearest values that some row holds."""
-    before, after = counts[:place], counts[place + 1 :]
-    return np.r_[before[before > 0][-_NEIGHBOURS:], after[after > 0][:_NEIGHBOURS]]
+    before = counts[max(place - _NEIGHBOURS, 0) : place]
+    return np.concatenate([before, counts[place + 1 :][:_NEIGHBOURS]])
 
 
 def _pile(own: np.ndarray, others: np.ndarray) -> tuple[int, float]:
@@ -233,7 +235,7 @@ def _pile(own: np.ndarray, others: np.ndarray) -> tuple[int, float]:
     usual = _around(own, place)
     # People of all classes round their answers to the same values.
     odds = prior / (1 - prior)
-    if own[place] <= max(2 * usual.mean(), usual.max(), 2 * odds * others[place]):
+    if own[place] <= max(usual.max(), 2 * odds * others[place]):
         return place, 1.0
     n_near = own[place] + usual.sum()
     return place, float(bdtrc(own[place] - 1, n_near, 1 / (1 + len(usual))))
@@ -251,7 +253,7 @@ def _is_fill(distinct: np.ndarray, counts: np.ndarray, place: int) -> bool:
     if usual.sum() > (below + above) / 2:
         return bool(is_mean and tolerance < _LEVEL * np.median(np.diff(distinct)))
     # Some rows held the median all along.
-    return bool(is_mean or abs(below - above) <= usual.sum() / 2)
+    return bool(is_mean or abs(below - above) <= usual.sum() / 2 + 2)
 
 
 def _fill_alike(values: np.ndarray, fills: np.ndarray, train: np.ndarray) -> np.ndarray:

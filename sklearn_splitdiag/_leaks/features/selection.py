@@ -195,14 +195,17 @@ def _edge(fits: Fits) -> float:
     own = fits.correlations
     kept = _unforced(own)
     strengths = np.arctanh(own[kept])
-    # Useless columns also crowd, at the least correlation that there is. The stretch
-    # below a real edge is a standard error or more, and too long to be empty by chance.
+    # Useless columns also crowd, at the least correlation that there is. Chosen ones
+    # have an F of over 1, and the stretch below them is too long to be empty by chance.
     empty, above = (
         strengths.min() - fits.by_chance,
         np.median(strengths) - strengths.min(),
     )
     chance = (above / (above + abs(empty))) ** (kept.sum() / 2)
-    if empty < 1 / np.sqrt(fits.x.shape[1]) or chance > _STRICT_LEVEL:
+    if (
+        empty < np.hypot(fits.by_chance, fits.x.shape[1] ** -0.5) - fits.by_chance
+        or chance > _STRICT_LEVEL
+    ):
         return 1.0
     # In this order and with this root, the draws are the same however X is laid out.
     influence = fits.influence[np.argsort(-own)[: kept.sum()]]
