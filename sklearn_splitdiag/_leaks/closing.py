@@ -19,6 +19,7 @@ from .._table.components import components_of_codes
 from .._table.dataset import Dataset
 from .folds import N_FOLDS, deal
 from .kind import Cure, Recompute
+from .rows import chosen_originals
 
 Sides = tuple[np.ndarray, np.ndarray]
 
@@ -81,7 +82,8 @@ def close_leaks(findings: Sequence[Finding], splits: Sequence[Split]) -> ClosedS
     sides, groups, time = _resplit(cures, splits)
     for cure in cures:
         if cure.originals is not None:
-            sides = [_without_copies(*each, cure.originals) for each in sides]
+            originals = chosen_originals(dataset, cure.originals)
+            sides = [_without_copies(*each, originals) for each in sides]
     sides = [(train, test) for train, test in sides if len(train) and len(test)]
     if not sides:
         return ClosedSplits(

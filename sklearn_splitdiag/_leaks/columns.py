@@ -15,7 +15,15 @@ from .._table.dates import looks_like_date
 from .._table.kinds import read_column
 from .._table.model import Column
 
+# Names and places take up to three words, and few are one run of 15 letters.
 _LEAST_WORDS, _LEAST_LETTERS = 3, 15
+# Prose is seldom repeated 20 times, as a survey's answers are, but much of it is short.
+_MOST_REPEATS, _PROSE_SHARE = 20, 0.3
+# So many values or levels rule out most columns, however long they are.
+_GLANCE = 200
+# Row numbers may have gaps, as after a filter kept a third of the rows.
+_MOST_GAP = 3
+_CELL_LETTERS = 240
 _ID_NAME = re.compile(
     "id|uu?id|guid|key|nr|subject|patient|participant|person|user|customer|client|"
     "household|firm|company|device|speaker|author"
@@ -36,18 +44,18 @@ def is_named_as_id(column: Column) -> bool:
 
 
 def is_whole(column: Column) -> bool:
-    if column.kind != "number" or float(column.values[0]) % 1 > 0:
-        return False
-    values = column.values[:: 1 + len(column.values) // 5000]
-    return np.array_equal(values, values.round(), equal_nan=True)
+    parts = column.values[:_GLANCE], column.values
+    return column.kind == "number" and all(
+        np.array_equal(values, values.round(), equal_nan=True) for values in parts
+    )
 
 
 def holds_prose(column: Column) -> bool:
     """Whether a column holds sentences or titles, rather than names or codes."""
-    if len(column.levels) < len(column.values) / 20:
+    if len(column.levels) < len(column.values) / _MOST_REPEATS:
         return False
-    sample = column.levels[:: 1 + len(column.levels) // 200]
-    return bool(np.mean([is_prose(text) for text in sample]) >= 0.3)
+    sample = column.levels[:: 1 + len(column.levels) // _GLANCE]
+    return bool(np.mean([is_prose(text) for text in sample]) >= _PROSE_SHARE)
 
 
 def is_prose(text: object) -> bool:
@@ -98,7 +106,7 @@ def cell_text(column: Column, row: int) -> str:
     if isinstance(column.name, Dummies):
         return str(column.name[int(value) - 1]) if value else "none"
     if column.has_levels:
-        return shorten(column.levels[int(value)], 240)
+        return shorten(column.levels[int(value)], _CELL_LETTERS)
     if column.is_integer:
         return str(int(value) + column.origin)
     return spell(column.kind, value + column.offset)
@@ -111,8 +119,11 @@ def is_row_number(column: Column) -> bool:
         return len(column.levels) >= len(values) and not holds_prose(column)
     return (
         is_whole(column)
-        and (is_named_as_id(column) or values.max() < values.min() + 3 * len(values))
-        and pd.Index(values[:1000]).dropna().is_unique
+        and (
+            is_named_as_id(column)
+            or values.max() < values.min() + _MOST_GAP * len(values)
+        )
+        and pd.Index(values[:_GLANCE]).dropna().is_unique
         and ranks_of(column).n_distinct == ranks_of(column).n_present
     )
 
@@ -123,7 +134,7 @@ def _switch(column: Column) -> np.ndarray | None:
     if (
         isinstance(column.name, Dummies)
         or column.has_missing
-        or len(set(values[:8].tolist())) > 2
+        or len(set(values[:_GLANCE].tolist())) > 2
     ):
         return None
     on = values == values.max()

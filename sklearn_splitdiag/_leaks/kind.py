@@ -7,7 +7,6 @@ import numpy as np
 
 from .._findings.finding import Finding
 from .._schemes.split import Split
-from .._table.dataset import Dataset
 
 EXAMPLE_PAIRS = 10
 # From the training positions, new values of some columns for all rows.
@@ -19,10 +18,6 @@ class Note:
     """Something that is no leak, but could change what the user does."""
 
     text: str
-
-
-def Condition(text: str, how_to_check: str = "") -> Finding:
-    return Finding(kind="", fact=how_to_check, certainty="possible", condition=text)
 
 
 @dataclass(frozen=True)
@@ -40,14 +35,13 @@ class Kind:
     """A pure function from a split to findings, under the name that users see.
 
     Of a cross-validation it sees one split that stands in for all folds, unless it is
-    cheap enough for `every_fold`, or that says the table is worth it. Several entries
-    may share a name.
+    cheap enough for `every_fold`. Several entries may share a name.
     """
 
     name: str
     look: Callable[[Split, np.random.Generator], Iterable[Outcome]]
     needs_y: bool = True
-    every_fold: bool | Callable[[Dataset], bool] = False
+    every_fold: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -74,8 +68,7 @@ class Cure:
     # Test rows come after the training rows, by more than `gap`.
     time: np.ndarray | None = None
     gap: float = 0.0
-    # The row that each row is a copy of, or itself. A copy trains where that row does,
-    # and is never scored.
+    # Copies share a code. One of them is scored, and the others train where it does.
     originals: np.ndarray | None = None
     blanked: Sequence[Hashable] = ()
     recompute: Recompute | None = None

@@ -48,15 +48,23 @@ class Pricer:
         cost = price.rise_from(self.price(others))
         if leaks[0].rank(cost=cost) != "note":
             return leaks[0].rank()
-        # Closing may leave only easier rows to score, so compare on those rows too.
+        # Closing may score other and easier rows, so compare on the common ones too.
         before, after = self.closed(others), self.closed(both)
-        scored = np.concatenate([test for _, test in after.splits])
-        sides = [(train, test[np.isin(test, scored)]) for train, test in before.splits]
-        if sum(len(test) for _, test in sides) < sum(len(t) for _, t in before.splits):
-            sides = [(train, test) for train, test in sides if len(test)]
-            same = self.measure(replace(before, splits=sides)) if sides else Price()
-            cost = price.rise_from(same)
-        return leaks[0].rank(cost=cost)
+        common = np.intersect1d(_tested(before), _tested(after))
+        earlier, later = self._on(common, others), self._on(common, both)
+        return leaks[0].rank(cost=later.rise_from(earlier))
+
+    def _on(self, rows: np.ndarray, leaks: tuple[Finding, ...]) -> Price:
+        """Score only some of the test rows, with these leaks closed."""
+        if np.isin(_tested(closed := self.closed(leaks)), rows).all():
+            return self.price(leaks)
+        sides = [(train, test[np.isin(test, rows)]) for train, test in closed.splits]
+        sides = [(train, test) for train, test in sides if len(test)]
+        return self.measure(replace(closed, splits=sides)) if sides else Price()
+
+
+def _tested(closed: ClosedSplits) -> np.ndarray:
+    return np.concatenate([test for _, test in closed.splits])
 
 
 def without_harmless_findings(search: LeakSearch, pricer: Pricer) -> LeakSearch:

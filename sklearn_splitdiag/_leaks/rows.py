@@ -31,6 +31,10 @@ LEAST_ROWS, LEAST_TEST_ROWS = 40, 8
 MOST_COLUMNS = 64
 _MOST_TARGETS = 12
 _BLOCK_CELLS = 2**20
+# One wild value in 200 would otherwise hold most of y's variance.
+_TAILS = 0.005, 0.995
+# Squares of larger values overflow.
+_LARGEST = 1e150
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +112,7 @@ class Rows:
         if y.shape[1] > _MOST_TARGETS:
             y = leading_components(y)[:, :_MOST_TARGETS]
         elif not any(target.holds_classes for target in self.targets):
-            y = np.clip(y, *np.quantile(y, [0.005, 0.995], axis=0))
+            y = np.clip(y, *np.quantile(y, _TAILS, axis=0))
         y = y - y.mean(axis=0)
         return np.ascontiguousarray(y / (np.sqrt(y.var(axis=0).sum()) or 1))
 
@@ -167,6 +171,13 @@ def row_order(dataset: Dataset) -> np.ndarray:
     return np.random.default_rng(0).permutation(np.argsort(keys, kind="stable"))
 
 
+def chosen_originals(dataset: Dataset, families: np.ndarray) -> np.ndarray:
+    """Give each row the one that stands for its family, whatever the table's order."""
+    order, chosen = dataset.derived(row_order), np.empty(families.max() + 1, dtype=int)
+    chosen[families[order]] = order
+    return chosen[families]
+
+
 def split_rows(split: Split) -> Rows:
     """Give the rows of both sides of a split."""
     rows = replace(
@@ -195,12 +206,15 @@ def standard_blocks(columns: Sequence[Column]) -> Iterator[tuple[slice, np.ndarr
         places = slice(start, start + step)
         block = np.array([column.values for column in columns[places]])
         known = np.isfinite(block)
-        block = np.clip(np.where(known, block, 0), -1e150, 1e150)
+        block = np.clip(np.where(known, block, 0), -_LARGEST, _LARGEST)
         block -= block.sum(axis=1, keepdims=True) / np.maximum(
             known.sum(axis=1, keepdims=True), 1
         )
         block *= known
-        yield places, block / np.maximum(block.std(axis=1, keepdims=True), 1e-150)
+        yield (
+            places,
+            block / np.where((spread := block.std(axis=1, keepdims=True)), spread, 1),
+        )
 
 
 def _are_graded(target: Column) -> bool:

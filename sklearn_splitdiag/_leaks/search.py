@@ -116,9 +116,7 @@ def search_leaks(
             outcomes += [(kind.name, outcome) for outcome in own]
             judged.add(kind.name)
 
-    found = [
-        replace(f, kind=f.kind or n) for n, f in outcomes if isinstance(f, Finding)
-    ]
+    found = [f for _, f in outcomes if isinstance(f, Finding)]
     accepted = splits[0].accepted
     standing = resolve(found, _precedence, partial(_explanation, accepted))
     standing = [each for each in standing if each.kind in kinds]
@@ -162,8 +160,7 @@ def _look(
     if kind.needs_y and (reason := folds[0].derived(_why_y_cannot_judge)):
         yield NotJudged(reason)
         return
-    wanted = len(folds) > 1 and kind.every_fold
-    if not (wanted(folds[0].dataset) if callable(wanted) else wanted):
+    if len(folds) == 1 or not kind.every_fold:
         yield from kind.look(folds[0], rng)
         return
     outcomes = [outcome for fold in folds for outcome in kind.look(fold, rng)]

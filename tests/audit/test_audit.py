@@ -13,8 +13,9 @@ from sklearn.model_selection import train_test_split
 from tables import halves, mixed, real
 
 from sklearn_splitdiag import SplitDiagnostic, SplitWarning, audit_split, diagnose_split
+from sklearn_splitdiag._findings.finding import Finding
 from sklearn_splitdiag._leaks import kinds
-from sklearn_splitdiag._leaks.kind import Condition, Kind
+from sklearn_splitdiag._leaks.kind import Kind
 
 
 @pytest.mark.parametrize(
@@ -311,7 +312,10 @@ def test_a_failed_search_is_never_sound(monkeypatch):
 
 def test_the_headline_carries_the_conditions_of_the_search(monkeypatch):
     def look(split, rng):
-        yield Condition("new rows come from the same 25 values of `ward`", "Check it.")
+        same = "new rows come from the same 25 values of `ward`"
+        yield Finding(
+            kind="odd", fact="Check it.", certainty="possible", condition=same
+        )
 
     monkeypatch.setattr(kinds, "KINDS", [*kinds.KINDS, Kind("odd", look, False)])
     audit = audit_split(*honest(300), target="b", random_state=0)

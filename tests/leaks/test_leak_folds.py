@@ -240,11 +240,11 @@ def test_closed_folds_in_time_leave_the_gap():
 def test_copies_train_with_their_original_and_are_never_scored():
     originals = np.arange(400) % 100
     result = closed(folds(SHUFFLED, *independent()), Cure(originals=originals))
-    assert sorted(np.concatenate([test for _, test in result.splits])) == list(
-        range(100)
-    )
+    tested = np.concatenate([test for _, test in result.splits])
+    assert sorted(originals[tested]) == list(range(100))
     for train, test in result.splits:
-        assert sorted(train) == np.flatnonzero(~np.isin(originals, test)).tolist()
+        others = ~np.isin(originals, originals[test])
+        assert sorted(train) == np.flatnonzero(others).tolist()
 
 
 def test_a_leak_that_cannot_be_closed_gives_the_reason():
