@@ -1,18 +1,17 @@
 """How often find_leaks is right, how good its cures are, and what it costs.
 
-Name the parts to run: panels, honest, folds, planted, cures, speed, constants. By
-default all run. With --kinds, only those kinds are planted and only they count.
+Name the parts to run: panels, honest, folds, planted, cures, speed. By default all run.
+"finding" is the share of cases with a finding, and "condition" that with only a
+condition. Columns that restate y are measured in features.py.
 """
 
 import argparse
-import ast
 import contextlib
 import io
 import time
 import warnings
 from collections.abc import Iterator
 from functools import cache, partial
-from pathlib import Path
 from typing import Any
 
 import leaks_tables as tables
@@ -31,7 +30,6 @@ from sklearn.model_selection import (
 )
 from sklearn.preprocessing import scale
 
-import sklearn_splitdiag
 from sklearn_splitdiag import Leaks, find_groups, find_leaks
 from sklearn_splitdiag._leaks.result import make_leaks
 from sklearn_splitdiag._leaks.search import check_leaks, search_leaks
@@ -39,7 +37,7 @@ from sklearn_splitdiag._permutation.workers import Workers
 from sklearn_splitdiag._schemes.split import Split
 from sklearn_splitdiag._table.dataset import Dataset
 
-SETS = ["core", "further", "aside"]
+SETS = list(tables.SETS)
 HARMFUL = 1.1
 FOREST = RandomForestRegressor(30, random_state=0)
 # The peers only list rows, so they get the share from which find_leaks counts copies.
@@ -81,30 +79,34 @@ def peers(split: Sides) -> dict[str, bool]:
     }
 
 
+def ranked(leaks: Leaks, is_found: bool) -> dict[str, Any]:
+    is_asked = bool(leaks.conditions) and not is_found
+    return {"finding": is_found, "condition": is_asked, "leaks": leaks}
+
+
 def judged(
     sides: Sides, seed: int, options: Options, kinds: Any = None, time: Any = None
 ) -> dict[str, Any]:
     leaks = find_leaks(*sides, time=time, random_state=seed)
-    found = leaks.findings["kind"].isin(kinds or options.kinds).any()
+    found = leaks.findings["kind"].isin(kinds).any() if kinds else leaks.found
     # The peers are slow, so they see each case once.
     others = peers(sides) if options.peers and seed == 0 else {}
-    return {"find_leaks": found, **others, "leaks": leaks}
+    return ranked(leaks, found) | others
 
 
-def rates(cases: list[dict[str, Any]], by: list[str]) -> pd.DataFrame:
-    grouped = (
-        pd.DataFrame(cases).drop(columns=["leaks", "table"]).groupby(by, sort=False)
-    )
-    return grouped.mean().astype(float).assign(cases=grouped.size())
-
-
-def listed(title: str, cases: list[dict[str, Any]], found: bool) -> None:
+def report(
+    title: str, cases: list[dict[str, Any]], by: list[str], are_leaks: bool
+) -> None:
+    """Show the rates, and list the cases that are not plainly right."""
+    table = pd.DataFrame(cases).drop(columns=["leaks", "table"]).groupby(by, sort=False)
+    show(title, table.mean().astype(float).assign(cases=table.size()))
     names = [
         f"{c['table']} {'/'.join(c['leaks'].findings['kind'])}".strip()
+        + " (condition)" * c["condition"]
         for c in cases
-        if c["find_leaks"] == found
+        if c["finding"] != are_leaks or c["condition"]
     ]
-    print(f"{title}: {pd.Series(names, dtype=object).value_counts().to_dict()}")
+    print(pd.Series(names, dtype=object).value_counts().to_dict())
 
 
 def error(X: np.ndarray, y: pd.Series, groups: Any = None) -> float:
@@ -134,7 +136,7 @@ def panels(options: Options) -> None:
     for part, entry, seed in (
         (p, e, s)
         for p in options.sets
-        for e in tables.PANELS[p]
+        for e in tables.SETS[p]["panels"]
         for s in range(options.draws)
     ):
         X, y, entity = tables.panel(entry, seed)
@@ -143,9 +145,7 @@ def panels(options: Options) -> None:
         X, ids = X.drop(columns=entity), X[entity]
         for form, values in {"number": ids, "text": "e" + ids.astype(str)}.items():
             leaks = find_leaks(*by_row(X.assign(q=values), y, seed), random_state=seed)
-            named.append(
-                {**case, "id": form, "find_leaks": names(leaks, "q"), "leaks": leaks}
-            )
+            named.append({**case, "id": form, **ranked(leaks, names(leaks, "q"))})
         if is_harmful(entry):
             dropped.append({**case, **judged(by_row(X, y, seed), seed, options)})
         for form, table in {"kept": X.assign(q=ids), "dropped": X}.items():
@@ -155,20 +155,17 @@ def panels(options: Options) -> None:
                 options,
                 ("copies", "near_copies", "neighbours"),
             )
-            result["find_leaks"] |= names(result["leaks"], "q")
-            other = result["leaks"].found and not result["find_leaks"]
+            result["finding"] |= names(result["leaks"], "q")
+            other = result["leaks"].found and not result["finding"]
             grouped.append({**case, "id": form, **result, "other findings": other})
-    show("Panels split by row: the id is named", rates(named, ["set", "id"]))
-    listed("Missed", named, False)
-    show("Harmful panels without their id: a leak is found", rates(dropped, ["set"]))
-    listed("Missed", dropped, False)
-    show("Panels split by entity: false alarms", rates(grouped, ["set", "id"]))
-    listed("False alarms", grouped, True)
+    report("Panels split by row: the id is named", named, ["set", "id"], True)
+    report("Harmful panels without their id", dropped, ["set"], True)
+    report("Panels split by entity: false alarms", grouped, ["set", "id"], False)
 
 
 def independent(options: Options) -> Iterator[tuple[dict[str, str], Any, Any, int]]:
     for part in options.sets:
-        for entry in (*tables.INDEPENDENT[part], *tables.GENERATED[part]):
+        for entry in tables.SETS[part]["independent"] + tables.SETS[part]["generated"]:
             for seed in range(options.draws):
                 case = {"set": part, "table": tables.name_of(entry)}
                 yield case, *tables.independent(entry, seed), seed
@@ -179,14 +176,7 @@ def honest(options: Options) -> None:
         case | judged(by_row(X, y, seed), seed, options)
         for case, X, y, seed in independent(options)
     ]
-    for case in cases:
-        case["conditions"] = bool(case["leaks"].conditions)
-    show("Tables of independent rows: false alarms", rates(cases, ["set"]))
-    listed("False alarms", cases, True)
-    print(
-        "Conditions:",
-        {c["table"]: c["leaks"].conditions for c in cases if c["conditions"]},
-    )
+    report("Tables of independent rows: false alarms", cases, ["set"], False)
 
 
 def folds(options: Options) -> None:
@@ -195,37 +185,30 @@ def folds(options: Options) -> None:
         dataset = Dataset.read(X, y)
         cv = KFold([5, 10, 3][seed % 3], shuffle=True, random_state=seed)
         splits = [Split(dataset, *sides) for sides in cv.split(X)]
-        search = search_leaks(splits, options.kinds, seed, Workers(), raises=True)
+        search = search_leaks(splits, check_leaks(True), seed, Workers(), raises=True)
         leaks = make_leaks(search, splits)
-        cases.append(case | {"find_leaks": leaks.found, "leaks": leaks})
-    show("Folds of independent rows: false alarms", rates(cases, ["set"]))
-    listed("False alarms", cases, True)
+        cases.append(case | ranked(leaks, leaks.found))
+    report("Folds of independent rows: false alarms", cases, ["set"], False)
 
 
 def planted(options: Options) -> None:
     leaky, twins = [], []
     for part, seed in ((p, s) for p in options.sets for s in range(options.draws)):
-        for table, kinds, make in makers(part):
-            for case in make(seed) if kinds & set(options.kinds) else ():
+        for table, make in makers(part):
+            for case in make(seed):
                 wanted = [case.kind] if case.is_leak else None
                 (leaky if case.is_leak else twins).append(
                     {"set": part, "case": case.name, "table": f"{table} {case.name}"}
                     | judged(case.sides, seed, options, wanted, case.time)
                 )
-    if leaky:
-        show(
-            "Planted leaks: found, and of the right kind", rates(leaky, ["set", "case"])
-        )
-        listed("Missed", leaky, False)
-    if twins:
-        show("Their honest twins: false alarms", rates(twins, ["set", "case"]))
-        listed("False alarms", twins, True)
+    report("Planted leaks, found under the right kind", leaky, ["set", "case"], True)
+    report("Their honest twins: false alarms", twins, ["set", "case"], False)
 
 
 def cures(options: Options) -> None:
     results = {}
     for part, entry in (
-        (p, e) for p in options.sets for e in tables.PANELS[p] if is_harmful(e)
+        (p, e) for p in options.sets for e in tables.SETS[p]["panels"] if is_harmful(e)
     ):
         X, y, entity = tables.panel(entry, 0)
         ids, X = X[entity], X.drop(columns=entity)
@@ -268,38 +251,14 @@ def speed(options: Options) -> None:
     show("find_leaks on 20 columns, by rows", pd.DataFrame(costs).T)
 
 
-def constants(options: Options) -> None:
-    """Count the numbers in the source but 0, 1 and 2, be they tuned or only sizes."""
-    root = Path(sklearn_splitdiag.__file__).parent / "_leaks"
-    counts = pd.Series(
-        {
-            path.relative_to(root): sum(
-                type(node.value) in (int, float) and node.value not in (0, 1, 2)
-                for node in ast.walk(ast.parse(path.read_text()))
-                if isinstance(node, ast.Constant)
-            )
-            for path in root.rglob("*.py")
-        }
-    )
-    by_folder = counts.groupby(
-        lambda path: path.parts[0] if path.parts[1:] else "."
-    ).sum()
-    show(f"Constants in _leaks: {counts.sum()}", by_folder)
-
-
 if __name__ == "__main__":
-    every = panels, honest, folds, planted, cures, speed, constants
+    every = panels, honest, folds, planted, cures, speed
     parts = {part.__name__: part for part in every}
-    kinds = check_leaks(True)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--sets", nargs="*", default=SETS, choices=SETS)
-    parser.add_argument("--kinds", nargs="*", default=kinds, choices=kinds)
     parser.add_argument("--draws", type=int, default=3, help="splits of each table")
     parser.add_argument("--peers", action="store_true", help="run cleanlab too")
     arguments = parser.parse_args()
     for name in arguments.parts:
-        if name not in ("panels", "cures") or {"column", "neighbours"} & {
-            *arguments.kinds
-        }:
-            parts[name](arguments)
+        parts[name](arguments)

@@ -42,6 +42,9 @@ def resampled(entry: str, seed: int) -> Iterator[Case]:
     ):
         resample = sampler(random_state=seed).fit_resample
         yield Case(f"{name} before the split", kind, by_row(*resample(X, y), seed))
+        if np.bincount(y).min() < len(y) / 4:
+            partly = sampler(sampling_strategy=0.5, random_state=seed).fit_resample
+            yield Case(f"{name} to 1:2 before it", kind, by_row(*partly(X, y), seed))
         X_train, X_test, y_train, y_test = by_row(X, y, seed)
         X_train, y_train = resample(X_train, y_train)
         yield Case(f"{name} after it", kind, [X_train, X_test, y_train, y_test], False)
@@ -175,20 +178,29 @@ def shuffled_series(seed: int) -> Iterator[Case]:
         yield Case("shuffled time", "time", sides)
 
 
-def makers(
-    part: str,
-) -> Iterator[tuple[str, set[str], Callable[[int], Iterator[Case]]]]:
-    """Yield a table's name, the kinds that are planted in it, and what plants them."""
-    if part == "core":
-        yield "", {"copies", "near_copies"}, sequences
-        yield "", {"near_copies"}, noisy_digits
-        yield "", {"near_copies"}, edited
-        yield "", {"time"}, shuffled_series
-    for entry in tables.INDEPENDENT[part]:
-        name = tables.name_of(entry)
-        yield name, {"copies", "near_copies"}, partial(resampled, entry)
-        yield name, {"target"}, partial(filled_late, entry)
-        if part != "further":
-            yield name, {"target"}, partial(restated, entry)
-    for entry in tables.SERIES[part]:
-        yield tables.name_of(entry), {"target"}, partial(lagged, entry)
+def mirrored(seed: int) -> Iterator[Case]:
+    """Give games between 200 teams, once from each side or only once."""
+    rng = np.random.default_rng(seed)
+    traits, (a, b) = rng.normal(size=(200, 4)), rng.integers(200, size=(2, 800))
+    won = traits[a, 0] - traits[b, 0] + rng.normal(size=800) > 0
+    X, other_way = np.c_[traits[a], traits[b]], np.c_[traits[b], traits[a]]
+    both = by_row(np.r_[X, other_way], np.r_[won, ~won], seed)
+    yield Case("mirrored pairs", "near_copies", both)
+    yield Case("pairs in one order", "near_copies", by_row(X, won, seed), False)
+
+
+def few_sources(seed: int) -> Iterator[Case]:
+    rng = np.random.default_rng(seed)
+    for count, size, width in ((8, 100, 10), (12, 30, 20), (16, 150, 40)):
+        ids = np.repeat(np.arange(count), size)
+        X = rng.normal(size=(count, width))[ids] + rng.normal(0, 0.5, (len(ids), width))
+        yield Case("8 to 16 sources, no id", "neighbours", by_row(X, ids % 2, seed))
+
+
+def makers(part: str) -> Iterator[tuple[str, Callable[[int], Iterator[Case]]]]:
+    """Yield a table's name, and what plants leaks in it."""
+    if part == "tuning":
+        made = sequences, noisy_digits, edited, mirrored, few_sources, shuffled_series
+        yield from (("", make) for make in made)
+    for entry in tables.SETS[part]["independent"]:
+        yield tables.name_of(entry), partial(resampled, entry)

@@ -1,4 +1,4 @@
-"""The tables of the leak benchmark. Those kept aside were first run on fixed rules."""
+"""The tables of the leak benchmark. No rule was changed for those in HELD_OUT."""
 
 from collections.abc import Callable
 from functools import partial
@@ -188,6 +188,51 @@ GENERATED: dict[str, dict[str, Callable]] = {
         "regression": partial(datasets.make_regression, n_features=20, noise=5),
     },
 }
+
+TUNING = {
+    "panels": [entry for part in PANELS.values() for entry in part],
+    "independent": [entry for part in INDEPENDENT.values() for entry in part],
+    "generated": [entry for part in GENERATED.values() for entry in part],
+}
+HELD_OUT = {
+    "panels": [
+        "COUNT rwm5yr id hhninc",
+        "causaldata scorecard unitid earnings_med inst_name",
+        "sampleSelection nlswork idcode ln_wage",
+        "sampleSelection RandHIE zper mdvis",
+        "sandwich InstInnovation company institutions quasiindexed nonquasiindexed",
+        "sandwich PetersenCL firm y",
+        "stevedata coffee_imports country value",
+        "stevedata eq_passengercars country value ccode",
+        "mlmRev star id math tch",
+        "mlmRev Mmmec region uvb county",
+        "geepack muscatine id obese numobese",
+        "nlme Spruce Tree logSize",
+        "nlme Wafer Wafer current",
+    ],
+    "independent": [
+        "asaur prostateSurvival grade",
+        "carData Vocab vocabulary",
+        "carData Ornstein interlocks",
+        "causaldata nhefs_complete qsmk",
+        "Ecdat Bwages wage",
+        "MASS Melanoma thickness",
+        "modeldata deliveries time_to_delivery",
+        "modeldata check_times Roxygen package",
+        "Stat2Data YouthRisk ride.alc.driver",
+        "Stat2Data Overdrawn Overdrawn",
+        "stevedata gss_wages prestg10 occ10",
+        "stevedata gss_abortion abrape id",
+        "stevedata wvs_usa_abortion unemployed",
+        "stevedata fakeAPI api e",
+        "survival logan race",
+        "wooldridge loanapp approve reject action",
+        "wooldridge twoyear BA",
+        "ggplot2movies movies Comedy title",
+    ],
+    "generated": [],
+}
+SETS = {"tuning": TUNING, "held-out": HELD_OUT}
 
 
 def panel(entry: str, seed: int) -> tuple[pd.DataFrame, pd.Series, str]:

@@ -8,6 +8,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from .._schemes.split import Split
+from .._table.containers import shape_of
 from .._table.dataset import Dataset
 from .copies.exact import (
     MOST_NATURAL,
@@ -69,11 +70,11 @@ def whole_table(dataset: Dataset) -> Split:
 def near_copies_within(split: Split) -> list[NearCopies]:
     """Give the ways in which test rows, or else any rows, are near copies of others."""
     rows = split.derived(comparable_rows)
+    # A precomputed kernel or graph has a column for each row, and relates them all.
+    if shape_of(split.dataset.as_passed.X[0])[1:] == split.dataset.inputs.sizes[:1]:
+        return []
     if not rows.balance.of_training and (made_up := interpolated(rows)):
         return [made_up]
-    # A precomputed kernel or graph has a column for each row, and relates them all.
-    if len(rows.names) == split.dataset.inputs.sizes[0]:
-        return []
     return list(near_copies(rows, rows.is_test | (not rows.is_test.any())))
 
 

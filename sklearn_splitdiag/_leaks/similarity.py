@@ -7,7 +7,6 @@ each surprise is worth, as record linkage does (Fellegi and Sunter 1969).
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -47,6 +46,10 @@ def evenly(rows: np.ndarray, most: int) -> np.ndarray:
     return rows[np.arange(count) * len(rows) // max(count, 1)]
 
 
+def in_batches(queries: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(queries, -(-len(queries) // QUERIES))
+
+
 class Points:
     """Rows as points, read from the table's columns, which are never copied whole."""
 
@@ -65,10 +68,7 @@ class Points:
     def at(self, rows: np.ndarray | slice, raw: bool = False) -> np.ndarray:
         """Give some rows, with columns between 0 and 1: all on one scale if `raw`."""
         widths = self.width.max() if raw else self.width
-        points = np.array([v[rows] for v in self.values]).T
-        points -= self.low
-        points /= widths
-        return points
+        return (np.array([v[rows] for v in self.values]).T - self.low) / widths
 
     def pool(
         self, asked: np.ndarray, targets: Sequence[Column], raw: bool = False
@@ -169,10 +169,6 @@ class Similarity:
             [steps[ours[..., j], theirs[..., j]] for j, steps in enumerate(self.steps)]
         )
 
-    @cached_property
-    def _tables(self) -> list[np.ndarray]:
-        return [*map(np.take, self.scores.astype(np.float32), self.steps)]
-
     def nearest(
         self, queries: np.ndarray, count: int, among: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -180,7 +176,12 @@ class Similarity:
 
         With `among`, give places in those rows, of which the query may be one.
         """
-        columns = zip(self._tables, self.bins[queries].T, strict=True)
+        if len(parts := in_batches(queries)) > 1:
+            found = (self.nearest(part, count, among) for part in parts)
+            others, scores = map(np.vstack, zip(*found, strict=True))
+            return others, scores
+        tables = map(np.take, self.scores.astype(np.float32), self.steps)
+        columns = zip(tables, self.bins[queries].T, strict=True)
         lookup = np.vstack([table.take(own, axis=1) for table, own in columns])
         starts = np.cumsum([0, *map(len, self.steps[:-1])], dtype=np.int32)
         bins, own = (self.bins, queries) if among is None else (self.bins[among], None)
@@ -194,33 +195,26 @@ class Similarity:
 
         return highest_scoring(similarities, len(bins), len(queries), count, own=own)
 
-    def nearest_of_all(
-        self, count: int, weights: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Give each row's most similar others, and their similarities.
-
-        A long table is searched in random blocks, by a distance with these `weights`.
-        """
-        parts = np.array_split(np.arange(len(self)), 1 + len(self) // QUERIES)
+    def nearest_of_all(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Do so for every row. A long table is searched in random blocks."""
         if len(self) <= POOL_ROWS:
-            others, scores = zip(*(self.nearest(p, count) for p in parts), strict=True)
-            return np.vstack(others), np.vstack(scores)
-        rng, points = np.random.default_rng(0), normal_scores(self.bins) * weights
+            return self.nearest(np.arange(len(self)), count)
+        rng, weights = np.random.default_rng(0), np.ptp(self.scores, axis=1)
+        points = normal_scores(self.bins) * np.float32(weights)
         found = np.empty((len(self), _PARTITIONS, count), dtype=np.int32)
         for turn in range(_PARTITIONS):
-            rotation = np.float32(
-                special_ortho_group.rvs(len(weights), random_state=rng)
-            )
-            for block in compact_blocks(points @ rotation, 1, QUERIES):
+            rotation = special_ortho_group.rvs(len(weights), random_state=rng)
+            for block in compact_blocks(points @ np.float32(rotation), 1, QUERIES):
                 inside, own = points[block], np.arange(len(block))
                 found[block, turn] = block[nearest(inside, inside, count, own=own)[0]]
-        best = np.empty((len(self), count), dtype=np.int32)
-        for part in parts:
+        best, scores = found[:, 0], np.empty((len(self), count))
+        for part in in_batches(np.arange(len(self))):
             rows = np.sort(found[part].reshape(len(part), -1))
             totals = self.between(part[:, None], rows)
             totals[np.diff(rows, prepend=-1) == 0] = -np.inf
-            best[part] = np.take_along_axis(rows, np.argsort(-totals)[:, :count], 1)
-        return best, np.vstack([self.between(p[:, None], best[p]) for p in parts])
+            kept = np.arange(len(part))[:, None], np.argsort(-totals)[:, :count]
+            best[part], scores[part] = rows[kept], totals[kept]
+        return best, scores
 
     def fitted(
         self, rows: np.ndarray, others: np.ndarray, residuals: np.ndarray

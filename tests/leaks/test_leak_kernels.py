@@ -1,10 +1,16 @@
 """The fast paths of the search, against their literal definitions."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sklearn_splitdiag._leaks.copies.exact import copy_families, crossing_pvalue
+from sklearn_splitdiag._leaks.balance import Balance, class_with_excess, is_evened_out
+from sklearn_splitdiag._leaks.copies.exact import (
+    EqualRows,
+    copy_families,
+    crossing_pvalue,
+)
 from sklearn_splitdiag._leaks.copies.texts import _runs
 from sklearn_splitdiag._schemes.split import Split
 from sklearn_splitdiag._table.dataset import Dataset
@@ -37,3 +43,50 @@ def test_random_splits_seldom_have_a_small_crossing_pvalue():
         for _ in range(400)
     ]
     assert np.mean(np.less(pvalues, 0.05)) <= 0.05 < np.mean(np.less(pvalues, 0.5))
+
+
+def test_chance_is_the_number_of_equals_where_columns_are_independent():
+    X = np.random.default_rng(0).binomial([1, 3, 30], [0.3, 0.5, 0.5], (4000, 3))
+    X = np.c_[X, np.random.default_rng(1).integers(2000, size=4000)]
+    equal, is_test = EqualRows(Dataset.read(X)), np.arange(4000) < 2000
+    queries = equal.distinct(is_test)
+    n_equal = (X[queries, None] == X[2000:]).all(axis=2).any(axis=1).sum()
+    chances = equal.chances(queries, ~is_test).sum(axis=0)
+    assert np.median(chances) == pytest.approx(n_equal, abs=3 * np.sqrt(n_equal))
+
+
+@pytest.mark.parametrize(
+    ("train", "test", "expected"),
+    [
+        ([800, 800], [160, 40], True),
+        ([8000, 3000], [1600, 400], True),
+        # Too small a change, too few rows, and labels that were flipped.
+        ([80_000, 23_000], [16_000, 4000], False),
+        ([40, 30], [16, 4], False),
+        ([700, 900], [160, 40], False),
+    ],
+)
+def test_a_resampled_training_side_is_evened_out(train, test, expected):
+    assert is_evened_out(np.array(train), np.array(test)) == expected
+
+
+@pytest.mark.parametrize(("smaller", "expected"), [(985, True), (970, False)])
+def test_only_nearly_equal_classes_look_resampled(smaller, expected):
+    classes = np.repeat([0, 1], [1000, smaller])
+    assert Balance.of(classes, np.zeros(len(classes), bool)).of_table == expected
+
+
+@pytest.mark.parametrize(
+    ("marked", "sizes", "expected"),
+    [
+        ((100, 340), (1000, 1000), True),
+        ((100, 190), (1000, 1000), False),
+        ((0, 8), (1000, 1000), False),
+        # No sampler makes a class much the largest.
+        ((100, 340), (1000, 1400), False),
+    ],
+)
+def test_one_class_must_have_surely_more_marks(marked, sizes, expected):
+    is_marked = (np.arange(1000) < np.c_[list(marked)]).ravel()
+    found = class_with_excess(np.repeat([0, 1], 1000), is_marked, np.array(sizes))
+    assert found == ((1, 0.34, 0.1) if expected else None)

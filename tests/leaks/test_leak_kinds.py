@@ -17,7 +17,14 @@ from leaky import (
 )
 from scipy import sparse
 from sklearn import datasets
+from sklearn.neighbors import NearestNeighbors, kneighbors_graph
+from sklearn.preprocessing import scale
 from tables import real
+
+from sklearn_splitdiag import find_groups
+from sklearn_splitdiag._leaks.copies.exact import copies_in_table
+from sklearn_splitdiag._leaks.shared import near_copies_within, whole_table
+from sklearn_splitdiag._table.dataset import Dataset
 
 
 @pytest.mark.parametrize(
@@ -264,3 +271,141 @@ def test_a_column_less_its_groups_mean_is_no_interpolation():
     own, means = rng.normal(size=2000), rng.normal(size=80)[school]
     X, y = np.c_[own, own - means, 0.2 * means], own + rng.normal(size=2000)
     assert "near_copies" not in dict(causes(search(*split(X, y))))
+
+
+def games(n=500, seed=0):
+    """Give two teams' traits side by side, and by how much the first won."""
+    rng = np.random.default_rng(seed)
+    traits, (a, b) = rng.normal(size=(300, 3)), rng.integers(300, size=(2, n))
+    margin = traits[a, 0] - traits[b, 0] + rng.normal(size=n)
+    return traits[a], traits[b], margin
+
+
+@pytest.mark.parametrize("target", [np.abs, np.positive, lambda margin: margin > 0])
+def test_mirrored_pairs_are_near_copies(target):
+    a, b, margin = games()
+    X = scale(np.r_[np.c_[a, b, a - b], np.c_[b, a, b - a]])
+    y = target(np.r_[margin, -margin])
+    leaks = search(*split(X, y))
+    assert causes(leaks) == [("near_copies", None)]
+    assert "(b, a)" in " ".join(str(leaks).split())
+    groups = find_groups(X, y)
+    assert np.mean(groups[:500] == groups[500:]) > 0.95
+    assert "near_copies" not in dict(causes(search(*split(X[:500], y[:500]))))
+
+
+def test_mirrored_names_are_near_copies_only_if_y_follows():
+    rng = np.random.default_rng(0)
+    a, b = np.char.add("drug ", rng.integers(150, size=(2, 400)).astype(str))
+    X, y = pd.DataFrame({"a": [*a, *b], "b": [*b, *a]}), rng.normal(size=800)
+    assert causes(search(*split(X, np.tile(y[:400], 2)))) == [("near_copies", None)]
+    assert not search(*split(X, y)).found
+
+
+def test_answers_on_one_scale_are_no_mirror_images():
+    X = np.random.default_rng(0).integers(1, 6, (800, 8))
+    assert "near_copies" not in dict(causes(search(*split(X, X.sum(axis=1) > 24))))
+    assert not search(*split(X)).found
+
+
+def test_a_precomputed_graph_has_no_near_copies():
+    X, y = datasets.make_blobs(300, 3, centers=2, random_state=0)
+    graph = kneighbors_graph(X[:240], 30, mode="distance")
+    rows = NearestNeighbors().fit(X[:240]).kneighbors_graph(X[240:], 30, "distance")
+    assert "near_copies" not in dict(causes(search(graph, rows, y[:240], y[240:])))
+
+
+@pytest.mark.parametrize(
+    ("package", "name", "target"),
+    [("openintro", "gdp_countries", "year_2010"), ("reshape2", "tips", "size")],
+)
+def test_round_numbers_that_line_up_are_no_interpolation(package, name, target):
+    X = real(package, name).select_dtypes("number").dropna(subset=target)
+    leaks = search(*split(X.drop(columns=target), X[target]))
+    assert "near_copies" not in dict(causes(leaks))
+
+
+def test_one_quantity_in_three_units_is_no_interpolation():
+    x = np.random.default_rng(0).normal(size=500)
+    assert "Interpolated" not in str(search(*split(np.c_[x, 1.8 * x + 32, x + 273])))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_interpolation_shows_in_any_units_and_without_y(dtype):
+    X = oversampled(*imbalanced(), interpolate=True)[0] * [1e4, 1, 1, 1e-3, 5]
+    assert causes(search(*split(X.astype(dtype)))) == [("near_copies", None)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_partial_oversampling_of_coarse_columns_is_found(seed):
+    X = real("medicaldata", "indo_rct")
+    y = X["outcome"].str.startswith("1").to_numpy()
+    X = X[["risk", "gender", "rx", "train"]].join(
+        X[["sod", "pep", "recpanc", "precut", "difcan", "amp"]]
+    )
+    assert not search(*split(X, y)).found
+    added = np.random.default_rng(seed).choice(np.flatnonzero(y), 180)
+    rows = np.r_[: len(y), added]
+    assert causes(search(*split(X.iloc[rows], y[rows]))) == [("copies", None)]
+
+
+def test_choices_that_repeat_by_habit_are_a_condition():
+    X = real("Ecdat", "Yogurt").drop(columns="id")
+    y = X.pop("feat.yoplait")
+    leaks = search(*split(X, y))
+    assert "copies" not in dict(causes(leaks))
+    assert any("repeat" in condition for condition in leaks.conditions)
+    twice = search(*split(pd.concat([X, X]), pd.concat([y, y])))
+    assert "copies" in dict(causes(twice))
+
+
+def test_short_texts_repeat_by_nature():
+    assert not search(
+        *split([*texts(), *[f"thanks {i // 2}" for i in range(60)]])
+    ).found
+
+
+@pytest.mark.parametrize("table", ["ISLR Wage", "modeldata wa_churn", "AER HMDA"])
+def test_rows_that_are_equal_in_coarse_columns_are_no_near_copies(table):
+    assert "near_copies" not in dict(causes(search(*split(real(*table.split())))))
+
+
+@pytest.mark.parametrize(
+    ("share", "noise", "noise_in_y", "n_changed", "expected"),
+    [
+        (0.032, 0.01, 0, 0, True),
+        (0.015, 0.01, 0, 0, False),
+        # In 200 columns, any row that is clearly the nearest is unlikely.
+        (0.2, 0.6, 0, 0, True),
+        (0.2, 1.1, 0, 0, False),
+        (0.2, 0.01, 0.015, 0, True),
+        (0.2, 0.01, 0.03, 0, False),
+        (0.2, 0.01, 0, 45, True),
+        (0.2, 0.01, 0, 105, False),
+    ],
+)
+def test_near_copies_are_many_and_close_and_keep_their_y(
+    share, noise, noise_in_y, n_changed, expected
+):
+    rng, count = np.random.default_rng(0), int(1500 * share)
+    X, y = rng.normal(size=(1500, 200)), rng.normal(size=1500)
+    altered = y[:count] + noise_in_y + (np.arange(count) < n_changed)
+    X = np.r_[X, X[:count] + rng.normal(0, noise, (count, 200))]
+    table = whole_table(Dataset.read(X, np.r_[y, altered]))
+    assert bool(near_copies_within(table)) == expected
+
+
+@pytest.mark.parametrize(("n_changed", "expected"), [(1, True), (5, False)])
+def test_a_text_is_a_near_copy_if_most_of_it_is_kept(n_changed, expected):
+    every, other = texts(), texts(seed=1)
+    edited = [
+        a[: 6 * n_changed] + b[6 * n_changed :]
+        for a, b in zip(other, every, strict=True)
+    ]
+    assert search(every[:240], [*edited[:30], *every[270:]]).found == expected
+
+
+@pytest.mark.parametrize(("n_pairs", "expected"), [(14, True), (7, False)])
+def test_a_few_accidental_duplicates_are_no_excess(n_pairs, expected):
+    X = independent(2000)[0]
+    assert bool(copies_in_table(Dataset.read(pd.concat([X, X[:n_pairs]])))) == expected

@@ -17,14 +17,12 @@ from ..._table.dataset import Dataset
 from ..balance import ALPHA, class_with_excess
 from ..columns import holds_prose, is_row_number, says_much
 from ..rows import class_balance, table_rows
-from ..similarity import POOL_ROWS, QUERIES, SAMPLE_ROWS, evenly
+from ..similarity import POOL_ROWS, SAMPLE_ROWS, evenly
 
 # Real tables hold a few accidental duplicates, which move no score.
 _LEAST_SHARE, _LEAST_COUNT = 0.01, 3
 # Columns depend on each other, so honest tables reach about twice the estimated chance.
 _TIMES_CHANCE = 3
-# No one row with a rare value may stand for more chance repeats than this.
-_MOST_ODDS = 20
 # Chance is read from this many of the coarsest columns.
 _COLUMNS = 40
 # Chance gives an unusual row this many equals. More would hide copies among natural
@@ -94,7 +92,7 @@ class EqualRows:
             n_alike = _counts(self.hashes[queries] - own, self.hashes[others] - theirs)
             n_same = _counts(own, theirs)
             odds = (n_same - n_equal) / np.maximum(len(others) - n_same, 1)
-            chances.append(np.minimum((n_alike - n_equal) * odds, _MOST_ODDS))
+            chances.append((n_alike - n_equal) * odds)
         return np.transpose(chances)
 
 
@@ -108,13 +106,8 @@ def _has_close_pattern(
 ) -> np.ndarray:
     """Mark the sparse rows from which another differs in just one or two entries."""
     own, others = ((matrix[r] != 0).astype(np.float32) for r in (queries, reference))
-    close = []
-    for start in range(0, len(queries), QUERIES):
-        block = own[start : start + QUERIES]
-        differing = block.sum(axis=1)[:, None] - 2 * (block @ others.T).toarray()
-        differing += others.sum(axis=1)
-        close.append(((differing > 0) & (differing <= 2)).any(axis=1))
-    return np.concatenate(close)[:, None]
+    differing = own.sum(1)[:, None] + others.sum(1) - 2 * (own @ others.T).toarray()
+    return ((differing > 0) & (differing <= 2)).any(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True)
@@ -179,8 +172,8 @@ def _reaches_test(excess: Excess | None, split: Split, rows: np.ndarray) -> bool
 
 def copies_in_table(dataset: Dataset) -> Excess | None:
     """Say if the table holds more copies than chance gives, wherever they lie."""
-    everyone = np.ones(dataset.n_rows, dtype=bool)
-    return _excess(dataset.derived(EqualRows), everyone, everyone)
+    equal, everyone = dataset.derived(EqualRows), np.ones(dataset.n_rows, dtype=bool)
+    return _excess(equal, everyone, everyone) if equal.n_repeats else None
 
 
 def copies_on_any_side(split: Split) -> Excess | None:
@@ -191,12 +184,11 @@ def copies_on_any_side(split: Split) -> Excess | None:
 def _excess(
     equal: EqualRows, asked: np.ndarray, reference: np.ndarray, by_class: bool = True
 ) -> Excess | None:
-    if not equal.n_repeats:
-        return None
     repeated = equal.has_equal(reference) & equal.is_telling & asked
     if repeated.sum() < max(_LEAST_COUNT, _LEAST_SHARE * asked.sum()):
         return None
-    queries = evenly(equal.distinct(asked), POOL_ROWS)
+    most = POOL_ROWS if equal.rows.wide_sparse is None else SAMPLE_ROWS
+    queries = evenly(equal.distinct(asked), most)
     chances, repeated = equal.chances(queries, reference), repeated[queries]
     chance, count = chances.sum(axis=0).max(), repeated.sum()
     natural = np.minimum(chances, 1).mean(axis=0).max()

@@ -16,12 +16,19 @@ from ..._table.model import Column
 from ..balance import ALPHA, class_with_excess
 from ..columns import holds_prose, is_row_number, is_whole, take_columns
 from ..rows import Rows
-from ..similarity import POOL_ROWS, QUERIES, Points, evenly, independent_rows
+from ..similarity import (
+    POOL_ROWS,
+    QUERIES,
+    Points,
+    evenly,
+    in_batches,
+    independent_rows,
+)
 from .texts import MOST_CHANCE, Terms, holds_long_texts
 
 # A row is close only against many others, of which its own copies must be a minority.
 NEIGHBOURS = 20
-# How far a copy may be, against the last neighbour, however seldom chance gives that.
+# How far a copy may be, against the last neighbour, where ties hide the dimension.
 _MOST_NEARNESS = 0.6
 # Tables of independent rows have up to a few percent of close rows.
 _LEAST_SHARE = 0.04
@@ -32,8 +39,8 @@ _SAME_Y = 0.02
 _MOST_CHANGED, _CHANGED_ALPHA = 0.25, 0.05
 # A sampler takes one of 5 neighbours, and its other rows may come in between.
 _LINE_NEIGHBOURS = 12
-# Rows lie between two others by chance, but seldom strictly so in three columns.
-_LEAST_INSIDE = 3
+# Rows are exactly in line by chance in two columns, but not in three.
+_EXACT_COLUMNS = 3
 # Rows on a grid line up too, but at simple fractions of the way.
 _DENOMINATORS = np.arange(1, 61)
 # The relative errors of a few operations in single and in double precision.
@@ -63,9 +70,8 @@ class NearCopies:
 
 
 def are_many(is_matched: np.ndarray) -> bool:
-    count, n_rows = is_matched.sum(), len(is_matched)
-    pvalue = stats.binom.sf(count - 1, n_rows, MOST_CHANCE)
-    return bool(count >= _LEAST_SHARE * n_rows and pvalue <= ALPHA)
+    pvalue = stats.binom.sf(is_matched.sum() - 1, len(is_matched), MOST_CHANCE)
+    return bool(pvalue <= ALPHA and is_matched.mean() >= _LEAST_SHARE)
 
 
 def near_copies(rows: Rows, asked: np.ndarray) -> Iterator[NearCopies]:
@@ -111,7 +117,7 @@ def _close(
 def _in_blocks(match: Match, table: Any) -> np.ndarray:
     partners = np.full(table.shape[0], -1)
     for block in compact_blocks(table, 1, POOL_ROWS):
-        for own in np.array_split(np.arange(len(block)), 1 + len(block) // QUERIES):
+        for own in in_batches(np.arange(len(block))):
             partners[block[own]] = match(block, own)
     return partners
 
@@ -121,17 +127,22 @@ def _close_points(points: Points, rows: np.ndarray, queries: np.ndarray) -> np.n
     table = points.at(rows)
     others = nearest(table, table[queries], NEIGHBOURS, own=queries)[0]
     gaps = table[others[:, [0, NEIGHBOURS // 2 - 1, -1]].T] - table[queries]
-    first, middle, last = np.linalg.norm(gaps, axis=2)
+    middle, last = np.linalg.norm(gaps[1:], axis=2)
     # Twice as many rows lie within a radius that is 2^(1/m) times as long.
     growth = np.median(np.nan_to_num(np.log2(last / middle), nan=1))
-    limit = min((MOST_CHANCE / NEIGHBOURS) ** growth, _MOST_NEARNESS)
-    return np.where((first > 0) & (first <= limit * last), rows[others[:, 0]], -1)
+    # Rows are often equal in a column with many ties, so that does not count.
+    ties = np.diff(np.sort(evenly(table, QUERIES), axis=0), axis=0) == 0
+    counts = (gaps[0] != 0) | (ties.mean(axis=0) < 0.5)
+    first, _, last = np.linalg.norm(gaps * counts, axis=2)
+    limit = (MOST_CHANCE / NEIGHBOURS) ** np.maximum(growth, 1 / counts.sum(axis=1))
+    is_close = (first > 0) & (first <= np.minimum(limit, _MOST_NEARNESS) * last)
+    return np.where(is_close, rows[others[:, 0]], -1)
 
 
 def _y_differs(
     rows: Rows, queries: np.ndarray, others: np.ndarray, is_flipped: bool = False
 ) -> np.ndarray:
-    differs = np.zeros(others.shape, dtype=bool)
+    differs = np.zeros(np.broadcast(queries, others).shape, dtype=bool)
     for target in rows.targets:
         theirs, known = target.values[others], target.values[np.isfinite(target.values)]
         theirs = known.min() + known.max() - theirs if is_flipped else theirs
@@ -148,9 +159,7 @@ def _keeping_y(
     differs = _y_differs(rows, queries, partners, is_flipped) & is_matched
     if not are_many(is_matched & ~differs):
         return None
-    strangers = np.random.default_rng(0).integers(
-        len(rows), size=(QUERIES, len(queries))
-    )
+    strangers = evenly(np.arange(len(rows)), QUERIES)[:, None]
     chance = _y_differs(rows, queries, strangers).mean(axis=0) @ is_matched
     pvalue = stats.poisson.cdf(differs.sum(), _MOST_CHANGED * chance)
     if rows.targets and pvalue > _CHANGED_ALPHA:
@@ -169,8 +178,9 @@ def _mirrored(
     partners = _mirror_images(cells)
     if not are_many(partners[queries] >= 0):
         return
+    # Answers on one scale are often the same ones in another order.
     null = independent_rows(np.nan_to_num(np.transpose(cells)))
-    if np.mean(_mirror_images(null.T) >= 0) > MOST_CHANCE:
+    if 2 * np.sum(_mirror_images(null.T) >= 0) > np.sum(partners >= 0):
         return
     for is_flipped in (False, True):
         kept = _keeping_y(rows, queries, partners[queries], is_flipped)
@@ -203,65 +213,56 @@ def interpolated(rows: Rows) -> NearCopies | None:
     points, classes = Points(columns), rows.classes
     pool, places = points.pool(np.ones(len(rows), dtype=bool), rows.targets, raw=True)
     # Rows that repeat by nature would crowd the ends of a line out.
-    is_first = ~pd.Index(
-        hash_rows(take_columns([*columns, *rows.targets], pool))
-    ).duplicated()
-    places = evenly(np.flatnonzero(np.isin(pool, pool[places])[is_first]), QUERIES)
-    pool = pool[is_first]
-    if len(pool) <= NEIGHBOURS or not len(places):
+    hashes = hash_rows(take_columns([*columns, *rows.targets], pool))
+    pool, queries = pool[~pd.Index(hashes).duplicated()], pool[places]
+    places = np.flatnonzero(np.isin(pool, queries))
+    if len(pool) <= NEIGHBOURS:
         return None
-    partners, is_exact = _between(points, classes, pool, places)
-    queries = pool[places]
-    # Lines that run one way are a relation between columns, so each way counts once.
-    found = np.flatnonzero(partners >= 0)
-    steps = points.at(queries[found]) - points.at(partners[found])
-    ways = np.float16(np.abs(steps) / np.abs(steps).max(axis=1, keepdims=True))
-    is_new = np.zeros(len(queries), dtype=bool)
-    is_new[found[np.unique(ways, axis=0, return_index=True)[1]]] = True
-    is_found = np.sum(is_new & is_exact) >= max(
-        MOST_CHANCE * len(queries), _LEAST_INSIDE
-    )
-    if classes is not None:
-        # Classes that were equal may no longer be, with their exact copies taken out.
-        sizes = np.bincount(classes) ** (not rows.balance.of_table)
-        is_found |= bool(class_with_excess(classes[queries], is_new, sizes))
+    queries, partners = pool[places], _between(points, classes, pool, places)
 
-    def match(block: np.ndarray, own: np.ndarray) -> np.ndarray:
-        return _between(points, classes, block, own)[0]
+    def with_new_ways(partners: np.ndarray) -> np.ndarray:
+        """Count lines that run one way once: they are a relation between columns."""
+        found = np.flatnonzero(partners >= 0)
+        steps = np.abs(points.at(queries[found]) - points.at(partners[found]))
+        ways = np.float16(steps / steps.max(axis=1, keepdims=True))
+        firsts = found[np.unique(ways, axis=0, return_index=True)[1]]
+        return np.isin(np.arange(len(queries)), firsts)
+
+    is_loose, is_exact = map(with_new_ways, partners)
+    if is_exact.sum() <= max(MOST_CHANCE * len(queries), 2) and not (
+        classes is not None
+        and class_with_excess(classes[queries], is_loose, np.bincount(classes))
+    ):
+        return None
 
     def of_all_rows() -> np.ndarray:
-        return _in_blocks(match, points.at(np.s_[:], raw=True))
+        table = points.at(np.s_[:], raw=True)
+        return _in_blocks(lambda *block: _between(points, classes, *block)[0], table)
 
-    return (
-        NearCopies("interpolated", queries, partners, of_all_rows) if is_found else None
-    )
+    return NearCopies("interpolated", queries, partners[0], of_all_rows)
 
 
 def _between(
     points: Points, classes: np.ndarray | None, rows: np.ndarray, queries: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+) -> np.ndarray:
     """Give the nearer of two rows of its class that each query lies between, or -1.
 
-    Also mark those that are too exactly in line for chance.
+    A second line has only those that are too exactly in line for chance.
     """
     # A sampler measures distance in the units that it is given, which may be lost.
     tables = [points.at(rows, raw) for raw in {True, not np.ptp(points.width)}]
     others = [nearest(t, t[queries], _LINE_NEIGHBOURS, own=queries)[0] for t in tables]
-    a, b = (
-        rows[np.hstack([each[:, side] for each in others])].ravel()
-        for side in np.triu_indices(_LINE_NEIGHBOURS, 1)
-    )
+    sides = np.triu_indices(_LINE_NEIGHBOURS, 1)
+    a, b = (rows[np.hstack([each[:, s] for each in others])].ravel() for s in sides)
     queries, place = rows[queries], np.arange(len(a)) * len(queries) // len(a)
     # The part of the way from a to b that all columns so far allow, and the numbers
-    # of columns, and of those with fractions, in which the query is strictly inside.
-    start, stop, n_inside, n_exact = np.zeros((4, len(a)))
-    labels = np.zeros(len(points)) if classes is None else classes
-    stop += (labels[a] == labels[queries[place]]) & (labels[b] == labels[a])
-    are_whole = [*map(is_whole, points.columns)]
-    for j in np.argsort(are_whole, kind="stable"):
-        values = points.values[j]
+    # of whole and of other columns in which the query is strictly inside.
+    start, stop, n_inside = np.zeros(len(a)), np.ones(len(a)), np.zeros((len(a), 2))
+    if classes is not None:
+        stop *= (classes[a] == classes[queries[place]]) & (classes[b] == classes[a])
+    for column, values in zip(points.columns, points.values, strict=True):
         own, origin, end = values[queries[place]], values[a], values[b]
-        if are_whole[j]:
+        if are_whole := is_whole(column):
             # imbalanced-learn casts its rows back to integers, toward zero.
             errors = (1 - _SINGLE) * np.array([-1 * (own <= 0), own >= 0])
         else:
@@ -270,19 +271,13 @@ def _between(
             errors = sample.max() * (_SINGLE if is_single else _DOUBLE) * np.c_[[-1, 1]]
         bounds = (own + errors - origin) / (end - origin)
         start, stop = np.fmax(start, bounds.min(0)), np.fmin(stop, bounds.max(0))
-        is_inside = (own != origin) & (own != end)
-        n_inside, n_exact = (
-            n_inside + is_inside,
-            n_exact + is_inside * (not are_whole[j]),
-        )
-        kept = (stop > start) & ~(is_inside & (origin == end))
-        place, a, b, start, stop, n_inside, n_exact = (
-            v[kept] for v in (place, a, b, start, stop, n_inside, n_exact)
-        )
+        n_inside[:, int(not are_whole)] += (own != origin) & (own != end)
+        kept = (stop > start) & ((origin != end) | (own == origin))
+        place, a, b, start, stop = (v[kept] for v in (place, a, b, start, stop))
+        n_inside = n_inside[kept]
     low, high = np.outer(start, _DENOMINATORS), np.outer(stop, _DENOMINATORS)
-    is_odd = (np.floor(high) < low).all(axis=1)
-    kept = (n_inside >= _LEAST_INSIDE) | (n_exact > 1)
-    partners, is_exact = np.full(len(queries), -1), np.zeros(len(queries), dtype=bool)
-    partners[place[kept]] = np.where(start < 0.5, a, b)[kept]
-    is_exact[place[is_odd & (n_exact >= _LEAST_INSIDE)]] = True
-    return partners, is_exact
+    is_exact = (n_inside[:, 1] >= _EXACT_COLUMNS) & (np.floor(high) < low).all(axis=1)
+    partners = np.full((2, len(queries)), -1)
+    for line, kept in zip(partners, (n_inside.sum(axis=1) > 1, is_exact), strict=True):
+        line[place[kept]] = np.where(start < 0.5, a, b)[kept]
+    return partners

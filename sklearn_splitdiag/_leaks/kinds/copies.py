@@ -17,7 +17,7 @@ from ..columns import is_whole, take_columns
 from ..copies.exact import (
     MOST_NATURAL,
     EqualRows,
-    copies_on_any_side,
+    copies_in_table,
     copy_families,
     leaking_copies,
     originals_of,
@@ -62,7 +62,14 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         fact += f"training row, where chance would give {percent(excess.expected)}."
         shares = {"this table": excess.observed, "by chance": excess.expected}
 
+    # People who choose as they did before repeat rows too, though not most rows.
+    table = split.dataset.derived(copies_in_table) or excess
+    may_be_real = table and table.observed < 0.5 and natural > MOST_NATURAL
+    may_be_real = may_be_real and excess and not is_resampled
+
     def cure() -> Cure:
+        if may_be_real:
+            return Cure(groups=families, holds_for="rows that repeat none")
         if max(natural, np.bincount(families).max() / len(families)) > MOST_NATURAL:
             return Cure(
                 impossible="The copies cannot be told from rows that repeat by nature. "
@@ -75,6 +82,8 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     finding = Finding(
         kind="copies",
         title="Copies",
+        certainty="possible" if may_be_real else "evident",
+        condition="new rows repeat these as often as they repeat each other",
         size=share,
         harm="The model is tested on rows that it was trained on, so the score is too "
         "high for new rows.",
@@ -174,7 +183,7 @@ def _if_not_resampled(table: Split) -> Iterator[Finding]:
     n_whole = sum(map(is_whole, numbers))
     is_coarse = n_whole or table.dataset.derived(EqualRows).n_repeats
     is_fine = len(numbers) - n_whole > 1 or rows.wide_sparse is not None
-    if is_coarse and not is_fine and not table.derived(copies_on_any_side):
+    if is_coarse and not is_fine and not table.dataset.derived(copies_in_table):
         yield Finding(
             kind="near_copies",
             title="Classes of equal size",

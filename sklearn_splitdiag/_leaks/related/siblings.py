@@ -22,14 +22,12 @@ from ..rows import Rows
 from ..shared import usable_rows
 from ..similarity import (
     NEIGHBOURHOOD,
-    QUERIES,
     SAMPLE_ROWS,
     TINY,
     Points,
     Similarity,
     evenly,
     independent_rows,
-    normal_scores,
 )
 from ..snippets import BY_FOUND_GROUPS
 from .entities import leaking_entities
@@ -50,13 +48,14 @@ _LEAST_COLUMNS = 3
 _LINKS = 4
 # A short table's neighbourhoods shrink to this many rows, to stay this small a part.
 _LEAST_SIZE = 16
-# In so few rows, each of five or more sources is smaller than a neighbourhood.
-_THINNED_ROWS = FOLDS * NEIGHBOURHOOD
+# Large sources are sought in so few rows, with a third of them as a neighbourhood. Its
+# controls are then strangers if there are six sources or more.
+_THINNED_ROWS, _FEWEST_PARTS = 240, 3
 # How much faster similarity must fall than in the null. Columns that bend together
 # give up to the first, and classes or other large clusters up to the second.
 _CLUMPED, _APART = 0.06, 0.15
 # The bound on the residuals' correlation is above this in harmful panels, and below it
-# in real tables of independent rows. In plain clumps, half of it makes a condition.
+# in real tables of independent rows. In plain clumps, one pilot's makes a condition.
 _CORRELATION, _PLAIN_CLUMPS = 0.2, 0.5
 # With a greater harm, y may be an exact function on a surface.
 _EXACT = 0.9
@@ -90,11 +89,7 @@ class Siblings:
         if self.are_large:
             sample = evenly(np.arange(len(order)), _THINNED_ROWS)
             return _clusters_of_sample(similarity, sample)[order]
-        ends = normal_scores(self.similarity.bins)[self.agreement.links.pairs.T]
-        # Columns count by how little siblings differ in them.
-        gaps = np.abs(ends[0] - ends[1]).mean(axis=0)
-        weights = 1 / (gaps + gaps.mean() / 2 + TINY)
-        return _merged(*similarity.nearest_of_all(2 * _LINKS, weights))[order]
+        return _merged(*similarity.nearest_of_all(2 * _LINKS))[order]
 
 
 def find_siblings(split: Split) -> Siblings | None:
@@ -128,8 +123,8 @@ def _judged(
     """Link queries to the pilot's rows, or only to each other if `are_large`."""
     rows, everyone = pilot.rows, np.arange(len(pilot.rows))
     among = queries if are_large else everyone
-    size = len(among) // (FOLDS if are_large else _LEAST_SIZE)
-    size = min(max(size, _LEAST_SIZE), NEIGHBOURHOOD)
+    size = int(np.clip(len(among) // _LEAST_SIZE, _LEAST_SIZE, NEIGHBOURHOOD))
+    size = len(among) // _FEWEST_PARTS if are_large else size
 
     def neighbours(similarity: Similarity) -> tuple[np.ndarray, np.ndarray]:
         """Give the nearest rows, and how far similarity falls past the links."""
@@ -150,10 +145,6 @@ def _judged(
         (plain, others, falls),
         key=lambda each: agreement(residuals, linked(each[1])).harm,
     )
-    # Each pilot errs alike on alike rows in its own way, so both must show siblings.
-    low = agreement(pilot.plain_residuals(everyone, []), linked(others)).low
-    if low < _CORRELATION / 2:
-        return None
     drawn = independent_rows(similarity.bins[among])
     null = neighbours(replace(similarity, bins=drawn))[1]
     error = np.sqrt((falls.var() + null.var()) / len(falls))
@@ -164,11 +155,14 @@ def _judged(
     # A pilot that has seen a source would take its effect for that of its columns.
     clusters = _clusters_of_sample(similarity, evenly(among, SAMPLE_ROWS))
     found = agreement(pilot.residuals(everyone, clusters % (2 * FOLDS)), linked(others))
-    low, count = min(low, found.low), clusters.max() + 1
+    # Each pilot errs alike on alike rows in its own way, so both must show siblings.
+    low = min(
+        found.low, agreement(pilot.plain_residuals(everyone, []), linked(others)).low
+    )
+    count = clusters.max() + 1
     n_classes = 1 if rows.classes is None else rows.classes.max() + 1
-    if (
-        low < _CORRELATION / (2 if clumping >= _PLAIN_CLUMPS else 1)
-        or count < _CLUSTERS_IN_A_CLASS * n_classes
+    if (found.low if clumping >= _PLAIN_CLUMPS else low) < _CORRELATION or (
+        count < _CLUSTERS_IN_A_CLASS * n_classes
     ):
         return None
     is_certain = (
@@ -182,12 +176,8 @@ def _judged(
 
 def _clusters_of_sample(similarity: Similarity, sample: np.ndarray) -> np.ndarray:
     """Cluster a sample, and give every row the cluster of its nearest in that."""
-    codes = _merged(
-        *similarity.take(sample).nearest(np.arange(len(sample)), 2 * _LINKS)
-    )
-    parts = np.array_split(np.arange(len(similarity)), 1 + len(similarity) // QUERIES)
-    homes = np.concatenate([similarity.nearest(part, 1, sample)[0] for part in parts])
-    return codes[homes[:, 0]]
+    codes = _merged(*similarity.take(sample).nearest_of_all(2 * _LINKS))
+    return codes[similarity.nearest(np.arange(len(similarity)), 1, sample)[0][:, 0]]
 
 
 def _merged(others: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -246,10 +236,8 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     ):
         return
     across = agreement(found.residuals, links.across(rows.is_test))
-    share, pairs = (
-        len(across.links) / rows.is_test[links.rows].sum(),
-        across.links.pairs,
-    )
+    pairs = across.links.pairs
+    share = len(pairs) / rows.is_test[links.rows].sum()
     closest = np.argsort(-siblings.similarity.between(*pairs.T))[:EXAMPLE_PAIRS]
 
     def groups() -> np.ndarray:

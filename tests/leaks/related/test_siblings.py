@@ -7,9 +7,14 @@ import pytest
 from leaky import causes, held_out, panel, search, split
 from scipy.stats import spearmanr
 from sklearn import datasets
+from sklearn.metrics import adjusted_rand_score
+from tables import real
 
 from sklearn_splitdiag._leaks import similarity as module
+from sklearn_splitdiag._leaks.related.siblings import find_siblings
+from sklearn_splitdiag._leaks.shared import whole_table
 from sklearn_splitdiag._leaks.similarity import Similarity, independent_rows
+from sklearn_splitdiag._table.dataset import Dataset
 from sklearn_splitdiag._table.model import Column
 
 
@@ -72,7 +77,7 @@ def test_groups_that_part_some_siblings_are_no_excuse():
 
 
 def test_a_long_table_is_searched_from_a_sample():
-    X, y, ids = panel(7000, 5, noise=0.01)
+    X, y, ids = panel(3000, 5, noise=0.01)
     assert causes(search(*split(X, y))) == [("neighbours", None)]
     assert causes(search(*split(X.assign(q=ids), y))) == [("column", "q")]
 
@@ -118,3 +123,80 @@ def test_clusters_of_independent_rows_are_no_leak(make, seed):
 def test_digits_are_no_leak(n_rows):
     X, y = datasets.load_digits(return_X_y=True)
     assert not search(*split(X[:n_rows], y[:n_rows])).found
+    assert rank(X[:n_rows], y[:n_rows]) is None
+
+
+def siblings_of(X, y):
+    with np.errstate(all="ignore"):
+        return find_siblings(whole_table(Dataset.read(X, y)))
+
+
+def rank(X, y):
+    siblings = siblings_of(X, y)
+    return siblings and ("finding" if siblings.is_certain else "condition")
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        # Package, table, y and the id, if there is one.
+        ("AER Grunfeld invest firm", "finding"),
+        ("plm EmplUK emp firm", "finding"),
+        ("plm Parity is country", "finding"),
+        ("gapminder gapminder lifeExp country", "condition"),
+        ("AER Fatalities afatal state", "condition"),
+        ("ISLR Auto mpg", None),
+        ("mosaicData SaratogaHouses price", None),
+        ("ISLR Credit Balance", None),
+    ],
+)
+def test_real_panels_have_siblings_and_other_tables_none(table, expected):
+    package, name, target, *ids = table.split()
+    X = real(package, name).drop(columns=ids)
+    assert rank(X.drop(columns=target), X[target]) == expected
+
+
+@pytest.mark.parametrize(
+    ("count", "expected"),
+    [(4, None), (8, "condition"), (12, "condition"), (30, "finding")],
+)
+def test_only_many_large_sources_are_beyond_doubt(count, expected):
+    rng, ids = np.random.default_rng(0), np.arange(720) % count
+    X = rng.normal(size=(count, 20))[ids] + rng.normal(0, 0.5, (720, 20))
+    assert rank(X, ids % 2) == expected
+
+
+def test_a_few_sources_are_a_condition_that_their_groups_close():
+    rng, ids = np.random.default_rng(1), np.arange(480) % 12
+    X = rng.normal(size=(12, 15))[ids] + rng.normal(0, 0.4, (480, 15))
+    leaks = search(*split(X, ids % 2))
+    assert not leaks.found
+    assert leaks.conditions == ("new rows come from the same sources as these",)
+    assert adjusted_rand_score(siblings_of(X, ids % 2).groups, ids) > 0.95
+    assert not search(*held_out(X, ids % 2, ids)).conditions
+
+
+def test_an_exact_function_on_a_surface_is_at_most_a_condition():
+    assert rank(*datasets.make_swiss_roll(800, random_state=0)) == "condition"
+
+
+def test_a_source_that_the_pilot_can_memorise_is_found():
+    rng, ids = np.random.default_rng(0), np.arange(500) % 50
+    X = (rng.random((50, 300)) < 0.1)[ids] ^ (rng.random((500, 300)) < 0.02)
+    assert rank(X, rng.normal(size=50)[ids] + rng.normal(0, 0.5, 500)) == "finding"
+
+
+def test_an_honest_rare_class_in_a_panel_has_no_siblings():
+    X = real("AER", "Grunfeld").drop(columns="firm")
+    line = X["value"] / X["value"].std() + np.random.default_rng(0).normal(0, 0.5, 220)
+    assert rank(X, line > line.quantile(0.93)) is None
+
+
+def test_siblings_do_not_depend_on_units_or_order():
+    X = real("MASS", "Boston")
+    y, rng = X.pop("medv"), np.random.default_rng(0)
+    rows, columns = rng.permutation(len(X)), rng.permutation(X.shape[1])
+    other = X.assign(crim=1000 * X["crim"], rm=X["rm"] / 7).iloc[rows, columns]
+    first, second = siblings_of(X, y), siblings_of(other, 2.5 * y.iloc[rows])
+    assert first.agreement.harm == pytest.approx(second.agreement.harm, abs=0.01)
+    assert first.is_certain == second.is_certain
