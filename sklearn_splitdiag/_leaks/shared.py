@@ -71,7 +71,8 @@ def near_copies_within(split: Split) -> list[NearCopies]:
     """Give the ways in which test rows, or else any rows, are near copies of others."""
     rows = split.derived(comparable_rows)
     # A precomputed kernel or graph has a column for each row, and relates them all.
-    if shape_of(split.dataset.as_passed.X[0])[1:] == split.dataset.inputs.sizes[:1]:
+    n_rows, *widths = shape_of(split.dataset.as_passed.X[0], "X")
+    if widths == [n_rows]:
         return []
     if not rows.balance.of_training and (made_up := interpolated(rows)):
         return [made_up]

@@ -350,8 +350,8 @@ def test_partial_oversampling_of_coarse_columns_is_found(seed):
 
 
 def test_choices_that_repeat_by_habit_are_a_condition():
-    X = real("Ecdat", "Yogurt").drop(columns="id")
-    y = X.pop("feat.yoplait")
+    X = real("Ecdat", "Yogurt")
+    y = X.pop("price.dannon")
     leaks = search(*split(X, y))
     assert "copies" not in dict(causes(leaks))
     assert any("repeat" in condition for condition in leaks.conditions)
@@ -365,7 +365,9 @@ def test_short_texts_repeat_by_nature():
     ).found
 
 
-@pytest.mark.parametrize("table", ["ISLR Wage", "modeldata wa_churn", "AER HMDA"])
+@pytest.mark.parametrize(
+    "table", ["ISLR Wage", "modeldata wa_churn", "wooldridge crime1"]
+)
 def test_rows_that_are_equal_in_coarse_columns_are_no_near_copies(table):
     assert "near_copies" not in dict(causes(search(*split(real(*table.split())))))
 
@@ -392,7 +394,8 @@ def test_near_copies_are_many_and_close_and_keep_their_y(
     altered = y[:count] + noise_in_y + (np.arange(count) < n_changed)
     X = np.r_[X, X[:count] + rng.normal(0, noise, (count, 200))]
     table = whole_table(Dataset.read(X, np.r_[y, altered]))
-    assert bool(near_copies_within(table)) == expected
+    with np.errstate(all="ignore"):
+        assert bool(near_copies_within(table)) == expected
 
 
 @pytest.mark.parametrize(("n_changed", "expected"), [(1, True), (5, False)])
@@ -409,3 +412,14 @@ def test_a_text_is_a_near_copy_if_most_of_it_is_kept(n_changed, expected):
 def test_a_few_accidental_duplicates_are_no_excess(n_pairs, expected):
     X = independent(2000)[0]
     assert bool(copies_in_table(Dataset.read(pd.concat([X, X[:n_pairs]])))) == expected
+
+
+def test_the_values_of_one_variable_are_no_copies():
+    assert not search(*split(real("datasets", "faithful")[["waiting"]])).found
+    assert not search(*split(real("nlme", "Oxboys")[["age", "Occasion"]])).found
+
+
+def test_many_near_copies_are_a_finding_even_without_y():
+    X = independent()[0].to_numpy()
+    test = np.r_[X[300:], X[:17] + np.random.default_rng(1).normal(0, 0.01, (17, 5))]
+    assert causes(search(X[:300], test)) == [("near_copies", None)]

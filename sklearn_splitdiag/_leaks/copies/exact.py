@@ -23,6 +23,8 @@ from ..similarity import POOL_ROWS, SAMPLE_ROWS, evenly
 _LEAST_SHARE, _LEAST_COUNT = 0.01, 3
 # Columns depend on each other, so honest tables reach about twice the estimated chance.
 _TIMES_CHANCE = 3
+# With more repeats than this, the columns only describe a few cases, such as visits.
+_MOST_REPEATS = 0.8
 # Chance is read from this many of the coarsest columns.
 _COLUMNS = 40
 # Chance gives an unusual row this many equals. More would hide copies among natural
@@ -65,6 +67,14 @@ class EqualRows:
         if not self.columns or not all(map(holds_prose, self.columns)):
             return np.ones(len(self.families), dtype=bool)
         return np.any([says_much(column) for column in self.columns], axis=0)
+
+    @property
+    def is_one_variable(self) -> bool:
+        """Whether the rows may be the values of one column, with no other to vary."""
+        if self.rows.wide_sparse is not None or any(map(holds_prose, self.columns)):
+            return False
+        n_columns = len(self.columns) + len(self.rows.targets)
+        return n_columns == 1 or self.n_repeats > _MOST_REPEATS * len(self.families)
 
     def distinct(self, among: np.ndarray) -> np.ndarray:
         """Give one of each family: one very common row, as of zeros, is natural."""
@@ -200,7 +210,7 @@ def _excess(
             label, observed, expected = found
             return Excess(observed, expected, natural, label)
     pvalue = stats.poisson.sf(count - 1, _TIMES_CHANCE * chance)
-    if count < _LEAST_COUNT or pvalue > ALPHA:
+    if count < _LEAST_COUNT or pvalue > ALPHA or equal.is_one_variable:
         return None
     return Excess(repeated.mean(), chance / len(queries), natural)
 

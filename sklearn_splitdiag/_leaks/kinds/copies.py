@@ -29,6 +29,8 @@ from ..shared import comparable_rows, copy_groups, near_copies_within, whole_tab
 from ..similarity import evenly
 from ..snippets import BY_FOUND_GROUPS, MADE_UP_ROWS, RESAMPLE_AFTER_SPLITTING
 
+# Without a y that copies would keep, honest tables have up to this share of near ones.
+_SURE_WITHOUT_Y = 0.1
 _NEAR_FACTS = {
     "close": "are far closer to one training row than to the others around it",
     "mirrored": "hold a training row's values in other columns, as (a, b) and (b, a)",
@@ -125,6 +127,8 @@ def look_for_near(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         fact = f"have a text{place} that is a training row's, or nearly"
     figure = _figure("Near copies", {"test rows with one": share, "others": 1 - share})
     is_resampled = near.how == "interpolated"
+    may_be_natural = not (rows.targets or is_resampled or near.name is not None)
+    may_be_natural &= np.mean(near.partners >= 0) < _SURE_WITHOUT_Y
     if rows.classes is not None and near.name is None:
         (y,), is_matched = take_columns(rows.targets, near.queries), near.partners >= 0
         figure = share_by_class("Rows that are near copies", y, is_matched)
@@ -141,6 +145,8 @@ def look_for_near(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     finding = Finding(
         kind="near_copies",
         title="Interpolated rows" if near.how == "interpolated" else "Near copies",
+        certainty="possible" if may_be_natural else "evident",
+        condition="new rows will be as like these as these are like each other",
         columns=(near.name,) if is_named else (),
         size=share,
         harm="The model has all but seen some test rows, so the score is too high for "
