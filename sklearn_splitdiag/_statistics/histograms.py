@@ -48,12 +48,6 @@ class Histograms:
         sizes = np.diff(self.cuts)
         self.shares = sizes / n
         rows = np.array(orders, dtype=np.int32)
-        # Counting is fastest if the rows of each bin are in the table's order.
-        if n > 2**14:
-            for order, counts in zip(rows, sizes, strict=True):
-                bins = np.empty(n, dtype=np.uint8)
-                bins[order] = np.repeat(np.arange(N_BINS, dtype=np.uint8), counts)
-                order[:] = np.argsort(bins, kind="stable")
         self.bins = RowSets(rows.reshape(-1), np.append(0, sizes.cumsum()))
 
     def percentiles(self) -> np.ndarray:
