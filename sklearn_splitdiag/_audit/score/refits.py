@@ -134,7 +134,7 @@ class Refits:
 
 def _seeded(model: Any) -> Any:
     """Give a model whose fits repeat: itself, if it has no seed that is left open."""
-    options = getattr(model, "get_params", dict)().items()
+    options = model.get_params().items() if hasattr(model, "get_params") else ()
     seeds = {k: 0 for k, v in options if k.endswith("random_state") and v is None}
     return clone(model).set_params(**seeds) if seeds else model
 

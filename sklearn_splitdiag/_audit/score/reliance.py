@@ -86,11 +86,12 @@ def _shortlist(dataset: Dataset) -> list[Hashable]:
     # A wide table's inputs are its strongest columns, and components that X lacks.
     merged = rows.inputs if len(rows.features) > MOST_COLUMNS else rows.features
     texts, columns = (
-        [c for c in each if c.name in rows.names and _is_in_X(dataset, c.name)]
+        [c for c in each if _is_in_X(dataset, c.name)]
         for each in (rows.text, [part for one in merged for part in unmerged(one)])
     )
     if len(texts) + len(columns) > _SHUFFLED and columns and rows.targets:
-        ranks = pd.DataFrame([column.values for column in columns]).T.rank().fillna(0)
+        values = np.column_stack([column.values for column in columns])
+        ranks = pd.DataFrame(values).rank().fillna(0)
         forest = RandomForestRegressor(
             _SHUFFLED,
             max_features=0.5,

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import r2_score
@@ -204,3 +206,11 @@ def test_the_headline_says_whose_later_rows_are_scored(period, said):
         DecisionTreeClassifier(max_depth=2), X, y > 0, groups=groups, time=steps // 3
     )
     assert f"for later rows of {said}" in str(report).splitlines()[0]
+
+
+def test_relies_on_shuffles_a_column_of_texts():
+    X, y = independent()
+    texts = [f"{'high' if v > 0 else 'low'} in row{k} of this" for k, v in enumerate(y)]
+    words = make_column_transformer((CountVectorizer(), "text"))
+    model = make_pipeline(words, LogisticRegression())
+    assert audit(model, X.assign(text=texts), y > 0).relies_on.index[0] == "text"
