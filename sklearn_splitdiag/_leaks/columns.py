@@ -14,6 +14,7 @@ from .._statistics.ranks import ranks_of
 from .._table.dates import looks_like_date
 from .._table.kinds import read_column
 from .._table.model import Column
+from .._table.times import words_of
 
 # Names and places take up to three words, and few are one run of 15 letters.
 _LEAST_WORDS, _LEAST_LETTERS = 3, 15
@@ -32,15 +33,10 @@ _ID_NAME = re.compile(
 _SEQUENCE = re.compile(r"(?![A-Z][a-z-]+$)[A-Za-z*-]+")
 
 
-def last_word(name: object) -> str:
-    """Give the word that says what a column is: "age" for "customerAge"."""
-    return ["", *re.findall(r"[A-Z]?[a-z]+|[A-Z]+", str(name))][-1].lower()
-
-
 def is_named_as_id(column: Column) -> bool:
-    return bool(_ID_NAME.fullmatch(last_word(column.name))) and not isinstance(
-        column.name, Dummies
-    )
+    """Whether the last word says so, which tells "customerId" from "customerAge"."""
+    words = [] if isinstance(column.name, Dummies) else words_of(column.name)
+    return any(map(_ID_NAME.fullmatch, words[-1:]))
 
 
 def is_whole(column: Column) -> bool:

@@ -11,13 +11,13 @@ from sklearn.model_selection import KFold
 from sklearn_splitdiag import SplitDiagnostic, audit_split
 from sklearn_splitdiag._findings.finding import Finding
 from sklearn_splitdiag._leaks import kinds
-from sklearn_splitdiag._leaks.kind import Cure, Evidence, Kind, LeakSearch
-from sklearn_splitdiag._leaks.pricing import (
+from sklearn_splitdiag._leaks.closing import (
     Price,
     Pricer,
     with_conditions_priced,
     without_harmless_findings,
 )
+from sklearn_splitdiag._leaks.kind import Cure, Evidence, Kind, LeakSearch
 from sklearn_splitdiag._schemes.split import Split
 from sklearn_splitdiag._table.dataset import Dataset
 

@@ -9,14 +9,15 @@ from sklearn import clone
 
 from ..._exceptions import describe, ignoring_warnings
 from ..._findings.finding import Finding
-from ..._leaks.closing import ClosedSplits, close_leaks
-from ..._leaks.kind import LeakSearch
-from ..._leaks.pricing import (
+from ..._leaks.closing import (
+    ClosedSplits,
     Price,
     Pricer,
+    close_leaks,
     with_conditions_priced,
     without_harmless_findings,
 )
+from ..._leaks.kind import LeakSearch
 from ..._schemes.split import Split
 from ..._scores.evaluation import Evaluation, evaluate
 from ..._scores.intervals import Score
