@@ -156,8 +156,8 @@ def _as_resampled(
     Resampling changes the classes' shares, and through them every column that is
     related to y. It leaves the commonest class a fair sample, so that is checked alone.
     """
-    y, *others = split.dataset.table.targets or [None]
-    if y is None or others or not y.holds_classes or y.has_missing:
+    targets = split.dataset.table.targets
+    if len(targets) != 1 or not (y := targets[0]).holds_classes or y.has_missing:
         return None
     own, codes = (
         [each for each in checks.symptoms if each.column in {y.name}],

@@ -88,9 +88,8 @@ class Pooled:
         if column not in self.levels:
             return []
         sizes, scored = self.levels[column].sizes, []
-        for level in commonest(
-            sizes, min(n_levels, np.count_nonzero(sizes) - 1)
-        ).tolist():
+        most = min(n_levels, int(np.count_nonzero(sizes)) - 1)
+        for level in commonest(sizes, most).tolist():
             share = sizes[level] / len(column.values)
             scores = (np.arange(2) - share) / np.sqrt(share * (1 - share))
             is_in = (column.values == level).view(np.uint8)

@@ -84,7 +84,7 @@ def _sampled(splits: list[Split], settings: Settings) -> list[Split]:
         dataset.table.columns,
     )
     # In proportion from each fold and stratum, so that stratified folds stay so.
-    cells = sum(split.is_test.astype(int) << i for i, split in enumerate(splits))
+    cells = np.sum([s.is_test.astype(int) << i for i, s in enumerate(splits)], axis=0)
     strata = [] if splits[0].stratify is None else splits[0].stratify.columns
     keys = [key[order] for key in (*(column.values for column in strata), cells)]
     chosen = [order[np.lexsort(keys)[:: dataset.n_rows // _SAMPLED_ROWS]]]

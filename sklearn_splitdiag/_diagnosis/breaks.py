@@ -256,7 +256,8 @@ def _on_cuts(cuts: EarlierCuts) -> Iterator[str]:
 def _on_drift(split: Split, distances: pd.Series, told: set[Hashable]) -> Iterator[str]:
     """Name the columns that differ most between the sides, though none has broken."""
     sides = split.train, split.test
-    chance = catalogue.ks_bound(*map(len, sides), LEAST_ALPHA, len(distances))
+    n_train, n_test = map(len, sides)
+    chance = catalogue.ks_bound(n_train, n_test, LEAST_ALPHA, len(distances))
     far = distances[distances > max(chance, _LEAST_DRIFT)].sort_values(ascending=False)
     names, listed = [name for name in far.index if name not in told], []
     for name in names[:_TOLD_DRIFTS]:
@@ -354,7 +355,7 @@ def _over_time(
     cuts: EarlierCuts, column: Column, values: np.ndarray, label: str
 ) -> Figure:
     """Draw the mean of values in time order, in each short stretch of either side."""
-    time = cuts.time
+    time, values = cuts.time, np.where(np.isinf(values), np.nan, values)
     rows = pd.DataFrame({"time": cuts.times + time.offset, "value": values})
     stretches = (rows.index - cuts.first_test) // max(len(rows) // _DRAWN_STRETCHES, 1)
     means = rows.groupby(stretches).mean()

@@ -53,11 +53,11 @@ def missing(column: Column) -> Marked:
     return Marked(np.isnan(column.values), "is missing")
 
 
-def equal_to(column: Column, value: float) -> Marked:
+def equal_to(column: Column, value: Any) -> Marked:
     return Marked(column.values == value, f"is {exact_value(column, value)}")
 
 
-def beyond(column: Column, bound: float, is_high: bool) -> Marked:
+def beyond(column: Column, bound: Any, is_high: bool) -> Marked:
     rows = column.values >= bound if is_high else column.values <= bound
     end = "least" if is_high else "most"
     return Marked(rows, f"is at {end} {spell_value(column, bound)}")

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.model_selection import TimeSeriesSplit
 
+from sklearn_splitdiag import audit_split
 from sklearn_splitdiag._audit import explanation, wording
 from sklearn_splitdiag._audit.causes import find_causes, mismatches, transforms, values
 from sklearn_splitdiag._audit.causes.cause import SortedSides, are_alike
@@ -16,9 +18,11 @@ from sklearn_splitdiag._audit.checks import CHECKS, quantiles, relations
 from sklearn_splitdiag._audit.contrast import mean_finding
 from sklearn_splitdiag._audit.permuted import _is_clear_pass, prepare
 from sklearn_splitdiag._audit.pooled import Pooled
+from sklearn_splitdiag._audit.verdict import check_splits
 from sklearn_splitdiag._diagnosis import jumps
 from sklearn_splitdiag._diagnosis.breaks import _on_drift
 from sklearn_splitdiag._diagnosis.catalogue import new_sentinels
+from sklearn_splitdiag._permutation.settings import Settings
 from sklearn_splitdiag._schemes.split import Split
 from sklearn_splitdiag._table.dataset import Dataset
 
@@ -126,6 +130,37 @@ def ratio(measure, z, placebo=0.0):
     return jumps.jump_ratios(
         [measure], [jumps.Jump(z, placebo + np.zeros(32), None, None)]
     )[0]
+
+
+def erratic(n_columns):
+    """Give a jump's ratio, among columns that each broke a record once in training."""
+    placebos = 9 * np.eye(32)[:n_columns]
+    found = [jumps.Jump(30, placebo, None, None) for placebo in placebos]
+    return jumps.jump_ratios(["level"] * n_columns, found)[0]
+
+
+def is_explained(z):
+    """Whether a column's difference follows from another's, when `z` of it is left."""
+    made = split(np.arange(8000) % 4 == 0, np.arange(8000) % 2 == 0)
+    flag = made.dataset.table.columns[0].values
+    own = np.tile(np.repeat(normal(2000), 4), 2) + made.is_test * z / np.sqrt(4000)
+    root = mean_finding("", 0, flag, kind="levels", columns=(0,))
+    found = mean_finding("", 0, own + flag * z / 25, kind="location", columns=(1,))
+    return explanation._explains(made, root, found)
+
+
+def resampled_cause(n_rare):
+    """Whether resampling is named, though the common class has moved too."""
+    y = [np.repeat([0, 1], counts) for counts in ([1000, n_rare], [900, 100])]
+    X = normal(len(y[0])), normal(1000) + 0.25
+    return "[resampled" in str(audit_split(*X, *y, leaks=False, random_state=0))
+
+
+def breaks_in_folds(start):
+    X = pd.DataFrame({"x": 50 + normal(600) + 500 * (abs(np.arange(600) - start) < 20)})
+    dataset = Dataset.read(X)
+    splits = [Split(dataset, *pair) for pair in TimeSeriesSplit().split(X)]
+    return not check_splits(splits, Settings.of(0.05, 99, 0, None, False)).passed
 
 
 TRAIN, GRID = normal(800), np.arange(800.0)
@@ -316,6 +351,36 @@ PAIRS = {
     "extremes jump": (lambda z: ratio("extreme", z) > 2, 1.8, 1),
     "a common value jumps": (lambda z: ratio("value", z) > 2, 7, 4),
     "a level jumps": (lambda z: ratio("level", z) > 2, 6, 3.5),
+    "many erratic columns are forgiven": (lambda n: erratic(n) < erratic(1), 12, 6),
+    "a gap isolates rows": (
+        lambda gap: (
+            len(contrasts("extremes", np.r_[GRID, 799 + gap + np.arange(3)])) == 2
+        ),
+        12,
+        8,
+    ),
+    "a tail is a tenth": (
+        lambda n: (
+            quantiles.Spread(sides(GRID, GRID).column)
+            .describe(split(GRID, GRID), 1)
+            .fact.count(f"outside {n} to")
+        ),
+        80,
+        40,
+    ),
+    "a column has a full tail": (
+        lambda n: contrasts("spread", GRID % n)[0][0].weight == 1,
+        40,
+        20,
+    ),
+    "groups are as large": (
+        lambda n: held_out([3] * 3 + [4] * 9, [3] * n + [4] * (12 - n)),
+        8,
+        9,
+    ),
+    "a difference is explained": (is_explained, 2.0, 4.5),
+    "shares were made equal": (resampled_cause, 990, 970),
+    "later folds are judged": (breaks_in_folds, 330, 250),
     "a ratio is rare": (
         lambda r: (
             r > np.quantile(jumps.ordinary_ratios(series(normal(500)).cuts, 999), 0.95)

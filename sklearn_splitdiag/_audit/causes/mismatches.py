@@ -190,7 +190,7 @@ class Correlations:
             )
         ]
         values = list(map(seen, self.columns))
-        differs = [not are_alike(*sides) for sides in values]
+        differs = [not are_alike(test, train) for test, train in values]
         for i, j in combinations(range(len(values)), 2):
             (test, train), order = self.matrices, np.arange(len(values))
             order[[i, j]] = j, i

@@ -130,7 +130,7 @@ def _changes(sample: SortedSides) -> Iterator[_Change]:
     shifts = _roundings(middle(ours) - middle(theirs)) + [a - b for a, b in twins]
     yield from (_Change(shift=shift) for shift in shifts)
     if has_scale:
-        twins.append(tuple(map(_grid_step, (sample.ours, sample.theirs))))
+        twins.append((_grid_step(sample.ours), _grid_step(sample.theirs)))
         yield from map(_Change, _roundings(size) + [np.divide(*t) for t in twins])
         scale = ours.std() / theirs.std()
         yield _Change(scale, ours.mean() - scale * theirs.mean())
@@ -227,6 +227,7 @@ def some_flipped(sample: SortedSides) -> Finding | None:
     flipped = np.sort(-sample.ours[sample.ours * usual < 0])
     if (
         column.offset
+        or not len(theirs)
         or (theirs * usual < 0).any()
         or sample.evidence(len(flipped))[0] < RARE
         or not COMMON < np.mean(theirs < np.median(flipped)) < 1 - COMMON

@@ -101,7 +101,7 @@ def cap(sample: SortedSides) -> Finding | None:
     ends = {
         w: x for w, x in zip(("lower", "higher"), limits, strict=True) if np.isfinite(x)
     }
-    if not ends or not are_alike(ours, capped := theirs.clip(*limits)):
+    if not ends or not are_alike(ours, capped := theirs.clip(limits[0], limits[1])):
         return None
     spelled = " and ".join(exact_value(sample.column, x) for x in ends.values())
     marked = np.isin(sample.column.values, [*ends.values()]) & sample.on_side
