@@ -18,7 +18,7 @@ from sklearn.model_selection import (
 
 from .._exceptions import describe, ignoring_warnings
 from .._permutation.workers import Workers
-from .._pilots.outputs import copy_of
+from .._pilots.outputs import CannotPredict, copy_of
 from .._pilots.refits import indexable, is_pairwise
 from .._pilots.scorer import read_scorings
 from .._schemes.split import Split
@@ -119,7 +119,9 @@ def fit_folds(
         if not hasattr(ran, "best_params_"):
             raise
         # The user's own run has a score, so there is a report, without an estimate.
-        winner = clone(search.estimator).set_params(**ran.best_params_)
+        winner = clone(search.estimator)
+        if not isinstance(error.__cause__, CannotPredict):
+            winner.set_params(**ran.best_params_)
         found = _fit_whole(_with_last(clone(model), winner), subject, outer)
         cause = describe(error.__cause__ or error)
         found = replace(
