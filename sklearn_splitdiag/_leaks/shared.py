@@ -17,10 +17,11 @@ from .copies.exact import (
     copy_families,
     originals_of,
 )
-from .copies.near import NearCopies, interpolated, near_copies
+from .copies.near import NEIGHBOURS, NearCopies, interpolated, near_copies
 from .features.encoding import leaking_marks
 from .restating import Restatement, restating_columns
 from .rows import Rows, split_rows
+from .similarity import POOL_ROWS
 
 # So few repeats are joined without a test: it does no harm if they are chance.
 _RARE_REPEATS = 0.02
@@ -50,7 +51,8 @@ def comparable_rows(split: Split) -> Rows:
 def distinct_rows(split: Split) -> Rows:
     """Also take out the rows that were made up in training: they pass for siblings."""
     rows = split.derived(comparable_rows)
-    if not rows.balance.of_training or not (made_up := interpolated(rows)):
+    is_worth_it = rows.balance.of_training and len(rows) <= POOL_ROWS
+    if not is_worth_it or not (made_up := interpolated(rows)):
         return rows
     return rows.where(rows.is_test | (made_up.of_all_rows() < 0))
 
@@ -72,7 +74,7 @@ def near_copies_within(split: Split) -> list[NearCopies]:
     rows = split.derived(comparable_rows)
     # A precomputed kernel or graph has a column for each row, and relates them all.
     n_rows, *widths = shape_of(split.dataset.as_passed.X[0], "X")
-    if widths == [n_rows]:
+    if widths == [n_rows] or len(rows) <= NEIGHBOURS:
         return []
     if not rows.balance.of_training and (made_up := interpolated(rows)):
         return [made_up]

@@ -231,15 +231,16 @@ class Similarity:
             np.bincount(table.ravel(), np.outer(own, own).ravel(), _STEPS) + TINY
             for table, own in zip(self.steps, shares, strict=True)
         ]
+        weights = self.scores[:, 1:2] / _STEP
         for _ in range(_ROUNDS):
             order = np.argsort(-_total(scores, steps), axis=1)
             likely = np.arange(len(rows))[:, None], order[:, :_LIKELY_SIBLINGS]
             odds = np.exp(-2 * gaps[likely]).ravel() + TINY
-            ratios = [
-                _likelihood_ratios(own[likely].ravel(), odds, at_random)
-                for own, at_random in zip(steps, strangers, strict=True)
-            ]
-            scores = np.log(ratios) * self.scores[:, 1:2] / _STEP
+            siblings = [np.bincount(own[likely].ravel(), odds, _STEPS) for own in steps]
+            # How much commoner each step is among siblings than among strangers.
+            pairs = zip(np.divide(siblings, odds.sum()), strangers, strict=True)
+            ratios = [isotonic_regression(a / b, weights=b).x for a, b in pairs]
+            scores = weights * np.log((1 - _STRAYS) * np.array(ratios) + _STRAYS)
         return replace(self, scores=scores)
 
 
@@ -271,12 +272,3 @@ def _surprises(column: Column, bins: np.ndarray) -> np.ndarray:
             between[-1, :-1] = between[:-1, -1] = 1
     steps = 0.5 - np.log(np.clip(between, TINY, 1)) / _STEP
     return np.minimum(steps, _STEPS - 1).astype(np.uint8)
-
-
-def _likelihood_ratios(
-    steps: np.ndarray, odds: np.ndarray, strangers: np.ndarray
-) -> np.ndarray:
-    """Say how much commoner each step is among siblings than among strangers."""
-    siblings = np.bincount(steps, odds, _STEPS) / odds.sum()
-    ratios = isotonic_regression(siblings / strangers, weights=strangers).x
-    return (1 - _STRAYS) * ratios + _STRAYS

@@ -423,3 +423,39 @@ def test_many_near_copies_are_a_finding_even_without_y():
     X = independent()[0].to_numpy()
     test = np.r_[X[300:], X[:17] + np.random.default_rng(1).normal(0, 0.01, (17, 5))]
     assert causes(search(X[:300], test)) == [("near_copies", None)]
+
+
+@pytest.mark.parametrize(("n_pairs", "expected"), [(3, True), (2, False)])
+def test_it_takes_three_accidental_duplicates_in_a_short_table(n_pairs, expected):
+    X = independent(100)[0]
+    assert bool(copies_in_table(Dataset.read(pd.concat([X, X[:n_pairs]])))) == expected
+
+
+@pytest.mark.parametrize(("n_copies", "expected"), [(200, True), (80, False)])
+def test_copies_must_be_several_times_chance(n_copies, expected):
+    X = np.random.default_rng(0).integers(55, size=(2500, 3))
+    table = Dataset.read(np.r_[X, X[:n_copies]])
+    assert bool(copies_in_table(table)) == expected
+
+
+@pytest.mark.parametrize(("width", "expected"), [(2, False), (3, True)])
+def test_lines_in_two_columns_take_classes_to_be_sure(width, expected):
+    X, y = imbalanced()
+    X = oversampled(X.iloc[:, :width], y, interpolate=True)[0]
+    assert ("straight line" in " ".join(str(search(*split(X))).split())) == expected
+
+
+@pytest.mark.parametrize(("n_entries", "expected"), [(5, False), (12, True)])
+def test_sparse_rows_with_few_entries_are_no_near_copies(n_entries, expected):
+    rng = np.random.default_rng(0)
+    X = rng.permuted(np.tile(np.arange(600) < n_entries, (300, 1)), axis=1)
+    X = sparse.csr_array(X * rng.random(X.shape))
+    assert search(X[:240], X[230:] * 1.01).found == expected
+
+
+@pytest.mark.parametrize(("length", "expected"), [(29, False), (59, True)])
+def test_only_long_texts_beside_other_columns_are_content(length, expected):
+    every = [text[:length] for text in texts()]
+    every[-20:] = map(str.upper, every[:20])
+    X = independent(300)[0].assign(text=every)
+    assert search(X[:240], X[240:]).found == expected

@@ -82,7 +82,7 @@ class EqualRows:
         return rows[np.unique(self.hashes[rows], return_index=True)[1]]
 
     def chances(self, queries: np.ndarray, reference: np.ndarray) -> np.ndarray:
-        """Estimate from each column, y's last, how many equals chance gives each query.
+        """Estimate from each column how many equals chance gives each query.
 
         That is its number of rows that differ there alone, times its value's odds.
         """
@@ -90,15 +90,12 @@ class EqualRows:
         if (matrix := self.rows.wide_sparse) is not None:
             return _has_close_pattern(matrix, queries, evenly(others, POOL_ROWS))
         columns = [*self.columns, *self.rows.targets]
-        variety = [len(pd.unique(evenly(c.values, SAMPLE_ROWS))) for c in self.columns]
-        coarsest = np.argsort(variety, kind="stable")[:_COLUMNS].tolist()
+        variety = [len(pd.unique(evenly(c.values, SAMPLE_ROWS))) for c in columns]
         n_equal = np.isin(self.hashes[queries], self.hashes[others])
         chances = []
-        for salt in (*coarsest, *range(len(self.columns), len(columns))):
-            own, theirs = (
-                hash_cells(columns[salt].values[rows], salt)
-                for rows in (queries, others)
-            )
+        for salt in np.argsort(variety, kind="stable")[:_COLUMNS].tolist():
+            values = columns[salt].values
+            own, theirs = (hash_cells(values[r], salt) for r in (queries, others))
             n_alike = _counts(self.hashes[queries] - own, self.hashes[others] - theirs)
             n_same = _counts(own, theirs)
             odds = (n_same - n_equal) / np.maximum(len(others) - n_same, 1)
@@ -156,11 +153,14 @@ def leaking_copies(split: Split) -> LeakingCopies | None:
     excess = None
     if len(rows) >= _LEAST_SHARE * len(split.test):
         excess = dataset.derived(copies_in_table)
-        # Copies within one side that was passed are no leak. Only a class's excess,
-        # which takes all rows to show, is read from the table.
-        if len(dataset.inputs.sizes) > 1 and (
-            is_resampled or not _reaches_test(excess, split, rows)
-        ):
+    if len(dataset.inputs.sizes) > 1:
+        # Copies within one side are no leak. Only a class's excess, which takes all
+        # rows to show, is read from the table, if it reaches the test rows.
+        rate = 0.0
+        if excess and excess.label is not None and not is_resampled:
+            is_own = equal.rows.classes == excess.label
+            rate = is_own[rows].sum() / max(is_own[split.test].sum(), 1)
+        if excess is None or 2 * rate <= excess.observed:
             excess = _excess(equal, split.is_test, split.is_train, not is_resampled)
     # Resampled or grouped sides are no random split of rows, whatever crosses.
     if excess is None and (
@@ -171,13 +171,6 @@ def leaking_copies(split: Split) -> LeakingCopies | None:
     ):
         return None
     return LeakingCopies(rows, excess)
-
-
-def _reaches_test(excess: Excess | None, split: Split, rows: np.ndarray) -> bool:
-    if excess is None or excess.label is None:
-        return False
-    is_own = split.dataset.derived(table_rows).classes == excess.label
-    return bool(2 * is_own[rows].sum() > excess.observed * is_own[split.test].sum())
 
 
 def copies_in_table(dataset: Dataset) -> Excess | None:

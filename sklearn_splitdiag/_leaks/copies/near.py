@@ -76,8 +76,6 @@ def are_many(is_matched: np.ndarray) -> bool:
 
 def near_copies(rows: Rows, asked: np.ndarray) -> Iterator[NearCopies]:
     """Yield each way of comparing in which too many `asked` rows have a near copy."""
-    if len(rows) <= NEIGHBOURS:
-        return
     columns = [c for c in (*rows.text, *rows.features) if not is_row_number(c)]
     prose = [column for column in columns if holds_prose(column)]
     if len(columns) > 1:
@@ -88,30 +86,24 @@ def near_copies(rows: Rows, asked: np.ndarray) -> Iterator[NearCopies]:
         if are_many((partners := text.close(everyone, queries)) >= 0):
             of_all = partial(_in_blocks, text.close, text.points)
             yield NearCopies("close", queries, partners, of_all, text.name)
+    match: Match
     if rows.wide_sparse is not None:
         terms = Terms.of_matrix(rows.wide_sparse)
-        yield from _close(rows, terms.close, lambda: terms.points, everyone, queries)
+        match, table, pool = terms.close, terms.points.copy, everyone
     elif dense := [column for column in columns if column.kind != "text"]:
         yield from _mirrored(rows, dense, queries)
         points = Points(dense)
         match, table = partial(_close_points, points), partial(points.at, everyone)
-        yield from _close(rows, match, table, *points.pool(asked, rows.targets))
+        pool, queries = points.pool(asked, rows.targets)
+    else:
+        return
 
-
-def _close(
-    rows: Rows,
-    match: Match,
-    table: Callable[[], Any],
-    pool: np.ndarray,
-    queries: np.ndarray,
-) -> Iterator[NearCopies]:
     def of_all_rows() -> np.ndarray:
         partners = _in_blocks(match, table())
-        return np.where(_y_differs(rows, np.arange(len(rows)), partners), -1, partners)
+        return np.where(_y_differs(rows, everyone, partners), -1, partners)
 
-    partners = _keeping_y(rows, pool[queries], match(pool, queries))
-    if partners is not None:
-        yield NearCopies("close", pool[queries], partners, of_all_rows)
+    if (kept := _keeping_y(rows, pool[queries], match(pool, queries))) is not None:
+        yield NearCopies("close", pool[queries], kept, of_all_rows)
 
 
 def _in_blocks(match: Match, table: Any) -> np.ndarray:
@@ -208,15 +200,15 @@ def _mirror_images(cells: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
 def interpolated(rows: Rows) -> NearCopies | None:
     """Find rows on a line between two others, as SMOTE and mixing rows leave them."""
     columns = [c for c in rows.features if c.kind == "number" and not is_row_number(c)]
-    if len(columns) < 2 or rows.wide_sparse is not None or len(rows) <= NEIGHBOURS:
+    if len(columns) < 2 or rows.wide_sparse is not None:
         return None
     points, classes = Points(columns), rows.classes
     pool, places = points.pool(np.ones(len(rows), dtype=bool), rows.targets, raw=True)
     # Rows that repeat by nature would crowd the ends of a line out.
     hashes = hash_rows(take_columns([*columns, *rows.targets], pool))
-    pool, queries = pool[~pd.Index(hashes).duplicated()], pool[places]
-    places = np.flatnonzero(np.isin(pool, queries))
-    if len(pool) <= NEIGHBOURS:
+    is_first = ~pd.Index(hashes).duplicated()
+    places = np.flatnonzero(np.isin(hashes[is_first], hashes[places]))
+    if len(pool := pool[is_first]) <= NEIGHBOURS:
         return None
     queries, partners = pool[places], _between(points, classes, pool, places)
 

@@ -148,6 +148,8 @@ def rank(X, y):
         ("ISLR Auto mpg", None),
         ("mosaicData SaratogaHouses price", None),
         ("ISLR Credit Balance", None),
+        ("modeldata ames Sale_Price", "condition"),
+        ("AER CASchools math", None),
     ],
 )
 def test_real_panels_have_siblings_and_other_tables_none(table, expected):
@@ -200,3 +202,8 @@ def test_siblings_do_not_depend_on_units_or_order():
     first, second = siblings_of(X, y), siblings_of(other, 2.5 * y.iloc[rows])
     assert first.agreement.harm == pytest.approx(second.agreement.harm, abs=0.01)
     assert first.is_certain == second.is_certain
+
+
+def test_two_columns_cannot_show_siblings():
+    X, y, _ = panel(noise=0.01)
+    assert rank(X[["a", "b"]], y) is None
