@@ -85,7 +85,9 @@ class Points:
                 else (v - v.min()) / (np.ptp(v) or 1)
                 for column, v in zip(self.columns, self.values, strict=True)
             )
-            pool = np.lexsort([*(y.values for y in targets), np.float32(sums)])
+            pool = np.lexsort(
+                [*(y.values for y in targets), np.array(sums, np.float32)]
+            )
             return pool, evenly(np.flatnonzero(asked[pool]), QUERIES)
         anchors = np.random.default_rng(0).choice(np.flatnonzero(asked), _ANCHORS)
         centres, scores = self.at(anchors, raw), []
@@ -261,7 +263,7 @@ def _binned(column: Column) -> np.ndarray:
 
 
 def _surprises(column: Column, bins: np.ndarray) -> np.ndarray:
-    shares = np.float32(np.bincount(bins) / len(bins))
+    shares = (np.bincount(bins) / len(bins)).astype(np.float32)
     if column.has_levels:
         between = np.where(np.eye(len(shares), dtype=bool), shares, 1)
     else:

@@ -158,7 +158,7 @@ def leaking_copies(split: Split) -> LeakingCopies | None:
         # rows to show, is read from the table, if it reaches the test rows.
         rate = 0.0
         if excess and excess.label is not None and not is_resampled:
-            is_own = equal.rows.classes == excess.label
+            is_own = np.asarray(equal.rows.classes) == excess.label
             rate = is_own[rows].sum() / max(is_own[split.test].sum(), 1)
         if excess is None or 2 * rate <= excess.observed:
             excess = _excess(equal, split.is_test, split.is_train, not is_resampled)

@@ -128,7 +128,7 @@ def look_for_near(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     figure = _figure("Near copies", {"test rows with one": share, "others": 1 - share})
     is_resampled = near.how == "interpolated"
     may_be_natural = not (rows.targets or is_resampled or near.name is not None)
-    may_be_natural &= np.mean(near.partners >= 0) < _SURE_WITHOUT_Y
+    may_be_natural &= float(np.mean(near.partners >= 0)) < _SURE_WITHOUT_Y
     if rows.classes is not None and near.name is None:
         (y,), is_matched = take_columns(rows.targets, near.queries), near.partners >= 0
         figure = share_by_class("Rows that are near copies", y, is_matched)

@@ -212,10 +212,10 @@ def _merged(others: np.ndarray, scores: np.ndarray) -> np.ndarray:
             np.maximum.at(best, end, strengths)
         is_mutual = (best[pairs] == strengths).all(axis=0)
         merged = components(len(sizes), *pairs[:, is_mutual])
-        codes, ends = merged[codes], merged[ends]
+        codes[:], ends = merged[codes], merged[ends]
         sizes, volumes = np.bincount(merged, sizes), np.bincount(merged, volumes)
-        cells = graph.data, (ends.min(axis=0), ends.max(axis=0))
-        graph = sparse.csr_array(cells, shape=(len(sizes),) * 2).tocoo()
+        joined = graph.data, (ends.min(axis=0), ends.max(axis=0))
+        graph = sparse.csr_array(joined, shape=(len(sizes),) * 2).tocoo()
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
