@@ -333,13 +333,13 @@ def _describe(ordered: TimeSeries, measure: str, jump: Jump) -> Finding:
 
 
 def _describe_relation(lost: Relation, cuts: EarlierCuts) -> Finding:
-    target, label = lost.target, "Correlation with its prediction"
+    target, label = lost.target, "Agreement with its prediction"
     return Finding(
         kind="target",
         title="A lost relation to the features",
         columns=(target.name,),
         harm="What the model has learnt does not hold in the test rows, so the score "
-        "is low.",
+        "is probably low.",
         fact=f"Among rows that are close in time, `{target.name}` has a rank "
         f"correlation of {lost.test:.2f} with {catalogue.PREDICTION} in test rows, and "
         f"of at least {lost.weakest:.2f} all through training.",

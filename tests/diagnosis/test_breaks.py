@@ -309,7 +309,7 @@ def test_test_labels_of_other_rows_fail_a_forward_split(how, as_classes):
     assert run(y[800:]).passed
     audit = run(wrong[800:])
     assert audit.findings[["check", "column"]].to_numpy().tolist() == [["target", "y"]]
-    assert audit.plot().get_ylabel() == "Correlation with its prediction"
+    assert audit.plot().get_ylabel() == "Agreement with its prediction"
 
 
 def test_a_relation_may_weaken_and_a_trend_is_none():
