@@ -195,7 +195,8 @@ def _tested(
     # The rows of one patient are one piece of evidence about their hospital.
     inner = max(known, key=lambda k: (_nesting(k, codes), -k.max()), default=None)
     # A number stays in the pilot, which takes any smooth effect that it has.
-    line = shared_errors(pilot, codes, [column.name] if is_label else [], inner)
+    without = [column.name] if is_label else []
+    line, is_confirmed = shared_errors(pilot, codes, without, inner)
     # The fewer the values, the likelier a plain category, whose effect is no leak.
     if line is None or (found := line.agreement()).harm < 1 / len(_sizes(codes)):
         return None
@@ -208,7 +209,10 @@ def _tested(
         is_code(column) or found.harm >= _TRAIT
     )
     is_certain = (is_label or is_id) and _has_new_values(column, codes, line, rows)
-    return Entity(column, codes, line, found, is_certain)
+    # Where the pilots disagree, the user's own model can tell what the ids are worth.
+    if not (is_confirmed or (is_certain and is_code(column))):
+        return None
+    return Entity(column, codes, line, found, is_certain and is_confirmed)
 
 
 def shared_errors(
@@ -216,18 +220,21 @@ def shared_errors(
     codes: np.ndarray,
     without: list[Hashable],
     known: np.ndarray | None = None,
-) -> Line | None:
-    """Line up the rows by their codes, if those of one code share their errors."""
+) -> tuple[Line | None, bool]:
+    """Line up the rows by their codes, if those of one code share their errors.
+
+    Say too whether they do so under a second, plainer pilot.
+    """
     sample = np.arange(len(codes)) if pilot.is_short else _whole_entities(codes)
     folds = np.where(codes[sample] < 0, sample, codes[sample]) % FOLDS
     residuals = pilot.residuals(sample, folds, without)
     sample = sample[codes[sample] >= 0]
     values, places = np.unique(codes[sample], return_inverse=True)
     if not (line := Line.of(residuals, sample, places, known)).agreement().is_leak:
-        return None
+        return None, False
     # A few traits could fit any few entities.
     plain = pilot.plain_residuals(sample, without, min(FOLDS, len(values) // 4))
-    return line if replace(line, values=plain).agreement().is_leak else None
+    return line, replace(line, values=plain).agreement().is_leak
 
 
 def _whole_entities(codes: np.ndarray) -> np.ndarray:

@@ -49,7 +49,8 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         if column.has_levels
         and are_neighbours(dataset, rows.positions[mates(column.codes())])
     ]
-    if (line := shared_errors(pilot, codes, districts)) is None:
+    line, is_confirmed = shared_errors(pilot, codes, districts)
+    if line is None or not is_confirmed:
         return
     found = line.agreement()
 

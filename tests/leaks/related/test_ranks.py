@@ -117,12 +117,17 @@ def test_a_tenth_of_the_rows_must_repeat_a_name(n_pairs, expected):
         ("Ecdat", "Produc", "state", ["pcap", "util", "emp"]),
     ],
 )
-def test_a_panel_with_an_honest_y_has_no_leak(package, item, id_, used, is_cut):
+def test_a_panel_with_an_honest_y_has_no_finding(package, item, id_, used, is_cut):
     X = real(package, item)
     line = ((X[used] - X[used].mean()) / X[used].std()) @ [1, -0.7, 0.5]
     y = line / line.std() + np.random.default_rng(0).normal(0, 0.5, len(X))
     assert id_ in X
-    assert ranks(X, (y > y.quantile(0.93)) if is_cut else y) == []
+    assert ranks(X, (y > y.quantile(0.93)) if is_cut else y) in ([], CONDITION)
+
+
+def test_a_panel_that_only_one_pilot_sees_is_named_as_a_condition():
+    X = real("AER", "Fatalities")
+    assert ranks(X, X.pop("afatal"), kinds=[entities]) == CONDITION
 
 
 def test_whole_year_ages_with_few_events_are_no_entity():
@@ -215,7 +220,7 @@ def test_a_column_is_nested_in_another_up_to_a_few_mistyped_rows(share, expected
 
 
 @pytest.mark.parametrize(
-    ("n_values", "n_used", "expected"), [(8, 2, []), (8, 4, FINDING)]
+    ("n_values", "n_used", "expected"), [(8, 2, CONDITION), (8, 4, FINDING)]
 )
 def test_a_few_entities_are_explained_by_a_quarter_as_many_traits(
     n_values, n_used, expected
