@@ -9,8 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from .._findings.finding import Finding
-from .._findings.resolver import resolve
+from .._findings.finding import Finding, resolve
 from .._schemes.split import Split
 from .._statistics.histograms import quantile_cuts
 from .._table.model import Column

@@ -9,8 +9,7 @@ from .._diagnosis.breaks import search_breaks
 from .._diagnosis.catalogue import MOST_CLASSES, exact_value, new_sentinels
 from .._display.words import percent
 from .._exceptions import quote
-from .._findings.finding import Finding
-from .._findings.resolver import resolve
+from .._findings.finding import Finding, resolve
 from .._leaks.balance import is_evened_out
 from .._limits import MIN_ROWS
 from .._permutation.settings import Settings

@@ -1,7 +1,7 @@
 """One thing that is wrong, be it found by a check or by a search for leaks."""
 
 import math
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
@@ -135,3 +135,26 @@ class Finding:
     def from_state(cls, state: dict[str, Any]) -> "Finding":
         symptoms = tuple(map(cls.from_state, state.get("symptoms", ())))
         return replace(cls(**state), symptoms=symptoms)
+
+
+# Picks, from the findings that stand so far, the one that explains another.
+Explanation = Callable[[Finding, Sequence[Finding]], Finding | None]
+
+
+def resolve(
+    findings: Iterable[Finding],
+    precedence: Callable[[Finding], Any],
+    explanation: Explanation,
+) -> list[Finding]:
+    """Report each cause once, with the findings that it explains as its symptoms.
+
+    They go by `precedence`, least first, and each stands unless an earlier explains it.
+    """
+    standing: list[Finding] = []
+    for finding in sorted(findings, key=precedence):
+        if (root := explanation(finding, standing)) is None:
+            standing.append(finding)
+            continue
+        symptoms = (*root.symptoms, replace(finding, symptoms=()), *finding.symptoms)
+        standing[standing.index(root)] = replace(root, symptoms=symptoms)
+    return standing

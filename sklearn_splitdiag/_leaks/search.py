@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._exceptions import quote
-from .._findings.finding import Finding
-from .._findings.resolver import resolve
+from .._findings.finding import Finding, resolve
 from .._permutation.workers import Workers, one_blas_thread
 from .._schemes.split import Split
 from .._table.dataset import Dataset
