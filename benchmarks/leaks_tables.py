@@ -240,6 +240,8 @@ def panel(entry: str, seed: int) -> tuple[pd.DataFrame, pd.Series, str]:
     package, name, entity, target, *dropped = entry.split()
     rng = np.random.default_rng(seed)
     frame = load(package, name).drop(columns=dropped).dropna(subset=target)
+    if not pd.api.types.is_numeric_dtype(frame[target]):
+        frame[target] = pd.factorize(frame[target])[0]
     codes = pd.factorize(frame[entity])[0]
     codes = rng.permutation(codes.max() + 1)[codes]
     fits = np.bincount(codes).cumsum() <= MOST_ROWS

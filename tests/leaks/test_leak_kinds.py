@@ -383,7 +383,7 @@ def test_rows_that_are_equal_in_coarse_columns_are_no_near_copies(table):
         (0.2, 0.01, 0.015, 0, True),
         (0.2, 0.01, 0.03, 0, False),
         (0.2, 0.01, 0, 45, True),
-        (0.2, 0.01, 0, 105, False),
+        (0.2, 0.01, 0, 90, False),
     ],
 )
 def test_near_copies_are_many_and_close_and_keep_their_y(

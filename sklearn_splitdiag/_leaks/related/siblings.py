@@ -55,8 +55,11 @@ _THINNED_ROWS, _FEWEST_PARTS = 240, 3
 # give up to the first, and classes or other large clusters up to the second.
 _CLUMPED, _APART = 0.06, 0.15
 # The bound on the residuals' correlation is above this in harmful panels, and below it
-# in real tables of independent rows. In plain clumps, one pilot's makes a condition.
-_CORRELATION, _PLAIN_CLUMPS = 0.2, 0.5
+# in real tables of independent rows.
+_CORRELATION = 0.2
+# The plain pilot can memorise a few sources. The other alone makes a condition if its
+# bound times the clumping is this, which a pilot's misfit seldom gives.
+_PLAIN_CLUMPS = 0.15
 # With a greater harm, y may be an exact function on a surface.
 _EXACT = 0.9
 # Fewer sources than this may well be all that there are.
@@ -161,9 +164,8 @@ def _judged(
     )
     count = clusters.max() + 1
     n_classes = 1 if rows.classes is None else rows.classes.max() + 1
-    if (found.low if clumping >= _PLAIN_CLUMPS else low) < _CORRELATION or (
-        count < _CLUSTERS_IN_A_CLASS * n_classes
-    ):
+    least = found.low if clumping * found.low >= _PLAIN_CLUMPS else low
+    if least < _CORRELATION or count < _CLUSTERS_IN_A_CLASS * n_classes:
         return None
     is_certain = (
         low >= _CORRELATION

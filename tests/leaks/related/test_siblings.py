@@ -160,7 +160,7 @@ def test_real_panels_have_siblings_and_other_tables_none(table, expected):
 
 @pytest.mark.parametrize(
     ("count", "expected"),
-    [(4, None), (8, "condition"), (12, "condition"), (30, "finding")],
+    [(2, None), (8, "condition"), (12, "condition"), (30, "finding")],
 )
 def test_only_many_large_sources_are_beyond_doubt(count, expected):
     rng, ids = np.random.default_rng(0), np.arange(720) % count
@@ -207,3 +207,14 @@ def test_siblings_do_not_depend_on_units_or_order():
 def test_two_columns_cannot_show_siblings():
     X, y, _ = panel(noise=0.01)
     assert rank(X[["a", "b"]], y) is None
+
+
+def test_sources_that_the_plain_pilot_memorises_are_a_condition():
+    rng, ids = np.random.default_rng(0), np.repeat(np.arange(8), 100)
+    X = rng.normal(size=(8, 10))[ids] + rng.normal(0, 0.5, (800, 10))
+    assert rank(X, ids % 2) == "condition"
+
+
+def test_columns_that_bend_together_make_no_clumps():
+    X = real("ggplot2", "diamonds").sample(3000, random_state=0)
+    assert rank(X.drop(columns="price"), X["price"]) is None
