@@ -21,7 +21,7 @@ from sklearn.model_selection import GroupShuffleSplit, KFold, ShuffleSplit
 
 import sklearn_splitdiag as sd
 from sklearn_splitdiag._schemes.building import build_scheme
-from sklearn_splitdiag._schemes.holdout import Holdout
+from sklearn_splitdiag._schemes.layout import Holdout
 from sklearn_splitdiag._schemes.strata import read_stratify
 from sklearn_splitdiag._table.inputs import Inputs
 

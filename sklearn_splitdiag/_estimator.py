@@ -24,7 +24,7 @@ from ._storage import Stored
 from ._table import containers
 from ._table.dataset import Dataset
 from ._table.inputs import Inputs
-from ._table.sizes import check_limits
+from ._table.reading import check_limits
 from ._table.times import read_time
 
 _WITHOUT_Y = "No y was given for the test rows, so the features alone are compared."

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._findings.finding import Finding, resolve
 from .._schemes.split import Split
-from .._statistics.histograms import quantile_cuts
+from .._statistics.zscores import quantile_cuts
 from .._table.model import Column
 from .causes.mismatches import out_of_step
 from .checks.quantiles import IN_ORDER

@@ -9,10 +9,10 @@ import numpy as np
 from .._diagnosis.catalogue import exact_value
 from .._leaks.copies.exact import copy_families
 from .._statistics.counting import RowSets
-from .._statistics.hashing import sample_by_content
-from .._statistics.histograms import Histograms
 from .._statistics.mahalanobis import Lambda
+from .._statistics.neighbours import sample_by_content
 from .._statistics.ranks import Ranks, ranks_of
+from .._statistics.zscores import Histograms
 from .._table.dataset import Dataset
 from .._table.model import Column
 

@@ -22,7 +22,7 @@ from .._schemes.split import Split
 from .._statistics.kolmogorov import KolmogorovSmirnov
 from .._statistics.ranks import Ranks
 from .._table.model import Column, Table
-from .._table.notes import name_columns
+from .._table.reading import name_columns
 from . import catalogue
 from .catalogue import spell_difference, spell_value
 from .jumps import (

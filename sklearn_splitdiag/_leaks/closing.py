@@ -15,8 +15,8 @@ from .._table.blanking import (
     with_columns_replaced,
     with_constant_columns,
 )
-from .._table.components import components_of_codes
 from .._table.dataset import Dataset
+from .._table.groups import components_of_codes
 from .folds import N_FOLDS, deal
 from .kind import Cure, LeakSearch, Recompute
 from .rows import chosen_originals

@@ -10,12 +10,11 @@ import pandas as pd
 from scipy import sparse
 
 from .._schemes.split import Split
-from .._statistics.hashing import hash_cells, hash_rows
+from .._statistics.neighbours import hash_cells, hash_rows
 from .._statistics.ranks import ranks_of
-from .._table.coding import code_columns
+from .._table.coding import code_columns, leading_components
 from .._table.dataset import Dataset
 from .._table.model import Column
-from .._table.reduction import leading_components
 from .balance import Balance
 from .columns import (
     is_row_number,

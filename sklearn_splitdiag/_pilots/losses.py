@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 
 from .._permutation.workers import Workers
-from .._table.coding import code_columns
+from .._table.coding import N_COMPONENTS, code_columns, leading_components
 from .._table.model import Table
-from .._table.reduction import N_COMPONENTS, leading_components
 from .models import FOREST, LINEAR, NEIGHBOURS
 
 # Past this many targets, one summed loss is easier to balance than one for each.

@@ -9,8 +9,7 @@ import pandas as pd
 from .._exceptions import SplitError
 from .._table.groups import Groups, number_distinct
 from .base import Scheme
-from .holdout import Holdout
-from .layout import Pair
+from .layout import Holdout, Pair
 
 # Draws in a row that may leave a side empty, before the table is called too sparse.
 _MOST_EMPTY_DRAWS = 200

@@ -1,6 +1,7 @@
 """Cut rows along time, so that every test row is later than every training row."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -12,8 +13,7 @@ from .._exceptions import SplitError
 from .._table.groups import Groups
 from .._table.model import Column
 from .durations import Duration, read_size
-from .holdout import Holdout, ThreeWay
-from .layout import Pair, Parts
+from .layout import Holdout, Pair, Parts, ThreeWay
 
 Size = int | Duration
 
@@ -273,3 +273,18 @@ class Timeline:
 
     def _at(self, place: int) -> str:
         return spell_time(self.time, self.times[place])
+
+
+def aligned_time(
+    time: Column, series: np.ndarray, tests: Sequence[np.ndarray]
+) -> Column:
+    """Move each series along time, so that each fold's tests all start together."""
+    starts = [pd.Series(time.values[t]).groupby(series[t]).min() for t in tests]
+    cuts = np.sort(pd.concat(starts, axis=1).sort_index().to_numpy(), axis=1)
+    values, common = np.empty(len(series)), cuts.max(axis=0)
+    order = np.argsort(series, kind="stable")
+    members = np.split(order, np.bincount(series).cumsum()[:-1])
+    for own, rows in zip(cuts, members, strict=True):
+        inside = np.clip(time.values[rows], own[0], own[-1])
+        values[rows] = np.interp(inside, own, common) + (time.values[rows] - inside)
+    return replace(time, values=values)

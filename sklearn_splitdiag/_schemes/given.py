@@ -21,9 +21,8 @@ from .base import CountedScheme, Scheme
 from .building import allocate, no_strata
 from .earlier_cuts import EarlierCuts
 from .grouped import count_classes, home_classes
-from .holdout import Holdout
 from .labels import Labels
-from .layout import TEST, TRAIN, Layout
+from .layout import TEST, TRAIN, Holdout, Layout
 from .multilabel import LabelScheme
 from .spatial import Patches, rough_tree
 from .strata import StratifyBy, cross, holds_classes, make_strata

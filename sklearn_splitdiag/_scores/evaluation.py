@@ -25,7 +25,7 @@ from .seen import check_stopping_rows
 
 
 def evaluate(
-    models: Mapping[Hashable, Any],
+    models: Mapping[Any, Any],
     request: Request,
     confidence: float,
     rng: np.random.Generator,

@@ -256,12 +256,13 @@ def _run(
     tables, n_kept = [(request.X, splits)], 0
     if request.keeps_models and search is None:
         tested = np.cumsum([len(split.test) for split in splits[:_KEPT_MODELS]])
-        n_kept = 1 + np.searchsorted(tested, KEPT_ROWS)
+        n_kept = 1 + int(np.searchsorted(tested, KEPT_ROWS))
         parts = splits[:_KEPT_MODELS], splits[_KEPT_MODELS:]
         tables = [(request.X, part) for part in parts if part]
     if callable(request.X):
         tables = ((request.X(split.train), [split]) for split in splits)  # type: ignore[assignment]
-    keys, results, y = [], {}, indexable(dataset.y)
+    keys: list[Any] = []
+    results, y = dict[str, Any](), indexable(dataset.y)
     total = len(splits)
     if search is not None:
         total *= getattr(search, "n_iter", 0) or len(ParameterGrid(search.param_grid))

@@ -10,8 +10,8 @@ from .._permutation.test import PermutationTest
 from .._schemes.batch import Batch, batches
 from .._schemes.given import part_labels, random_scheme
 from .._schemes.split import Split
-from .._statistics.hashing import hash_rows
-from .._statistics.sorting import sort_column
+from .._statistics.neighbours import hash_rows
+from .._statistics.ranks import sort_column
 from .._statistics.zscores import Distances, Means, in_bytes
 from .._table.coding import Coded, standardise
 from .._table.model import Column

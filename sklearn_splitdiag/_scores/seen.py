@@ -20,7 +20,7 @@ from .._pilots.models import FOREST, LINEAR
 from .._pilots.outputs import copy_of
 from .._pilots.scorer import final_estimator, known_classes
 from .._schemes.split import Split
-from .._statistics.hashing import hash_rows
+from .._statistics.neighbours import hash_rows
 from .._table.coding import code_columns
 from .._table.containers import take_rows
 from .._table.dataset import Dataset
@@ -269,7 +269,7 @@ def _validation_scores(model: Any) -> Iterator[tuple[str, list[tuple[Any, float]
     One error rate may be met by chance, but not several.
     """
     if (
-        len(stored := getattr(model, "validation_score_", ()))
+        len(stored := getattr(model, "validation_score_", []))
         and model.scoring == "loss"
     ):
         is_squared = model.loss == "squared_error"

@@ -78,7 +78,7 @@ class Measured:
             return np.bincount(rows, np.concatenate([*scaled]), n_rows)
 
         # One more row would be tested as often as the others are.
-        tests_of_row = len(rows) / len(np.unique(rows))
+        tests_of_row = len(rows) / np.count_nonzero(np.bincount(rows))
         rise, fall = np.mean([(p.rise, p.fall) for p in parts], axis=0) / len(parts)
         lows, highs = zip(*(part.bounds for part in parts), strict=True)
         return Measured(

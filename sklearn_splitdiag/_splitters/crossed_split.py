@@ -11,7 +11,7 @@ import numpy as np
 from .._limits import check_draws
 from .._schemes.crossed import CrossedScheme
 from .._table.dataset import Dataset
-from .._table.keys import read_labels_of
+from .._table.lookup import read_labels_of
 from .base import SplitterWithGroups, generator
 
 

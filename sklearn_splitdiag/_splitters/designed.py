@@ -15,8 +15,7 @@ from .._exceptions import warn
 from .._permutation.settings import as_random_state
 from .._schemes.building import warn_of_fallback
 from .._schemes.grouped import GroupScheme
-from .._schemes.holdout import Holdout
-from .._schemes.layout import TEST, TRAIN, Layout
+from .._schemes.layout import TEST, TRAIN, Holdout, Layout
 from .._table.dataset import Dataset
 from .._table.inputs import refuse_placeholders
 from .._table.reading import read_columns, read_targets

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._diagnosis.result import Diagnosis
-from .._schemes.folds import Folds
-from .._schemes.holdout import Holdout
+from .._schemes.layout import Folds, Holdout
 from .._table.dataset import Dataset
 from .base import SplitterWithGroups
 from .choosing import Chosen, ChosenByTime, Options, choose, read_dataset

@@ -8,13 +8,12 @@ import numpy as np
 
 from .._display.plots import plot_folds
 from .._limits import check_draws
-from .._schemes.forward import Timeline, row_order
+from .._schemes.forward import Timeline, aligned_time, row_order
 from .._schemes.layout import Pair
-from .._schemes.series import aligned_time
 from .._schemes.split import Split
 from .._table.dataset import Dataset
 from .._table.groups import Groups, combinations
-from .._table.keys import read_labels_of
+from .._table.lookup import read_labels_of
 from .._table.model import Column
 from .._table.times import has_zone, read_time
 from .base import SplitterWithGroups, with_roles

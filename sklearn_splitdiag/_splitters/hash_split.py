@@ -13,7 +13,7 @@ from .._exceptions import SplitError, quote, warn
 from .._schemes.split import Split
 from .._table.dataset import Dataset
 from .._table.groups import Groups
-from .._table.keys import read_key
+from .._table.lookup import read_key
 from .base import SplitterWithGroups, with_roles
 
 

@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._display.plots import plot_spatial_folds
-from .._schemes.folds import Folds
-from .._schemes.layout import Pair
-from .._schemes.map_grid import map_grid
-from .._schemes.spatial import nearest_distances, spatial_folds
+from .._schemes.layout import Folds, Pair
+from .._schemes.spatial import map_grid, nearest_distances, spatial_folds
 from .._schemes.split import Split
 from .._table.dataset import Dataset
 from .._table.places import along_surface, read_coords, read_places, through_globe

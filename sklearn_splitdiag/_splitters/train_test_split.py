@@ -9,8 +9,7 @@ from pandas.tseries.offsets import BaseOffset
 
 from .._diagnosis.result import Diagnosis
 from .._schemes.forward import Timeline
-from .._schemes.holdout import Holdout, ThreeWay
-from .._schemes.layout import Parts
+from .._schemes.layout import Holdout, Parts, ThreeWay
 from .._schemes.split import Split
 from .._table.containers import check_rows, take_rows
 from .._table.dataset import Dataset

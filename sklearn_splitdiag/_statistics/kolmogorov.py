@@ -14,7 +14,7 @@ import pandas as pd
 from .._schemes.batch import Batch
 from .._table.model import Table
 from .counting import BLOCK_CELLS, SETS_AT_ONCE, RowSets
-from .sorting import SortedColumn, sort_columns, varying_names
+from .ranks import SortedColumn, sort_columns, varying_names
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,8 @@ import pandas as pd
 from scipy import sparse
 
 from . import containers
+from .containers import Cells
 from .dates import parse_dates
-from .frames import Cells
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _EPOCH, _SECOND = np.datetime64(0, "s"), np.timedelta64(1, "s")

@@ -1,16 +1,20 @@
-"""Code typed columns as a standardised numeric matrix."""
+"""Code typed columns as a standardised matrix, reduced if it is too wide."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import helmert
+from sklearn.utils.extmath import randomized_svd
 
 from .. import _limits
 from .._exceptions import quote
 from .model import Column
-from .reduction import leading_components
 
+# More components see more of a wide table, at a cost in time and in Λ's power.
+N_COMPONENTS = 64
 # Each level is a dimension of Λ, and rare ones add more noise than signal.
 _MAX_LEVELS = 50
 # Whitening is cubic in the columns: past this it outlasts the simulations.
@@ -19,6 +23,38 @@ MAX_EXACT_WIDTH = 1000
 LEAST_VARIANCE = 1e-12
 # Large enough to hide NumPy's overhead, and small enough for the processor's cache.
 _BLOCK_ROWS = 8192
+
+
+def leading_components(matrix: Any) -> np.ndarray:
+    """Project rows on the leading directions: at most one for every four rows."""
+    count = max(1, min(N_COMPONENTS, matrix.shape[0] // 4))
+    # Untransposed, the random start lies among the columns. The result then ignores
+    # the order of the rows, and so which of them are test rows.
+    directions = randomized_svd(
+        matrix, count, n_iter=2, transpose=False, random_state=0
+    )[2]
+    return matrix @ directions.T
+
+
+def sparse_components(matrix: sparse.csc_array) -> tuple[Column, ...]:
+    """Stand in for a wide sparse matrix, without making it dense."""
+    # Hashed text is mostly empty columns, and each would cost as much as a full one.
+    scaled = matrix[:, np.flatnonzero(np.diff(matrix.indptr))]
+    if not scaled.nnz:
+        return ()
+    odd = ~np.isfinite(scaled.data)
+    extremes = np.where(scaled.data[odd] < 0, -2, 2)
+    scaled.data[odd] = 0
+    largest = np.ravel(abs(scaled).max(axis=0).toarray())
+    scaled.data /= np.repeat(np.where(largest > 0, largest, 1), np.diff(scaled.indptr))
+    # Infinite and missing entries count as extreme values.
+    scaled.data[odd] = extremes
+    scores = leading_components(scaled.tocsr())
+    spread = scores.std(axis=0)
+    return tuple(
+        Column(f"sparse component {i + 1}", "number", scores[:, i].copy())
+        for i in np.flatnonzero(spread > 1e-9 * np.abs(scores).max())
+    )
 
 
 @dataclass(frozen=True, eq=False)

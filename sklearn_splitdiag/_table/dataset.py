@@ -12,7 +12,7 @@ from scipy import sparse
 
 from .. import _limits
 from . import containers
-from .frames import foreign
+from .containers import foreign
 from .groups import Groups
 from .inputs import Inputs
 from .lookup import is_one_name, names_columns, read_numbers, role_names

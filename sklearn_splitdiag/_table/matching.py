@@ -12,8 +12,7 @@ import pandas as pd
 from .. import _limits
 from .._exceptions import quote
 from . import containers
-from .containers import Cells, as_key
-from .frames import foreign
+from .containers import Cells, as_key, foreign
 
 PASS_THE_SPLITS = (
     "Make the splits from your own table, and pass them instead of the splitter: "

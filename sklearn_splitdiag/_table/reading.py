@@ -1,6 +1,9 @@
-"""Turn X and y, whole or as the two sides of a split, into a `Table`."""
+"""Turn X and y into a `Table`, with notes on how they were read."""
 
-from collections.abc import Hashable, Sequence
+import math
+import re
+import unicodedata
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -10,16 +13,21 @@ import pandas as pd
 from scipy import sparse
 
 from .. import _limits
-from .._exceptions import quote
+from .._exceptions import quote, warn
+from .._limits import MIN_ROWS
 from . import containers
+from .coding import N_COMPONENTS, sparse_components
 from .containers import USE_COLUMNS
 from .inputs import Inputs
-from .kinds import read_cells
-from .matching import find_positions, is_selection, match_columns
+from .kinds import elements_per_cell, read_cells, read_column
+from .matching import check_width, find_positions, is_selection, match_columns
 from .model import Column, Table, sparse_column
-from .notes import column_notes, warn_of_misread_file
-from .reduction import N_COMPONENTS, sparse_components
 from .stacking import COARSER, stack_at_one_precision
+
+# Spellings are compared in Python, so this bounds the time that a note takes.
+_MOST_LEVELS_SPELLED = 10_000
+# Enough rows to find a value in a column of vectors.
+_FIRST_ROWS = 16
 
 
 def read_table(
@@ -194,3 +202,151 @@ def for_comparison(table: Table) -> Table:
         "function that turns it into features."
     )
     return replace(table, notes=(note, *table.notes))
+
+
+def folded(label: object) -> str:
+    """Spell a label without its case, spacing and accents."""
+    letters = unicodedata.normalize("NFKD", str(label)).casefold()
+    return "".join(
+        c
+        for c in letters
+        if not c.isspace() and unicodedata.category(c) not in ("Mn", "Cf")
+    )
+
+
+def name_columns(note: str, columns: list[Column]) -> list[str]:
+    """Fill the columns' names into a note, which is dropped if there are none."""
+    return [note.format(quote(column.name for column in columns))] if columns else []
+
+
+def _respellings(column: Column) -> Iterator[str]:
+    spellings: dict[str, list[object]] = {}
+    for level in column.levels[:_MOST_LEVELS_SPELLED]:
+        spellings.setdefault(folded(level), []).append(level)
+    if alike := [labels for labels in spellings.values() if len(labels) > 1]:
+        yield (
+            f"Levels of {column.name!r} that differ only in case, spacing or accents "
+            f"count as different, such as {quote(alike[0], 3)}."
+        )
+
+
+def _remarks(columns: list[Column]) -> Iterator[str]:
+    subjects: dict[str, dict[object, None]] = {}
+    for column in columns:
+        for remark in column.remarks:
+            name = column.name if column.source is None else column.source
+            subjects.setdefault(remark, {})[name] = None
+    return (remark.format(quote(names)) for remark, names in subjects.items())
+
+
+def _looks_like_classes(target: Column) -> bool | None:
+    """Tell the codes of classes from counts, which have a tail. None for neither."""
+    values = target.values[np.isfinite(target.values)]
+    if target.kind != "number" or (values != values.round()).any():
+        return None
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) < 3:
+        return None
+    is_even = len(counts) < 5 or 10 * counts.min() >= counts.max() >= 5
+    return bool(is_even and (np.diff(distinct) == 1).all())
+
+
+def _doubtful_targets(targets: list[Column], *, read_as_classes: bool) -> list[Column]:
+    return [
+        target
+        for target in targets
+        if target.holds_classes == read_as_classes
+        and _looks_like_classes(target) == (not read_as_classes)
+    ]
+
+
+def warn_of_misread_file(columns: list[Column]) -> None:
+    """Warn of what `read_csv` lets through: another separator, or a row of totals."""
+    names = [c.name for c in columns if not c.is_target]
+    if len(names) == 1 and re.search(r"[;\t|].+[;\t|]", str(names[0])):
+        warn(
+            f"X has the one column {names[0]!r}, so its file was probably read with "
+            "the wrong separator. See sep= and decimal= of pd.read_csv."
+        )
+    totals = [c for c in columns if c.kind == "number" and _holds_own_total(c)]
+    if len(totals) > 1 and len({np.nanargmax(c.values) for c in totals}) == 1:
+        warn(
+            "One row holds the sum of all the others in "
+            f"{quote(c.name for c in totals)}. If it is a spreadsheet's row of totals, "
+            "drop it: it will sway any score."
+        )
+
+
+def _holds_own_total(column: Column) -> bool:
+    values = np.nan_to_num(column.values) if column.has_missing else column.values
+    with np.errstate(all="ignore"):
+        adds_up = math.isclose(values.sum() / values.max(), 2)
+    # A few small counts can add up by chance.
+    return adds_up and int(np.count_nonzero(values > 0)) > 2 * MIN_ROWS
+
+
+def column_notes(columns: list[Column]) -> list[str]:
+    """Give the notes that could change what the caller does."""
+    used = [c for c in columns if c.kind != "text" and c.varies]
+    targets = [c for c in used if c.is_target]
+    topics = {
+        "Left out as near-unique text: {}. If such a column holds dates or numbers, "
+        "parse it first, with pd.to_datetime or pd.to_numeric.": [
+            c for c in columns if c.kind == "text"
+        ],
+        "Left out as constant or all missing: {}.": [
+            c for c in columns if c.kind != "text" and not c.varies
+        ],
+        "Target read as classes, though it looks like a count or a rating: {}. If it "
+        "is one, cast it to float.": _doubtful_targets(targets, read_as_classes=True),
+        "Target read as continuous, though it looks like the codes of classes: {}. If "
+        "it is, cast it to category.": _doubtful_targets(
+            targets, read_as_classes=False
+        ),
+    }
+    return [
+        *_remarks(columns),
+        *(note for topic in topics.items() for note in name_columns(*topic)),
+        *(note for column in used for note in _respellings(column)),
+    ]
+
+
+def check_limits(X: Any, y: Any = None, columns: Any = None) -> None:
+    """Refuse what `read_table` would refuse for its size. A function is not called."""
+    shape = containers.full_shape(X, "X")
+    _limits.ROWS.check(shape[0], "X")
+    if not math.prod(shape):
+        return
+    if y is not None:
+        target = containers.shape_of(y, "y")
+        _limits.CELLS.check(math.prod(target), "y")
+    if callable(columns):
+        return
+    if is_sparse(X):
+        if columns is None:
+            _limits.SPARSE_COLUMNS.check(shape[-1], "X")
+        _limits.CELLS.check(getattr(X, "nnz", 0), "X")
+        return
+    names = containers.names_or_positions(X)
+    chosen = (
+        range(len(names))
+        if columns is None
+        else find_positions(names, columns, "columns")
+    )
+    check_width(shape[0], len(chosen), "X")
+    if containers.is_frame(X):
+        _check_cells(X, shape[0], chosen)
+
+
+def _check_cells(frame: Any, n_rows: int, chosen: Sequence[int]) -> None:
+    """Count the elements of vectors and, if there are rows enough, the levels."""
+    head = containers.take_rows(frame, np.arange(min(n_rows, _FIRST_ROWS)))
+    first = containers.as_columns(head, "X")
+    check_width(n_rows, sum(elements_per_cell(first[i][1]) for i in chosen), "X")
+    # With fewer rows, so many levels make near-unique text, which has no limit.
+    if n_rows > 2 * _limits.LEVELS.most:
+        labelled = [i for i in chosen if first[i][1].dtype.kind in "OUS"]
+        whole = containers.as_columns(frame, "X") if labelled else []
+        for name, cells in (whole[i] for i in labelled):
+            if elements_per_cell(cells) == 1:
+                read_column(name, [cells])

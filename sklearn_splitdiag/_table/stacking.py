@@ -12,12 +12,12 @@ from .containers import (
     as_columns,
     check_same_columns,
     column_names,
+    foreign,
     in_native_order,
     is_frame,
     refuse_dataset,
     shape_of,
 )
-from .frames import foreign
 
 COARSER = (
     "The sides differ in floating-point precision, and are compared at the coarser"

@@ -12,8 +12,14 @@ import numpy as np
 import pandas as pd
 
 from .containers import Cells
-from .dates import looks_like_date, parse_dates, since_earliest
-from .digits import YEAR_FIRST, digit_dates, year_last_dates
+from .dates import (
+    YEAR_FIRST,
+    digit_dates,
+    looks_like_date,
+    parse_dates,
+    since_earliest,
+    year_last_dates,
+)
 from .inputs import Inputs
 from .kinds import read_column
 from .lookup import (

@@ -13,9 +13,8 @@ from sklearn.model_selection import StratifiedKFold, train_test_split
 from tables import assert_rate, continuous
 
 import sklearn_splitdiag as sd
-from sklearn_splitdiag._schemes.folds import Folds
-from sklearn_splitdiag._schemes.holdout import Holdout, ThreeWay
 from sklearn_splitdiag._schemes.labels import Labels
+from sklearn_splitdiag._schemes.layout import Folds, Holdout, ThreeWay
 from sklearn_splitdiag._schemes.multilabel import (
     LabelScheme,
     rarest_first,

@@ -8,7 +8,7 @@ from scipy.spatial import Delaunay
 from scipy.spatial.distance import cdist
 
 from sklearn_splitdiag._schemes import spatial
-from sklearn_splitdiag._schemes.map_grid import map_grid
+from sklearn_splitdiag._schemes.spatial import map_grid
 from sklearn_splitdiag._table.dataset import Dataset
 from sklearn_splitdiag._table.places import EARTH_RADIUS_KM, on_sphere
 

@@ -17,7 +17,7 @@ from sklearn.model_selection import GridSearchCV
 
 import sklearn_splitdiag as sd
 from sklearn_splitdiag._table.inputs import Inputs
-from sklearn_splitdiag._table.keys import read_key
+from sklearn_splitdiag._table.lookup import read_key
 
 
 def held_out(X, **options):

@@ -27,8 +27,7 @@ from sklearn_splitdiag._diagnosis.distance_test import DistanceTest
 from sklearn_splitdiag._permutation import simulation
 from sklearn_splitdiag._permutation.settings import Settings, Stream
 from sklearn_splitdiag._schemes.building import build_scheme
-from sklearn_splitdiag._schemes.folds import Folds
-from sklearn_splitdiag._schemes.holdout import Holdout, ThreeWay
+from sklearn_splitdiag._schemes.layout import Folds, Holdout, ThreeWay
 from sklearn_splitdiag._table.inputs import Inputs
 from sklearn_splitdiag._table.reading import read_table
 

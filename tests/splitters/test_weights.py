@@ -9,7 +9,7 @@ import sklearn_splitdiag as sd
 from sklearn_splitdiag._diagnosis.distance_test import DistanceTest
 from sklearn_splitdiag._permutation.settings import Settings
 from sklearn_splitdiag._schemes.building import build_scheme
-from sklearn_splitdiag._schemes.holdout import Holdout
+from sklearn_splitdiag._schemes.layout import Holdout
 from sklearn_splitdiag._table.dataset import Dataset
 
 QUICK = {"n_simulations": 19, "n_candidates": 20, "random_state": 0}

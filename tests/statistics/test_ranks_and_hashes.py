@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.stats import rankdata
 
-from sklearn_splitdiag._statistics.hashing import (
+from sklearn_splitdiag._statistics.neighbours import (
     hash_cells,
     hash_rows,
     sample_by_content,

@@ -14,11 +14,10 @@ from sklearn_splitdiag._permutation.null import Null
 from sklearn_splitdiag._schemes.batch import Batch
 from sklearn_splitdiag._statistics import zscores
 from sklearn_splitdiag._statistics.counting import RowSets
-from sklearn_splitdiag._statistics.histograms import N_BINS, BinMeans, Histograms
 from sklearn_splitdiag._statistics.kolmogorov import KolmogorovSmirnov
 from sklearn_splitdiag._statistics.mahalanobis import Lambda
-from sklearn_splitdiag._statistics.ranks import Ranks
-from sklearn_splitdiag._statistics.sorting import sort
+from sklearn_splitdiag._statistics.ranks import Ranks, sort
+from sklearn_splitdiag._statistics.zscores import N_BINS, BinMeans, Histograms
 from sklearn_splitdiag._table.reading import Inputs, read_table
 
 seeds = st.integers(0, 2**32 - 1)

@@ -11,9 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sklearn_splitdiag as sd
-from sklearn_splitdiag._table.components import components_of_codes
 from sklearn_splitdiag._table.dataset import Dataset
-from sklearn_splitdiag._table.groups import read_groups
+from sklearn_splitdiag._table.groups import components_of_codes, read_groups
 
 
 @settings(max_examples=40)

@@ -13,7 +13,7 @@ from ..._findings.finding import Finding
 from ..._schemes.split import Split
 from ..._statistics.ranks import Ranks
 from ..._table.model import Column
-from ..._table.notes import folded
+from ..._table.reading import folded
 from ..checks.relations import ColumnPair
 from ..contrast import correlation, finite_sides, level_counts, standard_error, z_score
 from ..pooled import MOST_PAIRED, Pooled, commonest

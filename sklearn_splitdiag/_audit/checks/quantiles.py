@@ -15,10 +15,24 @@ from ..._findings.finding import Finding
 from ..._schemes.batch import Batch
 from ..._schemes.split import Split
 from ..._statistics.counting import RowSets
-from ..._statistics.histograms import STEP_CUTS, STEPS, BinMeans, Histograms
-from ..._statistics.ranks import Ranks, ranks_of
-from ..._statistics.sorting import sort_column, sort_columns, varying_names
-from ..._statistics.zscores import Cells, Distances, Unseen, deviates, unit_spread
+from ..._statistics.ranks import (
+    Ranks,
+    ranks_of,
+    sort_column,
+    sort_columns,
+    varying_names,
+)
+from ..._statistics.zscores import (
+    STEP_CUTS,
+    STEPS,
+    BinMeans,
+    Cells,
+    Distances,
+    Histograms,
+    Unseen,
+    deviates,
+    unit_spread,
+)
 from ..._table.model import Column, Table
 from ..contrast import (
     Contrast,

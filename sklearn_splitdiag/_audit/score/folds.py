@@ -28,19 +28,16 @@ from ..._leaks.kind import Cure
 from ..._limits import DRAWS
 from ..._permutation.settings import Settings
 from ..._schemes.building import build_scheme
-from ..._schemes.folds import Folds
-from ..._schemes.forward import Timeline, row_order
-from ..._schemes.layout import Pair
-from ..._schemes.map_grid import places_to_predict
-from ..._schemes.series import aligned_time
-from ..._schemes.spatial import count_sites, spatial_folds
+from ..._schemes.forward import Timeline, aligned_time, row_order
+from ..._schemes.layout import Folds, Pair
+from ..._schemes.spatial import count_sites, places_to_predict, spatial_folds
 from ..._schemes.split import Split
 from ..._schemes.strata import read_stratify
 from ..._scores.searches import any_search, last_step_prefix, queries_of, requests
 from ..._table.containers import as_columns
 from ..._table.dataset import Dataset
 from ..._table.groups import combinations
-from ..._table.keys import read_labels_of
+from ..._table.lookup import read_labels_of
 from ..._table.places import read_places
 from ..._table.stacking import stack_rows
 from ..outcome import SplitChecks

@@ -28,7 +28,7 @@ from .folds import CheckedFolds
 class Refits:
     """The models and their reported run, and a count of all further fits."""
 
-    def __init__(self, models: Mapping[Hashable, Any], reported: Evaluation) -> None:
+    def __init__(self, models: Mapping[Any, Any], reported: Evaluation) -> None:
         self.models, self.reported, self.n_fits = models, reported, 0
         self.seeded = {name: _seeded(model) for name, model in models.items()}
         self._settings = {name: one.settings for name, one in reported.fitted.items()}

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse, stats
 
 from ..._schemes.split import Split
-from ..._statistics.hashing import hash_cells, hash_rows
+from ..._statistics.neighbours import hash_cells, hash_rows
 from ..._table.dataset import Dataset
 from ..balance import ALPHA, class_with_excess
 from ..columns import holds_prose, is_row_number, says_much

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..._statistics.hashing import hash_cells, hash_rows
-from ..._statistics.neighbours import compact_blocks, nearest
-from ..._table.components import components
+from ..._statistics.neighbours import compact_blocks, hash_cells, hash_rows, nearest
+from ..._table.groups import components
 from ..._table.model import Column
 from ..balance import ALPHA, class_with_excess
 from ..columns import holds_prose, is_row_number, is_whole, take_columns

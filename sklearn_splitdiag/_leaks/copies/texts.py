@@ -8,8 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer, strip_accents_unicode
 
-from ..._statistics.hashing import hash_cells
-from ..._statistics.neighbours import highest_scoring
+from ..._statistics.neighbours import hash_cells, highest_scoring
 from ..._table.model import Column
 from ..columns import is_sequence, says_much
 from ..similarity import NEIGHBOURHOOD, SAMPLE_ROWS, TINY, evenly

@@ -15,7 +15,7 @@ from ..._display.words import counted, percent
 from ..._findings.figures import Figure, chart, series
 from ..._findings.finding import Finding
 from ..._schemes.split import Split
-from ..._statistics.hashing import hash_cells
+from ..._statistics.neighbours import hash_cells
 from ..._table.dataset import Dataset
 from ..._table.model import Column
 from ..._table.times import read_clocks

@@ -9,8 +9,8 @@ from ..._display.words import counted, percent
 from ..._findings.figures import Figure, intervals
 from ..._findings.finding import Finding
 from ..._schemes.split import Split
-from ..._table.components import components_of_codes
 from ..._table.containers import is_frame
+from ..._table.groups import components_of_codes
 from ..balance import class_with_excess
 from ..by_class import share_by_class
 from ..columns import is_whole, take_columns

@@ -8,8 +8,8 @@ import numpy as np
 from ..._permutation.settings import as_random_state
 from ..._permutation.workers import Workers, one_blas_thread
 from ..._schemes.split import Split
-from ..._table.components import components_of_codes
 from ..._table.dataset import Dataset
+from ..._table.groups import components_of_codes
 from ..rows import LEAST_ROWS
 from ..shared import copy_groups
 from .entities import entities_of, entity_without_y, is_nested

@@ -14,7 +14,7 @@ from scipy import sparse, stats
 from ..._display.words import percent
 from ..._findings.finding import Finding
 from ..._schemes.split import Split
-from ..._table.components import components
+from ..._table.groups import components
 from ..balance import ALPHA
 from ..columns import take_columns
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, NotJudged, Outcome

@@ -8,8 +8,7 @@ import pandas as pd
 from ..._display.words import number, percent
 from ..._findings.figures import Figure, chart, series
 from ..._findings.finding import Change, Finding
-from ..._schemes.map_grid import places_to_predict
-from ..._schemes.spatial import count_sites, spatial_folds
+from ..._schemes.spatial import count_sites, places_to_predict, spatial_folds
 from ..._schemes.split import Split
 from ..._statistics.neighbours import nearest
 from ..._table.dataset import Dataset
