@@ -33,6 +33,8 @@ LEVELS = Limit(
 DRAWS = Limit(
     1_000_000, "random splits", "Ask for fewer: 9,999 resolve a p-value to 0.0001."
 )
+SEGMENTS = Limit(200, "segments", "Pool its rare values, or search with by=True.")
+SEARCHED_COLUMNS = Limit(500, "columns to search", "Name some of them in by=.")
 DESIGNED_ROWS = Limit(
     100_000,
     "rows",

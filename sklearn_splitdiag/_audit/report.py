@@ -2,26 +2,17 @@
 
 from collections.abc import Sequence
 
-from .._findings.finding import Finding
+from .._findings.finding import Finding, name_findings
 from .._leaks.result import Leaks
 
 # The kind of leak that says all that a check's finding does.
 _TOLD_BY = {"copies": "copies", "groups": "column", "time": "time"}
-_NAMED = 3
 
 
 def not_told_by(leaks: Leaks | None, findings: Sequence[Finding]) -> list[Finding]:
     """Leave copies, shared groups and shuffled time to the leak that tells of them."""
     kinds = set() if leaks is None else set(leaks.findings["kind"])
     return [found for found in findings if _TOLD_BY.get(found.kind) not in kinds]
-
-
-def name_findings(findings: Sequence[Finding]) -> str:
-    """Name the first few findings: "a code for missing (`age`), copies and 2 more"."""
-    names = [found.name for found in findings[:_NAMED]]
-    if len(findings) > _NAMED:
-        names.append(f"{len(findings) - _NAMED:,} more")
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def headline(

@@ -78,13 +78,6 @@ def plot_leaks(
     return plot_figure(figure | {"rows": rows, "x_limits": (0, 1)}, ax)
 
 
-def plot_differences(table: pd.DataFrame, scoring: str, title: str, ax: Any) -> Any:
-    rows = table[["difference", "difference_low", "difference_high"]].itertuples()
-    label = f"Difference from the best model, in {scoring}"
-    figure = intervals(title, rows, x_label=label, reference=("", 0.0))
-    return plot_figure(figure, ax)
-
-
 class _NullAxis:
     """An axis that spans a null and some values, but for those that would squash it."""
 

@@ -28,14 +28,13 @@ class Report:
     lines: Sequence[str] = ()
     figures: Sequence[Figure] = ()
     tables: Sequence[Figure] = ()
-    prints_tables: bool = True
     findings: Sequence[Finding] = ()
     sections: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
 
     def text(self) -> str:
         lines = [self.headline, *self.lines]
-        lines += map(_aligned, self.tables if self.prints_tables else ())
+        lines += map(_aligned, self.tables)
         for place, finding in enumerate(self.findings[:_SHOWN_FINDINGS], 1):
             lines += _finding_lines(place, finding)
         if others := self.findings[_SHOWN_FINDINGS:]:

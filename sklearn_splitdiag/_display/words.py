@@ -5,11 +5,24 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import get_scorer_names
 
 STATISTIC_NAMES = {"lambda": "Lambda", "ks": "KS"}
 _TIME_UNITS = {"days": 86_400, "hours": 3600, "minutes": 60}
 # Past this many places, a number reads better with an exponent.
 _MOST_DECIMALS = 8
+_METRIC_WORDS = {
+    **{word: word.upper() for word in ("roc", "auc", "r2", "d2", "f1")},
+    **{
+        word: word.title()
+        for word in ("brier", "jaccard", "matthews", "poisson", "rand")
+    },
+    "corrcoef": "correlation",
+    "info": "information",
+    "max": "largest",
+    "ovo": "one-vs-one",
+    "ovr": "one-vs-rest",
+}
 
 
 def percent(share: float) -> str:
@@ -62,6 +75,16 @@ def quote_columns(names: Iterable[object], most: int = 5) -> str:
     names = list(names)
     shown = ", ".join(f"`{name}`" for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def metric_words(name: str) -> tuple[str, int]:
+    """Name a metric in words, with the sign that makes an error positive."""
+    sign = -1 if name.startswith(("neg_", "negative ")) else 1
+    name = name.removeprefix("neg_").removeprefix("negative ")
+    if name in get_scorer_names() or f"neg_{name}" in get_scorer_names():
+        words = name.replace("_score", "").split("_")
+        name = " ".join(_METRIC_WORDS.get(word, word) for word in words)
+    return name, sign
 
 
 def level(confidence: float) -> str:

@@ -12,6 +12,8 @@ from .figures import Figure
 
 # Rows whose labels a result keeps.
 _STORED_ROWS = 1000
+# Findings that a headline names.
+_NAMED = 3
 # A leak that adds less to the loss moves a score by less than other folds would.
 NEGLIGIBLE_COST = 0.03
 
@@ -158,3 +160,11 @@ def resolve(
         symptoms = (*root.symptoms, replace(finding, symptoms=()), *finding.symptoms)
         standing[standing.index(root)] = replace(root, symptoms=symptoms)
     return standing
+
+
+def name_findings(findings: Sequence[Finding]) -> str:
+    """Name the first few findings: "a code for missing (`age`), copies and 2 more"."""
+    names = [found.name for found in findings[:_NAMED]]
+    if len(findings) > _NAMED:
+        names.append(f"{len(findings) - _NAMED:,} more")
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils import get_tags
 
 from .._exceptions import describe, ignoring_warnings
@@ -23,6 +22,8 @@ from .scorer import (
 )
 
 _METHODS = "predict", "predict_proba", "predict_log_proba", "decision_function"
+# Rows enough to see what kind of output a model gives.
+_CHECKED = 100
 
 
 class CannotPredict(ValueError):
@@ -111,6 +112,7 @@ class Outputs:
     `Description`, and X is None, unless the scorer wants more. `params` are its
     keywords that have a value for each row, and `constants` are its others. `problem`
     is the error that left no score. `elsewhere` has the same outputs on other rows.
+    `chances` are those of the greater of two classes, whatever the scorer uses.
     """
 
     scorer: Scorer
@@ -125,6 +127,7 @@ class Outputs:
     problem: str = ""
     elsewhere: dict[str, "Outputs"] = field(default_factory=dict)
     n_coefficients: int = 0
+    chances: Any = None
 
     @property
     def classes(self) -> Any:
@@ -149,7 +152,7 @@ class Outputs:
         widths = {
             np.shape(p.X)[1:] if hasattr(p.X, "shape") else not p.X for p in parts
         }
-        if len(widths) > 1 or not all(part._is_poolable for part in parts):
+        if len(widths) > 1 or not all(part.is_poolable for part in parts):
             return None
         if isinstance(parts[0].classes, np.ndarray):
             classes = np.unique(np.concatenate([part.classes for part in parts]))
@@ -168,7 +171,7 @@ class Outputs:
         )
 
     @property
-    def _is_poolable(self) -> bool:
+    def is_poolable(self) -> bool:
         if not isinstance(self.model, Description):
             return False
         # Each fit numbers its clusters in its own way.
@@ -208,14 +211,6 @@ class Outputs:
             if is_own or isinstance(error, CannotPredict):
                 raise
             return replace(self, score=np.nan, problem=describe(error))
-
-    @classmethod
-    def given(cls, scorer: Scorer, method: str, values: Any, classes: Any) -> "Outputs":
-        """Take what a model's `method` gave, where the model itself is not at hand."""
-        model = Description(
-            DummyRegressor() if classes is None else DummyClassifier(), classes
-        )
-        return cls(scorer, {method: values}, model, count_rows(values, "predictions"))
 
     def on(self, stand_in: StandIn, name: str) -> "Outputs":
         """Record the same kinds of output on other rows, which need no y."""
@@ -268,7 +263,19 @@ def record(
     found = _without_the_model(_by_named_metric(found, y), y)
     has_values = "predict" in found.responses and not by_row
     names = [name for name in elsewhere if name == "new" or has_values]
-    return replace(found, elsewhere={k: found.on(elsewhere[k], k) for k in names})
+    others = {name: found.on(elsewhere[name], name) for name in names}
+    return replace(found, elsewhere=others, chances=_chances(stand_in, found.classes))
+
+
+def _chances(stand_in: StandIn, classes: Any) -> np.ndarray | None:
+    if not isinstance(classes, np.ndarray) or len(classes) != 2:
+        return None
+    try:
+        chances = np.asarray(stand_in.predict_proba(stand_in._X))
+    except (AttributeError, CannotPredict):
+        return None
+    # Two labels of each row are no two classes.
+    return chances[:, 1] if np.allclose(chances[:_CHECKED].sum(axis=1), 1) else None
 
 
 def _by_named_metric(found: Outputs, y: Any) -> Outputs:

@@ -99,6 +99,14 @@ class Scorer:
         """Whether this calls the model's own `score`."""
         return self.function is _own_score
 
+    @property
+    def metric_name(self) -> str:
+        """The name, which says so if it is an error with a minus sign."""
+        name = self.name.replace("mean_mark", "mean mark")
+        return (
+            f"negative {name}" if self.sign < 0 and not name.startswith("neg") else name
+        )
+
     def takes_weights(self, model: Any) -> bool:
         function = self.metric or (model.score if self.is_own else self.function)
         return "sample_weight" in inspect.signature(function).parameters

@@ -1,18 +1,18 @@
 """Which of these fitted models is better, and which cannot be told apart?"""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from .._display.plots import plot_differences
 from .._display.report import Report
-from .._display.words import level, to_precision
+from .._display.words import level, metric_words
 from .._exceptions import quote
-from .._findings.figures import Figure, cells
+from .._findings.figures import Figure, intervals
 from .holdout import Holdout, read_holdout
-from .result import HoldoutResult
+from .ranking import DIFFERENCES
+from .result import HoldoutResult, shown
 
 
 def compare_models(
@@ -32,6 +32,8 @@ def compare_models(
     sample_weight_test: Any = None,
     X_new: Any = None,
     correct: bool = False,
+    by: Any = None,
+    reference: Hashable = None,
     leaks: Any = True,
     accept: Any = None,
     random_state: Any = None,
@@ -51,6 +53,11 @@ def compare_models(
         As in `estimate_score`. Without a scoring, the models' own must be the same.
     sample_weight_train, sample_weight_test, X_new, correct, leaks, accept, random_state
         As in `estimate_score`.
+    by : column names, array-like or True, default=None
+        As in `estimate_score`, for the best model.
+    reference : key of the models, default=None
+        The model that differences are taken from, such as the one in use. It is then
+        no candidate. By default, the best.
 
     Returns
     -------
@@ -85,9 +92,9 @@ def compare_models(
     split = read_holdout(first, X, y, groups, weights, time, stratify)
     options = {"correct": correct, "leaks": leaks, "random_state": random_state}
     holdout = Holdout(
-        split, confidence=confidence, X_new=X_new, accept=accept, **options
+        split, confidence=confidence, X_new=X_new, accept=accept, by=by, **options
     )
-    ranking = holdout.rank(models, scoring)
+    ranking = holdout.rank(models, scoring, reference)
     index = pd.Index(list(ranking.entries), dtype=object, tupleize_cols=False)
     table = ranking.table.drop(columns=["model", "scoring"]).set_axis(index)
     return ModelComparison(table=table, **holdout.fields(models, ranking))
@@ -104,10 +111,12 @@ class ModelComparison(HoldoutResult):
     table : pandas.DataFrame
         One row for each model, by name, best first. ``score``, ``estimate``, ``low``
         and ``high`` are as in `ScoreEstimate`. ``difference`` is the estimate less the
-        best one, and its interval runs from ``difference_low`` to ``difference_high``.
+        reference's, with an interval from ``difference_low`` to ``difference_high``.
         A model cannot be told from the best unless ``difference_high`` is below 0.
     sound, leaks, corrected
         As in `ScoreEstimate`. One model that has seen the test rows makes it unsound.
+    baseline, beats_baseline, segments, calibration, predictions, methods
+        What the score means, as in a `ScoreAudit`.
     scoring : str
         The metric, in words.
     confidence : float
@@ -129,80 +138,56 @@ class ModelComparison(HoldoutResult):
 
     table: pd.DataFrame
 
-    def plot(self, *, ax: Any = None) -> Any:
-        """Draw each model's difference from the best, with its interval.
+    def _models(self) -> pd.DataFrame:
+        return self.table
 
-        Parameters
-        ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. By default, on a new figure.
-
-        Returns
-        -------
-        matplotlib Axes
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_diabetes
-        >>> from sklearn.linear_model import Ridge
-        >>> from sklearn.model_selection import train_test_split
-        >>> from sklearn_splitdiag import compare_models
-        >>> split = train_test_split(*load_diabetes(return_X_y=True), random_state=0)
-        >>> models = {a: Ridge(a).fit(split[0], split[2]) for a in (100, 0.1)}
-        >>> ax = compare_models(models, *split).plot()
-        """
-        title = f"{self._headline()} Joint {level(self.confidence)} intervals."
-        return plot_differences(self.table, self.scoring, title, ax)
+    def _figure(self) -> Figure:
+        base = self._reference[0] if self._reference else "the best model"
+        gaps = self.table[DIFFERENCES].head(len(self._model_rows()))
+        rows = [
+            (k, *own)
+            for k, own in zip(gaps.index, shown(gaps, self.scoring), strict=True)
+        ]
+        label = (
+            f"Difference from {base} in {metric_words(self.scoring)[0]}, with joint "
+            f"{level(self.confidence)} intervals"
+        )
+        return intervals("", rows, x_label=label, reference=("", 0.0))
 
     def _headline(self) -> str:
         if not self.sound:
             return f"These scores cannot be trusted: {self._why_unsound()}."
         best = self.table.index.tolist()[0]
         rows = f" on {self._rows()}" if self._new_rows else ""
-        metric = f"{self.scoring}{rows}{self._condition()}"
-        return f"{best!r} has the best estimate of {metric}."
+        metric = f"{metric_words(self.scoring)[0]}{rows}{self._condition()}"
+        return f"{best!r} has the best estimate of {metric}.{self._short_of_baseline()}"
 
-    def _lines(self) -> list[str]:
-        others, lines = self.table.iloc[1:], []
-        is_worse = others["difference_high"] < 0
-        for text, rows in (
-            ("Cannot be told apart from it", ~is_worse),
-            ("Worse", is_worse),
-        ):
-            if rows.any():
-                lines.append(f"{text}: {quote(others.index[rows].tolist(), 10)}.")
+    def _report(self) -> Report:
+        base = (self._reference or self.table.index)[0]
+        others = self.table[[name != base for name in self.table.index]]
+        is_better, is_worse = (
+            others["difference_low"] > 0,
+            others["difference_high"] < 0,
+        )
+        it, than = (repr(base), f" than {base!r}") if self._reference else ("it", "")
+        verdicts = {
+            f"Better{than}": is_better,
+            f"Cannot be told apart from {it}": ~is_better & ~is_worse,
+            f"Worse{than}": is_worse,
+        }
+        lines = [
+            f"{k}: {quote(others.index[v].tolist(), 10)}."
+            for k, v in verdicts.items()
+            if v.any()
+        ]
         basis = (
             f"The intervals are at {level(self.confidence)}. Those of the differences "
             "hold together, whichever model came first."
         )
         if self._units:
             basis += f" The {self._units} of the test rows count as independent."
-        return [*lines, basis]
-
-    def _cells(self) -> Figure:
-        table = self.table
-        widths = pd.concat(
-            [
-                table["high"] - table["low"],
-                table["difference_high"] - table["difference_low"],
-            ]
-        )
-        width = widths[widths > 0].min()
-        names = list(table) if self.sound else ["score"]
-        columns = [to_precision(table[name].tolist(), width) for name in names]
-        return cells(
-            self.scoring, ["", *names], zip(table.index, *columns, strict=True)
-        )
-
-    def _report(self) -> Report:
-        return Report(
-            headline=self._headline(),
-            sound=self.sound,
-            lines=(self._lines() if self.sound else []) + self._lines_on_new_rows(),
-            tables=[self._cells()],
-            findings=self._findings,
-            notes=self.notes,
-        )
+        table = self._model_cells({self.scoring: self.table}, self.sound)
+        return self._report_of([*lines, basis], [table])
 
     def _to_dict(self) -> dict[str, Any]:
         rows = zip(self.table.index, self.table.to_dict("records"), strict=True)

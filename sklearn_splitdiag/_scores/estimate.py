@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
-from .._display.figures import plot_figure
 from .._display.report import Report
-from .._display.words import counted, level, to_precision
-from .._findings.figures import Figure, intervals
+from .._display.words import counted, level, metric_words
+from .._findings.figures import Figure
 from .holdout import Holdout, read_holdout
 from .replay import SCALE
 from .result import HoldoutResult
@@ -37,6 +37,7 @@ def estimate_score(
     sample_weight_test: Any = None,
     X_new: Any = None,
     correct: bool = False,
+    by: Any = None,
     leaks: Any = True,
     accept: Any = None,
     random_state: Any = None,
@@ -77,6 +78,9 @@ def estimate_score(
         that saw y has shaped the training rows: no selection of columns, target
         encoding, resampling or trimming, unless inside the model's own pipeline. On any
         sign against that, the score is left as it is, and a note says why.
+    by : column names, array-like or True, default=None
+        Segments to score apart, such as regions. Values are the test rows'. True
+        searches for weak segments.
     leaks : bool or list of str, default=True
         Whether to look for leaks, or for which kinds. See `find_leaks`.
     accept : column names or positions, default=None
@@ -115,7 +119,7 @@ def estimate_score(
     split = read_holdout(model, X, y, groups, weights, time, stratify)
     options = {"correct": correct, "leaks": leaks, "random_state": random_state}
     holdout = Holdout(
-        split, confidence=confidence, X_new=X_new, accept=accept, **options
+        split, confidence=confidence, X_new=X_new, accept=accept, by=by, **options
     )
     return estimate_from(holdout, model, scoring)
 
@@ -164,6 +168,8 @@ class ScoreEstimate(HoldoutResult):
         The search for leaks, if one was made.
     corrected : bool
         Whether the luck of the test rows was taken out, as ``correct=True`` asks.
+    baseline, beats_baseline, segments, calibration, predictions, methods
+        What the score means, as in a `ScoreAudit`.
     scoring : str
         The metric, in words.
     confidence : float
@@ -245,53 +251,33 @@ class ScoreEstimate(HoldoutResult):
         )
         return high - low
 
-    def plot(self, *, ax: Any = None) -> Any:
-        """Draw the estimate and its interval, beside the score on the test rows.
+    def _models(self) -> pd.DataFrame:
+        figures = {
+            name: getattr(self, name) for name in ("score", "estimate", "low", "high")
+        }
+        return pd.DataFrame(figures, [self._rows()])
 
-        An unsound result draws the evidence against it, where that has a picture.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. By default, on a new figure.
-
-        Returns
-        -------
-        matplotlib Axes
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_diabetes
-        >>> from sklearn.linear_model import LinearRegression
-        >>> from sklearn.model_selection import train_test_split
-        >>> from sklearn_splitdiag import estimate_score
-        >>> split = train_test_split(*load_diabetes(return_X_y=True), random_state=0)
-        >>> model = LinearRegression().fit(split[0], split[2])
-        >>> ax = estimate_score(model, *split).plot()
-        """
+    def _figure(self) -> Figure:
+        """Give the evidence against an unsound result, where that has a picture."""
         charts = (
             f
             for each in self._findings
             for f in each.figures
             if f.get("type") in ("chart", "intervals")
         )
-        return plot_figure(next(charts, self._figure()), ax, self._headline())
-
-    def _figure(self) -> Figure:
-        ends = (self.estimate, self.low, self.high) if self.sound else (math.nan,) * 3
-        rows = self._rows()
-        label = f"{rows[0].upper()}{rows[1:]} ({level(self.confidence)} interval)"
-        lines = [("Test rows", self.score, math.nan, math.nan), (label, *ends)]
-        return intervals("The score, and what to expect", lines, x_label=self.scoring)
+        tested = "test rows", self.score, math.nan, math.nan
+        lines = [tested] * (not self.sound or self.score != self.estimate)
+        return next(
+            charts,
+            self._intervals("What to expect", lines + self._model_rows() * self.sound),
+        )
 
     def _headline(self) -> str:
-        score, estimate, low, high = to_precision(
-            [self.score, self.estimate, self.low, self.high], self.high - self.low
-        )
-        name, scale = self.scoring, Scale(**self._terms["scale"])
-        # The name of a replayed scorer is the user's own, and stays as it is.
-        if not scale.is_replayed or name == "score":
-            name = name[0].upper() + name[1:]
+        scale, name = Scale(**self._terms["scale"]), metric_words(self.scoring)[0]
+        ends = self.estimate, self.low, self.high
+        expected, score = self._texts([ends, (self.score, math.nan, math.nan)])
+        # The name of the user's own scorer stays as it is.
+        name = name if "_" in name else name[0].upper() + name[1:]
         tested = f"{name} {score} on the test rows"
         if not self.sound:
             return (
@@ -301,11 +287,14 @@ class ScoreEstimate(HoldoutResult):
             # A loss that is scored without its minus sign falls as rows get easier.
             gap = (self.estimate - self.score) * scale.factor
             luck = "easier than" if gap > 0 else "harder than"
-            if score == estimate or abs(gap) < (self.high - self.low) / 20:
+            if (
+                expected.startswith(f"{score} ")
+                or abs(gap) < (self.high - self.low) / 20
+            ):
                 luck = "about as hard as"
             tested += f", which were {luck} most"
-        expected = f"{estimate} ({low} to {high}) on {self._rows()}"
-        return f"{tested}; expect {expected}{self._condition()}."
+        promise = f"expect {expected} on {self._rows()}{self._condition()}"
+        return f"{tested}; {promise}.{self._short_of_baseline()}"
 
     def _report(self) -> Report:
         rows = counted(self.n_test, "test row")
@@ -314,13 +303,7 @@ class ScoreEstimate(HoldoutResult):
         if self._units:
             rows += f", of which the {self._units} count as independent"
         basis = f"That is a {level(self.confidence)} interval, from {rows}."
-        return Report(
-            headline=self._headline(),
-            sound=self.sound,
-            lines=([basis] if self.sound else []) + self._lines_on_new_rows(),
-            findings=self._findings,
-            notes=self.notes,
-        )
+        return self._report_of([basis], [])
 
     def _to_dict(self) -> dict[str, Any]:
         names = "score", "estimate", "low", "high", "n_train", "n_test"
@@ -329,6 +312,8 @@ class ScoreEstimate(HoldoutResult):
     @classmethod
     def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
         """Release 0.2.0 kept no bounds, and no terms at all for a bootstrap."""
+        if version > 2:
+            return state
         if (terms := state["_terms"]) is None:
             # A normal interval of the same width also narrows as the root of the rows.
             quantile = ndtri((1 + state["confidence"]) / 2)

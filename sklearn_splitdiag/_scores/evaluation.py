@@ -51,7 +51,13 @@ def evaluate(
     predictions = Predictions(splits, {k: one.candidates for k, one in fitted.items()})
     if request.scoring is None:
         require_one_meaning(predictions, models)
-    ranking = Ranking(predictions, confidence, rng, new_rows.move if new_rows else None)
+    ranking = Ranking(
+        predictions,
+        confidence,
+        rng,
+        new_rows.move if new_rows else None,
+        request.reference,
+    )
     return Evaluation(request, ranking, fitted, new_rows)
 
 
@@ -144,7 +150,7 @@ class Evaluation:
             )
         if any_search(one.model) is not None:
             yield from self._remarks_on_search(name, one)
-        if dataset.weights is not None:
+        if dataset.weights is not None and one.model is not None:
             yield (
                 f"The weights weigh the score, and {subject} was fitted with them."
                 if one.weighs_fit

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
+from .._display.words import counted, metric_words
 from .._exceptions import describe, quote, warn
 from .._findings.finding import Finding
 from .._leaks.result import Leaks, make_leaks
@@ -26,15 +27,17 @@ from .._table.containers import count_rows
 from .._table.dataset import Dataset
 from . import remarks
 from .correction import Corrected, Correction
-from .evaluation import require_one_meaning
+from .evaluation import describe_model, require_one_meaning
 from .intervals import Score
+from .meaning import Meaning
 from .metrics import as_matrix
 from .new_rows import NewRows, check_same_columns
 from .predictions import Predictions
 from .randomness import ALPHA, N_SIMULATIONS, find_difference
-from .ranking import Ranking
+from .ranking import Ranking, check_reference
 from .searches import queries_of
 from .seen import Seen
+from .segments import read_by
 from .uncertainty import check_confidence
 
 Pair = tuple[Any, Any]
@@ -92,6 +95,7 @@ class Holdout:
         correct: Any = False,
         leaks: Any = True,
         accept: Any = None,
+        by: Any = None,
         X_new: Any = None,
         random_state: Any = None,
     ) -> None:
@@ -100,6 +104,7 @@ class Holdout:
         split = replace(split, dataset=accepting(split.dataset, accept))
         self.split, self.confidence = split, check_confidence(confidence)
         self.refusals: dict[str, None] = {}
+        self.by = read_by(by, split.dataset)
         self.dataset, self.kinds = split.dataset, check_leaks(leaks)
         self.settings = Settings.of(ALPHA, N_SIMULATIONS, random_state, None, False)
         self.correction = Correction(split, self.settings) if correct else None
@@ -141,7 +146,10 @@ class Holdout:
             return ""
         return find_difference(features, coded, [], self.split, self.settings)
 
-    def rank(self, models: Mapping[Any, Any], scoring: Any) -> Ranking:
+    def rank(
+        self, models: Mapping[Any, Any], scoring: Any, reference: Any = None
+    ) -> Ranking:
+        check_reference(reference, models)
         candidates: dict[Hashable, Any] = {}
         self.refusals = {}
         for name, subject in _subjects(models).items():
@@ -150,7 +158,7 @@ class Holdout:
         predictions = Predictions([self.split], candidates)
         if scoring is None:
             require_one_meaning(predictions, models)
-        return Ranking(predictions, self.confidence, self.rng(3), self._move)
+        return Ranking(predictions, self.confidence, self.rng(3), self._move, reference)
 
     def _record(
         self, model: Any, scoring: Any, subject: str, compares: bool
@@ -218,15 +226,36 @@ class Holdout:
             *(() if leaks is None else leaks._findings),
             *(new.findings if new else ()),
         )
-        notes = [*self.refusals, *remarks.notes(ranking), *self._notes()]
+        sound = not findings and (leaks is None or leaks.is_complete)
+        meaning = Meaning(ranking, self.by, is_honest=sound)
+        notes = [
+            *self.refusals,
+            *remarks.notes(ranking),
+            *meaning.notes,
+            *self._notes(),
+        ]
         if len(units := ranking.leader.tested.units) == 1:
             warn(next(note for note in notes if "are a single" in note))
         finals = (own[ranking.scoring].final for own in ranking.entries.values())
-        return {
-            "corrected": any(isinstance(final, Corrected) for final in finals),
+        corrected = any(isinstance(final, Corrected) for final in finals)
+        methods = [
+            f"The model ({describe_model(models[ranking.best])}) had been fitted on "
+            f"{counted(len(self.split.train), 'row')}, and was scored by "
+            f"{metric_words(ranking.leader.tested.metric)[0]} on "
+            f"{meaning.describe_rows()}.",
+            *remarks.on_leaks(leaks, self.split.accepted),
+            *["The luck of the test rows was removed with a control variate."]
+            * corrected,
+            *([new.methods] if new else ()),
+            *remarks.methods(ranking),
+            *meaning.methods(),
+        ]
+        return meaning.fields() | {
+            "corrected": corrected,
+            "methods": " ".join(methods),
             "scoring": ranking.leader.tested.metric,
             "confidence": self.confidence,
-            "sound": not findings and (leaks is None or leaks.is_complete),
+            "sound": sound,
             "leaks": leaks,
             "notes": (*notes, *(found for found in checks if isinstance(found, str))),
             "_findings": findings,

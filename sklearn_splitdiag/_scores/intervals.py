@@ -66,12 +66,25 @@ class Score:
         return [ScoredRows(part.replay) for part in parts]
 
     @property
+    def values(self) -> np.ndarray | None:
+        """The first kind of output on all tests, as rows × columns."""
+        folds = [self.pooled.replay.outputs] if self.pooled else self.folds
+        parts = [next(iter(fold.responses.values()), None) for fold in folds]
+        if not all(hasattr(part, "shape") for part in parts):
+            return None
+        return (
+            as_matrix(parts[0])
+            if len(parts) == 1
+            else np.vstack([*map(as_matrix, parts)])
+        )
+
+    @property
     def known(self) -> Formulated | None:
         return self.pooled.formulated if self.pooled else None
 
     @property
     def metric(self) -> str:
-        return self.pooled.name if self.pooled else self.folds[0].scorer.name
+        return self.pooled.name if self.pooled else self.folds[0].scorer.metric_name
 
     @cached_property
     def pools(self) -> bool:
@@ -144,7 +157,9 @@ class Score:
             )
         ):
             whole = rows.measure(units, stacked := np.concatenate(places))
-            found = moved_to(Measured.average([whole], [stacked], n_rows), self.centre)
+            if len(places) > 1 or not np.array_equal(stacked, np.arange(n_rows)):
+                whole = Measured.average([whole], [stacked], n_rows)
+            found = moved_to(whole, self.centre)
             return replace(found, extremes=self._extremes(rows, found.extremes))
         places = [places[k] for k in self.defined]
         parts = [*map(ScoredRows.measure, self.by_fold, [units] * len(places), places)]

@@ -52,7 +52,9 @@ def class_codes(labels: np.ndarray, classes: list[Any]) -> np.ndarray:
 def coded(values: np.ndarray, kind: Output, classes: list[Any]) -> np.ndarray | None:
     """Give targets or predictions as numbers, or as indicators of the classes."""
     if kind == "numbers":
-        numbers = pd.to_numeric(values.ravel(), errors="coerce").astype(float)
+        numbers = pd.to_numeric(values.ravel(), errors="coerce").astype(
+            float, copy=False
+        )
         return numbers.reshape(values.shape) if np.isfinite(numbers).all() else None
     if not 0 < len(values) * len(classes) <= _MOST_CELLS:
         return None
@@ -72,7 +74,7 @@ def coded_output(response: Any, kind: Output, classes: list[Any]) -> np.ndarray 
         values = values * np.array([-1.0, 1.0])
     # The log loss is clipped at the precision that the chances come in.
     keeps_type = kind == "chances" and values.dtype.kind == "f"
-    return values if keeps_type else values.astype(float)
+    return values if keeps_type else values.astype(float, copy=False)
 
 
 def _all_rows(y: np.ndarray, output: np.ndarray) -> np.ndarray:
@@ -172,6 +174,16 @@ def _ranking(
     return Metric(name, "ranks", formula, _SHARE, wrong_row, _classes, is_auc)
 
 
+def mean_mark(y: Any, marks: Any, sample_weight: Any = None) -> float:
+    """The metric of rows that carry their own scores. It ignores y."""
+    return float(np.average(marks, weights=sample_weight))
+
+
+def mean_share(y: Any, marks: Any, sample_weight: Any = None) -> float:
+    """The same for marks from 0 to 1, which are their distance from a y of 1."""
+    return mean_mark(y, marks, sample_weight)
+
+
 _METRICS: dict[Any, Metric | Callable[[Options, Classes], Metric | None]] = {
     sk.mean_squared_error: Metric(
         "mean squared error", "numbers", formulas.squared_error, _ERROR
@@ -186,6 +198,7 @@ _METRICS: dict[Any, Metric | Callable[[Options, Classes], Metric | None]] = {
         "mean absolute error", "numbers", formulas.absolute_error, _ERROR
     ),
     sk.r2_score: Metric("R2", "numbers", formulas.unexplained_variance, Scale(1, -1)),
+    mean_share: Metric("mean mark", "numbers", formulas.absolute_error, _SHARE, 1),
     sk.log_loss: Metric("log loss", "chances", formulas.log_loss, _ERROR),
     sk.accuracy_score: _ACCURACY,
     sk.balanced_accuracy_score: _balanced_accuracy,

@@ -114,6 +114,13 @@ class NewRows:
         return f"the {counted(self.n_rows, 'row')} of X_new"
 
     @property
+    def methods(self) -> str:
+        return (
+            f"The estimate was adjusted to {self.description} by a model of each row's "
+            "loss, assuming that y given X is unchanged."
+        )
+
+    @property
     def lines(self) -> list[str]:
         """Say how the new rows differ, and what the estimate for them assumes."""
         shifted = "No column of X_new differs from the test rows by more than chance."

@@ -18,7 +18,7 @@ from .uncertainty import Units
 # search picks by is listed under None too.
 Candidate = Mapping[str | None, Sequence[Outputs]]
 # With fewer windows, Student's t says next to nothing.
-_LEAST_WINDOWS = 4
+LEAST_WINDOWS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ class Predictions:
         return max(1 - float(trained) / self.dataset.n_rows, 0)
 
     @cached_property
-    def _time(self) -> np.ndarray:
+    def time(self) -> np.ndarray:
         time = self.dataset.time
         return np.arange(self.dataset.n_rows) if time is None else time.values
 
@@ -74,7 +74,7 @@ class Predictions:
         """Whether each fold tests later rows than it trains on, by time or by order."""
         if self.dataset.time is None and len(self.splits) == 1:
             return False
-        sides = ((self._time[s.train], self._time[s.test]) for s in self.splits)
+        sides = ((self.time[s.train], self.time[s.test]) for s in self.splits)
         # Series may end at different times, so a fold's sides may overlap a little.
         return all(
             not len(train)
@@ -93,8 +93,8 @@ class Predictions:
         )
         return np.bincount(self.stacked, given)[self.rows].astype(float)
 
-    def _blocks(self, count: int) -> Units:
-        time = self._time[self.rows]
+    def blocks(self, count: int) -> Units:
+        time = self.time[self.rows]
         blocks = np.searchsorted(np.sort(time), time) * count // len(time)
         return Units(blocks, "blocks of time", self._weights)
 
@@ -105,12 +105,12 @@ class Predictions:
         # Few long blocks cost width, but hold where errors stay alike for long.
         count = int(np.clip(np.sqrt(n_rows) / 2, 5, 30))
         if self.is_forward or dataset.time is not None:
-            kinds.append(blocks := self._blocks(count))
+            kinds.append(blocks := self.blocks(count))
             # A forecast's errors stay alike for as long as it is not fitted again.
             n_windows = round(n_rows / self.sizes.mean())
-            if self.is_forward and _LEAST_WINDOWS <= n_windows < len(blocks):
-                kinds.append(self._blocks(n_windows))
-        if dataset.groups is not None and not self._forecasts_known_groups(kinds):
+            if self.is_forward and LEAST_WINDOWS <= n_windows < len(blocks):
+                kinds.append(self.blocks(n_windows))
+        if dataset.groups is not None and not self.forecasts_known_groups:
             kinds.insert(
                 0, Units(dataset.groups[0][self.rows], "groups", self._weights)
             )
@@ -124,10 +124,15 @@ class Predictions:
             kinds.append(Units(self.folds.codes, "folds", self._weights))
         return [units for units in kinds if len(units) > 1] or kinds
 
-    def _forecasts_known_groups(self, blocks: list[Units]) -> bool:
+    @cached_property
+    def forecasts_known_groups(self) -> bool:
         """Whether the score is for these very groups, which are no sample of others."""
         groups, last = self.dataset.groups, self.splits[-1]
-        if not (groups and self.is_forward and len(blocks[0]) >= _LEAST_WINDOWS):
+        if not (
+            groups
+            and self.is_forward
+            and len(np.unique(self.time[self.rows])) >= LEAST_WINDOWS
+        ):
             return False
         return np.isin(groups[0][last.test], groups[0][last.train]).mean() > 0.5
 

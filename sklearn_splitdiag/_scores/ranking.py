@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._exceptions import quote
 from .intervals import Score
 from .predictions import Candidate, Predictions
 
@@ -56,7 +57,8 @@ class Ranking:
 
     `move` may carry a model's score over to other rows. `settings` has each search's
     scores by the scoring that it picks by, and `tied` the places of those that may be
-    as good as the first, best first.
+    as good as the first, best first. A `reference` is no candidate: differences are
+    taken from it, and it adds no luck.
     """
 
     def __init__(
@@ -65,6 +67,7 @@ class Ranking:
         confidence: float,
         rng: np.random.Generator,
         move: Callable[[Score], Score] | None = None,
+        reference: Hashable = None,
     ) -> None:
         self.predictions, self.confidence, self.rng = predictions, confidence, rng
         first, *others = (settings[0] for settings in predictions.models.values())
@@ -76,9 +79,16 @@ class Ranking:
         for name, settings in predictions.models.items():
             entries[name] = self._entries(name, settings, move)
         order = sorted(entries, key=lambda name: -entries[name][self.scoring].expected)
+        self.entries, self.reference = (
+            {name: entries[name] for name in order},
+            reference,
+        )
+        luck = self._luck_of_choice()
+        # Without its luck, the best candidate may fall behind the reference.
+        order.sort(key=lambda name: -luck[self.scoring][name][1])
         self.entries = {name: entries[name] for name in order}
         self.best, self.leader = order[0], entries[order[0]][self.scoring]
-        self.table = self._table()
+        self.table = self._table(luck)
 
     def _entries(
         self, name: Hashable, settings: Sequence[Candidate], move: Any
@@ -122,28 +132,40 @@ class Ranking:
             for s in self.scorings
         }
 
-    def _table(self) -> pd.DataFrame:
-        """Give a row for each scoring and model, from `score` to `estimate`."""
-        entries = {s: [own[s] for own in self.entries.values()] for s in self.scorings}
+    def _luck_of_choice(self) -> dict[str, dict[Hashable, tuple[float, float]]]:
+        """Give each model's luck and its estimate, by scoring."""
+        names = [k for k in self.entries if k is None or k != self.reference] or [
+            self.reference
+        ]
+        entries = {s: [self.entries[name][s] for name in names] for s in self.scorings}
         luck = luck_of_picking(
             {s: [entry.final for entry in of] for s, of in entries.items()},
-            {
-                s: np.array([entry.expected for entry in of])
-                for s, of in entries.items()
-            },
+            {s: np.array([one.expected for one in of]) for s, of in entries.items()},
             self.rng,
         )
-        # Any pair might have been the one shown, so the level is Bonferroni's over all.
-        for_pairs = 1 - (1 - self.confidence) / max(comb(len(self.entries), 2), 1)
-        lines = []
-        for scoring, of in entries.items():
-            best = of[0]
-            of_best = best.final.possible(best.expected - luck[scoring][0])
-            for name, entry, own in zip(self.entries, of, luck[scoring], strict=True):
-                final = entry.final
-                estimate = final.possible(entry.expected - own)
-                if scoring == self.scoring:
-                    estimate = min(estimate, of_best)
+        found: dict[str, Any] = {scoring: {} for scoring in self.scorings}
+        for scoring, own in found.items():
+            of_candidates, most = dict(zip(names, luck[scoring], strict=True)), np.inf
+            for name, of in self.entries.items():
+                taken = of_candidates.get(name, 0.0)
+                estimate = of[scoring].final.possible(of[scoring].expected - taken)
+                if scoring == self.scoring and name in of_candidates:
+                    # Rounding must not put a close second first.
+                    estimate = most = min(estimate, most)
+                own[name] = taken, estimate
+        return found
+
+    def _table(self, luck: Mapping[str, Mapping[Hashable, Any]]) -> pd.DataFrame:
+        """Give a row for each scoring and model, from `score` to `estimate`."""
+        base, count = self.reference, len(self.entries) - 1
+        if base is None:
+            # Any pair might have been the one shown.
+            base, count = self.best, comb(len(self.entries), 2)
+        for_pairs, lines = 1 - (1 - self.confidence) / max(count, 1), []
+        for scoring in self.scorings:
+            best, of_best = self.entries[base][scoring], luck[scoring][base][1]
+            for name, (own, estimate) in ((k, luck[scoring][k]) for k in self.entries):
+                final = (entry := self.entries[name][scoring]).final
                 low, high = final.interval(self.confidence, entry.luck + own)
                 gap, reach = entry.expected - best.expected, np.zeros(2)
                 if entry is not best:
@@ -162,6 +184,14 @@ class Ranking:
         table = pd.DataFrame(lines, columns=columns)
         # Keys such as 1 and 0.5 keep their types.
         return table.assign(model=pd.Series([line[0] for line in lines], dtype=object))
+
+
+def check_reference(reference: Hashable, models: Mapping[Any, Any]) -> None:
+    if reference is not None and reference not in list(models):
+        raise ValueError(
+            f"reference must name one of the models, {quote(models)}; got "
+            f"{reference!r}."
+        )
 
 
 def _require_score(score: Score, scoring: str, subject: str) -> None:

@@ -97,7 +97,8 @@ class Recorder:
         if sample_weight is not None:
             params["sample_weight"] = sample_weight
         try:
-            outputs = dict(self._record(model, X, y, params))
+            routed = self._routed(model, params)
+            outputs = record_scorings(model, X, y, self.scorers, routed, self.elsewhere)
             found = Record(outputs, count_fits(model), stopped_early(model))
         except Exception as error:
             if self.error_score == "raise":
@@ -112,29 +113,39 @@ class Recorder:
         # A float holds 52 bits exactly.
         return named | {KEY: _Number(uuid.uuid4().int % 2**52, self.run, found)}
 
-    def _record(
-        self, model: Any, X: Any, y: Any, params: dict[str, Any]
-    ) -> Iterator[tuple[Name, Outputs]]:
-        responses: dict[str, Any] = {}
-        stand_in = StandIn(model, X, responses)
-        others = {
-            key: StandIn(model, table, {}) for key, table in self.elsewhere.items()
+    def _routed(self, model: Any, params: dict[str, Any]) -> dict[Name, Any]:
+        """Give each scorer the keywords that it requests or, without routing, takes."""
+        if not get_config()["enable_metadata_routing"]:
+            return {
+                name: params if params and scorer.takes_weights(model) else {}
+                for name, scorer in self.scorers.items()
+            }
+        routed = routing.process_routing(self, "score", **params)
+        return {
+            name: routed[f"scorer_{k}"]["score"] for k, name in enumerate(self.scorers)
         }
-        routes = get_config()["enable_metadata_routing"]
-        routed = routing.process_routing(self, "score", **params) if routes else None
-        for k, ((picks, name), scorer) in enumerate(self.scorers.items()):
-            if routed is not None:
-                own = dict(routed[f"scorer_{k}"]["score"])
-            else:
-                own = params if params and scorer.takes_weights(model) else {}
-            entries = {name: scorer}
-            if name is None and scorer.metric is None and not scorer.is_own:
-                # Only a call shows whether it returns a dict.
-                trial = StandIn(model, rows := copy_of(X), responses)
-                scores = call_with_target(scorer.function, trial, rows, y=y, **own)
-                if isinstance(scores, Mapping):
-                    entries = {
-                        key: replace(scorer, name=key, entry=key) for key in scores
-                    }
-            for key, entry in entries.items():
-                yield (picks, key), record(stand_in, y, entry, own, others)
+
+
+def record_scorings(
+    model: Any,
+    X: Any,
+    y: Any,
+    scorers: Mapping[Name, Scorer],
+    params: Mapping[Name, Any],
+    elsewhere: Mapping[str, Any],
+) -> dict[Name, Outputs]:
+    """Record each scorer, or each number of a single one that returns a dict."""
+    responses: dict[str, Any] = {}
+    stand_in, found = StandIn(model, X, responses), {}
+    others = {key: StandIn(model, table, {}) for key, table in elsewhere.items()}
+    for (picks, name), scorer in scorers.items():
+        entries, own = {name: scorer}, params[picks, name]
+        if name is None and scorer.metric is None and not scorer.is_own:
+            # Only a call shows whether it returns a dict.
+            trial = StandIn(model, rows := copy_of(X), responses)
+            scores = call_with_target(scorer.function, trial, rows, y=y, **own)
+            if isinstance(scores, Mapping):
+                entries = {key: replace(scorer, name=key, entry=key) for key in scores}
+        for key, entry in entries.items():
+            found[picks, key] = record(stand_in, y, entry, own, others)
+    return found

@@ -1,18 +1,27 @@
 """What the user must be told of scores, whoever made the predictions."""
 
 from collections.abc import Hashable, Iterator
+from typing import Any
 
 import numpy as np
 
-from .._display.words import counted, number
+from .._display.words import counted, metric_words, number, quote_columns
 from .._exceptions import quote
-from .._findings.finding import Finding
+from .._findings.finding import NEGLIGIBLE_COST, Finding, name_findings
+from .._leaks.result import Leaks
 from .intervals import FEW_ROWS, STEEP, Score
 from .metrics import as_matrix, class_codes, classes_of
 from .ranking import Ranking
 
 # An interval this lopsided is set by the rows that might be unseen.
 _LOPSIDED = 4
+# What the search for a kind can see, where its name says more or less than that.
+_MARKS = {
+    "column": "shared entities",
+    "selection": "columns screened one by one",
+    "target": "a restated target",
+    "encoding": "encodings of the target",
+}
 
 
 def undefined(score: Score, scoring: str, subject: str) -> Iterator[Finding]:
@@ -75,10 +84,11 @@ def _notes(score: Score, scoring: str) -> Iterator[str]:
                 "scikit-learn. The estimate is that of all test rows together."
             )
     elif score.plain != score.score:
+        scoring, sign = metric_words(score.metric)
         yield (
             f"The folds are too small or too unlike for their mean {scoring} to hold "
-            f"on new rows. It is {number(score.score)}, and all test rows together "
-            f"give {number(score.plain)}, which is used."
+            f"on new rows. It is {number(sign * score.score)}, and all test rows "
+            f"together give {number(sign * score.plain)}, which is used."
         )
     if score.loss_of_refit < STEEP:
         yield (
@@ -135,7 +145,10 @@ def methods(ranking: Ranking) -> Iterator[str]:
     )
     if score.plain != score.score and score.pools:
         yield "The estimate pools the predictions of all folds."
-    picks = [(n_settings, "settings"), (len(ranking.entries), "models")]
+    picks = [
+        (n_settings, "settings"),
+        (len(ranking.entries) - (ranking.reference is not None), "models"),
+    ]
     if among := " and of ".join(
         f"{count:,} {what}" for count, what in picks if count > 1
     ):
@@ -153,3 +166,34 @@ def methods(ranking: Ranking) -> Iterator[str]:
         f"{len(score.units):,} {score.units.name} as independent"
         f"{shared if len(score.folds) > 1 else ''}."
     )
+
+
+def on_leaks(leaks: Leaks | None, accepted: list[Any]) -> Iterator[str]:
+    """Say what was looked for, and what was assumed or could not be tested."""
+    if leaks is None or not leaks.kinds:
+        yield "Leaks were not looked for."
+        return
+    found = name_findings(leaks._findings) if leaks else "none"
+    if leaks._harmless:
+        found += " that matters" * (not leaks)
+    kinds = ", ".join(_MARKS.get(kind, kind.replace("_", " ")) for kind in leaks.kinds)
+    yield (
+        f"A search of the table for the marks of {counted(len(leaks.kinds), 'kind')} "
+        f"of leak ({kinds}) found {found}. It cannot rule out what leaves no mark "
+        "there, such as columns that a model chose on all rows, or that are known only "
+        "later."
+    )
+    if not leaks.is_complete:
+        yield "The search for other kinds failed."
+    if leaks._harmless:
+        yield (
+            f"It showed {' and '.join(leaks._harmless)}, but closing that raised the "
+            f"loss by under {NEGLIGIBLE_COST:.0%}."
+        )
+    if leaks.conditions:
+        yield f"The estimate assumes that {' and '.join(leaks.conditions)}."
+    if accepted:
+        yield (
+            f"The values of {quote_columns(accepted, len(accepted))} were taken to be "
+            "known when predicting, and to recur."
+        )

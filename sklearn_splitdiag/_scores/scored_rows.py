@@ -31,7 +31,7 @@ class Formulated:
         loss, influence = self.evaluate(weights)
         influence = shares * influence
         none = np.zeros(len(shares))
-        if metric.output == "numbers":
+        if metric.output == "numbers" and not metric.scale.is_share:
             rise = 0.0 if loss else self._loss_of_guessing(weights) * (shares @ shares)
             carried = influence + np.sign(influence) * loss * shares
             return Measured(loss, metric.scale, influence, carried, rise)
@@ -44,7 +44,7 @@ class Formulated:
         # A rate of no rows may be anything.
         one_row = np.nan_to_num(shares**2 @ counted / (shares @ counted) ** 2, nan=1)
         rise = metric.wrong_row * one_row.max() if counted.any() else np.inf
-        of_labels = metric.output == "labels"
+        of_labels = metric.output in ("labels", "numbers")
         if loss == 1 and of_labels and metric.is_by_class:
             # F1's first hit counts for more than its first miss.
             rise /= metric.wrong_row
@@ -84,7 +84,7 @@ class ScoredRows:
     @property
     def name(self) -> str:
         known = self.formulated
-        return known.metric.name if known else self.replay.outputs.scorer.name
+        return known.metric.name if known else self.replay.outputs.scorer.metric_name
 
     @property
     def scale(self) -> Scale:

@@ -17,7 +17,9 @@ from ..._leaks.snippets import Call, with_code
 from ..._permutation.settings import Settings, as_random_state, least_simulations
 from ..._scores.evaluation import evaluate
 from ..._scores.fitting import Request
+from ..._scores.ranking import check_reference
 from ..._scores.searches import any_search, last_step_prefix
+from ..._scores.segments import read_by
 from ..._scores.uncertainty import check_confidence
 from ..._table.dataset import Dataset
 from .folds import (
@@ -52,6 +54,8 @@ def audit_score(
     sample_weight: Any = None,
     X_new: Any = None,
     params: Mapping[str, Any] | None = None,
+    by: Any = None,
+    reference: Hashable = None,
     leaks: Any = True,
     accept: Any = None,
     confidence: float = 0.95,
@@ -101,6 +105,12 @@ def audit_score(
         on the assumption that y follows X there as it does here.
     params : dict, default=None
         Passed to the model's ``fit``, as in ``cross_validate``.
+    by : column names, array-like or True, default=None
+        Segments to score apart, such as regions. A named column stays in X. True
+        searches for weak segments.
+    reference : key of the models, default=None
+        The model that differences are taken from, such as the one in use. It is then
+        no candidate. By default, the best.
     leaks : bool or list of kinds, default=True
         Whether to look for leaks, or the kinds to look for.
     accept : column names or positions, default=None
@@ -135,6 +145,7 @@ def audit_score(
     kinds, confidence = check_leaks(leaks), check_confidence(confidence)
     settings = _settings(alpha, random_state, n_jobs, verbose)
     rng, params = np.random.default_rng(settings.entropy), dict(params or {})
+    check_reference(reference, models)
     first = next(iter(models.values()))
     _require_target(first, y, target)
     if columns is None and isinstance(X, list) and X and isinstance(X[0], Mapping):
@@ -159,6 +170,7 @@ def audit_score(
     )
     dataset.inputs.require_rows()
     dataset = accepting(with_places(dataset, cv, X_new), accept)
+    segments = read_by(by, dataset)
 
     if cv is None:
         state = as_random_state(random_state)
@@ -180,6 +192,7 @@ def audit_score(
         # The new rows may lack what leaks, so only a closed run predicts them.
         X_new=None if search.findings or folds.disorder_in_time() else X_new,
         keeps_models=True,
+        reference=reference,
     )
     reported = evaluate(models, request, confidence, rng)
     refits = Refits(models, reported)
@@ -201,7 +214,9 @@ def audit_score(
     found = make_leaks(search, splits, call) if kinds else None
     reliance = measure_reliance(reported, (expected or reported).ranking.best)
     n_fits = reported.n_fits + refits.n_fits + reliance.n_fits
-    return summarise(folds, found, closed, reported, expected, reliance, n_fits)
+    return summarise(
+        folds, found, closed, reported, expected, reliance, n_fits, segments
+    )
 
 
 def _search(

@@ -7,33 +7,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._display.charts import interval_text
-from ..._display.figures import plot_figure
 from ..._display.report import Report
-from ..._display.result import ResultWithPage
-from ..._display.words import level
-from ..._findings.figures import Figure, cells, intervals
-from ..._findings.finding import Finding
-from ..._leaks.result import Leaks
-from ..report import name_findings
+from ..._display.words import level, metric_words
+from ..._findings.figures import Figure
+from ..._findings.finding import name_findings
+from ..._scores.result import ScoreResult
 from .reliance import no_falls
 
 # Words such as "reported", a score, and the ends of its interval or NaN.
 Step = tuple[str, float, float, float]
-# The table's figures, each with the ends of its interval.
-_SHOWN = [
-    *("score", "none", "none"),
-    *("estimate", "low", "high"),
-    *("difference", "difference_low", "difference_high"),
-]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ScoreAudit(ResultWithPage):
+class ScoreAudit(ScoreResult):
     """A cross-validated score, the score to expect, and why they differ.
 
-    It is returned by `audit_score`, and is not meant to be built by hand. Its truth
-    value is `sound`. Signs are scikit-learn's, so errors are negative and higher is
+    It is returned by `audit_score` and `audit_predictions`, and is not meant to be
+    built by hand. Its truth value is `sound`.
+    Signs are scikit-learn's, so errors are negative and higher is
     better. The single numbers are for the best model, on the first scoring.
 
     Attributes
@@ -56,7 +47,7 @@ class ScoreAudit(ResultWithPage):
         What is wrong with the folds, as in an `Audit`.
     table : pandas.DataFrame
         A row for each ``model`` and ``scoring``, the best model first: ``score``,
-        ``estimate``, ``low`` and ``high``, and the ``difference`` from the best model
+        ``estimate``, ``low`` and ``high``, and the ``difference`` from the reference
         with ``difference_low`` and ``difference_high``.
     folds : pandas.DataFrame
         A row for each ``fold`` and ``model``: ``n_train``, ``n_test`` and the scores.
@@ -64,6 +55,20 @@ class ScoreAudit(ResultWithPage):
         For up to eight leading columns, how far the reported score falls when that
         column is shuffled, largest first. A large fall is no leak, unless the column
         is not known when you predict. It is empty if X has no columns to shuffle.
+    baseline : float
+        The score of the best guess without X, or NaN if the scoring allows none.
+    beats_baseline : bool or None
+        Whether the paired interval shows a gain. It does not change `sound`. It is None
+        without a baseline or without an estimate.
+    segments : pandas.DataFrame or None
+        With ``by=``: each ``segment``, its ``rows``, ``score``, ``low`` and ``high``,
+        and its ``difference`` from the other rows, with an interval.
+    calibration : pandas.DataFrame or None
+        For probabilities of two classes: the ``estimate``, ``low`` and ``high`` of the
+        "slope", and of the "ratio" of observed to expected events. Both should be 1.
+    predictions : pandas.DataFrame or None
+        Each tested ``row``, its ``fold``, ``y`` and each model's outputs. This is your
+        data, so it is neither pickled nor in `to_dict`.
     methods : str
         A paragraph for a paper, on the data, the folds, the checks and the interval.
     scoring : str
@@ -90,17 +95,10 @@ class ScoreAudit(ResultWithPage):
     high: float
     passed: bool
     pvalue: float
-    leaks: Leaks | None
     findings: pd.DataFrame
     table: pd.DataFrame
     folds: pd.DataFrame
-    methods: str
-    scoring: str
-    confidence: float
     alpha: float
-    notes: tuple[str, ...]
-    # Those that no leak tells of.
-    _findings: tuple[Finding, ...]
     # The metric, the rows that the estimate is for and the folds, in words.
     _metric: str
     _subject: str
@@ -116,6 +114,8 @@ class ScoreAudit(ResultWithPage):
     # Whether closing a leak took other folds than those that were checked.
     _has_new_folds: bool
     _n_fits: int
+    # Each scoring's metric.
+    _metrics: dict[str, str] | None = None
     relies_on: pd.Series = field(default_factory=no_falls)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -128,27 +128,12 @@ class ScoreAudit(ResultWithPage):
         is_clean = self.leaks is None or (self.leaks.is_complete and not self.leaks)
         return self.passed and is_clean and self._covers_new_rows and not self._obstacle
 
-    def plot(self, *, ax: Any = None) -> Any:
-        """Draw each step from the reported score to the one to expect.
+    @property
+    def _measure(self) -> str:
+        return self._metric
 
-        Parameters
-        ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. By default, on a new figure.
-
-        Returns
-        -------
-        matplotlib Axes
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_diabetes
-        >>> from sklearn.linear_model import Ridge
-        >>> from sklearn_splitdiag import audit_score
-        >>> ax = audit_score(Ridge(), *load_diabetes(return_X_y=True)).plot()
-        """
-        title = self._headline().replace(". Expect ", ".\nExpect ")
-        return plot_figure(self._figure(), ax, title)
+    def _models(self) -> pd.DataFrame:
+        return self.table[self.table["scoring"] == self.scoring].set_index("model")
 
     @property
     def _promises(self) -> bool:
@@ -158,7 +143,7 @@ class ScoreAudit(ResultWithPage):
 
     def _walk(self) -> list[Step]:
         """Give the steps, without those between that are too small to show."""
-        texts = interval_text(np.array([step[1:] for step in self._steps]))
+        texts = self._texts([step[1:] for step in self._steps])
         *earlier, (label, value, low, high) = self._steps
         earlier = [
             s for k, s in enumerate(earlier) if not k or texts[k] != texts[k - 1]
@@ -168,19 +153,18 @@ class ScoreAudit(ResultWithPage):
         return [*earlier, (label, value, low, high)]
 
     def _step_texts(self) -> list[str]:
-        return interval_text(np.array([step[1:] for step in self._walk()]))
+        return self._texts([step[1:] for step in self._walk()])
 
     def _figure(self) -> Figure:
-        interval = f"with its {level(self.confidence)} interval"
-        title = f"From the reported score to the estimate, {interval}."
         rows = [(step[0].replace("`", "'"), *step[1:]) for step in self._walk()]
-        table = self.table[self.table["scoring"] == self.scoring]
-        if self._promises:
-            rows += [
-                (f"{row.model}, for comparison", row.estimate, row.low, row.high)
-                for row in table.iloc[1:].itertuples()
-            ]
-        return intervals(title, rows, x_label=self._metric)
+        texts = self._step_texts()
+        if len(rows) > 1 and texts[-2] == texts[-1].split()[0]:
+            # The estimate stands for an earlier step with the same number.
+            del rows[-2]
+        (best, *_), *others = self._model_rows()
+        if others and self._promises:
+            rows = [(f"{best}, {label}", *ends) for label, *ends in rows] + others
+        return self._intervals("From the reported score to the one to expect", rows)
 
     def _faults(self) -> list[str]:
         faults = []
@@ -192,6 +176,8 @@ class ScoreAudit(ResultWithPage):
             faults.append("the model stops early on its test rows")
         elif "time" in kinds:
             faults.append("the folds train on their test rows' future")
+        elif "column" in kinds:
+            faults.append("groups are on both sides of the folds")
         elif self.pvalue <= self.alpha:
             faults.append("the folds' test rows differ from their training rows")
         elif not self.passed:
@@ -199,29 +185,44 @@ class ScoreAudit(ResultWithPage):
         if not self._covers_new_rows:
             faults.append("the table does not cover the new rows")
         if self._obstacle:
-            faults.append("this table cannot show the true score")
+            source = "this table" if self._n_fits else "these predictions"
+            faults.append(
+                f"{source} cannot show the true {metric_words(self._metric)[0]}"
+            )
         return faults
 
     def _headline(self) -> str:
-        expect = f"{self._metric} {self._step_texts()[-1]} for {self._subject}"
-        if self.table["model"].nunique() > 1:
-            expect += f" from the best model, {self.table['model'].iloc[0]}"
+        number, models = self._step_texts()[-1], self._models().index
+        winner = f" from the best model, {models[0]}" if len(models) > 1 else ""
         is_conditional = self.leaks is not None and bool(self.leaks.conditions)
-        expect += self._conditions() if is_conditional else "."
+        expect = f"{self._named(number)} for {self._subject}{winner}"
+        expect += (
+            self._conditions() if is_conditional else "."
+        ) + self._short_of_baseline()
         if faults := ", and ".join(self._faults()):
             verdict = f"Not sound: {faults}."
             return f"{verdict} Expect {expect}" if self._promises else verdict
+        if self.leaks is None and not self._n_fits:
+            return f"If these rows were new to the model, expect {expect}".replace(
+                " for new rows", "", 1
+            )
         if self.leaks is None:
             return f"The folds pass. If nothing leaks, expect {expect}"
         if not self.leaks.is_complete:
             return "Not shown to be sound: the search for leaks failed."
+        if self.beats_baseline is False and not is_conditional:
+            words, baseline = self._against_baseline()
+            return (
+                f"The score holds, but the model {words}: {self._named(number)} for "
+                f"{self._subject}{winner}, against {baseline}."
+            )
         return f"Expect {expect}" if is_conditional else f"Looks sound: expect {expect}"
 
     def _conditions(self) -> str:
         """End the headline with what must hold, and with the score if it does not."""
         assert self.leaks is not None
         others = [(score, np.nan, np.nan) for _, score in self.leaks._otherwise]
-        texts = interval_text(np.array([*others, self._steps[-1][1:]]))
+        texts = self._texts([*others, self._steps[-1][1:]])
         cases = (
             f" {case[0].upper()}{case[1:]}, {text}."
             for (case, _), text in zip(self.leaks._otherwise, texts, strict=False)
@@ -231,10 +232,13 @@ class ScoreAudit(ResultWithPage):
     def _reading(self) -> Iterator[str]:
         steps = zip(self._step_texts(), self._walk(), strict=True)
         walk = "; ".join(f"{text} {label}" for text, (label, *_) in steps)
-        basis = "That is scikit-learn's own score, from"
+        basis = (
+            "That is scikit-learn's own score, from" if self._n_fits else "That is from"
+        )
         if not self.sound or len(self._steps) > 2 or self.score != self.estimate:
             walk = walk.replace("not known reported", "NaN reported")
-            yield f"{self._metric[0].upper()}{self._metric[1:]}: {walk}."
+            metric = metric_words(self._metric)[0]
+            yield f"{metric[0].upper()}{metric[1:]}: {walk}."
             basis = "The reported score is from"
         basis += f" {self._description}"
         if self._were_compared:
@@ -245,49 +249,41 @@ class ScoreAudit(ResultWithPage):
             basis += ". No leak was found"
         ending = f"The interval is at {level(self.confidence)}."
         yield f"{basis}. {self._obstacle or ending}"
+        yield from self._meaning()
         yield from self._lines
 
-    def _cells(self) -> Figure:
-        best, rows = self.table["model"].iloc[0], []
-        for scoring, part in self.table.groupby("scoring", sort=False):
-            # One call, so that all of a scoring's figures have the same digits.
-            figures = part.assign(none=np.nan)[_SHOWN].to_numpy(float)
-            texts = np.reshape(interval_text(figures.reshape(-1, 3)), (-1, 3)).tolist()
-            for row, (score, estimate, gap) in zip(
-                part.itertuples(), texts, strict=True
-            ):
-                if row.model == best:
-                    gap = ""
-                elif row.difference_low <= 0 <= row.difference_high:
-                    gap += ", too close to call"
-                rows.append([row.model, scoring, score, estimate, gap])
-        header = ["model", "scoring", "reported", "estimate", "against the best model"]
-        width = len(header) if self.table["model"].nunique() > 1 else -1
-        return cells("", header[:width], [row[:width] for row in rows])
-
     def _report(self) -> Report:
+        metrics = self._metrics or {self.scoring: self._metric}
+        parts = {
+            metrics.get(scoring, scoring): part.set_index("model")
+            for scoring, part in self.table.groupby("scoring", sort=False)
+        }
         return Report(
             headline=self._headline(),
             sound=self.sound,
             lines=list(self._reading()),
-            figures=[self._figure()],
-            tables=[self._cells()],
-            prints_tables=len(self.table) > 1,
+            figures=[self._figure(), *self._further_figures().values()],
+            tables=[self._model_cells(parts)] * (len(self.table) > 1)
+            + self._segment_cells(),
             findings=[*(self.leaks._findings if self.leaks else ()), *self._findings],
             sections={"Methods": self.methods},
             notes=self.notes,
         )
 
     def _to_dict(self) -> dict[str, Any]:
-        names = "sound score estimate low high scoring confidence passed pvalue alpha"
-        names += " table folds findings leaks methods notes"
+        names = "sound score estimate low high passed pvalue alpha table folds findings"
         steps = [{"step": label, "value": value} for label, value, *_ in self._walk()]
-        return {name: getattr(self, name) for name in names.split()} | {
-            "steps": steps,
-            "searches": self._searches,
-            "new_rows": self._new_rows,
-            "n_fits": self._n_fits,
-            "relies_on": [
-                {"column": name, "fall": fall} for name, fall in self.relies_on.items()
-            ],
-        }
+        return (
+            {name: getattr(self, name) for name in names.split()}
+            | super()._to_dict()
+            | {
+                "steps": steps,
+                "searches": self._searches,
+                "new_rows": self._new_rows,
+                "n_fits": self._n_fits,
+                "relies_on": [
+                    {"column": name, "fall": fall}
+                    for name, fall in self.relies_on.items()
+                ],
+            }
+        )

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..._display.words import counted, quote_columns, to_precision
-from ..._findings.finding import NEGLIGIBLE_COST
+from ..._display.words import counted, metric_words, quote_columns, to_precision
 from ..._leaks.closing import ClosedSplits
 from ..._leaks.result import Leaks
 from ..._leaks.search import check_leaks
 from ..._scores.evaluation import Evaluation, describe_model
+from ..._scores.meaning import Meaning
 from ..._scores.ranking import DIFFERENCES, ESTIMATES
-from ..report import name_findings, not_told_by
+from ..._scores.remarks import on_leaks
+from ..._scores.segments import Segment
+from ..report import not_told_by
 from ..tables import findings_frame
 from .folds import CheckedFolds
 from .reliance import Reliance
@@ -23,13 +24,6 @@ from .result import ScoreAudit, Step
 
 # Settings that a sentence can carry. `to_dict` has them all.
 _NAMED_SETTINGS = 4
-# What the search for a kind can see, where its name says more or less than that.
-_MARKS = {
-    "column": "shared entities",
-    "selection": "columns screened one by one",
-    "target": "a restated target",
-    "encoding": "encodings of the target",
-}
 _KINDS = check_leaks(True)
 
 
@@ -41,6 +35,7 @@ def summarise(
     expected: Evaluation | None,
     reliance: Reliance,
     n_fits: int,
+    by: list[Segment] | bool,
 ) -> ScoreAudit:
     """`expected` is on the folds without leaks, or None if there can be none."""
     final, checks = expected or reported, folds.checks
@@ -64,9 +59,13 @@ def summarise(
             scoring=ranking.scoring,
             _holds_for=closed.holds_for if closed else "",
         )
+    meaning = Meaning(
+        ranking, by, is_honest=expected is not None, has_X=final.request.X is not None
+    )
     subject = _subject(folds, closed, final)
     notes = [
         *final.notes,
+        *meaning.notes,
         *checks.notes,
         checks.caveat,
         reliance.note,
@@ -84,7 +83,7 @@ def summarise(
         table=table,
         folds=reported.folds,
         relies_on=reliance.falls,
-        methods=" ".join(_methods(folds, leaks, closed, final)),
+        methods=" ".join(_methods(folds, leaks, closed, final, meaning)),
         scoring=ranking.scoring,
         confidence=ranking.confidence,
         alpha=checks.alpha,
@@ -106,6 +105,10 @@ def summarise(
         _covers_new_rows=not uncovered,
         _has_new_folds=bool(closed and closed.moves_rows),
         _n_fits=n_fits,
+        _metrics={
+            s: entry.tested.metric for s, entry in ranking.entries[ranking.best].items()
+        },
+        **meaning.fields(),
     )
 
 
@@ -263,18 +266,17 @@ def _methods(
     leaks: Leaks | None,
     closed: ClosedSplits | None,
     final: Evaluation,
+    meaning: Meaning,
 ) -> Iterator[str]:
-    dataset, checks = folds.splits[0].dataset, folds.checks
-    rows = counted(dataset.n_rows, "row")
-    if dataset.weights is not None:
-        rows = f"{dataset.n_rows:,} weighted rows"
-    if dataset.groups is not None:
-        rows += f" in {counted(len(dataset.groups[1]), 'group')}"
-    yield (
-        f"The model ({describe_model(final.fitted[final.ranking.best].model)}) was "
-        f"cross-validated on {rows}, with {folds.description}, and scored by "
-        f"{final.ranking.leader.tested.metric}."
-    )
+    checks, model = folds.checks, final.fitted[final.ranking.best].model
+    rows, metric = meaning.describe_rows(), metric_words(meaning.score.metric)[0]
+    if model is None:
+        yield f"Predictions for {rows} ({folds.description}) were scored by {metric}."
+    else:
+        yield (
+            f"The model ({describe_model(model)}) was cross-validated on {rows}, with "
+            f"{folds.description}, and scored by {metric}."
+        )
     if checks.compared_with:
         yield (
             f"The folds were compared with {checks.compared_with}, and "
@@ -283,7 +285,7 @@ def _methods(
         )
     if folds.were_redrawn:
         yield "They replace an earlier draw that failed, before any model was fitted."
-    yield from _of_leaks(leaks, folds.splits[0].accepted)
+    yield from on_leaks(leaks, folds.splits[0].accepted)
     if closed and closed.reason:
         yield "The leaks could not be closed from the table, so there is no estimate."
     else:
@@ -294,42 +296,5 @@ def _methods(
             )
         yield from final.methods
     if final.new_rows and not (closed and closed.reason):
-        yield (
-            f"The estimate was adjusted to {final.new_rows.description} by a model of "
-            "each row's loss, assuming that y given X is unchanged."
-        )
-    yield (
-        f"The software was sklearn-splitdiag {version('sklearn-splitdiag')} with "
-        f"scikit-learn {version('scikit-learn')}."
-    )
-
-
-def _of_leaks(leaks: Leaks | None, accepted: list[Any]) -> Iterator[str]:
-    """Say what was looked for, and what was assumed or could not be tested."""
-    if leaks is None or not leaks.kinds:
-        yield "Leaks were not looked for."
-        return
-    found = name_findings(leaks._findings) if leaks else "none"
-    if leaks._harmless:
-        found += " that matters" * (not leaks)
-    kinds = ", ".join(_MARKS.get(kind, kind.replace("_", " ")) for kind in leaks.kinds)
-    yield (
-        f"A search of the table for the marks of {counted(len(leaks.kinds), 'kind')} "
-        f"of leak ({kinds}) found {found}. It cannot rule out what leaves no mark "
-        "there, such as columns that a model chose on all rows, or that are known only "
-        "later."
-    )
-    if not leaks.is_complete:
-        yield "The search for other kinds failed."
-    if leaks._harmless:
-        yield (
-            f"It showed {' and '.join(leaks._harmless)}, but closing that raised the "
-            f"loss by under {NEGLIGIBLE_COST:.0%}."
-        )
-    if leaks.conditions:
-        yield f"The estimate assumes that {' and '.join(leaks.conditions)}."
-    if accepted:
-        yield (
-            f"The values of {quote_columns(accepted, len(accepted))} were taken to be "
-            "known when predicting, and to recur."
-        )
+        yield final.new_rows.methods
+    yield from meaning.methods()

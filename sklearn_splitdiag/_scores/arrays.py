@@ -1,0 +1,346 @@
+"""Make `Predictions` from the user's own arrays, and say what is wrong with them."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import metrics
+from sklearn.dummy import DummyClassifier, DummyRegressor
+
+from .._exceptions import ignoring_warnings, quote
+from .._pilots.outputs import Description
+from .._pilots.scorer import Scorer, read_scorings
+from .._schemes.split import Split
+from .._table import containers
+from .._table.dataset import Dataset
+from .._table.model import MAX_INTEGER_CLASSES
+from .fitting import UNDEFINED
+from .metrics import as_matrix, mean_mark, mean_share
+from .predictions import Predictions
+from .recording import record_scorings
+
+# Probabilities that were rounded to two places may be off by this much.
+_ROUNDING = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class _Given:
+    """One model's values, as each method of an estimator would give them."""
+
+    responses: dict[str, np.ndarray]
+    classes: np.ndarray | None
+    usual_scoring: Any
+
+
+def require_aligned(arguments: Mapping[str, Any]) -> None:
+    """Refuse pandas objects that have the same labels in different orders."""
+    indexed = [
+        (name, one.index)
+        for name, one in arguments.items()
+        if isinstance(one, pd.Series | pd.DataFrame)
+    ]
+    for k, (name, index) in enumerate(indexed):
+        # The first few are y, X and the like, and the models all go with one of them.
+        for other, theirs in indexed[: min(k, 2)]:
+            if (
+                len(index) == len(theirs)
+                and not index.equals(theirs)
+                and index.isin(theirs).all()
+                and theirs.isin(index).all()
+            ):
+                raise ValueError(
+                    f"{other} and {name} have the same index in different orders, and "
+                    "rows are matched by position. Align them with "
+                    f".loc[{other}.index], or pass .to_numpy() if the positions are "
+                    "right."
+                )
+
+
+def read_values(values: Any, argument: str, n_rows: int | None = None) -> np.ndarray:
+    """Give a copy as rows × columns, with numbers as numbers and nothing missing."""
+    shape = containers.shape_of(values, argument)
+    if n_rows is not None and shape[0] != n_rows:
+        raise ValueError(
+            f"{argument} has {shape[0]:,} rows, but there are {n_rows:,} to score. "
+            "Give each row one prediction."
+        )
+    if not shape[0]:
+        raise ValueError(f"{argument} has no rows. Pass at least two.")
+    matrix = as_matrix(values)
+    if matrix.dtype == object and np.ndim(matrix[0, 0]):
+        matrix = np.vstack(matrix[:, 0])
+    is_missing = pd.isna(matrix) | np.ma.getmask(matrix)
+    if matrix.dtype.kind == "f":
+        is_missing |= np.isinf(matrix)
+    if (rows := np.flatnonzero(is_missing.any(axis=1))).size:
+        raise ValueError(
+            f"{argument} is missing or infinite in {len(rows):,} of the rows, first at "
+            f"position {rows[0]}. No row is dropped for you: fill them in, or take "
+            "them out of every argument."
+        )
+    return np.array(
+        pd.DataFrame(matrix).infer_objects() if matrix.dtype == object else matrix
+    )
+
+
+def read_target(y: Any) -> np.ndarray:
+    """Give y as scikit-learn's metrics take it."""
+    values = read_values(y, "y")
+    return values[:, 0] if values.shape[1] == 1 else values
+
+
+def placeholder_for_marks(
+    marks: Mapping[Hashable, np.ndarray],
+) -> tuple[np.ndarray, Any]:
+    """Give a y and a scoring under which each row's own mark is its score."""
+    for values in marks.values():
+        if values.shape[1] > 1 or values.dtype.kind not in "biuf":
+            raise ValueError(
+                "Without y, predictions must hold one number a row: that row's own "
+                "score. To score labels or probabilities, pass y."
+            )
+    are_shares = all(one.min() >= 0 and one.max() <= 1 for one in marks.values())
+    centre = 1.0 if are_shares else np.mean([one.mean() for one in marks.values()])
+    y = np.full(len(next(iter(marks.values()))), centre)
+    return y, {"mean": metrics.make_scorer(mean_share if are_shares else mean_mark)}
+
+
+def predictions_of(
+    splits: Sequence[Split],
+    models: Mapping[Hashable, tuple[np.ndarray, Any]],
+    scoring: Any,
+    has_X: bool,
+) -> Predictions:
+    """Score each model's values, which come with the names of their columns."""
+    dataset, candidates = splits[0].dataset, {}
+    scorers = [] if scoring is None else list(read_scorings(scoring, None).values())
+    subjects = {
+        k: "predictions" if len(models) == 1 else f"predictions[{k!r}]" for k in models
+    }
+    classes = _classes(dataset.y, scorers)
+    given = {
+        k: _read(*models[k], dataset.y, classes, scorers, subjects[k]) for k in models
+    }
+    if scoring is None:
+        usual = {one.usual_scoring for one in given.values()}
+        if len(usual) > 1:
+            raise ValueError(
+                "The models' predictions are of different kinds, for "
+                f"{quote(sorted(usual))}. Pass one scoring that suits them all."
+            )
+        scoring = usual.pop()
+    for name, one in given.items():
+        own = read_scorings(scoring, None)
+        own = {key: _suited(scorer, one, subjects[name]) for key, scorer in own.items()}
+        with ignoring_warnings(UNDEFINED):
+            folds = [_record(one, own, split, has_X) for split in splits]
+        candidates[name] = [{key: [fold[key] for fold in folds] for key in folds[0]}]
+    return Predictions(splits, candidates)
+
+
+def _record(
+    given: _Given, scorers: Mapping[Any, Scorer], split: Split, has_X: bool
+) -> dict[Any, Any]:
+    dataset: Dataset = split.dataset
+    rows: Any = split.test if len(split.test) < dataset.n_rows else slice(None)
+    kind = DummyRegressor() if given.classes is None else DummyClassifier()
+    model = Description(kind, given.classes)
+    for method, values in given.responses.items():
+        setattr(model, method, _answering(method, values[rows]))
+    sees_X = has_X and any(scorer.metric is None for scorer in scorers.values())
+    X = containers.take_rows(dataset.X, split.test) if sees_X else split.test
+    params = {} if dataset.weights is None else {"sample_weight": dataset.weights[rows]}
+    named = {(False, key): scorer for key, scorer in scorers.items()}
+    recorded = record_scorings(
+        model, X, dataset.y[rows], named, dict.fromkeys(named, params), {}
+    )
+    return {key or one.scorer.name: one for (_, key), one in recorded.items()}
+
+
+def _answering(method: str, values: np.ndarray) -> Any:
+    def answer(X: Any) -> np.ndarray:
+        return values
+
+    answer.__name__ = method
+    return answer
+
+
+def _is_for_numbers(scorer: Scorer) -> bool:
+    module = getattr(scorer.metric, "__module__", "")
+    return module.endswith("_regression") or scorer.metric in (mean_mark, mean_share)
+
+
+def _classes(y: np.ndarray, scorers: Sequence[Scorer]) -> np.ndarray | None:
+    """Give the sorted classes of y, or None if it holds amounts or several targets."""
+    if y.ndim > 1 or (scorers and all(map(_is_for_numbers, scorers))):
+        return None
+    if y.dtype.kind == "f" and (y != y.round()).any():
+        return None
+    try:
+        classes = np.sort(pd.unique(y))
+    except TypeError:
+        raise ValueError(
+            "y mixes text and numbers. Give all its labels one type."
+        ) from None
+    modules = (getattr(scorer.metric, "__module__", "") for scorer in scorers)
+    is_asked = any(
+        module.endswith(("_classification", "_ranking")) for module in modules
+    )
+    if y.dtype.kind in "iuf" and len(classes) > MAX_INTEGER_CLASSES and not is_asked:
+        return None
+    # Test rows may all be negative.
+    return np.array([0, 1], y.dtype) if {*classes.tolist()} <= {0, 1} else classes
+
+
+def _read(
+    values: np.ndarray,
+    names: Any,
+    y: np.ndarray,
+    classes: np.ndarray | None,
+    scorers: Sequence[Scorer],
+    subject: str,
+) -> _Given:
+    """Tell amounts, labels, scores and probabilities apart."""
+    if y.ndim > 1:
+        return _of_several_targets(values, y, scorers, subject)
+    if values.shape[1] > 1:
+        classes = _classes_of_columns(values, names, y, subject)
+        return _of_chances(_summing_to_one(values, subject), classes, "accuracy")
+    column, is_numeric = values[:, 0], values.dtype.kind in "biuf"
+    if classes is None:
+        if not is_numeric:
+            raise ValueError(
+                f"{subject} holds text, such as {column[0]!r}, but y holds numbers."
+            )
+        return _Given(
+            {"predict": column.astype(np.result_type(column, 1.0), copy=False)},
+            None,
+            "r2",
+        )
+    is_whole = not is_numeric or bool((column == column.round()).all())
+    distinct = pd.unique(column).tolist() if is_whole else []
+    strangers = [label for label in distinct if label not in {*classes.tolist()}]
+    if is_whole and not strangers:
+        return _Given({"predict": column.astype(classes.dtype)}, classes, "accuracy")
+    wants_scores = bool(scorers) and all(s.methods != ("predict",) for s in scorers)
+    # Two classes may have a score in whole points, if it has more values than labels.
+    is_score = len(classes) == 2 and (wants_scores or len(distinct) > len(classes) + 1)
+    if is_whole and not (is_numeric and is_score):
+        raise ValueError(
+            f"{subject} holds labels that y lacks: {quote(strangers)}. The classes of "
+            f"y are {quote(classes.tolist())}. Spell both alike or, if these are "
+            "amounts, pass a scoring such as 'r2'."
+        )
+    if len(classes) != 2:
+        if y.dtype.kind not in "iuf":
+            raise ValueError(
+                f"{subject} has one number a row, but y has {len(classes)} classes. "
+                "Pass labels, or a column of probabilities for each class."
+            )
+        return _Given({"predict": column}, None, "r2")
+    # A score is that of the greater class, unless it or the scoring names the other.
+    named = [scorer.options.get("pos_label") for scorer in scorers]
+    is_first = classes[0] in [*named, *(n for n in names or () if isinstance(n, str))]
+    if column.min() >= 0 and column.max() <= 1:
+        chances = np.column_stack([1 - column, column][:: -1 if is_first else 1])
+        return _of_chances(chances, classes, "roc_auc")
+    responses = {"decision_function": column * (-1.0 if is_first else 1.0)}
+    if column.min() < 0 < column.max():
+        responses["predict"] = classes[(responses["decision_function"] > 0).astype(int)]
+    return _Given(responses, classes, "roc_auc")
+
+
+def _of_chances(chances: np.ndarray, classes: np.ndarray, scoring: str) -> _Given:
+    likeliest = classes[chances.argmax(axis=1)]
+    return _Given({"predict_proba": chances, "predict": likeliest}, classes, scoring)
+
+
+def _classes_of_columns(
+    values: np.ndarray, names: Any, y: np.ndarray, subject: str
+) -> np.ndarray:
+    """Give the columns' classes, having put the columns in their order."""
+    seen, width = np.sort(pd.unique(y)), values.shape[1]
+    labels = {str(label): label for label in seen.tolist()}
+    if names is not None and labels.keys() <= set(map(str, names)):
+        classes = np.array(
+            [labels.get(str(name), name) for name in names], dtype=object
+        ).astype(seen.dtype)
+        values[:] = values[:, np.argsort(classes)]
+        return np.sort(classes)
+    if len(seen) == width:
+        return seen
+    if y.dtype.kind in "biuf" and {*seen.tolist()} <= {*range(width)}:
+        return np.arange(width)
+    raise ValueError(
+        f"{subject} has {width} columns, but y has {len(seen):,} distinct values. Give "
+        "each class one column, named by it or in sorted order. To compare several "
+        "models, pass a dict of them."
+    )
+
+
+def _summing_to_one(values: np.ndarray, subject: str) -> np.ndarray:
+    is_numeric = values.dtype.kind in "biuf"
+    sums = values.sum(axis=1, keepdims=True) if is_numeric else np.zeros((1, 1))
+    worst = np.abs(sums - 1).argmax()
+    if abs(sums[worst, 0] - 1) > _ROUNDING + 1e-9 or values.min() < 0:
+        raise ValueError(
+            f"{subject} must hold probabilities of 0 or more that sum to 1, but those "
+            f"at position {worst} sum to {sums[worst, 0]:.3g}. Pass logits through "
+            "scipy.special.softmax. To compare several models, pass a dict of them."
+        )
+    return values if np.allclose(sums, 1) else values / sums
+
+
+def _of_several_targets(
+    values: np.ndarray, y: np.ndarray, scorers: Sequence[Scorer], subject: str
+) -> _Given:
+    if values.shape != y.shape:
+        raise ValueError(
+            f"y has {y.shape[1]} columns, but {subject} has {values.shape[1]}. Give "
+            "each target one column."
+        )
+    are_labels = y.dtype.kind in "biuf" and np.isin(y, [0, 1]).all()
+    if not are_labels or (scorers and all(map(_is_for_numbers, scorers))):
+        return _Given({"predict": values}, None, "r2")
+    responses = {"predict": (values > 0.5).astype(int)}
+    if not np.isin(values, [0, 1]).all():
+        responses["predict_proba"] = values
+    return _Given(responses, None, "accuracy")
+
+
+def _suited(scorer: Scorer, given: _Given, subject: str) -> Scorer:
+    """Refuse a metric that needs what these predictions do not hold."""
+    if scorer.metric is None:
+        return scorer
+    if not given.responses.keys() & scorer.methods:
+        held = "labels" if given.classes is not None else "amounts"
+        held = (
+            "scores that are no probabilities"
+            if "decision_function" in given.responses
+            else held
+        )
+        needed = {("predict",): "labels", ("predict_proba",): "probabilities"}
+        raise ValueError(
+            f"{scorer.name} needs "
+            f"{needed.get(scorer.methods, 'scores or probabilities')}, but {subject} "
+            f"holds {held}. Pass the model's probabilities, or choose another scoring."
+        )
+    if given.classes is None and scorer.methods != ("predict",):
+        return replace(scorer, function=_OfChances(scorer), metric=None, methods=())
+    return scorer
+
+
+@dataclass(frozen=True)
+class _OfChances:
+    """Scores several labels' chances, which scikit-learn would take for classes."""
+
+    scorer: Scorer
+
+    def __call__(self, model: Any, X: Any, y: Any, **params: Any) -> float:
+        assert self.scorer.metric is not None
+        options = self.scorer.options | params
+        return self.scorer.sign * self.scorer.metric(
+            y, model.predict_proba(X), **options
+        )
