@@ -7,8 +7,8 @@ from typing import Any, SupportsIndex
 import numpy as np
 import pandas as pd
 
-# Format 1 is release 0.1.0, whose pickles hold no version. Format 2 is 0.2.0.
-FORMAT_VERSION = 3
+# Format 1 is release 0.1.0, whose pickles hold no version. Format n is 0.n.0.
+FORMAT_VERSION = 4
 _PACKAGE = __name__.partition(".")[0]
 
 
@@ -47,13 +47,14 @@ class Stored(PicklesByName):
                 f"This {type(self).__name__} was stored in format {version}, and this "
                 f"release reads up to {FORMAT_VERSION}. Upgrade sklearn-splitdiag."
             )
-        if version < FORMAT_VERSION:
+        # Later formats have only added fields.
+        if version <= 2:
             state = self._migrate(state, version)
         vars(self).update(state)
 
     @classmethod
     def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
-        """Turn the fields of an older format into today's."""
+        """Turn the fields of format 1 or 2 into today's."""
         return state
 
 

@@ -27,11 +27,16 @@ DATA = {
     "models",
     "make_features",
     "data",
+    "predictions",
 }
 SHARED = "alpha n_simulations columns n_jobs random_state verbose"
+MEANING = (
+    "methods baseline beats_baseline segments calibration predictions _guess _figures "
+    "_reference _is_searched"
+)
 SCORED = (
     "corrected scoring confidence notes sound leaks _findings _sides_differ _units "
-    "_new_rows"
+    f"_new_rows {MEANING}"
 )
 CHOICE = f"criterion n_candidates stratify sample_weight use_target {SHARED}"
 # Renaming or dropping any of these needs a migration in `__setstate__`.
@@ -68,7 +73,7 @@ STORED = {
     "ScoreAudit": "score estimate low high passed pvalue leaks findings table folds "
     "methods scoring confidence alpha notes _findings _metric _subject _description "
     "_were_compared _steps _obstacle _lines _searches _new_rows _covers_new_rows "
-    "_has_new_folds _n_fits relies_on",
+    f"_has_new_folds _n_fits relies_on _metrics {MEANING}",
     "SplitterComparison": "table statistic_name notes _null_distribution _threshold",
 }
 
@@ -110,9 +115,9 @@ def test_pickles_name_no_private_module_and_keep_their_fields(name, storable):
 @pytest.mark.parametrize("name", STORED)
 def test_a_pickle_has_a_version_and_a_later_one_is_refused(name, storable):
     state = storable[name].__getstate__()
-    assert state["_format_version"] == 3
-    with pytest.raises(ValueError, match="format 4"):
-        storable[name].__setstate__(state | {"_format_version": 4})
+    assert state["_format_version"] == 4
+    with pytest.raises(ValueError, match="format 5"):
+        storable[name].__setstate__(state | {"_format_version": 5})
 
 
 def test_format_2_of_to_dict(storable):
@@ -144,7 +149,16 @@ def test_a_keyword_has_one_default_everywhere():
     for parameter in parameters():
         defaults[parameter.name].add(repr(parameter.default))
     varying = {name for name, found in defaults.items() if len(found) > 1}
-    assert varying == {"n_splits", "test_size", "gap", "scoring", "y_train", "y_test"}
+    assert varying == {
+        "n_splits",
+        "test_size",
+        "gap",
+        "scoring",
+        "y_train",
+        "y_test",
+        "X",
+        "y",
+    }
 
 
 @pytest.mark.parametrize("name", sd.__all__)

@@ -124,6 +124,7 @@ class Outputs:
     params: dict[str, Any] = field(default_factory=dict)
     constants: dict[str, Any] = field(default_factory=dict)
     score: float = np.nan
+    is_scored: bool = False
     problem: str = ""
     elsewhere: dict[str, "Outputs"] = field(default_factory=dict)
     n_coefficients: int = 0
@@ -142,6 +143,7 @@ class Outputs:
             weights=None if self.weights is None else self.weights[rows],
             params={key: take_rows(one, rows) for key, one in self.params.items()},
             score=np.nan,
+            is_scored=False,
         )
 
     @staticmethod
@@ -168,6 +170,7 @@ class Outputs:
             weights=_joined([part.weights for part in parts]),
             params={k: _joined([p.params[k] for p in parts]) for k in first.params},
             score=np.nan,
+            is_scored=False,
         )
 
     @property
@@ -205,12 +208,12 @@ class Outputs:
     def scored(self, y: Any) -> "Outputs":
         """Add the score, or the problem. Rows too few for a metric can still pool."""
         try:
-            return replace(self, score=self.replay(y), problem="")
+            return replace(self, score=self.replay(y), is_scored=True, problem="")
         except Exception as error:
             is_own = self.scorer.is_own and not isinstance(self.model, Description)
             if is_own or isinstance(error, CannotPredict):
                 raise
-            return replace(self, score=np.nan, problem=describe(error))
+            return replace(self, score=np.nan, is_scored=True, problem=describe(error))
 
     def on(self, stand_in: StandIn, name: str) -> "Outputs":
         """Record the same kinds of output on other rows, which need no y."""
@@ -226,6 +229,7 @@ class Outputs:
             X=None if self.X is None else X,
             weights=None,
             score=np.nan,
+            is_scored=False,
         )
 
 
@@ -260,7 +264,12 @@ def record(
         {k: v for k, v in params.items() if k not in by_row},
         n_coefficients=_count_coefficients(model),
     )
-    found = _without_the_model(_by_named_metric(found, y), y)
+    if isinstance(model, Description) and scorer.metric is not None:
+        # These outputs were given, so a formula may spare the scorer's time.
+        getattr(stand_in, next(m for m in scorer.methods if hasattr(model, m)))(X)
+    else:
+        found = _by_named_metric(found, y)
+    found = _without_the_model(found, y)
     has_values = "predict" in found.responses and not by_row
     names = [name for name in elsewhere if name == "new" or has_values]
     others = {name: found.on(elsewhere[name], name) for name in names}

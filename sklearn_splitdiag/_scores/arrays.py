@@ -9,14 +9,13 @@ import pandas as pd
 from sklearn import metrics
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from .._exceptions import ignoring_warnings, quote
+from .._exceptions import quote
 from .._pilots.outputs import Description
 from .._pilots.scorer import Scorer, read_scorings
 from .._schemes.split import Split
 from .._table import containers
 from .._table.dataset import Dataset
 from .._table.model import MAX_INTEGER_CLASSES
-from .fitting import UNDEFINED
 from .metrics import as_matrix, mean_mark, mean_share
 from .predictions import Predictions
 from .recording import record_scorings
@@ -134,8 +133,7 @@ def predictions_of(
     for name, one in given.items():
         own = read_scorings(scoring, None)
         own = {key: _suited(scorer, one, subjects[name]) for key, scorer in own.items()}
-        with ignoring_warnings(UNDEFINED):
-            folds = [_record(one, own, split, has_X) for split in splits]
+        folds = [_record(one, own, split, has_X) for split in splits]
         candidates[name] = [{key: [fold[key] for fold in folds] for key in folds[0]}]
     return Predictions(splits, candidates)
 

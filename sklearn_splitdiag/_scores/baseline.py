@@ -53,7 +53,11 @@ def find_baseline(
             return Baseline()
         words, best, _ = max(guesses, key=lambda each: each[1].plain)
         is_beaten = all(_beats(score, luck, confidence, *each[1:]) for each in guesses)
-    return Baseline(best.plain, words, bool(is_beaten), best.scores)
+    # It is averaged over the folds, or pooled, as the model's own score is.
+    is_mean = score.plain == score.score and np.isfinite(best.score)
+    return Baseline(
+        best.score if is_mean else best.centre, words, bool(is_beaten), best.scores
+    )
 
 
 def _beats(
@@ -93,7 +97,7 @@ def _saying(like: Outputs, values: Any, shares: Any = None) -> Outputs:
         if method == "predict" and given.size == own.size:
             given = given.reshape(own.shape)
         responses[method] = np.array(np.broadcast_to(given, own.shape))
-    return replace(like, responses=responses, elsewhere={})
+    return replace(like, responses=responses, elsewhere={}, is_scored=False)
 
 
 def _known(split: Split) -> tuple[np.ndarray, np.ndarray]:
@@ -175,7 +179,7 @@ def _constant(score: Score) -> Iterator[tuple[str, Score, bool]]:
         best = np.isclose(scores, np.fmax.reduce(scores), rtol=1e-9).argmax()
         words, rule = list(rules.items())[best]
     folds = [
-        guess(fold, rule, *_known(split)).scored(predictions.y_of(split.test))
+        guess(fold, rule, *_known(split))
         for fold, split in zip(score.folds, predictions.splits, strict=True)
     ]
     yield words, Score(predictions, folds), False
@@ -215,7 +219,7 @@ def _last_known(score: Score, has_X: bool) -> Iterator[tuple[str, Score, bool]]:
             values.isna(), as_matrix(fold.responses["predict"])[:, 0], values
         )
         guess = _saying(fold, values.astype(float if how == "mean" else y.dtype))
-        folds.append(guess.scored(predictions.y_of(split.test)))
+        folds.append(guess)
     words = "the last y of the training rows" if lag is None else "the previous y"
     yield f"repeating {words}", Score(predictions, folds), lag is None
 

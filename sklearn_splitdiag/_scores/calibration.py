@@ -73,7 +73,7 @@ class Calibration:
             errors = self.weights * (self.events - fitted)
             inverse = np.linalg.pinv((X * (self.weights * fitted * (1 - fitted))) @ X.T)
             terms += (step := inverse @ (X @ errors))
-            if np.abs(step).max() < 1e-6:
+            if np.abs(step).max() < 1e-3:
                 return float(terms[1]), (inverse[1] @ X) * errors
         return np.nan, np.full(len(x), np.nan)
 

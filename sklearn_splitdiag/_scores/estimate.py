@@ -312,8 +312,6 @@ class ScoreEstimate(HoldoutResult):
     @classmethod
     def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
         """Release 0.2.0 kept no bounds, and no terms at all for a bootstrap."""
-        if version > 2:
-            return state
         if (terms := state["_terms"]) is None:
             # A normal interval of the same width also narrows as the root of the rows.
             quantile = ndtri((1 + state["confidence"]) / 2)

@@ -36,7 +36,7 @@ from .searches import (
 )
 
 # The result says these once, in place of a warning from each fold.
-UNDEFINED = (
+_UNDEFINED = (
     r"R\^2 score is not well-defined|Only one class|One or more of the \w+ scores"
 )
 # The first folds' models are kept until they test this many rows, or are this many.
@@ -270,7 +270,7 @@ def _run(
     # In threads, scikit-learn's tasks would leave each other's filters behind.
     with (
         warnings.catch_warnings(),
-        ignoring_warnings(UNDEFINED),
+        ignoring_warnings(_UNDEFINED),
         workers.progress(f"Fitting {subject}", total) as bar,
         recorder.receiving(bar) as received,
     ):
@@ -324,7 +324,7 @@ def _weighted(found: Record, split: Split) -> Record:
     """Score again with `sample_weight=`, which scikit-learn gives to no scorer."""
     weights, y = np.asarray(split.dataset.weights)[split.test], split.dataset.y
     y = None if y is None else take_rows(y, split.test)
-    with ignoring_warnings(UNDEFINED):
+    with ignoring_warnings(_UNDEFINED):
         outputs = {
             k: replace(one, weights=weights).scored(y)
             for k, one in found.outputs.items()

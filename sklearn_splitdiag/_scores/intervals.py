@@ -40,27 +40,36 @@ class Score:
     of_training: Any = 0.0
 
     def __init__(self, predictions: Predictions, folds: Sequence[Outputs]) -> None:
-        self.predictions, self.folds = predictions, folds
-        self.scores = np.array([fold.score for fold in folds])
+        self.predictions, self.folds, self._parts = (
+            predictions,
+            list(folds),
+            dict[int, ScoredRows](),
+        )
+        for k in (k for k, fold in enumerate(folds) if not fold.is_scored):
+            self.folds[k] = self._part(k).replay.outputs
+        self.scores = np.array([fold.score for fold in self.folds])
         self.score = float(self.scores.mean())
         self.defined = np.flatnonzero(np.isfinite(self.scores)).tolist()
         self._measured: dict[Units, Measured] = {}
 
+    def _part(self, k: int) -> ScoredRows:
+        if k not in self._parts:
+            y = self.predictions.y_of(self.predictions.splits[k].test)
+            self._parts[k] = ScoredRows.of(self.folds[k], y)
+        return self._parts[k]
+
     @cached_property
     def pooled(self) -> ScoredRows | None:
         """All test rows as one sample, if the folds' outputs can be pooled."""
+        if len(self.folds) == 1:
+            return self._part(0)
         outputs, rows = Outputs.stack(self.folds), self.predictions.stacked
         return ScoredRows.of(outputs, self.predictions.y_of(rows)) if outputs else None
 
     @cached_property
     def by_fold(self) -> list[ScoredRows]:
         """The folds that have a score, all by formula or all replayed."""
-        if len(self.folds) == 1 and self.pooled:
-            return [self.pooled]
-        y_of, splits = self.predictions.y_of, self.predictions.splits
-        parts = [
-            ScoredRows.of(self.folds[k], y_of(splits[k].test)) for k in self.defined
-        ]
+        parts = [self._part(k) for k in self.defined]
         if len({part.scale for part in parts}) == 1:
             return parts
         return [ScoredRows(part.replay) for part in parts]

@@ -1,6 +1,7 @@
 """What a score means: against a baseline, by segment, and as probabilities."""
 
 from collections.abc import Iterator
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -207,10 +208,13 @@ class Meaning:
             )
         elif self.by:
             yield "The segments' differences hold jointly (Bonferroni)."
-        yield (
-            f"The software was sklearn-splitdiag {version('sklearn-splitdiag')} with "
-            f"scikit-learn {version('scikit-learn')}."
-        )
+        yield _software()
+
+
+@cache
+def _software() -> str:
+    ours, theirs = version("sklearn-splitdiag"), version("scikit-learn")
+    return f"The software was sklearn-splitdiag {ours} with scikit-learn {theirs}."
 
 
 def _joined(parts: list[Any]) -> np.ndarray:

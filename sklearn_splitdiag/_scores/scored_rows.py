@@ -6,10 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from .._exceptions import ignoring_warnings
 from .._pilots.outputs import Outputs
+from .._table.containers import take_rows
 from .metrics import Metric, as_matrix, classes_of, coded, coded_output, recognise
 from .replay import SCALE, Replay
 from .uncertainty import Measured, Scale, Units
+
+# Rows enough to show that a formula is a scorer's metric.
+_CHECKED_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +60,7 @@ class Formulated:
         return replace(self, output=mean).evaluate(weights)[0]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class ScoredRows:
     """Gives a metric's loss and influence values, by formula or by replay."""
 
@@ -64,18 +69,29 @@ class ScoredRows:
 
     @classmethod
     def of(cls, outputs: Outputs, y: Any) -> "ScoredRows":
-        """Use a formula only if it gives the scorer's own value."""
-        replay = Replay(outputs, y)
-        rows = cls(replay, None if y is None else _formulate(outputs, y))
-        if rows.formulated is None:
+        """Use a formula only if it gives the scorer's own value, and add any score.
+
+        Of many rows that have no score yet, a sample is enough to show that.
+        """
+        known = None if y is None else _formulate(outputs, y)
+        if known and not outputs.is_scored and outputs.n_rows > 2 * _CHECKED_ROWS:
+            some = np.arange(0, outputs.n_rows, outputs.n_rows // _CHECKED_ROWS)
+            rows = cls(Replay(outputs, y), known)
+            if cls.of(outputs.take(some), take_rows(y, some)).formulated:
+                scored = replace(
+                    outputs, score=rows.scale.score(rows.loss), is_scored=True
+                )
+                rows.replay = Replay(scored, y)
+                return rows
+        if not outputs.is_scored:
+            with ignoring_warnings():
+                outputs = outputs.scored(y)
+        if (rows := cls(Replay(outputs, y), known)).formulated is None:
             return rows
-        score = outputs.score
-        if np.isnan(score):
-            score = -replay.loss(np.arange(outputs.n_rows))
         # Float32 predictions leave the scorer about this much rounding.
-        rounding = 1e-5 * max(abs(score), abs(rows.scale.offset)) + 1e-12
-        agrees = abs(rows.scale.score(rows.loss) - score) <= rounding
-        return rows if agrees else cls(replay)
+        rounding = 1e-5 * max(abs(outputs.score), abs(rows.scale.offset)) + 1e-12
+        agrees = abs(rows.scale.score(rows.loss) - outputs.score) <= rounding
+        return rows if agrees else cls(rows.replay)
 
     @property
     def is_replayed(self) -> bool:

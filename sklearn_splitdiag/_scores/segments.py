@@ -140,7 +140,7 @@ def _within(score: Score, holds: np.ndarray) -> Score | None:
     if dataset.time is None and predictions.is_forward:
         dataset = replace(dataset, time=Column("time", "number", predictions.time))
     y = predictions.y_of(rows)
-    outputs = replace(pooled.replay.outputs.take(chosen), elsewhere={}).scored(y)
+    outputs = replace(pooled.replay.outputs.take(chosen), elsewhere={})
     part = Score(
         Predictions([Split(dataset, rows[:0], rows)], {0: [{"": [outputs]}]}), [outputs]
     )

@@ -123,7 +123,9 @@ def _subject(
         subject = final.new_rows.description
     elif closed and closed.holds_for:
         subject = closed.holds_for
-    elif dataset.time is not None or all(split.forward_time for split in splits):
+    elif dataset.time is not None or all(
+        len(s.train) and s.forward_time for s in splits
+    ):
         subject = "later rows"
     elif dataset.points is not None:
         subject = "new places"
