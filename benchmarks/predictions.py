@@ -236,9 +236,9 @@ def report_weak_segments(tables: str, draws: int) -> None:
             }
         if seed < draws // 5:
             bins = KBinsDiscretizer(6, encode="ordinal").fit_transform(X)
-            slices = Slicefinder(k=1, max_l=2, min_sup=30, verbose=False).fit(
-                bins, 1.0 * is_wrong
-            )
+            slices = Slicefinder(
+                alpha=0.95, k=1, max_l=2, min_sup=30, verbose=False
+            ).fit(bins, 1.0 * is_wrong)
             record["sliceline finds"] = float(len(slices.top_slices_) > 0)
         records.append(record)
     show("by=True", pd.DataFrame(records).groupby(["planted", "errors"]).mean())

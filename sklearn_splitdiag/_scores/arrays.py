@@ -69,7 +69,7 @@ def read_values(values: Any, argument: str, n_rows: int | None = None) -> np.nda
         raise ValueError(f"{argument} has no rows. Pass at least two.")
     matrix = as_matrix(values)
     if matrix.dtype == object and np.ndim(matrix[0, 0]):
-        matrix = np.vstack(matrix[:, 0])
+        matrix = np.vstack(list(matrix[:, 0]))
     is_missing = pd.isna(matrix) | np.ma.getmask(matrix)
     if matrix.dtype.kind == "f":
         is_missing |= np.isinf(matrix)
@@ -319,7 +319,10 @@ def _suited(scorer: Scorer, given: _Given, subject: str) -> Scorer:
             if "decision_function" in given.responses
             else held
         )
-        needed = {("predict",): "labels", ("predict_proba",): "probabilities"}
+        needed: dict[Any, str] = {
+            ("predict",): "labels",
+            ("predict_proba",): "probabilities",
+        }
         raise ValueError(
             f"{scorer.name} needs "
             f"{needed.get(scorer.methods, 'scores or probabilities')}, but {subject} "

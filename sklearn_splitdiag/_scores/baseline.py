@@ -111,6 +111,10 @@ def _targets(dataset: Dataset) -> np.ndarray:
     return as_matrix(dataset.y)
 
 
+def _label(label: Any, y: np.ndarray, weights: np.ndarray) -> Any:
+    return label
+
+
 def _quantile(share: float, y: np.ndarray, weights: np.ndarray) -> Any:
     if share == 0.5 and not np.ptp(weights):
         return np.median(y.astype(float), axis=0)
@@ -124,12 +128,11 @@ def _rules(like: Outputs, y: np.ndarray) -> dict[str, Rule]:
         labels = pd.Series(y[:, 0]).value_counts().index.tolist()
         # The commonest class is best for accuracy, and a rare one may be for F1.
         labels = list(dict.fromkeys([*labels[:FEW_ROWS], labels[-1]]))
+        words = (f'"{c}"' if isinstance(c, str) else c for c in labels)
         return {
-            f'always saying "{c}"'
-            if isinstance(c, str)
-            else f"always saying {c}": lambda y, w, c=c: c
-            for c in labels
-        }  # type: ignore[misc]
+            f"always saying {w}": partial(_label, c)
+            for w, c in zip(words, labels, strict=True)
+        }
     if y.dtype.kind not in "biuf":
         return {}
     rules: dict[str, Rule] = {
@@ -147,7 +150,7 @@ def _constant(score: Score) -> Iterator[tuple[str, Score, bool]]:
     is_ranked = score.known is not None and score.known.metric.output == "ranks"
 
     def guess(like: Outputs, rule: Any, y: np.ndarray, weights: np.ndarray) -> Outputs:
-        shares = None
+        shares: Any = None
         if "predict_proba" in like.responses and like.classes is not None:
             # Folds' own shares would make a ranking of their rows, once pooled.
             shares = np.ones(len(like.classes))

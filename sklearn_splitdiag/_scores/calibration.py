@@ -81,10 +81,10 @@ class Calibration:
         """Draw the share of events in each tenth of the rows, by their chances."""
         edges = np.quantile(self.chances, np.arange(1, _BINS) / _BINS)
         bins = np.searchsorted(edges, self.chances)
-        totals, said, seen = (
+        totals, *sums = (
             np.bincount(bins, self.weights * v) for v in (1, self.chances, self.events)
         )
-        said, seen = (sums[totals > 0] / totals[totals > 0] for sums in (said, seen))
+        said, seen = (own[totals > 0] / totals[totals > 0] for own in sums)
         ends = [0, max(said.max(), seen.max())]
         layers = [
             series("perfect", ends, ends, style="line", role="mark"),

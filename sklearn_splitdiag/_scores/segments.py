@@ -125,8 +125,11 @@ def _named(column: Column, dataset: Dataset) -> Iterator[Segment]:
         yield Segment(f"{name} is missing" if name else "missing", np.isnan(values))
 
 
-def _within(score: Score, holds: np.ndarray) -> Score | None:
-    """Score some of the test rows as one sample, unless they are too few to tell."""
+def _within(score: Score, holds: np.ndarray, *, alike: bool = False) -> Score | None:
+    """Score some of the test rows as one sample, unless they are too few to tell.
+
+    If they are taken to be `alike` the others, those show the tail that they may lack.
+    """
     predictions, pooled = score.predictions, score.pooled
     chosen = np.flatnonzero(holds[predictions.stacked])
     if pooled is None or np.count_nonzero(holds[predictions.rows]) < FEW_ROWS:
@@ -141,9 +144,13 @@ def _within(score: Score, holds: np.ndarray) -> Score | None:
         dataset = replace(dataset, time=Column("time", "number", predictions.time))
     y = predictions.y_of(rows)
     outputs = replace(pooled.replay.outputs.take(chosen), elsewhere={})
-    part = Score(
-        Predictions([Split(dataset, rows[:0], rows)], {0: [{"": [outputs]}]}), [outputs]
-    )
+    others = np.flatnonzero(~holds[predictions.stacked]) if alike else rows[:0]
+    if len(others):
+        outputs = replace(
+            outputs, elsewhere={"train": pooled.replay.outputs.take(others)}
+        )
+    split = Split(dataset, predictions.stacked[others], rows)
+    part = Score(Predictions([split], {0: [{"": [outputs]}]}), [outputs])
     known = part.known
     needs_both = (
         known.metric.is_by_class
@@ -183,6 +190,8 @@ def segments_frame(
                 figures[:3] = own.score, *own.interval(confidence)
             if own is not None and others is not None:
                 gap = own.score - others.score
+                if own.measured.extremes.any() and "predict" in own.folds[0].responses:
+                    own = _within(score, segment.holds, alike=True) or own
                 ours, theirs = (
                     np.array(s.interval(joint)) - s.score for s in (own, others)
                 )

@@ -146,6 +146,8 @@ def test_a_stored_result_still_names_its_subject(name, word):
 
 @pytest.mark.parametrize(("release", "name", "old"), pinned("signatures"))
 def test_a_released_call_is_still_valid(release, name, old):
+    if "built by hand" in " ".join((getattr(sd, name, None).__doc__ or "").split()):
+        pytest.skip("A result is made only by the package.")
     new = signatures()[name]
     positional = [p for p in old if p[1] != "KEYWORD_ONLY"]
     assert new[: len(positional)] == positional

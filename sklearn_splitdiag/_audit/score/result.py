@@ -156,7 +156,9 @@ class ScoreAudit(ScoreResult):
         return self._texts([step[1:] for step in self._walk()])
 
     def _figure(self) -> Figure:
-        rows = [(step[0].replace("`", "'"), *step[1:]) for step in self._walk()]
+        rows: list[Any] = [
+            (step[0].replace("`", "'"), *step[1:]) for step in self._walk()
+        ]
         texts = self._step_texts()
         if len(rows) > 1 and texts[-2] == texts[-1].split()[0]:
             # The estimate stands for an earlier step with the same number.
