@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils import get_tags
 
 from .._exceptions import describe, ignoring_warnings
@@ -82,6 +83,11 @@ class Description:
             classes := known_classes(model) if classes is None else classes
         ) is not None:
             self.classes_ = classes
+
+    @classmethod
+    def of_classes(cls, classes: Any) -> "Description":
+        """Describe a classifier or, without classes, a regressor."""
+        return cls(DummyRegressor() if classes is None else DummyClassifier(), classes)
 
     def __sklearn_tags__(self) -> Any:
         return self.tags
@@ -214,6 +220,12 @@ class Outputs:
             if is_own or isinstance(error, CannotPredict):
                 raise
             return replace(self, score=np.nan, is_scored=True, problem=describe(error))
+
+    @classmethod
+    def given(cls, scorer: Scorer, method: str, values: Any, classes: Any) -> "Outputs":
+        """Take what a model's `method` gave, where the model itself is not at hand."""
+        n_rows = count_rows(values, "predictions")
+        return cls(scorer, {method: values}, Description.of_classes(classes), n_rows)
 
     def on(self, stand_in: StandIn, name: str) -> "Outputs":
         """Record the same kinds of output on other rows, which need no y."""

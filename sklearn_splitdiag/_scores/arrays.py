@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn import metrics
-from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from .._exceptions import quote
 from .._pilots.outputs import Description
@@ -143,8 +142,7 @@ def _record(
 ) -> dict[Any, Any]:
     dataset: Dataset = split.dataset
     rows: Any = split.test if len(split.test) < dataset.n_rows else slice(None)
-    kind = DummyRegressor() if given.classes is None else DummyClassifier()
-    model = Description(kind, given.classes)
+    model = Description.of_classes(given.classes)
     for method, values in given.responses.items():
         setattr(model, method, _answering(method, values[rows]))
     sees_X = has_X and any(scorer.metric is None for scorer in scorers.values())

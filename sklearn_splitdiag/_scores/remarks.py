@@ -12,6 +12,7 @@ from .._leaks.result import Leaks
 from .intervals import FEW_ROWS, STEEP, Score
 from .metrics import as_matrix, class_codes, classes_of
 from .ranking import Ranking
+from .uncertainty import tail_index
 
 # An interval this lopsided is set by the rows that might be unseen.
 _LOPSIDED = 4
@@ -110,12 +111,14 @@ def _notes(score: Score, scoring: str) -> Iterator[str]:
         )
     spread = score.uncertainty
     most = max(spread.most_up, spread.most_down)
-    if score.measured.extremes.any() and most**2 > _LOPSIDED * spread.variance:
+    extremes = score.measured.extremes
+    is_lopsided = most**2 > _LOPSIDED * spread.variance
+    if extremes.any() and (is_lopsided or tail_index(extremes) > 0.5):
         yield (
             "A few rows have far larger errors than the rest, and a sample cannot "
-            "bound such a tail. The interval allows for worse ones and is wide. Check "
-            "those rows, or use a scoring that they sway less, such as "
-            "'neg_median_absolute_error'."
+            "bound such a tail. The interval allows for worse ones, but may still be "
+            "too short. Check those rows, or use a scoring that they sway less, such "
+            "as 'neg_median_absolute_error'."
         )
     yield from _rare_class(score)
 

@@ -237,26 +237,26 @@ class Uncertainty:
         return float(low), float(high)
 
 
-def _tail_growth(extremes: np.ndarray) -> float:
-    """Give how many times the worst row seen to allow for, in the rows not seen.
+def tail_index(extremes: np.ndarray) -> float:
+    """Give the least that Hill's index of the losses' tail can well be.
 
-    Hill's index is about 0.3 for squared normal errors. From 1/2 up the losses have no
-    variance, and from 1 up no mean. The growth is 1 unless it is plainly above 0.3.
+    It is about 0.3 for squared normal errors. From 1/2 up the losses have no variance,
+    and from 1 up no mean.
     """
     count = min(len(extremes) // 10, TAIL_ROWS)
     worst = np.sort(extremes[extremes > 0])[::-1][: count + 1]
     if (count := len(worst) - 1) < 2:
-        return 1.0
+        return 0.0
     logs, few = np.log(worst), min(count, TAIL_ROWS // 4)
     # A cluster of equal losses far above the others is no tail.
     index = min(logs[:-1].mean() - logs[-1], 2 * (logs[:few].mean() - logs[few]))
-    least_index = index * (1 - count**-0.5)
-    return float(np.exp(_TAIL_GROWTH * np.clip(least_index - _LIGHT_TAIL, 0, 1)))
+    return float(index * (1 - count**-0.5))
 
 
 def _beyond_the_worst(extremes: np.ndarray, loss: float) -> tuple[float, float]:
     """Give how far a row worse than any seen would move the loss, and the growth."""
-    worst, growth = float(extremes.max(initial=0)), _tail_growth(extremes)
+    growth = np.exp(_TAIL_GROWTH * np.clip(tail_index(extremes) - _LIGHT_TAIL, 0, 1))
+    worst = float(extremes.max(initial=0))
     return worst * growth - min(worst, abs(loss) / len(extremes)), growth
 
 

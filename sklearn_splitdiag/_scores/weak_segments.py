@@ -1,6 +1,7 @@
 """Search for rules of one or two columns whose rows a model predicts worst."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd

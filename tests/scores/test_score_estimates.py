@@ -79,7 +79,7 @@ def test_easy_test_rows_are_marked_down(edges, scorings):
     public = estimate_score(
         model, *split, scoring=scoring, correct=True, random_state=0
     )
-    assert vars(public) == vars(e)
+    assert public.to_dict() == e.to_dict()
 
 
 def test_no_pilot_learns_from_a_test_row_or_a_rows_own_group():

@@ -265,3 +265,11 @@ def test_a_good_model_gains_one_line_and_each_plot_draws():
         report.plot(kind="folds")
     assert len(report.plot().get_yticklabels()) == 1
     assert len(str(sd.audit_predictions(Y, P)).splitlines()) == 3
+
+
+def test_a_tail_that_no_sample_bounds_is_told():
+    errors = np.random.default_rng(0).standard_t([[2], [99]], size=(2, 400))
+    heavy, light = (
+        sd.audit_predictions(X["a"][:400], X["a"][:400] + e) for e in errors
+    )
+    assert "cannot bound" in heavy.notes[0] and not light.notes
