@@ -170,7 +170,7 @@ def _is_for_numbers(scorer: Scorer) -> bool:
 
 def _classes(y: np.ndarray, scorers: Sequence[Scorer]) -> np.ndarray | None:
     """Give the sorted classes of y, or None if it holds amounts or several targets."""
-    if y.ndim > 1 or (scorers and all(map(_is_for_numbers, scorers))):
+    if y.ndim > 1 or y.dtype.names or (scorers and all(map(_is_for_numbers, scorers))):
         return None
     if y.dtype.kind == "f" and (y != y.round()).any():
         return None
@@ -292,6 +292,10 @@ def _summing_to_one(values: np.ndarray, subject: str) -> np.ndarray:
 def _of_several_targets(
     values: np.ndarray, y: np.ndarray, scorers: Sequence[Scorer], subject: str
 ) -> _Given:
+    modules = (getattr(scorer.metric, "__module__", "") for scorer in scorers)
+    if values.shape[1] == 1 and any(not name.startswith("sklearn") for name in modules):
+        # The user's own metric may hold one risk against a time and an event.
+        return _Given({"predict": values[:, 0]}, None, "r2")
     if values.shape != y.shape:
         raise ValueError(
             f"y has {y.shape[1]} columns, but {subject} has {values.shape[1]}. Give "
@@ -301,6 +305,9 @@ def _of_several_targets(
     if not are_labels or (scorers and all(map(_is_for_numbers, scorers))):
         return _Given({"predict": values}, None, "r2")
     responses = {"predict": (values > 0.5).astype(int)}
+    if (y.sum(axis=1) == 1).all():
+        # One-hot classes exclude each other.
+        responses = {"predict": np.eye(y.shape[1], dtype=int)[values.argmax(axis=1)]}
     if not np.isin(values, [0, 1]).all():
         responses["predict_proba"] = values
     return _Given(responses, None, "accuracy")

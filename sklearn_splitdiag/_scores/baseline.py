@@ -133,8 +133,12 @@ def _rules(like: Outputs, y: np.ndarray) -> dict[str, Rule]:
             f"always saying {w}": partial(_label, c)
             for w, c in zip(words, labels, strict=True)
         }
-    if y.dtype.kind not in "biuf":
-        return {}
+    if (
+        y.dtype.kind not in "biuf"
+        or y[0].size * like.n_rows != like.responses["predict"].size
+    ):
+        # It predicts something other than y, such as a risk.
+        return {"one value for all rows": partial(_label, 0.0)}
     rules: dict[str, Rule] = {
         "always saying the mean": lambda y, w: np.average(y, axis=0, weights=w),
         "always saying the median": partial(_quantile, 0.5),
@@ -166,8 +170,7 @@ def _constant(score: Score) -> Iterator[tuple[str, Score, bool]]:
     )
     if "predict" in like.responses:
         y, weights = _known(predictions.splits[0])
-        if not (rules := _rules(like, y)):
-            return
+        rules = _rules(like, y)
         # Even steps through the sorted y keep its shares, and its mean, nearly exact.
         order = np.argsort(y[:, 0], kind="stable")
         steps = (np.arange(_ROWS) + 0.5) / _ROWS * weights.sum()

@@ -59,12 +59,17 @@ class Meaning:
             if "predict" not in score.folds[0].responses:
                 self.notes += calibration_notes(self.calibration)
 
-    def _segments(self) -> pd.DataFrame:
+    def _segments(self) -> pd.DataFrame | None:
         score, confidence = self.score, self.ranking.confidence
-        if score.pooled is None:
+        has_losses = (
+            score.values is not None and score.predictions.dataset.y is not None
+        )
+        if score.pooled is None or (self.by is True and not has_losses):
             self.notes.append(
-                "This scoring needs each fold's own model, so segments have no score."
+                "There are no segments, since this scoring cannot be taken apart by "
+                "rows. Choose one that needs only y and one kind of prediction."
             )
+            return None
         if isinstance(self.by, list):
             return segments_frame(score, self.by, confidence)
         table = segments_frame(

@@ -169,9 +169,10 @@ class ScoreResult(ResultWithPage):
         if (table := self.segments) is None:
             return
         weak = table if self._is_searched else table[table["difference_high"] < 0]
-        if not len(weak):
+        if not len(weak) and (self._is_searched or table["difference"].notna().any()):
             verb = "was found to be" if self._is_searched else "is clearly"
             yield f"No segment {verb} worse than the other rows."
+        if not len(weak):
             return
         worst = weak.sort_values("score").iloc[0]
         own, others = self._texts(

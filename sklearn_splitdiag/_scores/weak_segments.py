@@ -109,7 +109,7 @@ def find_weak_segments(
     conditions = [
         one for column in features for one in _conditions(column, predictions.rows)
     ]
-    if score.pooled is None or predictions.dataset.y is None or not conditions:
+    if not conditions:
         return []
     tests, classes = _losses(score)
     places = np.concatenate(predictions.places)

@@ -104,6 +104,20 @@ READINGS = {
         "score",
         np.mean((P > 0.5) == Y),
     ),
+    "one-hot": (
+        KINDS[:, None] == NAMES,
+        CHANCES,
+        None,
+        "accuracy",
+        np.mean(NAMES[CHANCES.argmax(axis=1)] == KINDS),
+    ),
+    "risk": (
+        np.rec.fromarrays([AMOUNTS, Y]),
+        P,
+        metrics.make_scorer(lambda y, p: np.mean(y["f1"] * p)),
+        "score",
+        np.mean(Y * P),
+    ),
     "marks": (None, P, None, "mean", P.mean()),
     "any marks": (None, 100 + AMOUNTS, None, "mean", 100 + AMOUNTS.mean()),
 }
