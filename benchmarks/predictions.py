@@ -206,7 +206,7 @@ def report_named_segments(tables: str, draws: int) -> None:
 
 
 def report_weak_segments(tables: str, draws: int) -> None:
-    """2,000 rows of 6 columns, with 10% errors outside the planted segment."""
+    """2,000 rows of 6 columns, with 10 to 20% errors outside the planted segment."""
     records = []
     cases = {
         "nothing": (0.06, 1),
@@ -214,7 +214,7 @@ def report_weak_segments(tables: str, draws: int) -> None:
         "12% of rows, twice": (0.12, 2),
     }
     for (name, (share, times)), rate, seed in product(
-        cases.items(), (0.1, 0.2), range(draws)
+        cases.items(), (0.1, 0.15, 0.2), range(draws)
     ):
         rng = np.random.default_rng([seed, times])
         X = pd.DataFrame(rng.random((2000, 6)), columns=list("abcdef"))

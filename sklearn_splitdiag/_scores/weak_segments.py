@@ -67,33 +67,24 @@ def _losses(score: Score) -> tuple[np.ndarray, np.ndarray]:
 class _Rules:
     """Gives the rule with the largest z-score of any losses on the same rows."""
 
-    def __init__(self, marks: np.ndarray, spread: np.ndarray, skew: float) -> None:
+    def __init__(self, marks: np.ndarray, spread: np.ndarray) -> None:
         self.marks, variance = marks, (spread**2).astype(np.float32)
         # Row i and column j stand for both conditions, so the diagonal for one alone.
         own, counts = (marks * variance) @ marks.T, marks @ marks.T
         self.errors = np.sqrt(np.maximum(own * (1 - own / variance.sum()), 0))
         is_fit = (counts >= _LEAST_ROWS) & (counts <= marks.shape[1] - _LEAST_ROWS)
         self.errors[~is_fit | (self.errors == 0)] = np.inf
-        self.skews = max(skew, 0) / np.sqrt(np.maximum(counts, 1))
 
     def best(self, losses: np.ndarray) -> tuple[float, Any, Any]:
         losses = losses.astype(np.float32)
-        alone = _unskewed(
-            self.marks @ losses / self.errors.diagonal(), self.skews.diagonal()
-        )
+        alone = self.marks @ losses / self.errors.diagonal()
         first = np.argsort(-alone)[:_PAIRED]
-        sums = (self.marks[first] * losses) @ self.marks.T
-        z = _unskewed(sums / self.errors[first], self.skews[first])
+        z = (self.marks[first] * losses) @ self.marks.T / self.errors[first]
         i, j = np.unravel_index(z.argmax(), z.shape)
         # A second condition must earn its place by a standard error.
         single = max(first[i], j, key=lambda k: alone[k])
         is_single = z[i, j] < alone[single] + 1
         return (z[i, j], single, single) if is_single else (z[i, j], first[i], j)
-
-
-def _unskewed(z: np.ndarray, skews: np.ndarray) -> np.ndarray:
-    """Invert Cornish and Fisher's expansion, or the smallest rules would rule."""
-    return 2 * z / (1 + np.sqrt(1 + 2 * skews * np.maximum(z, 0) / 3))
 
 
 def find_weak_segments(
@@ -132,7 +123,7 @@ def find_weak_segments(
             )
             centred, spread = centred / spread.max(), spread / spread.max()
             standard = centred / np.where(spread > 0, spread, 1)
-            rules = _Rules(marks, spread, float(np.mean(standard**3)))
+            rules = _Rules(marks, spread)
             z, i, j = rules.best(centred)
             shuffles = _shuffles(
                 standard,

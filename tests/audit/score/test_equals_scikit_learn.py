@@ -195,7 +195,6 @@ def check(draw, routes):
         y,
         params=params,
         leaks=False,
-        alpha=0.5,
         random_state=0,
         **options,
         **groups,
