@@ -104,7 +104,7 @@ def fit_folds(
     # A subclass may choose its candidates and its rows in any way.
     if type(search) in (GridSearchCV, RandomizedSearchCV) and not reads_y:
         found = _fit_search(clone(model), head, subject, request, settings)
-        return replace(found, reads_y=reads_y)
+        return replace(found, model=model, reads_y=reads_y)
     own = clone(model)
     if settings is None:
         params, _ = fit_params(own, None, request.params, dataset, request.groups)

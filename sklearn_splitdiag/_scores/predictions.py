@@ -19,6 +19,8 @@ from .uncertainty import Units
 Candidate = Mapping[str | None, Sequence[Outputs]]
 # With fewer windows, Student's t says next to nothing.
 _LEAST_WINDOWS = 4
+# Rows enough to cut a map into areas.
+_MAPPED_ROWS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +119,8 @@ class Predictions:
         kinds = kinds or [Units(np.arange(n_rows), "rows", self._weights)]
         if dataset.points is not None:
             areas = MiniBatchKMeans(min(count, n_rows), random_state=0)
-            codes = areas.fit_predict(dataset.points[self.rows])
+            points = dataset.points[self.rows]
+            codes = areas.fit(points[:: 1 + n_rows // _MAPPED_ROWS]).predict(points)
             kinds.append(Units(codes, "areas", self._weights))
         elif not (self.is_forward or self.splits[0].covers_table):
             # Rows on neither side show that whole values were held out, as for pairs.

@@ -102,6 +102,15 @@ def test_a_step_before_a_search_leaks_only_if_it_reads_y(step, leaks):
         assert report.score == pytest.approx(model.fit(noise, y)[-1].best_score_)
 
 
+def test_a_search_relies_on_what_its_winner_does():
+    search = grid(scoring="neg_mean_absolute_error")
+    *_, last = CV.split(X)
+    winner = audit(Ridge(1), X, y, cv=[last], scoring=search.scoring)
+    assert audit(search, X, y).relies_on.equals(winner.relies_on) and len(
+        winner.relies_on
+    )
+
+
 def test_a_frozen_search_is_scored_on_these_rows():
     frozen = FrozenEstimator(grid().fit(X, y))
     expected = cross_val_score(frozen, X, y + 9, cv=CV).mean()

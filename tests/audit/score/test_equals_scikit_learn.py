@@ -170,6 +170,8 @@ def check(draw, routes):
             search = theirs.fit(table.copy(), y, **params, **more)
             search = search[-1] if search_prefix else search
             results = search.cv_results_
+            if (results.get("mean_test_score", X) == search.error_score).all():
+                return False
             means = [
                 v[search.best_index_]
                 for k, v in results.items()
