@@ -172,7 +172,7 @@ def _constant(score: Score) -> Iterator[tuple[str, Score, bool]]:
         y, weights = _known(predictions.splits[0])
         rules = _rules(like, y)
         # Even steps through the sorted y keep its shares, and its mean, nearly exact.
-        order = np.argsort(y[:, 0], kind="stable")
+        order = np.argsort(y[:, 0])
         steps = (np.arange(_ROWS) + 0.5) / _ROWS * weights.sum()
         sample = y[order[np.searchsorted(weights[order].cumsum(), steps)]]
         trial = replace(like.take(np.arange(_ROWS) % like.n_rows), weights=None)
