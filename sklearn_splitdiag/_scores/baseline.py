@@ -23,6 +23,8 @@ _ROWS = 2000
 _QUANTILES = 0.01, 0.05, 0.1, 0.25, 0.75, 0.9, 0.95, 0.99
 # A column holds the last y if it agrees with it this well.
 _AGREEMENT = 0.95
+# A line through a random walk beats its last value by this factor in 3% of forecasts.
+_BEYOND_LUCK = 5
 
 # From the y and the weights that are known, one guess.
 Rule = Callable[[np.ndarray, np.ndarray], Any]
@@ -80,8 +82,9 @@ def _beats(
         # A poor guess has errors of all sizes, so a ratio tells more than a gap.
         influence = own.influence / own.loss - theirs.influence / theirs.loss
         gain = np.log(theirs.loss / own.loss)
-        if drifts and gain > np.log(FEW_ROWS):
-            return True
+        is_one_forecast = len(score.folds) == 1 and not score.predictions.dataset.groups
+        if drifts and (is_one_forecast or gain > np.log(_BEYOND_LUCK)):
+            return gain > np.log(_BEYOND_LUCK)
         gap = replace(gap, influence=influence, rise=0.0, fall=0.0)
     elif not drifts:
         return False
