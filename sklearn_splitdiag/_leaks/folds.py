@@ -20,7 +20,7 @@ def deal(dataset: Dataset, groups: np.ndarray | None, n_folds: int) -> np.ndarra
     groups = np.arange(len(order)) if groups is None else groups
     sizes, places = np.bincount(groups), np.empty(groups.max() + 1, dtype=int)
     places[groups[order]] = np.arange(len(order))
-    keys = [places, -sizes]
+    keys = [-sizes]
     if classes is not None:
         # A class goes by its first place, since its code may follow the rows' order.
         firsts = np.empty(classes.max() + 1)
@@ -29,8 +29,8 @@ def deal(dataset: Dataset, groups: np.ndarray | None, n_folds: int) -> np.ndarra
     # Each round of the deal goes in a new order, or one fold would get all the largest.
     rounds = np.tile(np.arange(n_folds), (-(-len(sizes) // n_folds), 1))
     turns = np.random.default_rng(0).permuted(rounds, axis=1).ravel()
-    folds = np.empty(len(sizes), dtype=int)
-    folds[np.lexsort(keys)] = turns[: len(sizes)]
+    folds, by_place = np.empty(len(sizes), dtype=int), np.argsort(places)
+    folds[by_place[np.lexsort([key[by_place] for key in keys])]] = turns[: len(sizes)]
     return folds[groups]
 
 

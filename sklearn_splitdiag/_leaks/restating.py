@@ -154,9 +154,9 @@ def _screened(rows: Rows, y: Column, few: np.ndarray) -> list[Column]:
 
 def _is_informative(values: np.ndarray) -> np.ndarray:
     """Mark the values but the missing and the commonest, which may be a fill."""
-    codes = pd.factorize(values, sort=True)[0]
-    return (codes >= 0) & (
-        codes != np.bincount(codes[codes >= 0], minlength=1).argmax()
+    distinct, counts = np.unique(values, return_counts=True)
+    return ~np.isnan(values) & (
+        values != distinct[np.argmax(counts * ~np.isnan(distinct))]
     )
 
 
@@ -190,7 +190,7 @@ def _follows(column: Column, y: Column) -> Restatement | None:
     # One far row that both share puts any others on a line.
     excess = (left / _MOST_UNEXPLAINED)[: 2 if left[0] < 0.5 else 1].min()
     # Fisher's bound, for a correlation near 1.
-    bound = excess * np.exp(2 * stats.norm.isf(_DOUBT) / np.sqrt(len(values)))
+    bound = excess * np.exp(-2 * special.ndtri(_DOUBT) / np.sqrt(len(values)))
     is_equal = values + column.offset == targets + y.offset
     # Few values are often equal by nature, as the schooling of spouses is.
     if bound > 1 and is_equal.mean() > 0.5 and n_values > 2 * _LITTLE * len(values):

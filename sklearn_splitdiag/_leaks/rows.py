@@ -1,7 +1,7 @@
 """A split's rows, as the search for leaks sees them."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from scipy import sparse
 from .._schemes.split import Split
 from .._statistics.neighbours import hash_cells, hash_rows
 from .._statistics.ranks import ranks_of
-from .._table.coding import code_columns, leading_components
+from .._table.coding import code_columns, leading_components, standardise
 from .._table.dataset import Dataset
 from .._table.model import Column
 from .balance import Balance
@@ -23,6 +23,7 @@ from .columns import (
     with_dummies_merged,
     with_levels_as_dates,
 )
+from .similarity import Points
 
 # Below this no correlation that the rules ask for can be told from chance.
 LEAST_ROWS, LEAST_TEST_ROWS = 40, 8
@@ -30,6 +31,8 @@ LEAST_ROWS, LEAST_TEST_ROWS = 40, 8
 MOST_COLUMNS = 64
 _MOST_TARGETS = 12
 _BLOCK_CELLS = 2**20
+# Past this, ranking every column takes longer than a quick model does.
+_RANKED_ROWS = 2**16
 # One wild value in 200 would otherwise hold most of y's variance.
 _TAILS = 0.005, 0.995
 # Squares of larger values overflow.
@@ -51,6 +54,8 @@ class Rows:
     names: pd.Index
     # Of the whole split, whichever rows are taken out.
     balance: Balance = field(default_factory=Balance)
+    # Shared by all splits that hold these same rows.
+    _pools: dict[Hashable, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -82,6 +87,15 @@ class Rows:
             return self
         kept = [c for c in self.features if not set(members(c.name)) & set(names)]
         return replace(self, features=kept)
+
+    def pool(
+        self, points: Points, asked: np.ndarray, raw: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Give `points.pool`, which several kinds ask for."""
+        key = *points.columns, asked.tobytes(), raw and np.ptp(points.width) > 0
+        if key not in self._pools:
+            self._pools[key] = points.pool(asked, self.targets, raw)
+        return self._pools[key]
 
     @cached_property
     def labelled(self) -> "Rows":
@@ -157,17 +171,22 @@ def table_rows(dataset: Dataset) -> Rows:
 def row_order(dataset: Dataset) -> np.ndarray:
     """Shuffle the rows by their content, whatever its units and the table's order."""
     table = dataset.table
-    keys = np.zeros(table.n_rows, dtype=np.uint64)
+    keys, sums = np.zeros(table.n_rows, dtype=np.uint64), np.zeros(table.n_rows)
     for column in (*table.features, *table.text, *table.targets):
         if column.has_levels:
             codes = [zlib.crc32(repr(level).encode()) for level in column.levels]
             keys += hash_cells(column.per_row(np.array(codes, dtype=float)), 0)
-        else:
+        elif table.n_rows <= _RANKED_ROWS:
             keys += hash_cells(ranks_of(column).dense(), ranks_of(column).n_distinct)
+        else:
+            # The curve keeps values on a grid from adding up to ties.
+            sums += np.tanh(standardise(column.values) / 2 + 0.5)
     if table.wide_sparse is not None:
         keys += hash_rows([], table.wide_sparse)
     # Equal rows must not stay side by side.
-    return np.random.default_rng(0).permutation(np.argsort(keys, kind="stable"))
+    return np.random.default_rng(0).permutation(
+        np.argsort(keys / 2**64 + sums, stable=table.n_rows <= _RANKED_ROWS)
+    )
 
 
 def chosen_originals(dataset: Dataset, families: np.ndarray) -> np.ndarray:

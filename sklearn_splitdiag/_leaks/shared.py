@@ -10,13 +10,7 @@ import numpy as np
 from .._schemes.split import Split
 from .._table.containers import shape_of
 from .._table.dataset import Dataset
-from .copies.exact import (
-    MOST_NATURAL,
-    EqualRows,
-    copies_on_any_side,
-    copy_families,
-    originals_of,
-)
+from .copies.exact import MOST_NATURAL, EqualRows, copies_on_any_side, copy_families
 from .copies.near import NEIGHBOURS, NearCopies, interpolated, near_copies
 from .features.encoding import leaking_marks
 from .restating import Restatement, restating_columns
@@ -33,14 +27,19 @@ def rows_without_copies(split: Split) -> Rows:
     if split.derived(copies_on_any_side) is None:
         return rows
     families = split.dataset.derived(copy_families)[rows.positions]
-    originals = originals_of(families)
-    return rows.where(originals == np.arange(len(rows)))
+    order = np.random.default_rng(0).permutation(len(rows))
+    chosen = np.empty(families.max() + 1, dtype=int)
+    chosen[families[order]] = order
+    return rows.where(chosen[families] == np.arange(len(rows)))
 
 
 def restatements(split: Split) -> dict[Hashable, Restatement]:
     """Give the columns that restate y."""
-    rows = split.derived(rows_without_copies).labelled
-    return restating_columns(rows, split.dataset, np.random.default_rng(0))
+    rows, whole = split.derived(rows_without_copies), split.dataset.derived(whole_table)
+    is_fold = split is not whole and len(split.dataset.inputs.sizes) == 1
+    if is_fold and split.covers_table and not whole.derived(restatements):
+        return {}
+    return restating_columns(rows.labelled, split.dataset, np.random.default_rng(0))
 
 
 def comparable_rows(split: Split) -> Rows:

@@ -67,11 +67,12 @@ class Points:
 
     def at(self, rows: np.ndarray | slice, raw: bool = False) -> np.ndarray:
         """Give some rows, with columns between 0 and 1: all on one scale if `raw`."""
-        widths = self.width.max() if raw else self.width
-        return (np.array([v[rows] for v in self.values]).T - self.low) / widths
+        points = np.array([v[rows] for v in self.values]).T
+        points -= self.low
+        return np.divide(points, self.width.max() if raw else self.width, out=points)
 
     def pool(
-        self, asked: np.ndarray, targets: Sequence[Column], raw: bool = False
+        self, asked: np.ndarray, targets: Sequence[Column], raw: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         """Choose rows to compare, and the places of some `asked` rows among them.
 
@@ -90,12 +91,14 @@ class Points:
             )
             return pool, evenly(np.flatnonzero(asked[pool]), QUERIES)
         anchors = np.random.default_rng(0).choice(np.flatnonzero(asked), _ANCHORS)
-        centres, scores = self.at(anchors, raw), []
+        centres, scores = self.at(anchors, raw), np.empty((_ANCHORS, len(self)), "f4")
         for start in range(0, len(self), POOL_ROWS):
-            points = self.at(np.s_[start : start + POOL_ROWS], raw).T
-            scores.append(np.float32((points**2).sum(axis=0) / 2 - centres @ points))
+            points = self.at(block := np.s_[start : start + POOL_ROWS], raw).T
+            scores[:, block] = (
+                np.einsum("ij,ij->j", points, points) / 2 - centres @ points
+            )
         around, queries = [anchors], [anchors]
-        for distances in np.hstack(scores):
+        for distances in scores:
             rows = np.argpartition(distances, _AROUND)[:_AROUND]
             around.append(rows := rows[np.argsort(distances[rows])])
             queries.append(rows[asked[rows]][: QUERIES // _ANCHORS])
@@ -182,10 +185,11 @@ class Similarity:
             found = (self.nearest(part, count, among) for part in parts)
             others, scores = map(np.vstack, zip(*found, strict=True))
             return others, scores
-        tables = map(np.take, self.scores.astype(np.float32), self.steps)
-        columns = zip(tables, self.bins[queries].T, strict=True)
-        lookup = np.vstack([table.take(own, axis=1) for table, own in columns])
-        starts = np.cumsum([0, *map(len, self.steps[:-1])], dtype=np.int32)
+        *starts, width = np.cumsum([0, *map(len, self.steps)], dtype=np.int32)
+        lookup = np.empty((width, len(queries)), dtype=np.float32)
+        for j, part in enumerate(np.split(lookup, starts[1:])):
+            table = np.float32(self.scores[j]).take(self.steps[j])
+            table.take(self.bins[queries, j], axis=1, out=part, mode="clip")
         bins, own = (self.bins, queries) if among is None else (self.bins[among], None)
 
         def similarities(rows: slice) -> np.ndarray:

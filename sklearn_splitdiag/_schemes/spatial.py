@@ -7,7 +7,7 @@ All distances are Euclidean, between points such as those of `Dataset.points`.
 import heapq
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from itertools import islice
 
 import numpy as np
@@ -58,7 +58,7 @@ class _Sites:
         self.points, numbers = points, _number_distinct_rows(points)
         places = np.empty((numbers.max() + 1, points.shape[1]))
         places[numbers] = points
-        # Trees are built twice as fast from places that are in a tree's order.
+        # Trees are built and asked faster with places that are in a tree's order.
         order = rough_tree(places).indices
         self.places, self.of_row = places[order], np.argsort(order)[numbers]
 
@@ -90,6 +90,7 @@ def spatial_folds(
     sites = _Sites(points)
     wanted = nearest_distances(sites.places, places[_sample(len(places), rng)])
     measured = _sample(len(points), rng)
+    measured = measured[np.argsort(sites.of_row[measured])]
     units = np.arange(len(points)) if groups is None else groups
     ranked: list[tuple[float, np.ndarray]] = []
 
@@ -232,8 +233,8 @@ def _ever_finer_cells(sites: np.ndarray, least: int) -> Iterator[np.ndarray]:
 
 
 def _number_distinct_rows(points: np.ndarray) -> np.ndarray:
-    axes = list(range(points.shape[1]))
-    return np.asarray(pd.DataFrame(points).groupby(axes).ngroup())
+    ranks = [np.unique(axis, return_inverse=True)[1] for axis in points.T]
+    return reduce(lambda a, b: np.unique(a * len(a) + b, return_inverse=True)[1], ranks)
 
 
 def _clustered_folds(

@@ -77,10 +77,9 @@ class Column:
 
     @cached_property
     def has_few_whole_values(self) -> bool:
-        distinct = pd.unique(self.values[~np.isnan(self.values)])
-        return len(distinct) <= MAX_INTEGER_CLASSES and bool(
-            (distinct == distinct.round()).all()
-        )
+        present = self.values[~np.isnan(self.values)]
+        are_whole = np.array_equal(present, present.round())
+        return are_whole and len(pd.unique(present)) <= MAX_INTEGER_CLASSES
 
     def is_nested_in(self, groups: np.ndarray) -> bool:
         """Whether this is a category with each level in one of the numbered groups."""

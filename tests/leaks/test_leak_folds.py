@@ -309,3 +309,17 @@ def test_fixed_folds_ignore_the_seed_the_units_and_the_order(seed):
     assert tested(other, y[other.index], seed) == own
     assert np.ptp([(y[test] == "yes").sum() for test in own]) <= 2
     assert sorted(np.concatenate(own)) == list(range(100))
+
+
+def test_a_long_table_fixes_its_folds_whatever_its_units_and_order():
+    rng, n_rows = np.random.default_rng(0), 70_000
+    X = pd.DataFrame(rng.integers(30, size=(n_rows, 6)), dtype=float)
+    X["shop"], X.iloc[::9, 0] = rng.choice(list("abc"), n_rows), np.nan
+    y = pd.Series(rng.integers(2, size=n_rows))
+    other = X.sample(frac=1, random_state=0).iloc[:, ::-1]
+    other[2] = 1.8 * other[2] + 32
+    first, second = (
+        [sorted(each.index[s.test]) for s in fixed_folds(folds(SHUFFLED, each, own))]
+        for each, own in ((X, y), (other, y[other.index]))
+    )
+    assert first == second

@@ -41,6 +41,7 @@ from ..._table.lookup import read_labels_of
 from ..._table.places import read_places
 from ..._table.stacking import stack_rows
 from ..outcome import SplitChecks
+from ..permuted import MANY_ROWS
 from ..verdict import check_splits
 
 # Random folds fail by chance. Those that fail this often in a row have a reason.
@@ -221,17 +222,17 @@ def default_folds(
     )
     stratify = has_classes and dataset.points is None
     name, draw = _random_folds(dataset, stratify, random_state)
-    n_draws, passed = 0, False
-    while not passed and n_draws < _MOST_DRAWS:
+    checks = SplitChecks(alpha=settings.alpha, notes=dataset.compared_table.notes)
+    for attempt in range(_MOST_DRAWS):  # noqa: B007
         # A ranker needs its rows in the order of their queries.
         pairs = [(np.sort(train), np.sort(test)) for train, test in draw()]
         splits = _splits(dataset, pairs, stratify)
-        checks = check_splits(splits, settings)
-        n_draws, passed = n_draws + 1, checks.passed
+        # Chance cannot make a shuffle of so many rows unfair enough to move a score.
+        is_fair = name == "shuffled" and dataset.n_rows >= MANY_ROWS
+        if is_fair or (checks := check_splits(splits, settings)).passed:
+            break
     description = f"{len(splits)} {name}{', stratified' if stratify else ''} folds"
-    return CheckedFolds(
-        splits, checks, description, n_draws > 1, dataset.points is None
-    )
+    return CheckedFolds(splits, checks, description, attempt > 0, name != "spatial")
 
 
 def _random_folds(
@@ -248,7 +249,7 @@ def _random_folds(
     n_folds = N_FOLDS if groups is None else min(N_FOLDS, len(groups[1]))
     if points is not None:
         n_folds = max(min(n_folds, count_sites(points)), 2)
-        places, codes = places_to_predict(dataset), groups and groups[0]
+        places, codes = dataset.derived(places_to_predict), groups and groups[0]
         return "spatial", lambda: spatial_folds(
             points, places, n_folds, rng, groups=codes
         )

@@ -221,11 +221,3 @@ def crossing_pvalue(split: Split) -> float:
     # Unequal chances only narrow the count's spread (Hoeffding 1956).
     crossing = np.count_nonzero(tested * trained)
     return float(stats.binom.sf(crossing - 1, len(sizes), chances.mean()))
-
-
-def originals_of(families: np.ndarray) -> np.ndarray:
-    """Give each row the one row, drawn at random, that stands for its family."""
-    order = np.random.default_rng(0).permutation(len(families))
-    chosen = np.empty(families.max() + 1, dtype=int)
-    chosen[families[order]] = order
-    return chosen[families]

@@ -93,7 +93,7 @@ def near_copies(rows: Rows, asked: np.ndarray) -> Iterator[NearCopies]:
         yield from _mirrored(rows, dense, queries)
         points = Points(dense)
         match, table = partial(_close_points, points), partial(points.at, everyone)
-        pool, queries = points.pool(asked, rows.targets)
+        pool, queries = rows.pool(points, asked)
     else:
         return
 
@@ -202,7 +202,7 @@ def interpolated(rows: Rows) -> NearCopies | None:
     if len(columns) < 2 or rows.wide_sparse is not None:
         return None
     points, classes = Points(columns), rows.classes
-    pool, places = points.pool(np.ones(len(rows), dtype=bool), rows.targets, raw=True)
+    pool, places = rows.pool(points, np.ones(len(rows), dtype=bool), raw=True)
     # Rows that repeat by nature would crowd the ends of a line out.
     hashes = hash_rows(take_columns([*columns, *rows.targets], pool))
     is_first = ~pd.Index(hashes).duplicated()

@@ -176,9 +176,10 @@ def _levels_of_totals(values: np.ndarray, y: np.ndarray) -> np.ndarray:
         totals, allowed = (size - 1) * cells.real + cells.imag, size * tolerance
         is_whole = np.abs(totals - totals.round()) <= allowed if is_count else True
         free = np.flatnonzero(is_whole & (found < 0))
-        if counts[free].sum() < size:
-            continue
         totals, allowed = (totals.round(), 0) if is_count else (totals, 2 * allowed)
+        # Each other total takes a row, so too few may be left for a level.
+        if counts[free].sum() - (np.diff(np.sort(totals[free])) > allowed).sum() < size:
+            continue
         free = free[np.argsort(totals[free])]
         ties = np.cumsum(np.diff(totals[free], prepend=-np.inf) > allowed) - 1
         n, sums = (np.bincount(ties, counts[free] * v) for v in (1, cells.imag[free]))

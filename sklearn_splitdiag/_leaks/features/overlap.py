@@ -138,8 +138,7 @@ def find_windows(dataset: Dataset) -> LinkedWindows | None:
 
 def _shape(values: np.ndarray) -> np.ndarray | None:
     """Sum up a distribution by the means of equal blocks of its sorted values."""
-    ordered = np.sort(values)
-    ordered = ordered[np.isfinite(ordered)]
+    (ordered := values[np.isfinite(values)]).sort()
     if (n := len(ordered)) < _BLOCKS:
         return None
     # A panel's dummies and trends shift from row to row, and are no series.

@@ -20,7 +20,6 @@ from ..copies.exact import (
     copies_in_table,
     copy_families,
     leaking_copies,
-    originals_of,
 )
 from ..copies.near import NEIGHBOURS, NearCopies, are_many
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, NotJudged, Outcome
@@ -77,7 +76,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
                 impossible="The copies cannot be told from rows that repeat by nature. "
                 "Run this again on the table as it was before rows were added."
             )
-        return Cure(originals=originals_of(families), holds_for="new rows")
+        return Cure(originals=families, holds_for="new rows")
 
     # Interpolation between equal rows leaves the same trace.
     may_be_near = is_resampled and natural > MOST_NATURAL
@@ -140,7 +139,7 @@ def look_for_near(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
             # Those that are missed would still be scored as if they were real.
             return Cure(impossible=MADE_UP_ROWS)
         families = components_of_codes(dataset.n_rows, copy_groups(table))
-        return Cure(originals=originals_of(families), holds_for="new rows")
+        return Cure(originals=families, holds_for="new rows")
 
     finding = Finding(
         kind="near_copies",

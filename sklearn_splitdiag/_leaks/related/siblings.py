@@ -102,7 +102,7 @@ def find_siblings(split: Split) -> Siblings | None:
     asked = table.is_test | (not table.balance.of_training)
     if len(table.inputs) < _LEAST_COLUMNS or not asked.any():
         return None
-    pool, queries = Points(table.inputs).pool(asked, table.targets)
+    pool, queries = table.pool(Points(table.inputs), asked)
     pilot = _pilot(table, pool)
     small = _judged(table, pilot, queries, are_large=False)
     if (small and small.is_certain) or asked.sum() <= _THINNED_ROWS / 2:
@@ -155,14 +155,14 @@ def _judged(
     may_be_natural = are_large or rows.classes is not None
     if clumping < (_APART if may_be_natural else _CLUMPED):
         return None
+    # Each pilot errs alike on alike rows in its own way, so both must show siblings.
+    low = agreement(pilot.plain_residuals(everyone, []), linked(others)).low
+    if low < _CORRELATION and clumping < _PLAIN_CLUMPS:
+        return None
     # A pilot that has seen a source would take its effect for that of its columns.
     clusters = _clusters_of_sample(similarity, evenly(among, SAMPLE_ROWS))
     found = agreement(pilot.residuals(everyone, clusters % (2 * FOLDS)), linked(others))
-    # Each pilot errs alike on alike rows in its own way, so both must show siblings.
-    low = min(
-        found.low, agreement(pilot.plain_residuals(everyone, []), linked(others)).low
-    )
-    count = clusters.max() + 1
+    low, count = min(found.low, low), clusters.max() + 1
     n_classes = 1 if rows.classes is None else rows.classes.max() + 1
     least = found.low if clumping * found.low >= _PLAIN_CLUMPS else low
     if least < _CORRELATION or count < _CLUSTERS_IN_A_CLASS * n_classes:

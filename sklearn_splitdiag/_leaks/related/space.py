@@ -30,7 +30,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     rows, everywhere = pilot.rows, dataset.points
     points, train = everywhere[rows.positions], np.flatnonzero(~rows.is_test)
     test = sample_rows(np.flatnonzero(rows.is_test), PILOT_ROWS, rng)
-    places = places_to_predict(dataset)
+    places = dataset.derived(places_to_predict)
     shown = places[:: 1 + len(places) // PILOT_ROWS]
     to_sample = nearest(points, shown, 1)[1][:, 0]
     closest, to_training = (a[:, 0] for a in nearest(points[train], points[test], 1))

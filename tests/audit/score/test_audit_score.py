@@ -295,3 +295,11 @@ def test_a_model_that_cannot_read_the_time_is_never_told_to_shuffle():
         audit(Ridge(), X, y, time="day")
     assert "shuffle" not in str(error.value)
     assert audit(Ridge(), X.set_index("day"), y.to_numpy(), time="day").sound
+
+
+def test_a_long_table_has_its_few_copies_found_and_its_own_shuffle_trusted():
+    X, y = independent(70_000)
+    rows = np.r_[np.arange(70_000), np.arange(900)]
+    report = audit(Ridge(), X.iloc[rows], y.iloc[rows])
+    assert report.passed
+    assert "equal a training row" in str(report.leaks)
