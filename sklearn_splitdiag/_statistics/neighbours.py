@@ -85,7 +85,7 @@ def highest_scoring(
         row, query = np.divmod(np.flatnonzero(block > best.min(axis=1)), n_queries)
         if not len(query):
             continue
-        order = np.argsort(query, kind="stable")
+        order = np.argsort(query.astype(np.min_scalar_type(n_queries)), kind="stable")
         row, query = row[order], query[order]
         place = np.arange(len(query)) - np.searchsorted(query, query)
         more = np.full((n_queries, place.max() + 1), -np.inf, dtype=best.dtype)
