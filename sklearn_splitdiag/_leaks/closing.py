@@ -19,7 +19,7 @@ from .._table.dataset import Dataset
 from .._table.groups import components_of_codes
 from .folds import N_FOLDS, deal
 from .kind import Cure, LeakSearch, Recompute
-from .rows import chosen_originals
+from .rows import chosen_originals, row_order
 
 Sides = tuple[np.ndarray, np.ndarray]
 
@@ -82,7 +82,7 @@ def close_leaks(findings: Sequence[Finding], splits: Sequence[Split]) -> ClosedS
     sides, groups, time = _resplit(cures, splits)
     for cure in cures:
         if cure.originals is not None:
-            originals = chosen_originals(dataset, cure.originals)
+            originals = chosen_originals(cure.originals, dataset.derived(row_order))
             sides = [_without_copies(*each, originals) for each in sides]
     sides = [(train, test) for train, test in sides if len(train) and len(test)]
     if not sides:

@@ -155,9 +155,8 @@ def _screened(rows: Rows, y: Column, few: np.ndarray) -> list[Column]:
 def _is_informative(values: np.ndarray) -> np.ndarray:
     """Mark the values but the missing and the commonest, which may be a fill."""
     distinct, counts = np.unique(values, return_counts=True)
-    return ~np.isnan(values) & (
-        values != distinct[np.argmax(counts * ~np.isnan(distinct))]
-    )
+    commonest = distinct[np.argmax(counts * ~np.isnan(distinct))]
+    return ~np.isnan(values) & (values != commonest)
 
 
 def _are_enough(rows: np.ndarray) -> bool:

@@ -183,15 +183,14 @@ def row_order(dataset: Dataset) -> np.ndarray:
             sums += np.tanh(standardise(column.values) / 2 + 0.5)
     if table.wide_sparse is not None:
         keys += hash_rows([], table.wide_sparse)
+    order = np.argsort(keys / 2**64 + sums, stable=table.n_rows <= _RANKED_ROWS)
     # Equal rows must not stay side by side.
-    return np.random.default_rng(0).permutation(
-        np.argsort(keys / 2**64 + sums, stable=table.n_rows <= _RANKED_ROWS)
-    )
+    return np.random.default_rng(0).permutation(order)
 
 
-def chosen_originals(dataset: Dataset, families: np.ndarray) -> np.ndarray:
-    """Give each row the one that stands for its family, whatever the table's order."""
-    order, chosen = dataset.derived(row_order), np.empty(families.max() + 1, dtype=int)
+def chosen_originals(families: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Give each row the one that stands for its family: the last in this order."""
+    chosen = np.empty(families.max() + 1, dtype=int)
     chosen[families[order]] = order
     return chosen[families]
 

@@ -14,7 +14,7 @@ from .copies.exact import MOST_NATURAL, EqualRows, copies_on_any_side, copy_fami
 from .copies.near import NEIGHBOURS, NearCopies, interpolated, near_copies
 from .features.encoding import leaking_marks
 from .restating import Restatement, restating_columns
-from .rows import Rows, split_rows
+from .rows import Rows, chosen_originals, split_rows
 from .similarity import POOL_ROWS
 
 # So few repeats are joined without a test: it does no harm if they are chance.
@@ -28,9 +28,7 @@ def rows_without_copies(split: Split) -> Rows:
         return rows
     families = split.dataset.derived(copy_families)[rows.positions]
     order = np.random.default_rng(0).permutation(len(rows))
-    chosen = np.empty(families.max() + 1, dtype=int)
-    chosen[families[order]] = order
-    return rows.where(chosen[families] == np.arange(len(rows)))
+    return rows.where(chosen_originals(families, order) == np.arange(len(rows)))
 
 
 def restatements(split: Split) -> dict[Hashable, Restatement]:

@@ -94,9 +94,8 @@ class Points:
         centres, scores = self.at(anchors, raw), np.empty((_ANCHORS, len(self)), "f4")
         for start in range(0, len(self), POOL_ROWS):
             points = self.at(block := np.s_[start : start + POOL_ROWS], raw).T
-            scores[:, block] = (
-                np.einsum("ij,ij->j", points, points) / 2 - centres @ points
-            )
+            squares = np.einsum("ij,ij->j", points, points)
+            np.subtract(squares / 2, centres @ points, out=scores[:, block])
         around, queries = [anchors], [anchors]
         for distances in scores:
             rows = np.argpartition(distances, _AROUND)[:_AROUND]

@@ -1,24 +1,22 @@
 """Training and test rows of a dataset. A holdout is a list of one split."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from .._table.dataset import Dataset
+from .._table.dataset import Dataset, Deriving
 from .._table.model import Column
 from .base import Scheme
 from .earlier_cuts import EarlierCuts
 from .given import match_scheme
 from .strata import StratifyBy, read_stratify
 
-Value = TypeVar("Value")
-
 
 @dataclass(frozen=True, eq=False)
-class Split:
+class Split(Deriving):
     """Positions in a dataset, in any order. Some rows may be on neither side."""
 
     dataset: Dataset
@@ -96,10 +94,3 @@ class Split:
             by = StratifyBy(columns.copy, by.is_table)
         train, test = (np.searchsorted(used, rows) for rows in (self.train, self.test))
         return Split(self.dataset.take(used), train, test, by)
-
-    def derived(self, function: Callable[["Split"], Value]) -> Value:
-        """Give `function(self)`, which is computed once for all who ask."""
-        known = vars(self).setdefault("_derived", {})
-        if function not in known:
-            known[function] = function(self)
-        return known[function]

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -82,6 +83,11 @@ def ranks_of(column: Column) -> Ranks:
     if column not in _RANKED:
         _RANKED[column] = Ranks(column.values)
     return _RANKED[column]
+
+
+def occurrences(ordered: np.ndarray, values: Any, slack: float = 0) -> np.ndarray:
+    below = np.searchsorted(ordered, values - slack)
+    return np.asarray(np.searchsorted(ordered, values + slack, "right") - below)
 
 
 def _middles(bounds: np.ndarray) -> np.ndarray:

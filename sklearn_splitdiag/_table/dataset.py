@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -28,8 +28,17 @@ _NEITHER = None, None
 _KEPT_FROM_THE_MODEL = "target", "groups", "sample_weight"
 
 
+class Deriving:
+    def derived(self, function: Callable[[Self], Value]) -> Value:
+        """Give `function(self)`, which is computed once for all who ask."""
+        known = vars(self).setdefault("_derived", {})
+        if function not in known:
+            known[function] = function(self)
+        return known[function]
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Dataset:
+class Dataset(Deriving):
     """All the rows of a table, or of both sides of a split. It knows no test rows.
 
     `inputs` lacks the columns that were named as the target, groups or weights, and
@@ -195,13 +204,6 @@ class Dataset:
             weights=None if self.weights is None else self.weights[rows],
             source=(self, rows),
         )
-
-    def derived(self, function: Callable[["Dataset"], Value]) -> Value:
-        """Give `function(self)`, which is computed once for all who ask."""
-        known = vars(self).setdefault("_derived", {})
-        if function not in known:
-            known[function] = function(self)
-        return known[function]
 
 
 def _take_columns(table: Any, positions: list[int]) -> Any:

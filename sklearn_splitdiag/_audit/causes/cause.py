@@ -136,11 +136,6 @@ def count_rows(count: int, side: str) -> str:
     return counted(count, f"{side} row") if count else f"no {side} row"
 
 
-def occurrences(ordered: np.ndarray, values: Any, slack: float = 0) -> np.ndarray:
-    below = np.searchsorted(ordered, values - slack)
-    return np.asarray(np.searchsorted(ordered, values + slack, "right") - below)
-
-
 def thinned(values: np.ndarray) -> np.ndarray:
     return values[:: 1 + len(values) // _QUANTILES]
 

@@ -9,6 +9,7 @@ from scipy import stats
 from ..._diagnosis.catalogue import NEXT_VALUES, spell_difference, spell_value
 from ..._display.words import number
 from ..._findings.finding import Finding
+from ..._statistics.ranks import occurrences
 from .cause import (
     CLEAR,
     COMMON,
@@ -18,7 +19,6 @@ from .cause import (
     cause_finding,
     count_rows,
     distance,
-    occurrences,
     thinned,
     usual_distance,
 )

@@ -9,7 +9,7 @@ from scipy import stats
 from ..._diagnosis import catalogue
 from ..._diagnosis.catalogue import FEWEST_ROWS, exact_value
 from ..._findings.finding import Finding
-from ..._statistics.ranks import ranks_of
+from ..._statistics.ranks import occurrences, ranks_of
 from ..checks.counts import candidate_steps, is_multiple
 from .cause import (
     CLEAR,
@@ -20,7 +20,6 @@ from .cause import (
     are_alike,
     cause_finding,
     count_rows,
-    occurrences,
     thinned,
 )
 

@@ -13,6 +13,7 @@ from scipy import sparse, stats
 
 from ..._schemes.split import Split
 from ..._statistics.neighbours import hash_cells, hash_rows
+from ..._statistics.ranks import occurrences
 from ..._table.dataset import Dataset
 from ..balance import ALPHA, class_with_excess
 from ..columns import holds_prose, is_row_number, says_much
@@ -96,16 +97,12 @@ class EqualRows:
         for salt in np.argsort(variety, kind="stable")[:_COLUMNS].tolist():
             values = columns[salt].values
             own, theirs = (hash_cells(values[r], salt) for r in (queries, others))
-            n_alike = _counts(self.hashes[queries] - own, self.hashes[others] - theirs)
-            n_same = _counts(own, theirs)
+            rest = np.sort(self.hashes[others] - theirs)
+            n_alike = occurrences(rest, self.hashes[queries] - own)
+            n_same = occurrences(np.sort(theirs), own)
             odds = (n_same - n_equal) / np.maximum(len(others) - n_same, 1)
             chances.append((n_alike - n_equal) * odds)
         return np.transpose(chances)
-
-
-def _counts(keys: np.ndarray, among: np.ndarray) -> np.ndarray:
-    among = np.sort(among)
-    return np.searchsorted(among, keys, "right") - np.searchsorted(among, keys)
 
 
 def _has_close_pattern(
