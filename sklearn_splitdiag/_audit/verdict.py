@@ -79,10 +79,8 @@ def _sampled(splits: list[Split], settings: Settings) -> list[Split]:
     dataset = splits[0].dataset
     if dataset.n_rows < MANY_ROWS or dataset.groups is not None:
         return []
-    order, columns = (
-        settings.rng(Stream.ORDER).permutation(dataset.n_rows),
-        dataset.table.columns,
-    )
+    order = settings.rng(Stream.ORDER).permutation(dataset.n_rows)
+    columns = dataset.table.columns
     # In proportion from each fold and stratum, so that stratified folds stay so.
     cells = np.sum([s.is_test.astype(int) << i for i, s in enumerate(splits)], axis=0)
     strata = [] if splits[0].stratify is None else splits[0].stratify.columns

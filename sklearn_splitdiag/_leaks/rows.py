@@ -228,10 +228,8 @@ def standard_blocks(columns: Sequence[Column]) -> Iterator[tuple[slice, np.ndarr
             known.sum(axis=1, keepdims=True), 1
         )
         block *= known
-        yield (
-            places,
-            block / np.where((spread := block.std(axis=1, keepdims=True)), spread, 1),
-        )
+        spread = block.std(axis=1, keepdims=True)
+        yield places, block / np.where(spread, spread, 1)
 
 
 def _are_graded(target: Column) -> bool:

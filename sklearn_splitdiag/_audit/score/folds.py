@@ -132,11 +132,20 @@ def given_folds(
         description += " that were passed"
     else:
         description += f" of {type(splitter).__name__}"
-    checks = check_splits(splits, settings)
-    checks = replace(checks, notes=checks.notes + notes)
     is_random = type(splitter) in _RANDOM and getattr(splitter, "shuffle", True)
     are_random = is_random and len(splits) > 1 and splits[0].covers_table
+    checks = _checked(splits, settings, are_random=are_random)
+    checks = replace(checks, notes=checks.notes + notes)
     return CheckedFolds(splits, checks, description, are_random=are_random)
+
+
+def _checked(splits: list[Split], settings: Settings, are_random: bool) -> SplitChecks:
+    """Trust a shuffle of many free rows: only chance could fail it, and by little."""
+    dataset, fewest = splits[0].dataset, min(len(split.test) for split in splits)
+    are_free = dataset.groups is dataset.time is dataset.points is None
+    if are_random and are_free and N_FOLDS * fewest >= MANY_ROWS:
+        return SplitChecks(alpha=settings.alpha, notes=dataset.compared_table.notes)
+    return check_splits(splits, settings)
 
 
 def _with_row_order(dataset: Dataset, pairs: list[Pair]) -> Dataset:
@@ -222,17 +231,15 @@ def default_folds(
     )
     stratify = has_classes and dataset.points is None
     name, draw = _random_folds(dataset, stratify, random_state)
-    checks = SplitChecks(alpha=settings.alpha, notes=dataset.compared_table.notes)
-    for attempt in range(_MOST_DRAWS):  # noqa: B007
+    n_draws, passed = 0, False
+    while not passed and n_draws < _MOST_DRAWS:
         # A ranker needs its rows in the order of their queries.
         pairs = [(np.sort(train), np.sort(test)) for train, test in draw()]
         splits = _splits(dataset, pairs, stratify)
-        # Chance cannot make a shuffle of so many rows unfair enough to move a score.
-        is_fair = name == "shuffled" and dataset.n_rows >= MANY_ROWS
-        if is_fair or (checks := check_splits(splits, settings)).passed:
-            break
+        checks = _checked(splits, settings, are_random=True)
+        n_draws, passed = n_draws + 1, checks.passed
     description = f"{len(splits)} {name}{', stratified' if stratify else ''} folds"
-    return CheckedFolds(splits, checks, description, attempt > 0, name != "spatial")
+    return CheckedFolds(splits, checks, description, n_draws > 1, name != "spatial")
 
 
 def _random_folds(

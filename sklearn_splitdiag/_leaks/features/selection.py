@@ -164,9 +164,8 @@ def _sample(split: Split) -> Sample | None:
 
 def _standardised(matrix: np.ndarray) -> np.ndarray:
     centred = matrix - matrix.mean(axis=1, keepdims=True)
-    return centred / np.where(
-        (spread := centred.std(axis=1, keepdims=True)) > 0, spread, 1
-    )
+    spread = centred.std(axis=1, keepdims=True)
+    return centred / np.where(spread > 0, spread, 1)
 
 
 def _count_forced(ordered: np.ndarray) -> np.ndarray:

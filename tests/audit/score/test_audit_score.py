@@ -297,9 +297,16 @@ def test_a_model_that_cannot_read_the_time_is_never_told_to_shuffle():
     assert audit(Ridge(), X.set_index("day"), y.to_numpy(), time="day").sound
 
 
-def test_a_long_table_has_its_few_copies_found_and_its_own_shuffle_trusted():
+@pytest.mark.parametrize("cv", [None, SHUFFLED])
+def test_a_long_table_has_its_few_copies_found_and_its_shuffle_trusted(cv):
     X, y = independent(70_000)
     rows = np.r_[np.arange(70_000), np.arange(900)]
-    report = audit(Ridge(), X.iloc[rows], y.iloc[rows])
-    assert report.passed
+    report = audit(Ridge(), X.iloc[rows], y.iloc[rows], cv=cv)
+    assert report.pvalue == 1
     assert "equal a training row" in str(report.leaks)
+
+
+def test_a_long_sorted_table_still_fails_unshuffled_folds():
+    X, y = independent(70_000)
+    order = np.argsort(y)
+    assert not audit(Ridge(), X.iloc[order], y.iloc[order], cv=5, leaks=False).passed
