@@ -74,6 +74,7 @@ STORED = {
     "methods scoring confidence alpha notes _findings _metric _subject _description "
     "_were_compared _steps _obstacle _lines _searches _new_rows _covers_new_rows "
     f"_has_new_folds _n_fits relies_on _metrics {MEANING}",
+    "RunAudit": "sound findings scores notes _findings _lines _figures",
     "SplitterComparison": "table statistic_name notes _null_distribution _threshold",
 }
 
@@ -86,7 +87,10 @@ def storable():
     holdout = sd.DiagnosedTrainTestSplit(criterion="balanced")
     holdout(mixed(), y)
     split, model = (*halves(X), *halves(y)), Ridge().fit(X[50:], y[50:])
+    with sd.watch() as run:
+        Ridge().fit(X, y).score(X[:50], y[:50])
     objects = [
+        run.audit(),
         sd.find_leaks(X, X[:50], y, y[:50], estimator=Ridge()),
         sd.estimate_score(model, *split),
         sd.audit_score(Ridge(), np.vstack([X, X]), np.r_[y, y]),

@@ -124,8 +124,10 @@ class Workers:
                 f"{self.n_jobs!r}."
             )
 
-    def progress(self, title: str, total: int | None = None, items: Any = None) -> Any:
-        return _Bar(items, desc=title, total=total, disable=not self.verbose)
+    def progress(
+        self, title: str, total: int | None = None, items: Any = None, **options: Any
+    ) -> Any:
+        return _Bar(items, desc=title, total=total, disable=not self.verbose, **options)
 
     def map(
         self,
