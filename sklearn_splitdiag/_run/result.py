@@ -94,8 +94,7 @@ class RunAudit(ResultWithPage):
             sound=self.sound,
             lines=self._lines[1:],
             figures=self._figures[:1],
-            tables=self._figures[1:],
-            prints_tables=len(self.scores) > 1,
+            tables=self._figures[1:] if len(self.scores) > 1 else (),
             findings=self._findings,
             notes=self.notes,
         )

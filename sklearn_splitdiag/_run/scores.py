@@ -32,8 +32,6 @@ def merit(values: Any, name: str = "") -> np.ndarray:
 
 def read_scorer(scoring: Any, model: Any) -> Scorer:
     """Name a scoring. A model's own is guessed, and checked by the scores it gives."""
-    if type(model).__name__ == "CatBoostRegressor" and not hasattr(scoring, "_sign"):
-        scoring = scoring if isinstance(scoring, str) else "r2"
     is_own = scoring is None or "Passthrough" in type(scoring).__name__
     return usual_scorer(model) if is_own else Scorer.of(scoring, model)
 
