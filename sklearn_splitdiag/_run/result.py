@@ -51,7 +51,7 @@ class RunAudit(ResultWithPage):
     >>> with watch() as run:
     ...     scores = cross_val_score(Ridge(0.1), *load_diabetes(return_X_y=True))
     >>> run.audit().scores[["model", "scoring"]].values.tolist()
-    [['Ridge', 'r2_score']]
+    [['Ridge', 'r2']]
     """
 
     sound: bool
