@@ -185,7 +185,7 @@ def folds(options: Options) -> None:
         dataset = Dataset.read(X, y)
         cv = KFold([5, 10, 3][seed % 3], shuffle=True, random_state=seed)
         splits = [Split(dataset, *sides) for sides in cv.split(X)]
-        search = search_leaks(splits, check_leaks(True), seed, Workers(), raises=True)
+        search = search_leaks(splits, check_leaks(True), Workers(), raises=True)
         leaks = make_leaks(search, splits)
         cases.append(case | ranked(leaks, leaks.found))
     report("Folds of independent rows: false alarms", cases, ["set"], False)

@@ -140,7 +140,7 @@ def audit_holdout(
 ) -> Audit:
     checks, leaks = check_splits([split], settings, tolerance), None
     if kinds:
-        search = search_leaks([split], kinds, settings.entropy, settings.workers)
+        search = search_leaks([split], kinds, settings.workers)
         leaks = make_leaks(search, [split])
     # The search for shared entities tells of the groups itself.
     groups_note = "" if "column" in kinds else checks.groups_note

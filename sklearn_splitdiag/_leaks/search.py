@@ -85,7 +85,6 @@ def accepting(dataset: Dataset, accept: Any) -> Dataset:
 def search_leaks(
     splits: Sequence[Split],
     kinds: Sequence[str],
-    seed: int | Sequence[int],
     workers: Workers,
     *,
     raises: bool = False,

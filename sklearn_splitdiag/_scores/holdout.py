@@ -121,7 +121,7 @@ class Holdout:
         if not self.kinds or self.unreadable:
             return None
         splits, settings = [self.split], self.settings
-        search = search_leaks(splits, self.kinds, settings.entropy, settings.workers)
+        search = search_leaks(splits, self.kinds, settings.workers)
         return make_leaks(search, splits)
 
     @cached_property

@@ -39,7 +39,7 @@ def folds(cv, X, y=None, split_by=None, **options):
 
 
 def searched(splits, leaks=True):
-    return make_leaks(search_leaks(splits, check_leaks(leaks), 0, Workers()), splits)
+    return make_leaks(search_leaks(splits, check_leaks(leaks), Workers()), splits)
 
 
 def closed(splits, *cures):

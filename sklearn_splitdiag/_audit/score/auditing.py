@@ -223,7 +223,7 @@ def _search(
     folds: CheckedFolds, kinds: Sequence[str], settings: Settings
 ) -> LeakSearch:
     """Search folds that no seed chose, and give examples that cross the user's own."""
-    search = search_leaks(folds.seedless, kinds, settings.entropy, settings.workers)
+    search = search_leaks(folds.seedless, kinds, settings.workers)
 
     def crossing(found: Finding) -> Finding:
         if found.pairs is None or not folds.are_random:

@@ -109,7 +109,7 @@ def find_leaks(
     )
     dataset.inputs.require_rows()
     split = Split.holdout(accepting(dataset, accept))
-    search = search_leaks([split], check_leaks(True), seed, workers, raises=True)
+    search = search_leaks([split], check_leaks(True), workers, raises=True)
     leaks = make_leaks(search, [split])
     if estimator is None:
         return leaks

@@ -150,7 +150,7 @@ def audit_predictions(
         if y is None:
             unmarked = replace(dataset, inputs=replace(dataset.inputs, y=None))
             trained = [replace(split, dataset=unmarked) for split in trained]
-        searched = make_leaks(search_leaks(trained, kinds, seed, Workers()), trained)
+        searched = make_leaks(search_leaks(trained, kinds, Workers()), trained)
     told = set(searched.findings["kind"]) if searched else set()
     faults = tuple(
         f
