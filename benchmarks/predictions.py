@@ -14,13 +14,24 @@ from common import extra_bytes, race, show
 from fairlearn.metrics import MetricFrame
 from scipy import stats
 from scores_coverage import TAILS
-from scores_tables import TABLES, linear, read
+from scores_tables import TABLES as SHARED
+from scores_tables import linear, read
 from sklearn import ensemble, linear_model, metrics
 from sklearn.preprocessing import KBinsDiscretizer
 from sliceline.slicefinder import Slicefinder
 
 from sklearn_splitdiag import audit_predictions, audit_score, estimate_score
 
+TABLES = {
+    "tuning": SHARED["benchmark"] + SHARED["held-out"],
+    "held-out": [
+        ("AER", "HealthInsurance", "insurance"),
+        ("modeldata", "attrition", "Attrition"),
+        ("survival", "flchain", "sex"),
+        ("Ecdat", "Computers", "price"),
+        ("Ecdat", "Males", "wage"),
+    ],
+}
 MSE = "neg_mean_squared_error"
 Records = Iterator[dict[str, Any]]
 

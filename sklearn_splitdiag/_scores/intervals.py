@@ -252,7 +252,13 @@ class Score:
     @cached_property
     def uncertainty(self) -> Uncertainty:
         """That of the test rows, before any allowance for folds or for a pick."""
-        return self.spread(self.measured, self.units, self.of_training)
+        found = self.spread(self.measured, self.units, self.of_training)
+        if not (self.known and self.known.metric.output == "ranks"):
+            return found
+        # Welch and Satterthwaite's rule: the rarest class gives most of the error.
+        counts = np.maximum(self._class_counts, 2)
+        freedom = np.sum(1 / counts) ** 2 / np.sum(1 / counts**2 / (counts - 1))
+        return replace(found, freedom=min(found.freedom, float(freedom)))
 
     def interval(self, confidence: float, luck: float = 0.0) -> tuple[float, float]:
         measured, found = moved_to(self.measured, self.centre - luck), self.uncertainty
@@ -273,12 +279,6 @@ class Score:
             loss *= np.exp(
                 -_PESSIMISM * self.predictions.untrained_share * error / loss
             )
-
-        if self.known and self.known.metric.output == "ranks":
-            # Welch and Satterthwaite's rule: the rarest class gives most of the error.
-            counts = np.maximum(self._class_counts, 2)
-            freedom = np.sum(1 / counts) ** 2 / np.sum(1 / counts**2 / (counts - 1))
-            found = replace(found, freedom=min(found.freedom, freedom))
 
         def ends(share: float, loss: float = loss) -> tuple[float, float]:
             lacking = max(self._least_variance(share) - found.variance, 0)
