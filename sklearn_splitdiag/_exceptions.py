@@ -55,7 +55,14 @@ def ignoring_warnings(pattern: str = "") -> Iterator[None]:
             filters.remove(entry)
 
 
+def as_raised(error: BaseException) -> BaseException:
+    """Undo the rewording that blames `cross_validate` for a model's parameter."""
+    is_reworded = "parameter of cross_validate" in str(error)
+    return (error.__cause__ or error) if is_reworded else error
+
+
 def describe(error: BaseException) -> str:
+    error = as_raised(error)
     return f"{type(error).__name__}: {str(error).strip().rstrip('.')}"
 
 

@@ -16,6 +16,7 @@ from sklearn.model_selection import cross_validate
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
+from .._exceptions import as_raised
 from .._limits import check_count
 from .._permutation.workers import Workers
 from .._schemes.layout import Parts
@@ -167,7 +168,7 @@ class Refitter:
                 )
         except Exception as error:
             if self.error_score == "raise" or isinstance(error, _NoCoefficients):
-                raise
+                raise as_raised(error) from None
             return self.error_score, self.error_score, traceback.format_exc()
         return found["train_score"][0], found["test_score"][0], None
 

@@ -113,7 +113,8 @@ def _notes(score: Score, scoring: str) -> Iterator[str]:
     most = max(spread.most_up, spread.most_down)
     extremes = score.measured.extremes
     is_lopsided = most**2 > _LOPSIDED * spread.variance
-    if extremes.any() and (is_lopsided or tail_index(extremes) > 0.5):
+    is_heavy = tail_index(extremes[-len(score.predictions.rows) :]) > 0.5
+    if extremes.any() and (is_lopsided or is_heavy):
         yield (
             "A few rows have far larger errors than the rest, and a sample cannot "
             "bound such a tail. The interval allows for worse ones, but may still be "

@@ -21,10 +21,12 @@ class Check(NamedTuple):
 # Four extreme rows that all lie in a test fifth have a chance of 0.0016. A relation
 # that is broken in half of those rows leaves less evidence than such a fault.
 _OF_FEW_ROWS, _OF_RELATIONS = 0.003, 0.01
+# A join repeats many rows, and five pairs that are all tested have a chance of 1e-7.
+_OF_JOINS = 0.001
 
 CHECKS = {
     "copies": Check(counts.copies),
-    "repeats": Check(counts.repeats, _OF_FEW_ROWS),
+    "repeats": Check(counts.repeats, _OF_JOINS),
     "missing": Check(counts.missing),
     "unseen": Check(counts.unseen),
     "levels": Check(counts.levels),

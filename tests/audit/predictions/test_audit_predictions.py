@@ -218,7 +218,7 @@ def test_a_holdout_gives_the_interval_of_estimate_score():
     )
     given = sd.audit_predictions(Y[200:], model.predict_proba(X[200:]), scoring="f1")
     assert (given.low, given.high) == (fitted.low, fitted.high)
-    assert given.calibration.equals(fitted.calibration)
+    pd.testing.assert_frame_equal(given.calibration, fitted.calibration)
     assert fitted.predictions["row"].tolist() == [*range(200, 300)]
 
 
