@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -135,14 +135,14 @@ def _stopping(fit: Fit, sides: Sides, rows: Any, on_test: bool) -> tuple:
 
 def with_options(fit: Fit) -> Any:
     """Give a clone whose `fit` needs no more than X and y."""
-    model = fresh(fit.model)
+    kind: Any = type(model := fresh(fit.model))
 
     def as_run(self: Any, X: Any, y: Any) -> Any:
         own, X, y, _ = _stopping(fit, Sides(X, None, y, None), None, False)
         options = {k: v for k, v in own.options.items() if not isinstance(v, Rows)}
         return kind.fit(self, X, y, **deepcopy(options))
 
-    if kind := fit.options and cast(Any, type(model)):
+    if fit.options:
         model.__class__ = type(kind.__name__, (kind,), {"fit": as_run})
     return model
 

@@ -376,6 +376,16 @@ def test_a_column_made_in_pandas_is_found_and_can_be_accepted():
     assert audited(script.format(""), accept="fee")
 
 
+def test_a_leak_in_the_table_is_priced_for_a_model_that_stops_early():
+    audit = audited("""
+        from xgboost import XGBClassifier
+        A, B, a, b = train_test_split(np.c_[X, y], y, random_state=0)  # target
+        model = XGBClassifier(n_estimators=5, early_stopping_rounds=2, n_jobs=1)
+        model.fit(A[40:], a[40:], eval_set=[(A[:40], a[:40])], verbose=0).score(B, b)
+    """)
+    assert audit.scores["estimate"][0] < 0.85 < audit.scores["score"][0]
+
+
 def test_a_loop_is_one_line_of_text():
     audit = audited(ON_NOISE["many runs of a model that is not seen"])
     assert len(audit.scores) == 60
