@@ -20,7 +20,7 @@ def deal(dataset: Dataset, groups: np.ndarray | None, n_folds: int) -> np.ndarra
     groups = np.arange(len(order)) if groups is None else groups
     sizes, places = np.bincount(groups), np.empty(groups.max() + 1, dtype=int)
     places[groups[order]] = np.arange(len(order))
-    keys = [-sizes]
+    keys: list[np.ndarray] = [-sizes]
     if classes is not None:
         # A class goes by its first place, since its code may follow the rows' order.
         firsts = np.empty(classes.max() + 1)

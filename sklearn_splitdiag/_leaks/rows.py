@@ -173,19 +173,19 @@ def row_order(dataset: Dataset) -> np.ndarray:
     table = dataset.table
     keys, sums = np.zeros(table.n_rows, dtype=np.uint64), np.zeros(table.n_rows)
     for column in (*table.features, *table.text, *table.targets):
+        values = column.values
         if column.has_levels:
             codes = [zlib.crc32(repr(level).encode()) for level in column.levels]
-            keys += hash_cells(column.per_row(np.array(codes, dtype=float)), 0)
+            keys += hash_cells(values := column.per_row(np.array(codes, float)), 0)
         elif table.n_rows <= _RANKED_ROWS:
             keys += hash_cells(ranks_of(column).dense(), ranks_of(column).n_distinct)
-        else:
-            # The curve keeps values on a grid from adding up to ties.
-            sums += np.tanh(standardise(column.values) / 2 + 0.5)
+        # These break the keys' ties. The curve keeps a grid from adding up to more.
+        sums += np.tanh(standardise(values) / 2 + 0.5)
     if table.wide_sparse is not None:
         keys += hash_rows([], table.wide_sparse)
-    order = np.argsort(keys / 2**64 + sums, stable=table.n_rows <= _RANKED_ROWS)
+    order = np.argsort(sums)
     # Equal rows must not stay side by side.
-    return np.random.default_rng(0).permutation(order)
+    return np.random.default_rng(0).permutation(order[keys[order].argsort(stable=True)])
 
 
 def chosen_originals(families: np.ndarray, order: np.ndarray) -> np.ndarray:

@@ -323,3 +323,16 @@ def test_a_long_table_fixes_its_folds_whatever_its_units_and_order():
         for each, own in ((X, y), (other, y[other.index]))
     )
     assert first == second
+
+
+@pytest.mark.parametrize("answers", [(0.0, 1.0), ("no", "yes")])
+def test_a_table_of_flags_fixes_its_folds_whatever_its_order(answers):
+    rng = np.random.default_rng(0)
+    flags = rng.random((500, 12)) < np.linspace(0.2, 0.8, 12)
+    X = pd.DataFrame(np.where(flags, *answers)).drop_duplicates()
+    y = pd.Series(rng.integers(2, size=len(X)), X.index)
+    first, second = (
+        [sorted(each.index[s.test]) for s in fixed_folds(folds(SHUFFLED, each, own))]
+        for each, own in ((X, y), (X[::-1], y[::-1]))
+    )
+    assert first == second

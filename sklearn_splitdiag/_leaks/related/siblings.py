@@ -191,7 +191,7 @@ def _merged(others: np.ndarray, scores: np.ndarray) -> np.ndarray:
     cells = weights.ravel(), others.ravel(), np.arange(0, others.size + 1, count)
     links = sparse.csr_array(cells, shape=(n_rows, n_rows))
     links = links + links.T
-    codes, sizes = np.arange(n_rows), np.ones(n_rows)
+    sizes = np.bincount(codes := np.arange(n_rows))
     volumes, graph = links.sum(axis=1), sparse.triu(links, 1).tocoo()
     # Each fold gets two clusters, or one if they are small.
     largest = np.clip(NEIGHBOURHOOD, n_rows / (2 * FOLDS), n_rows / FOLDS)
