@@ -4,6 +4,8 @@ import doctest
 import inspect
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -56,3 +58,16 @@ def test_examples(script, printed, pictures, capsys, tmp_path):
     output = capsys.readouterr().out
     assert [words for words in printed if words not in output] == []
     assert {path.stem for path in tmp_path.glob("*.png")} == pictures
+
+
+def test_the_readme_shows_what_the_command_says():
+    script = ROOT / "docs" / "examples" / "train.py"
+    command = [sys.executable, "-m", "sklearn_splitdiag", str(script)]
+    run = subprocess.run(command, capture_output=True, text=True, check=False)
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    shown = re.search(r"^```console\n\$ .*?\n(.*?)^```", readme, re.M | re.S)[1]
+    assert run.returncode == 1
+    # The scores may move in their last digit between releases of scikit-learn.
+    printed = re.sub(r"0\.\d+", "0.x", run.stdout + run.stderr)
+    lines = re.sub(r"0\.\d+", "0.x", shown).splitlines()
+    assert [line for line in lines if line not in printed] == []
