@@ -61,13 +61,13 @@ STORED = {
     "Diagnosis": "statistic_name statistic threshold pvalue passed alpha n_train "
     "n_test null_distribution column_distances notes performance _profiles",
     "Performance": "scoring greater_is_better train_score test_score simulations "
-    "_statistic_name _statistic _threshold _null_distribution",
+    "_statistic_name _statistic _threshold _null_distribution _metric",
     "Audit": "passed pvalue alpha n_train n_test findings flagged_columns "
     "influential_rows notes leaks _n_simulations _check_pvalues _findings "
     "_compared_with _caveat _tolerance",
     "Leaks": "found findings pairs kinds n_train n_test notes conditions is_complete "
     "score score_without_leaks scoring _findings _n_splits _is_partial _holds_for "
-    "_otherwise _harmless",
+    "_otherwise _harmless _metric",
     "ScoreEstimate": f"score estimate low high n_train n_test _terms {SCORED}",
     "ModelComparison": f"table {SCORED}",
     "ScoreAudit": "score estimate low high passed pvalue leaks findings table folds "
@@ -75,7 +75,8 @@ STORED = {
     "_were_compared _steps _obstacle _lines _searches _new_rows _covers_new_rows "
     f"_has_new_folds _n_fits relies_on _metrics {MEANING}",
     "RunAudit": "sound findings scores notes _findings _lines _figures",
-    "SplitterComparison": "table statistic_name notes _null_distribution _threshold",
+    "SplitterComparison": "table statistic_name notes _null_distribution _threshold "
+    "_metric",
 }
 
 

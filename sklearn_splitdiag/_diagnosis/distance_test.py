@@ -244,6 +244,7 @@ def with_performance(
                 "test_score": scores[1:, 1],
             }
         ),
+        _metric=refitter.scoring.metric,
         _statistic_name=diagnosis.statistic_name,
         _statistic=diagnosis.statistic,
         _threshold=diagnosis.threshold,

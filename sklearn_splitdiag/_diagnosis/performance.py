@@ -1,7 +1,7 @@
 """Where a split's score lies among the scores of random splits."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from .._display import plots
 from .._display.report import Report
 from .._display.result import Result
-from .._display.words import number, shorten
+from .._display.words import metric_words, number, shorten
 
 # A one-sided rank test at the usual 5%.
 _UNUSUAL = 0.95
@@ -58,14 +58,29 @@ class Performance(Result):
     _statistic: float
     _threshold: float
     _null_distribution: np.ndarray
+    # What the scores measure, which `scoring` may not say.
+    _metric: str = ""
 
     @property
     def reading(self) -> str:
         """A sentence that places the test score among those of random splits."""
-        return _read(self)
+        return _read(self._as_shown())
+
+    def _as_shown(self) -> "Performance":
+        """Name the metric in words, and make an error positive."""
+        metric, sign = metric_words(self._metric or self.scoring)
+        sides = self.simulations[["train_score", "test_score"]] * sign + 0.0
+        return replace(
+            self,
+            scoring=metric,
+            greater_is_better=self.greater_is_better and sign > 0,
+            train_score=sign * self.train_score + 0.0,
+            test_score=sign * self.test_score + 0.0,
+            simulations=self.simulations.assign(**sides),
+        )
 
     def _report(self) -> Report:
-        training = f"The training score is {number(self.train_score)}."
+        training = f"The training score is {number(self._as_shown().train_score)}."
         return Report(headline=self.reading, lines=[training])
 
     def _to_dict(self) -> dict[str, Any]:
@@ -92,15 +107,16 @@ class Performance(Result):
         >>> result = diagnose_split(X[90:], X[:90], y[90:], y[:90], estimator=Ridge())
         >>> left, right = result.performance.plot()
         """
-        direction = "higher" if self.greater_is_better else "lower"
+        shown = self._as_shown()
+        direction = "higher" if shown.greater_is_better else "lower"
         return plots.plot_scores(
             self._statistic_name,
             self._null_distribution,
             self._threshold,
             self._statistic,
-            (self.train_score, self.test_score),
-            self.simulations,
-            f"{shorten(self.scoring, 32)} ({direction} is better)",
+            (shown.train_score, shown.test_score),
+            shown.simulations,
+            f"{shorten(shown.scoring, 32)} ({direction} is better)",
             ax,
         )
 

@@ -11,7 +11,7 @@ import pandas as pd
 from .._display.plots import plot_leaks
 from .._display.report import Report
 from .._display.result import Result
-from .._display.words import counted, number, shorten
+from .._display.words import counted, metric_words, number, shorten
 from .._findings.figures import Figure, cells
 from .._findings.finding import NEGLIGIBLE_COST, Finding
 from .._schemes.split import Split
@@ -89,6 +89,8 @@ class Leaks(Result):
     scoring: str | None = None
     _findings: tuple[Finding, ...] = ()
     _n_splits: int = 1
+    # What the scores measure, which `scoring` may not say.
+    _metric: str = ""
     # Whether some kind that applies could not be judged.
     _is_partial: bool = False
     # For whom `score_without_leaks` holds.
@@ -144,13 +146,14 @@ class Leaks(Result):
     def _price(self) -> list[str]:
         if self.score is None or self.score_without_leaks is None:
             return []
-        metric = "" if self.scoring == "score" else f" ({self.scoring})"
-        line = f"The model scores {number(self.score)}{metric} on this split"
+        metric, sign = metric_words(self._metric or self.scoring or "score")
+        others = list(self._otherwise)
         if self.found and not math.isnan(self.score_without_leaks):
             rows = f"for {self._holds_for}" if self._holds_for else "without leaks"
-            line += f", and {number(self.score_without_leaks)} {rows}"
-        line += "".join(f", and {number(s)} {words}" for words, s in self._otherwise)
-        return [f"{line}."]
+            others.insert(0, (rows, self.score_without_leaks))
+        cases = [("on this split", self.score), *others]
+        scores = (f"{number(sign * score + 0.0)} {case}" for case, score in cases)
+        return [f"The model's {metric} is {', and '.join(scores)}."]
 
     def _report(self) -> Report:
         sizes = ""

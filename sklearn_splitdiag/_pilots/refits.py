@@ -22,7 +22,7 @@ from .._permutation.workers import Workers
 from .._schemes.layout import Parts
 from .._table.containers import is_arrow, shape_of, take_rows
 from .._table.dataset import Dataset
-from .scorer import Scorer
+from .scorer import Scorer, has_plain_score, usual_scorer
 
 AIC = "normalized_aic"
 
@@ -102,6 +102,9 @@ class RefitScoring:
         self.name = getattr(scoring, "__name__", "score")
         if isinstance(scoring, str):
             self.name = scoring
+        is_plain = scoring is None and has_plain_score(estimator)
+        scorer = usual_scorer(estimator) if is_plain else self.scorer
+        self.metric = scorer.metric_name if scorer else AIC
 
     def __call__(self, model: Any, X: Any, y: Any = None) -> float:
         """Give the score, or else log(RSS / n) + 2K / n: -inf for a perfect fit."""

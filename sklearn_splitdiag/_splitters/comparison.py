@@ -13,7 +13,7 @@ from .._diagnosis.holdout import diagnose_holdout
 from .._display import plots
 from .._display.report import Report
 from .._display.result import Result
-from .._display.words import STATISTIC_NAMES, number
+from .._display.words import STATISTIC_NAMES, metric_words, number
 from .._findings.figures import cells
 from .._limits import check_choice
 from .._permutation.settings import Settings
@@ -64,16 +64,22 @@ class SplitterComparison(Result):
     # Those of the first splitter's sizes.
     _null_distribution: np.ndarray
     _threshold: float
+    # What the scores measure, if there are any.
+    _metric: str = ""
 
     def _report(self) -> Report:
         passed, name = self.table["passed"], STATISTIC_NAMES[self.statistic_name]
         count = f"{passed.sum()} of {len(passed)}"
+        table, (metric, sign) = self.table, metric_words(self._metric)
+        if metric:
+            table = table.assign(**table[["train_score", "test_score"]] * sign + 0.0)
         rows = (
             [label, *(number(v) if isinstance(v, float) else v for v in values)]
-            for label, *values in self.table.itertuples()
+            for label, *values in table.itertuples()
         )
         return Report(
             headline=f"Splits that pass the {name} test: {count}.",
+            lines=[f"The scores are the model's {metric}."] if metric else [],
             tables=[cells("The splitters", ["splitter", *self.table.columns], rows)],
             notes=self.notes,
         )
@@ -216,6 +222,7 @@ def compare_splitters(
         notes=(*judge.table.notes, *judge.prepare("lambda", judge.table).notes, *notes),
         _null_distribution=nulls[0].values,
         _threshold=nulls[0].threshold(alpha),
+        _metric=refitter.scoring.metric if refitter else "",
     )
 
 

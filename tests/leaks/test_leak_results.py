@@ -32,7 +32,7 @@ def test_a_finding_says_how_much_for_whom_and_what_to_do(leaks):
     assert list(leaks.pairs) == ["test_row", "train_row", "kind"]
     text = str(leaks)
     assert text.isascii()
-    for words in ("Found 1 leak", "100.0% of", "too high for", "GroupKFold", "(r2)"):
+    for words in ("Found 1 leak", "100.0% of", "too high for", "GroupKFold", "R2 is"):
         assert words in text
     assert f"for new values of `{NAME}`" in text
 

@@ -125,8 +125,14 @@ def find_leaks(
     )
     models = {type(estimator).__name__: estimator}
     reported = evaluate(models, request, _CONFIDENCE, np.random.default_rng(seed))
-    score, name = reported.ranking.leader.tested.score, reported.ranking.scoring
-    leaks = replace(leaks, score=score, score_without_leaks=score, scoring=name)
+    tested = reported.ranking.leader.tested
+    leaks = replace(
+        leaks,
+        score=tested.score,
+        score_without_leaks=tested.score,
+        scoring=reported.ranking.scoring,
+        _metric=tested.metric,
+    )
     closed, run = Refits(models, reported).close(search.findings or search.conditions)
     if closed is None:
         return leaks

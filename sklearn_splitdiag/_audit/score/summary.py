@@ -57,6 +57,7 @@ def summarise(
             score=float(best["score"]),
             score_without_leaks=float(best["estimate" if closed else "score"]),
             scoring=ranking.scoring,
+            _metric=ranking.leader.tested.metric,
             _holds_for=closed.holds_for if closed else "",
         )
     meaning = Meaning(
