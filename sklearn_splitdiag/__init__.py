@@ -13,7 +13,7 @@ from ._scores import *
 from ._splitters import *
 from ._storage import _new as _new
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = ["SplitDiagnostic", "SplitError", "SplitWarning"]
 __all__ += _audit.__all__
