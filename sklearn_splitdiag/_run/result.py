@@ -1,6 +1,5 @@
 """The result of auditing a run, and its words."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,6 +11,7 @@ from .._display.charts import interval_text
 from .._display.figures import plot_figure
 from .._display.report import Report
 from .._display.result import ResultWithPage
+from .._display.words import metric_words
 from .._findings.figures import Figure, cells, intervals
 from .._findings.finding import Finding
 from .events import Score
@@ -154,8 +154,9 @@ def _texts(score: Score) -> list[str]:
 
 
 def _metric(score: Score) -> str:
-    words = score.scoring.replace("_", " ").replace("(", " (")
-    return re.sub(r"\b(roc auc|r2|f1)\b", lambda name: name[0].upper(), words)
+    name, bracket, options = score.scoring.partition("(")
+    words = metric_words(name)[0].replace("_", " ")
+    return f"{words} ({options}" if bracket else words
 
 
 def _figures(scores: list[Score], lead: Score) -> list[Figure]:
