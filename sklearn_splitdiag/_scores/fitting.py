@@ -18,7 +18,7 @@ from sklearn.model_selection import (
 
 from .._exceptions import describe, ignoring_warnings
 from .._permutation.workers import Workers
-from .._pilots.outputs import CannotPredict, copy_of
+from .._pilots.outputs import copy_of
 from .._pilots.refits import indexable, is_pairwise
 from .._pilots.scorer import read_scorings
 from .._schemes.split import Split
@@ -121,7 +121,8 @@ def fit_folds(
             raise
         # The user's own run has a score, so there is a report, without an estimate.
         winner = clone(search.estimator)
-        if not isinstance(error.__cause__, CannotPredict):
+        if str(getattr(search, "error_score", np.nan)) in ("raise", "nan"):
+            # Any other error_score lets a setting that fails win.
             winner.set_params(**ran.best_params_)
         found = _fit_whole(_with_last(clone(model), winner), subject, outer)
         cause = describe(error.__cause__ or error)

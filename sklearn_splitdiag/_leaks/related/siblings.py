@@ -215,7 +215,7 @@ def _merged(others: np.ndarray, scores: np.ndarray) -> np.ndarray:
         is_mutual = (best[pairs] == strengths).all(axis=0)
         merged = components(len(sizes), *pairs[:, is_mutual])
         codes[:], ends = merged[codes], merged[ends]
-        sizes, volumes = np.bincount(merged, sizes), np.bincount(merged, volumes)
+        sizes, volumes = np.array([np.bincount(merged, v) for v in (sizes, volumes)])
         joined = graph.data, (ends.min(axis=0), ends.max(axis=0))
         graph = sparse.csr_array(joined, shape=(len(sizes),) * 2).tocoo()
 
