@@ -209,7 +209,10 @@ def _as_unshuffled(
         "probably too low for a random new row.",
         fact=fact,
         remedy="If the order is that of time, or of groups such as patients, pass "
-        "time= or groups= and leave cv out. If not, shuffle the folds.",
+        "time= or groups= and leave cv out. If not, shuffle the folds."
+        if splits[0].dataset.groups is None
+        else "These folds ignore the groups that you passed. Use folds that hold them "
+        "out, in a search's own cv too.",
         change=Change(keywords={"cv": cv}, setup=[setup]),
         symptoms=(replace(first, fact=fact), *others),
         figures=lead.figures[:1],

@@ -166,6 +166,9 @@ class ScoreResult(ResultWithPage):
         if self.beats_baseline:
             theirs = self._against_baseline()[1]
             yield f"It beats the baseline of {self._guess}, which gives {theirs}."
+        models = self._models().index
+        if len(models) > 1 and not (self.segments is None and self.calibration is None):
+            yield f"Segments and calibration are given for {models[0]} alone."
         if (table := self.segments) is None:
             return
         weak = table if self._is_searched else table[table["difference_high"] < 0]

@@ -324,7 +324,11 @@ def check_stopping_rows(
     # CatBoost and LightGBM take a single pair too.
     sets = [sets] if sets and not isinstance(sets[0], tuple | list) else [*sets]
     for names in (("X_val", "y_val"), ("eval_X", "eval_y")):
-        sets += [tuple(map(given.get, names))] if names[0] in given else []
+        X, y = map(given.get, names)
+        if isinstance(X, tuple) and isinstance(y, tuple):
+            sets += zip(X, y, strict=True)
+        elif X is not None:
+            sets.append((X, y))
     for pair in sets:
         try:
             table = Dataset.of_sides((dataset.X, pair[0]), (dataset.y, pair[1])).table

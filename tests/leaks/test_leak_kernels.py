@@ -10,6 +10,7 @@ from sklearn_splitdiag._leaks.copies.exact import (
     EqualRows,
     copy_families,
     crossing_pvalue,
+    leaking_copies,
 )
 from sklearn_splitdiag._leaks.copies.texts import _runs
 from sklearn_splitdiag._schemes.split import Split
@@ -90,3 +91,13 @@ def test_one_class_must_have_surely_more_marks(marked, sizes, expected):
     is_marked = (np.arange(1000) < np.c_[list(marked)]).ravel()
     found = class_with_excess(np.repeat([0, 1], 1000), is_marked, np.array(sizes))
     assert found == ((1, 0.34, 0.1) if expected else None)
+
+
+@pytest.mark.parametrize(("crossing", "leaks"), [(11, False), (13, True)])
+def test_crossing_copies_allow_for_five_folds(crossing, leaks):
+    # Each pair crosses with chance 0.5: one in 2,048 for 11, and in 8,192 for 13.
+    X = np.random.default_rng(0).normal(size=(4000, 2))
+    X[2000 : 2000 + crossing] = X[:crossing]
+    split = Split(Dataset.read(X), np.arange(2000), np.arange(2000, 4000))
+    assert crossing_pvalue(split) < 1e-3
+    assert (leaking_copies(split) is not None) == leaks

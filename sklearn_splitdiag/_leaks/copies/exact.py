@@ -17,6 +17,7 @@ from ..._statistics.ranks import occurrences
 from ..._table.dataset import Dataset
 from ..balance import ALPHA, class_with_excess
 from ..columns import holds_prose, is_row_number, says_much
+from ..folds import N_FOLDS
 from ..rows import class_balance, table_rows
 from ..similarity import POOL_ROWS, SAMPLE_ROWS, evenly
 
@@ -164,7 +165,8 @@ def leaking_copies(split: Split) -> LeakingCopies | None:
         len(rows) < _LEAST_COUNT
         or is_resampled
         or dataset.groups is not None
-        or crossing_pvalue(split) > ALPHA
+        # Each of the folds gets this test.
+        or crossing_pvalue(split) > ALPHA / N_FOLDS
     ):
         return None
     return LeakingCopies(rows, excess)

@@ -273,3 +273,16 @@ def test_a_tail_that_no_sample_bounds_is_told():
         sd.audit_predictions(X["a"][:400], X["a"][:400] + e) for e in errors
     )
     assert "cannot bound" in heavy.notes[0] and not light.notes
+
+
+def test_the_other_class_s_probabilities_are_named_as_such():
+    rng = np.random.default_rng(0)
+    risk = rng.uniform(0.05, 0.95, 500)
+    report = sd.audit_predictions(rng.random(500) < risk, 1 - risk)
+    assert any("run against y" in note for note in report.notes)
+    assert not any("Calibrate" in note for note in report.notes)
+
+
+def test_among_several_models_the_calibrated_one_is_named():
+    report = sd.audit_predictions(Y, {"sharp": P, "blind": P[::-1]})
+    assert "given for sharp alone" in " ".join(str(report).split())

@@ -27,6 +27,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import sklearn_splitdiag as sd
+from sklearn_splitdiag._scores.seen import check_stopping_rows
+from sklearn_splitdiag._table.dataset import Dataset
 
 rng = np.random.default_rng(0)
 X = rng.normal(3, 2, size=(160, 4))
@@ -327,3 +329,10 @@ def test_a_ranker_gets_an_interval_by_query(named):
         fitted, table[:80], table[80:], grades[:80], grades[80:], leaks=False
     )
     assert "10 groups" in str(found) and found.low < found.score < found.high < np.inf
+
+
+def test_rows_to_stop_on_may_come_as_tuples():
+    dataset, tested = Dataset.read(X[:120], y[:120]), np.arange(120)
+    params = {"eval_X": (X[120:], X[:60]), "eval_y": (y[120:], y[:60])}
+    (finding,) = check_stopping_rows(dataset, tested, params, "the model")
+    assert "60 of the tested rows" in str(finding)
