@@ -99,11 +99,11 @@ class Calibration:
 
 
 def calibration_notes(table: pd.DataFrame) -> Iterator[str]:
-    if "slope" in table.index and table.loc["slope", "high"] < 0:
+    if table.loc["slope", "high"] < 0:
         yield (
             "The probabilities run against y: the calibration slope is "
-            f"{table.loc['slope'].iloc[0]:.2f}, where 1 is right. Check that they are "
-            "those of the positive class, and not of the other."
+            f"{table.loc['slope', 'estimate']:.2f}, where 1 is right. Check that they "
+            "are those of the positive class, and not of the other."
         )
         return
     words = {"slope": ("extreme", "timid"), "ratio": ("high", "low")}
