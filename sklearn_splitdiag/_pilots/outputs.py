@@ -79,9 +79,8 @@ class Description:
 
     def __init__(self, model: Any, classes: Any = None) -> None:
         self.tags = get_tags(model) if hasattr(model, "__sklearn_tags__") else None
-        if (
-            classes := known_classes(model) if classes is None else classes
-        ) is not None:
+        classes = known_classes(model) if classes is None else classes
+        if classes is not None:
             self.classes_ = classes
 
     @classmethod
@@ -140,16 +139,18 @@ class Outputs:
     def classes(self) -> Any:
         return known_classes(self.model)
 
+    def _with(self, responses: dict[str, Any], n_rows: int, **rest: Any) -> "Outputs":
+        """Give outputs of the same kind on other rows, as yet unscored."""
+        unscored = replace(self, score=np.nan, is_scored=False)
+        return replace(unscored, responses=responses, n_rows=n_rows, **rest)
+
     def take(self, rows: np.ndarray) -> "Outputs":
-        return replace(
-            self,
-            responses={m: _take(m, one, rows) for m, one in self.responses.items()},
-            n_rows=len(rows),
+        return self._with(
+            {m: _take(m, one, rows) for m, one in self.responses.items()},
+            len(rows),
             X=None if self.X is None else take_rows(self.X, rows),
             weights=None if self.weights is None else self.weights[rows],
             params={key: take_rows(one, rows) for key, one in self.params.items()},
-            score=np.nan,
-            is_scored=False,
         )
 
     @staticmethod
@@ -166,17 +167,12 @@ class Outputs:
             classes = np.unique(np.concatenate([part.classes for part in parts]))
             parts = [part._with_classes(classes) for part in parts]
         first, tables = parts[0], (part.X for part in parts)
-        return replace(
-            first,
-            responses={
-                m: _stack(m, [p.responses[m] for p in parts]) for m in first.responses
-            },
-            n_rows=sum(part.n_rows for part in parts),
+        return first._with(
+            {m: _stack(m, [p.responses[m] for p in parts]) for m in first.responses},
+            sum(part.n_rows for part in parts),
             X=reduce(lambda a, b: a if a is None else stack_rows([a, b], "X"), tables),
             weights=_joined([part.weights for part in parts]),
             params={k: _joined([p.params[k] for p in parts]) for k in first.params},
-            score=np.nan,
-            is_scored=False,
         )
 
     @property
@@ -234,15 +230,8 @@ class Outputs:
             responses = {m: getattr(stand_in, m)(X) for m in self.responses}
         except CannotPredict as error:
             raise ValueError(f"The model cannot predict X_{name}. {error}") from error
-        return replace(
-            self,
-            responses=responses,
-            n_rows=count_rows(X, "X"),
-            X=None if self.X is None else X,
-            weights=None,
-            score=np.nan,
-            is_scored=False,
-        )
+        kept = None if self.X is None else X
+        return self._with(responses, count_rows(X, "X"), X=kept, weights=None)
 
 
 def _joined(parts: Sequence[Any]) -> np.ndarray | None:

@@ -3,7 +3,7 @@
 import traceback
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
@@ -22,7 +22,7 @@ from .._permutation.workers import Workers
 from .._schemes.layout import Parts
 from .._table.containers import is_arrow, shape_of, take_rows
 from .._table.dataset import Dataset
-from .scorer import Scorer, has_plain_score, usual_scorer
+from .scorer import Scorer, has_plain_score, is_a, usual_scorer
 
 AIC = "normalized_aic"
 
@@ -49,7 +49,7 @@ def indexable(data: Any) -> Any:
 
 
 def is_pairwise(model: Any) -> bool:
-    return hasattr(model, "__sklearn_tags__") and get_tags(model).input_tags.pairwise
+    return is_a(model, lambda tagged: get_tags(tagged).input_tags.pairwise)
 
 
 def count_parameters(model: Any) -> int:
@@ -87,7 +87,7 @@ class RefitScoring:
             reason = (
                 f"scoring={AIC!r} is for the regression of one target, but {problem}."
             )
-            if y is None and _is(estimator, is_classifier, is_regressor):
+            if y is None and is_a(estimator, is_classifier, is_regressor):
                 raise ValueError(f"{reason} Pass y.")
             if n_parameters is not None or not hasattr(estimator, "score"):
                 raise ValueError(f"{reason} Choose another scoring.")
@@ -100,8 +100,7 @@ class RefitScoring:
         self.greater_is_better = scoring != AIC
         self.scorer = None if scoring == AIC else Scorer.of(scoring, estimator)
         self.name = getattr(scoring, "__name__", "score")
-        if isinstance(scoring, str):
-            self.name = scoring
+        self.name = scoring if isinstance(scoring, str) else self.name
         is_plain = scoring is None and has_plain_score(estimator)
         scorer = usual_scorer(estimator) if is_plain else self.scorer
         self.metric = scorer.metric_name if scorer else AIC
@@ -110,27 +109,21 @@ class RefitScoring:
         """Give the score, or else log(RSS / n) + 2K / n: -inf for a perfect fit."""
         if self.scorer is not None:
             return self.scorer(model, X, y)
-        count, predicted = (
-            self.n_parameters or count_parameters(model),
-            model.predict(X),
-        )
+        predicted = model.predict(X)
+        count = self.n_parameters or count_parameters(model)
         with np.errstate(divide="ignore"):
             return np.log(mean_squared_error(y, predicted)) + 2 * count / len(predicted)
-
-
-def _is(estimator: Any, *kinds: Callable[[Any], bool]) -> bool:
-    return hasattr(estimator, "__sklearn_tags__") and any(k(estimator) for k in kinds)
 
 
 def _unsuited_to_aic(estimator: Any, y: Any) -> str:
     if y is None:
         return "no y was given"
-    if _is(estimator, is_classifier):
+    if is_a(estimator, is_classifier):
         return "estimator is a classifier"
     row = np.shape(y[0]) if isinstance(y, list | tuple) else shape_of(y, "y")[1:]
     if np.prod(row) > 1:
         return "y has several columns"
-    if _is(estimator, is_clusterer, is_outlier_detector):
+    if is_a(estimator, is_clusterer, is_outlier_detector):
         return "estimator is no regressor"
     return ""
 

@@ -1,12 +1,13 @@
 """The one way to call a scorer. Only this file reads its private attributes."""
 
+import copy
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from sklearn import metrics
+from sklearn import get_config, metrics
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.linear_model import GammaRegressor, PoissonRegressor, TweedieRegressor
 from sklearn.neighbors import KNeighborsClassifier
@@ -30,6 +31,10 @@ def call_with_target(
 
 
 def _own_score(model: Any, X: Any, y: Any = None, **options: Any) -> float:
+    # With routing, `Pipeline.score` fails if its last step declines weights.
+    may_fail = get_config()["enable_metadata_routing"] and not options
+    if may_fail and isinstance(model, Pipeline) and len(model.steps) > 1:
+        return _own_score(model[-1], model[:-1].transform(X), y)
     return call_with_target(model.score, X, y=y, **options)
 
 
@@ -67,9 +72,8 @@ class Scorer:
                 f"callable or None; got {scoring!r}."
             )
         metric = getattr(scoring, "_score_func", None)
-        name = getattr(metric or scoring, "__name__", "score").replace(
-            "<lambda>", "score"
-        )
+        name = getattr(metric or scoring, "__name__", "score")
+        name = name.replace("<lambda>", "score")
         if metric is not None:
             methods = tuple(np.atleast_1d(scoring._response_method).tolist())
             return cls(scoring, name, metric, scoring._kwargs, scoring._sign, methods)
@@ -103,9 +107,8 @@ class Scorer:
     def metric_name(self) -> str:
         """The name, which says so if it is an error with a minus sign."""
         name = self.name.replace("mean_mark", "mean mark")
-        return (
-            f"negative {name}" if self.sign < 0 and not name.startswith("neg") else name
-        )
+        hides_sign = self.sign < 0 and not name.startswith("neg")
+        return f"negative {name}" if hides_sign else name
 
     def takes_weights(self, model: Any) -> bool:
         function = self.metric or (model.score if self.is_own else self.function)
@@ -123,12 +126,8 @@ class Scorer:
         options = dict(self.options)
         if (weights := options.pop("sample_weight", None)) is None:
             return self, None
-        unweighted = metrics.make_scorer(
-            self.metric,
-            greater_is_better=self.sign > 0,
-            response_method=self.methods,
-            **options,
-        )
+        unweighted = copy.copy(self.function)
+        unweighted._kwargs = options  # type: ignore[attr-defined]
         scorer = replace(self, function=unweighted, options=options)
         return scorer, np.asarray(weights, dtype=float)
 
@@ -148,6 +147,11 @@ def read_scorings(scoring: Any, model: Any) -> dict[str | None, Scorer]:
     if not scoring:
         raise ValueError("scoring is empty. Name a scoring, or pass None.")
     return {name: Scorer.of(one, model) for name, one in scoring.items()}
+
+
+def is_a(model: Any, *kinds: Callable[[Any], bool]) -> bool:
+    """Ask scikit-learn's tags, which a model from elsewhere may lack."""
+    return hasattr(model, "__sklearn_tags__") and any(kind(model) for kind in kinds)
 
 
 def known_classes(model: Any) -> Any:
@@ -183,8 +187,6 @@ def usual_scorer(model: Any) -> Scorer:
         scoring = metrics.make_scorer(metrics.d2_tweedie_score, power=power)
     # Boosting and RidgeCV have a `scoring` that their `score` does not use.
     elif not (hasattr(model, "scorer_") or (scoring and hasattr(model, "Cs"))):
-        classifies = known_classes(model) is not None or (
-            hasattr(model, "__sklearn_tags__") and is_classifier(model)
-        )
+        classifies = known_classes(model) is not None or is_a(model, is_classifier)
         scoring = "accuracy" if classifies else "r2"
     return Scorer.of(scoring, model)

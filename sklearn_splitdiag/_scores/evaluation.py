@@ -51,13 +51,8 @@ def evaluate(
     predictions = Predictions(splits, {k: one.candidates for k, one in fitted.items()})
     if request.scoring is None:
         require_one_meaning(predictions, models)
-    ranking = Ranking(
-        predictions,
-        confidence,
-        rng,
-        new_rows.move if new_rows else None,
-        request.reference,
-    )
+    move = new_rows.move if new_rows else None
+    ranking = Ranking(predictions, confidence, rng, move, request.reference)
     return Evaluation(request, ranking, fitted, new_rows)
 
 
@@ -122,9 +117,8 @@ class Evaluation:
         """Says why these fits give no estimate, or is empty."""
         if any(found.kind == "early_stopping" for found in self.findings):
             return "Every fold stops on test rows, so none shows the true score."
-        return " ".join(
-            dict.fromkeys(one.obstacle for one in self.fitted.values())
-        ).strip()
+        obstacles = dict.fromkeys(one.obstacle for one in self.fitted.values())
+        return " ".join(obstacles).strip()
 
     @property
     def notes(self) -> list[str]:
@@ -134,10 +128,8 @@ class Evaluation:
     @property
     def methods(self) -> list[str]:
         is_nested = self.fitted[self.ranking.best].is_nested
-        nested = [
-            "The search was repeated within each fold (nested folds)."
-        ] * is_nested
-        return [*nested, *remarks.methods(self.ranking)]
+        nested = ["The search was repeated within each fold (nested folds)."]
+        return [*nested * is_nested, *remarks.methods(self.ranking)]
 
     def _remarks_on(self, name: Hashable) -> Iterator[Finding | str]:
         one, predictions = self.fitted[name], self.ranking.predictions
@@ -145,9 +137,8 @@ class Evaluation:
         for scoring, entry in self.ranking.entries[name].items():
             yield from remarks.undefined(entry.tested, scoring, subject)
         if one.stopped_early:
-            yield from check_stopping_rows(
-                dataset, predictions.rows, self.request.params, subject
-            )
+            params = self.request.params
+            yield from check_stopping_rows(predictions, params, one.model, subject)
         if any_search(one.model) is not None:
             yield from self._remarks_on_search(name, one)
         if dataset.weights is not None and one.model is not None:
@@ -216,11 +207,8 @@ class Evaluation:
         is_forward = predictions.is_forward or isinstance(inner.cv, TimeSeriesSplit)
         # A search's own folds were searched for leaks already.
         is_judged = self.request.tunes
-        if (
-            groups
-            and len(groups[1]) < len(groups[0])
-            and not (is_forward or is_judged or splits_by_groups(inner))
-        ):
+        recur = groups and len(groups[1]) < len(groups[0])
+        if recur and not (is_forward or is_judged or splits_by_groups(inner)):
             yield Finding(
                 kind="column",
                 title="Inner folds that ignore the groups",

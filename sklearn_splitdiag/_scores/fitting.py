@@ -23,17 +23,11 @@ from .._pilots.refits import indexable, is_pairwise
 from .._pilots.scorer import read_scorings
 from .._schemes.split import Split
 from .._table.containers import take_rows
+from . import searches
 from .metrics import as_matrix
 from .predictions import Candidate
 from .recording import KEY, Record, Recorder
-from .searches import (
-    any_search,
-    check_preparation,
-    count_fits,
-    fit_params,
-    for_outer_folds,
-    last_step_prefix,
-)
+from .searches import any_search
 
 # The result says these once, in place of a warning from each fold.
 _UNDEFINED = (
@@ -62,6 +56,10 @@ class Request:
     X_new: Any = None
     reference: Any = None
     keeps_models: bool = False
+
+    def fit_params(self, model: Any, scorer: Any) -> tuple[dict[str, Any], bool]:
+        weights = self.splits[0].dataset.weights
+        return searches.fit_params(model, scorer, self.params, weights, self.groups)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -97,54 +95,58 @@ def fit_folds(
     model: Any, subject: str, request: Request, settings: list[Any] | None = None
 ) -> Fitted:
     """Fit a model on each fold. A search keeps to the first of any given `settings`."""
+    try:
+        fresh = clone(model)
+    except RuntimeError as error:
+        raise TypeError(
+            f"There is no score, since {subject} cannot be copied. {error}. "
+            "Pass that parameter as a tuple, or give it to fit with params=."
+        ) from error
     dataset, search = request.splits[0].dataset, any_search(model)
     if search is None or not request.tunes:
-        return _fit_whole(for_outer_folds(model, dataset, 0), subject, request)
+        return _fit_whole(searches.for_outer_folds(model, dataset, 0), subject, request)
     X = request.X(np.arange(dataset.n_rows)) if callable(request.X) else request.X
-    reads_y, head = check_preparation(model, X, dataset.y)
+    reads_y, head = searches.check_preparation(model, X, dataset.y)
     # A subclass may choose its candidates and its rows in any way.
     if type(search) in (GridSearchCV, RandomizedSearchCV) and not reads_y:
-        found = _fit_search(clone(model), head, subject, request, settings)
-        return replace(found, model=model, reads_y=reads_y)
-    own = clone(model)
-    if settings is None:
-        params, _ = fit_params(own, None, request.params, dataset, request.groups)
+        found = _fit_search(fresh, head, subject, request, settings)
+    else:
+        found = _fit_nested(model, X if settings is None else None, subject, request)
+    return replace(found, model=model, reads_y=reads_y)
+
+
+def _fit_nested(model: Any, X: Any, subject: str, request: Request) -> Fitted:
+    """Run a search inside each of its folds and, given X, as the user would too."""
+    dataset, own = request.splits[0].dataset, clone(model)
+    if X is not None:
+        params, _ = request.fit_params(own, None)
         own.fit(copy_of(X), copy_of(dataset.y), **params)
-    ran, scoring = any_search(own), request.scoring or search.scoring
-    outer = replace(request, scoring=scoring)
+    search = any_search(own)
+    request = replace(request, scoring=request.scoring or any_search(model).scoring)
     try:
-        found = _fit_whole(
-            for_outer_folds(model, dataset, len(request.splits)), subject, outer
-        )
+        nested = searches.for_outer_folds(model, dataset, len(request.splits))
+        found = _fit_whole(nested, subject, request)
     except ValueError as error:
-        if not hasattr(ran, "best_params_"):
+        if not hasattr(search, "best_params_"):
             raise
         # The user's own run has a score, so there is a report, without an estimate.
-        winner = clone(search.estimator)
-        if str(getattr(search, "error_score", np.nan)) in ("raise", "nan"):
-            # Any other error_score lets a setting that fails win.
-            winner.set_params(**ran.best_params_)
-        found = _fit_whole(_with_last(clone(model), winner), subject, outer)
-        cause = describe(error.__cause__ or error)
+        # Any other error_score lets a setting that fails win.
+        works = str(getattr(search, "error_score", np.nan)) in ("raise", "nan")
+        winner = searches.with_setting(model, search.best_params_ if works else {})
         found = replace(
-            found,
+            _fit_whole(winner, subject, request),
             obstacle="The search fails within folds, so its luck cannot be taken out. "
-            f"{cause}.",
+            f"{describe(error.__cause__ or error)}.",
         )
     shown, reported = found.candidates[0], {}
-    if scoring == search.scoring and hasattr(ran, "best_index_"):
-        reported = _reported(getattr(ran, "cv_results_", {}), ran.best_index_, shown)
-    if scoring == search.scoring and hasattr(ran, "best_score_"):
-        reported[str(next(iter(shown)))] = float(ran.best_score_)
-    n_fits = found.n_fits + count_fits(own) * (settings is None)
-    return replace(
-        found, model=model, reported=reported, n_fits=n_fits, reads_y=reads_y
-    )
-
-
-def _with_last(model: Any, last: Any) -> Any:
-    name = last_step_prefix(model).removesuffix("__")
-    return model.set_params(**{name: last}) if name else last
+    is_own = request.scoring == any_search(model).scoring
+    if is_own and hasattr(search, "best_index_"):
+        results = getattr(search, "cv_results_", {})
+        reported = _reported(results, search.best_index_, shown)
+    if is_own and hasattr(search, "best_score_"):
+        reported[str(next(iter(shown)))] = float(search.best_score_)
+    n_fits = found.n_fits + searches.count_fits(own) * (X is not None)
+    return replace(found, reported=reported, n_fits=n_fits)
 
 
 def _fit_whole(model: Any, subject: str, request: Request) -> Fitted:
@@ -175,7 +177,7 @@ def _fit_search(
         search = GridSearchCV(
             inner, grid, error_score=search.error_score, n_jobs=search.n_jobs
         )
-        model = _with_last(model, search)
+        model = searches.with_last_step(model, search)
     scorers = {(True, key): one for key, one in read_scorings(own, inner).items()}
     if asks_other := request.scoring not in (None, own):
         others = read_scorings(request.scoring, inner)
@@ -244,17 +246,13 @@ def _run(
     request: Request,
 ) -> tuple[list[list[Record]], dict[str, Any], bool]:
     """Give the records by candidate and fold, and what a search's results hold."""
-    splits, workers, dataset = (
-        request.splits,
-        request.workers,
-        request.splits[0].dataset,
-    )
+    splits, workers = request.splits, request.workers
+    dataset, total = splits[0].dataset, len(splits)
     if search is not None:
         search.set_params(cv=[], refit=False, n_jobs=workers.n_jobs or search.n_jobs)
         search.scoring = recorder
-    params, weighs_fit = fit_params(
-        model, recorder, request.params, dataset, request.groups
-    )
+        total *= getattr(search, "n_iter", 0) or len(ParameterGrid(search.param_grid))
+    params, weighs_fit = request.fit_params(model, recorder)
     tables, n_kept = [(request.X, splits)], 0
     if request.keeps_models and search is None:
         tested = np.cumsum([len(split.test) for split in splits[:_KEPT_MODELS]])
@@ -265,9 +263,6 @@ def _run(
         tables = ((request.X(split.train), [split]) for split in splits)  # type: ignore[assignment]
     keys: list[Any] = []
     results, y = dict[str, Any](), indexable(dataset.y)
-    total = len(splits)
-    if search is not None:
-        total *= getattr(search, "n_iter", 0) or len(ParameterGrid(search.param_grid))
     # In threads, scikit-learn's tasks would leave each other's filters behind.
     with (
         warnings.catch_warnings(),
@@ -280,16 +275,10 @@ def _run(
             scorer = replace(recorder, elsewhere=_elsewhere(model, head, X, request))
             try:
                 if search is None:
-                    options = {"params": params, "n_jobs": workers.n_jobs, "cv": cv}
-                    found = cross_validate(
-                        model,
-                        indexable(X),
-                        y,
-                        scoring=scorer,
-                        error_score="raise",
-                        return_estimator=bool(n_kept and not keys),
-                        **options,
-                    )
+                    options = {"cv": cv, "scoring": scorer, "error_score": "raise"}
+                    options |= {"params": params, "n_jobs": workers.n_jobs}
+                    options["return_estimator"] = bool(n_kept and not keys)
+                    found = cross_validate(model, indexable(X), y, **options)
                     keys += found[f"test_{KEY}"][:, None].tolist()
                     results.setdefault("estimator", found.pop("estimator", [])[:n_kept])
                     continue
@@ -345,10 +334,8 @@ def _weighted_results(records: list[list[Record]]) -> dict[str, Any]:
         )
         ranks = pd.Series(-scores.mean(axis=1)).rank(method="min", na_option="bottom")
         results |= {f"split{k}_{name}": fold for k, fold in enumerate(scores.T)}
-        results |= {
-            f"mean_{name}": scores.mean(axis=1),
-            f"std_{name}": scores.std(axis=1),
-        }
+        results[f"mean_{name}"] = scores.mean(axis=1)
+        results[f"std_{name}"] = scores.std(axis=1)
         results[f"rank_{name}"] = ranks.to_numpy(int)
     return results
 
@@ -356,9 +343,8 @@ def _weighted_results(records: list[list[Record]]) -> dict[str, Any]:
 def _advice(model: Any, error: Exception, request: Request) -> str:
     """Say what to do, but only where the cause is known."""
     dataset, text = request.splits[0].dataset, str(error).lower()
-    if (names := dataset.roles.get("time")) and (
-        "datetime" in text or "timestamp" in text
-    ):
+    names = dataset.roles.get("time")
+    if names and ("datetime" in text or "timestamp" in text):
         return (
             f" If it cannot read the column {names[0]!r}, move that to the index of X, "
             "where time= finds it too, or drop it and pass its values as time=."

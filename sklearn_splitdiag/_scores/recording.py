@@ -13,7 +13,7 @@ from sklearn.utils import metadata_routing as routing
 from .._exceptions import describe
 from .._pilots.outputs import Outputs, StandIn, copy_of, record
 from .._pilots.scorer import Scorer, call_with_target
-from .searches import count_fits
+from .searches import WEIGHTS, count_fits
 from .seen import stopped_early
 
 # The one more score under which scikit-learn files each record's number.
@@ -87,15 +87,9 @@ class Recorder:
         return router.add(method_mapping=mapping, **scorers)
 
     def __call__(
-        self,
-        model: Any,
-        X: Any,
-        y: Any = None,
-        sample_weight: Any = None,
-        **params: Any,
+        self, model: Any, X: Any, y: Any = None, sample_weight: Any = None, **more: Any
     ) -> dict[str, float]:
-        if sample_weight is not None:
-            params["sample_weight"] = sample_weight
+        params = more | ({} if sample_weight is None else {WEIGHTS: sample_weight})
         try:
             routed = self._routed(model, params)
             outputs = record_scorings(model, X, y, self.scorers, routed, self.elsewhere)

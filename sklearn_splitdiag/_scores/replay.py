@@ -18,6 +18,7 @@ from .uncertainty import N_BATCHES, TAIL_ROWS, Measured, Scale
 SCALE = Scale(0, -1, is_replayed=True)
 # Each of these rows and pairs of classes costs a call of the scorer.
 _EXTREME_ROWS, _RARE_CLASSES = TAIL_ROWS + 1, 3
+_UNSCORABLE = ValueError, ArithmeticError, LookupError, TypeError, AttributeError
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +42,7 @@ class Replay:
         with ignoring_warnings():
             try:
                 return -outputs.replay(y)
-            except (
-                ValueError,
-                ArithmeticError,
-                LookupError,
-                TypeError,
-                AttributeError,
-            ):
+            except _UNSCORABLE:
                 return np.nan
 
     @cached_property
@@ -65,9 +60,8 @@ class Replay:
     @property
     def is_total(self) -> bool:
         """Whether the score is a sum over the rows, such as a cost, and no mean."""
-        return self._doubled != 0 and math.isclose(
-            self._doubled, 2 * self._own_loss, rel_tol=1e-5
-        )
+        half = self._doubled / 2
+        return half != 0 and math.isclose(half, self._own_loss, rel_tol=1e-5)
 
     @property
     def is_by_query(self) -> bool:

@@ -1,6 +1,6 @@
 """Recognise a search for settings, and what its model's `fit` must be given."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,25 @@ def last_step_prefix(model: Any) -> str:
     return f"{model.steps[-1][0]}__{last_step_prefix(model[-1])}"
 
 
+def with_last_step(model: Any, last: Any) -> Any:
+    """Clone a model, with `last` in place of its final estimator."""
+    name = last_step_prefix(model).removesuffix("__")
+    return clone(model).set_params(**{name: last}) if name else last
+
+
+def with_setting(model: Any, setting: Mapping[str, Any]) -> Any:
+    """Clone a model, with its search replaced by one setting of what that tunes."""
+    tuned = clone(any_search(model).estimator)
+    return with_last_step(model, tuned.set_params(**clone(setting, safe=False)))
+
+
+def seeded(model: Any) -> Any:
+    """Give a model whose fits repeat: itself, if it has no seed that is left open."""
+    options = model.get_params().items() if hasattr(model, "get_params") else ()
+    seeds = {k: 0 for k, v in options if k.endswith("random_state") and v is None}
+    return clone(model).set_params(**seeds) if seeds else model
+
+
 def count_fits(fitted: Any) -> int:
     """Count the fits that went into a fitted model, a search's inner ones included."""
     results = getattr(search := any_search(fitted), "cv_results_", {})
@@ -58,10 +77,12 @@ def for_outer_folds(model: Any, dataset: Dataset, n_folds: int) -> Any:
     return model
 
 
-def _steps_before_search(model: Any) -> Iterator[Any]:
-    if isinstance(model, Pipeline):
-        yield from (step for _, step in model.steps[:-1] if hasattr(step, "fit"))
-        yield from _steps_before_search(model[-1])
+def preparing_steps(model: Any) -> list[Any]:
+    """Give the steps of a pipeline that come before its final estimator."""
+    if not isinstance(model, Pipeline):
+        return []
+    own = [step for _, step in model.steps[:-1] if hasattr(step, "fit")]
+    return own + preparing_steps(model[-1])
 
 
 def check_preparation(model: Any, X: Any, y: Any) -> tuple[bool | None, Any]:
@@ -70,18 +91,15 @@ def check_preparation(model: Any, X: Any, y: Any) -> tuple[bool | None, Any]:
     A signature does not show that, but a shuffled y does. None means that the steps
     cannot be fitted alone, or give something else at every fit.
     """
-    steps = list(_steps_before_search(model))
+    steps = preparing_steps(model)
     if not steps or any(hasattr(step, "fit_resample") for step in steps):
         return bool(steps), None
-    head = clone(make_pipeline(*steps, "passthrough"))
-    unseeded = (key for key, value in head.get_params().items() if value is None)
-    head.set_params(**{key: 0 for key in unseeded if key.endswith("random_state")})
+    head = seeded(clone(make_pipeline(*steps, "passthrough")))
     rows, rng = np.arange(count_rows(X, "X")), np.random.default_rng(0)
 
     def output(steps: Any, order: np.ndarray) -> pd.DataFrame:
-        made = steps.fit_transform(
-            copy_of(X), None if y is None else take_rows(y, order)
-        )
+        target = None if y is None else take_rows(y, order)
+        made = steps.fit_transform(copy_of(X), target)
         return pd.DataFrame(as_matrix(take_rows(made, rows[:_COMPARED_ROWS])))
 
     def changes(order: np.ndarray) -> bool:
@@ -102,10 +120,9 @@ def check_preparation(model: Any, X: Any, y: Any) -> tuple[bool | None, Any]:
 
 def queries_of(model: Any, X: Any) -> Any:
     """Give the column `qid`, in which XGBoost's ranker reads each row's query."""
-    is_ranker = type(model).__name__.endswith("Ranker")
-    return (
-        np.asarray(X["qid"]) if is_ranker and "qid" in (column_names(X) or ()) else None
-    )
+    has_queries = type(model).__name__.endswith("Ranker")
+    has_queries = has_queries and "qid" in (column_names(X) or ())
+    return np.asarray(X["qid"]) if has_queries else None
 
 
 def requests(consumer: Any, method: str, name: str) -> bool:
@@ -117,26 +134,26 @@ def splits_by_groups(search: Any) -> bool:
 
 
 def fit_params(
-    model: Any, scorer: Any, params: Mapping[str, Any], dataset: Dataset, groups: Any
+    model: Any, scorer: Any, params: Mapping[str, Any], weights: Any, groups: Any
 ) -> tuple[dict[str, Any], bool]:
     """Add the groups and the weights where they are taken. Say if the weights are."""
-    added, keyword, prefix = {}, None, last_step_prefix(model)
+    params, keyword, has_weights = dict(params), None, weights is not None
     if get_config()["enable_metadata_routing"]:
-        if requests(model, "fit", "groups") or requests(scorer, "score", "groups"):
-            added["groups"] = groups
-        else:
-            # They were for the splitter, whose folds are listed already.
-            params = {key: value for key, value in params.items() if key != "groups"}
-        if dataset.weights is not None and requests(model, "fit", WEIGHTS):
-            keyword = WEIGHTS
+        offered = params if groups is None else {"groups": groups} | params
+        params = {
+            key: value
+            for key, value in offered.items()
+            if requests(model, "fit", key)
+            or requests(scorer, "score", key)
+            # The groups were for the splitter, whose folds are listed already.
+            or not (key == "groups" or value is groups)
+        }
+        keyword = WEIGHTS if has_weights and requests(model, "fit", WEIGHTS) else None
     else:
-        if splits_by_groups(any_search(model)):
-            added[f"{prefix}groups"] = groups
-        keyword = None if dataset.weights is None else _weights_keyword(model)
-    added |= {keyword: dataset.weights} if keyword else {}
-    return {k: v for k, v in added.items() if v is not None} | dict(params), bool(
-        keyword
-    )
+        if groups is not None and splits_by_groups(any_search(model)):
+            params.setdefault(f"{last_step_prefix(model)}groups", groups)
+        keyword = _weights_keyword(model) if has_weights else None
+    return ({keyword: weights} if keyword else {}) | params, bool(keyword)
 
 
 def _weights_keyword(model: Any) -> str | None:

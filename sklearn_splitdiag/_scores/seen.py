@@ -18,13 +18,15 @@ from .._leaks.columns import sample_rows
 from .._pilots.guesses import pilot_features
 from .._pilots.models import FOREST, LINEAR
 from .._pilots.outputs import copy_of
-from .._pilots.scorer import final_estimator, known_classes
+from .._pilots.scorer import final_estimator, is_a, known_classes
 from .._schemes.split import Split
 from .._statistics.neighbours import hash_rows
 from .._table.coding import code_columns
 from .._table.containers import take_rows
 from .._table.dataset import Dataset
 from .metrics import as_matrix, coded
+from .predictions import Predictions
+from .searches import preparing_steps
 
 # Rows of a side that are enough to show a plain case, and trees enough for a yardstick.
 _ROWS, _TREES = 3000, 8
@@ -52,10 +54,6 @@ _LOSSES = {
     "^l2$": metrics.mean_squared_error,
     "^(l1|mae)$": metrics.mean_absolute_error,
 }
-_STOP_INSIDE = (
-    "Stop on rows that are set aside from the training rows: see the recipe for early "
-    "stopping in the manual."
-)
 
 
 def _gap(errors: np.ndarray, others: np.ndarray, *, paired: bool = False) -> float:
@@ -79,9 +77,7 @@ class Seen:
 
     def check(self, model: Any, subject: str) -> Iterator[Finding | str]:
         """Yield findings, and a note for each check that could not run."""
-        is_supervised = known_classes(model) is not None or (
-            hasattr(model, "__sklearn_tags__") and is_regressor(model)
-        )
+        is_supervised = known_classes(model) is not None or is_a(model, is_regressor)
         checks = {
             "was fitted on": self._fitted_on,
             "stopped early on": self._stopped_on,
@@ -226,13 +222,9 @@ class Seen:
             losses = (f for key, f in _LOSSES.items() if re.search(key, name.lower()))
             if (loss := next(losses, None)) is None:
                 raise ValueError(f"its metric {name!r} is not known here")
-            tested = (
-                loss(y, getattr(model, predict)(X, **first)) for first, _ in scores
-            )
-            if all(
-                np.isclose(own, stored, rtol=1e-5)
-                for own, (_, stored) in zip(tested, scores, strict=True)
-            ):
+            tested = (loss(y, getattr(model, predict)(X, **to)) for to, _ in scores)
+            pairs = zip(tested, scores, strict=True)
+            if all(np.isclose(own, stored, rtol=1e-5) for own, (_, stored) in pairs):
                 fact = f"Its stored validation {name} is exactly its {name} on them."
                 return _stopping_finding(subject, fact)
         return None
@@ -255,12 +247,9 @@ def stopped_early(model: Any) -> bool:
     model = final_estimator(model)
     if _library(model) == "lightgbm":
         return bool(getattr(model, "best_iteration_", 0))
-    rounds = (
-        getattr(model, name, None) for name in ("best_iteration", "best_iteration_")
-    )
-    return any(r is not None for r in rounds) or bool(
-        getattr(model, "do_early_stopping_", False)
-    )
+    names = "best_iteration", "best_iteration_"
+    has_best = any(getattr(model, name, None) is not None for name in names)
+    return has_best or bool(getattr(model, "do_early_stopping_", False))
 
 
 def _validation_scores(model: Any) -> Iterator[tuple[str, list[tuple[Any, float]]]]:
@@ -268,35 +257,24 @@ def _validation_scores(model: Any) -> Iterator[tuple[str, list[tuple[Any, float]
 
     One error rate may be met by chance, but not several.
     """
-    if (
-        len(stored := getattr(model, "validation_score_", []))
-        and model.scoring == "loss"
-    ):
-        is_squared = model.loss == "squared_error"
-        if is_squared or model.loss == "log_loss":
-            yield (
-                "l2" if is_squared else "logloss",
-                [({}, -stored[-1] * (1 + is_squared))],
-            )
+    stored = getattr(model, "validation_score_", [])
+    if len(stored) and model.scoring == "loss" and model.loss == "log_loss":
+        yield "logloss", [({}, -stored[-1])]
+    if len(stored) and model.scoring == "loss" and model.loss == "squared_error":
+        yield "l2", [({}, -2 * stored[-1])]
     if (library := _library(model)) not in _ROUNDS:
         return
     sets = [of for name, of in model.evals_result_.items() if name != "learn"]
     is_xgboost = library == "xgboost"
     best = model.best_iteration if is_xgboost else model.best_iteration_
     rounds = np.unique(np.linspace(1, max(best, 1), _FAR).astype(int)).tolist()
-    firsts = [{_ROUNDS[library]: (0, k) if is_xgboost else k} for k in rounds]
+    firsts = {k: {_ROUNDS[library]: (0, k) if is_xgboost else k} for k in rounds}
     # XGBoost stops by its last set alone.
     for curves in sets[-1:] if is_xgboost else sets:
         for name, curve in curves.items():
             # LightGBM ranks by raw scores, some of which tie only as chances.
             raw = {"raw_score": True} if (library, name) == ("lightgbm", "auc") else {}
-            yield (
-                name,
-                [
-                    (first | raw, curve[k - 1])
-                    for first, k in zip(firsts, rounds, strict=True)
-                ],
-            )
+            yield name, [(first | raw, curve[k - 1]) for k, first in firsts.items()]
 
 
 def _library(model: Any) -> str:
@@ -311,14 +289,18 @@ def _stopping_finding(subject: str, fact: str) -> Finding:
         harm=f"{subject[0].upper()}{subject[1:]} chose its number of rounds on the "
         "test rows, so its score is too high.",
         fact=fact,
-        remedy=_STOP_INSIDE,
+        remedy="Stop on rows that are set aside from the training rows: see the recipe "
+        "for early stopping in the manual.",
     )
 
 
 def check_stopping_rows(
-    dataset: Dataset, tested: np.ndarray, params: Mapping[str, Any], subject: str
+    predictions: Predictions, params: Mapping[str, Any], model: Any, subject: str
 ) -> Iterator[Finding | str]:
     """Look for tested rows among those that `params` gives every fold to stop on."""
+    dataset, tested = predictions.dataset, predictions.rows
+    # A pipeline passes them on as they are, so the user has prepared their X by hand.
+    are_prepared = bool(preparing_steps(model)) and not model.transform_input
     given = {key.rpartition("__")[2]: value for key, value in params.items()}
     sets: Any = given.get("eval_set") or []
     # CatBoost and LightGBM take a single pair too.
@@ -329,23 +311,26 @@ def check_stopping_rows(
             sets += zip(X, y, strict=True)
         elif X is not None:
             sets.append((X, y))
-    for pair in sets:
+    for X, y in sets:
         try:
-            table = Dataset.of_sides((dataset.X, pair[0]), (dataset.y, pair[1])).table
+            if are_prepared:
+                table = Dataset.of_sides((dataset.y, y), (None, None)).table
+            else:
+                table = Dataset.of_sides((dataset.X, X), (dataset.y, y)).table
+            hashes = hash_rows([*table.columns, *table.text], table.wide_sparse)
+            own, theirs = np.split(hashes, [dataset.n_rows])
+            _, family, sizes = np.unique(own, return_inverse=True, return_counts=True)
+            unique = own[tested[sizes[family[tested]] == 1]]
+            if are_prepared and 2 * len(unique) < len(tested):
+                raise ValueError("they are transformed, and y does not tell rows apart")
         except (ValueError, TypeError, KeyError) as error:
             yield (
                 f"The rows that {subject} stops on could not be compared with X "
                 f"({describe(error)}). Make sure that they are not among its rows."
             )
             continue
-        hashes = hash_rows([*table.columns, *table.text], table.wide_sparse)
-        own, theirs = np.split(hashes, [dataset.n_rows])
-        _, family, sizes = np.unique(own, return_inverse=True, return_counts=True)
-        count = np.isin(own[tested[sizes[family[tested]] == 1]], theirs).sum()
         # Good and Turing's count of other rows that match a unique one by chance.
         chance = len(theirs) * (2 * (sizes == 2).sum() + 0.5) / len(own)
-        if poisson.sf(count - 1, chance) < 1e-3:
-            yield _stopping_finding(
-                subject,
-                f"{count:,} of the tested rows are among those that it stops on.",
-            )
+        if poisson.sf((count := np.isin(unique, theirs).sum()) - 1, chance) < 1e-3:
+            fact = f"{count:,} of the tested rows are among those that it stops on."
+            yield _stopping_finding(subject, fact)

@@ -14,7 +14,7 @@ from ..._leaks.kind import LeakSearch
 from ..._leaks.result import make_leaks
 from ..._leaks.search import accepting, check_leaks, search_leaks
 from ..._leaks.snippets import Call, with_code
-from ..._permutation.settings import Settings, as_random_state, least_simulations
+from ..._permutation.settings import Settings, least_simulations
 from ..._scores.evaluation import evaluate
 from ..._scores.fitting import Request
 from ..._scores.ranking import check_reference
@@ -173,14 +173,11 @@ def audit_score(
     segments = read_by(by, dataset)
 
     if cv is None:
-        state = as_random_state(random_state)
-        folds = default_folds(first, dataset, settings, state)
+        folds = default_folds(first, dataset, settings, random_state)
     else:
         folds = given_folds(cv, first, dataset, settings)
-    splits, search = folds.splits, LeakSearch()
-    dataset = splits[0].dataset
-    if kinds:
-        search = _search(folds, kinds, settings)
+    splits, dataset = folds.splits, folds.splits[0].dataset
+    search = _search(folds, kinds, settings) if kinds else LeakSearch()
     request = Request(
         X=dataset.X,
         splits=splits,
@@ -198,16 +195,10 @@ def audit_score(
     refits = Refits(models, reported)
     search, closed, expected = refits.weigh(search, folds, X_new)
     # A search's own folds can leak too, which only the models show.
-    inner = [
-        replace(found, certainty="demonstrated")
-        for found in reported.findings
-        if found.kind in kinds
-    ]
-    search = replace(
-        search,
-        findings=[*search.findings, *inner],
-        conditions=[*search.conditions, *_if_frozen(models)],
-    )
+    inner = [replace(found, certainty="demonstrated") for found in reported.findings]
+    findings = [*search.findings, *(found for found in inner if found.kind in kinds)]
+    conditions = [*search.conditions, *_if_frozen(models)]
+    search = replace(search, findings=findings, conditions=conditions)
     call = Call(options, _giving_cv(model) if is_own else ())
     checks = tuple(with_code(folds.checks.findings, dataset, call))
     folds = replace(folds, checks=replace(folds.checks, findings=checks))
@@ -259,9 +250,7 @@ def _options_passed(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _read_models(model: Any) -> dict[Hashable, Any]:
-    models = (
-        dict(model) if isinstance(model, Mapping) else {type(model).__name__: model}
-    )
+    models = model if isinstance(model, Mapping) else {type(model).__name__: model}
     if not models:
         raise ValueError("model is an empty dict. Pass at least one estimator.")
     for each in models.values():
@@ -273,7 +262,7 @@ def _read_models(model: Any) -> dict[Hashable, Any]:
             )
         if isinstance(each, type):
             raise TypeError(f"model is a class. Pass an instance: {each.__name__}().")
-    return models
+    return dict(models)
 
 
 def _if_frozen(models: Mapping[Hashable, Any]) -> list[Finding]:

@@ -7,18 +7,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from sklearn import model_selection as selection
 from sklearn.base import is_classifier
-from sklearn.model_selection import (
-    GroupKFold,
-    KFold,
-    RepeatedKFold,
-    RepeatedStratifiedKFold,
-    ShuffleSplit,
-    StratifiedGroupKFold,
-    StratifiedKFold,
-    StratifiedShuffleSplit,
-    check_cv,
-)
+from sklearn.model_selection import KFold, RepeatedKFold, ShuffleSplit, StratifiedKFold
 
 from ..._display.words import counted
 from ..._exceptions import ignoring_warnings
@@ -26,7 +17,7 @@ from ..._findings.finding import Finding
 from ..._leaks.folds import N_FOLDS, fixed_folds
 from ..._leaks.kind import Cure
 from ..._limits import DRAWS
-from ..._permutation.settings import Settings
+from ..._permutation.settings import Settings, as_random_state
 from ..._schemes.building import build_scheme
 from ..._schemes.forward import Timeline, aligned_time, row_order
 from ..._schemes.layout import Folds, Pair
@@ -48,12 +39,12 @@ from ..verdict import check_splits
 _MOST_DRAWS = 3
 _STRATIFIED = (
     StratifiedKFold,
-    RepeatedStratifiedKFold,
-    StratifiedShuffleSplit,
-    StratifiedGroupKFold,
+    selection.RepeatedStratifiedKFold,
+    selection.StratifiedShuffleSplit,
+    selection.StratifiedGroupKFold,
 )
 # Those that draw at random, unless `shuffle` is False.
-_RANDOM = (*_STRATIFIED, KFold, RepeatedKFold, ShuffleSplit, GroupKFold)
+_RANDOM = *_STRATIFIED, KFold, RepeatedKFold, ShuffleSplit, selection.GroupKFold
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,11 +86,13 @@ def own_cv(models: Mapping[Hashable, Any]) -> Any:
 
 def implied_groups(model: Any, X: Any, cv: Any, params: Mapping[str, Any]) -> Any:
     """Give the groups that `params` holds for the splitter, or a ranker's queries."""
-    keys = [
-        key for key in params if key in ("groups", f"{last_step_prefix(model)}groups")
-    ]
     is_for_splitter = cv is None or requests(cv, "split", "groups")
-    return params[keys[0]] if keys and is_for_splitter else queries_of(model, X)
+    for key, value in params.items():
+        is_named = key in ("groups", f"{last_step_prefix(model)}groups")
+        # With routing, a splitter may ask for its groups under another name.
+        if (is_named and is_for_splitter) or requests(cv, "split", key):
+            return value
+    return queries_of(model, X)
 
 
 def group_labels(dataset: Dataset) -> Any:
@@ -115,7 +108,7 @@ def given_folds(
     cv: Any, model: Any, dataset: Dataset, settings: Settings
 ) -> CheckedFolds:
     """Read `cv` as scikit-learn does, so that the user's own number is audited."""
-    splitter = check_cv(cv, dataset.y, classifier=is_classifier(model))
+    splitter = selection.check_cv(cv, dataset.y, classifier=is_classifier(model))
     rows = _table_for(splitter, dataset), dataset.y, group_labels(dataset)
     # The search for leaks says so, with what it means for the score.
     with ignoring_warnings("The groups parameter is ignored"):
@@ -212,25 +205,19 @@ def _splits(dataset: Dataset, pairs: Iterable[Pair], stratify: Any) -> list[Spli
 
 
 def default_folds(
-    model: Any,
-    dataset: Dataset,
-    settings: Settings,
-    random_state: np.random.RandomState,
+    model: Any, dataset: Dataset, settings: Settings, random_state: Any
 ) -> CheckedFolds:
     """Draw folds that suit the rows, and draw again if chance makes them unfair."""
     if dataset.time is not None:
         n_later = len(np.unique(dataset.time.values)) - 1
-        pairs = Timeline(dataset.time).folds(
-            int(np.clip(n_later, 1, N_FOLDS)), None, 0, None
-        )
+        n_folds = int(np.clip(n_later, 1, N_FOLDS))
+        pairs = Timeline(dataset.time).folds(n_folds, None, 0, None)
         splits = _splits(dataset, pairs, None)
         description = counted(len(splits), "forward fold")
         return CheckedFolds(splits, check_splits(splits, settings), description)
-    has_classes = isinstance(
-        check_cv(N_FOLDS, dataset.y, classifier=is_classifier(model)), StratifiedKFold
-    )
-    stratify = has_classes and dataset.points is None
-    name, draw = _random_folds(dataset, stratify, random_state)
+    usual = selection.check_cv(N_FOLDS, dataset.y, classifier=is_classifier(model))
+    stratify = isinstance(usual, StratifiedKFold) and dataset.points is None
+    name, draw = _random_folds(dataset, stratify, as_random_state(random_state))
     n_draws, passed = 0, False
     while not passed and n_draws < _MOST_DRAWS:
         # A ranker needs its rows in the order of their queries.

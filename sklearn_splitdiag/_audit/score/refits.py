@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn import clone
 
 from ..._exceptions import describe, ignoring_warnings
 from ..._findings.finding import Finding
@@ -21,6 +20,7 @@ from ..._leaks.kind import LeakSearch
 from ..._schemes.split import Split
 from ..._scores.evaluation import Evaluation, evaluate
 from ..._scores.intervals import Score
+from ..._scores.searches import seeded
 from ..._table.model import Column
 from .folds import CheckedFolds
 
@@ -30,7 +30,7 @@ class Refits:
 
     def __init__(self, models: Mapping[Any, Any], reported: Evaluation) -> None:
         self.models, self.reported, self.n_fits = models, reported, 0
-        self.seeded = {name: _seeded(model) for name, model in models.items()}
+        self.seeded = {name: seeded(model) for name, model in models.items()}
         self._settings = {name: one.settings for name, one in reported.fitted.items()}
         self._prices: dict[Hashable, Price] = {}
         splits = reported.request.splits
@@ -133,20 +133,9 @@ class Refits:
         return run
 
 
-def _seeded(model: Any) -> Any:
-    """Give a model whose fits repeat: itself, if it has no seed that is left open."""
-    options = model.get_params().items() if hasattr(model, "get_params") else ()
-    seeds = {k: 0 for k, v in options if k.endswith("random_state") and v is None}
-    return clone(model).set_params(**seeds) if seeds else model
-
-
 def _key(closed: ClosedSplits) -> Hashable:
     sides = (np.sort(rows).tobytes() for pair in closed.splits for rows in pair)
-    return (
-        frozenset(closed.blanked),
-        len(closed.recomputes),
-        hash(tuple(map(hash, sides))),
-    )
+    return frozenset(closed.blanked), len(closed.recomputes), *map(hash, sides)
 
 
 def _loss(score: Score) -> float:

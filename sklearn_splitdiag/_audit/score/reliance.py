@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import clone
 from sklearn.ensemble import RandomForestRegressor
 
 from ..._exceptions import describe, ignoring_warnings
@@ -19,7 +18,7 @@ from ..._scores.evaluation import Evaluation
 from ..._scores.fitting import KEPT_ROWS, Fitted, Request, fit_folds
 from ..._scores.intervals import FEW_ROWS, Score
 from ..._scores.predictions import Predictions
-from ..._scores.searches import any_search, last_step_prefix
+from ..._scores.searches import any_search, with_setting
 from ..._table.blanking import holds_columns, with_cells_of
 from ..._table.containers import take_rows
 from ..._table.dataset import Dataset
@@ -92,12 +91,8 @@ def _shortlist(dataset: Dataset) -> list[Hashable]:
     if len(texts) + len(columns) > _SHUFFLED and columns and rows.targets:
         values = np.column_stack([column.values for column in columns])
         ranks = pd.DataFrame(values).rank().fillna(0)
-        forest = RandomForestRegressor(
-            _SHUFFLED,
-            max_features=0.5,
-            max_depth=_SHUFFLED // 2,
-            random_state=0,
-        )
+        shape = {"max_features": 0.5, "max_depth": _SHUFFLED // 2}
+        forest = RandomForestRegressor(_SHUFFLED, **shape, random_state=0)
         weights = forest.fit(ranks.to_numpy(), rows.y.squeeze()).feature_importances_
         columns = [columns[k] for k in np.argsort(-weights, kind="stable")]
     # The forest cannot read texts, so the first two are tried unseen.
@@ -110,12 +105,9 @@ def _is_in_X(dataset: Dataset, name: Hashable) -> bool:
 
 def _fit_winner(fitted: Fitted, request: Request) -> Fitted:
     """Fit the setting that a search picked, since the search keeps no model."""
-    search = any_search(model := clone(fitted.model))
-    winner = search.estimator.set_params(**clone(fitted.settings[0], safe=False))
-    step = last_step_prefix(model).removesuffix("__")
-    model = model.set_params(**{step: winner}) if step else winner
-    scoring = search.scoring if request.scoring is None else request.scoring
-    return fit_folds(model, fitted.subject, replace(request, scoring=scoring))
+    winner = with_setting(fitted.model, fitted.settings[0])
+    scoring = request.scoring or any_search(fitted.model).scoring
+    return fit_folds(winner, fitted.subject, replace(request, scoring=scoring))
 
 
 def _scores(

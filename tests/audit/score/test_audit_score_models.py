@@ -2,6 +2,7 @@
 
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import joblib
 import lightgbm
@@ -15,15 +16,16 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+from sklearn.dummy import DummyRegressor
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.feature_selection import RFECV
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import Lasso, LogisticRegression, Ridge
+from sklearn.linear_model import Lasso, LogisticRegression, PoissonRegressor, Ridge
 from sklearn.metrics import make_scorer
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import sklearn_splitdiag as sd
@@ -332,7 +334,53 @@ def test_a_ranker_gets_an_interval_by_query(named):
 
 
 def test_rows_to_stop_on_may_come_as_tuples():
-    dataset, tested = Dataset.read(X[:120], y[:120]), np.arange(120)
+    tested = SimpleNamespace(
+        dataset=Dataset.read(X[:120], y[:120]), rows=np.arange(120)
+    )
     params = {"eval_X": (X[120:], X[:60]), "eval_y": (y[120:], y[:60])}
-    (finding,) = check_stopping_rows(dataset, tested, params, "the model")
+    (finding,) = check_stopping_rows(tested, params, None, "the model")
     assert "60 of the tested rows" in str(finding)
+
+
+@pytest.mark.parametrize("rows", [slice(40), slice(120, None)])
+@pytest.mark.parametrize("target", [y, LABELS], ids=["numbers", "classes"])
+def test_rows_to_stop_on_that_were_scaled_by_hand_never_pass_unseen(target, rows):
+    kind = xgboost.XGBRegressor if target is y else xgboost.XGBClassifier
+    booster = kind(n_estimators=5, n_jobs=1, early_stopping_rounds=2)
+    model = Pipeline([("scale", StandardScaler()), ("boost", booster)])
+    stop_on = [(StandardScaler().fit_transform(X)[rows], target[rows])]
+    params = {"boost__eval_set": stop_on, "boost__verbose": False}
+    report = audit(model, X[:120], target[:120], params=params)
+    assert report.sound == (target is LABELS or rows.start is not None)
+    assert any("stops on could not" in n for n in report.notes) == (target is LABELS)
+
+
+def test_groups_may_be_routed_under_another_name():
+    sites = np.arange(160) % 8
+    with sklearn.config_context(enable_metadata_routing=True):
+        cv = GroupKFold(4).set_split_request(groups="site")
+        options = {"cv": cv, "params": {"site": sites}}
+        expected = cross_val_score(Ridge(), X, y, **options).mean()
+        assert audit(Ridge(), X, y, **options).score == pytest.approx(expected)
+        search = GridSearchCV(Ridge(), {"alpha": [1]}, cv=cv)
+        report = audit(search, X, y, params={"site": sites})
+    assert report.score == pytest.approx(expected) and "8 groups" in report.methods
+
+
+def test_a_pipeline_whose_own_score_declines_weights_is_scored():
+    amounts = np.exp(y / 4)
+    model = make_pipeline(StandardScaler(), PoissonRegressor())
+    expected = cross_val_score(model, X, amounts, cv=CV).mean()
+    with sklearn.config_context(enable_metadata_routing=True):
+        model[-1].set_score_request(sample_weight=False)
+        assert audit(model, X, amounts, cv=CV).score == pytest.approx(expected)
+
+
+class CopiesItsList(DummyRegressor):
+    def __init__(self, categories=None):
+        self.categories = list(categories)
+
+
+def test_a_model_that_cannot_be_cloned_is_refused_with_a_remedy():
+    with pytest.raises(TypeError, match=r"cannot be copied.*categories.*params="):
+        audit(CopiesItsList([0]), X, y)
