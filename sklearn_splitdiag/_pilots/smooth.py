@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import solve
+from scipy.linalg import cho_factor, cho_solve
 from scipy.special import ndtri
 
 from .._statistics.ranks import ranks_of
@@ -23,7 +23,8 @@ _MOST_SPLINES = 40
 
 def ridge_slopes(gram: np.ndarray, moments: np.ndarray, penalty: float) -> np.ndarray:
     """Solve (gram + penalty I) slopes = moments."""
-    return solve(gram + penalty * np.eye(len(gram)), moments, assume_a="pos")
+    factor = cho_factor(gram + penalty * np.eye(len(gram)), check_finite=False)
+    return cho_solve(factor, moments, check_finite=False)
 
 
 def _features(column: Column, has_spline: bool) -> Iterator[np.ndarray]:
@@ -58,7 +59,7 @@ class Basis:
             for vector in _features(column, len(columns) <= _MOST_SPLINES):
                 vectors.append(vector - vector.mean())
                 sources.append(position)
-        return cls(np.stack(vectors, axis=1), np.array(sources))
+        return cls(np.array(vectors).T.copy(), np.array(sources))
 
     def take(self, rows: np.ndarray) -> "Basis":
         return Basis(self.matrix[rows], self.sources)
@@ -67,14 +68,15 @@ class Basis:
         self, y: np.ndarray, folds: np.ndarray, without: Sequence[int] = ()
     ) -> np.ndarray:
         """Give each row's residual from a fit on the other folds, `without` columns."""
-        kept = ~np.isin(self.sources, without)
+        matrix = self.matrix
+        if len(without):
+            matrix = matrix.compress(~np.isin(self.sources, without), axis=1)
         parts = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
-        blocks = [self.matrix[part] for part in parts]
-        grams = [(block.T @ block)[np.ix_(kept, kept)] for block in blocks]
-        moments = [(b.T @ y[part])[kept] for b, part in zip(blocks, parts, strict=True)]
-        gram, moment = sum(grams), sum(moments)
-        predicted, slopes = np.empty_like(y), np.zeros((len(kept), y.shape[1]))
+        blocks = [matrix.take(part, axis=0) for part in parts]
+        grams = [block.T @ block for block in blocks]
+        moments = [b.T @ y[part] for b, part in zip(blocks, parts, strict=True)]
+        gram, moment, predicted = sum(grams), sum(moments), np.empty_like(y)
         for k, part in enumerate(parts):
-            slopes[kept] = ridge_slopes(gram - grams[k], moment - moments[k], _RIDGE)
+            slopes = ridge_slopes(gram - grams[k], moment - moments[k], _RIDGE)
             predicted[part] = blocks[k] @ slopes
         return y - np.clip(predicted, y.min(axis=0), y.max(axis=0))

@@ -80,7 +80,7 @@ class Evaluation:
     request: Request
     ranking: Ranking
     fitted: dict[Hashable, Fitted]
-    new_rows: NewRows | None
+    new_rows: NewRows | None = None
 
     @property
     def n_fits(self) -> int:

@@ -48,11 +48,11 @@ class Request:
 
     X: Any
     splits: Sequence[Split]
-    scoring: Any
-    params: Mapping[str, Any]
-    groups: Any
-    tunes: bool
-    workers: Workers
+    scoring: Any = None
+    params: Mapping[str, Any] = field(default_factory=dict)
+    tunes: bool = False
+    workers: Workers = field(default_factory=Workers)
+    groups: Any = None
     X_new: Any = None
     reference: Any = None
     keeps_models: bool = False
@@ -70,12 +70,12 @@ class Fitted:
     `reported` holds its own scores. `reads_y` is None if that could not be checked.
     """
 
-    model: Any
     subject: str
     candidates: Sequence[Candidate]
-    n_fits: int
-    weighs_fit: bool
-    stopped_early: bool
+    model: Any = None
+    n_fits: int = 0
+    weighs_fit: bool = False
+    stopped_early: bool = False
     settings: list[dict[str, Any]] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     reported: dict[str, float] = field(default_factory=dict)
@@ -204,7 +204,6 @@ def _fit_search(
         shown = _candidate(records[k], False, None) if asks_other else tuned
         candidates.append({None: next(iter(tuned.values())), **shown})
     return Fitted(
-        model=model,
         subject=subject,
         candidates=candidates,
         n_fits=len(records) * len(records[0]),

@@ -114,15 +114,8 @@ def find_leaks(
     if estimator is None:
         return leaks
 
-    request = Request(
-        X=dataset.X,
-        splits=[split],
-        scoring=scoring,
-        params={},
-        groups=group_labels(dataset),
-        tunes=False,
-        workers=workers,
-    )
+    options = {"scoring": scoring, "groups": group_labels(dataset), "workers": workers}
+    request = Request(X=dataset.X, splits=[split], **options)
     models = {type(estimator).__name__: estimator}
     reported = evaluate(models, request, _CONFIDENCE, np.random.default_rng(seed))
     tested = reported.ranking.leader.tested

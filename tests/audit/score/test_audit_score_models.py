@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 import sklearn
 import xgboost
+from sklearn import ensemble
 from sklearn import model_selection as selection
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.datasets import make_blobs
@@ -27,6 +28,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.utils.validation import has_fit_parameter
 
 import sklearn_splitdiag as sd
 from sklearn_splitdiag._scores.seen import check_stopping_rows
@@ -384,3 +386,28 @@ class CopiesItsList(DummyRegressor):
 def test_a_model_that_cannot_be_cloned_is_refused_with_a_remedy():
     with pytest.raises(TypeError, match=r"cannot be copied.*categories.*params="):
         audit(CopiesItsList([0]), X, y)
+
+
+@pytest.mark.skipif(
+    not has_fit_parameter(ensemble.HistGradientBoostingRegressor(), "X_val"),
+    reason="X_val came with scikit-learn 1.7",
+)
+@pytest.mark.parametrize("target", [y, LABELS], ids=["numbers", "classes"])
+@pytest.mark.parametrize("rows", [slice(80, 120), slice(120, None)])
+def test_scikit_learns_booster_must_not_stop_on_the_test_rows(target, rows):
+    kind = "Regressor" if target is y else "Classifier"
+    model = getattr(ensemble, f"HistGradientBoosting{kind}")(early_stopping=True)
+    model.fit(X[:80], target[:80], X_val=X[rows], y_val=target[rows])
+    sides = X[:80], X[120:], target[:80], target[120:]
+    report = sd.estimate_score(model, *sides, leaks=False)
+    assert ("stopped early" in str(report)) == (rows.stop is None)
+
+
+def test_weights_reach_a_fit_that_requests_them():
+    weights = 1 + 9 * LABELS
+    expected = audit(Ridge(), X, y, cv=CV, sample_weight=weights).score
+    with sklearn.config_context(enable_metadata_routing=True):
+        for requests in (True, False):
+            model = Ridge().set_fit_request(sample_weight=requests)
+            score = audit(model, X, y, cv=CV, sample_weight=weights).score
+            assert np.isclose(score, expected) == requests
