@@ -30,10 +30,8 @@ def leading_components(matrix: Any) -> np.ndarray:
     count = max(1, min(N_COMPONENTS, matrix.shape[0] // 4))
     # Untransposed, the random start lies among the columns. The result then ignores
     # the order of the rows, and so which of them are test rows.
-    directions = randomized_svd(
-        matrix, count, n_iter=2, transpose=False, random_state=0
-    )[2]
-    return matrix @ directions.T
+    svd = randomized_svd(matrix, count, n_iter=2, transpose=False, random_state=0)
+    return matrix @ svd[2].T
 
 
 def sparse_components(matrix: sparse.csc_array) -> tuple[Column, ...]:
@@ -95,13 +93,6 @@ def standardise(values: np.ndarray) -> np.ndarray:
     return scaled
 
 
-def _contrasts(codes: np.ndarray) -> Iterator[np.ndarray]:
-    """Yield Helmert contrasts: all levels equally far apart, total variance 1."""
-    shares = np.bincount(codes) / len(codes)
-    for contrast in helmert(len(shares)):
-        yield ((contrast - contrast @ shares) / np.sqrt(1 - shares @ shares))[codes]
-
-
 def code_columns(
     columns: Sequence[Column], n_rows: int, most_exact: float = MAX_EXACT_WIDTH
 ) -> Coded:
@@ -122,14 +113,15 @@ def code_columns(
     vectors = (v for column in columns for v in _vectors(column, classes.get(column)))
     for position, vector in enumerate(vectors):
         matrix[:, position] = vector
-
-    coded = Coded(matrix, sources, [])
-    return _reduced(coded) if len(sources) > most_exact else coded
+    return _reduced(matrix) if len(sources) > most_exact else Coded(matrix, sources, [])
 
 
 def _vectors(column: Column, classes: np.ndarray | None) -> Iterator[np.ndarray]:
     if classes is not None:
-        yield from _contrasts(classes)
+        # Helmert contrasts: all levels equally far apart, and a total variance of 1.
+        shares = np.bincount(classes) / len(classes)
+        for row in helmert(len(shares)):
+            yield ((row - row @ shares) / np.sqrt(1 - shares @ shares))[classes]
         return
     if column.values_differ:
         yield standardise(column.values)
@@ -137,9 +129,8 @@ def _vectors(column: Column, classes: np.ndarray | None) -> Iterator[np.ndarray]
         yield standardise(np.isnan(column.values).astype(float))
 
 
-def _reduced(coded: Coded) -> Coded:
-    n_rows, width = coded.matrix.shape
-    scores = leading_components(coded.matrix)
+def _reduced(matrix: np.ndarray) -> Coded:
+    (n_rows, width), scores = matrix.shape, leading_components(matrix)
     note = (
         f"The table is wide ({width:,} coded columns for {n_rows:,} rows), so Lambda "
         f"sees only its {scores.shape[1]} leading components, and may miss a change in "
@@ -155,27 +146,24 @@ def orthonormal_basis(
     coded = code_columns(columns, n_rows, most_exact)
     variances, directions = np.linalg.eigh(coded.matrix.T @ coded.matrix / n_rows)
     if np.count_nonzero(variances > LEAST_VARIANCE) > n_rows - 2:
-        coded = _reduced(coded)
+        coded = _reduced(coded.matrix)
         variances, directions = np.linalg.eigh(coded.matrix.T @ coded.matrix / n_rows)
     kept = variances > max(LEAST_VARIANCE, 1e-14 * variances.max(initial=0))
-    notes = coded.notes
     if coded.sources and not kept.all():
         involved = np.flatnonzero((directions[:, ~kept] ** 2).sum(axis=1) > 1e-6)
         names = dict.fromkeys(coded.sources[i] for i in involved)
-        notes = [
-            *notes,
+        coded.notes.append(
             f"Some of {quote(names)} are duplicated or collinear, in their values or "
-            "in where they are missing. Lambda counts what they share once.",
-        ]
-    basis = _rotate(
-        coded.matrix, directions[:, kept] / np.sqrt(n_rows * variances[kept])
-    )
+            "in where they are missing. Lambda counts what they share once."
+        )
+    rotation = directions[:, kept] / np.sqrt(n_rows * variances[kept])
+    basis = _rotate(coded.matrix, rotation)
     if variances[kept].min(initial=1) < 1e-3:
         # The first pass loses accuracy with the square of the condition number.
         basis -= basis.mean(axis=0)
         variances, directions = np.linalg.eigh(basis.T @ basis)
         basis = _rotate(basis, directions / np.sqrt(variances))
-    return Coded(basis, [], notes)
+    return Coded(basis, [], coded.notes)
 
 
 def _rotate(matrix: np.ndarray, rotation: np.ndarray) -> np.ndarray:

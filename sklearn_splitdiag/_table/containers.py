@@ -3,7 +3,7 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from typing import Any, TypeAlias
 
@@ -18,6 +18,7 @@ from .._exceptions import quote
 
 # One column's raw cells on one side of a split.
 Cells: TypeAlias = np.ndarray | pd.Series
+Shape: TypeAlias = tuple[int, ...]
 USE_COLUMNS = "Pass columns=, a function that turns X into a table of features."
 _LEAVE_Y_OUT = "Leave y out of the test: in a splitter, with use_target=False."
 
@@ -34,22 +35,18 @@ def foreign(data: Any) -> Any:
     return wrapped if isinstance(wrapped, nw.DataFrame | nw.Series) else None
 
 
-def refuse_lazy_frame(data: Any) -> None:
-    if isinstance(nw.from_native(data, pass_through=True), nw.LazyFrame):
-        raise TypeError("Got a lazy frame, whose rows are not known. Collect it first.")
-
-
-def foreign_cells(series: Any) -> Cells:
+def _foreign_cells(series: Any) -> Cells:
     dtype = series.dtype
     if dtype in (nw.Categorical, nw.Enum):
-        return pd.Series(_categorical(series))
+        if series.implementation.is_pyarrow():
+            return _arrow_categorical(series.to_native())
+        order = dtype.categories if dtype == nw.Enum else None
+        return pd.Series(pd.Categorical(series.to_list(), order, order is not None))
     if dtype in (nw.Int128, nw.UInt128) or dtype == nw.Struct:
         return pd.Series(series.to_list(), dtype=object)
     if dtype.is_integer() and series.null_count():
-        missing = series.is_null().to_numpy()
-        return pd.Series(
-            pd.arrays.IntegerArray(series.fill_null(0).to_numpy(), missing)
-        )
+        numbers, missing = series.fill_null(0).to_numpy(), series.is_null().to_numpy()
+        return pd.Series(pd.arrays.IntegerArray(numbers, missing))
     if dtype == nw.Datetime and dtype.time_zone:
         in_utc = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         moments = pd.Series(in_utc.to_numpy()).dt.tz_localize("UTC")
@@ -58,39 +55,29 @@ def foreign_cells(series: Any) -> Cells:
     return pd.Series(list(values), dtype=object) if values.ndim > 1 else values
 
 
-def _categorical(series: Any) -> pd.Categorical:
-    if series.implementation.is_pyarrow():
-        return arrow_categorical(series.to_native())
-    if series.dtype == nw.Enum:
-        return pd.Categorical(series.to_list(), series.dtype.categories, ordered=True)
-    return pd.Categorical(series.to_list())
-
-
-def arrow_categorical(column: Any) -> pd.Categorical:
+def _arrow_categorical(column: Any) -> pd.Series:
     """Read a chunked Arrow dictionary, with its order if it has one."""
     listed = [chunk.dictionary.to_pylist() for chunk in column.chunks]
     levels = pd.Index([v for own in listed for v in own if pd.notna(v)]).unique()
-    codes = [
-        np.append(levels.get_indexer(own), -1)[
-            chunk.indices.cast("int64").fill_null(-1).to_numpy()
-        ]
-        for own, chunk in zip(listed, column.chunks, strict=True)
-    ]
-    return pd.Categorical.from_codes(np.concatenate(codes), levels, column.type.ordered)
+    codes = []
+    for own, chunk in zip(listed, column.chunks, strict=True):
+        places = chunk.indices.cast("int64").fill_null(-1).to_numpy()
+        codes.append(np.append(levels.get_indexer(own), -1)[places])
+    dtype = pd.CategoricalDtype(levels, column.type.ordered)
+    return pd.Series(pd.Categorical.from_codes(np.concatenate(codes), dtype=dtype))
 
 
 def is_arrow(data: Any) -> bool:
     pa = get_pyarrow()
-    return pa is not None and isinstance(
-        data, pa.Table | pa.RecordBatch | pa.ChunkedArray | pa.Array
-    )
+    kinds = (pa.Table, pa.RecordBatch, pa.ChunkedArray, pa.Array) if pa else ()
+    return isinstance(data, kinds)
 
 
-def take_arrow(data: Any, rows: np.ndarray) -> Any:
+def _take_arrow(data: Any, rows: np.ndarray) -> Any:
     """Select the rows of any Arrow container. Its own `take` refuses some layouts."""
     pa = get_pyarrow()
     if isinstance(data, pa.Table | pa.RecordBatch):
-        columns = [take_arrow(column, rows) for column in data.columns]
+        columns = [_take_arrow(column, rows) for column in data.columns]
         return type(data).from_arrays(columns, schema=data.schema)
     if pa.types.is_run_end_encoded(data.type):
         from_runs = pa.array(data.to_pylist(), data.type.value_type)
@@ -124,10 +111,12 @@ def is_frame(data: Any) -> bool:
     return isinstance(data, pd.DataFrame) or isinstance(foreign(data), nw.DataFrame)
 
 
-def shape_of(data: Any, argument: str) -> tuple[int, ...]:
+def shape_of(data: Any, argument: str) -> Shape:
     """Give the shape without converting the data. A list has only a length."""
-    if not isinstance(data, pd.DataFrame | pd.Series | np.ndarray | list):
-        refuse_lazy_frame(data)
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return data.shape
+    if isinstance(nw.from_native(data, pass_through=True), nw.LazyFrame):
+        raise TypeError("Got a lazy frame, whose rows are not known. Collect it first.")
     if isinstance(getattr(data, "shape", None), tuple) and data.shape:
         return tuple(data.shape)
     # A pipeline has a length too.
@@ -148,15 +137,15 @@ def _instead_of(data: Any) -> str:
         return "Pass the data itself, not its name."
     if hasattr(data, "fit"):
         return "That is a model. To judge one, call audit_score(model, X, y)."
-    if isinstance(data, Mapping) and hasattr(data, "column_names"):
+    if not isinstance(data, Mapping):
+        return ""
+    if hasattr(data, "column_names"):
         return "Pass one of its datasets, as in data['train'].to_pandas()."
-    if isinstance(data, Mapping):
-        is_bunch = {"data", "target"} <= set(data)
-        return "Pass its .data and .target." if is_bunch else "Pass pd.DataFrame(data)."
-    return ""
+    is_bunch = {"data", "target"} <= set(data)
+    return "Pass its .data and .target." if is_bunch else "Pass pd.DataFrame(data)."
 
 
-def full_shape(data: Any, argument: str) -> tuple[int, ...]:
+def full_shape(data: Any, argument: str) -> Shape:
     """Give the shape, taking the rows of a list to be like its first."""
     if isinstance(data, list | tuple) and data and _is_row(data[0]):
         return (len(data), *shape_of(data[0], argument))
@@ -168,8 +157,7 @@ def count_rows(data: Any, argument: str) -> int:
 
 
 def check_rows(data: Any, argument: str, expected: int, other: str) -> None:
-    found = count_rows(data, argument)
-    if found != expected:
+    if (found := count_rows(data, argument)) != expected:
         raise ValueError(
             f"Inconsistent numbers of samples: {argument} has {found:,} rows, but "
             f"{other} has {expected:,}. Pass one entry for each row, in the same order."
@@ -178,56 +166,50 @@ def check_rows(data: Any, argument: str, expected: int, other: str) -> None:
 
 def take_rows(data: Any, rows: np.ndarray) -> Any:
     """Select rows by position, keeping the container's type."""
+    if isinstance(data, pd.DataFrame) and any(map(_is_view, data.dtypes)):
+        return data.apply(take_rows, rows=rows)
+    if isinstance(data, pd.Series) and _is_view(data.dtype):
+        taken = _take_arrow(data.array.__arrow_array__(), rows)
+        return pd.Series(taken, data.index[rows], data.dtype, data.name)
     if isinstance(data, pd.DataFrame | pd.Series):
-        return _take_pandas(in_native_order(data), rows)
+        return in_native_order(data).take(rows)
     if type(data) is np.ndarray and data.flags.c_contiguous:
         # Several times as fast as indexing.
         return data.take(rows, axis=0)
     if is_arrow(data):
-        return take_arrow(data, rows)
+        return _take_arrow(data, rows)
     if (wrapped := foreign(data)) is not None:
         return wrapped[rows].to_native()
     if sparse.issparse(data):
         return data.tocsr()[rows]
     refuse_dataset(data, "The data")
-    return _safe_indexing(
-        data if hasattr(data, "__getitem__") else np.asarray(data), rows
-    )
+    can_be_indexed = hasattr(data, "__getitem__")
+    return _safe_indexing(data if can_be_indexed else np.asarray(data), rows)
 
 
-def _take_pandas(data: Any, rows: np.ndarray) -> Any:
-    if isinstance(data, pd.Series):
-        if not _is_view(data.dtype):
-            return data.take(rows)
-        taken = pd.arrays.ArrowExtensionArray(take_arrow(_arrow_of(data), rows))
-        return pd.Series(taken, data.index[rows], name=data.name)
-    if not any(map(_is_view, data.dtypes)):
-        return data.take(rows)
-    taken = {i: _take_pandas(c, rows).array for i, (_, c) in enumerate(data.items())}
-    return pd.DataFrame(taken, data.index[rows]).set_axis(data.columns, axis=1)
+def take_columns(table: Any, positions: Any) -> Any:
+    """Select columns by position. Those of a sparse matrix are made dense."""
+    if isinstance(table, pd.DataFrame):
+        return table.iloc[:, positions]
+    if sparse.issparse(table):
+        return table.tocsr()[:, positions].toarray()
+    frame = foreign(table)
+    return table[:, positions] if frame is None else frame[:, positions].to_native()
 
 
 def _is_view(dtype: Any) -> bool:
     return isinstance(dtype, pd.ArrowDtype) and dtype.name.endswith("_view[pyarrow]")
 
 
-def _arrow_of(series: pd.Series) -> Any:
-    return series.array.__arrow_array__()
-
-
-def _is_swapped(dtype: Any) -> bool:
-    return isinstance(dtype, np.dtype) and not dtype.isnative
-
-
 def in_native_order(data: Any) -> Any:
     """Give an array, series or frame this machine's byte order, which pandas needs."""
-    if not isinstance(data, pd.DataFrame):
-        dtype = data.dtype
-        return data.astype(dtype.newbyteorder("=")) if _is_swapped(dtype) else data
-    if not any(map(_is_swapped, data.dtypes)):
+    is_table = isinstance(data, pd.DataFrame)
+    dtypes = data.dtypes if is_table else [data.dtype]
+    if all(dtype.isnative for dtype in dtypes if isinstance(dtype, np.dtype)):
         return data
-    columns = {i: in_native_order(c).array for i, (_, c) in enumerate(data.items())}
-    return pd.DataFrame(columns, data.index).set_axis(data.columns, axis=1)
+    if is_table:
+        return data.apply(in_native_order)
+    return data.astype(data.dtype.newbyteorder("="))
 
 
 def row_labels(data: Any, argument: str) -> pd.Index:
@@ -253,8 +235,7 @@ def shallow_copy(data: Any) -> Any:
 def column_names(data: Any) -> list[Hashable] | None:
     """Give a frame's column names, with repeats numbered; None for other data."""
     frame = data if isinstance(data, pd.DataFrame) else foreign(data)
-    is_named = isinstance(frame, pd.DataFrame | nw.DataFrame)
-    return numbered(list(frame.columns)) if is_named else None
+    return numbered(list(frame.columns)) if is_frame(data) else None
 
 
 def names_or_positions(data: Any) -> Sequence[Hashable]:
@@ -277,23 +258,18 @@ def numbered(names: Iterable[Hashable]) -> list[Hashable]:
     """Tell repeated names apart, as "a" and "a (2)"."""
     seen: Counter[Hashable] = Counter()
     unique: list[Hashable] = []
-    for given in names:
-        name = given if type(given) is str else as_key(given)
+    for name in map(as_key, names):
         seen[name] += 1
         unique.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return unique
 
 
-def check_same_columns(
-    train: Sequence[Hashable], test: Sequence[Hashable], what: str
-) -> None:
-    problems = []
-    for names, others, side in (
-        (train, set(test), "test"),
-        (test, set(train), "train"),
-    ):
-        if absent := [name for name in names if name not in others]:
-            problems.append(f"{what}_{side} lacks {quote(absent)}")
+def check_same_columns(train: Collection, test: Collection, what: str) -> None:
+    problems = [
+        f"{what}_{side} lacks {quote(absent)}"
+        for side, own, others in (("test", {*test}, train), ("train", {*train}, test))
+        if (absent := [name for name in others if name not in own])
+    ]
     if problems:
         raise ValueError(
             f"The two sides have different columns: {'; '.join(problems)}. Give both "
@@ -312,9 +288,9 @@ def as_columns(data: Any, argument: str) -> list[tuple[Hashable, Cells]]:
         name = getattr(data, "name", None)
         return [(0 if name is None else as_key(name), _pandas_cells(pd.Series(data)))]
     if isinstance(wrapped := foreign(data), nw.DataFrame):
-        return [(s.name, foreign_cells(s)) for s in wrapped.iter_columns()]
+        return [(s.name, _foreign_cells(s)) for s in wrapped.iter_columns()]
     if isinstance(wrapped, nw.Series):
-        return [(wrapped.name or 0, foreign_cells(wrapped))]
+        return [(wrapped.name or 0, _foreign_cells(wrapped))]
     if isinstance(data, list | tuple):
         return as_columns(_from_list(data), argument)
     refuse_dataset(data, argument)
@@ -329,15 +305,21 @@ def as_columns(data: Any, argument: str) -> list[tuple[Hashable, Cells]]:
     return list(enumerate(map(_array_cells, array.reshape(len(array), -1).T)))
 
 
+def as_pandas(data: Any) -> pd.DataFrame:
+    """Give dense data as a frame, in which unnamed columns are named by position."""
+    if isinstance(data, pd.DataFrame):
+        return in_native_order(data)
+    return pd.DataFrame(dict(as_columns(data, "X")), copy=False)
+
+
 def _pandas_cells(series: pd.Series) -> Cells:
     dtype = series.dtype
-    if not isinstance(dtype, pd.ArrowDtype):
-        return series if getattr(dtype, "isnative", True) else in_native_order(series)
-    if _is_view(dtype) or "arrow.uuid" in dtype.name:
-        return pd.Series(_arrow_of(series).to_pylist(), dtype=object)
-    if dtype.name.startswith("dict"):
-        return pd.Series(arrow_categorical(_arrow_of(series)))
-    return series
+    arrow_type = dtype.name if isinstance(dtype, pd.ArrowDtype) else ""
+    if _is_view(dtype) or "arrow.uuid" in arrow_type:
+        return pd.Series(series.array.__arrow_array__().to_pylist(), dtype=object)
+    if arrow_type.startswith("dict"):
+        return _arrow_categorical(series.array.__arrow_array__())
+    return in_native_order(series)
 
 
 def _array_cells(array: np.ndarray) -> Cells:
@@ -385,10 +367,9 @@ def as_lists(rows: Sequence[Any]) -> pd.Series:
 def _from_list(rows: Sequence[Any]) -> Any:
     if not _is_row(rows[0]):
         return pd.Series(rows, dtype=object)
-    if is_ragged(rows):
+    are_arrays = hasattr(rows[0], "shape") and np.asarray(rows[0]).dtype.kind in "biuf"
+    if is_ragged(rows) or (are_arrays and len({np.shape(row) for row in rows}) > 1):
         return as_lists(rows)
-    if hasattr(rows[0], "shape") and np.asarray(rows[0]).dtype.kind in "biuf":
-        if len({np.shape(row) for row in rows}) == 1:
-            return (np.ma if np.ma.isMaskedArray(rows[0]) else np).stack(rows)
-        return as_lists(rows)
+    if are_arrays:
+        return (np.ma if np.ma.isMaskedArray(rows[0]) else np).stack(rows)
     return pd.DataFrame([list(row) for row in rows])

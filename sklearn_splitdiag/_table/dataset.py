@@ -3,7 +3,6 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -12,7 +11,7 @@ from scipy import sparse
 
 from .. import _limits
 from . import containers
-from .containers import foreign
+from .altering import without_positions
 from .groups import Groups
 from .inputs import Inputs
 from .lookup import is_one_name, names_columns, read_numbers, role_names
@@ -60,9 +59,7 @@ class Dataset(Deriving):
     source: "tuple[Dataset, np.ndarray] | None" = None
 
     @classmethod
-    def read(
-        cls, X: Any, y: Any = None, *, groups: Any = None, **options: Any
-    ) -> "Dataset":
+    def read(cls, X: Any, y: Any = None, *, groups: Any = None, **options: Any) -> Self:
         """Read a whole table. Groups, time, coords and weights are names or values."""
         if groups is not None and names_columns(groups, passed := Inputs.whole(X, y)):
             return cls._read(passed, groups=groups, **options)
@@ -77,10 +74,10 @@ class Dataset(Deriving):
         groups: tuple[Any, Any] = _NEITHER,
         weights: tuple[Any, Any] = _NEITHER,
         **options: Any,
-    ) -> "Dataset":
+    ) -> Self:
         """Read a (train, test) pair. Time and coords are names, or pairs of values."""
         given = None if all(side is None for side in weights) else weights
-        return cls._read(Inputs.split(X, y, groups), weights=given, **options)
+        return cls._read(Inputs.of_sides(X, y, groups), weights=given, **options)
 
     @classmethod
     def _read(
@@ -95,11 +92,11 @@ class Dataset(Deriving):
         weights: Any = None,
         columns: Any = None,
         use_target: bool = True,
-    ) -> "Dataset":
+    ) -> Self:
         roles = role_names(
             passed, target=target, groups=groups, coords=coords, sample_weight=weights
         )
-        inputs, columns = take_out(passed, roles, columns)
+        inputs, columns = _take_out(passed, roles, columns)
         times = None if time is None else read_time(time, passed)
         if times is not None and is_one_name(time, passed):
             roles["time"] = [times.name]
@@ -111,7 +108,7 @@ class Dataset(Deriving):
             time=times,
             coords=read_coords(coords, degrees, passed),
             degrees=bool(degrees),
-            weights=None if weights is None else read_weights(weights, passed),
+            weights=None if weights is None else _read_weights(weights, passed),
             roles=roles,
         )
 
@@ -165,7 +162,7 @@ class Dataset(Deriving):
             return None
         y = stack_rows(self.inputs.y, "y")
         is_one_column = self.source is None and len(self.roles.get("target", ())) == 1
-        return flat(y) if is_one_column else y
+        return containers.take_columns(y, 0) if is_one_column else y
 
     @cached_property
     def points(self) -> np.ndarray | None:
@@ -178,14 +175,10 @@ class Dataset(Deriving):
         """Name rows by the index of X, or else by position in the table passed."""
         if self.source is not None:
             return self.source[0].labels(self.source[1][rows])
-        named = np.empty(len(rows), dtype=object)
-        start = 0
-        for X, size in zip(self.inputs.X, self.inputs.sizes, strict=True):
-            own = np.flatnonzero((rows >= start) & (rows < start + size))
-            index = containers.row_labels(X, "X")[rows[own] - start]
-            named[own] = pd.Series(index.tolist(), dtype=object).to_numpy()
-            start += size
-        return named.tolist()
+        train, test = (containers.row_labels(self.inputs.X[i], "X") for i in (0, -1))
+        in_test = rows >= len(train)
+        named = iter(train[rows[~in_test]]), iter(test[rows[in_test] - len(train)])
+        return [next(named[side]) for side in in_test.tolist()]
 
     def take(self, rows: np.ndarray) -> "Dataset":
         """Give some of the rows as a dataset. Its columns are typed anew."""
@@ -206,47 +199,7 @@ class Dataset(Deriving):
         )
 
 
-def _take_columns(table: Any, positions: list[int]) -> Any:
-    if isinstance(table, pd.DataFrame):
-        return table.iloc[:, positions]
-    if sparse.issparse(table):
-        return table.tocsr()[:, positions]
-    return foreign(table)[:, positions].to_native()
-
-
-def flat(table: Any) -> Any:
-    """Give a table of one column as a model takes y."""
-    if isinstance(table, np.ndarray):
-        return table[:, 0]
-    if isinstance(table, pd.DataFrame):
-        return table.iloc[:, 0]
-    return foreign(table)[:, 0].to_native()
-
-
-def _without(table: Any, positions: list[int]) -> Any:
-    others = np.setdiff1d(np.arange(table.shape[1]), positions).tolist()
-    if not others:
-        raise ValueError(
-            "target, groups and sample_weight name every column. Leave at least one "
-            "feature."
-        )
-    if isinstance(table, pd.DataFrame):
-        # Slices share the caller's values, where a list of positions would copy them.
-        ends = pairwise([-1, *sorted(set(positions)), table.shape[1]])
-        return pd.concat(
-            [table.iloc[:, a + 1 : b] for a, b in ends if b > a + 1], axis=1
-        )
-    if not sparse.issparse(table):
-        return _take_columns(table, others)
-    _limits.CELLS.check(table.nnz, "X")
-    # Emptied, not removed, since positions are the only names that it has.
-    emptied = table.tocsr(copy=True)
-    emptied.data[np.isin(emptied.indices, positions)] = 0
-    emptied.eliminate_zeros()
-    return emptied
-
-
-def take_out(
+def _take_out(
     inputs: Inputs, roles: dict[str, list[Hashable]], columns: Any
 ) -> tuple[Inputs, Any]:
     """Move the target, groups and weights out of X. Give `columns` as it then reads."""
@@ -259,38 +212,36 @@ def take_out(
             "one of the two."
         )
     names = inputs.names
+    _limits.CELLS.check(sum(X.nnz for X in inputs.X if sparse.issparse(X)), "X")
     if columns is None and not sparse.issparse(inputs.X[0]):
         check_width(inputs.n_rows, len(names), "X")
     X: list[Any] = []
     values: dict[str, list[Any]] = {role: [] for role in moved}
     for table, side in zip(inputs.X, ("X_train", "X_test"), strict=False):
         if not containers.is_frame(table) and not sparse.issparse(table):
-            # As frames, unnamed columns keep their positions for names.
-            cells = dict(containers.as_columns(table, "X"))
-            table = pd.DataFrame(cells, copy=False)
-        taken = []
+            table = containers.as_pandas(table)
+        own, taken = containers.names_or_positions(table), []
         for role, wanted in moved.items():
             option = role if len(inputs.X) == 1 else f"In {side}, {role}"
-            positions = find_positions(
-                containers.names_or_positions(table), wanted, option
+            taken += (positions := find_positions(own, wanted, option))
+            values[role].append(containers.take_columns(table, positions))
+        if len(set(taken)) == len(own):
+            raise ValueError(
+                "target, groups and sample_weight name every column. Leave at least "
+                "one feature."
             )
-            columns_taken = _take_columns(table, positions)
-            is_sparse = sparse.issparse(table)
-            values[role].append(columns_taken.toarray() if is_sparse else columns_taken)
-            taken += positions
-        X.append(_without(table, taken))
+        X.append(without_positions(table, taken))
     if columns is not None and not callable(columns):
         # Positions and masks refer to the tables as they were passed.
         gone = {name for wanted in moved.values() for name in wanted}
         chosen = (names[i] for i in find_positions(names, columns, "columns"))
         columns = [name for name in chosen if name not in gone]
-    y, groups = (tuple(values.get(role, ())) for role in ("target", "groups"))
-    return replace(
-        inputs, X=tuple(X), y=y or inputs.y, groups=groups or inputs.groups
-    ), columns
+    y = tuple(values.get("target", ())) or inputs.y
+    groups = tuple(values.get("groups", ())) or inputs.groups
+    return replace(inputs, X=tuple(X), y=y, groups=groups), columns
 
 
-def read_weights(weights: Any, inputs: Inputs) -> np.ndarray:
+def _read_weights(weights: Any, inputs: Inputs) -> np.ndarray:
     values, *others = read_numbers(weights, inputs, "sample_weight").T
     if others:
         raise ValueError(

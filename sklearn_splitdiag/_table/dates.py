@@ -1,13 +1,15 @@
 """Dates and durations as seconds. pandas' own arithmetic spans only 292 years."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .containers import Cells
+from .model import Column
 
 _ISO_DATE = re.compile(
     r"\d{4}-(0[1-9]|1[0-2])(-\d{2}([T ]\d{2}[\d:.,]* ?(Z|[+-][\d:]+)?)?)?"
@@ -33,14 +35,8 @@ _AMBIGUOUS_DATE = re.compile(
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 YEAR_FIRST = "%Y%m", "%Y%m%d", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S"
 # As numbers, these are not in the order of time.
-YEAR_LAST = (
-    "%m%Y",
-    *(
-        f"{date}{rest}"
-        for date in ("%d%m", "%m%d")
-        for rest in ("%y", "%Y", "%Y%H%M", "%Y%H%M%S")
-    ),
-)
+_DAY_FIRST = "%d%m%y", "%d%m%Y", "%d%m%Y%H%M", "%d%m%Y%H%M%S"
+_YEAR_LAST = "%m%Y", *_DAY_FIRST, *(f"%m%d{layout[4:]}" for layout in _DAY_FIRST)
 # Each field's NumPy unit, the next larger one, and the number that it counts from.
 _FIELDS = {
     "m": ("M", "Y", 1),
@@ -56,56 +52,33 @@ _LONGEST_SPAN_OF_SHORT_YEARS = 45 * 365 * 86_400
 _FIRST_VALUES = 50
 
 
-def _moments(dates: pd.Series) -> np.ndarray:
-    """Give the whole seconds since 1970 and their fractions, as two rows."""
-    naive = dates if dates.dt.tz is None else dates.dt.tz_convert(None)
-    ticks = _TICKS[dates.dt.unit]
-    whole, rest = np.divmod(naive.to_numpy().view(np.int64), ticks)
-    return np.where(dates.isna().to_numpy(), np.nan, [whole, rest / ticks])
+def _moments(dates: Any) -> np.ndarray:
+    """Give NumPy's dates as two rows: whole seconds since 1970, and their fractions."""
+    ticks = _TICKS[np.datetime_data(dates.dtype)[0]]
+    whole, rest = np.divmod(dates.view(np.int64), ticks)
+    return np.where(np.isnat(dates), np.nan, [whole, rest / ticks])
 
 
-def _moment(cell: Any) -> tuple[float, float]:
-    try:
-        stamp = pd.Timestamp(cell)
-    except ValueError:
-        return np.nan, np.nan
-    if stamp is pd.NaT:
-        return np.nan, np.nan
-    whole, rest = divmod(int(stamp.asm8.view(np.int64)), _TICKS[stamp.unit])
-    return whole, rest / _TICKS[stamp.unit]
-
-
-def _parsed(cells: np.ndarray) -> np.ndarray:
+def _parsed(cells: Sequence[Any]) -> np.ndarray:
     """Read distinct dates, as objects or one-way text. What is no date is NaN."""
     series = pd.Series(cells, dtype=object)
-    moments = _moments(
-        pd.to_datetime(series, format="mixed", utc=True, errors="coerce")
-    )
+    dates = pd.to_datetime(series, format="mixed", utc=True, errors="coerce")
+    moments = _moments(dates.dt.tz_convert(None).to_numpy())
     # In bulk, pandas may insist on nanoseconds, which end in 2262.
-    for position in np.flatnonzero(np.isnan(moments[0])):
-        if not _is_within_nanoseconds(cells[position]):
-            moments[:, position] = _moment(cells[position])
+    for position in np.flatnonzero(dates.isna()):
+        with suppress(ValueError):
+            moments[:, position] = _moments(pd.Timestamp(cells[position]).asm8)
     return moments
-
-
-def _is_within_nanoseconds(cell: Any) -> bool:
-    year = re.search(r"\d{4}", str(cell))
-    return year is None or "1678" <= year[0] < "2262"
 
 
 def parse_dates(levels: np.ndarray) -> np.ndarray | None:
     """Read text that is all blank or dates that read one way; else give None."""
-    spellings = (str(level).strip() for level in levels)
-    if not all(not text or _reads_one_way(text) for text in spellings):
+    spellings = filter(None, (str(level).strip() for level in levels))
+    if not all(_ISO_DATE.fullmatch(t) or _ONE_WAY_DATE.fullmatch(t) for t in spellings):
         return None
-    text = np.array([str(level).strip() for level in levels], dtype=object)
-    moments = _parsed(text)
-    missing = np.isnan(moments[0])
-    return moments if not missing.all() and (missing == (text == "")).all() else None
-
-
-def _reads_one_way(text: str) -> bool:
-    return bool(_ISO_DATE.fullmatch(text) or _ONE_WAY_DATE.fullmatch(text))
+    moments = _parsed(text := [str(level).strip() for level in levels])
+    n_read = np.count_nonzero(~np.isnan(moments[0]))
+    return moments if 0 < n_read == len(text) - text.count("") else None
 
 
 def looks_like_date(text: str) -> bool:
@@ -123,10 +96,9 @@ def read_dates(cells: Cells) -> np.ndarray:
     """Give one side's whole seconds since 1970 and their fractions, as two rows."""
     series = _as_series(cells)
     if series.dtype.kind == "M":
-        return _moments(series)
+        return _moments(series.to_numpy(f"M8[{series.dt.unit}]"))
     codes, levels = pd.factorize(series)
-    cells = np.fromiter(map(_first_day, levels), object, len(levels))
-    return np.append(_parsed(cells), [[np.nan]] * 2, axis=1)[:, codes]
+    return _parsed([*map(_first_day, levels), None])[:, codes]
 
 
 def _first_day(cell: Any) -> Any:
@@ -135,28 +107,25 @@ def _first_day(cell: Any) -> Any:
     return cell.strip() if isinstance(cell, str) else cell
 
 
-def since_earliest(sides: Sequence[np.ndarray]) -> tuple[np.ndarray, pd.Timestamp]:
-    """Count moments in seconds from the earliest whole second, and give that too."""
-    whole, fractions = np.concatenate(sides, axis=1)
+def date_column(name: Hashable, whole: np.ndarray, fractions: np.ndarray) -> Column:
+    """Count moments, in seconds since 1970, from the earliest whole second."""
     start = int(np.nan_to_num(np.fmin.reduce(whole)))
-    return whole - start + fractions, pd.Timestamp(np.datetime64(start, "s"), tz="UTC")
+    origin = pd.Timestamp(np.datetime64(start, "s"), tz="UTC")
+    return Column(name, "date", whole - start + fractions, origin=origin)
 
 
 def read_durations(cells: Cells) -> np.ndarray:
     """Give one side's durations, or times of day, in seconds."""
     series = _as_series(cells)
     if series.dtype.kind == "m":
-        return series.to_numpy().view(np.int64) / np.where(
-            series.isna(), np.nan, _TICKS[series.dt.unit]
-        )
+        return series.to_numpy() / np.timedelta64(1, "s")
     codes, levels = pd.factorize(series)
     return np.array([*map(_seconds, levels), np.nan])[codes]
 
 
 def _seconds(cell: Any) -> float:
     if isinstance(cell, pd.Timedelta | np.timedelta64):
-        ticks = pd.Timedelta(cell)
-        return int(ticks.asm8.view(np.int64)) / _TICKS[ticks.unit]
+        return pd.Timedelta(cell).asm8 / np.timedelta64(1, "s")
     if hasattr(cell, "total_seconds"):
         return cell.total_seconds()
     return 3600 * cell.hour + 60 * cell.minute + cell.second + cell.microsecond / 1e6
@@ -182,27 +151,23 @@ def year_last_dates(values: np.ndarray) -> dict[str, np.ndarray]:
     if digit_dates(values, YEAR_FIRST):
         return {}
     # Days that are taken for years spread the dates over decades.
-    spans = map(_span, digit_dates(values, ("%y%m%d",)).values())
-    longest = min(spans, default=np.inf)
+    present = ~np.isnan(values)
+    rivals = digit_dates(values[present], ("%y%m%d",)).values()
+    longest = min(map(np.ptp, rivals), default=np.inf)
     return {
         layout: seconds
-        for layout, seconds in digit_dates(values, YEAR_LAST).items()
-        if _span(seconds) < longest and not _may_be_counter(values, seconds, layout)
+        for layout, seconds in digit_dates(values, _YEAR_LAST).items()
+        if np.ptp(seconds[present]) < longest
+        and not _may_be_counter(values[present], seconds[present], layout)
     }
 
 
-def _span(seconds: np.ndarray) -> float:
-    return float(np.nanmax(seconds) - np.nanmin(seconds))
-
-
-def _may_be_counter(values: np.ndarray, seconds: np.ndarray, layout: str) -> bool:
+def _may_be_counter(numbers: np.ndarray, seconds: np.ndarray, layout: str) -> bool:
     """Whether numbers may fit a layout by chance, as 10325 to 11325 fit "%m%d%y".
 
     A counter's last digits run through every "year". Numbers that are in the order of
     their dates do no harm, and are taken for dates only if they have eight digits.
     """
-    present = ~np.isnan(values)
-    numbers, seconds = values[present], seconds[present]
     if "%y" in layout and np.ptp(seconds) > _LONGEST_SPAN_OF_SHORT_YEARS:
         return True
     if "%d" in layout and "%Y" in layout and np.ptp(numbers // 10_000):

@@ -11,17 +11,14 @@ from scipy.sparse.csgraph import connected_components
 
 from .._exceptions import SplitError, quote, warn
 from .containers import Cells
-from .kinds import read_column, read_labels
-from .matching import match_columns
+from .kinds import family_of, read_column, read_labels
+from .matching import match_columns, require_present
 
 # Each row's group number, and the groups' labels.
 Groups = tuple[np.ndarray, np.ndarray]
 
 # As many as a reader will look up.
 _LINKS_NAMED = 5
-_DATES = {"datetime", "datetime64", "date", "period"}
-_DURATIONS = {"timedelta", "timedelta64"}
-_FRACTIONS = {"floating", "decimal", "mixed-integer-float"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,12 +48,15 @@ def read_groups(sides: Sequence[Any]) -> Groups:
     matched = match_columns(sides, "groups")
     if len(matched) == 1:
         return read_group_column("groups", matched[0][1])
-    linked = _link(
-        {name: read_group_column(f"groups[{name!r}]", cells) for name, cells in matched}
-    )
+    columns = {n: read_group_column(f"groups[{n!r}]", cells) for n, cells in matched}
+    first, first_labels = columns[matched[0][0]]
+    joined = components_of_codes(len(first), (codes for codes, _ in columns.values()))
+    examples = np.unique(joined, return_index=True)[1]
+    linked = LinkedGroups((joined, first_labels[first[examples]]))
+    linked.columns = columns
     # Sides that share no value have been split already, however large a group is.
     n_first = len(matched[0][1][0])
-    if len(sides) == 1 or np.isin(linked[0][n_first:], linked[0][:n_first]).any():
+    if len(sides) == 1 or np.isin(joined[n_first:], joined[:n_first]).any():
         _refuse_one_large_group(linked)
     return linked
 
@@ -77,15 +77,11 @@ def shared_values(
 ) -> tuple[list[object], np.ndarray]:
     """List the values that are on both sides, and mark the rows that hold one."""
     is_linked = isinstance(groups, LinkedGroups)
-    columns = groups.columns if isinstance(groups, LinkedGroups) else {"": groups}
     values: list[object] = []
     holds_one = np.zeros(len(in_test), dtype=bool)
-    for name, (codes, labels) in columns.items():
-        trained, tested = (
-            np.bincount(codes[side], minlength=len(labels)) > 0
-            for side in (in_train, in_test)
-        )
-        shared = trained & tested
+    for name, (codes, labels) in getattr(groups, "columns", {"": groups}).items():
+        shared = np.bincount(codes[in_train], minlength=len(labels)) > 0
+        shared &= np.bincount(codes[in_test], minlength=len(labels)) > 0
         values += [Value(name, v) if is_linked else v for v in labels[shared].tolist()]
         holds_one |= shared[codes]
     return values, holds_one
@@ -93,11 +89,8 @@ def shared_values(
 
 def read_group_column(name: str, sides: Sequence[Cells]) -> Groups:
     codes, labels = read_labels(name, sides)
-    if (missing := np.flatnonzero(codes < 0)).size:
-        raise ValueError(
-            f"{name} is missing for {missing.size:,} of the rows, first at position "
-            f"{missing[0]}. Give each a label: a new one if the row stands alone."
-        )
+    remedy = "Give each a label: a new one if the row stands alone."
+    require_present(codes < 0, [*map(len, sides)], name, remedy)
     if len(sides) > 1:
         codes, labels = _match_types(name, sides, codes, labels)
     check_spellings(name, labels)
@@ -123,9 +116,8 @@ def number_distinct(labels: Iterable[Any]) -> tuple[np.ndarray, list[Any]]:
 def check_spellings(subject: str, labels: Any) -> None:
     """Refuse labels that differ only by outer spaces, and warn of other near misses."""
     kind = pd.api.types.infer_dtype(labels)
-    if kind not in ("string", "bytes", "mixed", "mixed-integer"):
-        return
-    if not (alike := _pair_alike(labels, _folded)):
+    may_be_text = kind in ("string", "bytes", "mixed", "mixed-integer")
+    if not may_be_text or not (alike := _pair_alike(labels, _folded)):
         return
     if padded := _pair_alike(labels, _trimmed):
         raise ValueError(
@@ -160,15 +152,11 @@ def _folded(label: Any) -> Any:
 def _trimmed(label: Any) -> Any:
     if isinstance(label, tuple):
         return tuple(map(_trimmed, label))
-    if not isinstance(label, str | bytes) or (trimmed := label.strip()) == label:
+    if not isinstance(label, str | bytes) or (core := label.strip()) == label:
         return label
     # In a binary key, the byte of a space is as good as any other.
-    text = (
-        trimmed.decode("utf-8", "surrogateescape")
-        if isinstance(trimmed, bytes)
-        else trimmed
-    )
-    return trimmed if text and text.isprintable() else label
+    text = core.decode(errors="surrogateescape") if isinstance(core, bytes) else core
+    return core if text and text.isprintable() else label
 
 
 def _match_types(
@@ -177,44 +165,28 @@ def _match_types(
     """Merge the labels that the two sides spell in different types."""
     distinct = [pd.Series(side).drop_duplicates() for side in sides]
     own = [np.asarray(side, dtype=object) for side in distinct]
-    kinds = {pd.api.types.infer_dtype(side) for side in own}
-    widths = {np.asarray(side).dtype for side in distinct}
+    families, widths = {*map(family_of, own)}, {np.asarray(s).dtype for s in distinct}
+    zones = (getattr(s[0], "tzinfo", None) for s in own if not isinstance(s[0], str))
+    if "dates" in families and len({zone is None for zone in zones}) > 1:
+        raise ValueError(
+            f"{name} holds dates with a time zone on one side, and without one on the "
+            "other. Convert both sides to one type, with tz_localize."
+        )
     keys: Any
-    if kinds & _DATES:
-        _require_one_clock(name, own)
-    if kinds <= _FRACTIONS and len(widths) > 1:
+    if families == {"numbers"} and len(widths) > 1:
         floats = [width for width in widths if width.kind == "f"]
         keys = labels.astype(float).astype(min(floats, default=float))
-    elif len(kinds) == 1 and type(own[0][0]) is type(own[1][0]):
+    elif len(families) == 1 and type(own[0][0]) is type(own[1][0]):
         return codes, labels
-    elif kinds & (_DATES | _DURATIONS):
+    elif families & {"dates", "durations"}:
         keys = np.empty(len(labels))
         keys[codes] = read_column(name, sides).values
-    elif kinds & {"string", "bytes"}:
+    elif "text" in families:
         keys = [v.decode("latin-1") if isinstance(v, bytes) else str(v) for v in labels]
     else:
         return codes, labels
     merged = number_distinct(keys)[0]
     return merged[codes], labels[np.unique(merged, return_index=True)[1]]
-
-
-def _require_one_clock(name: str, sides: Sequence[np.ndarray]) -> None:
-    examples = [side[0] for side in sides if not isinstance(side[0], str)]
-    if len({getattr(date, "tzinfo", None) is None for date in examples}) > 1:
-        raise ValueError(
-            f"{name} holds dates with a time zone on one side, and without one on the "
-            "other. Convert both sides to one type, with tz_localize."
-        )
-
-
-def _link(columns: dict[Hashable, Groups]) -> LinkedGroups:
-    """Join the rows that share a value in any column."""
-    first, first_labels = next(iter(columns.values()))
-    joined = components_of_codes(len(first), (codes for codes, _ in columns.values()))
-    examples = np.unique(joined, return_index=True)[1]
-    linked = LinkedGroups((joined, first_labels[first[examples]]))
-    linked.columns = columns
-    return linked
 
 
 def _refuse_one_large_group(linked: LinkedGroups) -> None:

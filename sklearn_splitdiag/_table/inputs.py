@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _limits
 from . import containers
+from .containers import Shape
 from .groups import Groups, read_groups
 from .matching import PASS_THE_SPLITS, side_names
 
@@ -25,26 +26,17 @@ class Inputs:
     @classmethod
     def whole(cls, X: Any, y: Any = None, groups: Any = None) -> "Inputs":
         refuse_placeholders(X, groups)
-        return cls._checked([X], [y], [groups])
+        return cls.of_sides([X], [y], [groups])
 
     @classmethod
-    def split(
-        cls,
-        X: tuple[Any, Any],
-        y: tuple[Any, Any] = (None, None),
-        groups: tuple[Any, Any] = (None, None),
-    ) -> "Inputs":
-        return cls._checked(X, y, groups)
-
-    @classmethod
-    def _checked(
-        cls, X: Sequence[Any], y: Sequence[Any], groups: Sequence[Any]
+    def of_sides(
+        cls, X: Sequence[Any], y: Sequence[Any] = (), groups: Sequence[Any] = ()
     ) -> "Inputs":
         names = side_names("X", X)
         shapes = list(map(containers.full_shape, X, names))
         sizes = tuple(shape[0] for shape in shapes)
         if len(X) == 2:
-            _refuse_y_as_test_side(*shapes, has_y=y[0] is not None)
+            _refuse_y_as_test_side(*shapes, has_y=bool(y) and y[0] is not None)
         for name, size in zip(names, sizes, strict=True):
             if size == 0:
                 hint = "Pass at least one."
@@ -52,9 +44,8 @@ class Inputs:
                     hint += f" If a library passed it: {PASS_THE_SPLITS}"
                 raise ValueError(f"{name} has no rows. {hint}")
         _limits.ROWS.check(sum(sizes), "X")
-        return cls(
-            tuple(X), per_side("y", y, sizes), per_side("groups", groups, sizes), sizes
-        )
+        checked = per_side("y", y, sizes), per_side("groups", groups, sizes)
+        return cls(tuple(X), *checked, sizes)
 
     @property
     def n_rows(self) -> int:
@@ -88,13 +79,9 @@ class Inputs:
 
 def refuse_placeholders(X: Any, groups: Any) -> None:
     """Refuse the call of LightGBM's `cv`, whose X is uninitialised memory."""
-    if (
-        isinstance(X, np.ndarray)
-        and isinstance(groups, np.ndarray)
-        and groups.dtype.kind in "iuf"
-        and X.size <= groups.size > 1
-        and not groups.any()
-    ):
+    if not isinstance(X, np.ndarray) or not isinstance(groups, np.ndarray):
+        return
+    if groups.dtype.kind in "iuf" and X.size <= groups.size > 1 and not groups.any():
         raise ValueError(
             "groups puts every row in one group, and X has at most one column. These "
             "look like the placeholders that lightgbm.cv passes in place of the data. "
@@ -102,9 +89,7 @@ def refuse_placeholders(X: Any, groups: Any) -> None:
         )
 
 
-def per_side(
-    what: str, sides: Sequence[Any], sizes: Sequence[int]
-) -> tuple[Any, ...] | None:
+def per_side(what: str, sides: Sequence[Any], sizes: Sequence[int]) -> tuple | None:
     """Check that an optional argument has an entry for each row of each side."""
     if all(side is None for side in sides):
         return None
@@ -123,9 +108,7 @@ def per_side(
     return tuple(sides)
 
 
-def _refuse_y_as_test_side(
-    train: tuple[int, ...], test: tuple[int, ...], *, has_y: bool
-) -> None:
+def _refuse_y_as_test_side(train: Shape, test: Shape, *, has_y: bool) -> None:
     """Refuse `f(X, y)` and `f(X_train, y_train, X_test, y_test)` for a split."""
     if train[0] != test[0] or not np.prod(test[1:]) == 1 < np.prod(train[1:]):
         return

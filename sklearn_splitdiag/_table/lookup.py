@@ -14,10 +14,10 @@ from scipy import sparse
 from .. import _limits
 from .._exceptions import quote
 from . import containers
-from .containers import Cells, foreign, foreign_cells
+from .containers import Cells, take_columns
 from .groups import Groups, check_spellings, number_distinct, read_group_column
 from .inputs import Inputs, per_side
-from .matching import PASS_THE_SPLITS, find_positions
+from .matching import PASS_THE_SPLITS, find_positions, require_present
 from .model import Column
 from .reading import read_columns
 
@@ -34,9 +34,8 @@ def names_columns(option: Any, inputs: Inputs) -> bool:
         return True
     if not isinstance(option, list | tuple | pd.Index):
         return False
-    if len(option) > max(len(inputs.names), 2) or not all(
-        is_one_name(key, inputs) for key in option
-    ):
+    is_long = len(option) > max(len(inputs.names), 2)
+    if is_long or not all(is_one_name(key, inputs) for key in option):
         return False
     are_text = all(isinstance(key, str) and key in inputs.names for key in option)
     return len(option) != inputs.n_rows or (are_text and len({*option}) == len(option))
@@ -87,42 +86,23 @@ def read_numbers(wanted: Any, inputs: Inputs, option: str) -> np.ndarray:
         columns = read_columns(inputs.X, "X", keys, option)
     else:
         columns = read_columns(sides_of(wanted, inputs, option), option)
-    columns = list(map(_booleans_as_numbers, columns))
-    for column in columns:
-        if column.kind != "number":
-            odd = column.levels[pd.isna(pd.to_numeric(column.levels, errors="coerce"))]
-            held = f"values such as {odd[0]!r}" if len(odd) else "something else"
-            raise ValueError(
-                f"{option} must hold numbers, but column {column.name!r} holds {held}. "
-                "Convert it with pd.to_numeric."
-            )
     _limits.CELLS.check(inputs.n_rows * len(columns), option)
-    numbers = np.column_stack([column.values + column.offset for column in columns])
-    is_missing = ~np.isfinite(numbers).all(axis=1)
+    numbers = np.column_stack([_as_numbers(column, option) for column in columns])
     remedy = "Give each a finite number, or drop those rows."
-    require_present(is_missing, inputs, option, remedy)
+    require_present(~np.isfinite(numbers).all(axis=1), inputs.sizes, option, remedy)
     return numbers
 
 
-def _booleans_as_numbers(column: Column) -> Column:
-    if pd.api.types.infer_dtype(column.levels) != "boolean":
-        return column
-    return Column(column.name, "number", column.per_row(column.levels.astype(float)))
-
-
-def require_present(
-    is_missing: np.ndarray, inputs: Inputs, subject: str, remedy: str
-) -> None:
-    if not (missing := np.flatnonzero(is_missing)).size:
-        return
-    first, place = missing[0], ""
-    if len(inputs.sizes) == 2:
-        in_test = first >= inputs.sizes[0]
-        first -= inputs.sizes[0] * in_test
-        place = f" of the {'test' if in_test else 'training'} rows"
+def _as_numbers(column: Column, option: str) -> np.ndarray:
+    if column.kind == "number":
+        return column.values + column.offset
+    if pd.api.types.infer_dtype(column.levels) == "boolean":
+        return column.per_row(column.levels.astype(float))
+    odd = column.levels[pd.isna(pd.to_numeric(column.levels, errors="coerce"))]
+    held = f"values such as {odd[0]!r}" if len(odd) else "something else"
     raise ValueError(
-        f"{subject} is missing for {missing.size:,} of the rows, first at position "
-        f"{first}{place}. {remedy}"
+        f"{option} must hold numbers, but column {column.name!r} holds {held}. "
+        "Convert it with pd.to_numeric."
     )
 
 
@@ -179,16 +159,11 @@ def _named_cells(wanted: Any, X: Any, option: str) -> tuple[Hashable, Cells]:
                 f"columns are {quote(names, 8)}. To use the dates of the index, pass "
                 f"X.rename_axis({wanted!r})."
             )
-    if not containers.is_frame(X) and not sparse.issparse(X):
-        columns = containers.as_columns(X, "X")
-        (position,) = find_positions([name for name, _ in columns], [wanted], option)
-        return columns[position]
-    (position,) = find_positions(names, [wanted], option)
-    if sparse.issparse(X):
-        return position, X.tocsc()[:, [position]].toarray()[:, 0]
-    if isinstance(X, pd.DataFrame):
-        return names[position], only_cells(X.iloc[:, position], option)
-    return names[position], foreign_cells(foreign(X)[:, position])
+    if containers.is_frame(X) or sparse.issparse(X):
+        (position,) = find_positions(names, [wanted], option)
+        return names[position], only_cells(take_columns(X, [position]), option)
+    columns = containers.as_columns(X, "X")
+    return columns[find_positions([name for name, _ in columns], [wanted], option)[0]]
 
 
 def read_labels_of(wanted: Any, inputs: Inputs, option: str) -> list[Groups]:
@@ -217,29 +192,21 @@ def read_key(key: Any, inputs: Inputs) -> tuple[np.ndarray, list[str]]:
         raise ValueError(
             f"{subject} holds {error}. Make it a column of text or whole numbers."
         ) from error
+    remedy = "Give each a key."
     if levels.dtype.kind in "iu":
-        return _present(codes, [], inputs, subject), list(map(str, levels.tolist()))
+        require_present(codes < 0, inputs.sizes, subject, remedy)
+        return codes, list(map(str, levels.tolist()))
     # As Python floats, float32 keys would not show that they have lost digits.
     as_stored = levels.dtype.kind == "f"
     values = np.asarray(levels) if as_stored else pd.Series(levels).tolist()
     spelled = [_spell_key(value, subject) for value in values]
-    blank = [
-        code
-        for code, (text, value) in enumerate(zip(spelled, values, strict=True))
-        if not (text if isinstance(value, bytes) else text.strip())
-    ]
-    _present(codes, blank, inputs, subject)
+    pairs = zip(spelled, values, strict=True)
+    is_blank = [not (t if isinstance(v, bytes) else t.strip()) for t, v in pairs]
+    require_present(np.array([*is_blank, True])[codes], inputs.sizes, subject, remedy)
     # Cells that differ, such as 7 and "7", may be one key.
     merged, distinct = number_distinct(spelled)
     check_spellings(subject, distinct)
     return merged[codes], distinct
-
-
-def _present(
-    codes: np.ndarray, blank: list[int], inputs: Inputs, subject: str
-) -> np.ndarray:
-    require_present(np.isin(codes, [-1, *blank]), inputs, subject, "Give each a key.")
-    return codes
 
 
 def _spell_key(value: Any, subject: str) -> str:

@@ -12,7 +12,7 @@ import pandas as pd
 from .. import _limits
 from .._exceptions import quote
 from . import containers
-from .containers import Cells, as_key, foreign
+from .containers import Cells, as_key, as_lists, foreign
 
 PASS_THE_SPLITS = (
     "Make the splits from your own table, and pass them instead of the splitter: "
@@ -24,8 +24,12 @@ def side_names(what: str, sides: Sequence[Any]) -> list[str]:
     return [what] if len(sides) == 1 else [f"{what}_train", f"{what}_test"]
 
 
-def find_positions(names: Sequence[Hashable], wanted: Any, option: str) -> list[int]:
-    """Find columns by name or, failing that, by position."""
+def find_positions(
+    names: Sequence[Hashable], wanted: Any, option: str
+) -> Sequence[int]:
+    """Find columns by name or, failing that, by position. None stands for all."""
+    if wanted is None:
+        return range(len(names))
     if isinstance(wanted, slice):
         wanted = (
             range(len(names))[wanted]
@@ -39,14 +43,10 @@ def find_positions(names: Sequence[Hashable], wanted: Any, option: str) -> list[
                 f"{option} is a mask of length {len(keys):,}, but X has "
                 f"{len(names):,} columns. Give True or False for each column."
             )
-        if any(keys):
-            return np.flatnonzero(keys).tolist()
-        keys = []
+        keys, names = np.flatnonzero(keys).tolist(), range(len(names))
     if not keys:
         raise ValueError(f"{option} is empty. Name at least one column of X.")
-    by_name = (
-        {} if isinstance(names, range) else {name: i for i, name in enumerate(names)}
-    )
+    by_name = {} if isinstance(names, range) else {n: i for i, n in enumerate(names)}
     positions = []
     for key in keys:
         if isinstance(key, Hashable) and key in by_name:
@@ -82,12 +82,8 @@ def _as_keys(wanted: Any, names: Sequence[Hashable]) -> list[Any]:
     return list(map(as_key, wanted if pd.api.types.is_list_like(wanted) else [wanted]))
 
 
-def _are_booleans(keys: Sequence[Any]) -> bool:
-    return all(isinstance(key, bool | np.bool_) for key in keys)
-
-
 def _is_mask(keys: list[Any], names: Sequence[Hashable]) -> bool:
-    if not keys or not _are_booleans(keys):
+    if not keys or not all(isinstance(key, bool | np.bool_) for key in keys):
         return False
     # `get_dummies` of a boolean column names its columns False and True.
     named = {name for name in names if isinstance(name, bool | np.bool_)}
@@ -98,19 +94,13 @@ def is_selection(result: Any, X: Any, n_rows: int) -> bool:
     """Whether a function of X returned a choice of columns, rather than features."""
     if isinstance(result, str | slice):
         return True
-    is_flat = len(getattr(result, "shape", (0,))) == 1
-    if not is_flat or not isinstance(
-        result, list | tuple | pd.Index | pd.Series | np.ndarray
-    ):
+    is_list = isinstance(result, list | tuple | pd.Index | pd.Series | np.ndarray)
+    if not is_list or getattr(result, "ndim", 1) != 1:
         return False
-    names = containers.column_names(X) or []
-    width = len(names) or math.prod(containers.full_shape(X, "X")[1:])
-    if len(result) > width > 1:
+    if len(result) > len(containers.names_or_positions(X)) > 1:
         return False
-    known = set(names)
-    are_names = bool(known) and all(
-        isinstance(k, Hashable) and as_key(k) in known for k in result
-    )
+    known = set(containers.column_names(X) or [])
+    are_names = all(isinstance(k, Hashable) and as_key(k) in known for k in result)
     if len(result) == n_rows:
         # One value for each row, unless they are all different columns' names.
         return are_names and len({k for k in result if isinstance(k, str)}) == n_rows
@@ -132,40 +122,45 @@ def match_columns(
         )
     if any(isinstance(s, list | tuple) and containers.is_ragged(s) for s in sides):
         # On the other side, the lists may all be as long by chance.
-        sides = [
-            containers.as_lists(side) if isinstance(side, list | tuple) else side
-            for side in sides
-        ]
+        sides = [as_lists(s) if isinstance(s, list | tuple) else s for s in sides]
     first, *others = map(containers.as_columns, sides, side_names(what, sides))
-    names = [name for name, _ in first]
-    if not names:
+    if not (names := [name for name, _ in first]):
         raise ValueError(f"{what} has no columns. Pass at least one.")
-    chosen = (
-        range(len(names)) if wanted is None else find_positions(names, wanted, option)
-    )
+    chosen = find_positions(names, wanted, option)
     check_width(n_rows, len(chosen), what)
     matched = [(names[i], [first[i][1]]) for i in chosen]
     for other in others:
         if (what == "X" or len(names) > 1) and all(map(containers.is_frame, sides)):
-            by_name = dict(other)
-            chosen_names = [names[i] for i in chosen]
-            present = (
-                by_name if wanted is None else [n for n in chosen_names if n in by_name]
-            )
-            containers.check_same_columns(chosen_names, list(present), what)
-            partners = [by_name[name] for name in chosen_names]
+            partners, ours = dict(other), dict(matched)
+            theirs = partners if wanted is None else partners.keys() & ours
+            containers.check_same_columns(ours, theirs, what)
         elif len(other) == len(names):
-            partners = [other[i][1] for i in chosen]
+            partners = {name: other[i][1] for i, name in enumerate(names)}
         else:
             raise ValueError(
                 f"{what}_train has {len(names)} columns, but {what}_test has "
                 f"{len(other)}. Give both the same columns."
             )
-        for (_, cells), partner in zip(matched, partners, strict=True):
-            cells.append(partner)
+        for name, cells in matched:
+            cells.append(partners[name])
     return matched
 
 
 def check_width(n_rows: int, n_columns: int, what: str) -> None:
     _limits.COLUMNS.check(n_columns, what)
     _limits.CELLS.check(n_rows * n_columns, what)
+
+
+def require_present(
+    is_missing: np.ndarray, sizes: Sequence[int], subject: str, remedy: str
+) -> None:
+    """Refuse missing values among the pooled rows of sides that have these sizes."""
+    if not (missing := np.flatnonzero(is_missing)).size:
+        return
+    first, place = missing[0], " of the training rows" if len(sizes) == 2 else ""
+    if first >= sizes[0]:
+        first, place = first - sizes[0], " of the test rows"
+    raise ValueError(
+        f"{subject} is missing for {missing.size:,} of the rows, first at position "
+        f"{first}{place}. {remedy}"
+    )

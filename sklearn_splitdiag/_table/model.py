@@ -27,8 +27,8 @@ class Column:
     positions in `levels`; dates and durations hold seconds. Dates and huge integers
     are counted from `origin`, so that float64 keeps their differences.
 
-    `ranks` gives each level's place in a declared order. `source` names the column
-    of lists that this one is part of. `remarks` are notes, with {} for the name.
+    `ranks` gives each level's place in a declared order. `remark` is a note with {} for
+    a name, and that name: this column's, or that of the lists that it is part of.
     """
 
     name: Hashable
@@ -39,8 +39,7 @@ class Column:
     is_integer: bool = False
     is_target: bool = False
     ranks: np.ndarray | None = None
-    source: Hashable = None
-    remarks: tuple[str, ...] = ()
+    remark: tuple[str, Hashable] | None = None
 
     @property
     def has_levels(self) -> bool:
@@ -66,9 +65,8 @@ class Column:
 
     @property
     def varies(self) -> bool:
-        return self.values_differ or (
-            self.has_missing and not np.isnan(self.values).all()
-        )
+        is_partly_missing = self.has_missing and not np.isnan(self.values).all()
+        return self.values_differ or is_partly_missing
 
     @property
     def holds_classes(self) -> bool:
@@ -93,16 +91,11 @@ class Column:
     def in_order(self) -> np.ndarray:
         """Give values that sort as the column does: text with "a9" before "a10"."""
         if self.ranks is not None:
-            places = self.ranks
-        elif self.kind == "text":
-            keys = [
-                _DIGITS.sub(lambda run: run[0].zfill(24), str(text))
-                for text in self.levels
-            ]
-            places = pd.factorize(pd.Series(keys), sort=True)[0]
-        else:
+            return self.per_row(self.ranks)
+        if self.kind != "text":
             return self.values
-        return self.per_row(places)
+        keys = [_DIGITS.sub(lambda run: run[0].zfill(24), str(t)) for t in self.levels]
+        return self.per_row(pd.factorize(pd.Series(keys), sort=True)[0])
 
     def per_row(self, per_level: np.ndarray) -> np.ndarray:
         """Give each row the number that its level has, or NaN where it has none."""

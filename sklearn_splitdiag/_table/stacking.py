@@ -8,16 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .containers import (
-    as_columns,
-    check_same_columns,
-    column_names,
-    foreign,
-    in_native_order,
-    is_frame,
-    refuse_dataset,
-    shape_of,
-)
+from . import containers
+from .containers import as_columns, as_pandas, foreign, is_frame, shape_of
 
 COARSER = (
     "The sides differ in floating-point precision, and are compared at the coarser"
@@ -49,10 +41,10 @@ def stack_rows(sides: Sequence[Any], what: str) -> Any:
         return sides[0]
     train, test = sides
     for side in sides:
-        refuse_dataset(side, what)
-    names, test_names = column_names(train), column_names(test)
+        containers.refuse_dataset(side, what)
+    names, test_names = map(containers.column_names, sides)
     if names is not None and test_names is not None:
-        check_same_columns(names, test_names, what)
+        containers.check_same_columns(names, test_names, what)
     else:
         width, other = shape_of(train, what)[1:], shape_of(test, what)[1:]
         if width and other and width != other and np.prod(width + other) > 1:
@@ -68,37 +60,30 @@ def stack_rows(sides: Sequence[Any], what: str) -> Any:
     if isinstance(train, pd.DataFrame):
         return _stack_frames(train, test)
     if isinstance(train, pd.Series):
-        below = pd.Series(as_columns(test, what)[0][1], name=train.name)
-        return _with_categories(pd.concat([train, below]), train, below)
+        below = pd.Series(as_columns(test, what)[0][1]).to_frame(0)
+        return _stack_frames(train.to_frame(0), below)[0].rename(train.name)
     if foreign(train) is not None and type(train) is type(test):
         return _stack_foreign(foreign(train), foreign(test))
     if names is not None:
-        return _as_foreign(_stack_frames(_as_pandas(train), test), foreign(train))
+        return _as_foreign(_stack_frames(train, test), foreign(train))
     if isinstance(train, list | tuple) and isinstance(test, list | tuple):
         return [*train, *test]
     if any(map(np.ma.isMaskedArray, sides)):
         return np.ma.concatenate([np.ma.asarray(side) for side in sides])
-    return np.concatenate([_as_array(train), _as_array(test)])
-
-
-def _as_array(side: Any) -> np.ndarray:
-    array = np.asarray(side)
     # NumPy's own type for bytes would drop their final NULs.
-    return np.asarray(side, dtype=object) if array.dtype.kind == "S" else array
+    dtypes = (object if np.asarray(side).dtype.kind == "S" else None for side in sides)
+    return np.concatenate([*map(np.asarray, sides, dtypes)])
 
 
-def stack_at_one_precision(sides: Sequence[Any]) -> tuple[Any, bool]:
-    """Stack X with floats at the coarser side's precision; say if the sides' differ."""
-    stacked = stack_rows(sides, "X")
-    if len(sides) == 1 or isinstance(stacked, list):
-        return stacked, False
+def stack_at_one_precision(sides: Sequence[Any]) -> tuple[Any, list[str]]:
+    """Stack X with floats at the coarser side's precision. Give any note on that."""
+    stacked, notes = stack_rows(sides, "X"), [f"{COARSER}."]
     if sparse.issparse(stacked) or isinstance(stacked, np.ndarray | pd.Series):
         dtype = coarser_float([getattr(side, "dtype", None) for side in sides])
-        if dtype is None or stacked.dtype.kind != "f":
-            return stacked, False
-        return rounded_to(stacked, dtype), True
-    if not is_frame(stacked):
-        return stacked, False
+        if dtype is not None and stacked.dtype.kind == "f":
+            return rounded_to(stacked, dtype), notes
+    if len(sides) == 1 or not is_frame(stacked):
+        return stacked, []
     train, test = (dict(as_columns(side, "X")) for side in sides)
     partners = [test[name] for name in train] if is_frame(sides[1]) else test.values()
     casts = {
@@ -109,19 +94,12 @@ def stack_at_one_precision(sides: Sequence[Any]) -> tuple[Any, bool]:
     }
     if isinstance(stacked, pd.DataFrame):
         for position, dtype in casts.items():
-            stacked.isetitem(
-                position, rounded_to(stacked.iloc[:, position], dtype).to_numpy()
-            )
+            cells = rounded_to(stacked.iloc[:, position], dtype)
+            stacked.isetitem(position, cells.to_numpy())
     elif casts:
         narrowed = nw.nth(*casts).cast(nw.Float32)
         stacked = foreign(stacked).with_columns(narrowed).to_native()
-    return stacked, bool(casts)
-
-
-def _as_pandas(data: Any) -> pd.DataFrame:
-    if isinstance(data, pd.DataFrame):
-        return in_native_order(data)
-    return pd.DataFrame(dict(as_columns(data, "X")))
+    return stacked, notes if casts else []
 
 
 def _as_foreign(frame: pd.DataFrame, like: Any) -> Any:
@@ -134,28 +112,20 @@ def _as_foreign(frame: pd.DataFrame, like: Any) -> Any:
     return nw.from_dict(columns, backend=like.implementation).to_native()
 
 
-def _with_categories(stacked: pd.Series, *sides: pd.Series) -> pd.Series:
-    """Restore the dtype that sides with different category lists lose."""
-    if not isinstance(sides[0].dtype, pd.CategoricalDtype):
-        return stacked
-    for side in sides:
-        is_ordered = getattr(side.dtype, "ordered", False)
-        if is_ordered and stacked.dropna().isin(side.dtype.categories).all():
-            return stacked.astype(side.dtype)
-    return stacked.astype("category")
-
-
-def _stack_frames(train: pd.DataFrame, test: Any) -> pd.DataFrame:
-    train, below = in_native_order(train), _as_pandas(test)
+def _stack_frames(train: Any, test: Any) -> pd.DataFrame:
+    above, below = as_pandas(train), as_pandas(test)
     if not is_frame(test):
-        below = below.set_axis(train.columns, axis=1)
-    stacked = pd.concat([train, below])
-    for position, dtype in enumerate(train.dtypes):
+        below = below.set_axis(above.columns, axis=1)
+    stacked = pd.concat([above, below])
+    # Sides with different lists of categories have lost their type.
+    for position, dtype in enumerate(above.dtypes):
         if isinstance(dtype, pd.CategoricalDtype):
-            theirs = below.columns.get_indexer_for(train.columns[[position]])[0]
-            cells = stacked.iloc[:, position], train.iloc[:, position]
-            restored = _with_categories(*cells, below.iloc[:, theirs])
-            stacked.isetitem(position, restored.array)
+            theirs = below.columns.get_indexer_for(above.columns[[position]])[0]
+            cells = stacked.iloc[:, position]
+            dtypes = dtype, below.iloc[:, theirs].dtype
+            ordered = (d for d in dtypes if getattr(d, "ordered", False))
+            holders = (d for d in ordered if cells.dropna().isin(d.categories).all())
+            stacked.isetitem(position, cells.astype(next(holders, "category")).array)
     return stacked
 
 
@@ -168,15 +138,13 @@ def _stack_foreign(train: Any, test: Any) -> Any:
         # By columns, since tables that differ in nullability cannot be joined.
         pa = nw.get_native_namespace(train)
         natives = ([side.to_native() for side in pair] for pair in pairs)
-        columns = [
-            pa.chunked_array(a.chunks + b.cast(a.type).chunks) for a, b in natives
-        ]
-        return pa.table(columns, names=train.columns)
+        chunks = (a.chunks + b.cast(a.type).chunks for a, b in natives)
+        return pa.table([*map(pa.chunked_array, chunks)], names=train.columns)
     above, below = zip(*pairs, strict=True)
     return nw.concat([train.select(above), test.select(below)]).to_native()
 
 
-def _of_one_type(train: Any, test: Any) -> tuple[Any, Any]:
+def _of_one_type(train: Any, test: Any) -> Sequence[Any]:
     """Cast a column's two sides to a type that holds them both."""
     ours, theirs = train.dtype, test.dtype
     if ours == theirs:
@@ -191,17 +159,10 @@ def _of_one_type(train: Any, test: Any) -> tuple[Any, Any]:
     elif ours in labelled and theirs in labelled:
         train, test = train.cast(nw.String), test.cast(nw.String)
         seen = {*train.unique().to_list(), *test.unique().to_list()} - {None}
-        holders = (
-            d for d in (ours, theirs) if d == nw.Enum and seen <= {*d.categories}
-        )
-        shared = next(holders, nw.String)
+        enums = (dtype for dtype in (ours, theirs) if dtype == nw.Enum)
+        shared = next((d for d in enums if seen <= {*d.categories}), nw.String)
     elif ours.is_temporal() and theirs.is_temporal():
-        shared = max(ours, theirs, key=_fineness)
-    return (
-        train if train.dtype == shared else train.cast(shared),
-        test if test.dtype == shared else test.cast(shared),
-    )
-
-
-def _fineness(dtype: Any) -> int:
-    return [None, "s", "ms", "us", "ns"].index(getattr(dtype, "time_unit", None))
+        units = [None, "s", "ms", "us", "ns"]
+        own, other = (getattr(dtype, "time_unit", None) for dtype in (ours, theirs))
+        shared = theirs if units.index(other) > units.index(own) else ours
+    return [s if s.dtype == shared else s.cast(shared) for s in (train, test)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import reduce
@@ -11,24 +12,13 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
+from . import dates
 from .containers import Cells
-from .dates import (
-    YEAR_FIRST,
-    digit_dates,
-    looks_like_date,
-    parse_dates,
-    since_earliest,
-    year_last_dates,
-)
+from .dates import YEAR_FIRST, digit_dates, looks_like_date, year_last_dates
 from .inputs import Inputs
 from .kinds import read_column
-from .lookup import (
-    find_cells,
-    only_cells,
-    refuse_subset_of_columns,
-    require_names,
-    require_present,
-)
+from .lookup import find_cells, only_cells, refuse_subset_of_columns, require_names
+from .matching import require_present
 from .model import Column
 
 if TYPE_CHECKING:
@@ -99,33 +89,23 @@ def read_time(
     refuse_subset_of_columns(time, inputs, option)
     name, sides = find_cells(time, inputs, option)
     subject = option if name == option else f"{option} column {name!r}"
-    column = _read_moments(name, sides, subject, at_end=option == "label_end")
-    is_missing = ~np.isfinite(column.values)
-    require_present(is_missing, inputs, subject, "Fill it in, or drop those rows.")
-    return column
-
-
-def _read_moments(
-    name: Hashable, sides: list[Cells], subject: str, *, at_end: bool = False
-) -> Column:
-    """Read cells as times. Periods count from their start, or else `at_end`."""
-    sides = [_as_moments(cells, at_end=at_end) for cells in sides]
+    sides = [_as_moments(cells, at_end=option == "label_end") for cells in sides]
     column = read_column(name, sides)
     if len(column.levels):
         column = _from_levels(column, subject)
     if column.kind == "number":
         _refuse_year_last(column.values + column.offset, subject)
-        for seconds in digit_dates(column.values + column.offset, YEAR_FIRST).values():
-            return as_dates(name, seconds)
+        if found := digit_dates(column.values + column.offset, YEAR_FIRST):
+            column = _as_dates(name, next(iter(found.values())))
     elif column.kind == "date" and (zone := _zone(sides[0])) is not None:
-        return replace(column, origin=column.origin.tz_convert(zone))
+        column = replace(column, origin=column.origin.tz_convert(zone))
+    remedy = "Fill it in, or drop those rows."
+    require_present(~np.isfinite(column.values), inputs.sizes, subject, remedy)
     return column
 
 
-def as_dates(name: Hashable, seconds: np.ndarray) -> Column:
-    """Make a column of dates from seconds since 1970."""
-    values, origin = since_earliest([np.array(np.divmod(seconds, 1))])
-    return Column(name, "date", values, origin=origin)
+def _as_dates(name: Hashable, seconds: np.ndarray) -> Column:
+    return dates.date_column(name, *np.divmod(seconds, 1))
 
 
 def has_zone(time: Any, inputs: Inputs) -> bool:
@@ -188,7 +168,9 @@ def _from_levels(column: Column, subject: str) -> Column:
         if is_odd.any() and column.ranks is not None:
             return Column(column.name, "number", column.in_order(), is_integer=True)
         if is_odd.any():
-            unread = (t for t in text[is_odd] if parse_dates(np.array([t])) is None)
+            unread = (
+                t for t in text[is_odd] if dates.parse_dates(np.array([t])) is None
+            )
             raise ValueError(
                 f"{subject} holds values such as {next(unread, text[0])!r}, which are "
                 "not numbers or dates that can be read in only one way. Parse it "
@@ -238,22 +220,18 @@ def _index_levels(inputs: Inputs) -> Iterator[tuple[int, Column]]:
         return
     for level in range(min(X.index.nlevels for X in sides)):
         values = [X.index.get_level_values(level) for X in sides]
-        if not _may_be_time(values[0][0], is_named=values[0].name is not None):
-            continue
-        try:
-            cells = [only_cells(side, "index") for side in values]
-            yield level, read_column(values[0].name, cells)
-        except ValueError:
-            # An index may hold anything, and nobody asked for it to be read.
-            continue
-
-
-def _may_be_time(label: object, is_named: bool) -> bool:
-    if isinstance(label, str):
-        return label.isdigit() or looks_like_date(label)
-    if isinstance(label, Real):
-        return is_named or not label < 10_000
-    return isinstance(label, date | timedelta | pd.Period)
+        label = values[0][0]
+        if isinstance(label, str):
+            may_be_time = label.isdigit() or looks_like_date(label)
+        elif isinstance(label, Real):
+            may_be_time = values[0].name is not None or not label < 10_000
+        else:
+            may_be_time = isinstance(label, date | timedelta | pd.Period)
+        # An index may hold anything, and nobody asked for it to be read.
+        with suppress(ValueError):
+            if may_be_time:
+                cells = [only_cells(side, "index") for side in values]
+                yield level, read_column(values[0].name, cells)
 
 
 def _from_parts(columns: list[Column]) -> Iterator[Clock]:
@@ -284,11 +262,10 @@ def _counts_within(column: Column, low: float, high: float) -> bool:
 def _as_clock(column: Column, is_index: bool) -> Clock | None:
     if column.kind == "date" or (column.kind == "duration" and is_index):
         return Clock(column)
+    if column.kind == "number" and (clock := _from_digits(column, column.values)):
+        return clock
     if not column.has_levels:
-        digits = (
-            _from_digits(column, column.values) if column.kind == "number" else None
-        )
-        return digits or _from_number(column, is_index)
+        return _from_number(column, is_index)
     first = [str(label).strip() for label in column.levels[:_FIRST_VALUES]]
     if not first or not all(t.isdigit() or looks_like_date(t) for t in first):
         return None
@@ -309,16 +286,16 @@ def _from_digits(column: Column, values: np.ndarray) -> Clock | None:
         return None
     values = values + column.offset
     for seconds in digit_dates(values, YEAR_FIRST).values():
-        return Clock(as_dates(column.name, seconds))
+        return Clock(_as_dates(column.name, seconds))
     for layout, seconds in year_last_dates(values).items():
-        return Clock(as_dates(column.name, seconds), parsing=f'format="{layout}"')
+        return Clock(_as_dates(column.name, seconds), parsing=f'format="{layout}"')
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     for count in 1000.0 ** np.arange(4):
         if _EPOCH_RANGE[0] <= low / count and high / count <= _EPOCH_RANGE[1]:
             # Ids and prices may be of this size too, but are not all whole minutes.
             is_sure = _is_named_as_time(column) or not (values / count % 60 > 0).any()
-            dates = as_dates(column.name, values / count)
-            return Clock(dates, "certain" if is_sure else "likely")
+            moments = _as_dates(column.name, values / count)
+            return Clock(moments, "certain" if is_sure else "likely")
     return None
 
 
@@ -354,5 +331,5 @@ def _from_text(column: Column, text: pd.Series) -> Clock | None:
     }
     best = max(readings, key=lambda layout: readings[layout].count())
     seconds = (readings[best] - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
-    dates = as_dates(column.name, column.per_row(seconds.to_numpy()))
-    return Clock(dates, parsing=f'format="{best}"')
+    moments = _as_dates(column.name, column.per_row(seconds.to_numpy()))
+    return Clock(moments, parsing=f'format="{best}"')

@@ -56,7 +56,7 @@ def test_years_are_numbers(X, time):
 
 def test_two_sides_are_pooled_by_name_or_from_a_pair():
     train = pd.DataFrame({"t": [1, 2], "x": 0})
-    data = Inputs.split((train, train[["x", "t"]] + 2))
+    data = Inputs.of_sides((train, train[["x", "t"]] + 2))
     for time in ("t", 0, ([1, 2], np.array([3, 4]))):
         assert read_time(time, data).values.tolist() == [1, 2, 3, 4]
     with pytest.raises(ValueError, match=r"\(train, test\) pair"):
