@@ -115,7 +115,7 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         -------
         self
         """
-        self._settings(random_state=0)
+        self._settings(is_seeded=False)
         check_limits(X, y, self.columns)
         X = self._validated(X, reset=True)
         inputs = Inputs.whole(X, y, groups)
@@ -147,15 +147,11 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         """
         check_is_fitted(self)
         batch = self._validated(X, reset=False)
-        if (
-            self.on_shift != "ignore"
-            and containers.count_rows(batch, "X") >= self.min_batch_size
-        ):
-            rows = Dataset.of_sides(
-                (self._X, batch), time=self.time, columns=self.columns
-            )
-            settings = self._settings(self.random_state)
-            message = describe_shift(Split.holdout(rows), self.statistic, settings)
+        is_large = containers.count_rows(batch, "X") >= self.min_batch_size
+        if self.on_shift != "ignore" and is_large:
+            options = {"time": self.time, "columns": self.columns}
+            split = Split.holdout(Dataset.of_sides((self._X, batch), **options))
+            message = describe_shift(split, self.statistic, self._settings())
             if message and self.on_shift == "raise":
                 raise SplitError(message)
             if message:
@@ -187,9 +183,7 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         if sample_weight is not None:
             warn("sample_weight is ignored: every row counts once. Leave it out.")
         split = self._split(self._validated(X, reset=False), y, groups)
-        verdict = judge_holdout(
-            split, self.statistic, self._settings(self.random_state)
-        )
+        verdict = judge_holdout(split, self.statistic, self._settings())
         return _Score.of(verdict.pvalue, float(verdict.observed[0]), verdict.threshold)
 
     def diagnose(self, X: Any, y: Any = None, groups: Any = None) -> Diagnosis:
@@ -211,7 +205,7 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         return diagnose_holdout(
             split,
             self.statistic,
-            self._settings(self.random_state),
+            self._settings(),
             refitter=refitter,
             n_refits=self.n_refits,
             remarks=self._remarks(y),
@@ -231,7 +225,7 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         """
         return audit_holdout(
             self._split(X, y, groups),
-            self._settings(self.random_state),
+            self._settings(),
             check_leaks(self.leaks),
             check_tolerance(self.tolerance),
             self._remarks(y),
@@ -240,24 +234,22 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
     def _remarks(self, y: Any) -> tuple[str, ...]:
         return (_WITHOUT_Y,) if y is None and self._y is not None else ()
 
-    def _settings(self, random_state: Any) -> Settings:
+    def _settings(self, *, is_seeded: bool = True) -> Settings:
         check_choice("statistic", self.statistic, tuple(STATISTICS))
         check_choice("on_shift", self.on_shift, ("ignore", "warn", "raise"))
         check_leaks(self.leaks)
         check_tolerance(self.tolerance)
         check_count("min_batch_size", self.min_batch_size)
         check_draws("n_refits", self.n_refits)
+        seed = self.random_state if is_seeded else 0
         return Settings.of(
-            self.alpha, self.n_simulations, random_state, self.n_jobs, self.verbose
+            self.alpha, self.n_simulations, seed, self.n_jobs, self.verbose
         )
 
     def _split(self, X: Any, y: Any, groups: Any) -> Split:
         """Put test rows beside the training rows."""
         check_is_fitted(self)
-        for name, fitted, given in (
-            ("y", self._y, y),
-            ("groups", self._groups, groups),
-        ):
+        for name, fitted, given in ("y", self._y, y), ("groups", self._groups, groups):
             if fitted is None and given is not None:
                 raise ValueError(
                     f"{name} was not given to fit. Pass it there too, or leave it out "
@@ -278,11 +270,8 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
             return X
         containers.refuse_dataset(X, "X")
         # Lists become objects, since NumPy would turn mixed rows into text.
-        dtype = (
-            object
-            if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US"
-            else None
-        )
+        has_text = isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US"
+        dtype = object if has_text else None
         checked = check_array(
             X, accept_sparse=True, dtype=dtype, ensure_all_finite=False, allow_nd=True
         )

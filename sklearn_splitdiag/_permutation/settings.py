@@ -3,7 +3,7 @@
 from copy import deepcopy
 from dataclasses import dataclass
 from enum import IntEnum
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -27,17 +27,13 @@ class Stream(IntEnum):
 def as_random_state(random_state: Any) -> np.random.RandomState:
     if isinstance(random_state, np.random.Generator):
         return np.random.RandomState(random_state.integers(2**32))
-    is_seed = isinstance(random_state, Integral) and 0 <= int(random_state) < 2**32
-    if not (
-        is_seed
-        or random_state is None
-        or isinstance(random_state, np.random.RandomState)
-    ):
+    try:
+        return check_random_state(random_state)
+    except ValueError:
         raise ValueError(
             "random_state must be None, an integer from 0 to 2**32 - 1, or a NumPy "
             f"RandomState; got {random_state!r}."
-        )
-    return check_random_state(random_state)
+        ) from None
 
 
 def least_simulations(alpha: float) -> int:
@@ -79,9 +75,8 @@ class Settings:
             )
         state = as_random_state(random_state)
         entropy = (deepcopy(state) if peek else state).randint(2**31, size=4)
-        return cls(
-            float(alpha), count, tuple(entropy.tolist()), Workers(n_jobs, bool(verbose))
-        )
+        workers = Workers(n_jobs, bool(verbose))
+        return cls(float(alpha), count, tuple(entropy.tolist()), workers)
 
     def rng(self, stream: Stream, *key: int) -> np.random.Generator:
         seed = np.random.SeedSequence(self.entropy, spawn_key=(int(stream), *key))

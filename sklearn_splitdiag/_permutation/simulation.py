@@ -33,13 +33,9 @@ def draw_chunk(
     return scheme.draw(size, settings.rng(*key, number))
 
 
-def _draw_and_measure(
-    draw: Callable[[tuple[int, int]], np.ndarray],
-    measure: Callable[[np.ndarray], Result],
-    chunk: tuple[int, int],
-) -> Result:
+def _draw_and_measure(measure: Callable[[np.ndarray], Result], *drawing: Any) -> Result:
     with one_blas_thread():
-        return measure(draw(chunk))
+        return measure(draw_chunk(*drawing))
 
 
 def simulate(
@@ -57,13 +53,12 @@ def simulate(
 
     `chunks` picks some of them. Each is the same whichever others are drawn.
     """
-    sizes = chunk_sizes(scheme.layout.n_rows, count, len(scheme.layout.sizes))
-    work = (
-        scheme.layout.n_rows * max(n_columns, 4) * count * len(scheme.layout.held_out)
-    )
+    layout = scheme.layout
+    sizes = chunk_sizes(layout.n_rows, count, len(layout.sizes))
+    work = layout.n_rows * max(n_columns, 4) * count * len(layout.held_out)
     chosen = list(enumerate(sizes))[chunks]
     return settings.workers.map(
-        partial(_draw_and_measure, partial(draw_chunk, scheme, settings, key), measure),
+        partial(_draw_and_measure, measure, scheme, settings, key),
         chosen,
         title=title,
         total=len(chosen),

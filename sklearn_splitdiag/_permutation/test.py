@@ -1,7 +1,7 @@
 """The permutation test that every verdict goes through."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Protocol
 
@@ -31,7 +31,6 @@ class Statistic(Protocol):
 
     def evaluate(self, batch: Batch) -> np.ndarray:
         """Measure every split, along the first axis. Larger is worse."""
-        ...
 
 
 def measure(
@@ -56,12 +55,8 @@ class Verdict:
     violation: str = ""
 
     @property
-    def least_pvalue(self) -> float:
-        return 1 / len(self.null.pool)
-
-    @property
     def pvalue(self) -> float:
-        return self.least_pvalue if self.violation else self.null.pvalue
+        return 1 / len(self.null.pool) if self.violation else self.null.pvalue
 
     @property
     def passed(self) -> bool:
@@ -79,27 +74,23 @@ class Verdict:
     def part_pvalues(self) -> list[float]:
         """Test each held-out part against the null of the worst part."""
         if self.violation:
-            return [self.least_pvalue] * len(self.observed)
+            return [self.pvalue] * len(self.observed)
         return self.null.adjusted(0, self.observed).tolist()
 
 
+@dataclass(eq=False)
 class PermutationTest:
     """Ranks splits among a scheme's random ones. Nothing runs until it is needed.
 
     `prepare` makes the statistic, and `n_columns` says how costly that is to evaluate.
     """
 
-    def __init__(
-        self,
-        prepare: Callable[[], Statistic],
-        scheme: Scheme,
-        settings: Settings,
-        n_columns: int,
-    ) -> None:
-        self.prepare, self.n_columns = prepare, n_columns
-        self.scheme, self.settings = scheme, settings
-        # The statistic on the random splits drawn so far: chunks of splits × families.
-        self._chunks: list[np.ndarray] = []
+    prepare: Callable[[], Statistic]
+    scheme: Scheme
+    settings: Settings
+    n_columns: int
+    # The statistic on the random splits drawn so far: chunks of splits × families.
+    _chunks: list[np.ndarray] = field(default_factory=list, init=False)
 
     @cached_property
     def statistic(self) -> Statistic:
@@ -109,16 +100,15 @@ class PermutationTest:
     @property
     def measure(self) -> Callable[[np.ndarray], np.ndarray]:
         """Measures simulated splits. It holds only what a worker needs."""
-        return partial(
-            measure, self.statistic, self.scheme.layout, self.scheme.rarely_ties
-        )
+        scheme = self.scheme
+        return partial(measure, self.statistic, scheme.layout, scheme.rarely_ties)
 
     def observe(self, labels: np.ndarray) -> np.ndarray:
         """Measure each held-out part of one split."""
         return measure(self.statistic, self.scheme.layout, False, labels[:, None])[0]
 
-    def _simulate(self, n_chunks: int | None = None) -> list[np.ndarray]:
-        """Run some more chunks of the simulations, or all that remain."""
+    def _simulate(self, n_chunks: int | None = None) -> np.ndarray:
+        """Run some more chunks, or all that remain. Give all simulations so far."""
         done = len(self._chunks)
         chunks = simulate(
             self.scheme,
@@ -131,26 +121,23 @@ class PermutationTest:
             chunks=slice(done, n_chunks and done + n_chunks),
         )
         self._chunks += map(self.scheme.layout.families, chunks)
-        return self._chunks
+        return np.concatenate(self._chunks)
 
     @cached_property
     def _simulated(self) -> np.ndarray:
         """The statistic on all the random splits: simulations × families."""
-        settings, simulated = self.settings, np.concatenate(self._simulate())
+        simulated = self._simulate()
+        infinite = (1 + np.isinf(simulated).any(axis=1).sum()) / (1 + len(simulated))
         # Without groups only a handful of rows causes this, and a note will do.
-        infinite = 1 + np.isinf(simulated).any(axis=1).sum()
-        if (
-            self.scheme.unit_of_row is not None
-            and infinite / (1 + len(simulated)) > settings.alpha
-        ):
+        if self.scheme.unit_of_row is not None and infinite > self.settings.alpha:
             warn(BLIND)
         return simulated
 
     def simulate_until(self, is_enough: Callable[[np.ndarray], bool]) -> np.ndarray:
         """Give simulations × families: as many as are enough, or else all."""
-        simulated = np.concatenate(self._simulate(1))
+        simulated = self._simulate(1)
         while len(simulated) < self.settings.n_simulations and not is_enough(simulated):
-            simulated = np.concatenate(self._simulate(len(self._chunks)))
+            simulated = self._simulate(len(self._chunks))
         return simulated
 
     def judge(self, labels: np.ndarray, violation: str = "") -> Verdict:
@@ -187,15 +174,13 @@ class PermutationTest:
         A p-value, adjusted or not, is at least the share of all simulations that are
         already known to reach the split's statistic.
         """
-        settings = self.settings
-        while True:
-            simulated = np.concatenate([np.empty((0, len(observed))), *self._chunks])
-            if np.isinf(simulated).any():
-                # Only the whole null tells whether the test is blind.
-                return False
+        simulated = np.concatenate([np.empty((0, len(observed))), *self._chunks])
+        # After an infinite value, only the whole null tells whether the test is blind.
+        while not np.isinf(simulated).any():
             reached = 1 + (simulated >= observed).sum(axis=0).min()
-            if reached / (1 + settings.n_simulations) > settings.alpha:
+            if reached / (1 + self.settings.n_simulations) > self.settings.alpha:
                 return True
             if len(simulated) >= most:
-                return False
-            self._simulate(max(1, len(self._chunks) // 2))
+                break
+            simulated = self._simulate(max(1, len(self._chunks) // 2))
+        return False

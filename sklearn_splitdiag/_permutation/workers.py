@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -55,51 +55,35 @@ class _Bar(tqdm):
 _Bar.set_lock(threading.RLock())
 
 
-class _Filters:
-    """The caller's warning filters, which another process does not have."""
+class _Task:
+    """A function, with the caller's warning filters, which another process lacks."""
 
-    def __init__(self) -> None:
-        self.process = os.getpid()
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self.function, self.process = function, os.getpid()
         # Wrapped, since plain pickle refuses a warning class defined in a function.
         self.filters = wrap_non_picklable_objects(warnings.filters[:], False)
-
-    def call(self, task: Callable[[Any], Result], item: Any) -> Result:
-        # Threads have the filters already, and must not swap them under each other.
-        if os.getpid() == self.process:
-            return task(item)
-        with warnings.catch_warnings():
-            warnings.resetwarnings()
-            warnings.filters.extend(self.filters)  # type: ignore[attr-defined]
-            return task(item)
-
-
-class _Shared:
-    """What all tasks have in common."""
-
-    def __init__(self, task: Callable[[Any], Any]) -> None:
-        self.task = task
 
     def __sizeof__(self) -> int:
         # joblib's Dask backend sends an argument once if it looks large, and with
         # every task otherwise. It does not look inside objects.
         return 2**20
 
+    def run(self, item: Any) -> Any:
+        # Threads have the filters already, and must not swap them under each other.
+        if os.getpid() == self.process:
+            return self.function(item)
+        with warnings.catch_warnings():
+            warnings.resetwarnings()
+            warnings.filters.extend(self.filters)  # type: ignore[attr-defined]
+            return self.function(item)
 
-def _run(shared: _Shared, item: Any) -> Any:
-    return shared.task(item)
 
-
-def _spread(
-    task: Callable[[Any], Result], items: Iterable[Any], n_jobs: int, prefer: str
-) -> Iterable[Result]:
-    hint = {"prefer": prefer}
-    if prefer == "processes":
-        # These are joblib's default, and as a hint would clash with `sharedmem`.
-        hint, task = {}, partial(_Filters().call, task)
+def _spread(task: _Task, items: Iterable[Any], n_jobs: int, prefer: str) -> Any:
+    # Processes are joblib's default, and as a hint would clash with `sharedmem`.
+    hint = {} if prefer == "processes" else {"prefer": prefer}
     streams = get_active_backend(**hint)[0].supports_return_generator
     parallel = Parallel(n_jobs, return_as="generator" if streams else "list", **hint)
-    shared = _Shared(task)
-    return parallel(delayed(_run)(shared, item) for item in items)
+    return parallel(delayed(_Task.run)(task, item) for item in items)
 
 
 def _user_chose_backend() -> bool:
@@ -116,9 +100,7 @@ class Workers:
     verbose: bool = False
 
     def __post_init__(self) -> None:
-        if self.n_jobs is not None and (
-            not isinstance(self.n_jobs, Integral) or self.n_jobs == 0
-        ):
+        if not isinstance(self.n_jobs, Integral | None) or self.n_jobs == 0:
             raise ValueError(
                 "n_jobs must be None, a number of workers, or -1 for all cores; got "
                 f"{self.n_jobs!r}."
@@ -141,10 +123,9 @@ class Workers:
     ) -> Iterator[Result]:
         """Yield `task(item)` in order. Small jobs stay here unless a backend is set."""
         n_jobs = effective_n_jobs(self.n_jobs)
-        stays_here = n_jobs == 1 or (is_small and not _user_chose_backend())
         # Threads share one BLAS pool, which only the thread that starts them may cap.
         with one_blas_thread() if prefer == "threads" else nullcontext():
-            results = (
-                map(task, items) if stays_here else _spread(task, items, n_jobs, prefer)
-            )
+            results = map(task, items)
+            if n_jobs != 1 and (not is_small or _user_chose_backend()):
+                results = _spread(_Task(task), items, n_jobs, prefer)
             yield from self.progress(title, total, results) if self.verbose else results

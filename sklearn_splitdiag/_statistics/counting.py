@@ -9,10 +9,6 @@ from .._schemes.batch import BYTE_MAX
 BLOCK_CELLS, SETS_AT_ONCE = 2**18, 4096
 
 
-def _narrow(counts: np.ndarray) -> np.ndarray:
-    return counts.astype(np.min_scalar_type(counts.max()))
-
-
 class RowSets:
     """Sets of rows laid end to end: set i is `rows[bounds[i]:bounds[i + 1]]`."""
 
@@ -39,19 +35,19 @@ class RowSets:
     def sizes(self) -> np.ndarray:
         return np.diff(self.bounds)
 
-    def _adder(self, n_rows: int, word: type[np.integer]) -> sparse.csr_array:
+    def _adder(
+        self, n_rows: int, word: type, *, by_row: bool = False
+    ) -> sparse.sparray:
         """Make the matrix that sums each piece's rows: pieces × rows."""
-        ones = np.ones(len(self.rows), dtype=word)
-        shape = (len(self.pieces) - 1, n_rows)
-        return sparse.csr_array((ones, self.rows, self.pieces), shape=shape)
-
-    def _adder_by_row(self, n_rows: int, word: type[np.integer]) -> sparse.csc_array:
+        ones, shape = np.ones(len(self.rows), word), (len(self.pieces) - 1, n_rows)
+        if not by_row:
+            return sparse.csr_array((ones, self.rows, self.pieces), shape)
         if self._by_row is None:
             adder = self._adder(n_rows, np.uint8).tocsc()
-            self._by_row = _narrow(adder.indices), adder.indptr
+            pieces = adder.indices.astype(np.min_scalar_type(shape[0]))
+            self._by_row = pieces, adder.indptr
         pieces, starts = self._by_row
-        entries = np.ones(len(pieces), word), pieces.astype(np.int32), starts
-        return sparse.csc_array(entries, shape=(len(self.pieces) - 1, n_rows))
+        return sparse.csc_array((ones, pieces.astype(np.int32), starts), shape)
 
     def running(self, mask: np.ndarray) -> np.ndarray:
         """Count the masked rows up to each bound: (sets + 1) × splits."""
@@ -61,7 +57,7 @@ class RowSets:
         # Where the sets hold most rows, the mask is read in order: jumping about in
         # one that outgrows the cache is several times slower.
         in_order = n_splits > 2 and 2 * len(self.rows) > len(mask)
-        adder = (self._adder_by_row if in_order else self._adder)(len(mask), word)
+        adder = self._adder(len(mask), word, by_row=in_order)
         totals = np.empty((len(self.pieces), n_splits), dtype=np.int32)
         totals[0] = 0
         totals[1:] = (adder @ mask.view(word)).view(np.uint8)

@@ -6,7 +6,6 @@ Only the few bins that could hold a larger gap are then scanned row by row.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -17,30 +16,17 @@ from .counting import BLOCK_CELLS, SETS_AT_ONCE, RowSets
 from .ranks import SortedColumn, sort_columns, varying_names
 
 
-@dataclass(frozen=True, eq=False)
-class _OpenBins:
-    """Bins that may hide a split's largest gap, with the gap at their start."""
-
-    bins: np.ndarray
-    splits: np.ndarray
-    start_gap: np.ndarray
-    ceiling: np.ndarray
-
-
 class _Block:
     """A few sorted columns, cut into bins that end where runs end."""
 
     def __init__(self, columns: list[SortedColumn], width: int) -> None:
         self.ends_run = np.concatenate([column.ends_run for column in columns])
-        segment_bounds = np.cumsum(
-            np.concatenate([[0], *(column.lengths for column in columns)])
-        )
+        segment_bounds = np.hstack([0, *(c.lengths for c in columns)]).cumsum()
         runs = np.append(0, np.flatnonzero(self.ends_run) + 1)
         # A bin is one long run, or the short runs that start in one window.
         opens_bin = np.ones(len(runs), dtype=bool)
-        opens_bin[1:-1] = (np.diff(runs[:-1] // width) > 0) | (
-            np.diff(runs[1:]) >= width
-        )
+        opens_bin[1:-1] = np.diff(runs[:-1] // width) > 0
+        opens_bin[1:-1] |= np.diff(runs[1:]) >= width
         opens_bin[np.searchsorted(runs, segment_bounds)] = True
         bounds = runs[opens_bin]
         self.bins = RowSets(np.concatenate([column.rows for column in columns]), bounds)
@@ -72,8 +58,11 @@ class _Block:
             gaps -= self._passed(batch.train, dtype) * m
         return gaps
 
-    def screen(self, batch: Batch, largest: np.ndarray) -> _OpenBins:
-        """Raise `largest` to the gaps at the bins' ends, and list bins to scan."""
+    def screen(self, batch: Batch, largest: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Raise `largest` to the gaps at the bins' ends, and list bins to scan.
+
+        Give the bins, their splits, the gaps at their start, and the most within.
+        """
         gaps = self.gaps(batch)
         sizes = np.abs(gaps)
         np.maximum(largest, sizes.max(axis=0), out=largest)
@@ -86,35 +75,30 @@ class _Block:
         bins, splits = np.divmod(np.flatnonzero(near), len(batch))
         start = np.where(self.segment_start[bins] == bins, 0, gaps[bins - 1, splits])
         ceiling = np.maximum(np.abs(start), sizes[bins, splits])
-        ceiling = (
-            ceiling
-            + (self.bins.bounds[bins + 1] - self.bins.bounds[bins]) * slope[splits]
-        )
+        ceiling = ceiling + self.bins.sizes[bins] * slope[splits]
         kept = ceiling >= largest[splits]
-        return _OpenBins(bins[kept], splits[kept], start[kept], ceiling[kept])
+        return bins[kept], splits[kept], start[kept], ceiling[kept]
 
     def scan(
         self, batch: Batch, bins: np.ndarray, splits: np.ndarray, start: np.ndarray
     ) -> np.ndarray:
         """Find the largest gap inside each of the given bins, for its split."""
-        first, stop = self.bins.bounds[bins], self.bins.bounds[bins + 1]
-        positions = first + np.arange((stop - first).max())[:, None]
-        inside = positions < stop
-        np.minimum(positions, stop - 1, out=positions)
-        cells = self.bins.rows[positions] * np.intp(len(batch)) + splits
-        in_test = batch.test.reshape(-1)[cells]
-        in_train = (
-            1 - in_test if batch.train is None else batch.train.reshape(-1)[cells]
-        )
-        steps = in_test * batch.n_train[splits] - in_train * batch.n_test[splits]
-        steps[0] += start
-        gaps = np.abs(np.cumsum(steps, axis=0, out=steps), out=steps)
-        gaps *= inside & self.ends_run[positions]
-        return gaps.max(axis=0)
-
-    def pieces(self, chosen: np.ndarray) -> Iterator[np.ndarray]:
+        largest = np.empty(len(bins), dtype=np.int64)
         step = BLOCK_CELLS // max(self.longest_scan, 1)
-        return (chosen[i : i + step] for i in range(0, len(chosen), step))
+        for some in (slice(i, i + step) for i in range(0, len(bins), step)):
+            first, stop = self.bins.bounds[[bins[some], bins[some] + 1]]
+            positions = first + np.arange((stop - first).max())[:, None]
+            inside, own = positions < stop, splits[some]
+            np.minimum(positions, stop - 1, out=positions)
+            cells = self.bins.rows[positions] * np.intp(len(batch)) + own
+            in_test = batch.test.take(cells)
+            in_train = 1 - in_test if batch.train is None else batch.train.take(cells)
+            steps = in_test * batch.n_train[own] - in_train * batch.n_test[own]
+            steps[0] += start[some]
+            gaps = np.abs(np.cumsum(steps, axis=0, out=steps), out=steps)
+            gaps *= inside & self.ends_run[positions]
+            largest[some] = gaps.max(axis=0)
+        return largest
 
 
 class KolmogorovSmirnov:
@@ -128,16 +112,11 @@ class KolmogorovSmirnov:
 
     def evaluate(self, batch: Batch) -> np.ndarray:
         largest = np.zeros(len(batch), dtype=np.int64)
-        screened = [block.screen(batch, largest) for block in self.blocks]
-        for block, found in zip(self.blocks, screened, strict=True):
-            for piece in block.pieces(
-                np.flatnonzero(found.ceiling >= largest[found.splits])
-            ):
-                splits = found.splits[piece]
-                inner = block.scan(
-                    batch, found.bins[piece], splits, found.start_gap[piece]
-                )
-                np.maximum.at(largest, splits, inner)
+        screened = [(block, block.screen(batch, largest)) for block in self.blocks]
+        for block, (bins, splits, start, ceiling) in screened:
+            kept = ceiling >= largest[splits]
+            inner = block.scan(batch, bins[kept], splits[kept], start[kept])
+            np.maximum.at(largest, splits[kept], inner)
         return largest / (batch.n_test * batch.n_train)
 
     def column_distances(self, batch: Batch, names: pd.Index) -> pd.Series:
@@ -145,17 +124,13 @@ class KolmogorovSmirnov:
         largest = [np.empty(0)]
         for block in self.blocks:
             ends = block.gaps(batch)[:, 0].astype(np.int64)
-            gaps = np.abs(ends)
-            for bins in block.pieces(np.flatnonzero(block.has_interior)):
-                start = np.where(block.segment_start[bins] == bins, 0, ends[bins - 1])
-                gaps[bins] = block.scan(batch, bins, np.zeros_like(bins), start)
+            gaps, bins = np.abs(ends), np.flatnonzero(block.has_interior)
+            start = np.where(block.segment_start[bins] == bins, 0, ends[bins - 1])
+            gaps[bins] = block.scan(batch, bins, np.zeros_like(bins), start)
             largest.append(np.maximum.reduceat(gaps, block.column_bins))
-        distances = pd.Series(
-            np.concatenate(largest) / (batch.n_test[0] * batch.n_train[0]),
-            index=pd.Index(self.names, dtype=object, tupleize_cols=False),
-            name="ks_distance",
-        )
-        return distances.reindex(names, fill_value=0.0)
+        distances = np.concatenate(largest) / (batch.n_test[0] * batch.n_train[0])
+        own = pd.Index(self.names, dtype=object, tupleize_cols=False)
+        return pd.Series(distances, own, name="ks_distance").reindex(names).fillna(0)
 
 
 def bin_columns(columns: Iterable[SortedColumn], n_rows: int) -> Iterator[_Block]:

@@ -1,7 +1,7 @@
 """Λ, the mean squared Mahalanobis distance of each side from the other's centre."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -31,12 +31,12 @@ class Lambda:
         sample = self.leverage[:: 1 + table.n_rows // _MANY_ROWS].astype(np.float32)
         self.rows_vary = table.n_rows >= _MANY_ROWS and len(np.unique(sample)) > 500
 
-    def evaluate(self, batch: Batch) -> np.ndarray:
+    def evaluate(self, batch: Batch, *, bound: bool = False) -> np.ndarray:
         if self.basis.shape[1] == 0:
             return np.zeros(len(batch))
         if batch.train is not None:
             return self._of_some_rows(batch, batch.train)
-        return self._of_all_rows(batch, batch.rarely_tied and self.rows_vary)
+        return self._of_all_rows(batch, bound)
 
     @cached_property
     def _single(self) -> np.ndarray:
@@ -46,14 +46,13 @@ class Lambda:
         rows[:, :p], rows[:, p] = self.basis, self.leverage - p / n
         return rows
 
-    def lower_bound(self) -> "_LowerBound | None":
+    def lower_bound(self) -> SimpleNamespace | None:
         """Give a statistic that is never larger and half as costly, if that pays."""
-        return _LowerBound(self) if self.rows_vary else None
+        evaluate = partial(self.evaluate, bound=True)
+        return SimpleNamespace(notes=(), evaluate=evaluate) if self.rows_vary else None
 
-    def _of_all_rows(
-        self, batch: Batch, single: bool, *, bound: bool = False
-    ) -> np.ndarray:
-        n, p = self.basis.shape
+    def _of_all_rows(self, batch: Batch, bound: bool) -> np.ndarray:
+        (n, p), single = self.basis.shape, batch.rarely_tied and self.rows_vary
         m, k = batch.n_test, batch.n_train
         basis = self._single[:, :p] if single else self.basis
         step = max(256, BLOCK_CELLS // len(batch))
@@ -91,9 +90,7 @@ class Lambda:
         m, k = batch.n_test, batch.n_train
         basis = np.ascontiguousarray(self.basis)
         identity = np.eye(basis.shape[1])
-        in_test, in_train = (
-            np.ascontiguousarray(mask.T).view(bool) for mask in (batch.test, train)
-        )
+        in_test, in_train = batch.test.T.copy().view(bool), train.T.copy().view(bool)
         terms = []
         for i in range(len(batch)):
             test_sum, test_products = _moments(basis, in_test[i])
@@ -108,24 +105,10 @@ class Lambda:
             kept = variances > LEAST_VARIANCE
             whiten = axes[:, kept] / np.sqrt(variances[kept])
             d = (test_sum / m[i] - (total - test_sum) / k[i]) @ whiten
-            S = (
-                whiten.T
-                @ (test_products - np.outer(test_sum, test_sum) / m[i])
-                @ whiten
-            )
+            test_scatter = test_products - np.outer(test_sum, test_sum) / m[i]
+            S = whiten.T @ test_scatter @ whiten
             terms.append((len(d), d @ d, np.trace(S), d @ S @ d))
         return _closed_form(m, k, *np.transpose(terms))
-
-
-@dataclass(frozen=True, eq=False)
-class _LowerBound:
-    of: Lambda
-    notes: tuple[str, ...] = ()
-
-    def evaluate(self, batch: Batch) -> np.ndarray:
-        if batch.train is not None:
-            return self.of.evaluate(batch)
-        return self.of._of_all_rows(batch, batch.rarely_tied, bound=True)
 
 
 def _moments(basis: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

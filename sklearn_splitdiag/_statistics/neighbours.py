@@ -21,11 +21,7 @@ _FIRST_SPARSE_SALT = 2**30
 
 
 def nearest(
-    points: np.ndarray,
-    queries: np.ndarray,
-    count: int,
-    *,
-    own: np.ndarray | None = None,
+    points: np.ndarray, queries: np.ndarray, count: int, own: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give each query's `count` nearest points and their distances, nearest first.
 
@@ -108,9 +104,7 @@ def compact_blocks(points: Any, weights: Any, most: int) -> Iterator[np.ndarray]
     if sparse.issparse(points):
         # Rows with much the same entries mostly have the same least hashed column.
         hashed = np.append(points.indices.astype(np.int64) * 2654435761 % 2**31, 0)
-        order = np.argsort(
-            np.minimum.reduceat(hashed, points.indptr[:-1]), kind="stable"
-        )
+        order = np.minimum.reduceat(hashed, points.indptr[:-1]).argsort(kind="stable")
         yield from map(np.sort, np.array_split(order, -(-n_rows // most)))
         return
     pending = [np.arange(n_rows)]

@@ -7,7 +7,6 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy import sparse
 from scipy.special import ndtri
 
 from .._table.model import Column, Table
@@ -24,12 +23,10 @@ class Ranks:
         order, ordered = sort(self.values)
         self.order = order.astype(np.int32)
         self.n_present = int(np.searchsorted(ordered, np.nan))
-        changes = run_bounds(ordered[: self.n_present])
+        changes = _run_bounds(ordered[: self.n_present])
         self.n_distinct = int(np.count_nonzero(changes)) - 1
         # Without ties the bounds would take as much memory as the order.
-        self._bounds = (
-            None if changes.all() else np.flatnonzero(changes).astype(np.int32)
-        )
+        self._bounds = None if changes.all() else changes.nonzero()[0].astype(np.int32)
 
     @property
     def bounds(self) -> np.ndarray:
@@ -123,9 +120,8 @@ def sort(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     with np.errstate(over="ignore"):
         bits = values.astype(np.float32).view(np.int32)
     # These keys rise with the values, and carry their row in their lower half.
-    keys = (
-        (bits ^ ((bits >> 31) | np.int32(-(2**31)))).view(np.uint32).astype(np.uint64)
-    )
+    bits ^= (bits >> 31) | np.int32(-(2**31))
+    keys = bits.view(np.uint32).astype(np.uint64)
     keys <<= np.uint64(32)
     keys |= np.arange(len(keys), dtype=np.uint64)
     keys.sort()
@@ -147,8 +143,13 @@ def varying_names(table: Table) -> list[Hashable]:
 
 
 def sort_columns(table: Table) -> Iterator[SortedColumn]:
+    matrix: Any = table.wide_sparse
     for position in _filled_sparse(table).tolist():
-        yield sort_sparse_column(table.wide_sparse, position)
+        stored = slice(matrix.indptr[position], matrix.indptr[position + 1])
+        order = np.argsort(matrix.data[stored])
+        rows, values = matrix.indices[stored][order], matrix.data[stored][order]
+        zero = int(np.searchsorted(values, 0))
+        yield _toward(rows, _run_bounds(values), zero, zero, table.n_rows)
     yield from map(sort_column, table.columns)
 
 
@@ -162,23 +163,13 @@ def sort_column(column: Column) -> SortedColumn:
         return SortedColumn(rows.astype(np.int32), ends_run, lengths, len(rows))
     values = column.values if column.values_differ else column.values * 0
     order, ordered = sort(values)
-    changes = run_bounds(ordered)
+    changes = _run_bounds(ordered)
     bounds = np.flatnonzero(changes)
     commonest = np.diff(bounds).argmax()
     return _toward(order, changes, bounds[commonest], bounds[commonest + 1], len(order))
 
 
-def sort_sparse_column(matrix: sparse.csc_array, position: int) -> SortedColumn:
-    stored = slice(matrix.indptr[position], matrix.indptr[position + 1])
-    order = np.argsort(matrix.data[stored])
-    values = matrix.data[stored][order]
-    zero = int(np.searchsorted(values, 0))
-    return _toward(
-        matrix.indices[stored][order], run_bounds(values), zero, zero, matrix.shape[0]
-    )
-
-
-def run_bounds(ordered: np.ndarray) -> np.ndarray:
+def _run_bounds(ordered: np.ndarray) -> np.ndarray:
     """Mark the bounds of the runs. Missing values sort last, as one run."""
     changes = np.ones(len(ordered) + 1, dtype=bool)
     np.not_equal(ordered[1:], ordered[:-1], out=changes[1:-1])

@@ -29,7 +29,6 @@ class ZScores(Protocol):
 
     def evaluate(self, batch: Batch) -> np.ndarray:
         """Give statistics × splits."""
-        ...
 
 
 def unit_spread(batch: Batch) -> np.ndarray:
@@ -80,11 +79,8 @@ def standardise(excess: np.ndarray, moments: np.ndarray, batch: Batch) -> np.nda
     z = excess.astype(np.float32) / (np.where(spread > 1e-6, spread, np.inf) * scale)
     # As in Bernstein's bound. Otherwise the long tails of a few rare levels or wild
     # rows would set the bar for their whole family.
-    lean = (
-        skew
-        * ((batch.n_train - batch.n_test) / (3 * len(batch.test))).astype(np.float32)
-        / scale
-    )
+    imbalance = (batch.n_train - batch.n_test) / (3 * len(batch.test))
+    lean = skew * imbalance.astype(np.float32) / scale
     return z / np.sqrt(np.maximum(1 + lean * z, 0.5))
 
 
@@ -113,9 +109,8 @@ class Means:
             block = slice(start, start + step)
             mask = batch.test[block].astype(np.float32)
             sums += self.scores[:, block].astype(np.float32) @ mask
-        return standardise(
-            sums - self.moments[0, :, None] * batch.n_test, self.moments, batch
-        )
+        excess = sums - self.moments[0, :, None] * batch.n_test
+        return standardise(excess, self.moments, batch)
 
 
 class SampleMeans(Means):
@@ -153,8 +148,10 @@ class Cells(Shares):
         return deviates(self._excess(batch), self.sets.sizes[:, None], batch)
 
 
-class _ByClass:
-    """Totals over classes of rows. Each statistic has classes of its own."""
+class Seen:
+    """The test rows whose class is in training too. Each statistic has its classes."""
+
+    _in_training_too = True
 
     def __init__(self, classes: Sequence[RowSets]) -> None:
         self.n_statistics = len(classes)
@@ -168,29 +165,24 @@ class _ByClass:
             owned = np.unique(owners[start : start + SETS_AT_ONCE], return_index=True)
             self.pieces.append((sets, *owned))
 
-    def _test_rows(self, batch: Batch, *, in_training_too: bool) -> np.ndarray:
+    def evaluate(self, batch: Batch) -> np.ndarray:
         totals = np.zeros((self.n_statistics, len(batch)))
         for sets, statistics, starts in self.pieces:
             counts = sets.count(batch.test)
-            counts *= (counts < sets.sizes[:, None]) == in_training_too
+            counts *= (counts < sets.sizes[:, None]) == self._in_training_too
             totals[statistics] += np.add.reduceat(counts, starts)
         return totals
 
 
-class Unseen(_ByClass):
+class Unseen(Seen):
     """The test rows whose class is absent from training."""
+
+    _in_training_too = False
 
     def evaluate(self, batch: Batch) -> np.ndarray:
         # The chance that so many rows are all tested, as a normal deviate.
         surprise = 2 * np.log(len(batch.test) / batch.n_test)
-        return np.sqrt(surprise * self._test_rows(batch, in_training_too=False))
-
-
-class Seen(_ByClass):
-    """The test rows whose class is in training too."""
-
-    def evaluate(self, batch: Batch) -> np.ndarray:
-        return self._test_rows(batch, in_training_too=True)
+        return np.sqrt(surprise * super().evaluate(batch))
 
 
 class Distances:
@@ -213,9 +205,7 @@ def quantile_cuts(bounds: np.ndarray) -> np.ndarray:
     n = int(bounds[-1])
     ratio = min(_FEWEST_ROWS * STEPS / n, 1)
     ends = ratio ** (np.arange(_END_CUTS, 0, -1) / _END_CUTS)
-    steps = np.concatenate(
-        [[0], ends, np.arange(1, STEPS), STEPS - ends[::-1], [STEPS]]
-    )
+    steps = np.hstack([0, ends, np.arange(1, STEPS), STEPS - ends[::-1], STEPS])
     wanted = np.rint(steps * (n / STEPS)).astype(bounds.dtype)
     above = np.searchsorted(bounds, wanted)
     low, high = bounds[np.maximum(above - 1, 0)], bounds[above]
