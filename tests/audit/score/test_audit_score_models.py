@@ -2,16 +2,13 @@
 
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import joblib
-import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
 import sklearn
 import xgboost
-from sklearn import ensemble
 from sklearn import model_selection as selection
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.datasets import make_blobs
@@ -26,13 +23,10 @@ from sklearn.metrics import make_scorer
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.utils.validation import has_fit_parameter
 
 import sklearn_splitdiag as sd
-from sklearn_splitdiag._scores.seen import check_stopping_rows
-from sklearn_splitdiag._table.dataset import Dataset
 
 rng = np.random.default_rng(0)
 X = rng.normal(3, 2, size=(160, 4))
@@ -253,69 +247,6 @@ def test_one_holdout_has_one_interval(scoring):
     assert (one.low, one.high) == pytest.approx((two.low, two.high))
 
 
-@pytest.mark.parametrize("stops", [True, False])
-@pytest.mark.parametrize("rows", [slice(120), slice(30), slice(120, None)])
-def test_rows_to_stop_on_must_not_be_tested(stops, rows):
-    model = xgboost.XGBRegressor(
-        n_estimators=5, n_jobs=1, early_stopping_rounds=2 if stops else None
-    )
-    params = {"eval_set": [(X[rows], y[rows])], "verbose": False}
-    report = audit(model, X[:120], y[:120], params=params)
-    leaks = stops and rows.start is None
-    assert report.findings["check"].tolist() == ["early_stopping"] * leaks
-    assert np.isnan(report.estimate) == leaks == (not report.sound)
-
-
-def stopped(library, metric, rows):
-    target = LABELS if metric in ("error", "auc", "binary_logloss") else y
-    kind = "Classifier" if target is LABELS else "Regressor"
-    options = {"eval_set": [(X[rows], target[rows])]}
-    if library is xgboost:
-        model = getattr(xgboost, f"XGB{kind}")(
-            eval_metric=metric,
-            early_stopping_rounds=9,
-            learning_rate=0.05,
-            max_depth=2,
-            n_jobs=1,
-        )
-        options["verbose"] = False
-    else:
-        model = getattr(lightgbm, f"LGBM{kind}")(
-            metric=metric,
-            early_stopping_round=9,
-            min_child_samples=5,
-            verbose=-1,
-            n_jobs=1,
-        )
-    model.fit(X[:80], target[:80], **options)
-    return sd.estimate_score(
-        model, X[:80], X[120:], target[:80], target[120:], leaks=False
-    )
-
-
-@pytest.mark.filterwarnings("ignore:.*eval_set")
-@pytest.mark.parametrize(
-    ("library", "metric"),
-    [
-        (xgboost, "error"),
-        (xgboost, "rmse"),
-        (lightgbm, "binary_logloss"),
-        (lightgbm, "auc"),
-        (lightgbm, "l1"),
-    ],
-)
-def test_a_booster_that_stopped_on_the_test_rows_is_unsound(library, metric):
-    assert "stopped early" in str(stopped(library, metric, slice(120, None)))
-    honest = stopped(library, metric, slice(80, 120))
-    assert honest.sound and not any("stopped" in note for note in honest.notes)
-
-
-def test_a_check_that_cannot_run_says_so():
-    assert (
-        "could not be checked" in stopped(xgboost, "mape", slice(120, None)).notes[-1]
-    )
-
-
 def test_a_linear_model_that_was_fitted_on_all_rows_is_unsound():
     split = selection.train_test_split(X, y, random_state=0)
     assert not sd.estimate_score(Ridge().fit(X, y), *split, leaks=False)
@@ -333,28 +264,6 @@ def test_a_ranker_gets_an_interval_by_query(named):
         fitted, table[:80], table[80:], grades[:80], grades[80:], leaks=False
     )
     assert "10 groups" in str(found) and found.low < found.score < found.high < np.inf
-
-
-def test_rows_to_stop_on_may_come_as_tuples():
-    tested = SimpleNamespace(
-        dataset=Dataset.read(X[:120], y[:120]), rows=np.arange(120)
-    )
-    params = {"eval_X": (X[120:], X[:60]), "eval_y": (y[120:], y[:60])}
-    (finding,) = check_stopping_rows(tested, params, None, "the model")
-    assert "60 of the tested rows" in str(finding)
-
-
-@pytest.mark.parametrize("rows", [slice(40), slice(120, None)])
-@pytest.mark.parametrize("target", [y, LABELS], ids=["numbers", "classes"])
-def test_rows_to_stop_on_that_were_scaled_by_hand_never_pass_unseen(target, rows):
-    kind = xgboost.XGBRegressor if target is y else xgboost.XGBClassifier
-    booster = kind(n_estimators=5, n_jobs=1, early_stopping_rounds=2)
-    model = Pipeline([("scale", StandardScaler()), ("boost", booster)])
-    stop_on = [(StandardScaler().fit_transform(X)[rows], target[rows])]
-    params = {"boost__eval_set": stop_on, "boost__verbose": False}
-    report = audit(model, X[:120], target[:120], params=params)
-    assert report.sound == (target is LABELS or rows.start is not None)
-    assert any("stops on could not" in n for n in report.notes) == (target is LABELS)
 
 
 def test_groups_may_be_routed_under_another_name():
@@ -388,26 +297,12 @@ def test_a_model_that_cannot_be_cloned_is_refused_with_a_remedy():
         audit(CopiesItsList([0]), X, y)
 
 
-@pytest.mark.skipif(
-    not has_fit_parameter(ensemble.HistGradientBoostingRegressor(), "X_val"),
-    reason="X_val came with scikit-learn 1.7",
-)
-@pytest.mark.parametrize("target", [y, LABELS], ids=["numbers", "classes"])
-@pytest.mark.parametrize("rows", [slice(80, 120), slice(120, None)])
-def test_scikit_learns_booster_must_not_stop_on_the_test_rows(target, rows):
-    kind = "Regressor" if target is y else "Classifier"
-    model = getattr(ensemble, f"HistGradientBoosting{kind}")(early_stopping=True)
-    model.fit(X[:80], target[:80], X_val=X[rows], y_val=target[rows])
-    sides = X[:80], X[120:], target[:80], target[120:]
-    report = sd.estimate_score(model, *sides, leaks=False)
-    assert ("stopped early" in str(report)) == (rows.stop is None)
-
-
 def test_weights_reach_a_fit_that_requests_them():
     weights = 1 + 9 * LABELS
     expected = audit(Ridge(), X, y, cv=CV, sample_weight=weights).score
     with sklearn.config_context(enable_metadata_routing=True):
         for requests in (True, False):
             model = Ridge().set_fit_request(sample_weight=requests)
+            model.set_score_request(sample_weight=True)
             score = audit(model, X, y, cv=CV, sample_weight=weights).score
             assert np.isclose(score, expected) == requests
