@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import xgboost
 from sklearn import ensemble
-from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import has_fit_parameter
