@@ -1,8 +1,8 @@
 """Columns that give y away: they restate it, or are set in one of its classes only."""
 
-from collections.abc import Collection, Hashable, Iterator
-from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from collections.abc import Hashable
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,12 +10,11 @@ from scipy import sparse, special, stats
 
 from .._display.words import percent
 from .._findings.figures import Figure
-from .._statistics.ranks import Ranks
 from .._table.coding import standardise
 from .._table.dataset import Dataset
 from .._table.model import Column, sparse_column
-from .._table.times import Clock, read_clocks
-from .by_class import against_y, class_label, share_by_class
+from . import by_class, lags
+from .by_class import against_y, has_classes, is_informative, share_by_class
 from .columns import cell_text, is_named_as_id, is_whole, sample_rows, unmerged
 from .rows import Rows
 
@@ -35,15 +34,15 @@ _LITTLE = 0.1
 _FEW = 14
 # Of its class. An honest sign may never err, but it is then rare.
 _LEAST_COVERAGE = 0.25
-# The last known y must leave no more than this share unexplained, to excuse anything.
-_SLOW = 0.25
 # For speed: the rows that are judged, and the rows and columns of a first look.
 _SAMPLE_ROWS, _SCREENED_ROWS, _SCREENED_COLUMNS = 6000, 500, 30
-_EXACT = 1e-12
+# If most rows lie on one line, one of so many pairs of rows is all but sure to.
+_PAIRS = 24
+# What single precision may leave of that line, as a share of the spread.
+_ROUNDING = 1e-5
 
 
-@dataclass(frozen=True, eq=False)
-class Restatement:
+class Restatement(NamedTuple):
     """How a column gives y away. The `fact` follows the column's name.
 
     Unless it `is_certain`, honest columns look the same, and only the user can tell.
@@ -66,15 +65,12 @@ def restating_columns(
     restating: dict[Hashable, Restatement] = {}
     for y in rows.targets[:_SCREENED_COLUMNS]:
         suspects = _suspects(rows, y, dataset, rng)
-        names = {column.name for column in suspects}
-        lags = [c for c in suspects if _holds_other_rows_targets(c, y)]
-        for column, found in suspects.items():
-            lasts = _last_targets(y, rows, dataset, names, lags)
-            if column in lags or (is_lag := _is_lag(column, y, lasts)):
-                continue
-            if found.is_noisy and is_lag is None and _forecasts_series(rows, dataset):
-                found = replace(found, is_certain=False)
-            restating[column.name] = _surest(restating.get(column.name), found)
+        for column, is_lag in lags.judge([*suspects], y, rows, dataset):
+            found = suspects[column]
+            if found.is_noisy and is_lag is None and lags.forecasts(rows, dataset):
+                found = found._replace(is_certain=False)
+            if not is_lag:
+                restating[column.name] = _surest(restating.get(column.name), found)
     return restating
 
 
@@ -91,7 +87,7 @@ def _suspects(
     columns = _screened(rows, y, _sample(y, _SCREENED_ROWS, rng))
     own = {column: column.take(sample) for column in columns}
     # A y that rises with the date follows time, which is a kind of its own.
-    times = {name for clock in _clocks(dataset) for name in clock.parts}
+    times = {name for clock in lags.likely_clocks(dataset) for name in clock.parts}
     suspects = _set_in_one_class(own, sampled, len(rows.names))
     for column, values in own.items():
         found = [_gives_class(values, sampled, len(rows.names))]
@@ -102,15 +98,6 @@ def _suspects(
         for each in filter(None, found):
             suspects[column] = _surest(suspects.get(column), each)
     return suspects
-
-
-def _clocks(dataset: Dataset) -> list[Clock]:
-    clocks = dataset.derived(read_clocks)
-    return [c for c in clocks if c.sureness != "possible" or c.is_named]
-
-
-def _has_classes(y: Column) -> bool:
-    return y.holds_classes or y.has_few_whole_values
 
 
 def _sample(y: Column, most: int, rng: np.random.Generator) -> np.ndarray:
@@ -144,19 +131,12 @@ def _screened(rows: Rows, y: Column, few: np.ndarray) -> list[Column]:
     # A correlation says nothing of gaps, or of codes: those change only where y does.
     changes = np.diff(values, axis=1) != 0
     scores = [
-        np.abs(each @ standardise(Ranks(targets).average())) / each.std(axis=1)
+        np.abs(each @ standardise(stats.rankdata(targets))) / each.std(axis=1)
         for each in (ranks, np.isnan(values))
     ]
     scores.append(changes @ (np.diff(targets) != 0) / changes.sum(axis=1))
     best = np.argsort(-np.nan_to_num(scores, posinf=0))[:, :_SCREENED_COLUMNS]
     return [c for i, c in enumerate(columns) if c.has_levels or i in best]
-
-
-def _is_informative(values: np.ndarray) -> np.ndarray:
-    """Mark the values but the missing and the commonest, which may be a fill."""
-    distinct, counts = np.unique(values, return_counts=True)
-    commonest = distinct[np.argmax(counts * ~np.isnan(distinct))]
-    return ~np.isnan(values) & (values != commonest)
 
 
 def _are_enough(rows: np.ndarray) -> bool:
@@ -168,41 +148,47 @@ def _where_unfilled(rows: np.ndarray) -> str:
     return f"{where} in" if rows.mean() < 1 - _LITTLE else ""
 
 
-def _unexplained(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Give the share of the variance that a line leaves: of the ranks, and as given."""
-    pairs = (Ranks(a).average(), Ranks(b).average()), (a, b)
-    return (
-        1 - np.array([np.mean(standardise(u) * standardise(v)) for u, v in pairs]) ** 2
-    )
-
-
 def _follows(column: Column, y: Column) -> Restatement | None:
     """Say how closely a number follows y, where it is not missing or filled in."""
     # Rows that share one y, such as zero, would agree whatever the others do.
-    varied = _is_informative(y.values)
-    rows = varied & _is_informative(column.values)
+    varied = is_informative(y.values)
+    rows = varied & is_informative(column.values)
     values, targets = column.values[rows], y.values[rows]
     # Any two values lie on a line, and a third may by chance.
     if not _are_enough(rows[varied]) or (n_values := len(pd.unique(targets))) <= 3:
         return None
-    left = _unexplained(values, targets)
+    left = by_class.unexplained(values, targets)
     # One far row that both share puts any others on a line.
     excess = (left / _MOST_UNEXPLAINED)[: 2 if left[0] < 0.5 else 1].min()
     # Fisher's bound, for a correlation near 1.
     bound = excess * np.exp(-2 * special.ndtri(_DOUBT) / np.sqrt(len(values)))
-    is_equal = values + column.offset == targets + y.offset
     # Few values are often equal by nature, as the schooling of spouses is.
-    if bound > 1 and is_equal.mean() > 0.5 and n_values > 2 * _LITTLE * len(values):
-        fact = f"equals `{y.name}` in {percent(is_equal.sum() / varied.sum())} of rows"
-        return Restatement(fact, against_y(column, y), bool(is_equal.sum() > _FEW))
+    if bound > 1 and n_values > 2 * _LITTLE * len(values):
+        n_equal, units = _count_equal(values + column.offset, targets + y.offset)
+        if n_equal > len(values) / 2:
+            fact = (
+                f"equals `{y.name}`{units} in {percent(n_equal / varied.sum())} of rows"
+            )
+            return Restatement(fact, against_y(column, y), n_equal > _FEW)
     if not bound <= _DOUBTFUL and not excess <= 1:
         return None
     scale = "ranks" if left[0] < left[1] else "variance"
     fact = f"alone explains {percent(1 - left.min())} of the {scale} of `{y.name}`"
     fact += _where_unfilled(rows[varied])
-    return Restatement(
-        fact, against_y(column, y), bool(bound <= 1), is_noisy=left.min() > _EXACT
-    )
+    is_noisy = left.min() > by_class.EXACT
+    return Restatement(fact, against_y(column, y), bool(bound <= 1), is_noisy=is_noisy)
+
+
+def _count_equal(values: np.ndarray, targets: np.ndarray) -> tuple[int, str]:
+    """Count the rows in which a column is y: as it is, or else on one straight line."""
+    if (n_equal := int((values == targets).sum())) > len(values) / 2:
+        return n_equal, ""
+    a, b = np.random.default_rng(0).integers(len(values), size=(2, _PAIRS, 1))
+    slopes = (values[b] - values[a]) / (targets[b] - targets[a])
+    errors = np.abs((values - values[a]) / slopes - (targets - targets[a]))
+    is_on_line = errors <= _ROUNDING * stats.iqr(targets)
+    # Any two rows lie on a line.
+    return int(is_on_line.sum(axis=1).max()) - 2, ", in other units,"
 
 
 def _bands(labels: np.ndarray, values: np.ndarray) -> list[np.ndarray]:
@@ -234,10 +220,10 @@ def _cuts(column: Column, y: Column) -> Restatement | None:
         return None
     fact = f"cuts `{y.name}` into {len(parts)} bands, without fail"
     # One value, such as zero, may be a state of its own, and a rare flag a cause.
-    is_wide = len(parts) > 2 or all(map(np.ptp, parts))
-    if y.holds_classes and not all(map(np.ptp, parts)):
+    are_wide = all(map(np.ptp, parts))
+    if y.holds_classes and not are_wide:
         return None
-    is_certain = is_wide and n_others > _LITTLE * len(values)
+    is_certain = (are_wide or len(parts) > 2) and n_others > _LITTLE * len(values)
     return Restatement(fact, against_y(column, y), is_certain)
 
 
@@ -245,28 +231,25 @@ def _gives_class(column: Column, y: Column, n_tried: int) -> Restatement | None:
     """Say how well a column gives the class: by its gaps, its values or those known."""
     # An id also pairs off with a measure of its entity. That is another kind of leak.
     is_code = np.ptp(y.values) < len(y.values) or not is_named_as_id(column)
-    if not (_has_classes(y) or (is_whole(y) and is_code)):
+    if not (has_classes(y) or (is_whole(y) and is_code)):
         return None
     cells, classes = column.codes(), y.codes()
     counts = sparse.csr_array((np.ones(len(cells)), (cells, classes)))
     # The value that most mixes the classes may be a fill.
-    known = cells != np.argmax(
-        counts.sum(axis=1) - counts.max(axis=1).toarray().ravel()
-    )
+    mixed = counts.sum(axis=1) - counts.max(axis=1).toarray().ravel()
+    known = cells != mixed.argmax()
     everywhere = np.ones(len(cells), dtype=bool)
     gaps = Column(None, "number", np.isnan(column.values) * 1.0)
     readings = [(gaps, everywhere)] * column.has_missing + [(column, everywhere)]
     if _are_enough(known) and (~known).sum() > 2:
         readings.append((column, known))
     for reading, rows in readings:
-        if judged := _judged(
-            reading.take(rows), y.take(rows), n_tried, rows is everywhere
-        ):
+        own = y.take(rows)
+        if judged := _judged(reading.take(rows), own, n_tried, rows is everywhere):
             right, is_certain = judged
             fact = f"alone gives the class in `{y.name}` of {percent(right.mean())} of"
             fact += f" rows{_where_unfilled(rows)}"
-            title = "Rows whose class the column gives"
-            figure = share_by_class(title, y.take(rows), right)
+            figure = share_by_class("Rows whose class the column gives", own, right)
             return Restatement(fact, figure, is_certain)
     return None
 
@@ -294,10 +277,9 @@ def _judged(
         return None
     right = np.ravel(votes.argmax(axis=1))[cells] == classes
     # The log of the ways to deal out the classes, against the ways to get them right.
-    n_rows, n_wrong = len(right), (~right).sum()
-    ways = special.gammaln(n_rows + 1) - special.gammaln(sizes + 1).sum()
-    luck = votes.shape[0] * np.log(len(sizes)) + _log_choices(n_rows, n_wrong)
-    if ways < luck + np.log(n_tried / _DOUBT):
+    n_wrong = (~right).sum()
+    luck = votes.shape[0] * np.log(len(sizes)) + _log_ways([n_wrong, right.sum()])
+    if _log_ways(sizes) < luck + np.log(n_tried / _DOUBT):
         return None
     bound = _error_bound(error, weights)
     # An amount that one class keeps at a single value is no overlap of two tails.
@@ -318,21 +300,17 @@ def _error_bound(error: float, weights: np.ndarray) -> float:
     return float(stats.beta.isf(_DOUBT, error * worth + 1, (1 - error) * worth))
 
 
-def _log_choices(n: int, k: int) -> float:
-    return float(-np.log(n + 1) - special.betaln(n - k + 1, k + 1))
+def _log_ways(sizes: Any) -> float:
+    return special.gammaln(np.sum(sizes) + 1) - special.gammaln(np.add(sizes, 1)).sum()
 
 
-def _intervals(
-    values: np.ndarray, classes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _intervals(values: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Cut a column into one interval for each class, with missing values apart.
 
     Also mark the classes that all but keep to one value, as a noisy copy's do.
     """
     present = ~np.isnan(values)
-    own = [
-        np.sort(values[present & (classes == c)]) for c in np.unique(classes[present])
-    ]
+    own = [np.sort(values[present & (codes == c)]) for c in np.unique(codes[present])]
     own.sort(key=lambda sample: sample[len(sample) // 2])
     cuts = []
     for low, high in pairwise(own):
@@ -349,21 +327,21 @@ def _set_in_one_class(
     sampled: dict[Column, Column], y: Column, n_tried: int
 ) -> dict[Column, Restatement]:
     """Give the columns that leave their default in much of one class, and no other."""
-    if not _has_classes(y):
+    if not has_classes(y):
         return {}
     classes, found = y.codes(), {}
     signs: dict[int, dict[Column, tuple[np.ndarray, Restatement]]] = {}
     for column, own in sampled.items():
         if sign := _sign(own, y, classes, n_tried):
             signs.setdefault(sign[0], {})[column] = sign[1:]
+    weights = 1 / np.bincount(classes)[classes]
     for label, own_signs in signs.items():
         # Causes mark a part of a class. Between them, the kinds of an outcome mark all.
         marked = np.any([is_set for is_set, _ in own_signs.values()], axis=0)
-        weights = 1 / np.bincount(classes)[classes]
         error = np.average(marked != (classes == label), weights=weights)
         for column, (is_set, each) in own_signs.items():
             if classes.max() == 1 and _error_bound(error, weights) <= _MOST_ERROR:
-                found[column] = replace(each, is_certain=True)
+                found[column] = each._replace(is_certain=True)
             elif is_set[classes == label].mean() >= _LEAST_COVERAGE:
                 found[column] = each
     return found
@@ -393,7 +371,7 @@ def _sign(
         state = "filled in" if has_gaps else f"other than {default}"
         fact = (
             f"is {state} for {percent(count / sizes[label])} of the rows where "
-            f"`{y.name}` is {class_label(y, classes, label)}, and for "
+            f"`{y.name}` is {cell_text(y, int(np.argmax(classes == label)))}, and for "
             f"{'almost no' if total > count else 'no'} other row"
         )
         figure = share_by_class(f"Rows where the column is {state}", y, is_set)
@@ -401,93 +379,3 @@ def _sign(
         is_amount = has_gaps or len(pd.unique(cells[is_set])) > _FEW
         return label, is_set, Restatement(fact, figure, is_amount, True)
     return None
-
-
-def _holds_other_rows_targets(column: Column, y: Column) -> bool:
-    """Whether it is mostly not the row's own y, but is often another row's."""
-    if _has_classes(y) or column.has_levels:
-        return False
-    present = _is_informative(column.values) & ~np.isnan(y.values)
-    values, own = column.values[present] + column.offset, y.values + y.offset
-    others = values[values != own[present]]
-    # No lag is an exact line in y, as a rank that counts the other way is.
-    if len(others) <= len(values) / 2 or _unexplained(values, own[present])[1] < _EXACT:
-        return False
-    # Values on y's own grid are found among its values as often as these repeat. The
-    # first period's lags are of rows that are not in the table.
-    targets = pd.Index(own[~np.isnan(own)])
-    chance = targets.duplicated(keep=False).mean()
-    return bool(pd.Index(others).isin(targets).mean() > chance + 1 / 3)
-
-
-def _is_lag(
-    column: Column, y: Column, lasts: Iterator[tuple[np.ndarray, np.ndarray]]
-) -> bool | None:
-    """Whether a column tells little more than the last y. None if that tells little."""
-    usable = ~np.isnan(column.values + y.values)
-    if not (_has_classes(y) or column.has_levels):
-        usable &= _is_informative(column.values)
-    left = _impurity if _has_classes(y) else _unexplained
-    is_lag = None
-    for before, later in lasts:
-        kept = np.flatnonzero(usable[later] & ~np.isnan(before))
-        if len(kept) <= _LEAST_COVERAGE * usable.sum():
-            continue
-        kept = kept[:: 1 + len(kept) // _SAMPLE_ROWS]
-        own = y.values[later[kept]]
-        change = left(before[kept], own)
-        # A y that never changes is no series. A restatement explains most of a change.
-        if change.min() <= _SLOW and not np.array_equal(before[kept], own):
-            error = left(column.values[later[kept]], own)
-            if is_lag := bool((error + _EXACT >= change / 2).all()):
-                break
-    return is_lag
-
-
-def _forecasts_series(rows: Rows, dataset: Dataset) -> bool:
-    """Whether later rows of several series are predicted, which X need not name."""
-    for clock in _clocks(dataset)[:1]:
-        time = pd.Series(clock.column.values[rows.positions])
-        is_forward = time[rows.is_test].min() >= time[~rows.is_test].max()
-        return (is_forward or dataset.time is not None) and not time.is_unique
-    return False
-
-
-def _impurity(values: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Give the share of the classes' Gini impurity that is left within each value."""
-    cells = pd.DataFrame({"value": values, "class": classes}).value_counts()
-    within = (cells**2 / cells.groupby(level=0).transform("sum")).sum() / len(values)
-    overall = (cells.groupby(level=1).sum() ** 2).sum() / len(values) ** 2
-    return np.array([(1 - within) / max(1 - overall, _EXACT)])
-
-
-def _last_targets(
-    y: Column,
-    rows: Rows,
-    dataset: Dataset,
-    suspects: Collection[Hashable],
-    lags: list[Column],
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield the y before some rows, and those rows, for each likely time and series."""
-    # Only the latest lag counts: a column that beats an older one may be honest.
-    for lag in sorted(lags, key=lambda lag: np.nanvar(lag.values - y.values))[:1]:
-        yield lag.values, np.arange(len(rows))
-    labels = [
-        c
-        for c in chain(rows.text, rows.features)
-        if c.name not in suspects and (c.has_levels or is_whole(c))
-    ]
-    labels.sort(key=lambda c: (not is_named_as_id(c), not c.has_levels, str(c.name)))
-    series = [np.zeros(len(rows)), *(c.values for c in labels[:_FEW])]
-    if dataset.groups is not None:
-        series.insert(0, dataset.groups[0][rows.positions])
-    for clock in [c for c in _clocks(dataset) if c.column.name not in suspects][:2]:
-        time = clock.column.values[rows.positions]
-        for key in series:
-            order = np.lexsort((time, key))
-            follows = (np.diff(key[order]) == 0) & (np.diff(time[order]) > 0)
-            yield y.values[order[:-1][follows]], order[1:][follows]
-    # The table's own order may be that of time, unless it was sorted by y.
-    steps = np.diff(y.values)
-    if not y.holds_classes and min(np.mean(steps > 0), np.mean(steps < 0)) > _LITTLE:
-        yield y.values[:-1], np.arange(1, len(rows))

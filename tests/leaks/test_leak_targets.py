@@ -302,3 +302,14 @@ def test_a_trailing_mean_is_known_by_the_order_of_the_rows():
     y = pd.Series(np.random.default_rng(0).normal(0.5, 1, 600).cumsum())
     X = y.shift().rolling(3).mean().to_frame("q")
     assert not search(X[3:500], X[500:], y[3:500], y[500:]).found
+
+
+@pytest.mark.parametrize(
+    "units", [lambda v: v / 12, lambda v: np.float32(32 + 1.8 * v)]
+)
+def test_a_column_that_is_y_in_most_rows_is_found_in_other_units(units):
+    X, y = independent()
+    leaks = search(*split(X.assign(q=units(y.where(NOISE > -0.4, 5 * NOISE))), y))
+    assert causes(leaks) == [("target", "q")]
+    assert "in other units" in leaks.findings["message"][0]
+    assert not search(*split(X.assign(q=units(y.where(NOISE > 0.4, NOISE))), y)).found

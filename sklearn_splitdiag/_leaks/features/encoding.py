@@ -1,8 +1,6 @@
 """Columns that were computed from y, test rows included: means, and fills by class."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import replace
-from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -17,7 +15,7 @@ from ..._table.coding import standardise
 from ..._table.containers import column_names
 from ..._table.dataset import Dataset
 from ..._table.model import Column
-from ..columns import Dummies, is_whole, take_columns
+from ..columns import Dummies, is_whole
 from ..kind import Cure, Outcome
 from ..rows import standard_blocks, table_rows
 from .leave_one_out import find_leave_one_out
@@ -56,17 +54,13 @@ def find_marks(
 ) -> Iterator[Mark]:
     """Yield a mark for each column that was computed from the y of the source rows."""
     table = dataset.derived(table_rows)
-    left = [
-        c for c in table.features if c.kind == "number" and table.wide_sparse is None
-    ]
-    for target in table.targets[:_MOST_READINGS] if left else ():
+    left = [c for c in table.features if c.kind == "number"]
+    for target in table.targets[:_MOST_READINGS] if table.wide_sparse is None else ():
         rows = np.flatnonzero(is_source & np.isfinite(target.values))
-        if not is_witness[rows].any():
+        if not (left and is_witness[rows].any()):
             continue
         base = Sources(rows, is_witness[rows], target.values[rows], f"`{target.name}`")
-        for mark in _marks(
-            _screened(left, base), target, base, [*table.features, *table.text]
-        ):
+        for mark in _marks([*left], target, base, [*table.features, *table.text]):
             if mark.column in left:
                 left.remove(mark.column)
                 yield mark
@@ -75,33 +69,29 @@ def find_marks(
 def _marks(
     columns: list[Column], target: Column, base: Sources, every: list[Column]
 ) -> Iterator[Mark]:
-    sample = base.rows[:: 1 + len(base.rows) // SCREENED_ROWS]
+    if len(columns) > _MOST_COLUMNS:
+        best = np.argsort(-_correlations(columns, [base]))[:_MOST_COLUMNS]
+        columns = [columns[i] for i in np.sort(best)]
+    sample = base.sample().rows
     repeats = {c: len(pd.unique(c.values[sample])) < len(sample) - 2 for c in columns}
     is_class = target.holds_classes or target.has_few_whole_values
     codes = target.codes()[base.rows] if is_class else None
     if codes is not None and codes.max() < _MOST_COLUMNS:
-        fills = (_class_fills(c, replace(base, y=codes)) for c in columns if repeats[c])
+        fills = (_class_fills(c, base._replace(y=codes)) for c in columns if repeats[c])
         yield from filter(None, fills)
 
     # A mean of y is whole only if it was rounded, and it then lies within y's range.
     low, high = (base.y.min(), base.y.max()) if base.y.std() > 2 else (np.inf, -np.inf)
-    means = [
-        c
-        for c in columns
-        if not is_whole(c)
-        or not ((c.values[sample] < low) | (c.values[sample] > high)).any()
-    ]
+    is_outside = {
+        c: (c.values[sample] < low) | (c.values[sample] > high) for c in columns
+    }
+    means = [c for c in columns if not (is_whole(c) and is_outside[c].any())]
     if not means or not (readings := list(_readings(target, base, codes))):
         return
     if len(base.rows) > MANY_ROWS:
         # To save time: a column that shows no fit to y in a sample moves no score.
-        ys = np.array(
-            [standardise(r.y[:: 1 + len(r.y) // SCREENED_ROWS]) for r in readings]
-        )
-        fits = np.vstack(
-            [x @ ys.T for _, x in standard_blocks(take_columns(means, sample))]
-        )
-        means = [*compress(means, np.abs(fits).max(axis=1) > 2 * np.sqrt(len(sample)))]
+        fits = _correlations(means, readings)
+        means = [*compress(means, fits > 2 / np.sqrt(len(sample)))]
     categories = _categories(every, sample)
     found = (find_level_means(c, readings, categories) for c in means if repeats[c])
     yield from filter(None, found)
@@ -110,14 +100,12 @@ def _marks(
         yield from find_leave_one_out(means, sources, categories)
 
 
-def _screened(columns: list[Column], sources: Sources) -> list[Column]:
-    """Of a wide table, keep the columns that follow y most."""
-    if len(columns) <= _MOST_COLUMNS:
-        return list(columns)
-    step = 1 + len(sources.rows) // SCREENED_ROWS
-    blocks = standard_blocks(take_columns(columns, sources.rows[::step]))
-    fits = np.concatenate([block @ sources.y[::step] for _, block in blocks])
-    return [columns[i] for i in np.sort(np.argsort(-np.abs(fits))[:_MOST_COLUMNS])]
+def _correlations(columns: list[Column], readings: list[Sources]) -> np.ndarray:
+    """Give each column's strongest correlation with a reading of y, in a sample."""
+    rows = readings[0].sample().rows
+    ys = np.column_stack([standardise(each.sample().y) for each in readings])
+    blocks = standard_blocks([column.take(rows) for column in columns])
+    return np.abs(np.vstack([x @ ys for _, x in blocks])).max(axis=1) / len(rows)
 
 
 def _categories(columns: Sequence[Column], sample: np.ndarray) -> list[Column]:
@@ -134,62 +122,49 @@ def _readings(
     """Yield the numbers that people average: y, its log, or 1 for a class."""
     y, n_classes = base.y, 0 if codes is None else codes.max() + 1
     if n_classes != 2 and (not target.has_levels or n_classes <= _MOST_READINGS):
-        yield replace(base, y=y + target.offset if target.kind == "number" else y)
+        yield base._replace(y=y + target.offset if target.kind == "number" else y)
     if codes is not None and n_classes <= _MOST_READINGS:
-        for code in range(n_classes)[::-1]:
-            if (is_class := codes == code).any():
-                value = y[is_class.argmax()]
-                label = target.levels[int(value)] if target.has_levels else f"{value:g}"
-                yield replace(
-                    base, y=is_class * 1.0, words=f"(`{target.name}` is {label})"
-                )
+        for code in np.flatnonzero(np.bincount(codes))[::-1]:
+            value = y[np.argmax(codes == code)]
+            label = target.levels[int(value)] if target.has_levels else f"{value:g}"
+            words = f"{base.words} = {label}"
+            yield base._replace(y=(codes == code) * 1.0, words=words, is_class=True)
     elif codes is None and len(y) <= MANY_ROWS:
         logs = [np.log1p] if y.min() == 0 else [np.log, np.log1p] if y.min() > 0 else []
         # y may itself be the log of an amount.
         for function in [*logs, *([np.exp] if 0 < y.max() < 30 else [])]:
-            yield replace(
-                base, y=function(y), words=f"{function.__name__}(`{target.name}`)"
-            )
+            words = f"{function.__name__}({base.words})"
+            yield base._replace(y=function(y), words=words)
 
 
 def _class_fills(column: Column, sources: Sources) -> Mark | None:
     """Look for classes, coded in `sources.y`, that each pile up at their own centre."""
     for step in dict.fromkeys([1 + len(sources.rows) // (2 * SCREENED_ROWS), 1]):
         # A sample shows whether any class piles up. Only all rows show its centre.
-        values = column.values[sources.rows[::step]]
-        known = np.isfinite(values)
+        rows, witnesses, y = (each[::step] for each in sources[:3])
+        known = np.isfinite(values := column.values[rows])
         codes, distinct = pd.factorize(values[known], sort=True)
-        classes, witnesses = (a[::step][known] for a in (sources.y, sources.witnesses))
         if len(distinct) <= 2 * _NEIGHBOURS:
             return None
-        cells, shape = (
-            classes * len(distinct) + codes,
-            (classes.max() + 1, len(distinct)),
-        )
+        cells, shape = y[known] * len(distinct) + codes, (y.max() + 1, len(distinct))
         counts, witnessed = (
             np.bincount(each, minlength=np.prod(shape)).reshape(shape)
-            for each in (cells, cells[witnesses])
+            for each in (cells, cells[witnesses[known]])
         )
         found = [_pile(tally, counts.sum(axis=0) - tally) for tally in counts]
         if min(pvalue for _, pvalue in found) > _LEVEL:
             return None
-    total, piles, chance, odds = counts.sum(axis=0), {}, 1.0, []
-    for own, (tally, tested) in enumerate(zip(counts, witnessed, strict=True)):
-        place, pvalue = found[own]
+    piles, chance, odds = {}, 1.0, []
+    for own, (place, pvalue) in enumerate(found):
+        tally, tested = counts[own], witnessed[own]
         # The centre may be that of the training rows, and yet go by a test row's class.
-        if pvalue <= _LEVEL and any(
-            _is_fill(distinct, each, place) for each in (tally, tally - tested)
-        ):
+        tallies = tally, tally - tested
+        if pvalue <= _LEVEL and any(_is_fill(distinct, t, place) for t in tallies):
             piles[own], chance = place, chance * pvalue
             # The log odds that the test rows pile up too, and not as their neighbours.
-            share, usual = (
-                tested.sum() / tally.sum(),
-                max(_around(tally, place).mean(), 0.5),
-            )
-            odds.append(
-                tested[place] * np.log(tally[place] / usual)
-                - share * (tally[place] - usual)
-            )
+            usual = max(_around(tally, place).mean(), 0.5)
+            excess = (tally[place] - usual) * tested.sum() / tally.sum()
+            odds.append(tested[place] * np.log(tally[place] / usual) - excess)
     places = sorted(set(piles.values()))
     if (
         len(places) < 2
@@ -200,25 +175,20 @@ def _class_fills(column: Column, sources: Sources) -> Mark | None:
         or min(odds) < np.log(_LEVEL)
     ):
         return None
-    points = np.array([distinct + column.offset, total])
-    figure = chart(
-        f"`{column.name}` piles up at one value for each class",
-        [
-            series("other values", *np.delete(points, places, 1), role="train"),
-            series("the centre of a class", *points[:, places], role="mark"),
-        ],
-        x_label=str(column.name),
-        y_label="rows",
-    )
-    return Mark(
-        column=column,
-        fact="Its gaps were filled with the mean or median of each row's class: "
-        f"{', '.join(map(number, points[0, places]))}.",
-        figure=figure,
-        share=sum(witnessed[pile] for pile in piles.items()) / sources.witnesses.sum(),
-        is_fill=True,
-        recompute=partial(_fill_alike, column.values, distinct[places]),
-    )
+    is_gap = np.isin(values := column.values, distinct[places])
+
+    def fill_alike(train: np.ndarray) -> np.ndarray:
+        return np.where(is_gap, np.nanmedian(values[train][~is_gap[train]]), values)
+
+    points = np.array([distinct + column.offset, counts.sum(axis=0)])
+    fills = ", ".join(map(number, points[0, places]))
+    fact = f"Its gaps were filled with the mean or median of each row's class: {fills}."
+    others = series("other values", *np.delete(points, places, 1), role="train")
+    centres = series("the centre of a class", *points[:, places], role="mark")
+    title = f"`{column.name}` piles up at one value for each class"
+    figure = chart(title, [others, centres], x_label=str(column.name), y_label="rows")
+    share = sum(witnessed[pile] for pile in piles.items()) / witnesses.sum()
+    return Mark(column, fact, figure, share, is_fill=True, recompute=fill_alike)
 
 
 def _around(counts: np.ndarray, place: int) -> np.ndarray:
@@ -256,11 +226,6 @@ def _is_fill(distinct: np.ndarray, counts: np.ndarray, place: int) -> bool:
     return bool(is_mean or abs(below - above) <= usual.sum() / 2 + 2)
 
 
-def _fill_alike(values: np.ndarray, fills: np.ndarray, train: np.ndarray) -> np.ndarray:
-    is_gap = np.isin(values, fills)
-    return np.where(is_gap, np.nanmedian(values[train][~is_gap[train]]), values)
-
-
 def _finding(mark: Mark, dataset: Dataset) -> Finding:
     name, recompute = mark.column.name, mark.recompute
     cure = Cure(
@@ -294,33 +259,27 @@ def _remedy(mark: Mark, dataset: Dataset) -> tuple[str, str]:
     def selector(column: Column) -> list[Hashable]:
         # scikit-learn takes any name that is not text for a position.
         name = dataset.name_in_X(column.name)
-        return [
-            names.index(name) if name in names and not isinstance(name, str) else name
-        ]
+        is_number = name in names and not isinstance(name, str)
+        return [names.index(name) if is_number else name]
 
     has_classes = dataset.derived(table_rows).targets[0].holds_classes
-    step = (
-        "TargetEncoder()" if has_classes else 'TargetEncoder(target_type="continuous")'
-    )
-    module, steps = "preprocessing", f"({step}, {selector(mark.column)})"
+    options = "" if has_classes else 'target_type="continuous"'
+    module, step = "preprocessing", f"TargetEncoder({options})"
+    words = "Put the category that it was made from in its place, and encode that"
+    steps = f"{selector(mark.column)}"
     if mark.is_fill:
         words = "Go back to the column with its gaps, and fill them"
         module, step = "impute", 'SimpleImputer(strategy="median")'
-        steps = f"({step}, {selector(mark.column)})"
-    elif mark.category is None or isinstance(mark.category.name, Dummies):
-        words = "Put the category that it was made from in its place, and encode that"
-    else:
+    elif mark.category and not isinstance(mark.category.name, Dummies):
         words = f"Drop it, and encode `{mark.category.name}`"
-        steps = (
-            f'({step}, {selector(mark.category)}), ("drop", {selector(mark.column)})'
-        )
+        steps = f'{selector(mark.category)}), ("drop", {steps}'
     keeps_names = '.set_output(transform="pandas")' if names else ""
     return (
         f"{words} in a Pipeline, which learns from the training rows alone.",
         "from sklearn.compose import make_column_transformer\n"
         f"from sklearn.{module} import {step.partition('(')[0]}\n"
         "from sklearn.pipeline import make_pipeline\n"
-        f"prepare = make_column_transformer(\n    {steps},\n"
+        f"prepare = make_column_transformer(\n    ({step}, {steps}),\n"
         '    remainder="passthrough", verbose_feature_names_out=False,\n'
         f"){keeps_names}\n"
         "model = make_pipeline(prepare, model)",

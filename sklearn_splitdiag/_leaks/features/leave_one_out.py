@@ -4,8 +4,7 @@ Within a category it falls exactly as a row's own y rises, so it gives that y aw
 """
 
 from collections.abc import Iterator, Sequence
-from functools import partial
-from typing import Any
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -14,8 +13,9 @@ from ..._findings.figures import chart, series
 from ..._table.model import MAX_INTEGER_CLASSES, Column
 from .level_means import Mark, Sources, rounding, solve_smoothing
 
-# For speed: the rows that are read, and the largest categories that are looked for.
-_SAMPLE_ROWS, _LARGEST_LEVEL, _LARGEST_OF_AMOUNTS = 20_000, 1000, 100
+# For speed: the rows of a first look, and the largest categories that are looked for.
+_SAMPLE_ROWS, _LARGEST_LEVEL, _LARGEST_OF_AMOUNTS = 20_000, 10_000, 100
+_MOST_TOTALS = 3_000_000
 # Fewer test rows than this show nothing, and nor does a smaller share of them.
 _LEAST_WITNESSES, _LEAST_SHARE = 8, 0.15
 # What rounding, and a few odd rows, may leave of an exact fit.
@@ -26,96 +26,67 @@ def find_leave_one_out(
     columns: Sequence[Column], sources: Sources, categories: Sequence[Column]
 ) -> Iterator[Mark]:
     """Use a category of the table if one fits, and else look for its levels."""
-    step = 1 + len(sources.rows) // _SAMPLE_ROWS
-    rows, witnesses, y = (
-        a[::step] for a in (sources.rows, sources.witnesses, sources.y)
-    )
-    matrix = np.array([column.values[rows] for column in columns])
-    marked = set()
-    for category in categories:
-        for i in _falling_within(category.values[rows], matrix, y, witnesses):
-            if i not in marked and (
-                mark := _with_category(columns[i], category, sources)
-            ):
-                marked.add(i)
+    sample = sources.sample(_SAMPLE_ROWS)
+    matrix = np.array([column.values[sample.rows] for column in columns])
+    left = dict(zip(columns, matrix, strict=True))
+    for category in categories if columns else ():
+        for column in compress(columns, _fall_within(category, matrix, sample)):
+            if column in left and (mark := _with_category(column, category, sources)):
+                del left[column]
                 yield mark
-    for i in sorted(set(range(len(columns))) - marked):
-        values = matrix[i]
-        levels = _levels_on_lines(values, y)
-        if step == 1 and not _is_shown(levels, witnesses):
-            levels = _levels_of_totals(values, y)
-        if _is_shown(levels, witnesses):
-            yield _mark(
-                columns[i], values, Sources(rows, witnesses, y, sources.words), levels
-            )
+    for column, values in left.items():
+        if _is_shown(levels := _levels_on_lines(values, sample.y), sample):
+            yield _mark(column, sample, levels)
+        # A sample holds no category whole, so its total shows only in all rows.
+        elif _as_means(values, sample.y) is not None:
+            levels = _levels_of_totals(column.values[sources.rows], sources.y)
+            if _is_shown(levels, sources):
+                yield _mark(column, sources, levels)
 
 
-def _is_shown(levels: np.ndarray, witnesses: np.ndarray) -> bool:
-    shown = levels[witnesses] >= 0
+def _is_shown(levels: np.ndarray, sources: Sources) -> bool:
+    shown = levels[sources.witnesses] >= 0
     return bool(shown.sum() >= max(_LEAST_WITNESSES, _LEAST_SHARE * len(shown)))
 
 
-def _falling_within(
-    levels: np.ndarray, matrix: np.ndarray, y: np.ndarray, witnesses: np.ndarray
-) -> list[int]:
-    """Give the columns that, within each level, depend on y alone and fall with it."""
+def _fall_within(category: Column, matrix: np.ndarray, sources: Sources) -> list[bool]:
+    """Mark the columns that, within each level, depend on y alone and fall with it."""
+    levels, y, witnesses = category.values[sources.rows], sources.y, sources.witnesses
     order = np.lexsort((y, levels))
     low, high = order[:-1], order[1:]
-    pairs = np.flatnonzero(
-        (levels[low] == levels[high]) & (witnesses[low] | witnesses[high])
-    )
+    pairs = (levels[low] == levels[high]) & (witnesses[low] | witnesses[high])
     rises = y[high[pairs]] > y[low[pairs]]
-    if rises.sum() <= 2 or len(pairs) < _LEAST_WITNESSES:
+    if rises.sum() <= 2 or len(rises) < _LEAST_WITNESSES:
         return []
     changes = matrix[:, high[pairs]] - matrix[:, low[pairs]]
     breaks = np.where(rises, changes > 0, np.abs(changes) > 0).mean(axis=1)
     # Rounding may hide most of the falls, but turns none into a rise.
     falls = (changes[:, rises] < 0).mean(axis=1) > _LEAST_SHARE
-    return np.flatnonzero(falls & (breaks <= _SLACK)).tolist()
-
-
-def _others_mean(
-    category: Column, sources: Sources, smoothing: float, train: np.ndarray
-) -> np.ndarray:
-    """Give each row the mean of y in the other training rows of its level, or NaN."""
-    codes, used = category.codes(), np.isin(sources.rows, train)
-    own, counted = np.zeros((2, len(codes)))
-    own[sources.rows[used]], counted[sources.rows[used]] = sources.y[used], 1
-    total, n = (np.bincount(codes, each)[codes] - each for each in (own, counted))
-    return np.where(
-        n > 0, (total + smoothing * sources.y[used].mean()) / (n + smoothing), np.nan
-    )
+    return (falls & (breaks <= _SLACK)).tolist()
 
 
 def _with_category(column: Column, category: Column, sources: Sources) -> Mark | None:
-    values = column.values[sources.rows]
-    codes = category.codes()[sources.rows]
-    n, total = np.bincount(codes)[codes] - 1, np.bincount(codes, sources.y)[codes]
-    known = (n > 0) & np.isfinite(values)
-    means = (total - sources.y)[known] / n[known]
-    for smoothing in [*solve_smoothing(values[known], n[known], means), 0]:
-        made = _others_mean(category, sources, smoothing, sources.rows)[sources.rows]
-        if np.corrcoef(made[known], values[known])[0, 1] ** 2 >= 1 - _SLACK:
-            line = np.polyfit(made[known], values[known], 1)
-            encode = partial(_encode, category, sources, smoothing, line)
-            levels = np.where(known, codes, -1)
-            return _mark(
-                column, values, sources, levels, category=category, recompute=encode
-            )
-    return None
+    rows, y, codes = sources.rows, sources.y, category.codes()
 
+    def encode(train: np.ndarray, smoothing: float) -> np.ndarray:
+        """Give each row the mean of y in the other training rows of its level."""
+        used, (own, counted) = np.isin(rows, train), np.zeros((2, len(codes)))
+        own[rows[used]], counted[rows[used]], prior = y[used], 1, y[used].mean()
+        total, n = (np.bincount(codes, each)[codes] - each for each in (own, counted))
+        return np.where(n > 0, (total + smoothing * prior) / (n + smoothing), prior)
 
-def _encode(
-    category: Column,
-    sources: Sources,
-    smoothing: float,
-    line: np.ndarray,
-    train: np.ndarray,
-) -> np.ndarray:
-    made = _others_mean(category, sources, smoothing, train)
-    return np.polyval(
-        line, np.nan_to_num(made, nan=sources.y[np.isin(sources.rows, train)].mean())
-    )
+    n_others = np.bincount(codes[rows])[codes[rows]] - 1
+    is_known = (n_others > 0) & np.isfinite(column.values[rows])
+    values, means = column.values[rows[is_known]], encode(rows, 0)[rows[is_known]]
+    for m in [*solve_smoothing(values, n_others[is_known], means), 0]:
+        made = encode(rows, m)[rows[is_known]]
+        if np.corrcoef(made, values)[0, 1] ** 2 >= 1 - _SLACK:
+            break
+    else:
+        return None
+    line = np.poly1d(np.polyfit(made, values, 1))
+    mark = _mark(column, sources, np.where(is_known, codes[rows], -1))
+    return mark._replace(category=category, recompute=lambda at: line(encode(at, m)))
 
 
 def _levels_on_lines(values: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -139,36 +110,51 @@ def _levels_on_lines(values: np.ndarray, y: np.ndarray) -> np.ndarray:
     if is_one_line or np.isclose(np.median(steepness), 1):
         return levels
     runs = np.where(falling, np.cumsum(~falling), -1)
-    of_point = np.max(
-        [np.pad(runs, (k, 2 - k), constant_values=-1) for k in range(3)], axis=0
-    )
-    levels[order] = of_point[np.cumsum(is_new) - 1]
+    shifted = [np.pad(runs, (k, 2 - k), constant_values=-1) for k in range(3)]
+    levels[order] = np.max(shifted, axis=0)[np.cumsum(is_new) - 1]
     return levels
+
+
+def _is_count(y: np.ndarray) -> bool:
+    return bool(np.ptp(y) <= MAX_INTEGER_CLASSES and np.array_equal(y, y.round()))
+
+
+def _as_means(values: np.ndarray, y: np.ndarray) -> np.ndarray | None:
+    """Give a column on the scale of y, if it could hold means of y in other rows."""
+    if (known := np.isfinite(values)).sum() < _LEAST_WITNESSES:
+        return None
+    low, high = values[known].min(), values[known].max()
+    if not y.min() <= low < high <= y.max():
+        if not _is_count(y):
+            return None
+        # If it was scaled, its ends are likely those of y, from levels of two rows.
+        values = y.min() + (values - low) / (high - low) * np.ptp(y)
+    # One value for many amounts is a plain mean of them.
+    if not _is_count(y) and len(pd.unique(values)) < _LEAST_SHARE * len(pd.unique(y)):
+        return None
+    # The means of the others add up to a category's total, as its targets do.
+    adds_up = abs(np.mean((values - y)[known])) <= 2 * _SLACK * y.std()
+    return values if adds_up else None
 
 
 def _levels_of_totals(values: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Find sets of n rows whose total y is, in each of them, (n - 1) value + y."""
-    levels, known = np.full(len(y), -1), np.flatnonzero(np.isfinite(values))
-    own, targets, tolerance = values[known], y[known], rounding(values)
-    if len(known) < _LEAST_WITNESSES:
+    levels, known, is_count = np.full(len(y), -1), np.isfinite(values), _is_count(y)
+    if (means := _as_means(values, y)) is None:
         return levels
-    is_count = not (y % 1).any() and np.ptp(y) <= MAX_INTEGER_CLASSES
-    if is_count and (own.min() < y.min() or own.max() > y.max()):
-        # If it was scaled, its ends are likely those of y, from levels of two rows.
-        own = y.min() + (own - own.min()) / np.ptp(own) * np.ptp(y)
-        tolerance = 2 * rounding(own)
+    own, targets = means[known], y[known]
+    tolerance = rounding(values) if means is values else 2 * rounding(own)
     # Whole values, such as earlier grades, swap with y's as those of a pair do.
     if tolerance >= 0.5 and is_count:
         return levels
-    # The means of the others add up to a category's total, as its targets do.
-    is_in_range = y.min() <= own.min() < own.max() <= y.max()
-    if not is_in_range or abs(own.mean() - targets.mean()) > 2 * _SLACK * y.std():
-        return levels
     cell_of, cells = pd.factorize(own + 1j * targets)
     counts, found = np.bincount(cell_of), np.full(len(cells), -1)
-    # A category of a count has few cells. Of another y, it has one for each row.
-    largest = min(len(known), _LARGEST_LEVEL, _LARGEST_LEVEL**2 // (2 * len(cells)))
-    if not is_count:
+    largest = min(len(own), _LARGEST_LEVEL, _MOST_TOTALS // len(cells))
+    if is_count:
+        # A category's values lie 1 / (n - 1) apart, and its rows share a few of them.
+        step = np.diff(np.unique(cells.real)).min()
+        largest = int(min(largest, (np.ptp(y) + 1) * min(2 / step, counts.max() + 1)))
+    else:
         # Past this, rounding lets any rows add up by chance.
         blurred = (_SLACK * np.std(targets - own) / (2 * tolerance)) ** 2
         largest = int(min(largest, blurred, _LARGEST_OF_AMOUNTS))
@@ -192,32 +178,23 @@ def _levels_of_totals(values: np.ndarray, y: np.ndarray) -> np.ndarray:
     return levels
 
 
-def _mark(
-    column: Column,
-    values: np.ndarray,
-    sources: Sources,
-    levels: np.ndarray,
-    **cure: Any,
-) -> Mark:
-    shown = np.isin(
-        levels, np.argsort(-np.bincount(levels[levels >= 0]))[:_LEAST_WITNESSES]
-    )
-    points = pd.DataFrame({"y": sources.y, "value": values})[shown]
+def _mark(column: Column, sources: Sources, levels: np.ndarray) -> Mark:
+    largest = np.argsort(-np.bincount(levels[levels >= 0]))[:_LEAST_WITNESSES]
+    shown = np.isin(levels, largest)
+    points = pd.DataFrame({"y": sources.y, "value": column.values[sources.rows]})[shown]
     points -= points.groupby(levels[shown]).transform("mean")
     train, test = points[~sources.witnesses[shown]], points[sources.witnesses[shown]]
-    return Mark(
-        column=column,
-        follows_own_y=True,
-        fact=f"It is the mean of {sources.words} in the other rows of a category, so "
-        "within one it falls exactly as a row's own target rises.",
-        figure=chart(
-            f"In each category, `{column.name}` falls as a test row's target rises",
-            [
-                series("training rows", train["y"], train["value"], role="train"),
-                series("test rows", test["y"], test["value"], role="mark"),
-            ],
-            x_label="target, less the mean of its category",
-            y_label=f"{column.name}, likewise",
-        ),
-        **cure,
+    fact = (
+        f"It is {sources.spell('mean')} in the other rows of a category, so within "
+        "one it falls exactly as a row's own target rises."
     )
+    figure = chart(
+        f"In each category, `{column.name}` falls as a test row's target rises",
+        [
+            series("training rows", train["y"], train["value"], role="train"),
+            series("test rows", test["y"], test["value"], role="mark"),
+        ],
+        x_label="target, less the mean of its category",
+        y_label=f"{column.name}, likewise",
+    )
+    return Mark(column, fact, figure, follows_own_y=True)

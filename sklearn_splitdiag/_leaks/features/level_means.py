@@ -5,8 +5,9 @@ standard error, so no formula of it gives the value exactly, unless it made the 
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -34,8 +35,7 @@ _FEW_STEPS = 12
 _MOST_MERGED = 0.03
 
 
-@dataclass(frozen=True, eq=False)
-class Sources:
+class Sources(NamedTuple):
     """The rows that a column may have been computed from, and the target in them.
 
     A mark counts only if it shows in the `witnesses`. For a leak these are the test
@@ -47,10 +47,19 @@ class Sources:
     witnesses: np.ndarray
     y: np.ndarray
     words: str
+    is_class: bool = False
+
+    def sample(self, most: int = SCREENED_ROWS) -> "Sources":
+        step = 1 + len(self.rows) // most
+        rows, witnesses, y = (a[::step] for a in (self.rows, self.witnesses, self.y))
+        return self._replace(rows=rows, witnesses=witnesses, y=y)
+
+    def spell(self, statistic: str) -> str:
+        statistic = statistic.replace("mean", "rate") if self.is_class else statistic
+        return f"the {statistic} of {self.words}"
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Mark:
+class Mark(NamedTuple):
     """How a column was computed from y.
 
     `recompute` does so again from the given rows alone, where the table allows it.
@@ -89,48 +98,45 @@ def solve_smoothing(values: np.ndarray, n: np.ndarray, mean: np.ndarray) -> list
     return [smoothing.round(), smoothing] if smoothing > 0 else []
 
 
-@dataclass(frozen=True, eq=False)
-class Levels:
+class Levels(NamedTuple):
     """The size of each level, and the mean, variance and median of y in it."""
 
     n: np.ndarray
     mean: np.ndarray
+    # As a share of the variance over all rows.
     variance: np.ndarray
     median: np.ndarray
-    # The mean and variance over all rows.
-    overall: np.ndarray
+    # The mean over all rows.
+    overall: float
 
     @classmethod
-    def of(
-        cls, codes: np.ndarray, y: np.ndarray, size: int, medians: bool = False
-    ) -> "Levels":
+    def of(cls, codes: np.ndarray, y: np.ndarray, size: int, medians: bool) -> "Levels":
         n, centred = np.bincount(codes, minlength=size), y - (centre := y.mean())
         mean = np.bincount(codes, centred, size) / n
         variance = np.bincount(codes, centred**2, size) / n - mean**2
         median = np.full(size, np.nan)
         if medians:
             median[n > 0] = pd.Series(y).groupby(codes).median()
-        overall = np.array([centre, centred @ centred / len(y)])
-        return cls(n, mean + centre, variance, median, overall)
+        share = variance * len(y) / (centred @ centred)
+        return cls(n, mean + centre, share, median, centre)
 
     def take(self, levels: np.ndarray, n_merged: np.ndarray | int = 1) -> "Levels":
         own = self.mean[levels], self.variance[levels], self.median[levels]
         return Levels(self.n[levels] / n_merged, *own, self.overall)
 
 
-@dataclass(frozen=True)
-class Formula:
-    """A level's mean, drawn to a `prior` by a `weight`, and put through a `link`."""
+class Formula(NamedTuple):
+    """A level's mean, drawn to a `prior` as by `smoothing` rows, through a `link`."""
 
     words: str
-    weight: Callable[[Levels], np.ndarray]
+    smoothing: float | Callable[[Levels], np.ndarray] = 0
     link: str = ""
     prior: float | None = None
 
     def __call__(self, levels: Levels) -> tuple[np.ndarray, np.ndarray]:
         """Give each level's value, and how fast that changes with its mean."""
-        prior = levels.overall[0] if self.prior is None else self.prior
-        weight = self.weight(levels)
+        prior, m = self.prior or levels.overall, self.smoothing
+        weight = levels.n / (levels.n + (m(levels) if callable(m) else m))
         centre = levels.median if self.words == "median" else levels.mean
         value = prior + weight * (centre - prior)
         if self.link == "log odds":
@@ -140,34 +146,24 @@ class Formula:
 
 def _formulas(values: np.ndarray, levels: Levels, is_share: bool) -> Iterator[Formula]:
     """Yield those by which people encode, with the smoothings that the values imply."""
-    links: list[tuple[str, float | None]] = [("", None)]
-    if is_share:
-        links += [("", 0.5), ("log odds", None), ("log odds", 0.5)]
+    links = product(("", "log odds"), (None, 0.5)) if is_share else [("", None)]
     for link, prior in links:
         own = expit(values) if link else values
-        implied = levels.n * (levels.mean - own) / (own - (prior or levels.overall[0]))
+        implied = levels.n * (levels.mean - own) / (own - (prior or levels.overall))
         solved = [] if link else solve_smoothing(own, levels.n, levels.mean)
         for m in dict.fromkeys([0, 0.5, 1, 2, np.median(implied).round(), *solved]):
             if m >= 0:
                 words = ("smoothed " if m else "") + (link or "mean")
-                yield Formula(words, partial(_by_size, m), link, prior)
+                yield Formula(words, m, link, prior)
     # The defaults of scikit-learn's TargetEncoder, and of category_encoders'.
-    for weight in (
-        lambda each: 1 / (1 + each.variance / (each.n * each.overall[1])),
-        lambda each: expit((each.n - 20) / 10),
-        lambda each: expit(each.n - 1),
-    ):
-        yield Formula("smoothed mean", weight)
-    yield Formula("log of the mean", partial(_by_size, 0), "log")
-    yield Formula("median", partial(_by_size, 0))
+    yield Formula("smoothed mean", lambda each: each.variance)
+    yield Formula("smoothed mean", lambda each: each.n * np.exp((20 - each.n) / 10))
+    yield Formula("smoothed mean", lambda each: each.n * np.exp(1 - each.n))
+    yield Formula("log of the mean", link="log")
+    yield Formula("median")
 
 
-def _by_size(smoothing: float, levels: Levels) -> np.ndarray:
-    return levels.n / (levels.n + smoothing)
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
+class Fit(NamedTuple):
     """A scaled formula that gives the values of the levels `hits`, to a `tolerance`."""
 
     formula: Formula
@@ -176,10 +172,25 @@ class Fit:
     tolerance: float
     hits: np.ndarray
     n_merged: np.ndarray
-    n_levels: int
 
     def __call__(self, levels: Levels) -> np.ndarray:
         return self.intercept + self.slope * self.formula(levels)[0]
+
+    def encode(self, column: Column, sources: Sources, train: np.ndarray) -> np.ndarray:
+        """Encode a category from the training rows. A new level gets their mean."""
+        codes, used = column.codes(), np.isin(sources.rows, train)
+        seen, medians = codes[sources.rows[used]], self.formula.words == "median"
+        values = self(Levels.of(seen, sources.y[used], codes.max() + 1, medians))
+        overall = self(Levels.of(0 * seen, sources.y[used], 1, medians))
+        # Infinite odds are drawn in to the most extreme of the others.
+        finite = np.append(values[np.isfinite(values)], overall)
+        values = values.clip(finite.min(), finite.max())
+        return np.where(np.isnan(values), overall, values)[codes]
+
+    def gives(self, column: Column, category: Column, sources: Sources) -> bool:
+        errors = self.encode(category, sources, sources.rows) - column.values
+        is_close = np.abs(errors[sources.rows]) <= 2 * self.tolerance
+        return category is not column and is_close.mean() >= 0.5
 
 
 def find_level_means(
@@ -190,9 +201,9 @@ def find_level_means(
     codes, values = pd.factorize(column.values[rows], use_na_sentinel=False)
     is_witnessed = np.bincount(codes[witnesses], minlength=len(values)) > 0
     for sources in readings:
-        y, levels = sources.y, Levels.of(codes, sources.y, len(values))
+        y, levels = sources.y, Levels.of(codes, sources.y, len(values), medians=False)
         # A level whose rows all agree may be one entity, or a copy of y.
-        varies = ~np.isclose(levels.variance / levels.overall[1], 0)
+        varies = ~np.isclose(levels.variance, 0)
         tried = np.flatnonzero(varies & is_witnessed & np.isfinite(values))
         if len(tried) < 2:
             continue
@@ -205,38 +216,34 @@ def find_level_means(
             levels = Levels.of(codes, y, len(values), medians=True)
             # A median that several rows hold may be a list price that most of them pay.
             levels.median[np.bincount(codes, y == levels.median[codes]) > 1] = np.nan
-        fit = _best_fit(values, levels, tried, y)
-        if fit is None:
+        if not (fit := _best_fit(values, levels, tried, y)):
             continue
+        own, words = values[fit.hits], fit.formula.words
         made = without = fit(levels.take(fit.hits, fit.n_merged))
-        if not witnesses.all():
-            medians = fit.formula.words == "median"
-            others = Levels.of(codes[~witnesses], y[~witnesses], len(values), medians)
+        if (others := ~witnesses).any():
+            fewer = Levels.of(codes[others], y[others], len(values), words == "median")
             # Merged levels keep their size, or they would all seem to have changed.
-            without = fit(others.take(fit.hits, fit.n_merged))
-            if np.mean(np.abs(without - values[fit.hits]) <= fit.tolerance) > 0.5:
+            without = fit(fewer.take(fit.hits, fit.n_merged))
+            if np.mean(np.abs(without - own) <= fit.tolerance) > 0.5:
                 continue
-        category = _category(column, sources, fit, categories)
-        encode = partial(_encode, category or column, sources, fit)
-        is_whole = category or _keeps_levels_apart(fit, levels, varies, values)
+        category = next((c for c in categories if fit.gives(column, c, sources)), None)
+        encode = None
+        if category or _keeps_levels_apart(fit, levels, varies, values):
+            encode = partial(fit.encode, category or column, sources)
+        fact = (
+            f"Its value is {sources.spell(words)} among the rows that share it, for "
+            f"{len(own):,} of the {len(tried):,} values tried."
+        )
         figure = chart(
-            f"`{column.name}` matches {sources.words} only with the test rows",
+            f"`{column.name}` matches {sources.spell(words)} only with the test rows",
             [
-                series("from training rows", values[fit.hits], without, role="train"),
-                series("from all rows", values[fit.hits], made, role="mark"),
+                series("from training rows", own, without, role="train"),
+                series("from all rows", own, made, role="mark"),
             ],
             x_label=f"value of {column.name}",
-            y_label=f"{fit.formula.words} of the target, on that scale",
+            y_label=f"{words} of the target, on that scale",
         )
-        return Mark(
-            column=column,
-            fact=f"Its value is the {fit.formula.words} of {sources.words} "
-            f"among the rows that share it, for {len(fit.hits):,} of the "
-            f"{fit.n_levels:,} values tried.",
-            figure=figure,
-            category=category,
-            recompute=encode if is_whole else None,
-        )
+        return Mark(column, fact, figure, category=category, recompute=encode)
     return None
 
 
@@ -251,15 +258,14 @@ def _best_fit(
     formulas = [*_formulas(own[owner[unmerged]], options.take(unmerged), is_share)]
     made, rates = np.stack([formula(options) for formula in formulas], axis=1)
     made[~np.isfinite(made)] = np.nan
-    errors = rates * np.sqrt(options.variance / options.n)
+    errors = rates * y.std() * np.sqrt(options.variance / options.n)
 
     ones = np.ones((len(formulas), 1))
     lines = [(0 * ones, ones, rounding(own), 0)]
     gaps = np.diff(np.sort(values[np.isfinite(values)]))
     steps = gaps / gaps.min()
-    is_on_grid = np.median(steps) < _FEW_STEPS and np.allclose(
-        steps, steps.round(), atol=max(_TOLERANCES)
-    )
+    are_whole = np.allclose(steps, steps.round(), atol=max(_TOLERANCES))
+    is_on_grid = are_whole and np.median(steps) < _FEW_STEPS
     # A balanced design's means lie on a line in its doses, however many those are.
     is_few = len(own) < _FEW_STEPS or steps.round().max() == 1
     if (own % 1).any() and len(own) > 2 and not (is_on_grid and is_few):
@@ -272,18 +278,10 @@ def _best_fit(
         chances = tolerance * n_options / np.abs(slope * errors[:, starts])
         evidence = _evidence(is_hit, chances, n_fitted)
         if evidence[i := evidence.argmax()] > most:
-            first = np.flatnonzero(is_close[i])
+            first, most = np.flatnonzero(is_close[i]), evidence[i]
             first = first[np.unique(owner[first], return_index=True)[1]]
-            line = float(intercept[i, 0]), float(slope[i, 0])
-            best = Fit(
-                formulas[i],
-                *line,
-                tolerance,
-                tried[owner[first]],
-                n_merged[first],
-                len(own),
-            )
-            most = evidence[i]
+            line = intercept[i, 0], slope[i, 0], tolerance
+            best = Fit(formulas[i], *line, tried[owner[first]], n_merged[first])
     return best
 
 
@@ -302,15 +300,11 @@ def _possible_merges(levels: Levels, y: np.ndarray) -> tuple[np.ndarray, np.ndar
     return owner, counts[place]
 
 
-def _median_lines(
-    made: np.ndarray, values: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Fit a line for each formula, unmoved by a few odd levels. `values` are sorted."""
-    half = len(values) // 2
-    slope = _medians(
-        (values[-half:] - values[:half]) / (made[:, -half:] - made[:, :half])
-    )
-    return _medians(values - slope * made), slope
+def _median_lines(made: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fit a line for each formula, unmoved by a few odd levels. `own` is sorted."""
+    half = len(own) // 2
+    slope = _medians((own[-half:] - own[:half]) / (made[:, -half:] - made[:, :half]))
+    return _medians(own - slope * made), slope
 
 
 def _medians(matrix: np.ndarray) -> np.ndarray:
@@ -327,41 +321,12 @@ def _evidence(is_hit: np.ndarray, chances: np.ndarray, n_fitted: int) -> np.ndar
     return np.where(hits >= max(n / 2, 2), surprise.sum(axis=1) - ways, 0)
 
 
-def _encode(
-    category: Column, sources: Sources, fit: Fit, train: np.ndarray
-) -> np.ndarray:
-    """Encode all rows from the training rows. A new level gets their overall value."""
-    codes, used = category.codes(), np.isin(sources.rows, train)
-    seen, medians = codes[sources.rows[used]], fit.formula.words == "median"
-    values = fit(Levels.of(seen, sources.y[used], codes.max() + 1, medians))
-    overall = fit(Levels.of(0 * seen, sources.y[used], 1, medians))
-    # Infinite odds are drawn in to the most extreme of the others.
-    finite = np.append(values[np.isfinite(values)], overall)
-    values = values.clip(finite.min(), finite.max())
-    return np.where(np.isnan(values), overall, values)[codes]
-
-
-def _category(
-    column: Column, sources: Sources, fit: Fit, categories: Sequence[Column]
-) -> Column | None:
-    """Find the column from which the formula gives this one."""
-    for category in categories:
-        made = _encode(category, sources, fit, sources.rows)
-        is_close = np.abs(made - column.values)[sources.rows] <= 2 * fit.tolerance
-        if category is not column and is_close.mean() >= 0.5:
-            return category
-    return None
-
-
 def _keeps_levels_apart(
     fit: Fit, levels: Levels, varies: np.ndarray, values: np.ndarray
 ) -> bool:
     """Whether the values can stand in for the categories. Any that merged did by y."""
-    merged = (
-        levels.n[~varies & (levels.n > 1)].sum()
-        + levels.n[fit.hits[fit.n_merged > 1]].sum()
-    )
-    collisions = (
-        2 * rounding(values) * len(values) / np.ptp(values[np.isfinite(values)])
-    )
-    return bool(max(merged / levels.n.sum(), collisions) <= _MOST_MERGED)
+    is_merged = ~varies & (levels.n > 1)
+    is_merged[fit.hits] = fit.n_merged > 1
+    room = np.ptp(values[np.isfinite(values)]) / (2 * rounding(values))
+    shares = np.average(is_merged, weights=levels.n), len(values) / room
+    return bool(max(shares) <= _MOST_MERGED)

@@ -5,7 +5,8 @@ The mark of a window is that one row, shifted by some columns, starts another.
 
 import math
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -36,10 +37,10 @@ _LEAST_LINKED = 0.2
 _NEARLY_ALL = 0.9
 # With this many series, whole ones can be held out.
 _LEAST_SERIES = 5
+_UNORDERED = "The windows cannot be put back in order. Pass time=, and run this again."
 
 
-@dataclass(frozen=True, eq=False)
-class LinkedWindows:
+class Windows(NamedTuple):
     """`following` is the row that starts with each row's last values, or else -1.
 
     At each place in `shared`, its `columns` hold what this row has `shift` further on.
@@ -63,35 +64,48 @@ class LinkedWindows:
             steps[place + self.shift] = steps.get(place, 0) + 1
         return max(steps.values())
 
-    @property
-    def preceding(self) -> np.ndarray:
-        rows = np.full(len(self.following) + 1, -1)
-        rows[self.following] = np.arange(len(self.following))
-        return rows[:-1]
+    def steps_of(self, column: Column) -> np.ndarray:
+        """Give a column's change from each window to the one that follows it."""
+        return (column.values[self.following] - column.values)[self.following >= 0]
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
-    dataset = split.dataset
+    dataset, test = split.dataset, split.test
     if (windows := dataset.derived(find_windows)) is None:
         return
-    test = split.test
+    following, preceding = windows.following, np.full(dataset.n_rows, -1)
+    preceding[following[following >= 0]] = np.flatnonzero(following >= 0)
     after, before = (
-        _training_window(test, links, windows.reach, split.is_train)
-        for links in (windows.following, windows.preceding)
+        _overlaps(split, to, windows.reach) for to in (following, preceding)
     )
-    if ((after >= 0) & (before >= 0)).mean() < _LEAST_LINKED / 2:
+    if (after & before).mean() < _LEAST_LINKED / 2:
         return
-    nearest = np.where(after >= 0, after, before)
-    share = float((nearest >= 0).mean())
-    adjacent = split.test[
-        np.append(split.is_train, False)[windows.following[split.test]]
-    ]
-    pairs = np.column_stack([adjacent, windows.following[adjacent]])[:EXAMPLE_PAIRS]
-    chains, steps = _chains(windows.following)
+    touched, adjacent = test[after | before], test[_overlaps(split, following, 1)]
+    pairs = np.column_stack([adjacent, following[adjacent]])[:EXAMPLE_PAIRS]
+    share, (chains, steps) = len(touched) / len(test), _chains(following)
     time, is_forward = _direction(dataset, windows)
     # The oldest comes first, as the newest may be blamed for restating y.
     names = windows.names[:: 1 if is_forward else -1]
-    remedy, code = _remedy(dataset, windows, time)
+    remedy, options = "Put the rows in time order, and test", f"gap={windows.reach}"
+    if time is not None:
+        # The splitter counts rows, and several series share each time.
+        n_series = math.ceil(dataset.n_rows / len(np.unique(time.values)))
+        options = f"gap={windows.reach * n_series}"
+        if "time" in dataset.roles or time.name in dataset.table.names:
+            remedy, options = "Test", f"time={time.name!r}, {options}"
+
+    def cure() -> Cure:
+        reach, sizes = windows.reach, np.bincount(chains)
+        if time is not None:
+            step = np.nanmedian(np.abs(windows.steps_of(time)))
+            return Cure(time=time.values, gap=reach * step, holds_for="later rows")
+        if np.median(sizes[chains]) <= 2 * reach:
+            return Cure(impossible=_UNORDERED)
+        if sizes.max() <= len(chains) / _LEAST_SERIES:
+            return Cure(groups=chains, holds_for="new series")
+        places = -steps if is_forward else steps - sizes[chains]
+        return Cure(time=places.astype(float), gap=reach, holds_for="later rows")
+
     yield Finding(
         kind="overlap",
         title="Overlapping windows",
@@ -102,17 +116,18 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         fact=f"The rows are windows of a series, in {counted(len(names), 'column')} "
         f"from `{names[0]}` to `{names[-1]}`, and {percent(share)} of test windows "
         "share values with a training window.",
-        remedy=remedy,
-        code=code,
-        figures=tuple(_figure(windows, *pair) for pair in pairs[:1]),
-        rows=test[nearest >= 0],
+        remedy=f"{remedy} on the latest windows, after a gap.",
+        code="from sklearn_splitdiag import ForwardSplit\n"
+        f"cv = ForwardSplit(5, {options})",
+        figures=tuple(_figure(windows, pair) for pair in pairs[:1]),
+        rows=touched,
         pairs=pairs,
         evidence=Evidence(joins=lambda a, b: chains[a] == chains[b]),
-        cure=lambda: _cure(windows, chains, steps, time, is_forward),
+        cure=cure,
     )
 
 
-def find_windows(dataset: Dataset) -> LinkedWindows | None:
+def find_windows(dataset: Dataset) -> Windows | None:
     table = dataset.table
     if table.wide_sparse is not None:
         return None
@@ -122,14 +137,11 @@ def find_windows(dataset: Dataset) -> LinkedWindows | None:
     # Two lags are too few by themselves, but y makes a third.
     for y in table.targets[:1] if table.n_rows <= _MANY_ROWS else ():
         if y.kind == "number" and (own := _shape(y.values)) is not None:
-            lags = [
-                c for c in shapes if abs(shapes[c] - own).mean() < _ALIKE * own.std()
-            ]
+            limit = _ALIKE * own.std()
+            lags = [c for c in shapes if abs(shapes[c] - own).mean() < limit]
             orders += [[y, *lags[:2]], [*lags[-2:], y]]
             shapes[y] = own
-    for columns in orders:
-        if len(columns) <= 2:
-            continue
+    for columns in (order for order in orders if len(order) > 2):
         for shift, starts in _shifts(columns, np.array([shapes[c] for c in columns])):
             if windows := _linked(columns, shift, starts):
                 return windows
@@ -175,11 +187,9 @@ def _shifts(
             yield shift, np.flatnonzero(by_shift[shift] < _ALIKE)
 
 
-def _linked(
-    columns: list[Column], shift: int, starts: np.ndarray
-) -> LinkedWindows | None:
+def _linked(columns: list[Column], shift: int, starts: np.ndarray) -> Windows | None:
     """Try the columns as they are, and as they were before each was scaled."""
-    for read in (_as_given, _by_range):
+    for read in (attrgetter("values"), _by_range):
         # Lags such as 1, 2, 3, 7 and 14 fit one shift at only one end.
         for order in (starts[:_BLOCKS], starts[::-1][:_BLOCKS]):
             pairs = ((read(columns[i]), read(columns[i + shift])) for i in order)
@@ -187,18 +197,13 @@ def _linked(
                 continue
             rows = np.flatnonzero(following >= 0)
             rows = rows[:: 1 + len(rows) // _PROBES]
-            values = np.array(
-                [read(c)[np.array([following[rows], rows])] for c in columns]
-            )
+            linked = np.array([following[rows], rows])
+            values = np.array([read(c)[linked] for c in columns])
             heads, tails = values[:-shift, 0], values[shift:, 1]
             agree = (heads == tails) | (np.isnan(heads) & np.isnan(tails))
             if len(shared := np.flatnonzero(agree.mean(axis=1) > _NEARLY_ALL)) > 1:
-                return LinkedWindows(following, columns, shift, shared)
+                return Windows(following, columns, shift, shared)
     return None
-
-
-def _as_given(column: Column) -> np.ndarray:
-    return column.values
 
 
 def _by_range(column: Column) -> np.ndarray:
@@ -227,9 +232,8 @@ def _following(pairs: Iterator[tuple[np.ndarray, np.ndarray]]) -> np.ndarray | N
     is_repeated = starts.duplicated(keep=False), ends.duplicated(keep=False)
     # An end would start a row by chance about as often as two rows start alike.
     chance = max(each.mean() for each in is_repeated)
-    if linked - chance < _LEAST_LINKED + 2 * np.sqrt(
-        chance * (1 - chance) / len(probes)
-    ):
+    error = np.sqrt(chance * (1 - chance) / len(probes))
+    if linked - chance < _LEAST_LINKED + 2 * error:
         return None
     unique = np.flatnonzero(~is_repeated[0])
     following = np.append(unique, -1)[starts[unique].get_indexer(ends)]
@@ -239,14 +243,13 @@ def _following(pairs: Iterator[tuple[np.ndarray, np.ndarray]]) -> np.ndarray | N
     return following if (following >= 0).mean() >= _LEAST_LINKED else None
 
 
-def _training_window(
-    rows: np.ndarray, links: np.ndarray, reach: int, is_train: np.ndarray
-) -> np.ndarray:
-    """Follow the links from each row to a training row that it overlaps, or give -1."""
-    links, is_train = np.append(links, -1), np.append(is_train, False)
-    for step in range(reach):
-        rows = np.where(is_train[rows] & (step > 0), rows, links[rows])
-    return np.where(is_train[rows], rows, -1)
+def _overlaps(split: Split, links: np.ndarray, reach: int) -> np.ndarray:
+    """Mark the test rows from which so many links, or fewer, lead to a training row."""
+    links, is_train = np.append(links, -1), np.append(split.is_train, False)
+    rows = links[split.test]
+    for _ in range(reach - 1):
+        rows = np.where(is_train[rows], rows, links[rows])
+    return is_train[rows]
 
 
 def _chains(following: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -258,81 +261,27 @@ def _chains(following: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return last, steps
 
 
-def _direction(dataset: Dataset, windows: LinkedWindows) -> tuple[Column | None, bool]:
+def _direction(dataset: Dataset, windows: Windows) -> tuple[Column | None, bool]:
     """Give the windows' time if there is one, and whether it runs as the columns do."""
-    table, rows = dataset.derived(table_rows), np.flatnonzero(windows.following >= 0)
-    following = windows.following[rows]
     for time in (c.column for c in dataset.derived(read_clocks) if c.is_certain):
-        later = np.mean(np.sign(time.values[following] - time.values[rows]))
-        if abs(later) > _NEARLY_ALL:
+        if abs(later := np.sign(windows.steps_of(time)).mean()) > _NEARLY_ALL:
             return time, bool(later > 0)
     # Lags run backward: the first of them holds the y of the row that seems to follow.
-    first = dataset.table.column(windows.names[0])
+    first, following = dataset.table.column(windows.names[0]), windows.following
     is_lag = any(
-        np.mean(y.values[following] == first.values[rows]) > _NEARLY_ALL
-        for y in table.targets
+        np.mean((y.values[following] == first.values)[following >= 0]) > _NEARLY_ALL
+        for y in dataset.derived(table_rows).targets
     )
     return None, not (is_lag or "lag" in str(first.name).lower())
 
 
-def _remedy(
-    dataset: Dataset, windows: LinkedWindows, time: Column | None
-) -> tuple[str, str]:
-    remedy, options = "Put the rows in time order, and test", f"gap={windows.reach}"
-    if time is not None:
-        # The splitter counts rows, and several series share each time.
-        n_series = math.ceil(dataset.n_rows / len(np.unique(time.values)))
-        options = f"gap={windows.reach * n_series}"
-        if "time" in dataset.roles or time.name in dataset.table.names:
-            remedy, options = "Test", f"time={time.name!r}, {options}"
-    code = (
-        f"from sklearn_splitdiag import ForwardSplit\ncv = ForwardSplit(5, {options})"
-    )
-    return f"{remedy} on the latest windows, after a gap.", code
-
-
-def _cure(
-    windows: LinkedWindows,
-    chains: np.ndarray,
-    steps: np.ndarray,
-    time: Column | None,
-    is_forward: bool,
-) -> Cure:
-    if time is not None:
-        rows = np.flatnonzero(windows.following >= 0)
-        step = np.nanmedian(
-            np.abs(time.values[windows.following[rows]] - time.values[rows])
-        )
-        return Cure(time=time.values, gap=windows.reach * step, holds_for="later rows")
-    sizes = np.bincount(chains)
-    if np.median(sizes[chains]) <= 2 * windows.reach:
-        return Cure(
-            impossible="The windows cannot be put back in order. Pass time=, and "
-            "run this again."
-        )
-    if sizes.max() <= len(chains) / _LEAST_SERIES:
-        return Cure(groups=chains, holds_for="new series")
-    places = -steps if is_forward else steps - sizes[chains]
-    return Cure(time=places.astype(float), gap=windows.reach, holds_for="later rows")
-
-
-def _figure(windows: LinkedWindows, row: int, following: int) -> Figure:
+def _figure(windows: Windows, pair: np.ndarray) -> Figure:
     """Lay a test window over the training window that goes on from it."""
     shift, start = windows.shift, windows.shared[0]
     length = np.count_nonzero(windows.shared - start == np.arange(len(windows.shared)))
     columns = windows.columns[start : start + length + shift]
-    x = np.arange(len(columns))
-    return chart(
-        "A test window, and a training window shifted to match it",
-        [
-            series(
-                "training window",
-                x + shift,
-                [c.values[following] for c in columns],
-                role="train",
-            ),
-            series("test window", x, [c.values[row] for c in columns], role="mark"),
-        ],
-        x_label="place in the series",
-        y_label="value",
-    )
+    x, values = np.arange(len(columns)), np.array([c.values[pair] for c in columns])
+    train = series("training window", x + shift, values[:, 1], role="train")
+    test = series("test window", x, values[:, 0], role="mark")
+    title = "A test window, and a training window shifted to match it"
+    return chart(title, [train, test], x_label="place in the series", y_label="value")

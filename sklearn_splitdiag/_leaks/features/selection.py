@@ -5,7 +5,7 @@ noise blurs any edge, so one is seen only over the very rows that made the choic
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from ..._findings.figures import chart, series
 from ..._findings.finding import Finding
 from ..._schemes.split import Split
 from ..._table.model import sparse_column
-from ..columns import take_columns
 from ..kind import Cure, Outcome
 from ..rows import standard_blocks, table_rows
 
@@ -32,8 +31,7 @@ _MOST_FORCED = 0.25
 _CLEAR = 3
 
 
-@dataclass(frozen=True, eq=False)
-class Fits:
+class Fits(NamedTuple):
     """Standardised columns x rows, and for each column the y that it fits best."""
 
     x: np.ndarray
@@ -59,16 +57,11 @@ class Fits:
     @property
     def influence(self) -> np.ndarray:
         """Each row's part in the error of each correlation, on Fisher's scale."""
-        r = self.correlations[:, None]
-        return (
-            (self.x * self.y - r * (self.x**2 + self.y**2) / 2)
-            / (1 - r**2)
-            / self.x.shape[1]
-        )
+        x, y, r = self.x, self.y, self.correlations[:, None]
+        return (x * y - r * (x**2 + y**2) / 2) / (1 - r**2) / x.shape[1]
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
+class Sample(NamedTuple):
     """Some of `n_columns` columns, fitted over all rows and over the training rows.
 
     `training_gain` is how much better they fit there than in the test rows, in
@@ -93,6 +86,15 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     is_certain = pvalue < _STRICT_LEVEL or kept.sum() >= 2 * _LEAST_COLUMNS
     ranks, n_columns = np.arange(1, len(own) + 1), sample.n_columns
     score = "f_classif" if sample.is_class else "f_regression"
+    figure = chart(
+        "The weakest columns stop at an edge only if the test rows are counted",
+        [
+            series("training rows", ranks, np.sort(training), role="train"),
+            series("all rows", ranks, np.sort(own), role="mark"),
+        ],
+        x_label="columns, from the weakest",
+        y_label="correlation with the target",
+    )
     yield Finding(
         kind="selection",
         title="Columns chosen by the target",
@@ -108,17 +110,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         code=f"from sklearn.feature_selection import SelectKBest, {score}\n"
         "from sklearn.pipeline import make_pipeline\n"
         f"model = make_pipeline(SelectKBest({score}, k={n_columns}), model)",
-        figures=(
-            chart(
-                "The weakest columns stop at an edge only if the test rows are counted",
-                [
-                    series("training rows", ranks, np.sort(training), role="train"),
-                    series("all rows", ranks, np.sort(own), role="mark"),
-                ],
-                x_label="columns, from the weakest",
-                y_label="correlation with the target",
-            ),
-        ),
+        figures=(figure,),
         cure=lambda: Cure(
             impossible="The columns that were not chosen are gone. Put the selector "
             "in a Pipeline, and run this again on all the columns."
@@ -143,10 +135,8 @@ def _sample(split: Split) -> Sample | None:
         return None
     rng, rows = np.random.default_rng(0), np.flatnonzero(np.isfinite(targets[0].values))
     chosen = rng.permutation(n_columns)[:_MOST_COLUMNS]
-    columns = [
-        numbers[i] if wide is None else sparse_column(wide, i, i) for i in chosen
-    ]
-    x = np.vstack([block for _, block in standard_blocks(take_columns(columns, rows))])
+    taken = (numbers[i] if wide is None else sparse_column(wide, i, i) for i in chosen)
+    x = np.vstack([x for _, x in standard_blocks([c.take(rows) for c in taken])])
     # A repeated column adds nothing to the edge, but would pass for a sharp one.
     is_repeat = np.triu(np.isclose(np.abs(x @ x.T), len(rows)), 1).any(axis=0)
     x = x[~is_repeat & x.any(axis=1)]
@@ -196,15 +186,11 @@ def _edge(fits: Fits) -> float:
     strengths = np.arctanh(own[kept])
     # Useless columns also crowd, at the least correlation that there is. Chosen ones
     # have an F of over 1, and the stretch below them is too long to be empty by chance.
-    empty, above = (
-        strengths.min() - fits.by_chance,
-        np.median(strengths) - strengths.min(),
-    )
+    empty = strengths.min() - fits.by_chance
+    above = np.median(strengths) - strengths.min()
     chance = (above / (above + abs(empty))) ** (kept.sum() / 2)
-    if (
-        empty < np.hypot(fits.by_chance, fits.x.shape[1] ** -0.5) - fits.by_chance
-        or chance > _STRICT_LEVEL
-    ):
+    least = np.hypot(fits.by_chance, fits.x.shape[1] ** -0.5)
+    if strengths.min() < least or chance > _STRICT_LEVEL:
         return 1.0
     # In this order and with this root, the draws are the same however X is laid out.
     influence = fits.influence[np.argsort(-own)[: kept.sum()]]

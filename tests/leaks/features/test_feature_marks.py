@@ -369,3 +369,27 @@ def test_a_leave_one_out_column_makes_no_siblings():
     )
     leaks = find_leaks(*sides(X, y), random_state=0)
     assert leaks.findings["kind"].tolist() == ["encoding"]
+
+
+@pytest.mark.parametrize("n_levels, classes", [(30, True), (2500, False)])
+def test_leave_one_out_is_found_without_its_category_in_many_rows(n_levels, classes):
+    rng = np.random.default_rng(0)
+    y, town = pd.Series(rng.normal(size=70_000)), rng.integers(n_levels, size=70_000)
+    y = (y > 0.5).astype(int) if classes else y
+    for used, count in ((np.ones(len(y), bool), 1), (is_train(len(y)), 0)):
+        X = pd.DataFrame({"it's a town": town})
+        assert len(findings(encoded("others", X, y, used)[:, None], y)) == count
+
+
+def test_many_rows_whose_numbers_all_miss_y():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=100_100), "town": ["a", "b"] * 50_050})
+    assert not findings(X, rng.normal(size=100_100))
+
+
+def test_the_mean_of_a_class_is_called_its_rate():
+    X, y = towns(classes=True)
+    (found,) = findings(
+        X.assign(v=y.groupby(X["it's a town"]).transform("mean")), y.rename("y")
+    )
+    assert "Its value is the rate of `y` = 1 among the rows" in found.fact
