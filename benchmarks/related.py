@@ -24,7 +24,7 @@ from sklearn.model_selection import (
 )
 
 from sklearn_splitdiag import SpatialKFold, audit_score, find_groups, find_leaks
-from sklearn_splitdiag._leaks import related
+from sklearn_splitdiag._leaks.kinds import KINDS
 from sklearn_splitdiag._leaks.shared import usable_rows
 from sklearn_splitdiag._schemes.split import Split
 from sklearn_splitdiag._table.dataset import Dataset
@@ -211,7 +211,7 @@ def speed(options: argparse.Namespace) -> None:
         split = Split.holdout(Dataset.of_sides(sides[:2], sides[2:]))
         split.derived(usable_rows).y  # noqa: B018
         results[n_rows] = {}
-        for kind in related.KINDS:
+        for kind in (k for k in KINDS if ".related." in k.look.__module__):
             start = time.process_time()
             list(kind.look(split, np.random.default_rng(0)))
             results[n_rows][kind.name] = time.process_time() - start

@@ -80,7 +80,7 @@ def sample_rows(rows: np.ndarray, most: int, rng: np.random.Generator) -> np.nda
 
 
 def take_columns(columns: Iterable[Column], rows: np.ndarray) -> list[Column]:
-    return [replace(column, values=column.values[rows]) for column in columns]
+    return [column.take(rows) for column in columns]
 
 
 def with_levels_as_dates(column: Column) -> Column:
@@ -127,11 +127,7 @@ def is_row_number(column: Column) -> bool:
 def _switch(column: Column) -> np.ndarray | None:
     """Give the rows in which a column of two values has the higher one."""
     values = column.values
-    if (
-        isinstance(column.name, Dummies)
-        or column.has_missing
-        or len(set(values[:_GLANCE].tolist())) > 2
-    ):
+    if len(set(values[:_GLANCE].tolist())) > 2:
         return None
     on = values == values.max()
     return on if (on | (values == values.min())).all() else None
@@ -139,22 +135,17 @@ def _switch(column: Column) -> np.ndarray | None:
 
 def with_dummies_merged(columns: Sequence[Column]) -> Iterator[Column]:
     """Turn each run of one-hot columns back into the category that it codes."""
-    run: list[Column] = []
-    codes = np.empty(0)
-    for column in (*columns, None):
-        on = None if column is None else _switch(column)
-        if run and (on is None or codes[on].any()):
-            names = Dummies(c.name for c in run)
-            merged = Column(names, "category", codes, np.arange(len(run) + 1))
-            yield run[0] if len(run) == 1 else merged
-            run = []
-        if column is not None and on is not None:
-            if not run:
-                codes = np.zeros(len(on))
-            run.append(column)
-            codes[on] = len(run)
-        elif column is not None:
-            yield column
+    start = 0
+    while start < len(columns):
+        codes, names = np.zeros(len(columns[start].values)), []
+        for place in range(start, len(columns)):
+            if (on := _switch(columns[place])) is None or codes[on].any():
+                break
+            names.append(columns[place].name)
+            codes[on] = len(names)
+        merged = Column(Dummies(names), "category", codes, np.arange(len(names) + 1))
+        yield merged if len(names) > 1 else columns[start]
+        start += len(names) or 1
 
 
 class Dummies(tuple):

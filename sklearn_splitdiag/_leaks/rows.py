@@ -1,21 +1,21 @@
-"""A split's rows, as the search for leaks sees them."""
+"""A split's rows as the search for leaks sees them, and the sizes of their classes."""
 
 import zlib
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import sparse, stats
 
 from .._schemes.split import Split
 from .._statistics.neighbours import hash_cells, hash_rows
 from .._statistics.ranks import ranks_of
 from .._table.coding import code_columns, leading_components, standardise
-from .._table.dataset import Dataset
+from .._table.dataset import Dataset, Deriving
 from .._table.model import Column
-from .balance import Balance
 from .columns import (
     is_row_number,
     members,
@@ -23,7 +23,7 @@ from .columns import (
     with_dummies_merged,
     with_levels_as_dates,
 )
-from .similarity import Points
+from .similarity import HUGE, Points
 
 # Below this no correlation that the rules ask for can be told from chance.
 LEAST_ROWS, LEAST_TEST_ROWS = 40, 8
@@ -35,12 +35,18 @@ _BLOCK_CELLS = 2**20
 _RANKED_ROWS = 2**16
 # One wild value in 200 would otherwise hold most of y's variance.
 _TAILS = 0.005, 0.995
-# Squares of larger values overflow.
-_LARGEST = 1e150
+# A table is put to a few of these tests, and should fail none by chance.
+ALPHA = 1e-3
+# ADASYN and dropped rows leave classes this nearly equal.
+_NEARLY = 0.98
+# Nobody resamples to change a class's odds by less.
+_LEAST_ODDS_RATIO = 1.25
+# A class that was not added to shows what chance gives, up to this factor.
+_TIMES_OTHER = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class Rows(Deriving):
     """Some or all rows of a dataset, in its order. `positions` are their places."""
 
     positions: np.ndarray
@@ -52,28 +58,32 @@ class Rows:
     wide_sparse: sparse.csr_array | None
     # Those of the sparse columns come first.
     names: pd.Index
-    # Of the whole split, whichever rows are taken out.
-    balance: Balance = field(default_factory=Balance)
+    # Whether the split's training side alone was, whichever rows are taken out.
+    is_resampled: bool = False
     # Shared by all splits that hold these same rows.
-    _pools: dict[Hashable, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    _points: dict[tuple[Column, ...], Points] = field(default_factory=dict)
+
+    @property
+    def balance(self) -> SimpleNamespace:
+        return SimpleNamespace(of_training=self.is_resampled)
 
     def __len__(self) -> int:
         return len(self.positions)
 
     def where(self, kept: np.ndarray) -> "Rows":
-        if kept.all():
-            return self
-        rows = np.flatnonzero(kept)
+        return self if kept.all() else self.take(np.flatnonzero(kept))
+
+    def take(self, rows: np.ndarray) -> "Rows":
         return Rows(
             self.positions[rows],
             self.is_test[rows],
             take_columns(self.features, rows),
             take_columns(self.text, rows),
             take_columns(self.targets, rows),
-            None if self.time is None else take_columns([self.time], rows)[0],
+            self.time and self.time.take(rows),
             None if self.wide_sparse is None else self.wide_sparse[rows],
             self.names,
-            self.balance,
+            self.is_resampled,
         )
 
     def spread(self, codes: np.ndarray, n_rows: int) -> np.ndarray:
@@ -83,19 +93,19 @@ class Rows:
         return every
 
     def without(self, names: Sequence[object]) -> "Rows":
-        if not names:
-            return self
-        kept = [c for c in self.features if not set(members(c.name)) & set(names)]
-        return replace(self, features=kept)
+        kept = [c for c in self.features if set(names).isdisjoint(members(c.name))]
+        return replace(self, features=kept) if names else self
 
-    def pool(
-        self, points: Points, asked: np.ndarray, raw: bool = False
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Give `points.pool`, which several kinds ask for."""
-        key = *points.columns, asked.tobytes(), raw and np.ptp(points.width) > 0
-        if key not in self._pools:
-            self._pools[key] = points.pool(asked, self.targets, raw)
-        return self._pools[key]
+    def points(self, columns: Sequence[Column]) -> Points:
+        """Give some columns as points. Several kinds ask for the same ones."""
+        if (key := tuple(columns)) not in self._points:
+            self._points[key] = Points(columns, self.targets)
+        return self._points[key]
+
+    @property
+    def dense(self) -> list[Column]:
+        """The features, unless they only stand in for a wide sparse matrix."""
+        return self.features if self.wide_sparse is None else []
 
     @cached_property
     def labelled(self) -> "Rows":
@@ -195,25 +205,19 @@ def chosen_originals(families: np.ndarray, order: np.ndarray) -> np.ndarray:
     return chosen[families]
 
 
+def pairs_across(codes: np.ndarray, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """Pair the marked test rows with a training row of their code, if there is one."""
+    partners = np.full(codes.max() + 2, -1)
+    partners[codes[train]] = np.flatnonzero(train)
+    rows = np.flatnonzero(test & (codes >= 0) & (partners[codes] >= 0))
+    return np.column_stack([rows, partners[codes[rows]]])
+
+
 def split_rows(split: Split) -> Rows:
     """Give the rows of both sides of a split."""
-    rows = replace(
-        split.dataset.derived(table_rows),
-        is_test=split.is_test,
-        balance=split.derived(class_balance),
-    )
+    rows = replace(split.dataset.derived(table_rows), is_test=split.is_test)
+    rows = replace(rows, is_resampled=split.derived(is_training_resampled))
     return rows.where(split.is_train | split.is_test)
-
-
-def class_balance(split: Split) -> Balance:
-    classes = split.dataset.derived(table_rows).classes
-    if classes is None:
-        return Balance()
-    if len(split.dataset.inputs.sizes) == 1:
-        # Folds are cut from one table, so neither side was resampled alone.
-        whole = Balance.of(classes, np.zeros_like(split.is_test))
-        return Balance(of_table=whole.of_table)
-    return Balance.of(classes, split.is_test)
 
 
 def standard_blocks(columns: Sequence[Column]) -> Iterator[tuple[slice, np.ndarray]]:
@@ -223,7 +227,7 @@ def standard_blocks(columns: Sequence[Column]) -> Iterator[tuple[slice, np.ndarr
         places = slice(start, start + step)
         block = np.array([column.values for column in columns[places]])
         known = np.isfinite(block)
-        block = np.clip(np.where(known, block, 0), -_LARGEST, _LARGEST)
+        block = np.clip(np.where(known, block, 0), -HUGE, HUGE)
         block -= block.sum(axis=1, keepdims=True) / np.maximum(
             known.sum(axis=1, keepdims=True), 1
         )
@@ -238,3 +242,56 @@ def _are_graded(target: Column) -> bool:
         return False
     counts = np.bincount(target.codes())
     return len(counts) > 4 and counts.max() > 10 * counts.min()
+
+
+def is_training_resampled(split: Split) -> bool:
+    """Whether the classes' sizes show that the training side alone was resampled."""
+    classes = split.dataset.derived(table_rows).classes
+    # Folds are cut from one table, so neither side was resampled alone.
+    if classes is None or len(split.dataset.inputs.sizes) == 1:
+        return False
+    sizes = np.bincount(classes)
+    train = np.bincount(classes[~split.is_test], minlength=len(sizes))
+    if np.sum(train == train.max()) > np.sum(sizes == sizes.max()):
+        return True
+    is_table_even = np.sum(sizes >= _NEARLY * sizes.max()) > 1
+    return not is_table_even and is_evened_out(train, sizes - train)
+
+
+def is_evened_out(train: np.ndarray, test: np.ndarray) -> bool:
+    """Whether the training side's class counts are those of a resampled test side.
+
+    Resampling evens the classes out. It never reverses them, as flipped labels do.
+    """
+    common = test.argmax()
+    if not train.all() or train[common] < _NEARLY * train.max():
+        return False
+    kept, before = train[common], test[common]
+    others, others_before = train.sum() - kept, test.sum() - before
+    if not others_before or before * others < _LEAST_ODDS_RATIO * kept * others_before:
+        return False
+    total = train.sum() + test.sum()
+    return bool(stats.hypergeom.cdf(kept, total, kept + before, train.sum()) <= ALPHA)
+
+
+def class_with_excess(
+    labels: np.ndarray, is_marked: np.ndarray, sizes: np.ndarray
+) -> tuple[int, float, float] | None:
+    """Find a class with far more rows that bear a sampler's mark than another has.
+
+    `labels` and `is_marked` are of some rows, and `sizes` count all. Give the class,
+    its share of marked rows, and the other's.
+    """
+    seen = np.bincount(labels, minlength=len(sizes))
+    hits = np.bincount(labels[is_marked], minlength=len(sizes))
+    rates = hits / np.maximum(seen, 1)
+    # A sampler leaves one of the largest classes alone.
+    other = np.where(sizes * _LEAST_ODDS_RATIO >= sizes.max(), rates, np.inf).argmin()
+    if not (is_ahead := rates > _TIMES_OTHER * rates[other]).any():
+        return None
+    label = int(np.argmax(hits * is_ahead))
+    n_seen, n_hits = (counts[label] + counts[other] for counts in (seen, hits))
+    null = stats.nchypergeom_fisher(n_seen, n_hits, seen[label], _TIMES_OTHER)
+    if null.sf(hits[label] - 1) * (len(sizes) - 1) > ALPHA:
+        return None
+    return label, rates[label], rates[other]

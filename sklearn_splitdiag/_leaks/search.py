@@ -1,7 +1,7 @@
 """Look for each kind of leak, and decide which findings explain which."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,40 +15,25 @@ from .._permutation.workers import Workers, one_blas_thread
 from .._schemes.split import Split
 from .._table.dataset import Dataset
 from .._table.matching import find_positions
-from . import features, kinds, related
+from . import kinds
 from .folds import stand_ins
 from .kind import Evidence, Kind, LeakSearch, Note, NotJudged, Outcome
 from .rows import LEAST_ROWS, LEAST_TEST_ROWS, table_rows
 from .shared import usable_rows
 
-# An earlier kind is the likelier cause of a trace that a later one sees too. A kind
-# that is not listed comes last.
-_PRECEDENCE = [
-    "copies",
-    "target",
-    "overlap",
-    "encoding",
-    "selection",
-    "column",
-    "near_copies",
-    "time",
-    "space",
-    "neighbours",
-]
 # These explain whatever else is wrong with the columns that they name.
 _OF_WHOLE_COLUMNS = {"target", "encoding"}
 # What an entity that the user accepts may pass for.
 _OF_RELATIVES = {"column", "near_copies", "neighbours"}
 
 
-def all_kinds() -> list[Kind]:
-    every = [*kinds.KINDS, *related.KINDS, *features.KINDS]
-    return sorted(every, key=lambda kind: _place(kind.name))
+def _names() -> tuple[str, ...]:
+    return tuple(dict.fromkeys(kind.name for kind in kinds.KINDS))
 
 
 def check_leaks(leaks: Any) -> tuple[str, ...]:
     """Validate the option `leaks`, and give the kinds to look for: maybe none."""
-    known = tuple(dict.fromkeys(kind.name for kind in all_kinds()))
+    known = _names()
     if isinstance(leaks, bool | np.bool_):
         return known if leaks else ()
     named = [leaks] if isinstance(leaks, str) else leaks
@@ -73,20 +58,17 @@ def accepting(dataset: Dataset, accept: Any) -> Dataset:
             f"accept must name columns of X, as in accept=['agent']; got {accept!r}. "
             "To look for no leaks at all, pass leaks=False."
         )
-    names = list(dataset.as_passed.names)
-    if callable(dataset.columns):
-        names = list(dataset.table.names)
-    else:
+    if not (is_chosen := callable(dataset.columns)):
         dataset.as_passed.require_features("accept")
+    names = list((dataset.table if is_chosen else dataset.as_passed).names)
     accepted = [names[place] for place in find_positions(names, accept, "accept")]
     return replace(dataset, roles=dataset.roles | {"accept": accepted})
 
 
 def search_leaks(
     splits: Sequence[Split],
-    kinds: Sequence[str],
+    wanted: Sequence[str],
     workers: Workers,
-    *,
     raises: bool = False,
 ) -> LeakSearch:
     """Search a holdout, or all folds of a cross-validation together.
@@ -94,56 +76,47 @@ def search_leaks(
     It takes no seed, so one table and split get one verdict. Unless it `raises`,
     a kind that fails is listed as failed, and the others go on.
     """
-    folds = stand_ins(splits)
+    folds, accepted = stand_ins(splits), splits[0].accepted
     # A kind that is not wanted still runs if it comes earlier, to claim what it causes.
-    last = max(map(_place, kinds), default=-1)
-    turns = [kind for kind in all_kinds() if _place(kind.name) <= last]
+    last = max(map(_names().index, wanted), default=-1)
+    turns = [kind for kind in kinds.KINDS if _names().index(kind.name) <= last]
     outcomes: list[tuple[str, Outcome]] = []
     failures: dict[str, Exception] = {}
-    judged = set()
     # Far values overflow and empty selections divide by zero. Neither passes a rule.
     with np.errstate(all="ignore"), one_blas_thread():
         for kind in workers.progress("Looking for leaks", len(turns), turns):
             try:
-                own = list(_look(kind, folds, np.random.default_rng(0)))
+                outcomes += [(kind.name, outcome) for outcome in _look(kind, folds)]
             except Exception as error:
                 if raises:
                     raise
                 failures[kind.name] = error
-                continue
-            outcomes += [(kind.name, outcome) for outcome in own]
-            judged.add(kind.name)
 
     found = [f for _, f in outcomes if isinstance(f, Finding)]
-    accepted = splits[0].accepted
     standing = resolve(found, _precedence, partial(_explanation, accepted))
-    standing = [each for each in standing if each.kind in kinds]
+    standing = [each for each in standing if each.kind in wanted]
     standing.sort(key=lambda f: -np.nan_to_num(f.size, nan=1) * _evidence(f).strength)
     findings = [each for each in standing if each.rank(accepted) == "finding"]
-    wanted = [(name, outcome) for name, outcome in outcomes if name in kinds]
     reasons: dict[str, list[str]] = defaultdict(list)
-    for name, outcome in wanted:
-        if isinstance(outcome, NotJudged):
-            judged.discard(name)
+    for name, outcome in outcomes:
+        if name in wanted and isinstance(outcome, NotJudged):
             reasons[outcome.reason.rstrip(".")].append(name)
+    unjudged = set(failures).union(*reasons.values()) - {f.kind for f in findings}
     reasons.pop("", None)
-    judged = (judged - set(failures)) | {finding.kind for finding in findings}
-    failed = [name for name in failures if name in kinds]
+    failed = [name for name in failures if name in wanted]
     notes = [
-        *(
-            f"The search for {name!r} failed with {failures[name]!a}, so that leak was "
-            "not ruled out. find_leaks shows where it fails."
-            for name in failed
-        ),
-        *(
-            f"{reason}, so these kinds were not looked for: {quote(names, len(names))}."
-            for reason, names in reasons.items()
-        ),
-        *(outcome.text for _, outcome in wanted if isinstance(outcome, Note)),
+        f"The search for {name!r} failed with {failures[name]!a}, so that leak was "
+        "not ruled out. find_leaks shows where it fails."
+        for name in failed
     ]
+    notes += [
+        f"{reason}, so these kinds were not looked for: {quote(names, len(names))}."
+        for reason, names in reasons.items()
+    ]
+    notes += [n.text for name, n in outcomes if name in wanted and isinstance(n, Note)]
     return LeakSearch(
         findings=findings,
-        kinds=[name for name in kinds if name in judged],
+        kinds=[name for name in wanted if name not in unjudged],
         notes=list(dict.fromkeys(notes)),
         conditions=[each for each in standing if each.rank(accepted) == "condition"],
         skipped=[name for names in reasons.values() for name in names],
@@ -151,24 +124,20 @@ def search_leaks(
     )
 
 
-def _look(
-    kind: Kind, folds: list[Split], rng: np.random.Generator
-) -> Iterator[Outcome]:
+def _look(kind: Kind, folds: list[Split]) -> list[Outcome]:
     """Run one kind. What several folds show is told once, by the worst of them."""
     if kind.needs_y and (reason := folds[0].derived(_why_y_cannot_judge)):
-        yield NotJudged(reason)
-        return
+        return [NotJudged(reason)]
+    rng = np.random.default_rng(0)
     if len(folds) == 1 or not kind.every_fold:
-        yield from kind.look(folds[0], rng)
-        return
+        return list(kind.look(folds[0], rng))
     outcomes = [outcome for fold in folds for outcome in kind.look(fold, rng)]
     findings = [outcome for outcome in outcomes if isinstance(outcome, Finding)]
     findings.sort(key=lambda f: (f.certainty != "possible", f.size))
-    worst = {f.columns: f for f in findings}.values()
     # One fold's leak overrules another's excuse.
-    yield from [
+    return [
         f if np.isnan(f.size) else replace(f, fact=f"In the worst fold: {f.fact}")
-        for f in worst
+        for f in {f.columns: f for f in findings}.values()
     ] or outcomes
 
 
@@ -187,36 +156,29 @@ def _why_y_cannot_judge(split: Split) -> str:
     return "" if rows.y.any() else "y hardly varies"
 
 
-def _place(kind: str) -> int:
-    return _PRECEDENCE.index(kind) if kind in _PRECEDENCE else len(_PRECEDENCE)
-
-
 def _evidence(finding: Finding) -> Evidence:
     return finding.evidence or Evidence()
 
 
 def _precedence(finding: Finding) -> tuple[bool, float]:
     """Put a leak after all that could explain it. What is only possible comes last."""
-    causes = [_place(kind) + 0.5 for kind in _evidence(finding).explained_by]
-    return finding.certainty == "possible", max([_place(finding.kind), *causes])
+    after = _evidence(finding).explained_by
+    causes = [place + 0.5 for place, name in enumerate(_names()) if name in after]
+    return finding.certainty == "possible", max([_names().index(finding.kind), *causes])
 
 
 def _explanation(
     accepted: Sequence[Hashable], finding: Finding, standing: Sequence[Finding]
 ) -> Finding | None:
-    pairs = finding.pairs if finding.pairs is not None else np.empty((0, 2))
+    pairs = np.empty((0, 2)) if finding.pairs is None else finding.pairs
     for root in standing:
         if root.rank(accepted) == "accepted" and finding.kind not in _OF_RELATIVES:
             continue
-        joins, is_other_kind = _evidence(root).joins, root.kind != finding.kind
+        joins, blames = _evidence(root).joins, finding.column in root.columns
         if (
             root.kind in _evidence(finding).explained_by
             or (len(pairs) and joins is not None and joins(*pairs.T).mean() > 0.5)
-            or (
-                is_other_kind
-                and root.kind in _OF_WHOLE_COLUMNS
-                and finding.column in root.columns
-            )
+            or (blames and root.kind in _OF_WHOLE_COLUMNS - {finding.kind})
         ):
             return root
     return None

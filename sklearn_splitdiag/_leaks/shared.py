@@ -48,7 +48,7 @@ def comparable_rows(split: Split) -> Rows:
 def distinct_rows(split: Split) -> Rows:
     """Also take out the rows that were made up in training: they pass for siblings."""
     rows = split.derived(comparable_rows)
-    is_worth_it = rows.balance.of_training and len(rows) <= POOL_ROWS
+    is_worth_it = rows.is_resampled and len(rows) <= POOL_ROWS
     if not is_worth_it or not (made_up := interpolated(rows)):
         return rows
     return rows.where(rows.is_test | (made_up.of_all_rows() < 0))
@@ -73,7 +73,7 @@ def near_copies_within(split: Split) -> list[NearCopies]:
     n_rows, *widths = shape_of(split.dataset.as_passed.X[0], "X")
     if widths == [n_rows] or len(rows) <= NEIGHBOURS:
         return []
-    if not rows.balance.of_training and (made_up := interpolated(rows)):
+    if not rows.is_resampled and (made_up := interpolated(rows)):
         return [made_up]
     return list(near_copies(rows, rows.is_test | (not rows.is_test.any())))
 

@@ -5,7 +5,7 @@ other's). At first a similarity sums those. It then learns from its nearest pair
 each surprise is worth, as record linkage does (Fellegi and Sunter 1969).
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -37,7 +37,7 @@ _STRAYS = 0.03
 _PARTITIONS = 10
 _ROUNDS = _LIKELY_SIBLINGS = 3
 # Past these, a ratio or a square would overflow.
-TINY, _HUGE = 1e-12, 1e150
+TINY, HUGE = 1e-12, 1e150
 
 
 def evenly(rows: np.ndarray, most: int) -> np.ndarray:
@@ -53,8 +53,10 @@ def in_batches(queries: np.ndarray) -> list[np.ndarray]:
 class Points:
     """Rows as points, read from the table's columns, which are never copied whole."""
 
-    def __init__(self, columns: Sequence[Column]) -> None:
-        self.columns, self.values = columns, [*map(_as_numbers, columns)]
+    def __init__(self, columns: Sequence[Column], targets: Sequence[Column]) -> None:
+        self.columns, self.targets = columns, targets
+        self.values = [*map(_as_numbers, columns)]
+        self._pools: dict[Hashable, tuple[np.ndarray, np.ndarray]] = {}
         ends = np.array([(v.min(), v.max()) for v in self.values])
         self.low, self.width = ends[:, 0], np.diff(ends)[:, 0]
         self.width[self.width == 0] = 1
@@ -72,12 +74,16 @@ class Points:
         return np.divide(points, self.width.max() if raw else self.width, out=points)
 
     def pool(
-        self, asked: np.ndarray, targets: Sequence[Column], raw: bool
+        self, asked: np.ndarray, raw: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Choose rows to compare, and the places of some `asked` rows among them.
+        """Choose rows to compare, and the places of some `asked` rows among them."""
+        key = asked.tobytes(), raw and np.ptp(self.width) > 0
+        if key not in self._pools:
+            self._pools[key] = self._pool(asked, raw)
+        return self._pools[key]
 
-        A short table is taken whole, in an order that only its content decides.
-        """
+    def _pool(self, asked: np.ndarray, raw: bool) -> tuple[np.ndarray, np.ndarray]:
+        """A short table is taken whole, in an order that only its content decides."""
         if len(self) <= POOL_ROWS:
             # The numbers of equally common levels depend on which came first.
             sums = sum(
@@ -87,7 +93,7 @@ class Points:
                 for column, v in zip(self.columns, self.values, strict=True)
             )
             pool = np.lexsort(
-                [*(y.values for y in targets), np.array(sums, np.float32)]
+                [*(y.values for y in self.targets), np.array(sums, np.float32)]
             )
             return pool, evenly(np.flatnonzero(asked[pool]), QUERIES)
         anchors = np.random.default_rng(0).choice(np.flatnonzero(asked), _ANCHORS)
@@ -111,8 +117,9 @@ def _as_numbers(column: Column) -> np.ndarray:
     if column.has_levels:
         codes = column.codes()
         return rankdata(-np.bincount(codes), "ordinal")[codes].astype(float)
-    if (finite := np.abs(values) < _HUGE).all():
+    if values.min() > -HUGE and values.max() < HUGE:
         return values
+    finite = np.abs(values) < HUGE
     present = values[finite] if finite.any() else np.zeros(1)
     step = present.std() or 1
     beyond = np.where(values > 0, present.max() + step, present.min() - step)

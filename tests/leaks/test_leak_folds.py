@@ -47,8 +47,8 @@ def closed(splits, *cures):
     return close_leaks(findings, splits)
 
 
-def add_kind(monkeypatch, look, name="throwaway"):
-    monkeypatch.setattr(kinds, "KINDS", [*kinds.KINDS, Kind(name, look)])
+def add_kind(monkeypatch, look):
+    monkeypatch.setattr(kinds, "KINDS", [*kinds.KINDS, Kind("throwaway", look)])
 
 
 def test_a_new_kind_is_one_function_and_one_line(monkeypatch):
@@ -113,10 +113,8 @@ def test_the_resolver_tells_each_cause_once(monkeypatch, root, symptom):
             )
             yield Finding(kind="encoding", fact="", **root)
 
-        monkeypatch.setattr(
-            kinds, "KINDS", [Kind(k, lambda *_: ()) for k in ("copies", "time")]
-        )
-        add_kind(monkeypatch, look, "encoding")
+        copies, time = (Kind(name, lambda *_: ()) for name in ("copies", "time"))
+        monkeypatch.setattr(kinds, "KINDS", [copies, Kind("encoding", look), time])
         return search(*split(*independent()))._findings
 
     (finding,) = found(root, symptom)

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sklearn_splitdiag._leaks.balance import Balance, class_with_excess, is_evened_out
 from sklearn_splitdiag._leaks.copies.exact import (
     EqualRows,
     copy_families,
@@ -13,6 +12,11 @@ from sklearn_splitdiag._leaks.copies.exact import (
     leaking_copies,
 )
 from sklearn_splitdiag._leaks.copies.texts import _runs
+from sklearn_splitdiag._leaks.rows import (
+    class_with_excess,
+    is_evened_out,
+    is_training_resampled,
+)
 from sklearn_splitdiag._schemes.split import Split
 from sklearn_splitdiag._table.dataset import Dataset
 
@@ -71,10 +75,11 @@ def test_a_resampled_training_side_is_evened_out(train, test, expected):
     assert is_evened_out(np.array(train), np.array(test)) == expected
 
 
-@pytest.mark.parametrize(("smaller", "expected"), [(985, True), (970, False)])
-def test_only_nearly_equal_classes_look_resampled(smaller, expected):
-    classes = np.repeat([0, 1], [1000, smaller])
-    assert Balance.of(classes, np.zeros(len(classes), bool)).of_table == expected
+@pytest.mark.parametrize(("smaller", "expected"), [(985, False), (970, True)])
+def test_no_side_was_resampled_alone_if_the_classes_are_nearly_equal(smaller, expected):
+    y = np.repeat([0, 1], [9500, 10 * smaller - 250]), np.repeat([0, 1], [500, 250])
+    X = tuple(np.arange(len(side))[:, None] / 2 for side in y)
+    assert is_training_resampled(Split.holdout(Dataset.of_sides(X, y))) == expected
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,15 @@ from ..._schemes.split import Split
 from ..._statistics.neighbours import hash_cells, hash_rows
 from ..._statistics.ranks import occurrences
 from ..._table.dataset import Dataset
-from ..balance import ALPHA, class_with_excess
 from ..columns import holds_prose, is_row_number, says_much
 from ..folds import N_FOLDS
-from ..rows import class_balance, table_rows
+from ..rows import (
+    ALPHA,
+    class_with_excess,
+    is_training_resampled,
+    pairs_across,
+    table_rows,
+)
 from ..similarity import POOL_ROWS, SAMPLE_ROWS, evenly
 
 # Real tables hold a few accidental duplicates, which move no score.
@@ -41,8 +46,7 @@ class EqualRows:
 
     def __init__(self, dataset: Dataset) -> None:
         self.rows = rows = dataset.derived(table_rows)
-        dense = [] if rows.wide_sparse is not None else rows.features
-        self.columns = [c for c in (*dense, *rows.text) if not is_row_number(c)]
+        self.columns = [c for c in (*rows.dense, *rows.text) if not is_row_number(c)]
         if self.columns or rows.wide_sparse is not None:
             self.hashes = hash_rows([*self.columns, *rows.targets], rows.wide_sparse)
         else:
@@ -127,49 +131,45 @@ class Excess:
     label: int | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class LeakingCopies:
-    """The test rows that repeat a training row, and why that is no accident."""
-
-    rows: np.ndarray
-    # None if repeats are few or natural, but the split puts too many across.
-    excess: Excess | None
-
-
 def copy_families(dataset: Dataset) -> np.ndarray:
     """Give each row a code, which its copies share."""
     return dataset.derived(EqualRows).families
 
 
-def leaking_copies(split: Split) -> LeakingCopies | None:
-    """Say which test rows are copies, if chance or a few accidents cannot give them."""
+def leaking_copies(split: Split) -> np.ndarray | None:
+    """Pair test rows with their copies, if chance or accidents cannot give them."""
+    if not (equal := split.dataset.derived(EqualRows)).n_repeats:
+        return None
+    pairs = pairs_across(equal.families, split.is_train, split.is_test)
+    is_leak = split.derived(copies_across) or (
+        len(pairs) >= _LEAST_COUNT
+        # Resampled or grouped sides are no random split of rows, whatever crosses.
+        and not split.derived(is_training_resampled)
+        and split.dataset.groups is None
+        # Each of the folds gets this test.
+        and crossing_pvalue(split) <= ALPHA / N_FOLDS
+    )
+    return pairs if is_leak else None
+
+
+def copies_across(split: Split) -> Excess | None:
+    """Say if more test rows repeat a training row than chance gives."""
     dataset, equal = split.dataset, split.dataset.derived(EqualRows)
     if not equal.n_repeats:
         return None
     rows = np.flatnonzero(equal.has_equal(split.is_train) & split.is_test)
-    is_resampled = split.derived(class_balance).of_training
-    excess = None
+    is_resampled, excess = split.derived(is_training_resampled), None
     if len(rows) >= _LEAST_SHARE * len(split.test):
         excess = dataset.derived(copies_in_table)
-    if len(dataset.inputs.sizes) > 1:
-        # Copies within one side are no leak. Only a class's excess, which takes all
-        # rows to show, is read from the table, if it reaches the test rows.
-        rate = 0.0
-        if excess and excess.label is not None and not is_resampled:
-            is_own = np.asarray(equal.rows.classes) == excess.label
-            rate = is_own[rows].sum() / max(is_own[split.test].sum(), 1)
-        if excess is None or 2 * rate <= excess.observed:
-            excess = _excess(equal, split.is_test, split.is_train, not is_resampled)
-    # Resampled or grouped sides are no random split of rows, whatever crosses.
-    if excess is None and (
-        len(rows) < _LEAST_COUNT
-        or is_resampled
-        or dataset.groups is not None
-        # Each of the folds gets this test.
-        or crossing_pvalue(split) > ALPHA / N_FOLDS
-    ):
-        return None
-    return LeakingCopies(rows, excess)
+    if len(dataset.inputs.sizes) == 1:
+        return excess
+    # Copies within one side are no leak. Only a class's excess, which takes all rows
+    # to show, is read from the table, if it reaches the test rows.
+    if excess and excess.label is not None and not is_resampled:
+        is_own = np.asarray(equal.rows.classes) == excess.label
+        if 2 * is_own[rows].sum() > excess.observed * is_own[split.test].sum():
+            return excess
+    return _excess(equal, split.is_test, split.is_train, not is_resampled)
 
 
 def copies_in_table(dataset: Dataset) -> Excess | None:
@@ -179,8 +179,7 @@ def copies_in_table(dataset: Dataset) -> Excess | None:
 
 
 def copies_on_any_side(split: Split) -> Excess | None:
-    copies = split.derived(leaking_copies)
-    return (copies and copies.excess) or split.dataset.derived(copies_in_table)
+    return split.derived(copies_across) or split.dataset.derived(copies_in_table)
 
 
 def _excess(

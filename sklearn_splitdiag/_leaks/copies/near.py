@@ -12,9 +12,8 @@ from scipy import stats
 from ..._statistics.neighbours import compact_blocks, hash_cells, hash_rows, nearest
 from ..._table.groups import components
 from ..._table.model import Column
-from ..balance import ALPHA, class_with_excess
 from ..columns import holds_prose, is_row_number, is_whole, take_columns
-from ..rows import Rows
+from ..rows import ALPHA, Rows, class_with_excess
 from ..similarity import (
     POOL_ROWS,
     QUERIES,
@@ -91,9 +90,9 @@ def near_copies(rows: Rows, asked: np.ndarray) -> Iterator[NearCopies]:
         match, table, pool = terms.close, terms.points.copy, everyone
     elif dense := [column for column in columns if column.kind != "text"]:
         yield from _mirrored(rows, dense, queries)
-        points = Points(dense)
+        points = rows.points(dense)
         match, table = partial(_close_points, points), partial(points.at, everyone)
-        pool, queries = rows.pool(points, asked)
+        pool, queries = points.pool(asked)
     else:
         return
 
@@ -201,8 +200,8 @@ def interpolated(rows: Rows) -> NearCopies | None:
     columns = [c for c in rows.features if c.kind == "number" and not is_row_number(c)]
     if len(columns) < 2 or rows.wide_sparse is not None:
         return None
-    points, classes = Points(columns), rows.classes
-    pool, places = rows.pool(points, np.ones(len(rows), dtype=bool), raw=True)
+    points, classes = rows.points(columns), rows.classes
+    pool, places = points.pool(np.ones(len(rows), dtype=bool), raw=True)
     # Rows that repeat by nature would crowd the ends of a line out.
     hashes = hash_rows(take_columns([*columns, *rows.targets], pool))
     is_first = ~pd.Index(hashes).duplicated()

@@ -11,19 +11,19 @@ from ..._findings.finding import Finding
 from ..._schemes.split import Split
 from ..._table.containers import is_frame
 from ..._table.groups import components_of_codes
-from ..balance import class_with_excess
 from ..by_class import share_by_class
 from ..columns import is_whole, take_columns
 from ..copies.exact import (
     MOST_NATURAL,
     EqualRows,
+    copies_across,
     copies_in_table,
     copy_families,
     leaking_copies,
 )
 from ..copies.near import NEIGHBOURS, NearCopies, are_many
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, NotJudged, Outcome
-from ..rows import table_rows
+from ..rows import class_with_excess, table_rows
 from ..shared import comparable_rows, copy_groups, near_copies_within, whole_table
 from ..similarity import evenly
 from ..snippets import BY_FOUND_GROUPS, MADE_UP_ROWS, RESAMPLE_AFTER_SPLITTING
@@ -38,17 +38,15 @@ _NEAR_FACTS = {
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
-    if (copies := split.derived(leaking_copies)) is None:
+    if (pairs := split.derived(leaking_copies)) is None:
         return
-    families, excess = split.dataset.derived(copy_families), copies.excess
-    share = len(copies.rows) / len(split.test)
-    in_training = np.empty(len(families), dtype=int)
-    in_training[families[split.train]] = split.train
-    shown = evenly(copies.rows, EXAMPLE_PAIRS)
+    families, share = split.dataset.derived(copy_families), len(pairs) / len(split.test)
+    # There is none if repeats are few or natural, but the split puts too many across.
+    excess = split.derived(copies_across)
     natural = share if excess is None else excess.natural
     is_resampled = excess is not None and excess.label is not None
 
-    fact = f"{counted(len(copies.rows), 'test row')} ({percent(share)}) equal a "
+    fact = f"{counted(len(pairs), 'test row')} ({percent(share)}) equal a "
     if excess is None:
         fact += "training row, far more than a random split of this table would give."
         shares = {"test rows": share, "others": 1 - share}
@@ -92,8 +90,8 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         remedy="Drop the duplicates, or keep them on one side:",
         change=BY_FOUND_GROUPS,
         figures=(_figure("Rows that equal another", shares),),
-        rows=copies.rows,
-        pairs=np.column_stack([shown, in_training[families[shown]]]),
+        rows=pairs[:, 0],
+        pairs=evenly(pairs, EXAMPLE_PAIRS),
         evidence=Evidence(explained_by=("near_copies",) if may_be_near else ()),
         cure=cure,
     )

@@ -16,20 +16,21 @@ from ..._table.dataset import Dataset
 from ..._table.model import Column
 from ..._table.times import is_evenly_spread, words_of
 from ..columns import Dummies, is_named_as_id, is_whole, members, sample_rows
-from ..kind import Cure, Evidence, Outcome
-from ..rows import Rows, table_rows
+from ..kind import EXAMPLE_PAIRS, Cure, Evidence, Outcome
+from ..rows import Rows, pairs_across, table_rows
+from ..shared import usable_rows
 from ..snippets import BY_FOUND_GROUPS, column_of
-from .held_out import example_pairs, held_out, unless_excused
+from .held_out import held_out, unless_excused
 from .moran import (
     FOLDS,
     LEAST_BREADTH,
     PILOT_ROWS,
-    AdditivePilot,
     Agreement,
     Line,
+    additive_residuals,
     are_neighbours,
     mates,
-    pilot_of,
+    plain_residuals,
     share_code,
 )
 
@@ -82,11 +83,10 @@ def _candidates(dataset: Dataset, rows: Rows) -> list[tuple[Column, np.ndarray]]
     clocks = [c for c in dataset.clocks if c.is_certain or c.is_named]
     taken = [*(n for c in clocks for n in c.parts), *dataset.roles.get("coords", ())]
     moments = [pd.factorize(c.column.values[rows.positions])[0] for c in clocks]
-    dense = [] if rows.wide_sparse is not None else rows.features
     # A sample turns down a long column of measurements without sorting all of it.
     some = sample_rows(np.arange(len(rows)), 2 * PILOT_ROWS, np.random.default_rng(0))
     columns = sorted(
-        (c for c in (*rows.text, *dense) if c.name not in taken),
+        (c for c in (*rows.text, *rows.dense) if c.name not in taken),
         key=lambda c: (not is_named_as_id(c), not c.has_levels, not is_whole(c)),
     )
     found = (
@@ -156,14 +156,13 @@ def is_code(column: Column) -> bool:
 
 def entities_of(split: Split) -> list[Entity]:
     """Give the entities that give y away, strongest first, each for a new cause."""
-    pilot, dataset = split.derived(pilot_of), split.dataset
-    positions = pilot.rows.positions
-    known = [] if dataset.groups is None else [dataset.groups[0][positions]]
-    if pilot.rows.balance.of_training:
+    rows, dataset = split.derived(usable_rows), split.dataset
+    known = [] if dataset.groups is None else [dataset.groups[0][rows.positions]]
+    if rows.is_resampled:
         # Rows that resampling has made up share their originals' values, on one side.
-        known.append(pilot.rows.is_test * 1)
-    waiting, found = _candidates(dataset, pilot.rows), []
-    while passing := [e for c in waiting if (e := _tested(*c, known, pilot))]:
+        known.append(rows.is_test * 1)
+    waiting, found = _candidates(dataset, rows), []
+    while passing := [e for c in waiting if (e := _tested(*c, known, rows))]:
         best = max(passing, key=lambda e: (e.is_certain, e.agreement.explained))
         # A trait of an entity predicts as well as its id does. The id comes first.
         finer = [
@@ -176,9 +175,7 @@ def entities_of(split: Split) -> list[Entity]:
         found.append(best := max(finer, key=_likeness_to_id, default=best))
         known.append(best.codes)
         waiting = [(each.column, each.codes) for each in passing if each is not best]
-    if dataset.points is None:
-        return found
-    return [e for e in found if not are_neighbours(dataset, positions[mates(e.codes)])]
+    return [e for e in found if not are_neighbours(dataset, rows, mates(e.codes))]
 
 
 def _likeness_to_id(entity: Entity) -> tuple[bool, int, bool, bool, str]:
@@ -188,15 +185,15 @@ def _likeness_to_id(entity: Entity) -> tuple[bool, int, bool, bool, str]:
 
 
 def _tested(
-    column: Column, codes: np.ndarray, known: list[np.ndarray], pilot: AdditivePilot
+    column: Column, codes: np.ndarray, known: list[np.ndarray], rows: Rows
 ) -> Entity | None:
     """Test whether a column says more of y than the `known` entities do."""
-    rows, is_label = pilot.rows, _is_label(column)
+    is_label = _is_label(column)
     # The rows of one patient are one piece of evidence about their hospital.
     inner = max(known, key=lambda k: (_nesting(k, codes), -k.max()), default=None)
     # A number stays in the pilot, which takes any smooth effect that it has.
     without = [column.name] if is_label else []
-    line, is_confirmed = shared_errors(pilot, codes, without, inner)
+    line, is_confirmed = shared_errors(rows, codes, without, inner)
     # The fewer the values, the likelier a plain category, whose effect is no leak.
     if line is None or (found := line.agreement()).harm < 1 / len(_sizes(codes)):
         return None
@@ -216,24 +213,21 @@ def _tested(
 
 
 def shared_errors(
-    pilot: AdditivePilot,
-    codes: np.ndarray,
-    without: list[Hashable],
-    known: np.ndarray | None = None,
+    rows: Rows, codes: np.ndarray, without: list[Hashable], known: np.ndarray | None
 ) -> tuple[Line | None, bool]:
     """Line up the rows by their codes, if those of one code share their errors.
 
     Say too whether they do so under a second, plainer pilot.
     """
-    sample = np.arange(len(codes)) if pilot.is_short else _whole_entities(codes)
+    sample = np.arange(len(rows)) if len(rows) <= PILOT_ROWS else _whole_entities(codes)
     folds = np.where(codes[sample] < 0, sample, codes[sample]) % FOLDS
-    residuals = pilot.residuals(sample, folds, without)
+    residuals = additive_residuals(rows, sample, folds, without)
     sample = sample[codes[sample] >= 0]
     values, places = np.unique(codes[sample], return_inverse=True)
     if not (line := Line.of(residuals, sample, places, known)).agreement().is_leak:
         return None, False
     # A few traits could fit any few entities.
-    plain = pilot.plain_residuals(sample, without, min(FOLDS, len(values) // 4))
+    plain = plain_residuals(rows, sample, without, min(FOLDS, len(values) // 4))
     return line, replace(line, values=plain).agreement().is_leak
 
 
@@ -297,11 +291,11 @@ def entity_without_y(dataset: Dataset) -> np.ndarray | None:
 
 def _shared_entities(split: Split) -> list[Entity]:
     """Give the entities that reach across the split."""
-    is_test = split.derived(pilot_of).rows.is_test
+    is_test = split.derived(usable_rows).is_test
     return [
         entity
         for entity in split.derived(entities_of)
-        if len(_touched(entity.codes, ~is_test, is_test))
+        if len(pairs_across(entity.codes, ~is_test, is_test))
         # Strangers may have one number by chance, and then y does not carry over.
         and (_is_label(entity.column) or entity.line.crosses(is_test))
     ]
@@ -315,7 +309,7 @@ def leaking_entities(split: Split) -> list[np.ndarray]:
 
 def _accepted(entity: Entity, split: Split) -> list[Hashable]:
     """Name the accepted columns that fix the entity, whose values then recur too."""
-    rows = split.derived(pilot_of).rows
+    rows = split.derived(usable_rows)
     return [
         name
         for column in (*rows.text, *rows.features)
@@ -324,13 +318,6 @@ def _accepted(entity: Entity, split: Split) -> list[Hashable]:
         and (codes := _repeated_values(column)) is not None
         and is_nested(codes, entity.codes)
     ]
-
-
-def _touched(
-    codes: np.ndarray, is_train: np.ndarray, is_test: np.ndarray
-) -> np.ndarray:
-    seen = np.bincount(codes[is_train] + 1, minlength=codes.max() + 2) > 0
-    return np.flatnonzero(is_test & seen[codes + 1] & (codes >= 0))
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
@@ -347,27 +334,29 @@ def _finding(entity: Entity, split: Split, rng: np.random.Generator) -> Finding:
     if isinstance(name, Dummies):
         subject, groups = f"the one-hot columns `{name[0]}` to `{name[-1]}`", None
     codes = entity.codes_of_dataset(split)
-    touched = _touched(codes, split.is_train, split.is_test)
-    share, new = len(touched) / split.is_test.sum(), f"new values of {subject}"
+    pairs = pairs_across(codes, split.is_train, split.is_test)
+    share, new = len(pairs) / split.is_test.sum(), f"new values of {subject}"
     harm = f"A model can memorise y for each value of {subject}"
     if entity.is_certain and not is_code(column):
         groups, new = None, "rows from new sources"
         harm = f"A model can tell a row's source, such as a person, by {subject}"
+    change = BY_FOUND_GROUPS if entity.is_certain else None
     # Missing values and defaults name no entity, and must not be one group.
-    change = (
-        Change(keywords={"groups": groups}) if groups and codes.min() >= 0 else None
-    )
+    if groups and codes.min() >= 0:
+        change = Change(keywords={"groups": groups})
     # Pupils are often held out from schools that stay: the table cannot tell.
     is_inner_held_out = split.derived(held_out)[1] is not None and not (
         split.holds_out_groups or is_named_as_id(column)
     )
     is_evident = entity.is_certain and not is_inner_held_out
+    condition = f"new rows come from the same {entity.n_values:,} values of {subject}"
+    title = f"Rows with the same {subject} share their errors"
+    # Near copies keep the rarer values of their originals.
+    is_own_cause = _is_label(column) or (is_code(column) and found.harm > _TRAIT)
     return Finding(
         kind="column",
         certainty="evident" if is_evident else "possible",
-        condition=""
-        if is_evident
-        else f"new rows come from the same {entity.n_values:,} values of {subject}",
+        condition="" if is_evident else condition,
         title="A shared entity",
         columns=tuple(_accepted(entity, split) or members(name))[:1],
         size=share,
@@ -378,22 +367,14 @@ def _finding(entity: Entity, split: Split, rng: np.random.Generator) -> Finding:
         "columns leave unexplained.",
         remedy="If you will predict for new ones, keep the rows of each on one side, "
         "and pass the same groups to the next audit.",
-        change=change or (BY_FOUND_GROUPS if entity.is_certain else None),
-        figures=(
-            found.figure(
-                f"Rows with the same {subject} share their errors",
-                "the other such rows",
-            ),
-        ),
-        rows=touched,
-        pairs=example_pairs(codes, touched, split, rng),
+        change=change,
+        figures=(found.figure(title, "the other such rows"),),
+        rows=pairs[:, 0],
+        pairs=sample_rows(pairs, EXAMPLE_PAIRS, rng),
         evidence=Evidence(
             strength=min(found.explained, 0.99),
             joins=share_code(codes),
-            # Near copies keep the rarer values of their originals.
-            explained_by=()
-            if _is_label(column) or (is_code(column) and found.harm > _TRAIT)
-            else ("near_copies",),
+            explained_by=() if is_own_cause else ("near_copies",),
         ),
         cure=lambda: Cure(groups=codes, holds_for=new),
     )

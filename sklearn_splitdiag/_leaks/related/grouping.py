@@ -11,9 +11,8 @@ from ..._schemes.split import Split
 from ..._table.dataset import Dataset
 from ..._table.groups import components_of_codes
 from ..rows import LEAST_ROWS
-from ..shared import copy_groups
+from ..shared import copy_groups, usable_rows, whole_table
 from .entities import entities_of, entity_without_y, is_nested
-from .moran import pilot_of
 from .siblings import find_siblings
 
 
@@ -66,7 +65,7 @@ def find_groups(
     as_random_state(random_state)
     dataset = Dataset.read(X, y, columns=columns)
     dataset.inputs.require_rows()
-    split = Split(dataset, np.arange(dataset.n_rows), np.empty(0, dtype=int))
+    split = dataset.derived(whole_table)
     with np.errstate(all="ignore"), one_blas_thread():
         groupings = workers.progress("Finding groups", None, _groupings(split))
         return components_of_codes(dataset.n_rows, groupings)
@@ -75,8 +74,7 @@ def find_groups(
 def _groupings(split: Split) -> Iterator[np.ndarray]:
     """Yield codes that rows which belong together share. -1 stands alone."""
     yield from copy_groups(split)
-    pilot = split.derived(pilot_of)
-    rows = pilot.rows
+    rows = split.derived(usable_rows)
     if not rows.targets or len(rows) < LEAST_ROWS or not rows.y.any():
         if (named := entity_without_y(split.dataset)) is not None:
             yield named

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator
 
 import numpy as np
+import pandas as pd
 
 from ..._display.words import percent
 from ..._findings.finding import Change, Finding
@@ -12,7 +13,7 @@ from ..._table.groups import shared_values
 from ..._table.times import Clock
 from ..columns import is_whole, members, sample_rows
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, Note, Outcome
-from ..rows import LEAST_TEST_ROWS, split_rows, table_rows
+from ..rows import LEAST_TEST_ROWS, pairs_across, split_rows, table_rows
 from .moran import PILOT_ROWS, mates, share_code
 
 _SCREENED_COLUMNS = 500
@@ -36,6 +37,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         )
         return
     codes, share = groups[0], len(rows) / split.is_test.sum()
+    pairs = pairs_across(codes, split.is_train, split.is_test)
     names = split.dataset.derived(_group_columns)
     group = f"value of `{names[0]}`" if names else "group"
     new = f"new values of `{names[0]}`" if names else "new groups"
@@ -52,20 +54,10 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         "splitters, and a number as cv=, ignore them.",
         change=_BY_GROUPS if len(split.dataset.inputs.sizes) == 1 else None,
         rows=rows,
-        pairs=example_pairs(codes, rows, split, rng),
+        pairs=sample_rows(pairs[is_shared[pairs[:, 0]]], EXAMPLE_PAIRS, rng),
         evidence=Evidence(joins=share_code(codes)),
         cure=lambda: Cure(groups=codes, holds_for=new),
     )
-
-
-def example_pairs(
-    codes: np.ndarray, rows: np.ndarray, split: Split, rng: np.random.Generator
-) -> np.ndarray:
-    """Pair a few test rows with a training row of their code."""
-    in_training = np.empty(codes.max() + 2, dtype=int)
-    in_training[codes[split.train]] = split.train
-    shown = np.sort(sample_rows(rows, EXAMPLE_PAIRS, rng))
-    return np.column_stack([shown, in_training[codes[shown]]])
 
 
 def _group_columns(dataset: Dataset) -> tuple[Hashable, ...]:
@@ -77,9 +69,7 @@ def _group_columns(dataset: Dataset) -> tuple[Hashable, ...]:
     for column in (*rows.text, *rows.features[:_SCREENED_COLUMNS]):
         value = np.empty(groups.max() + 1)
         value[groups] = column.values
-        if np.array_equal(value[groups], column.values) and (
-            len(np.unique(value)) == len(value)
-        ):
+        if np.array_equal(value[groups], column.values) and pd.Index(value).is_unique:
             return (column.name,)
     return ()
 
@@ -110,18 +100,14 @@ def held_out(split: Split) -> tuple[str, np.ndarray | None]:
     for clock in dataset.clocks:
         if clock.is_plausible and split.is_forward_in(clock.column.values):
             return f"the test rows are the latest in {name_of(clock)}", None
-    codes = None if dataset.groups is None else dataset.groups[0]
-    # Where most rows are groups of their own, the split goes by rows.
-    if (
-        codes is not None
-        and split.holds_out_groups
-        and np.mean(np.bincount(codes)[codes] > 1) > 0.5
-    ):
-        return "the split holds out the groups passed", codes
+    if dataset.groups is not None and split.holds_out_groups:
+        codes = dataset.groups[0]
+        # Where most rows are groups of their own, the split goes by rows.
+        if np.mean(np.bincount(codes)[codes] > 1) > 0.5:
+            return "the split holds out the groups passed", codes
     rows = split.derived(split_rows)
-    dense = [] if rows.wide_sparse is not None else rows.features
     test, train = np.flatnonzero(rows.is_test), np.flatnonzero(~rows.is_test)
-    for column in (*rows.text, *dense[:_SCREENED_COLUMNS]):
+    for column in (*rows.text, *rows.dense[:_SCREENED_COLUMNS]):
         if not (column.has_levels or is_whole(column)) or any(
             np.isin(column.values[test[:count]], column.values[train[:count]]).any()
             for count in (PILOT_ROWS, None)

@@ -4,20 +4,19 @@ The statistic is Moran's I of a pilot's residuals, scaled to be the correlation 
 row's residual with the mean of its links'. A leak needs a lower confidence bound on it.
 """
 
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.optimize import isotonic_regression
 
 from ..._findings.figures import Figure, chart, series
 from ..._pilots.smooth import Basis
-from ..._schemes.split import Split
 from ..._table.coding import standardise
 from ..._table.dataset import Dataset
+from ..columns import take_columns
 from ..rows import Rows
-from ..shared import usable_rows
 
 FOLDS = 5
 # A table of up to this many rows is used whole. A longer one is sampled.
@@ -30,121 +29,61 @@ _LEAST_CORRELATION = 0.1
 _NEGLIGIBLE_VARIANCE = 0.02
 # One odd value or one step in a curve makes the rows of fewer values than this agree.
 LEAST_BREADTH = 3
+# A row is linked to at most this many of its nearest.
+LINKS = 4
 
 
-@dataclass(frozen=True, eq=False)
-class AdditivePilot:
-    """The additive pilot of some rows."""
-
-    rows: Rows
-
-    @cached_property
-    def _basis(self) -> Basis:
-        return Basis.additive(self.rows.inputs, len(self.rows))
-
-    @property
-    def is_short(self) -> bool:
-        return len(self.rows) <= PILOT_ROWS
-
-    def residuals(
-        self,
-        sample: np.ndarray,
-        folds: np.ndarray | None = None,
-        without: Collection[Hashable] = (),
-    ) -> np.ndarray:
-        """Give out-of-fold residuals of the sample, and 0 for other rows."""
-        rows, inputs = self.rows, self.rows.inputs
-        if folds is None:
-            folds = np.random.default_rng(0).permutation(len(sample)) % FOLDS
-        if self.is_short:
-            basis = self._basis.take(sample)
-        else:
-            basis = Basis.additive([c.take(sample) for c in inputs], len(sample))
-        dropped = [place for place, c in enumerate(inputs) if c.name in without]
-        return self._placed(basis.residuals(rows.y[sample], folds, dropped), sample)
-
-    def plain_residuals(
-        self, sample: np.ndarray, without: Collection[Hashable], count: int = FOLDS
-    ) -> np.ndarray:
-        """Give the residuals of a rising curve of a line in the `count` best numbers.
-
-        Splines err alike on alike rows, as when they miss a threshold on a sum of
-        columns. If this plain model leaves no agreement, the rows are not related.
-        """
-        numbers = [c for c in self.rows.inputs if not c.has_levels]
-        free = np.array(
-            [standardise(c.values[sample]) for c in numbers if c.name not in without]
-        )
-        left = _centred(y := self.rows.y[sample])
-        for _ in range(min(count, len(free))):
-            free /= np.linalg.norm(free, axis=1, keepdims=True).clip(1e-6)
-            best = free[np.square(free @ left).sum(axis=1).argmax()].copy()
-            left -= np.outer(best, best @ left)
-            free -= np.outer(free @ best, best)
-        for values, errors in zip(y.T, left.T, strict=True):
-            # Rows that the line fits alike, up to rounding, get one value.
-            runs = np.unique(np.float32(values - errors), return_inverse=True)[1]
-            sizes = np.bincount(runs)
-            curve = isotonic_regression(
-                np.bincount(runs, values) / sizes, weights=sizes
-            )
-            errors[:] = values - curve.x[runs]
-        return self._placed(left, sample)
-
-    def _placed(self, errors: np.ndarray, sample: np.ndarray) -> np.ndarray:
-        # Far errors are drawn in, so that no few rows decide a test.
-        errors -= errors.mean(axis=0)
-        bound = 3 * errors.std(axis=0)
-        residuals = np.zeros(self.rows.y.shape)
-        residuals[sample] = np.clip(errors, -bound, bound)
-        return residuals
+def _basis(rows: Rows) -> Basis:
+    return Basis.additive(rows.inputs, len(rows))
 
 
-def pilot_of(split: Split) -> AdditivePilot:
-    return AdditivePilot(split.derived(usable_rows))
+def additive_residuals(
+    rows: Rows,
+    sample: np.ndarray,
+    folds: Any = None,
+    without: Collection[Hashable] = (),
+) -> np.ndarray:
+    """Give the additive pilot's out-of-fold residuals of a sample, and 0 elsewhere."""
+    if folds is None:
+        folds = np.random.default_rng(0).permutation(len(sample)) % FOLDS
+    if len(rows) <= PILOT_ROWS:
+        basis = rows.derived(_basis).take(sample)
+    else:
+        basis = Basis.additive(take_columns(rows.inputs, sample), len(sample))
+    dropped = [place for place, c in enumerate(rows.inputs) if c.name in without]
+    return _placed(basis.residuals(rows.y[sample], folds, dropped), sample, rows)
 
 
-@dataclass(frozen=True, eq=False)
-class Links:
-    """Some rows, each with a line of `others`, closest first. -1 fills a short line.
+def plain_residuals(
+    rows: Rows, sample: np.ndarray, without: Collection[Hashable], count: int = FOLDS
+) -> np.ndarray:
+    """Give the residuals of a rising curve of a line in the `count` best numbers.
 
-    `controls` are rows that are nearly as alike, but that no cure would take away.
-    What they explain is a pilot's misfit, and does not count.
+    Splines err alike on alike rows, as when they miss a threshold on a sum of
+    columns. If this plain model leaves no agreement, the rows are not related.
     """
+    numbers = [c for c in rows.inputs if not c.has_levels and c.name not in without]
+    free = np.array([standardise(c.values[sample]) for c in numbers])
+    left = _centred(y := rows.y[sample])
+    for _ in range(min(count, len(free))):
+        free /= np.linalg.norm(free, axis=1, keepdims=True).clip(1e-6)
+        best = free[np.square(free @ left).sum(axis=1).argmax()].copy()
+        left -= np.outer(best, best @ left)
+        free -= np.outer(free @ best, best)
+    for values, errors in zip(y.T, left.T, strict=True):
+        # Rows that the line fits alike, up to rounding, get one value.
+        runs = np.unique(np.float32(values - errors), return_inverse=True)[1]
+        sizes = np.bincount(runs)
+        curve = isotonic_regression(np.bincount(runs, values) / sizes, weights=sizes)
+        errors[:] = values - curve.x[runs]
+    return _placed(left, sample, rows)
 
-    rows: np.ndarray
-    others: np.ndarray
-    controls: np.ndarray | None = None
 
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    @property
-    def pairs(self) -> np.ndarray:
-        """Lines of a row and its closest link."""
-        return np.column_stack([self.rows, self.others[:, 0]])
-
-    def keeping(self, kept: np.ndarray) -> "Links":
-        """Keep the links that are marked, and the rows that still have one."""
-        kept = kept & (self.others >= 0)
-        order, rows = np.argsort(~kept, axis=1, kind="stable"), kept.any(axis=1)
-        others = np.take_along_axis(np.where(kept, self.others, -1), order, axis=1)
-        controls = None if self.controls is None else self.controls[rows]
-        return Links(self.rows[rows], others[rows], controls)
-
-    def closest(self, count: int) -> "Links":
-        return replace(self, others=self.others[:, :count])
-
-    def across(self, is_test: np.ndarray) -> "Links":
-        """Keep the links from test rows to training rows."""
-        return self.keeping(is_test[self.rows, None] & ~is_test[self.others])
-
-    def between(self, entities: list[np.ndarray]) -> "Links":
-        """Drop the links within an entity, which has been accounted for."""
-        kept = np.ones(self.others.shape, dtype=bool)
-        for codes in entities:
-            kept &= ~share_code(codes)(self.rows[:, None], self.others)
-        return self.keeping(kept)
+def _placed(errors: np.ndarray, sample: np.ndarray, rows: Rows) -> np.ndarray:
+    # Far errors are drawn in, so that no few rows decide a test.
+    residuals, bound = np.zeros(rows.y.shape), 3 * errors.std(axis=0)
+    residuals[sample] = np.clip(_centred(errors), -bound, bound)
+    return residuals
 
 
 def share_code(codes: np.ndarray) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
@@ -156,13 +95,14 @@ def share_code(codes: np.ndarray) -> Callable[[np.ndarray, np.ndarray], np.ndarr
 class Agreement:
     """The centred residuals of some `rows`, beside the mean of their links'.
 
-    Rows with one code in `units` are a single piece of evidence.
+    Links `reach` so far. Rows with one code in `units` are a single piece of evidence.
     """
 
     rows: np.ndarray
     own: np.ndarray
     linked: np.ndarray
     units: np.ndarray
+    reach: int
 
     @property
     def correlation(self) -> float:
@@ -189,9 +129,7 @@ class Agreement:
         left = self.own - _slope(self.own, self.linked) * self.linked
         parts = (left * self.linked).sum(axis=1)
         # A few units can look alike by luck.
-        spread = max(
-            np.square(p).sum() for p in (parts, np.bincount(self.units, parts))
-        )
+        spread = max(p @ p for p in (parts, np.bincount(self.units, parts)))
         scale = np.vdot(self.own, self.own) * np.vdot(self.linked, self.linked)
         # Each link counts from both of its ends.
         return float(np.sqrt(2 * spread / scale)) if scale > 0 else np.inf
@@ -199,8 +137,9 @@ class Agreement:
     @property
     def low(self) -> float:
         """A lower bound on the root of the harm. It is 0 if a few rows decide it."""
-        products = (self.own * self.linked).sum(axis=1)
-        is_broad = _effective_count(products) >= 2 * LEAST_BREADTH
+        is_broad = (
+            _effective_count((self.own * self.linked).sum(axis=1)) >= 2 * LEAST_BREADTH
+        )
         return float(np.sqrt(self.harm) - _ERRORS * self.error) if is_broad else 0.0
 
     @property
@@ -227,23 +166,36 @@ class Agreement:
         )
 
 
-@dataclass(frozen=True, eq=False)
-class LinkedAgreement(Agreement):
-    """An agreement over listed links, less what their controls explain."""
-
-    links: Links
-    residuals: np.ndarray
-
-
-def agreement(residuals: np.ndarray, links: Links) -> LinkedAgreement:
-    """Compare rows with as many of their closest links as predict them best."""
-    control = None if links.controls is None else _mean(residuals, links.controls)
-    rows, own, options = links.rows, _less(control, residuals[links.rows]), []
-    for power in range((links.others.shape[1] - 1).bit_length() + 1):
-        closest = links.closest(2**power)
-        linked = _less(control, _mean(residuals, closest.others))
-        options.append(LinkedAgreement(rows, own, linked, rows, closest, residuals))
+def strongest(options: Iterable[Agreement]) -> Agreement:
     return max(options, key=lambda option: option.correlation)
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """Some `rows`, each with its `nearest` others, of which the first few are links.
+
+    The outer half are controls: nearly as alike, but no cure would take them away.
+    What they explain is a pilot's misfit, and does not count.
+    """
+
+    rows: np.ndarray
+    nearest: np.ndarray
+
+    def agreement(
+        self, residuals: np.ndarray, reaches: Sequence[int] = (1, 2, LINKS)
+    ) -> Agreement:
+        """Compare rows with as many of their closest links as predict them best."""
+        rows, outer = self.rows, self.nearest[:, self.nearest.shape[1] // 2 :]
+        control = _centred(residuals[outer].mean(axis=1))
+
+        def mean(lines: np.ndarray) -> np.ndarray:
+            values = _centred(residuals[lines].mean(axis=1))
+            return values - _slope(values, control) * control
+
+        own = mean(rows[:, None])
+        return strongest(
+            Agreement(rows, own, mean(self.nearest[:, :k]), rows, k) for k in reaches
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -282,7 +234,7 @@ class Line:
         # The mean of few links is drawn in, as a model would draw it.
         own, linked = cells[kept, 1:], sums[kept, 1:] / (sums[kept, :1] + 1)
         rows, units = self.rows[kept], self.units[kept]
-        return Agreement(rows, _centred(own), _centred(linked), units)
+        return Agreement(rows, _centred(own), _centred(linked), units, reach)
 
     def _sums(self, cells: np.ndarray, reach: int) -> np.ndarray:
         by_unit = self.places + self.units * (self.places.max(initial=0) + reach + 1)
@@ -316,14 +268,14 @@ def mates(codes: np.ndarray) -> np.ndarray:
     return pairs[:: 1 + len(pairs) // PILOT_ROWS]
 
 
-def are_neighbours(dataset: Dataset, pairs: np.ndarray) -> bool:
+def are_neighbours(dataset: Dataset, rows: Rows, pairs: np.ndarray) -> bool:
     """Whether pairs of rows mostly lie together on the map, if the dataset has one.
 
     New places will lie in the same districts, so the kind "space" alone judges them.
     """
     if dataset.points is None or not len(pairs):
         return False
-    ours, theirs = dataset.points[pairs.T]
+    ours, theirs = dataset.points[rows.positions[pairs.T]]
     strangers = np.random.default_rng(0).permutation(theirs)
     linked, random = np.median(np.linalg.norm(ours - [theirs, strangers], axis=2), 1)
     return bool(linked <= random / 2)
@@ -335,21 +287,6 @@ def _effective_count(parts: np.ndarray) -> float:
 
 def _centred(values: np.ndarray) -> np.ndarray:
     return values - values.sum(axis=0) / max(len(values), 1)
-
-
-def _less(control: np.ndarray | None, values: np.ndarray) -> np.ndarray:
-    """Centre values, and take out what a control explains of them."""
-    values = _centred(values)
-    if control is None:
-        return values
-    control = _centred(control)
-    return values - _slope(values, control) * control
-
-
-def _mean(residuals: np.ndarray, lines: np.ndarray) -> np.ndarray:
-    present = lines >= 0
-    shares = present / np.maximum(present.sum(axis=1, keepdims=True), 1)
-    return np.einsum("ij,ijk->ik", shares, residuals[lines])
 
 
 def _slope(values: np.ndarray, predictor: np.ndarray) -> float:

@@ -15,16 +15,13 @@ from ..._display.words import percent
 from ..._findings.finding import Finding
 from ..._schemes.split import Split
 from ..._table.groups import components
-from ..balance import ALPHA
-from ..columns import take_columns
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, NotJudged, Outcome
-from ..rows import Rows
+from ..rows import ALPHA, Rows
 from ..shared import usable_rows
 from ..similarity import (
     NEIGHBOURHOOD,
     SAMPLE_ROWS,
     TINY,
-    Points,
     Similarity,
     evenly,
     independent_rows,
@@ -34,18 +31,17 @@ from .entities import leaking_entities
 from .held_out import unless_excused
 from .moran import (
     FOLDS,
-    AdditivePilot,
-    LinkedAgreement,
+    LINKS,
+    Agreement,
     Links,
-    agreement,
+    additive_residuals,
     are_neighbours,
+    plain_residuals,
     share_code,
 )
 
 # With fewer columns, siblings cannot be told from a surface that bends.
 _LEAST_COLUMNS = 3
-# The nearest rows are the links, and the outer half of a neighbourhood the controls.
-_LINKS = 4
 # A short table's neighbourhoods shrink to this many rows, to stay this small a part.
 _LEAST_SIZE = 16
 # Large sources are sought in so few rows, with a third of them as a neighbourhood. Its
@@ -77,7 +73,8 @@ class Siblings:
     table: Rows
     rows: Rows
     similarity: Similarity
-    agreement: LinkedAgreement
+    links: Links
+    residuals: np.ndarray
     # Whether the sources are so large that it took a thinned table to see them.
     are_large: bool
     is_certain: bool
@@ -88,66 +85,69 @@ class Siblings:
         similarity, order = self.similarity, np.argsort(self.rows.positions)
         if len(self.rows) < len(self.table):
             scores, order = self.similarity.scores, np.arange(len(self.table))
-            similarity = replace(Similarity.of(self.table.inputs), scores=scores)
+            similarity = replace(Similarity.of(self.table.features), scores=scores)
         if self.are_large:
             sample = evenly(np.arange(len(order)), _THINNED_ROWS)
             return _clusters_of_sample(similarity, sample)[order]
-        return _merged(*similarity.nearest_of_all(2 * _LINKS))[order]
+        return _merged(*similarity.nearest_of_all(2 * LINKS))[order]
 
 
 def find_siblings(split: Split) -> Siblings | None:
     """Look at the rows of both sides alike: for small sources, then for large ones."""
     table = split.derived(usable_rows)
     # Rows that resampling has made up are siblings, but no leak.
-    asked = table.is_test | (not table.balance.of_training)
+    asked = table.is_test | (not table.is_resampled)
     if len(table.inputs) < _LEAST_COLUMNS or not asked.any():
         return None
-    pool, queries = table.pool(Points(table.inputs), asked)
-    pilot = _pilot(table, pool)
-    small = _judged(table, pilot, queries, are_large=False)
+    pool, queries = table.points(table.inputs).pool(asked)
+    table = replace(table, features=table.inputs, text=[], wide_sparse=None)
+    small = _judged(table, rows := table.take(pool), queries, are_large=False)
     if (small and small.is_certain) or asked.sum() <= _THINNED_ROWS / 2:
         return small
     if len(pool) < len(table):
-        pilot = _pilot(table, pool := evenly(np.flatnonzero(asked), SAMPLE_ROWS))
+        rows = table.take(pool := evenly(np.flatnonzero(asked), SAMPLE_ROWS))
     thinned = evenly(np.flatnonzero(asked[pool]), _THINNED_ROWS)
-    large = _judged(table, pilot, thinned, are_large=True)
+    large = _judged(table, rows, thinned, are_large=True)
     return large if large and (large.is_certain or not small) else small
 
 
-def _pilot(table: Rows, pool: np.ndarray) -> AdditivePilot:
-    inputs, y = take_columns(table.inputs, pool), take_columns(table.targets, pool)
-    rows = replace(table, positions=table.positions[pool], is_test=table.is_test[pool])
-    return AdditivePilot(replace(rows, features=inputs, targets=y))
+def _start(rows: Rows) -> tuple[Similarity, np.ndarray]:
+    """Give what learning starts from: the plain similarity, and the pilot's errors."""
+    return Similarity.of(rows.features), additive_residuals(rows, np.arange(len(rows)))
 
 
 def _judged(
-    table: Rows, pilot: AdditivePilot, queries: np.ndarray, *, are_large: bool
+    table: Rows, rows: Rows, queries: np.ndarray, *, are_large: bool
 ) -> Siblings | None:
-    """Link queries to the pilot's rows, or only to each other if `are_large`."""
-    rows, everyone = pilot.rows, np.arange(len(pilot.rows))
+    """Link queries to some rows of a table, or only to each other if `are_large`."""
+    everyone = np.arange(len(rows))
     among = queries if are_large else everyone
     size = int(np.clip(len(among) // _LEAST_SIZE, _LEAST_SIZE, NEIGHBOURHOOD))
     size = len(among) // _FEWEST_PARTS if are_large else size
 
-    def neighbours(similarity: Similarity) -> tuple[np.ndarray, np.ndarray]:
+    def neighbours(similarity: Similarity) -> tuple[Links, np.ndarray]:
         """Give the nearest rows, and how far similarity falls past the links."""
         others, scores = similarity.nearest(np.searchsorted(among, queries), size)
-        return among[others], scores[:, :_LINKS].mean(axis=1) - scores[:, -1]
-
-    def linked(others: np.ndarray) -> Links:
-        return Links(queries, others[:, :_LINKS], others[:, size // 2 :])
+        falls = scores[:, :LINKS].mean(axis=1) - scores[:, -1]
+        return Links(queries, among[others]), falls
 
     if not rows.y.any():
         return None
-    plain, residuals = Similarity.of(rows.features), pilot.residuals(everyone)
-    others, falls = neighbours(plain.take(among))
-    similarity = plain.fitted(queries, others, residuals)
+    plain, residuals = rows.derived(_start)
+    links, falls = neighbours(plain.take(among))
+    similarity = plain.fitted(queries, links.nearest, residuals)
     # Learning may settle on another likeness, such as that of rows from one day.
-    similarity, others, falls = max(
+    similarity, links, falls = max(
         (similarity, *neighbours(similarity.take(among))),
-        (plain, others, falls),
-        key=lambda each: agreement(residuals, linked(each[1])).harm,
+        (plain, links, falls),
+        key=lambda each: each[1].agreement(residuals).harm,
     )
+    if len(among) > SAMPLE_ROWS and not links.agreement(residuals).is_leak:
+        # The null is dear. Errors hide sources only from a pilot that memorised them,
+        # and a line in a quarter as many numbers as there are sources cannot.
+        errors = plain_residuals(rows, everyone, [], len(among) // size // 4)
+        if not links.agreement(errors).is_leak:
+            return None
     drawn = independent_rows(similarity.bins[among])
     null = neighbours(replace(similarity, bins=drawn))[1]
     error = np.sqrt((falls.var() + null.var()) / len(falls))
@@ -156,14 +156,15 @@ def _judged(
     if clumping < (_APART if may_be_natural else _CLUMPED):
         return None
     # Each pilot errs alike on alike rows in its own way, so both must show siblings.
-    low = agreement(pilot.plain_residuals(everyone, []), linked(others)).low
+    low = links.agreement(plain_residuals(rows, everyone, [])).low
     if low < _CORRELATION and clumping < _PLAIN_CLUMPS:
         return None
     # A pilot that has seen a source would take its effect for that of its columns.
     clusters = _clusters_of_sample(similarity, evenly(among, SAMPLE_ROWS))
-    found = agreement(pilot.residuals(everyone, clusters % (2 * FOLDS)), linked(others))
-    low, count = min(found.low, low), clusters.max() + 1
+    residuals = additive_residuals(rows, everyone, clusters % (2 * FOLDS))
+    found, count = links.agreement(residuals), clusters.max() + 1
     n_classes = 1 if rows.classes is None else rows.classes.max() + 1
+    low = min(found.low, low)
     least = found.low if clumping * found.low >= _PLAIN_CLUMPS else low
     if least < _CORRELATION or count < _CLUSTERS_IN_A_CLASS * n_classes:
         return None
@@ -173,12 +174,12 @@ def _judged(
         and (count >= _MANY or not may_be_natural)
         and (found.harm < _EXACT or len(rows.features) > _LEAST_COLUMNS)
     )
-    return Siblings(table, rows, similarity, found, are_large, is_certain)
+    return Siblings(table, rows, similarity, links, residuals, are_large, is_certain)
 
 
 def _clusters_of_sample(similarity: Similarity, sample: np.ndarray) -> np.ndarray:
     """Cluster a sample, and give every row the cluster of its nearest in that."""
-    codes = _merged(*similarity.take(sample).nearest_of_all(2 * _LINKS))
+    codes = _merged(*similarity.take(sample).nearest_of_all(2 * LINKS))
     return codes[similarity.nearest(np.arange(len(similarity)), 1, sample)[0][:, 0]]
 
 
@@ -227,20 +228,24 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         return
     if (siblings := find_siblings(split)) is None:
         return
-    rows, found = siblings.rows, siblings.agreement
-    links, places = found.links, np.searchsorted(table.positions, rows.positions)
-    entities = [codes[places] for codes in split.derived(leaking_entities)]
+    rows, links = siblings.rows, siblings.links
+    found, pairs = links.agreement(siblings.residuals), np.c_[links.rows, links.nearest]
+    ours, closest = np.searchsorted(table.positions, rows.positions[pairs[:, :2]]).T
+    known = [share_code(c)(ours, closest) for c in split.derived(leaking_entities)]
     if (
         # Even true siblings are the nearest rows only so often.
-        len(links.closest(1).between(entities)) < 2 / 3 * len(links)
-        or are_neighbours(dataset, rows.positions[links.pairs])
-        or not _cross(found, rows.is_test)
+        np.any(known, axis=0).mean() > 1 / 3
+        or are_neighbours(dataset, rows, pairs[:, :2])
+        or not _cross(siblings, found)
     ):
         return
-    across = agreement(found.residuals, links.across(rows.is_test))
-    pairs = across.links.pairs
+    nearest = links.nearest[:, : found.reach]
+    crosses = rows.is_test[links.rows, None] & ~rows.is_test[nearest]
+    first = nearest[np.arange(len(nearest)), crosses.argmax(axis=1)]
+    pairs = np.column_stack([links.rows, first])[crosses.any(axis=1)]
     share = len(pairs) / rows.is_test[links.rows].sum()
-    closest = np.argsort(-siblings.similarity.between(*pairs.T))[:EXAMPLE_PAIRS]
+    shown = pairs[np.argsort(-siblings.similarity.between(*pairs.T))[:EXAMPLE_PAIRS]]
+    figure = found.figure("Similar rows share their errors", "the most similar rows")
 
     def groups() -> np.ndarray:
         return table.spread(siblings.groups, dataset.n_rows)
@@ -260,12 +265,8 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         remedy="Split by the true id if you have it, or else by the groups that "
         "find_groups gives.",
         change=BY_FOUND_GROUPS,
-        figures=(
-            across.figure(
-                "Similar rows share their errors", "the most similar training rows"
-            ),
-        ),
-        pairs=rows.positions[pairs[closest]],
+        figures=(figure,),
+        pairs=rows.positions[shown],
         evidence=Evidence(
             strength=found.explained,
             joins=lambda a, b: share_code(groups())(a, b),
@@ -276,13 +277,12 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     yield unless_excused(finding, split)
 
 
-def _cross(found: LinkedAgreement, is_test: np.ndarray) -> bool:
+def _cross(siblings: Siblings, found: Agreement) -> bool:
     """Whether siblings lie across the split, and not side by side."""
-    links = found.links.closest(1)
-    across, expected = links.across(is_test), 1 - is_test.mean()
-    n_asked = is_test[links.rows].sum()
-    if stats.binom.cdf(len(across), n_asked, expected) > ALPHA:
-        return len(across) > 1
+    is_test, rows, nearest = siblings.rows.is_test, found.rows, siblings.links.nearest
+    crosses = is_test[rows] & ~is_test[nearest[:, 0]]
+    if stats.binom.cdf(crosses.sum(), is_test[rows].sum(), 1 - is_test.mean()) > ALPHA:
+        return crosses.sum() > 1
     # Where test rows keep together, most of their links in training are strangers.
-    crossing = agreement(found.residuals, across)
-    return crossing.is_leak and crossing.harm >= found.harm / 2
+    across = Links(rows[crosses], nearest[crosses]).agreement(siblings.residuals, [1])
+    return across.is_leak and across.harm >= found.harm / 2

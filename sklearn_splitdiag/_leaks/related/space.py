@@ -14,20 +14,20 @@ from ..._statistics.neighbours import nearest
 from ..._table.dataset import Dataset
 from ..columns import sample_rows
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, NotJudged, Outcome
+from ..shared import usable_rows
 from .entities import shared_errors
 from .held_out import unless_excused
-from .moran import FOLDS, PILOT_ROWS, are_neighbours, mates, pilot_of
+from .moran import FOLDS, PILOT_ROWS, are_neighbours, mates
 
 # New places must lie this many times as far from the sample as test rows do.
 _TIMES_FARTHER = 1.5
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
-    dataset, pilot = split.dataset, split.derived(pilot_of)
-    if dataset.points is None:
+    dataset, rows = split.dataset, split.derived(usable_rows)
+    if (everywhere := dataset.points) is None:
         yield NotJudged()
         return
-    rows, everywhere = pilot.rows, dataset.points
     points, train = everywhere[rows.positions], np.flatnonzero(~rows.is_test)
     test = sample_rows(np.flatnonzero(rows.is_test), PILOT_ROWS, rng)
     places = dataset.derived(places_to_predict)
@@ -45,25 +45,20 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     districts = [
         column.name
         for column in rows.inputs
-        if column.has_levels
-        and are_neighbours(dataset, rows.positions[mates(column.codes())])
+        if column.has_levels and are_neighbours(dataset, rows, mates(column.codes()))
     ]
-    line, is_confirmed = shared_errors(pilot, codes, districts)
+    line, is_confirmed = shared_errors(rows, codes, districts, None)
     if line is None or not is_confirmed:
         return
-    found = line.agreement()
+    found, n_folds = line.agreement(), min(FOLDS, count_sites(everywhere))
 
     def are_close(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return np.linalg.norm(everywhere[a] - everywhere[b], axis=1) < reach
 
-    n_folds = min(FOLDS, count_sites(everywhere))
-
     def cure() -> Cure:
         folds = np.empty(len(everywhere), dtype=int)
-        for fold, (_, held) in enumerate(
-            spatial_folds(everywhere, places, n_folds, rng)
-        ):
-            folds[held] = fold
+        for k, (_, held) in enumerate(spatial_folds(everywhere, places, n_folds, rng)):
+            folds[held] = k
         return Cure(groups=folds, holds_for="new places")
 
     unit = " km" if dataset.degrees else ""
@@ -102,13 +97,11 @@ def _is_spatial(points: np.ndarray, test: np.ndarray, gap: float, reach: float) 
 
 def _change(dataset: Dataset, n_folds: int) -> Change:
     degrees = ", degrees=True" if dataset.degrees else ""
-    if names := dataset.roles.get("coords"):
-        cv = f"SpatialKFold({n_folds}, coords={names!r}{degrees}, random_state=0)"
-    else:
-        cv = f"SpatialKFold({n_folds}, coords=[0, 1]{degrees}, random_state=0)"
-        cv = f"list({cv}.split(coords))"
+    names = dataset.roles.get("coords")
+    cv = f"SpatialKFold({n_folds}, coords={names or [0, 1]!r}{degrees}, random_state=0)"
     return Change(
-        keywords={"cv": cv}, setup=["from sklearn_splitdiag import SpatialKFold"]
+        keywords={"cv": cv if names else f"list({cv}.split(coords))"},
+        setup=["from sklearn_splitdiag import SpatialKFold"],
     )
 
 

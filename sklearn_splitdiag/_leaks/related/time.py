@@ -18,10 +18,19 @@ from ..._table.times import Clock, is_evenly_spread
 from ..columns import sample_rows
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, NotJudged, Outcome
 from ..rows import LEAST_ROWS, Rows
+from ..shared import usable_rows
 from ..snippets import column_of
 from .entities import entities_of
 from .held_out import name_of, unless_excused
-from .moran import FOLDS, LEAST_BREADTH, PILOT_ROWS, Agreement, Line, pilot_of
+from .moran import (
+    FOLDS,
+    LEAST_BREADTH,
+    PILOT_ROWS,
+    Line,
+    additive_residuals,
+    plain_residuals,
+    strongest,
+)
 
 _MOST_CLOCKS = 24
 # A long table is judged by this many evenly spaced stretches, of as many rows.
@@ -63,35 +72,31 @@ def _stretches(time: np.ndarray) -> np.ndarray:
 
 def _sampled_residuals(split: Split) -> tuple[np.ndarray, np.ndarray]:
     """One fit serves all the numbers that merely might be a time."""
-    pilot, rng = split.derived(pilot_of), np.random.default_rng(0)
-    sample = sample_rows(np.arange(len(pilot.rows)), PILOT_ROWS, rng)
-    return sample, pilot.residuals(sample)
+    rows, rng = split.derived(usable_rows), np.random.default_rng(0)
+    sample = sample_rows(np.arange(len(rows)), PILOT_ROWS, rng)
+    return sample, additive_residuals(rows, sample)
 
 
 def _line(clock: Clock, split: Split, without: list[Hashable]) -> Line:
-    pilot, time = split.derived(pilot_of), clock.column.values
+    rows = split.derived(usable_rows)
+    time = clock.column.values[rows.positions]
     if clock.is_plausible:
-        sample = _stretches(time[pilot.rows.positions])
+        sample = _stretches(time)
     else:
         sample, residuals = split.derived(_sampled_residuals)
-        sample = sample[~np.isnan(time[pilot.rows.positions[sample]])]
-    places = rankdata(time[pilot.rows.positions[sample]]).astype(int)
+        sample = sample[~np.isnan(time[sample])]
+    places = rankdata(time[sample]).astype(int)
     periods = places * FOLDS // (len(sample) + 1)
     if len(sample) < LEAST_ROWS:
-        residuals = np.zeros_like(pilot.rows.y)
+        residuals = np.zeros_like(rows.y)
     elif clock.sureness != "possible":
-        residuals = pilot.residuals(sample, periods, without)
+        residuals = additive_residuals(rows, sample, periods, without)
     elif clock.is_named:
-        residuals = pilot.residuals(sample, places % FOLDS)
+        residuals = additive_residuals(rows, sample, places % FOLDS)
     # What may be a mere category, such as a month, hides nothing of a likely time.
     entities = split.derived(entities_of)
     known = (e.codes for e in entities if e.is_certain or not clock.is_plausible)
     return Line.of(residuals, sample, places, next(known, None))
-
-
-def _strongest(line: Line) -> tuple[int, Agreement]:
-    options = ((reach, line.agreement(reach)) for reach in _REACHES)
-    return max(options, key=lambda option: option[1].correlation)
 
 
 def _wanders(line: Line) -> bool:
@@ -99,7 +104,7 @@ def _wanders(line: Line) -> bool:
     width = _CLOSE * len(line.rows)
     around, rough = line.agreement(max(_REACHES[-1], int(width / 2))), 0 * line.values
     rough[around.rows] = around.own - around.linked
-    rest = _strongest(replace(line, values=rough))[1]
+    rest = strongest(map(replace(line, values=rough).agreement, _REACHES))
     return rest.is_leak and rest.breadth(line, width) >= 2 * LEAST_BREADTH
 
 
@@ -119,21 +124,21 @@ def _between(line: Line, is_test: np.ndarray) -> np.ndarray:
 
 def _look_along(clock: Clock, split: Split, rng: np.random.Generator) -> Finding | None:
     """Test a clock. The less surely it is a time, the more its values must show."""
-    pilot, dataset, time = split.derived(pilot_of), split.dataset, clock.column.values
-    rows, is_date = pilot.rows, clock.sureness != "possible"
+    rows, dataset, time = split.derived(usable_rows), split.dataset, clock.column.values
+    is_date = clock.sureness != "possible"
     # Along a date a trend is a leak. A mere number stays in the pilot, as it may be a
     # quantity, whose smooth effect is none.
     dates = [n for c in dataset.clocks if c.sureness != "possible" for n in c.parts]
     dates += [c.name for c in rows.inputs if c.kind == "date"]
     without = dates if is_date else []
-    reach, found = _strongest(line := _line(clock, split, without))
-    if not found.is_leak:
+    line = _line(clock, split, without)
+    if not (found := strongest(map(line.agreement, _REACHES))).is_leak:
         return None
-    plain = replace(line, values=pilot.plain_residuals(line.rows, without))
+    plain = replace(line, values=plain_residuals(rows, line.rows, without))
     pairs = _between(line, rows.is_test)
     share = len(pairs) / max(rows.is_test[line.rows].sum(), 1)
     if share < 1 / 4 or not (
-        plain.agreement(reach).is_leak and line.crosses(rows.is_test, _REACHES)
+        plain.agreement(found.reach).is_leak and line.crosses(rows.is_test, _REACHES)
     ):
         return None
     wanders = not is_date and _wanders(line)

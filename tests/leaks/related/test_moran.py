@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sklearn_splitdiag._leaks.related.moran import Line, Links, agreement
+from sklearn_splitdiag._leaks.related.moran import Line, Links
 from sklearn_splitdiag._pilots.smooth import _RIDGE, Basis
 from sklearn_splitdiag._table.model import Column
 
@@ -47,14 +47,14 @@ def test_harm_is_the_share_of_variance_that_links_add_to_controls():
         smooth + weight * shared + rng.normal(size=(300, 1)) for weight in (1, 1, 0)
     )
     rows = np.arange(300)
-    links = Links(rows, rows[:, None] + 300, rows[:, None] + 600)
+    links = Links(rows, np.c_[rows + 300, rows + 600])
 
     def unexplained(*predictors):
         return np.linalg.lstsq(np.hstack([own * 0 + 1, *predictors]), own)[1][0]
 
-    assert agreement(np.vstack([own, linked, control]), links).harm == pytest.approx(
-        1 - unexplained(control, linked) / unexplained(control)
-    )
+    assert links.agreement(
+        np.vstack([own, linked, control]), [1]
+    ).harm == pytest.approx(1 - unexplained(control, linked) / unexplained(control))
 
 
 def line_of(values, size):

@@ -200,7 +200,8 @@ def test_siblings_do_not_depend_on_units_or_order():
     rows, columns = rng.permutation(len(X)), rng.permutation(X.shape[1])
     other = X.assign(crim=1000 * X["crim"], rm=X["rm"] / 7).iloc[rows, columns]
     first, second = siblings_of(X, y), siblings_of(other, 2.5 * y.iloc[rows])
-    assert first.agreement.harm == pytest.approx(second.agreement.harm, abs=0.01)
+    harms = [each.links.agreement(each.residuals).harm for each in (first, second)]
+    assert harms[0] == pytest.approx(harms[1], abs=0.01)
     assert first.is_certain == second.is_certain
 
 
@@ -218,3 +219,11 @@ def test_sources_that_the_plain_pilot_memorises_are_a_condition():
 def test_columns_that_bend_together_make_no_clumps():
     X = real("ggplot2", "diamonds").sample(3000, random_state=0)
     assert rank(X.drop(columns="price"), X["price"]) is None
+
+
+@pytest.mark.parametrize(("size", "width"), [(3, 30), (30, 3)])
+def test_siblings_are_found_where_noise_hides_them_or_the_pilot_fits_them(size, width):
+    rng, ids = np.random.default_rng(0), np.arange(1200) // size
+    traits, effects = rng.normal(size=(400, 33 - width)), rng.normal(0, 2, 400)
+    X = np.c_[traits[ids], rng.normal(size=(1200, width))]
+    assert rank(X, effects[ids] + rng.normal(0, 0.5, 1200)) == "finding"
