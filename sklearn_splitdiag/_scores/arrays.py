@@ -1,5 +1,6 @@
 """Make `Predictions` from the user's own arrays, and say what is wrong with them."""
 
+import inspect
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +14,6 @@ from .._pilots.outputs import Description
 from .._pilots.scorer import Scorer, read_scorings
 from .._schemes.split import Split
 from .._table import containers
-from .._table.dataset import Dataset
 from .._table.model import MAX_INTEGER_CLASSES
 from .metrics import as_matrix, mean_mark, mean_share
 from .predictions import Predictions
@@ -21,6 +21,7 @@ from .recording import record_scorings
 
 # Probabilities that were rounded to two places may be off by this much.
 _ROUNDING = 0.02
+_NEEDS: dict[Any, str] = {("predict",): "labels", ("predict_proba",): "probabilities"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,26 +29,75 @@ class _Given:
     """One model's values, as each method of an estimator would give them."""
 
     responses: dict[str, np.ndarray]
-    classes: np.ndarray | None
-    usual_scoring: Any
+    classes: np.ndarray | None = None
+    usual_scoring: str = "r2"
+    # Whether they are one score a row, of the greater of two classes.
+    is_of_greater: bool = False
 
 
-def require_aligned(arguments: Mapping[str, Any]) -> None:
+class Arrays:
+    """The user's y and each model's values. `others` must only be in the same order."""
+
+    def __init__(
+        self, y: Any, predictions: Any, scoring: Any, others: Mapping[str, Any]
+    ) -> None:
+        models, subjects = {"prediction": predictions}, {"prediction": "predictions"}
+        if isinstance(predictions, Mapping):
+            models = dict(predictions)
+            subjects = {key: f"predictions[{key!r}]" for key in models}
+        if not models:
+            raise ValueError("predictions is an empty dict. Pass at least one model's.")
+        named = {subjects[key]: own for key, own in models.items()}
+        _require_aligned({"y": y, "X": others["X"], **named, **others})
+        target = None if y is None else _read_values(y, "y")
+        n_rows, values = None if target is None else len(target), {}
+        for key, own in models.items():
+            values[key] = _read_values(own, subjects[key], n_rows)
+            n_rows = len(values[key])
+        if target is None:
+            target, scoring = _for_marks([*values.values()], scoring)
+        if len(target) < 2:
+            raise ValueError("One row cannot show how much a score varies. Pass more.")
+        self.y = y = target[:, 0] if target.shape[1] == 1 else target
+        scorers = [] if scoring is None else list(read_scorings(scoring, None).values())
+        self.subjects, classes = subjects, _classes(y, scorers)
+        self.models = {
+            k: _read(values[k], _names(models[k]), y, classes, scorers, subjects[k])
+            for k in models
+        }
+        usual = sorted({one.usual_scoring for one in self.models.values()})
+        if scoring is None and len(usual) > 1:
+            raise ValueError(
+                f"The models' predictions are of different kinds, for {quote(usual)}. "
+                "Pass one scoring that suits them all."
+            )
+        self.scorers = read_scorings(usual[0] if scoring is None else scoring, None)
+
+    def on(self, splits: Sequence[Split], has_X: bool) -> Predictions:
+        """Score each model's values on the test rows of each split."""
+        candidates: dict[Hashable, Any] = {}
+        for name, given in self.models.items():
+            subject = self.subjects[name]
+            own = {k: _suited(one, given, subject) for k, one in self.scorers.items()}
+            folds = [_record(given, own, split, has_X) for split in splits]
+            candidates[name] = [{k: [fold[k] for fold in folds] for k in folds[0]}]
+        return Predictions(splits, candidates)
+
+
+def _names(values: Any) -> Any:
+    name = getattr(values, "name", None)
+    return [name] if isinstance(name, str) else containers.column_names(values)
+
+
+def _require_aligned(arguments: Mapping[str, Any]) -> None:
     """Refuse pandas objects that have the same labels in different orders."""
-    indexed = [
-        (name, one.index)
-        for name, one in arguments.items()
-        if isinstance(one, pd.Series | pd.DataFrame)
-    ]
+    kinds = pd.Series | pd.DataFrame
+    indexed = [(k, one.index) for k, one in arguments.items() if isinstance(one, kinds)]
     for k, (name, index) in enumerate(indexed):
         # The first few are y, X and the like, and the models all go with one of them.
         for other, theirs in indexed[: min(k, 2)]:
-            if (
-                len(index) == len(theirs)
-                and not index.equals(theirs)
-                and index.isin(theirs).all()
-                and theirs.isin(index).all()
-            ):
+            differs = len(index) == len(theirs) and not index.equals(theirs)
+            if differs and index.isin(theirs).all() and theirs.isin(index).all():
                 raise ValueError(
                     f"{other} and {name} have the same index in different orders, and "
                     "rows are matched by position. Align them with "
@@ -56,7 +106,7 @@ def require_aligned(arguments: Mapping[str, Any]) -> None:
                 )
 
 
-def read_values(values: Any, argument: str, n_rows: int | None = None) -> np.ndarray:
+def _read_values(values: Any, argument: str, n_rows: int | None = None) -> np.ndarray:
     """Give a copy as rows × columns, with numbers as numbers and nothing missing."""
     shape = containers.shape_of(values, argument)
     if n_rows is not None and shape[0] != n_rows:
@@ -78,69 +128,26 @@ def read_values(values: Any, argument: str, n_rows: int | None = None) -> np.nda
             f"position {rows[0]}. No row is dropped for you: fill them in, or take "
             "them out of every argument."
         )
-    return np.array(
-        pd.DataFrame(matrix).infer_objects() if matrix.dtype == object else matrix
-    )
+    is_mixed = matrix.dtype == object
+    return np.array(pd.DataFrame(matrix).infer_objects() if is_mixed else matrix)
 
 
-def read_target(y: Any) -> np.ndarray:
-    """Give y as scikit-learn's metrics take it."""
-    values = read_values(y, "y")
-    return values[:, 0] if values.shape[1] == 1 else values
-
-
-def placeholder_for_marks(
-    marks: Mapping[Hashable, np.ndarray],
-) -> tuple[np.ndarray, Any]:
+def _for_marks(marks: list[np.ndarray], scoring: Any) -> tuple[np.ndarray, Any]:
     """Give a y and a scoring under which each row's own mark is its score."""
-    for values in marks.values():
-        if values.shape[1] > 1 or values.dtype.kind not in "biuf":
-            raise ValueError(
-                "Without y, predictions must hold one number a row: that row's own "
-                "score. To score labels or probabilities, pass y."
-            )
-    are_shares = all(one.min() >= 0 and one.max() <= 1 for one in marks.values())
-    centre = 1.0 if are_shares else np.mean([one.mean() for one in marks.values()])
-    y = np.full(len(next(iter(marks.values()))), centre)
+    if scoring is not None:
+        raise ValueError("Without y the metric is the marks' mean. Leave scoring out.")
+    if any(one.shape[1] > 1 or one.dtype.kind not in "biuf" for one in marks):
+        raise ValueError(
+            "Without y, predictions must hold one number a row: that row's own score. "
+            "To score labels or probabilities, pass y."
+        )
+    are_shares = np.min(marks) >= 0 and np.max(marks) <= 1
+    y = np.full(marks[0].shape, 1.0 if are_shares else np.mean(marks))
     return y, {"mean": metrics.make_scorer(mean_share if are_shares else mean_mark)}
 
 
-def predictions_of(
-    splits: Sequence[Split],
-    models: Mapping[Hashable, tuple[np.ndarray, Any]],
-    scoring: Any,
-    has_X: bool,
-) -> Predictions:
-    """Score each model's values, which come with the names of their columns."""
-    dataset, candidates = splits[0].dataset, {}
-    scorers = [] if scoring is None else list(read_scorings(scoring, None).values())
-    subjects = {
-        k: "predictions" if len(models) == 1 else f"predictions[{k!r}]" for k in models
-    }
-    classes = _classes(dataset.y, scorers)
-    given = {
-        k: _read(*models[k], dataset.y, classes, scorers, subjects[k]) for k in models
-    }
-    if scoring is None:
-        usual = {one.usual_scoring for one in given.values()}
-        if len(usual) > 1:
-            raise ValueError(
-                "The models' predictions are of different kinds, for "
-                f"{quote(sorted(usual))}. Pass one scoring that suits them all."
-            )
-        scoring = usual.pop()
-    for name, one in given.items():
-        own = read_scorings(scoring, None)
-        own = {key: _suited(scorer, one, subjects[name]) for key, scorer in own.items()}
-        folds = [_record(one, own, split, has_X) for split in splits]
-        candidates[name] = [{key: [fold[key] for fold in folds] for key in folds[0]}]
-    return Predictions(splits, candidates)
-
-
-def _record(
-    given: _Given, scorers: Mapping[Any, Scorer], split: Split, has_X: bool
-) -> dict[Any, Any]:
-    dataset: Dataset = split.dataset
+def _record(given: _Given, scorers: Any, split: Split, has_X: bool) -> dict[Any, Any]:
+    dataset = split.dataset
     rows: Any = split.test if len(split.test) < dataset.n_rows else slice(None)
     model = Description.of_classes(given.classes)
     for method, values in given.responses.items():
@@ -149,9 +156,8 @@ def _record(
     X = containers.take_rows(dataset.X, split.test) if sees_X else split.test
     params = {} if dataset.weights is None else {"sample_weight": dataset.weights[rows]}
     named = {(False, key): scorer for key, scorer in scorers.items()}
-    recorded = record_scorings(
-        model, X, dataset.y[rows], named, dict.fromkeys(named, params), {}
-    )
+    routed = dict.fromkeys(named, params)
+    recorded = record_scorings(model, X, dataset.y[rows], named, routed, {})
     return {key or one.scorer.name: one for (_, key), one in recorded.items()}
 
 
@@ -163,27 +169,30 @@ def _answering(method: str, values: np.ndarray) -> Any:
     return answer
 
 
-def _is_for_numbers(scorer: Scorer) -> bool:
-    module = getattr(scorer.metric, "__module__", "")
-    return module.endswith("_regression") or scorer.metric in (mean_mark, mean_share)
+def _module(scorer: Scorer) -> str:
+    return getattr(scorer.metric, "__module__", "")
+
+
+def _are_for_numbers(scorers: Sequence[Scorer]) -> bool:
+    return bool(scorers) and all(
+        _module(one).endswith("_regression") or one.metric in (mean_mark, mean_share)
+        for one in scorers
+    )
 
 
 def _classes(y: np.ndarray, scorers: Sequence[Scorer]) -> np.ndarray | None:
     """Give the sorted classes of y, or None if it holds amounts or several targets."""
-    if y.ndim > 1 or y.dtype.names or (scorers and all(map(_is_for_numbers, scorers))):
+    if y.ndim > 1 or y.dtype.names or _are_for_numbers(scorers):
         return None
     if y.dtype.kind == "f" and (y != y.round()).any():
         return None
     try:
         classes = np.sort(pd.unique(y))
     except TypeError:
-        raise ValueError(
-            "y mixes text and numbers. Give all its labels one type."
-        ) from None
-    modules = (getattr(scorer.metric, "__module__", "") for scorer in scorers)
-    is_asked = any(
-        module.endswith(("_classification", "_ranking")) for module in modules
-    )
+        message = "y mixes text and numbers. Give all its labels one type."
+        raise ValueError(message) from None
+    of_classes = "_classification", "_ranking"
+    is_asked = any(_module(scorer).endswith(of_classes) for scorer in scorers)
     if y.dtype.kind in "iuf" and len(classes) > MAX_INTEGER_CLASSES and not is_asked:
         return None
     # Test rows may all be negative.
@@ -203,18 +212,15 @@ def _read(
         return _of_several_targets(values, y, scorers, subject)
     if values.shape[1] > 1:
         classes = _classes_of_columns(values, names, y, subject)
-        return _of_chances(_summing_to_one(values, subject), classes, "accuracy")
+        chances = _summing_to_one(values, subject)
+        return _Given(_of_chances(chances, classes), classes, "accuracy")
     column, is_numeric = values[:, 0], values.dtype.kind in "biuf"
     if classes is None:
         if not is_numeric:
             raise ValueError(
                 f"{subject} holds text, such as {column[0]!r}, but y holds numbers."
             )
-        return _Given(
-            {"predict": column.astype(np.result_type(column, 1.0), copy=False)},
-            None,
-            "r2",
-        )
+        return _Given({"predict": column.astype(np.result_type(column, 1.0))})
     is_whole = not is_numeric or bool((column == column.round()).all())
     distinct = pd.unique(column).tolist() if is_whole else []
     strangers = [label for label in distinct if label not in {*classes.tolist()}]
@@ -235,22 +241,21 @@ def _read(
                 f"{subject} has one number a row, but y has {len(classes)} classes. "
                 "Pass labels, or a column of probabilities for each class."
             )
-        return _Given({"predict": column}, None, "r2")
+        return _Given({"predict": column})
     # A score is that of the greater class, unless it or the scoring names the other.
     named = [scorer.options.get("pos_label") for scorer in scorers]
     is_first = classes[0] in [*named, *(n for n in names or () if isinstance(n, str))]
     if column.min() >= 0 and column.max() <= 1:
         chances = np.column_stack([1 - column, column][:: -1 if is_first else 1])
-        return _of_chances(chances, classes, "roc_auc")
+        return _Given(_of_chances(chances, classes), classes, "roc_auc", not is_first)
     responses = {"decision_function": column * (-1.0 if is_first else 1.0)}
     if column.min() < 0 < column.max():
         responses["predict"] = classes[(responses["decision_function"] > 0).astype(int)]
-    return _Given(responses, classes, "roc_auc")
+    return _Given(responses, classes, "roc_auc", not is_first)
 
 
-def _of_chances(chances: np.ndarray, classes: np.ndarray, scoring: str) -> _Given:
-    likeliest = classes[chances.argmax(axis=1)]
-    return _Given({"predict_proba": chances, "predict": likeliest}, classes, scoring)
+def _of_chances(chances: np.ndarray, classes: np.ndarray) -> dict[str, np.ndarray]:
+    return {"predict_proba": chances, "predict": classes[chances.argmax(axis=1)]}
 
 
 def _classes_of_columns(
@@ -260,9 +265,8 @@ def _classes_of_columns(
     seen, width = np.sort(pd.unique(y)), values.shape[1]
     labels = {str(label): label for label in seen.tolist()}
     if names is not None and labels.keys() <= set(map(str, names)):
-        classes = np.array(
-            [labels.get(str(name), name) for name in names], dtype=object
-        ).astype(seen.dtype)
+        named = [labels.get(str(name), name) for name in names]
+        classes = np.array(named, dtype=object).astype(seen.dtype)
         values[:] = values[:, np.argsort(classes)]
         return np.sort(classes)
     if len(seen) == width:
@@ -292,18 +296,18 @@ def _summing_to_one(values: np.ndarray, subject: str) -> np.ndarray:
 def _of_several_targets(
     values: np.ndarray, y: np.ndarray, scorers: Sequence[Scorer], subject: str
 ) -> _Given:
-    modules = (getattr(scorer.metric, "__module__", "") for scorer in scorers)
-    if values.shape[1] == 1 and any(not name.startswith("sklearn") for name in modules):
+    is_own = any(not _module(scorer).startswith("sklearn") for scorer in scorers)
+    if values.shape[1] == 1 and is_own:
         # The user's own metric may hold one risk against a time and an event.
-        return _Given({"predict": values[:, 0]}, None, "r2")
+        return _Given({"predict": values[:, 0]})
     if values.shape != y.shape:
         raise ValueError(
             f"y has {y.shape[1]} columns, but {subject} has {values.shape[1]}. Give "
             "each target one column."
         )
     are_labels = y.dtype.kind in "biuf" and np.isin(y, [0, 1]).all()
-    if not are_labels or (scorers and all(map(_is_for_numbers, scorers))):
-        return _Given({"predict": values}, None, "r2")
+    if not are_labels or _are_for_numbers(scorers):
+        return _Given({"predict": values})
     responses = {"predict": (values > 0.5).astype(int)}
     if (y.sum(axis=1) == 1).all():
         # One-hot classes exclude each other.
@@ -315,38 +319,49 @@ def _of_several_targets(
 
 def _suited(scorer: Scorer, given: _Given, subject: str) -> Scorer:
     """Refuse a metric that needs what these predictions do not hold."""
-    if scorer.metric is None:
+    if (metric := scorer.metric) is None:
         return scorer
     if not given.responses.keys() & scorer.methods:
         held = "labels" if given.classes is not None else "amounts"
-        held = (
-            "scores that are no probabilities"
-            if "decision_function" in given.responses
-            else held
-        )
-        needed: dict[Any, str] = {
-            ("predict",): "labels",
-            ("predict_proba",): "probabilities",
-        }
+        if "decision_function" in given.responses:
+            held = "scores that are no probabilities"
+        needed = _NEEDS.get(scorer.methods, "scores or probabilities")
         raise ValueError(
-            f"{scorer.name} needs "
-            f"{needed.get(scorer.methods, 'scores or probabilities')}, but {subject} "
-            f"holds {held}. Pass the model's probabilities, or choose another scoring."
+            f"{scorer.name} needs {needed}, but {subject} holds {held}. Pass the "
+            "model's probabilities, or choose another scoring."
         )
-    if given.classes is None and scorer.methods != ("predict",):
-        return replace(scorer, function=_OfChances(scorer), metric=None, methods=())
-    return scorer
+    if given.classes is not None:
+        return _with_positive_class(scorer, given, subject)
+    if scorer.methods == ("predict",):
+        return scorer
+
+    def of_chances(model: Any, X: Any, y: Any, **params: Any) -> float:
+        """Score several labels' chances, which scikit-learn would take for classes."""
+        options = scorer.options | params
+        return scorer.sign * metric(y, model.predict_proba(X), **options)
+
+    return replace(scorer, function=of_chances, metric=None, methods=())
 
 
-@dataclass(frozen=True)
-class _OfChances:
-    """Scores several labels' chances, which scikit-learn would take for classes."""
-
-    scorer: Scorer
-
-    def __call__(self, model: Any, X: Any, y: Any, **params: Any) -> float:
-        assert self.scorer.metric is not None
-        options = self.scorer.options | params
-        return self.scorer.sign * self.scorer.metric(
-            y, model.predict_proba(X), **options
+def _with_positive_class(scorer: Scorer, given: _Given, subject: str) -> Scorer:
+    """Name the positive one of two classes, where scikit-learn's 1 is neither."""
+    metric: Any = scorer.metric
+    classes, options = np.asarray(given.classes).tolist(), dict(scorer.options)
+    takes_label = "pos_label" in inspect.signature(metric).parameters
+    if len(classes) != 2 or 1 in classes or "pos_label" in options or not takes_label:
+        return scorer
+    of_labels = scorer.methods == ("predict",)
+    # An average over the classes, and the Brier score, are the same for either class.
+    is_averaged = of_labels and options.get("average", "binary") != "binary"
+    options["pos_label"] = None if is_averaged else classes[1]
+    options |= {} if of_labels else {"response_method": scorer.methods}
+    options |= {} if scorer.sign > 0 else {"greater_is_better": False}
+    if not (given.is_of_greater or is_averaged or metric is metrics.brier_score_loss):
+        keywords = "".join(f", {key}={value!r}" for key, value in options.items())
+        raise ValueError(
+            f"{scorer.name} needs a positive class, and {subject} does not show if "
+            f"it is {classes[0]!r} or {classes[1]!r}. Name it with sklearn.metrics: "
+            f"scoring=make_scorer({metric.__name__}{keywords})."
         )
+    named = Scorer.of(metrics.make_scorer(metric, **options), None)
+    return replace(named, name=scorer.name)

@@ -12,7 +12,7 @@ from .._exceptions import ignoring_warnings
 from .._pilots.outputs import Outputs
 from .._schemes.split import Split
 from .._table.dataset import Dataset
-from .intervals import FEW_ROWS, Score, moved_to
+from .intervals import FEW_ROWS, Score
 from .metrics import as_matrix, class_codes
 from .predictions import LEAST_WINDOWS
 from .uncertainty import Uncertainty, difference
@@ -31,52 +31,38 @@ Rule = Callable[[np.ndarray, np.ndarray], Any]
 
 
 @dataclass(frozen=True, eq=False)
-class Baseline:
-    """`guess` completes "no better than": 'always saying "good"'."""
+class Guess:
+    """`words` complete "no better than". A series `drifts` off a value once learnt."""
 
-    score: float = np.nan
-    guess: str = ""
-    is_beaten: bool | None = None
-    folds: np.ndarray | None = None
+    words: str
+    score: Score
+    drifts: bool = False
 
 
-def find_baseline(
-    score: Score, luck: float, confidence: float, has_X: bool
-) -> Baseline:
-    """A model must beat each guess, even with the `luck` of its pick taken out."""
-    first = score.folds[0]
+def find_guesses(score: Score, has_X: bool) -> list[Guess]:
+    """List the guesses that the model must beat, best first, if its scoring has any."""
+    first, has_y = score.folds[0], score.predictions.dataset.y is not None
     are_arrays = all(isinstance(one, np.ndarray) for one in first.responses.values())
-    if score.predictions.dataset.y is None or not (first.is_poolable and are_arrays):
-        return Baseline()
+    if not (has_y and first.is_poolable and are_arrays):
+        return []
     with ignoring_warnings():
-        guesses = [*_constant(score), *_last_known(score, has_X)]
-        guesses = [each for each in guesses if np.isfinite(each[1].centre)]
-        if not guesses:
-            return Baseline()
-        words, best, _ = max(guesses, key=lambda each: each[1].plain)
-        is_beaten = all(_beats(score, luck, confidence, *each[1:]) for each in guesses)
-    # It is averaged over the folds, or pooled, as the model's own score is.
-    is_mean = score.plain == score.score and np.isfinite(best.score)
-    return Baseline(
-        best.score if is_mean else best.centre, words, bool(is_beaten), best.scores
-    )
+        guesses = [_constant(score), *_last_known(score, has_X)]
+        guesses = [guess for guess in guesses if np.isfinite(guess.score.centre)]
+        return sorted(guesses, key=lambda guess: -guess.score.plain)
 
 
-def _beats(
-    score: Score, luck: float, confidence: float, guess: Score, drifts: bool
-) -> bool:
-    gain = score.centre - luck - guess.centre
-    if score.known and score.known.metric.output == "ranks":
+def beats(score: Score, guess: Guess, luck: float, confidence: float) -> bool:
+    """Whether a gain is clear, even with the `luck` of the model's pick taken out."""
+    other, drifts = guess.score, guess.drifts
+    gain = score.centre - luck - other.centre
+    if score.of_ranks:
         # A tied ranking has no error of its own, and this interval allows for chance.
-        return score.interval(confidence, luck)[0] > guess.centre
+        return score.interval(confidence, luck)[0] > other.centre
+    if not drifts and gain > score.reach_from(other, confidence)[0]:
+        return True
     # A series wanders off its last known value for good, so only long stretches count.
     units = score.predictions.blocks(LEAST_WINDOWS) if drifts else score.units
-    if not drifts and gain > score.reach_from(guess, confidence)[0]:
-        return True
-    own, theirs = (
-        moved_to(score.measure(units), score.centre - luck),
-        guess.measure(units),
-    )
+    own, theirs = score.measure(units).at(score.centre - luck), other.measure(units)
     gap = difference(own, theirs)
     if own.loss > 0 and theirs.loss > 0 and not own.scale.is_share:
         # A poor guess has errors of all sizes, so a ratio tells more than a gap.
@@ -103,76 +89,62 @@ def _saying(like: Outputs, values: Any, shares: Any = None) -> Outputs:
     return replace(like, responses=responses, elsewhere={}, is_scored=False)
 
 
-def _known(split: Split) -> tuple[np.ndarray, np.ndarray]:
-    """Give y and the weights of the training rows or, without any, the test rows."""
-    rows, dataset = split.train if len(split.train) else split.test, split.dataset
-    weights = np.ones(len(rows)) if dataset.weights is None else dataset.weights[rows]
-    return dataset.derived(_targets)[rows], weights
-
-
-def _targets(dataset: Dataset) -> np.ndarray:
-    return as_matrix(dataset.y)
-
-
-def _label(label: Any, y: np.ndarray, weights: np.ndarray) -> Any:
-    return label
+def _saying_always(value: Any) -> Rule:
+    return lambda y, weights: value
 
 
 def _quantile(share: float, y: np.ndarray, weights: np.ndarray) -> Any:
+    y = y.astype(float)
     if share == 0.5 and not np.ptp(weights):
-        return np.median(y.astype(float), axis=0)
-    return np.quantile(
-        y.astype(float), share, axis=0, weights=weights, method="inverted_cdf"
-    )
+        return np.median(y, axis=0)
+    return np.quantile(y, share, axis=0, weights=weights, method="inverted_cdf")
 
 
 def _rules(like: Outputs, y: np.ndarray) -> dict[str, Rule]:
     if like.classes is not None and y.shape[1] == 1:
         labels = pd.Series(y[:, 0]).value_counts().index.tolist()
         # The commonest class is best for accuracy, and a rare one may be for F1.
-        labels = list(dict.fromkeys([*labels[:FEW_ROWS], labels[-1]]))
-        words = (f'"{c}"' if isinstance(c, str) else c for c in labels)
-        return {
-            f"always saying {w}": partial(_label, c)
-            for w, c in zip(words, labels, strict=True)
-        }
-    if (
-        y.dtype.kind not in "biuf"
-        or y[0].size * like.n_rows != like.responses["predict"].size
-    ):
+        labels = [*labels[:FEW_ROWS], labels[-1]]
+        named = {f'"{c}"' if isinstance(c, str) else c: c for c in labels}
+        return {f"always saying {w}": _saying_always(c) for w, c in named.items()}
+    is_like_y = y[0].size * like.n_rows == like.responses["predict"].size
+    if y.dtype.kind not in "biuf" or not is_like_y:
         # It predicts something other than y, such as a risk.
-        return {"one value for all rows": partial(_label, 0.0)}
+        return {"one value for all rows": _saying_always(0.0)}
     rules: dict[str, Rule] = {
-        "always saying the mean": lambda y, w: np.average(y, axis=0, weights=w),
-        "always saying the median": partial(_quantile, 0.5),
+        "mean": lambda y, weights: np.average(y, axis=0, weights=weights),
+        "median": partial(_quantile, 0.5),
+        **{f"{q:.0%} quantile": partial(_quantile, q) for q in _QUANTILES},
     }
-    return rules | {
-        f"always saying the {q:.0%} quantile": partial(_quantile, q) for q in _QUANTILES
-    }
+    return {f"always saying the {name}": rule for name, rule in rules.items()}
 
 
-def _constant(score: Score) -> Iterator[tuple[str, Score, bool]]:
+def _constant(score: Score) -> Guess:
     """Choose a rule by the first fold's known rows. Each fold learns its value."""
     like, predictions = score.folds[0], score.predictions
-    is_ranked = score.known is not None and score.known.metric.output == "ranks"
+
+    def known(split: Split) -> tuple[np.ndarray, np.ndarray]:
+        """Give y and the weights of the training rows, or else of the test rows."""
+        rows = split.train if len(split.train) else split.test
+        given = split.dataset.weights
+        weights = np.ones(len(rows)) if given is None else given[rows]
+        return predictions.y.take(rows, axis=0), weights
 
     def guess(like: Outputs, rule: Any, y: np.ndarray, weights: np.ndarray) -> Outputs:
         shares: Any = None
         if "predict_proba" in like.responses and like.classes is not None:
             # Folds' own shares would make a ranking of their rows, once pooled.
             shares = np.ones(len(like.classes))
-            if not is_ranked:
+            if not score.of_ranks:
                 codes = class_codes(y, list(like.classes))
                 shares = np.bincount(codes + 1, weights, len(shares) + 1)[1:]
             shares = shares / shares.sum()
         return _saying(like, rule and rule(y, weights), shares)
 
-    words, rule = (
-        "a random order" if is_ranked else "always giving the classes' shares",
-        None,
-    )
+    words = "a random order" if score.of_ranks else "always giving the classes' shares"
+    rule = None
     if "predict" in like.responses:
-        y, weights = _known(predictions.splits[0])
+        y, weights = known(predictions.splits[0])
         rules = _rules(like, y)
         # Even steps through the sorted y keep its shares, and its mean, nearly exact.
         order = np.argsort(y[:, 0])
@@ -180,24 +152,20 @@ def _constant(score: Score) -> Iterator[tuple[str, Score, bool]]:
         sample = y[order[np.searchsorted(weights[order].cumsum(), steps)]]
         trial = replace(like.take(np.arange(_ROWS) % like.n_rows), weights=None)
         targets = sample[:, 0] if sample.shape[1] == 1 else sample
-        scores = [
-            guess(trial, one, sample, np.ones(_ROWS)).scored(targets).score
-            for one in rules.values()
-        ]
+        trials = (guess(trial, one, sample, np.ones(_ROWS)) for one in rules.values())
+        scores = [one.scored(targets).score for one in trials]
         # Of equal guesses, the first is the plainest.
         best = np.isclose(scores, np.fmax.reduce(scores), rtol=1e-9).argmax()
         words, rule = list(rules.items())[best]
-    folds = [
-        guess(fold, rule, *_known(split))
-        for fold, split in zip(score.folds, predictions.splits, strict=True)
-    ]
-    yield words, Score(predictions, folds), False
+    pairs = zip(score.folds, predictions.splits, strict=True)
+    folds = [guess(fold, rule, *known(split)) for fold, split in pairs]
+    return Guess(words, Score(predictions, folds))
 
 
-def _last_known(score: Score, has_X: bool) -> Iterator[tuple[str, Score, bool]]:
+def _last_known(score: Score, has_X: bool) -> Iterator[Guess]:
     """Guess each series' previous y if the model may know it, else its last trained."""
-    predictions, dataset = score.predictions, score.predictions.dataset
-    y = dataset.derived(_targets)
+    predictions = score.predictions
+    dataset, y = predictions.dataset, predictions.y
     has_time = dataset.time is not None or predictions.is_forward
     if not has_time or y.shape[1] > 1 or list(score.folds[0].responses) != ["predict"]:
         return
@@ -205,13 +173,9 @@ def _last_known(score: Score, has_X: bool) -> Iterator[tuple[str, Score, bool]]:
     table = pd.DataFrame({"series": series, "time": predictions.time, "y": y[:, 0]})
     # Rows of one series and time have one value: their mean, or their first class.
     how = "mean" if score.folds[0].classes is None else "first"
-    moments = table.groupby(["series", "time"])["y"].agg(how)
-    previous = (
-        moments.groupby("series")
-        .shift()
-        .reindex(pd.MultiIndex.from_frame(table[["series", "time"]]))
-        .to_numpy()
-    )
+    by_moment = table.groupby(["series", "time"])["y"]
+    moments = by_moment.agg(how)
+    previous = moments.groupby("series").shift().to_numpy()[by_moment.ngroup()]
     lag = _lag(dataset, table, previous, len(moments)) if has_X else previous
     if lag is None and not all(len(split.train) for split in predictions.splits):
         lag = previous
@@ -219,54 +183,41 @@ def _last_known(score: Score, has_X: bool) -> Iterator[tuple[str, Score, bool]]:
     for fold, split in zip(score.folds, predictions.splits, strict=True):
         known = table.iloc[split.train]
         is_last = known["time"] == known.groupby("series")["time"].transform("max")
-        values = pd.Series(series[split.test]).map(
-            known[is_last].groupby("series")["y"].agg(how)
-        )
+        last = known[is_last].groupby("series")["y"].agg(how)
+        values = pd.Series(series[split.test]).map(last)
         values = values if lag is None else pd.Series(lag[split.test]).fillna(values)
         # Where no y is known yet, the guess is the model's own, which decides nothing.
-        values = np.where(
-            values.isna(), as_matrix(fold.responses["predict"])[:, 0], values
-        )
-        guess = _saying(fold, values.astype(float if how == "mean" else y.dtype))
-        folds.append(guess)
+        own = as_matrix(fold.responses["predict"])[:, 0]
+        values = np.where(values.isna(), own, values)
+        folds.append(_saying(fold, values.astype(float if how == "mean" else y.dtype)))
     words = "the last y of the training rows" if lag is None else "the previous y"
-    yield f"repeating {words}", Score(predictions, folds), lag is None
+    yield Guess(f"repeating {words}", Score(predictions, folds), lag is None)
 
 
-def _lag(
-    dataset: Dataset, table: pd.DataFrame, previous: np.ndarray, n_moments: int
-) -> np.ndarray | None:
-    """Give each row's previous y, if a column of X holds it."""
+def _lag(dataset: Dataset, table: pd.DataFrame, previous: Any, n_moments: int) -> Any:
+    """Give each row's previous y if a column of X holds it, or else None."""
     if table["y"].dtype.kind not in "biuf":
         return None
     try:
-        columns = [
-            c.values + c.offset for c in dataset.table.features if c.kind == "number"
-        ]
+        columns = [c for c in dataset.table.features if c.kind == "number"]
     except (ValueError, TypeError):
         return None
     if n_moments == len(table):
         # Its changes show a lag even if it was scaled, and tell it from an older one.
-        rows = table.sort_values(["series", "time"]).index[-_ROWS:]
+        rows = np.lexsort((table["time"], table["series"]))[-_ROWS:]
         changes = pd.Series(previous[rows], dtype=float).diff()
-        agreements = (
-            pd.Series(values[rows]).diff().corr(changes) for values in columns
-        )
+        agreements = (pd.Series(c.values[rows]).diff().corr(changes) for c in columns)
         return previous if any(abs(r) > _AGREEMENT for r in agreements) else None
     # With several unnamed series, a lag holds one of the values of the time before.
     step, y = table["time"].rank(method="dense"), table["y"].astype(float)
     if y.nunique() <= 2:
         return None
-    known, rows = (
-        pd.MultiIndex.from_arrays([step, y]),
-        step.sort_values().index[-_ROWS:],
-    )
-    rows = rows[step[rows] > 1]
+    known = pd.MultiIndex.from_arrays([step, y])
+    rows = step.sort_values().iloc[-_ROWS:].loc[lambda late: late > 1].index
 
-    def share(values: np.ndarray) -> float:
-        return (
-            pd.MultiIndex.from_arrays([step[rows] - 1, values[rows]]).isin(known).mean()
-        )
+    def is_lag(values: np.ndarray) -> bool:
+        pairs = pd.MultiIndex.from_arrays([step[rows] - 1, values[rows]])
+        return pairs.isin(known).mean() > _AGREEMENT
 
-    lags = [values for values in columns if share(values) > _AGREEMENT]
+    lags = filter(is_lag, (column.values + column.offset for column in columns))
     return min(lags, key=lambda values: np.nanmean(np.abs(values - y)), default=None)

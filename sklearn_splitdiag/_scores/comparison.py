@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from .._display.report import Report
-from .._display.words import level, metric_words
+from .._display.words import level
 from .._exceptions import quote
 from .._findings.figures import Figure, intervals
 from .holdout import Holdout, read_holdout
@@ -90,10 +90,8 @@ def compare_models(
     X, y, groups = (X_train, X_test), (y_train, y_test), (groups_train, groups_test)
     weights = sample_weight_train, sample_weight_test
     split = read_holdout(first, X, y, groups, weights, time, stratify)
-    options = {"correct": correct, "leaks": leaks, "random_state": random_state}
-    holdout = Holdout(
-        split, confidence=confidence, X_new=X_new, accept=accept, by=by, **options
-    )
+    options = {"correct": correct, "leaks": leaks, "accept": accept, "X_new": X_new}
+    holdout = Holdout(split, confidence, by=by, random_state=random_state, **options)
     ranking = holdout.rank(models, scoring, reference)
     index = pd.Index(list(ranking.entries), dtype=object, tupleize_cols=False)
     table = ranking.table.drop(columns=["model", "scoring"]).set_axis(index)
@@ -144,12 +142,9 @@ class ModelComparison(HoldoutResult):
     def _figure(self) -> Figure:
         base = self._reference[0] if self._reference else "the best model"
         gaps = self.table[DIFFERENCES].head(len(self._model_rows()))
-        rows = [
-            (k, *own)
-            for k, own in zip(gaps.index, shown(gaps, self.scoring), strict=True)
-        ]
+        rows = zip(gaps.index, *shown(gaps.to_numpy(), self.scoring).T, strict=True)
         label = (
-            f"Difference from {base} in {metric_words(self.scoring)[0]}, with joint "
+            f"Difference from {base} in {self._words}, with joint "
             f"{level(self.confidence)} intervals"
         )
         return intervals("", rows, x_label=label, reference=("", 0.0))
@@ -159,27 +154,22 @@ class ModelComparison(HoldoutResult):
             return f"These scores cannot be trusted: {self._why_unsound()}."
         best = self.table.index.tolist()[0]
         rows = f" on {self._rows()}" if self._new_rows else ""
-        metric = f"{metric_words(self.scoring)[0]}{rows}{self._condition()}"
-        return f"{best!r} has the best estimate of {metric}.{self._short_of_baseline()}"
+        metric = f"{self._words}{rows}{self._condition()}"
+        return f"{best!r} has the best estimate of {metric}.{self._ending()}"
 
     def _report(self) -> Report:
         base = (self._reference or self.table.index)[0]
         others = self.table[[name != base for name in self.table.index]]
-        is_better, is_worse = (
-            others["difference_low"] > 0,
-            others["difference_high"] < 0,
-        )
+        is_better = others["difference_low"] > 0
+        is_worse = others["difference_high"] < 0
         it, than = (repr(base), f" than {base!r}") if self._reference else ("it", "")
         verdicts = {
             f"Better{than}": is_better,
             f"Cannot be told apart from {it}": ~is_better & ~is_worse,
             f"Worse{than}": is_worse,
         }
-        lines = [
-            f"{k}: {quote(others.index[v].tolist(), 10)}."
-            for k, v in verdicts.items()
-            if v.any()
-        ]
+        names = {text: others.index[are].tolist() for text, are in verdicts.items()}
+        lines = [f"{text}: {quote(own, 10)}." for text, own in names.items() if own]
         basis = (
             f"The intervals are at {level(self.confidence)}. Those of the differences "
             "hold together, whichever model came first."

@@ -7,22 +7,13 @@ import numpy as np
 
 from .._permutation.settings import Settings
 from .._permutation.workers import one_blas_thread
-from .._pilots.guesses import (
-    Blend,
-    PilotPredictions,
-    blend_chances,
-    blend_numbers,
-    blend_rows,
-    blend_scores,
-    pilot_features,
-    predict_rows,
-    unit_codes,
-)
+from .._pilots import guesses
+from .._pilots.guesses import PilotPredictions, pilot_features, unit_codes
 from .._pilots.refits import is_pairwise
 from .._schemes.split import Split
 from .._table.coding import code_columns, standardise
 from .intervals import Moved, Score
-from .metrics import as_matrix, coded
+from .metrics import coded
 from .randomness import find_difference, find_preparation, target_columns
 from .scored_rows import Formulated
 from .uncertainty import Measured, Uncertainty, Units
@@ -47,11 +38,7 @@ class Corrected(Moved):
     the part of the variance that falls with the rows of both sides.
     """
 
-    def __init__(
-        self, base: Score, moved: Measured, of_training: np.ndarray, table_share: float
-    ) -> None:
-        super().__init__(base, lambda units: moved)
-        self.of_training, self.table_share = of_training, table_share
+    table_share: float
 
     def spread(self, measured: Measured, units: Units, of_training: Any) -> Uncertainty:
         tested, (split,) = Uncertainty.of(measured, units), self.predictions.splits
@@ -89,10 +76,10 @@ class Correction:
             return "the correction does not cover weighted rows"
         if is_pairwise(base.folds[0].model):
             return "X is a precomputed kernel, which the pilot models cannot use"
-        metric, split = tested.metric, self.split
+        metric = tested.metric
         if metric.is_by_class and tested.y.sum(axis=0).min() < _LEAST_OF_CLASS:
             return f"the correction needs {_LEAST_OF_CLASS} test rows of each class"
-        y = coded(as_matrix(split.dataset.y), metric.output, tested.classes)
+        y = coded(base.predictions.y, metric.output, tested.classes)
         if y is None:
             return "y_train has values that the model does not predict"
         key = () if metric.output == "numbers" else tuple(tested.classes)
@@ -108,9 +95,7 @@ class Correction:
 
     def _unsuited_split(self) -> str:
         split = self.split
-        train, test = (
-            np.unique(self.codes[rows]) for rows in (split.train, split.test)
-        )
+        train, test = (np.unique(self.codes[s]) for s in (split.train, split.test))
         if split.dataset.time is not None:
             return "a split in time is no random sample of the table"
         if np.isin(test, train).any():
@@ -141,7 +126,7 @@ class Correction:
         if n_classes <= 2:
             y = np.column_stack([*map(standardise, y.T[n_classes // 2 :])])
         rng = np.random.default_rng([*self.settings.entropy, 0])
-        pilots = predict_rows(X.matrix, y, self.codes, split.is_train, rng)
+        pilots = guesses.predict_rows(X.matrix, y, self.codes, split.is_train, rng)
         residuals = y - y.mean(axis=0) - np.median(pilots.values, axis=2)
         derived = target_columns(y, residuals)
         if differs := find_difference(features, X, derived, split, self.settings):
@@ -154,19 +139,19 @@ class Correction:
         return pilots.mirrored() if n_classes == 2 else pilots
 
 
-def _fit_mimic(tested: Formulated, y: np.ndarray, pilots: np.ndarray) -> Blend:
+def _fit_mimic(tested: Formulated, y: np.ndarray, pilots: np.ndarray) -> guesses.Blend:
     """Blend the pilots of the test rows to give the model's outputs. It sees no y."""
     output, kind = tested.output, tested.metric.output
-    sample = blend_rows(len(output))
+    sample = guesses.blend_rows(len(output))
     given = pilots[sample], output[sample].astype(float)
     if kind == "numbers":
         # A linear pilot can run wild on one odd row, where the model may well not.
         both = np.vstack([y, output])
-        blend, low, high = blend_numbers(*given), both.min(axis=0), both.max(axis=0)
-        return lambda rows: np.clip(blend(rows), low, high)
+        blend = guesses.blend_numbers(*given)
+        return lambda rows: np.clip(blend(rows), both.min(axis=0), both.max(axis=0))
     are_chances = output.min() >= 0 and np.allclose(output.sum(axis=1), 1)
     is_linear = kind == "ranks" and not are_chances
-    return blend_scores(*given) if is_linear else blend_chances(*given)
+    return (guesses.blend_scores if is_linear else guesses.blend_chances)(*given)
 
 
 def _subtract_luck(
@@ -216,5 +201,7 @@ def _subtract_luck(
         extremes=measured.extremes * unseen,
         rise=measured.rise * (1 if measured.of_labels else unseen),
     )
-    table_share = float(of_table / (of_table + unexplained @ unexplained))
-    return Corrected(base, moved, np.array([explained[train], shared]), table_share)
+    corrected = Corrected(base, lambda units: moved)
+    corrected.of_training = np.array([explained[train], shared])
+    corrected.table_share = float(of_table / (of_table + unexplained @ unexplained))
+    return corrected

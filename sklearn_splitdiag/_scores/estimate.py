@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from .._display.report import Report
-from .._display.words import counted, level, metric_words
+from .._display.words import counted, level
 from .._findings.figures import Figure
 from .holdout import Holdout, read_holdout
 from .replay import SCALE
@@ -117,10 +117,8 @@ def estimate_score(
     X, y, groups = (X_train, X_test), (y_train, y_test), (groups_train, groups_test)
     weights = sample_weight_train, sample_weight_test
     split = read_holdout(model, X, y, groups, weights, time, stratify)
-    options = {"correct": correct, "leaks": leaks, "random_state": random_state}
-    holdout = Holdout(
-        split, confidence=confidence, X_new=X_new, accept=accept, by=by, **options
-    )
+    options = {"correct": correct, "leaks": leaks, "accept": accept, "X_new": X_new}
+    holdout = Holdout(split, confidence, by=by, random_state=random_state, **options)
     return estimate_from(holdout, model, scoring)
 
 
@@ -128,10 +126,7 @@ def estimate_from(holdout: Holdout, model: Any, scoring: Any) -> "ScoreEstimate"
     ranking = holdout.rank(models := {None: model}, scoring)
     final, row = ranking.leader.final, ranking.table.iloc[0]
     return ScoreEstimate(
-        score=float(row["score"]),
-        estimate=float(row["estimate"]),
-        low=float(row["low"]),
-        high=float(row["high"]),
+        **{name: float(row[name]) for name in ("score", "estimate", "low", "high")},
         n_train=len(holdout.split.train),
         n_test=len(holdout.split.test),
         _terms={
@@ -246,55 +241,39 @@ class ScoreEstimate(HoldoutResult):
         uncertainty = Uncertainty(**terms["uncertainty"]).rescaled(ratio)
         if math.isinf(uncertainty.variance):
             return math.inf
-        low, high = uncertainty.around(
-            terms["loss"], Scale(**terms["scale"]), self.confidence, terms["bounds"]
-        )
+        loss, scale = terms["loss"], Scale(**terms["scale"])
+        low, high = uncertainty.around(loss, scale, self.confidence, terms["bounds"])
         return high - low
 
     def _models(self) -> pd.DataFrame:
-        figures = {
-            name: getattr(self, name) for name in ("score", "estimate", "low", "high")
-        }
-        return pd.DataFrame(figures, [self._rows()])
+        return pd.DataFrame(self._values("score estimate low high"), [self._rows()])
 
     def _figure(self) -> Figure:
         """Give the evidence against an unsound result, where that has a picture."""
-        charts = (
-            f
-            for each in self._findings
-            for f in each.figures
-            if f.get("type") in ("chart", "intervals")
-        )
+        for figure in (figure for each in self._findings for figure in each.figures):
+            if figure.get("type") in ("chart", "intervals"):
+                return figure
         tested = "test rows", self.score, math.nan, math.nan
-        lines = [tested] * (not self.sound or self.score != self.estimate)
-        return next(
-            charts,
-            self._intervals("What to expect", lines + self._model_rows() * self.sound),
-        )
+        rows = [tested] * (not self.sound or self.score != self.estimate)
+        return self._intervals("What to expect", rows + self._model_rows() * self.sound)
 
     def _headline(self) -> str:
-        scale, name = Scale(**self._terms["scale"]), metric_words(self.scoring)[0]
-        ends = self.estimate, self.low, self.high
-        expected, score = self._texts([ends, (self.score, math.nan, math.nan)])
+        name, ends = self._words, (self.estimate, self.low, self.high)
+        expected, score = self._texts(ends, self.score)
         # The name of the user's own scorer stays as it is.
         name = name if "_" in name else name[0].upper() + name[1:]
-        tested = f"{name} {score} on the test rows"
+        tested, rows = f"{name} {score} on the test rows", self._rows()
         if not self.sound:
-            return (
-                f"{tested} cannot be trusted for {self._rows()}: {self._why_unsound()}."
-            )
+            return f"{tested} cannot be trusted for {rows}: {self._why_unsound()}."
         if self.corrected:
             # A loss that is scored without its minus sign falls as rows get easier.
-            gap = (self.estimate - self.score) * scale.factor
+            gap = (self.estimate - self.score) * self._terms["scale"]["factor"]
             luck = "easier than" if gap > 0 else "harder than"
-            if (
-                expected.startswith(f"{score} ")
-                or abs(gap) < (self.high - self.low) / 20
-            ):
+            if expected.split()[0] == score or abs(gap) < (self.high - self.low) / 20:
                 luck = "about as hard as"
             tested += f", which were {luck} most"
-        promise = f"expect {expected} on {self._rows()}{self._condition()}"
-        return f"{tested}; {promise}.{self._short_of_baseline()}"
+        promise = f"expect {expected} on {rows}{self._condition()}"
+        return f"{tested}; {promise}.{self._ending()}"
 
     def _report(self) -> Report:
         rows = counted(self.n_test, "test row")
@@ -306,8 +285,8 @@ class ScoreEstimate(HoldoutResult):
         return self._report_of([basis], [])
 
     def _to_dict(self) -> dict[str, Any]:
-        names = "score", "estimate", "low", "high", "n_train", "n_test"
-        return {name: getattr(self, name) for name in names} | super()._to_dict()
+        own = self._values("score estimate low high n_train n_test")
+        return own | super()._to_dict()
 
     @classmethod
     def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:

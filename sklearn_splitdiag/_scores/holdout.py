@@ -29,7 +29,7 @@ from . import remarks
 from .correction import Corrected, Correction
 from .evaluation import describe_model, require_one_meaning
 from .intervals import Score
-from .meaning import Meaning
+from .meaning import shared_fields
 from .metrics import as_matrix
 from .new_rows import NewRows, check_same_columns
 from .predictions import Predictions
@@ -90,8 +90,8 @@ class Holdout:
     def __init__(
         self,
         split: Split,
-        *,
         confidence: Any = 0.95,
+        *,
         correct: Any = False,
         leaks: Any = True,
         accept: Any = None,
@@ -110,7 +110,7 @@ class Holdout:
         self.correction = Correction(split, self.settings) if correct else None
         self.new_rows = None
         if X_new is not None:
-            self.new_rows = NewRows.read(self.dataset, [split.test], X_new, self.rng(1))
+            self.new_rows = NewRows(self.dataset, [split.test], X_new, self.rng(1))
 
     def rng(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([*self.settings.entropy, purpose])
@@ -120,9 +120,8 @@ class Holdout:
         """The search for leaks, unless it is off or X is no table."""
         if not self.kinds or self.unreadable:
             return None
-        splits, settings = [self.split], self.settings
-        search = search_leaks(splits, self.kinds, settings.workers)
-        return make_leaks(search, splits)
+        search = search_leaks([self.split], self.kinds, self.settings.workers)
+        return make_leaks(search, [self.split])
 
     @cached_property
     def unreadable(self) -> str:
@@ -160,12 +159,9 @@ class Holdout:
             require_one_meaning(predictions, models)
         return Ranking(predictions, self.confidence, self.rng(3), self._move, reference)
 
-    def _record(
-        self, model: Any, scoring: Any, subject: str, compares: bool
-    ) -> Outputs:
-        if isinstance(model, type) or not any(
-            hasattr(model, name) for name in ("fit", "predict", "score")
-        ):
+    def _record(self, model: Any, scoring: Any, subject: str, several: bool) -> Outputs:
+        is_model = any(hasattr(model, name) for name in ("fit", "predict", "score"))
+        if isinstance(model, type) or not is_model:
             raise TypeError(
                 f"{subject} must be a fitted estimator or pipeline; got {type(model)}."
             )
@@ -178,7 +174,7 @@ class Holdout:
         # Stacking may change a column's type, so the model gets what the user passed.
         (X_train, X), y = self.dataset.inputs.X, (self.dataset.inputs.y or [None])[-1]
         tables = {"new": self.new_rows.X} if self.new_rows else {}
-        if compares or known_classes(model) is None:
+        if several or known_classes(model) is None:
             tables["train"] = X_train
         elsewhere = {key: StandIn(model, table, {}) for key, table in tables.items()}
         params = {} if weights is None else {"sample_weight": weights[self.split.test]}
@@ -186,9 +182,8 @@ class Holdout:
             found = record(StandIn(model, X, {}), y, scorer, params, elsewhere)
         except (ValueError, TypeError, AttributeError, KeyError, IndexError) as error:
             _require_fitted(model, subject)
-            raise ValueError(
-                f"{subject} cannot be scored. {describe(error)}."
-            ) from error
+            cause = describe(error)
+            raise ValueError(f"{subject} cannot be scored. {cause}.") from error
         if found.problem:
             _require_fitted(model, subject)
         return found
@@ -216,49 +211,32 @@ class Holdout:
     def fields(self, models: Mapping[Any, Any], ranking: Ranking) -> dict[str, Any]:
         """Give the fields that `ScoreEstimate` and `ModelComparison` both have."""
         seen, leaks, new = Seen(self.split, self.rng(2)), self.leaks, self.new_rows
-        checks = [
-            found
-            for name, subject in _subjects(models).items()
-            for found in seen.check(models[name], subject)
-        ]
-        findings = (
-            *(found for found in checks if isinstance(found, Finding)),
-            *(() if leaks is None else leaks._findings),
-            *(new.findings if new else ()),
-        )
+        subjects, score = _subjects(models), ranking.leader.tested
+        checks = [one for k in models for one in seen.check(models[k], subjects[k])]
+        findings = [found for found in checks if isinstance(found, Finding)]
+        findings += leaks._findings if leaks else ()
+        findings += new.findings if new else ()
         sound = not findings and (leaks is None or leaks.is_complete)
-        meaning = Meaning(ranking, self.by, is_honest=sound)
-        notes = [
-            *self.refusals,
-            *remarks.notes(ranking),
-            *meaning.notes,
-            *self._notes(),
-        ]
-        if len(units := ranking.leader.tested.units) == 1:
+        notes = [*self.refusals, *remarks.notes(ranking), *self._notes()]
+        notes += [found for found in checks if isinstance(found, str)]
+        if len(units := score.units) == 1:
             warn(next(note for note in notes if "are a single" in note))
         finals = (own[ranking.scoring].final for own in ranking.entries.values())
-        corrected = any(isinstance(final, Corrected) for final in finals)
         methods = [
             f"The model ({describe_model(models[ranking.best])}) had been fitted on "
             f"{counted(len(self.split.train), 'row')}, and was scored by "
-            f"{metric_words(ranking.leader.tested.metric)[0]} on "
-            f"{meaning.describe_rows()}.",
+            f"{metric_words(score.metric)[0]} on {remarks.describe_rows(score)}.",
             *remarks.on_leaks(leaks, self.split.accepted),
-            *["The luck of the test rows was removed with a control variate."]
-            * corrected,
-            *([new.methods] if new else ()),
-            *remarks.methods(ranking),
-            *meaning.methods(),
         ]
-        return meaning.fields() | {
+        if corrected := any(isinstance(final, Corrected) for final in finals):
+            methods += ["The luck of the test rows was removed with a control variate."]
+        methods += [*([new.methods] if new else ()), *remarks.methods(ranking)]
+        return shared_fields(ranking, self.by, methods, notes, is_honest=sound) | {
             "corrected": corrected,
-            "methods": " ".join(methods),
-            "scoring": ranking.leader.tested.metric,
-            "confidence": self.confidence,
+            "scoring": score.metric,
             "sound": sound,
             "leaks": leaks,
-            "notes": (*notes, *(found for found in checks if isinstance(found, str))),
-            "_findings": findings,
+            "_findings": tuple(findings),
             "_sides_differ": bool(self.difference),
             "_units": "" if units.name == "rows" else f"{len(units):,} {units.name}",
             "_new_rows": new

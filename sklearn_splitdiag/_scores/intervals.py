@@ -40,13 +40,10 @@ class Score:
     of_training: Any = 0.0
 
     def __init__(self, predictions: Predictions, folds: Sequence[Outputs]) -> None:
-        self.predictions, self.folds, self._parts = (
-            predictions,
-            list(folds),
-            dict[int, ScoredRows](),
-        )
+        self.predictions, self.folds = predictions, list(folds)
+        self._parts: dict[int, ScoredRows] = {}
         for k in (k for k, fold in enumerate(folds) if not fold.is_scored):
-            self.folds[k] = self._part(k).replay.outputs
+            self.folds[k] = self._part(k).outputs
         self.scores = np.array([fold.score for fold in self.folds])
         self.score = float(self.scores.mean())
         self.defined = np.flatnonzero(np.isfinite(self.scores)).tolist()
@@ -77,19 +74,20 @@ class Score:
     @property
     def values(self) -> np.ndarray | None:
         """The first kind of output on all tests, as rows × columns."""
-        folds = [self.pooled.replay.outputs] if self.pooled else self.folds
+        folds = [self.pooled.outputs] if self.pooled else self.folds
         parts = [next(iter(fold.responses.values()), None) for fold in folds]
-        if not all(hasattr(part, "shape") for part in parts):
-            return None
-        return (
-            as_matrix(parts[0])
-            if len(parts) == 1
-            else np.vstack([*map(as_matrix, parts)])
-        )
+        are_arrays = all(hasattr(part, "shape") for part in parts)
+        return np.vstack([*map(as_matrix, parts)]) if are_arrays else None
 
     @property
     def known(self) -> Formulated | None:
         return self.pooled.formulated if self.pooled else None
+
+    @property
+    def of_ranks(self) -> Formulated | None:
+        """The pooled rows, if the metric only ranks them."""
+        known = self.known
+        return known if known and known.metric.output == "ranks" else None
 
     @property
     def metric(self) -> str:
@@ -108,7 +106,7 @@ class Score:
         if known and known.metric.is_unbiased:
             return bool(sizes[self.defined].sum() <= sizes.sum() / 2)
         are_small = bool(np.median(sizes) < FEW_ROWS)
-        if known and known.metric.output == "ranks":
+        if known and self.of_ranks:
             are_small = known.y.sum(axis=0).min() < FEW_ROWS * len(sizes)
         is_biased = known is not None and not self.predictions.is_forward
         return are_small or is_biased or not np.isfinite(self.score)
@@ -119,28 +117,22 @@ class Score:
 
         A fit that tests a class has less of it to train on, and gives it less chance.
         """
-        rows, known, sizes = self.pooled, self.known, self.predictions.sizes
-        if not (rows and known and self.pools and known.metric.output == "ranks"):
-            return False
-        if len(sizes) == 1:
+        rows, known, sizes = self.pooled, self.of_ranks, self.predictions.sizes
+        if not (rows and known and self.pools and len(sizes) > 1):
             return False
         centred = known.y - (shares := known.y.mean(axis=0))
         excess = np.add.reduceat(centred, sizes.cumsum() - sizes).repeat(sizes, axis=0)
-        n_train = (
-            1 - self.predictions.untrained_share
-        ) * self.predictions.dataset.n_rows
         # How much less of a class was trained on for its own rows than for the others.
         spread = np.maximum(shares * (1 - shares), 1e-12)
-        lack = (excess * centred).mean(axis=0) / spread / n_train
-        if "predict_proba" not in rows.replay.outputs.responses:
+        lack = (excess * centred).mean(axis=0) / spread / self.predictions.n_train
+        if "predict_proba" not in rows.outputs.responses:
             lack = lack / spread
         # Ties are left out, by winning them in both.
         nearly, fully = (
-            replace(known, output=known.output + times * lack * known.y)
+            known.loss_of(known.output + times * lack * known.y, rows.weights)
             for times in (1e-6, _TIMES_LACK)
         )
-        gain = nearly.evaluate(rows.weights)[0] - fully.evaluate(rows.weights)[0]
-        return gain > 2 * Uncertainty.of(self.measured, self.units).variance ** 0.5
+        return nearly - fully > 2 * Uncertainty.of(self.measured, self.units).error
 
     @cached_property
     def centre(self) -> float:
@@ -160,37 +152,32 @@ class Score:
         # Replaying is slow, so once serves all folds if it gives about their mean.
         if rows and (
             self.pools
-            or (
-                rows.is_replayed
-                and abs(rows.loss + self.score) <= self.scores.std() / 2
-            )
+            or (not self.known and abs(rows.loss + self.score) <= self.scores.std() / 2)
         ):
-            whole = rows.measure(units, stacked := np.concatenate(places))
-            if len(places) > 1 or not np.array_equal(stacked, np.arange(n_rows)):
-                whole = Measured.average([whole], [stacked], n_rows)
-            found = moved_to(whole, self.centre)
-            return replace(found, extremes=self._extremes(rows, found.extremes))
-        places = [places[k] for k in self.defined]
-        parts = [*map(ScoredRows.measure, self.by_fold, [units] * len(places), places)]
+            whole = rows.measure(units, places)
+            if len(self.folds) > 1 or not np.array_equal(places, np.arange(n_rows)):
+                whole = Measured.average([whole], [places], n_rows)
+            extremes = self._extremes(rows, whole.extremes)
+            return replace(whole.at(self.centre), extremes=extremes)
+        of_folds = np.split(places, self.predictions.sizes.cumsum())
+        kept = [of_folds[k] for k in self.defined]
+        parts = [*map(ScoredRows.measure, self.by_fold, [units] * len(kept), kept)]
         mean = np.mean([part.loss for part in parts])
         # A fold's influence values sum to zero. What it differs by counts too.
         parts = [
             replace(part, influence=part.influence + (part.loss - mean) * own.shares)
             for part, own in zip(parts, self.by_fold, strict=True)
         ]
-        return Measured.average(parts, places, n_rows)
+        return Measured.average(parts, kept, n_rows)
 
     def _extremes(self, rows: ScoredRows, extremes: np.ndarray) -> np.ndarray:
         """Add the training rows' worst errors, which show more of a heavy tail."""
-        seen, dataset = (
-            self.folds[0].elsewhere.get("train"),
-            self.predictions.dataset,
-        )
+        seen, dataset = self.folds[0].elsewhere.get("train"), self.predictions.dataset
         if seen is None or not extremes.any():
             return extremes
         train = self.predictions.splits[0].train
         y, predicted = self.predictions.y_of(train), seen.responses["predict"]
-        tested = rows.replay.outputs.responses["predict"]
+        tested = rows.outputs.responses["predict"]
         own, theirs = (
             np.median(np.abs(as_matrix(targets).astype(float) - as_matrix(values)))
             for targets, values in ((y, predicted), (rows.replay.y, tested))
@@ -210,16 +197,14 @@ class Score:
 
         def width(units: Units) -> float:
             found = Uncertainty.of(self.measure(units), units)
-            return found.quantile(0.95) * found.variance**0.5
+            return found.quantile(0.95) * found.error
 
         kinds = self.predictions.kinds_of_unit
         units = max(kinds, key=width) if len(kinds) > 1 else kinds[0]
-        if (
-            1 < len(self.folds) < len(units)
-            and not self.measure(units).scale.is_replayed
-        ):
+        measured = self.measure(units)
+        if 1 < len(self.folds) < len(units) and not measured.scale.is_replayed:
             # Folds that were cut along something not passed show it by differing.
-            measured, folds = self.measure(units), self.predictions.folds
+            folds = self.predictions.folds
             within, between = (Uncertainty.of(measured, u) for u in (units, folds))
             chance = chdtri(len(folds) - 1, _FOLDS_ALPHA) / max(len(folds) - 1, 1)
             if between.variance > chance * within.variance:
@@ -232,7 +217,7 @@ class Score:
 
     def possible(self, score: float) -> float:
         """Keep a score that was moved within what the metric can give."""
-        inside = moved_to(self.measured, score).score
+        inside = self.measured.at(score).score
         return score if np.isclose(inside, score, rtol=1e-6, atol=1e-15) else inside
 
     @cached_property
@@ -240,10 +225,9 @@ class Score:
         """The folds' mean, unless it is missing or plainly off the pooled score."""
         if self.score == self.centre:
             return self.score
-        scale, loss = self.measured.scale, self.measured.loss
-        error = Uncertainty.of(self.measured, self.units).variance ** 0.5
-        rounding = 1e-6 * max(abs(self.centre), abs(scale.offset))
-        reach = abs(scale.slope(loss)) * error + rounding
+        error = Uncertainty.of(self.measured, self.units).error
+        rounding = 1e-6 * max(abs(self.centre), abs(self.measured.scale.offset))
+        reach = abs(self.measured.slope) * error + rounding
         return self.score if abs(self.score - self.centre) <= reach else self.centre
 
     def spread(self, measured: Measured, units: Units, of_training: Any) -> Uncertainty:
@@ -253,7 +237,7 @@ class Score:
     def uncertainty(self) -> Uncertainty:
         """That of the test rows, before any allowance for folds or for a pick."""
         found = self.spread(self.measured, self.units, self.of_training)
-        if not (self.known and self.known.metric.output == "ranks"):
+        if not self.of_ranks:
             return found
         # Welch and Satterthwaite's rule: the rarest class gives most of the error.
         counts = np.maximum(self._class_counts, 2)
@@ -261,24 +245,21 @@ class Score:
         return replace(found, freedom=min(found.freedom, float(freedom)))
 
     def interval(self, confidence: float, luck: float = 0.0) -> tuple[float, float]:
-        measured, found = moved_to(self.measured, self.centre - luck), self.uncertainty
-        scale, loss, error = measured.scale, measured.loss, found.variance**0.5
+        measured, found = self.measured.at(self.centre - luck), self.uncertainty
+        scale, loss, error = measured.scale, measured.loss, found.error
         # The luck is an average, and this run's differs from it by most of its size.
         of_luck = (loss - self.measured.loss) ** 2 / 2 if luck else 0.0
         if len(self.folds) == 1:
             return found.plus(of_luck).around(loss, scale, confidence, measured.bounds)
-        weights = self.predictions.dataset.weights
-        are_equal = self.units.name == "rows" and (
-            weights is None or not np.ptp(weights)
-        )
-        if are_equal and not scale.is_share:
+        dataset = self.predictions.dataset
+        are_equal = dataset.weights is None or not np.ptp(dataset.weights)
+        if are_equal and self.units.name == "rows" and not scale.is_share:
             # The shared variance covers one more row like the worst, but no heavy tail.
             beyond = found.most_up - measured.influence.max()
             found = replace(found, most_up=max(beyond, measured.rise))
         if not (scale.is_share or scale.is_replayed) and 0 < error < np.inf and loss:
-            loss *= np.exp(
-                -_PESSIMISM * self.predictions.untrained_share * error / loss
-            )
+            untrained = 1 - self.predictions.n_train / dataset.n_rows
+            loss *= np.exp(-_PESSIMISM * untrained * error / loss)
 
         def ends(share: float, loss: float = loss) -> tuple[float, float]:
             lacking = max(self._least_variance(share) - found.variance, 0)
@@ -299,13 +280,11 @@ class Score:
         then counts twice, once with each as the test row, which doubles the variance.
         """
         least = _SHARED_BY_GROUPS if self.units.name == "groups" else _SHARED
-        known, error = self.known, self.uncertainty.variance**0.5
-        if not (known and known.metric.output == "ranks" and 0 < error < np.inf):
+        error = self.uncertainty.error
+        if not (self.of_ranks and 0 < error < np.inf and score < np.inf):
             return least
-        skill = max(self._loss_of_chance - moved_to(self.measured, score).loss, 0)
-        return (
-            max(least, 1 / (1 + (skill / error / 2) ** 2)) if score < np.inf else least
-        )
+        skill = max(self._loss_of_chance - self.measured.at(score).loss, 0)
+        return max(least, 1 / (1 + (skill / error / 2) ** 2))
 
     def _least_variance(self, share: float) -> float:
         """Give Mann and Whitney's variance, as a few events may rank alike by luck."""
@@ -325,8 +304,7 @@ class Score:
     @cached_property
     def _loss_of_chance(self) -> float:
         assert self.pooled and self.known
-        tied = replace(self.known, output=np.zeros_like(self.known.output))
-        return tied.evaluate(self.pooled.weights)[0]
+        return self.known.loss_of(np.zeros_like(self.known.output), self.pooled.weights)
 
     @cached_property
     def loss_of_refit(self) -> float:
@@ -335,14 +313,10 @@ class Score:
         Least squares with p coefficients on n rows errs by n / (n - p) times the noise.
         Past n, further coefficients matter less again.
         """
-        if (
-            len(self.folds) == 1
-            or not self.known
-            or self.known.metric.output != "numbers"
-        ):
+        known = self.known
+        if len(self.folds) == 1 or not known or known.metric.output != "numbers":
             return 1.0
-        n_all = self.predictions.dataset.n_rows
-        n = n_all * (1 - self.predictions.untrained_share)
+        n, n_all = self.predictions.n_train, self.predictions.dataset.n_rows
         p = max(*(fold.n_coefficients for fold in self.folds), 1.0)
         p = min(p, n * n / p, STEEP * n)
         return float((1 - p / n) / (1 - p / n_all))
@@ -351,10 +325,7 @@ class Score:
         """Give how far down and up the interval of a paired difference reaches."""
         if self._predicts_as(other):
             return np.zeros(2)
-        own, theirs = (
-            s.measured.scale.slope(s.measured.loss) * s.of_training
-            for s in (self, other)
-        )
+        own, theirs = (s.measured.slope * s.of_training for s in (self, other))
         spread, reaches = (self if np.ndim(own) else other).spread, []
         for units in {self.units, other.units}:
             gap = difference(self.measure(units), other.measure(units))
@@ -365,17 +336,14 @@ class Score:
         return np.max(reaches, axis=0)
 
     def _predicts_as(self, other: "Score") -> bool:
-        if self.centre != other.centre or not np.array_equal(
-            self.measured.influence, other.measured.influence
-        ):
+        influences = self.measured.influence, other.measured.influence
+        if self.centre != other.centre or not np.array_equal(*influences):
             return False
         # Different classifiers often agree on every test row, as on a rare class.
-        own, theirs = (s.folds[0].elsewhere.get("train") for s in (self, other))
-        return not self.measured.of_labels or bool(
-            own
-            and theirs
-            and np.array_equal(*(o.responses["predict"] for o in (own, theirs)))
-        )
+        seen = [s.folds[0].elsewhere.get("train") for s in (self, other)]
+        labels = [outputs.responses["predict"] for outputs in seen if outputs]
+        agree = len(labels) == 2 and np.array_equal(*labels)
+        return agree or not self.measured.of_labels
 
 
 class Moved(Score):
@@ -388,12 +356,3 @@ class Moved(Score):
 
     def _measure(self, units: Units) -> Measured:
         return self.move(units)
-
-
-def moved_to(measured: Measured, score: float) -> Measured:
-    """Give the same influence values around another score."""
-    scale = measured.scale
-    loss = (score - scale.offset) / scale.factor
-    if not scale.is_replayed:
-        loss = np.clip(loss, 0, 1 if scale.is_share else np.inf) ** (1 / scale.power)
-    return replace(measured, loss=float(loss))

@@ -19,7 +19,7 @@ from .uncertainty import Scale
 Output = Literal["numbers", "labels", "chances", "ranks"]
 Options = dict[str, Any]
 Classes = list[Any]
-_ERROR, _SHARE = Scale(0, 1), Scale(1, -1, is_share=True)
+_SHARE = Scale(1, -1, is_share=True)
 # Rows × classes, above which the indicators take more memory than replaying does.
 _MOST_CELLS = 3 * 10**7
 
@@ -52,9 +52,7 @@ def class_codes(labels: np.ndarray, classes: list[Any]) -> np.ndarray:
 def coded(values: np.ndarray, kind: Output, classes: list[Any]) -> np.ndarray | None:
     """Give targets or predictions as numbers, or as indicators of the classes."""
     if kind == "numbers":
-        numbers = pd.to_numeric(values.ravel(), errors="coerce").astype(
-            float, copy=False
-        )
+        numbers = np.asarray(pd.to_numeric(values.ravel(), errors="coerce"), float)
         return numbers.reshape(values.shape) if np.isfinite(numbers).all() else None
     if not 0 < len(values) * len(classes) <= _MOST_CELLS:
         return None
@@ -85,9 +83,7 @@ def _classes(y: np.ndarray, output: np.ndarray) -> np.ndarray:
     return y[:, y.any(axis=0)]
 
 
-def _counted_by_f(
-    share: float, k: int, y: np.ndarray, output: np.ndarray
-) -> np.ndarray:
+def _counted_by_f(share: float, k: int, y: np.ndarray, output: np.ndarray) -> Any:
     return share * y[:, [k]] + (1 - share) * output[:, [k]]
 
 
@@ -115,6 +111,10 @@ class Metric:
 
 
 _ACCURACY = Metric("accuracy", "labels", formulas.error_rate, _SHARE, 1)
+
+
+def _error(kind: str, formula: formulas.Formula, power: float = 1.0) -> Metric:
+    return Metric(f"{kind} error", "numbers", formula, Scale(0, 1, power))
 
 
 def _balanced_accuracy(options: Options, classes: Classes) -> Metric:
@@ -185,21 +185,12 @@ def mean_share(y: Any, marks: Any, sample_weight: Any = None) -> float:
 
 
 _METRICS: dict[Any, Metric | Callable[[Options, Classes], Metric | None]] = {
-    sk.mean_squared_error: Metric(
-        "mean squared error", "numbers", formulas.squared_error, _ERROR
-    ),
-    sk.root_mean_squared_error: Metric(
-        "root mean squared error",
-        "numbers",
-        formulas.squared_root_error,
-        Scale(0, 1, power=0.5),
-    ),
-    sk.mean_absolute_error: Metric(
-        "mean absolute error", "numbers", formulas.absolute_error, _ERROR
-    ),
+    sk.mean_squared_error: _error("mean squared", formulas.squared_error),
+    sk.root_mean_squared_error: _error("root mean squared", formulas.root_error, 0.5),
+    sk.mean_absolute_error: _error("mean absolute", formulas.absolute_error),
     sk.r2_score: Metric("R2", "numbers", formulas.unexplained_variance, Scale(1, -1)),
     mean_share: Metric("mean mark", "numbers", formulas.absolute_error, _SHARE, 1),
-    sk.log_loss: Metric("log loss", "chances", formulas.log_loss, _ERROR),
+    sk.log_loss: Metric("log loss", "chances", formulas.log_loss, Scale(0, 1)),
     sk.accuracy_score: _ACCURACY,
     sk.balanced_accuracy_score: _balanced_accuracy,
     sk.brier_score_loss: _brier,
@@ -223,5 +214,7 @@ def recognise(scorer: Scorer, classes: Classes) -> Metric | None:
         found = found(scorer.options, classes) if len(classes) > 1 else None
     if found is None or {*scorer.options} - _KNOWN_OPTIONS:
         return None
-    name = found.name if scorer.sign > 0 else f"negative {found.name}"
-    return replace(found, name=name, scale=found.scale.times(scorer.sign))
+    if scorer.sign > 0:
+        return found
+    scale = replace(found.scale, offset=-found.scale.offset, factor=-found.scale.factor)
+    return replace(found, name=f"negative {found.name}", scale=scale)

@@ -1,14 +1,14 @@
 """Move a measured loss from the rows that were scored to the new rows."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._display.words import counted, percent
 from .._exceptions import quote
-from .._findings.finding import Finding
 from .._leaks.columns import is_named_as_id, is_row_number, sample_rows
 from .._permutation.workers import one_blas_thread
 from .._pilots.guesses import pilot_features, unit_codes
@@ -22,7 +22,7 @@ from .._table.stacking import stack_rows
 from .intervals import Moved, Score
 from .metrics import as_matrix, classes_of, coded
 from .scored_rows import ScoredRows
-from .shift import Shift, largest_shifts, outside_the_table
+from .shift import largest_shifts, outside_the_table
 from .targets import ClassTargets, NumberTargets, Pilots
 from .uncertainty import Measured, Uncertainty, Units
 
@@ -35,7 +35,6 @@ _MOST_ODDS = 50
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
-@dataclass(frozen=True, eq=False)
 class NewRows:
     """Unlabelled rows beside a table. `X` holds those that a model must predict.
 
@@ -43,29 +42,14 @@ class NewRows:
     against that y differs between the two, and its real loss is moved by as much.
     """
 
-    dataset: Dataset
-    tested: np.ndarray
-    X: Any
-    weights: np.ndarray
-    n_rows: int
-    pilots: Pilots
-    # How many times the variance grows when the tested rows stand for the new ones.
-    design_effect: float
-    # None where X has no columns to name, as with texts.
-    shifts: list[Shift] | None
-    outside_share: float
-    findings: list[Finding]
-    _targets: dict[tuple[Any, ...], Any] = field(default_factory=dict)
-
-    @classmethod
-    def read(
-        cls,
+    def __init__(
+        self,
         dataset: Dataset,
         tests: Sequence[np.ndarray],
         X_new: Any,
         rng: np.random.Generator,
         blanked: Sequence[Hashable] = (),
-    ) -> "NewRows":
+    ) -> None:
         """Read X_new, beside a dataset whose folds scored the rows `tests`.
 
         The model was fitted with the `blanked` columns made constant.
@@ -73,16 +57,16 @@ class NewRows:
         if dataset.y is None:
             raise ValueError("X_new needs the table's y, to learn which rows are hard.")
         X, weights = _as_the_model_takes(X_new, dataset)
-        tested, n_rows = np.unique(np.concatenate(tests)), len(weights)
-        if n_rows > (most := max(_NEW_ROWS, len(tested))):
-            sample = np.sort(sample_rows(np.arange(n_rows), most, rng))
+        tested, self.n_rows = np.unique(np.concatenate(tests)), len(weights)
+        if self.n_rows > (most := max(_NEW_ROWS, len(tested))):
+            sample = np.sort(sample_rows(np.arange(self.n_rows), most, rng))
             X, weights = containers.take_rows(X, sample), weights[sample]
-        X = _at_tested_times(X, len(weights), dataset, tests, rng)
-        X = _as_blanked(X, len(weights), dataset, blanked)
+        self.X = _like_the_tested(X, dataset, tests, blanked, rng)
+        self.dataset, self.tested, self.weights = dataset, tested, weights
         new = dataset.n_rows + np.arange(len(weights))
         codes = unit_codes(dataset)
         units = np.append(codes, codes.max() + 1 + np.arange(len(new)))
-        features, named = _columns_of_both(dataset, X, blanked)
+        features, named = _columns_of_both(dataset, self.X, blanked)
         matrix = code_columns(features, len(units)).matrix.astype(np.float32, order="C")
         if not matrix.size:
             raise ValueError(
@@ -93,44 +77,33 @@ class NewRows:
         with one_blas_thread():
             renumbered = np.unique(units[compared], return_inverse=True)[1]
             odds = Pilots(matrix[compared], renumbered, rng).odds(compared >= new[0])
-        shifts = largest_shifts(named, tested, new)
+        self.shifts, self.has_names = largest_shifts(named, tested, new), bool(named)
         # The pilots smooth over a value that the tested rows all but lack.
-        effects = [shift.design_effect(tested, new) for shift in shifts]
+        effects = [shift.design_effect(tested, new) for shift in self.shifts]
         effects.append(float(np.minimum(odds[len(tested) :], _MOST_ODDS).mean()))
-        return cls(
-            dataset,
-            tested,
-            X,
-            weights,
-            n_rows,
-            Pilots(matrix, units, rng),
-            max(1.0, *effects),
-            shifts if named else None,
-            *outside_the_table(named, codes, new, rng),
-        )
-
-    @property
-    def description(self) -> str:
-        return f"the {counted(self.n_rows, 'row')} of X_new"
-
-    @property
-    def methods(self) -> str:
-        return (
+        # How many times the variance grows when the tested rows stand for the new ones.
+        self.design_effect = max(1.0, *effects)
+        self.outside_share, self.findings = outside_the_table(named, codes, new, rng)
+        self.pilots = Pilots(matrix, units, rng)
+        self._targets: dict[tuple[Any, ...], ClassTargets | NumberTargets] = {}
+        self.description = f"the {counted(self.n_rows, 'row')} of X_new"
+        self.methods = (
             f"The estimate was adjusted to {self.description} by a model of each row's "
             "loss, assuming that y given X is unchanged."
         )
+
+    @classmethod
+    def read(cls, *arguments: Any) -> "NewRows":
+        return cls(*arguments)
 
     @property
     def lines(self) -> list[str]:
         """Say how the new rows differ, and what the estimate for them assumes."""
         shifted = "No column of X_new differs from the test rows by more than chance."
-        if self.shifts is None:
+        if not self.has_names:
             shifted = "X_new has no plain columns in which to name a shift."
-        elif self.shifts:
-            listed = "; ".join(shift.text for shift in self.shifts)
-            shifted = (
-                f"Columns that shifted most, in X_new against test rows: {listed}."
-            )
+        elif texts := "; ".join(shift.text for shift in self.shifts):
+            shifted = f"Columns that shifted most, in X_new against test rows: {texts}."
         if self.findings:
             return [shifted]
         share = percent(self.outside_share) if self.outside_share else "None"
@@ -147,44 +120,35 @@ class NewRows:
         return {
             "n_rows": self.n_rows,
             "outside_share": self.outside_share,
-            "shifted_columns": [shift.column.name for shift in self.shifts or ()],
+            "shifted_columns": [shift.column.name for shift in self.shifts],
         }
 
     def move(self, score: Score) -> Score:
         """Carry a score over to the new rows. Each fold predicts its share of them."""
-        new = [fold.elsewhere["new"] for fold in score.folds]
-        shares = np.array_split(np.arange(len(self.weights)), len(new))
-        rows, positions = score.pooled, score.predictions.stacked
-        outputs = Outputs.stack([*map(Outputs.take, new, shares)])
-        if rows is None or outputs is None:
-            k = score.defined[0]
-            rows, outputs, positions = (
-                score.by_fold[0],
-                new[k],
-                score.predictions.splits[k].test,
-            )
-        return Moved(
-            score,
-            lambda units: self._adjust(score.measure(units), rows, positions, outputs),
-        )
+        return Moved(score, partial(self._adjust, score))
 
-    def _adjust(
-        self, measured: Measured, rows: ScoredRows, positions: Any, outputs: Outputs
-    ) -> Measured:
-        """Move the loss of `rows`, at `positions`, given the `outputs` on the new rows.
+    def _adjust(self, score: Score, units: Units) -> Measured:
+        """Move the loss of the scored rows, given the outputs on the new rows.
 
         Only scored rows that are like the new ones vouch for the result, so its error
         is that of so few rows, and of the new rows' own y.
         """
-        own = rows.replay
-        if own.outputs.params:
+        by_fold = [fold.elsewhere["new"] for fold in score.folds]
+        shares = np.array_split(np.arange(len(self.weights)), len(by_fold))
+        rows, positions = score.pooled, score.predictions.stacked
+        outputs = Outputs.stack([*map(Outputs.take, by_fold, shares)])
+        if rows is None or outputs is None:
+            rows, outputs = score.by_fold[0], by_fold[k := score.defined[0]]
+            positions = score.predictions.splits[k].test
+        if rows.outputs.params:
             raise ValueError(
                 "X_new cannot be scored, since scoring takes metadata for each row. "
                 "Choose a scoring that needs only y and the predictions."
             )
+        measured = score.measure(units)
         new = self.dataset.n_rows + np.arange(len(self.weights))
         with one_blas_thread():
-            before, spread = self._simulate(rows, own.outputs, positions, rows.weights)
+            before, spread = self._simulate(rows, rows.outputs, positions, rows.weights)
             after, new_spread = self._simulate(rows, outputs, new, self.weights)
         if not np.isfinite(before + after):
             if self.findings:
@@ -194,9 +158,8 @@ class NewRows:
                 "X_new cannot be scored, since scoring has no value on rows like them. "
                 "They may be nearly all of one class. Choose another scoring."
             )
-        low, high = measured.bounds
-        if not measured.scale.is_replayed:
-            low, high = 0.0, 1.0 if measured.scale.is_share else np.inf
+        scale = measured.scale
+        low, high = measured.bounds if scale.is_replayed else (0.0, scale.most)
         loss = measured.loss + after - before
         # A fall is in proportion, so that it cannot pass a perfect score.
         if np.isfinite(low) and after < before:
@@ -217,21 +180,21 @@ class NewRows:
         self, like: ScoredRows, outputs: Outputs, positions: np.ndarray, weights: Any
     ) -> tuple[float, float]:
         """Give the loss against plausible targets, and its standard error."""
-        count = max(_REPLAYED_DRAWS if like.is_replayed else _DRAWS, len(like.weights))
+        count = max(_DRAWS if like.formulated else _REPLAYED_DRAWS, len(like.weights))
         # Even steps through the rows and the quantiles leave little to chance.
         steps = (np.arange(count) + 0.5) / count
         rows = np.searchsorted(weights.cumsum() / weights.sum(), steps)
         y = self._draw(outputs, positions[rows], np.arange(count) * _GOLDEN_RATIO % 1)
         simulated = ScoredRows.of(replace(outputs.take(rows), weights=None), y)
-        if like.is_replayed:
+        if like.scale.is_replayed:
             simulated = ScoredRows(simulated.replay)
         if simulated.scale != like.scale:
             return np.nan, np.nan
         units = Units(np.arange(count), "rows")
         measured = simulated.measure(units)
-        is_total = like.is_replayed and like.replay.is_total
+        is_total = like.scale.is_replayed and like.replay.is_total
         loss = measured.loss * (len(like.weights) / count if is_total else 1)
-        return loss, Uncertainty.of(measured, units).variance ** 0.5
+        return loss, Uncertainty.of(measured, units).error
 
     def _draw(self, outputs: Outputs, rows: np.ndarray, quantiles: np.ndarray) -> Any:
         y = as_matrix(self.dataset.y)
@@ -286,9 +249,7 @@ def _as_the_model_takes(X_new: Any, dataset: Dataset) -> tuple[Any, np.ndarray]:
         is_whole = shape == containers.shape_of(dataset.as_passed.X[0], "X")[1:]
         names = list(range(shape[0])) if is_whole and shape else None
     roles = dataset.roles
-    if weighted := [
-        name for name in roles.get("sample_weight", ()) if name in (names or ())
-    ]:
+    if weighted := [k for k in roles.get("sample_weight", ()) if k in (names or ())]:
         weights = Dataset.read(X_new, weights=weighted).weights
     others = [*roles.get("target", ()), *roles.get("groups", ()), *weighted]
     if present := [name for name in others if name in (names or ())]:
@@ -302,36 +263,29 @@ def _as_the_model_takes(X_new: Any, dataset: Dataset) -> tuple[Any, np.ndarray]:
     return X_new, weights
 
 
-def _at_tested_times(
+def _like_the_tested(
     X: Any,
-    n_rows: int,
     dataset: Dataset,
     tests: Sequence[np.ndarray],
+    blanked: Sequence[Hashable],
     rng: np.random.Generator,
 ) -> Any:
-    """Date each fold's share of the new rows as that fold's own test rows.
+    """Blank the new rows' columns, and date each fold's share as its own test rows.
 
     The pilots know no time, so a model's trend would count as its error. The folds
     already show what predicting ahead costs.
     """
-    names = [*map(dataset.name_in_X, dataset.roles.get("time", ()))]
-    if not names or not holds_columns(X, names):
-        return X
-    shares = np.array_split(np.arange(n_rows), len(tests))
-    rows = [rng.choice(test, len(own)) for test, own in zip(tests, shares, strict=True)]
-    donors = containers.take_rows(dataset.X, np.concatenate(rows))
-    return with_cells_of(X, donors, names[0])
-
-
-def _as_blanked(
-    X: Any, n_rows: int, dataset: Dataset, names: Sequence[Hashable]
-) -> Any:
-    if not names:
-        return X
-    constant = with_constant_columns(dataset.X, names)
-    constant = containers.take_rows(constant, np.zeros(n_rows, dtype=int))
-    for name in names:
-        X = with_cells_of(X, constant, name)
+    n_rows = containers.count_rows(X, "X_new")
+    times = [*map(dataset.name_in_X, dataset.roles.get("time", ()))]
+    if times and holds_columns(X, times):
+        counts = map(len, np.array_split(np.arange(n_rows), len(tests)))
+        rows = np.concatenate([*map(rng.choice, tests, counts)])
+        X = with_cells_of(X, containers.take_rows(dataset.X, rows), times[0])
+    if blanked:
+        constant = with_constant_columns(dataset.X, blanked)
+        constant = containers.take_rows(constant, np.zeros(n_rows, dtype=int))
+        for name in blanked:
+            X = with_cells_of(X, constant, name)
     return X
 
 

@@ -12,6 +12,7 @@ from .._pilots.outputs import Outputs
 from .._schemes.split import Split
 from .._table.containers import take_rows
 from .._table.dataset import Dataset
+from .metrics import as_matrix
 from .uncertainty import Units
 
 # One candidate's outputs on each fold, by the name of the scoring. The scoring that a
@@ -53,18 +54,22 @@ class Predictions:
         return np.flatnonzero(np.bincount(self.stacked))
 
     @cached_property
-    def places(self) -> list[np.ndarray]:
-        """Where each fold's rows are in `rows`."""
-        place = (np.bincount(self.stacked) > 0).cumsum() - 1
-        return [place[split.test] for split in self.splits]
+    def places(self) -> np.ndarray:
+        """Where each of the `stacked` rows is in `rows`."""
+        return ((np.bincount(self.stacked) > 0).cumsum() - 1)[self.stacked]
+
+    @cached_property
+    def y(self) -> np.ndarray:
+        """The whole table's y, as rows × columns."""
+        return as_matrix(self.dataset.y)
 
     def y_of(self, rows: np.ndarray) -> Any:
         return None if self.dataset.y is None else take_rows(self.dataset.y, rows)
 
     @cached_property
-    def untrained_share(self) -> float:
-        trained = np.mean([len(split.train) for split in self.splits])
-        return max(1 - float(trained) / self.dataset.n_rows, 0)
+    def n_train(self) -> float:
+        mean = np.mean([len(split.train) for split in self.splits])
+        return min(float(mean), self.dataset.n_rows)
 
     @cached_property
     def time(self) -> np.ndarray:
@@ -88,11 +93,8 @@ class Predictions:
     def _weights(self) -> np.ndarray:
         """Each row's weight in the score, over all folds that test it."""
         folds = next(iter(next(iter(self.models.values()))[0].values()))
-        given = (
-            None
-            if folds[0].weights is None
-            else np.concatenate([f.weights for f in folds])
-        )
+        weights = [fold.weights for fold in folds]
+        given = None if weights[0] is None else np.concatenate(weights)
         return np.bincount(self.stacked, given)[self.rows].astype(float)
 
     def blocks(self, count: int) -> Units:
@@ -113,9 +115,8 @@ class Predictions:
             if self.is_forward and LEAST_WINDOWS <= n_windows < len(blocks):
                 kinds.append(self.blocks(n_windows))
         if dataset.groups is not None and not self.forecasts_known_groups:
-            kinds.insert(
-                0, Units(dataset.groups[0][self.rows], "groups", self._weights)
-            )
+            codes = dataset.groups[0][self.rows]
+            kinds.insert(0, Units(codes, "groups", self._weights))
         kinds = kinds or [Units(np.arange(n_rows), "rows", self._weights)]
         if dataset.points is not None:
             areas = MiniBatchKMeans(min(count, n_rows), random_state=0)
@@ -131,18 +132,15 @@ class Predictions:
     def forecasts_known_groups(self) -> bool:
         """Whether the score is for these very groups, which are no sample of others."""
         groups, last = self.dataset.groups, self.splits[-1]
-        if not (
-            groups
-            and self.is_forward
-            and len(np.unique(self.time[self.rows])) >= LEAST_WINDOWS
-        ):
+        if not (groups and self.is_forward):
             return False
-        return np.isin(groups[0][last.test], groups[0][last.train]).mean() > 0.5
+        are_known = np.isin(groups[0][last.test], groups[0][last.train]).mean() > 0.5
+        return are_known and len(np.unique(self.time[self.rows])) >= LEAST_WINDOWS
 
     @cached_property
     def folds(self) -> Units:
         """Take each fold as a unit. A row belongs to the first fold that tests it."""
-        fold = np.empty(len(self.rows), dtype=int)
+        fold = np.empty(self.dataset.n_rows, dtype=int)
         for k in reversed(range(len(self.splits))):
-            fold[self.places[k]] = k
-        return Units(fold, "folds", self._weights)
+            fold[self.splits[k].test] = k
+        return Units(fold[self.rows], "folds", self._weights)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from math import comb
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 
 from .._exceptions import quote
 from .intervals import Score
-from .predictions import Candidate, Predictions
+from .predictions import Predictions
 
 ESTIMATES = ["estimate", "low", "high"]
 DIFFERENCES = ["difference", "difference_low", "difference_high"]
@@ -27,17 +28,19 @@ _REMEDIES = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Entry:
     """One model under one scoring.
 
     `final` is `tested`, unless it was moved to other rows. `luck` is that of the
-    model's own search.
+    model's own search, and `luck_of_choice` that of being picked among the models.
     """
 
     tested: Score
     final: Score
     luck: float
+    luck_of_choice: float = 0.0
+    estimate: float = np.nan
 
     @property
     def without_search(self) -> float:
@@ -50,6 +53,11 @@ class Entry:
     def expected(self) -> float:
         """The estimate, as it would be if this were the only model."""
         return self.without_search + (self.final.centre - self.tested.centre)
+
+    @property
+    def optimism(self) -> float:
+        """What the choice among the models takes off the estimate, if there is one."""
+        return (self.expected - self.estimate) * (not self.tested.is_spoilt_by_pooling)
 
 
 class Ranking:
@@ -72,118 +80,98 @@ class Ranking:
         self.predictions, self.confidence, self.rng = predictions, confidence, rng
         first, *others = (settings[0] for settings in predictions.models.values())
         self.scorings = [s for s in first if s and all(s in one for one in others)]
-        self.scoring = self.scorings[0]
+        self.scoring, self.reference = self.scorings[0], reference
         self.settings: dict[Hashable, list[Score]] = {}
         self.tied: dict[Hashable, list[int]] = {}
-        entries = {}
-        for name, settings in predictions.models.items():
-            entries[name] = self._entries(name, settings, move)
+        entries = {name: self._entries(name, move) for name in predictions.models}
         order = sorted(entries, key=lambda name: -entries[name][self.scoring].expected)
-        self.entries, self.reference = (
-            {name: entries[name] for name in order},
-            reference,
-        )
-        luck = self._luck_of_choice()
+        self._take_out_luck({name: entries[name] for name in order})
         # Without its luck, the best candidate may fall behind the reference.
-        order.sort(key=lambda name: -luck[self.scoring][name][1])
+        order.sort(key=lambda name: -entries[name][self.scoring].estimate)
         self.entries = {name: entries[name] for name in order}
         self.best, self.leader = order[0], entries[order[0]][self.scoring]
-        self.table = self._table(luck)
+        self.table = self._table()
 
-    def _entries(
-        self, name: Hashable, settings: Sequence[Candidate], move: Any
-    ) -> dict[str, Entry]:
+    def _entries(self, name: Hashable, move: Any) -> dict[str, Entry]:
+        predictions, settings = self.predictions, self.predictions.models[name]
         keys = [None, *self.scorings] if None in settings[0] else self.scorings
         # A scoring that is listed twice is measured once.
-        made = {
-            id(f): Score(self.predictions, f) for one in settings for f in one.values()
-        }
+        made = {id(f): Score(predictions, f) for one in settings for f in one.values()}
         scores = {key: [made[id(one[key])] for one in settings] for key in keys}
-        subject = (
-            "the model" if len(self.predictions.models) == 1 else f"model {name!r}"
-        )
+        subject = "the model" if len(predictions.models) == 1 else f"model {name!r}"
+        levels = {k: np.array([_level(s, k) for s in of]) for k, of in scores.items()}
         for scoring in self.scorings:
             _require_score(scores[scoring][0], scoring, subject)
         final = {s: move(scores[s][0]) if move else scores[s][0] for s in self.scorings}
-        levels = {
-            key: np.array(
-                [s.centre if key and np.isnan(s.score) else s.score for s in of]
-            )
-            for key, of in scores.items()
-        }
         luck = luck_of_picking(scores, levels, self.rng)
         if None in scores:
-            self.settings[name] = taken, *_ = scores[None]
-            near = [k for k in _contenders(scores[None], levels[None], 0) if k]
-            # Any of them might have won, so the level is Bonferroni's over all of them.
-            level = 1 - (1 - self.confidence) / max(len(near), 1)
-            self.tied[name] = [
-                k
-                for k in sorted(near, key=lambda k: -levels[None][k])
-                if levels[None][k] + scores[None][k].reach_from(taken, level)[1]
-                >= taken.score
-            ]
-        return {
-            s: Entry(
-                scores[s][0],
-                final[s],
-                luck[keys[0] if scores[s] == scores[keys[0]] else s][0],
-            )
-            for s in self.scorings
-        }
+            self.settings[name] = scores[None]
+            self.tied[name] = _tied(scores[None], levels[None], self.confidence)
+        same = {s: keys[0] if scores[s] == scores[keys[0]] else s for s in final}
+        return {s: Entry(scores[s][0], final[s], luck[same[s]][0]) for s in final}
 
-    def _luck_of_choice(self) -> dict[str, dict[Hashable, tuple[float, float]]]:
-        """Give each model's luck and its estimate, by scoring."""
-        names = [k for k in self.entries if k is None or k != self.reference] or [
-            self.reference
-        ]
-        entries = {s: [self.entries[name][s] for name in names] for s in self.scorings}
-        luck = luck_of_picking(
-            {s: [entry.final for entry in of] for s, of in entries.items()},
-            {s: np.array([one.expected for one in of]) for s, of in entries.items()},
-            self.rng,
-        )
-        found: dict[str, Any] = {scoring: {} for scoring in self.scorings}
-        for scoring, own in found.items():
-            of_candidates, most = dict(zip(names, luck[scoring], strict=True)), np.inf
-            for name, of in self.entries.items():
-                taken = of_candidates.get(name, 0.0)
-                estimate = of[scoring].final.possible(of[scoring].expected - taken)
-                if scoring == self.scoring and name in of_candidates:
-                    # Rounding must not put a close second first.
-                    estimate = most = min(estimate, most)
-                own[name] = taken, estimate
-        return found
+    def _take_out_luck(self, entries: dict[Hashable, dict[str, Entry]]) -> None:
+        """Give each model its estimate. They come best first."""
+        picked = [of for k, of in entries.items() if k is None or k != self.reference]
+        picked = picked or [entries[self.reference]]
+        scores = {s: [of[s].final for of in picked] for s in self.scorings}
+        levels = {s: np.array([of[s].expected for of in picked]) for s in self.scorings}
+        for scoring, luck in luck_of_picking(scores, levels, self.rng).items():
+            for of, own in zip(picked, luck, strict=True):
+                of[scoring].luck_of_choice = own
+        for entry in (entry for of in entries.values() for entry in of.values()):
+            entry.estimate = entry.final.possible(entry.expected - entry.luck_of_choice)
+        # Rounding must not put a close second first.
+        for ahead, behind in pairwise(of[self.scoring] for of in picked):
+            behind.estimate = min(behind.estimate, ahead.estimate)
 
-    def _table(self, luck: Mapping[str, Mapping[Hashable, Any]]) -> pd.DataFrame:
+    def _table(self) -> pd.DataFrame:
         """Give a row for each scoring and model, from `score` to `estimate`."""
         base, count = self.reference, len(self.entries) - 1
         if base is None:
             # Any pair might have been the one shown.
             base, count = self.best, comb(len(self.entries), 2)
-        for_pairs, lines = 1 - (1 - self.confidence) / max(count, 1), []
-        for scoring in self.scorings:
-            best, of_best = self.entries[base][scoring], luck[scoring][base][1]
-            for name, (own, estimate) in ((k, luck[scoring][k]) for k in self.entries):
-                final = (entry := self.entries[name][scoring]).final
-                low, high = final.interval(self.confidence, entry.luck + own)
-                gap, reach = entry.expected - best.expected, np.zeros(2)
-                if entry is not best:
-                    reach = final.reach_from(best.final, for_pairs)
-                scale = final.measured.scale
-                most = abs(scale.factor) if scale.is_share else np.inf
-                ends = np.clip(gap + reach * [-1, 1], -most, most)
-                figures = [
-                    *_inside(estimate, low, high),
-                    *_inside(estimate - of_best, *ends),
-                ]
-                if entry.tested.is_spoilt_by_pooling:
-                    figures = [np.nan] * len(figures)
-                lines.append([name, scoring, entry.tested.score, *figures])
+        lines = [
+            [name, s, *self._figures(of[s], self.entries[base][s], count)]
+            for s in self.scorings
+            for name, of in self.entries.items()
+        ]
         columns = ["model", "scoring", "score", *ESTIMATES, *DIFFERENCES]
-        table = pd.DataFrame(lines, columns=columns)
         # Keys such as 1 and 0.5 keep their types.
-        return table.assign(model=pd.Series([line[0] for line in lines], dtype=object))
+        names = pd.Series([line[0] for line in lines], dtype=object)
+        return pd.DataFrame(lines, columns=columns).assign(model=names)
+
+    def _figures(self, entry: Entry, base: Entry, n_pairs: int) -> list[float]:
+        final, scale = entry.final, entry.final.measured.scale
+        low, high = final.interval(self.confidence, entry.luck + entry.luck_of_choice)
+        ends = np.full(2, entry.expected - base.expected)
+        if entry is not base:
+            level = jointly(self.confidence, n_pairs)
+            ends += final.reach_from(base.final, level) * [-1, 1]
+        most = abs(scale.factor) * scale.most
+        figures = _inside(entry.estimate, low, high)
+        figures += _inside(entry.estimate - base.estimate, *ends.clip(-most, most))
+        if entry.tested.is_spoilt_by_pooling:
+            figures = [np.nan] * len(figures)
+        return [entry.tested.score, *figures]
+
+
+def jointly(confidence: float, count: int) -> float:
+    """Give the level at which so many intervals hold together (Bonferroni)."""
+    return 1 - (1 - confidence) / max(count, 1)
+
+
+def _level(score: Score, scoring: str | None) -> float:
+    """A search picks by the folds' mean. Elsewhere a missing one gives way."""
+    return score.centre if scoring and np.isnan(score.score) else score.score
+
+
+def _tied(scores: Sequence[Score], levels: np.ndarray, confidence: float) -> list[int]:
+    near = [k for k in _contenders(scores, levels, 0) if k]
+    # Any of them might have won, so the level is for all of them.
+    level = jointly(confidence, len(near))
+    highs = {k: levels[k] + scores[k].reach_from(scores[0], level)[1] for k in near}
+    return sorted((k for k in near if highs[k] >= levels[0]), key=lambda k: -levels[k])
 
 
 def check_reference(reference: Hashable, models: Mapping[Any, Any]) -> None:
@@ -208,8 +196,8 @@ def _require_score(score: Score, scoring: str, subject: str) -> None:
     )
 
 
-def _inside(value: float, low: float, high: float) -> tuple[float, float, float]:
-    return value, min(low, value), max(high, value)
+def _inside(value: float, low: float, high: float) -> list[float]:
+    return [value, min(low, value), max(high, value)]
 
 
 def _contenders(scores: Sequence[Score], levels: np.ndarray, best: int) -> np.ndarray:
@@ -233,10 +221,8 @@ def luck_of_picking(
     pick. To first order, that is picking on a bootstrap sample and scoring on the rows
     that it leaves out (Tsamardinos et al. 2018).
     """
-    deciding, luck = (
-        next(iter(scores)),
-        {k: np.zeros(len(v)) for k, v in levels.items()},
-    )
+    deciding = next(iter(scores))
+    luck = {key: np.zeros(len(of)) for key, of in levels.items()}
     standing = levels[deciding]
     best = int(np.nan_to_num(standing, nan=-np.inf).argmax())
     if len(near := _contenders(scores[deciding], standing, best)) == 1:
@@ -248,7 +234,7 @@ def luck_of_picking(
     normal = rng.standard_normal((_DRAWS // 2, batches.max() + 1))
     errors = {}
     for key, of in measured.items():
-        sums = [np.bincount(batches, m.scale.slope(m.loss) * m.influence) for m in of]
+        sums = [np.bincount(batches, m.slope * m.influence) for m in of]
         errors[key] = np.vstack([normal, -normal]) @ np.nan_to_num(sums).T
     picked = np.argmax(standing[near] + errors[deciding], axis=1)
     # A pick that could not have been another has no luck, not even by rounding.

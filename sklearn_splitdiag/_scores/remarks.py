@@ -4,13 +4,15 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .._display.words import counted, metric_words, number, quote_columns
 from .._exceptions import quote
 from .._findings.finding import NEGLIGIBLE_COST, Finding, name_findings
 from .._leaks.result import Leaks
+from .._table.containers import shape_of
 from .intervals import FEW_ROWS, STEEP, Score
-from .metrics import as_matrix, class_codes, classes_of
+from .metrics import class_codes, classes_of
 from .ranking import Ranking
 from .uncertainty import tail_index
 
@@ -56,10 +58,9 @@ def undefined(score: Score, scoring: str, subject: str) -> Iterator[Finding]:
 def why_undefined(score: Score) -> str:
     count = len(score.scores) - len(score.defined)
     problem = next((fold.problem for fold in score.folds if fold.problem), "")
-    return (
-        f"The scoring has no value in {count:,} of the "
-        f"{counted(len(score.scores), 'fold')}"
-    ) + (f". {problem}." if problem else ", as with one row or with one class.")
+    cause = f". {problem}" if problem else ", as with one row or with one class"
+    folds = counted(len(score.scores), "fold")
+    return f"The scoring has no value in {count:,} of the {folds}{cause}."
 
 
 def notes(ranking: Ranking) -> list[str]:
@@ -97,23 +98,21 @@ def _notes(score: Score, scoring: str) -> Iterator[str]:
             "better when it is fitted on all of them. The interval allows for that. "
             "More folds would narrow it."
         )
-    if len(units := score.units) == 1:
+    units, predictions = score.units, score.predictions
+    if len(units) == 1:
         yield (
             f"The test rows are a single {units.name.replace('s', '', 1)}, which "
             "cannot show how much the score varies. Hold out more."
         )
-    elif units is score.predictions.folds and not np.allclose(
-        score.scores, score.score
-    ):
+    elif not np.allclose(score.scores, score.score) and units is predictions.folds:
         yield (
             "The interval is wide, as the folds differ by more than chance. If the "
             "rows come in groups or in order of time, pass groups= or time=."
         )
-    spread = score.uncertainty
+    spread, extremes = score.uncertainty, score.measured.extremes
     most = max(spread.most_up, spread.most_down)
-    extremes = score.measured.extremes
     is_lopsided = most**2 > _LOPSIDED * spread.variance
-    is_heavy = tail_index(extremes[-len(score.predictions.rows) :]) > 0.5
+    is_heavy = tail_index(extremes[-len(predictions.rows) :]) > 0.5
     if extremes.any() and (is_lopsided or is_heavy):
         yield (
             "A few rows have far larger errors than the rest, and a sample cannot "
@@ -131,7 +130,7 @@ def _rare_class(score: Score) -> Iterator[str]:
         return
     if known and known.y.sum(axis=0).min() >= FEW_ROWS * len(score.folds):
         return
-    y = as_matrix(predictions.y_of(predictions.rows))
+    y = predictions.y[predictions.rows]
     if classes := classes_of(score.folds[0], y):
         counts = np.bincount(class_codes(y, classes), minlength=len(classes))
         if counts.min() < FEW_ROWS:
@@ -143,19 +142,13 @@ def _rare_class(score: Score) -> Iterator[str]:
 
 def methods(ranking: Ranking) -> Iterator[str]:
     """Describe the estimate and its interval, in sentences for a paper."""
-    score, n_settings = (
-        ranking.leader.tested,
-        len(ranking.settings.get(ranking.best, ())),
-    )
+    score = ranking.leader.tested
     if score.plain != score.score and score.pools:
         yield "The estimate pools the predictions of all folds."
-    picks = [
-        (n_settings, "settings"),
-        (len(ranking.entries) - (ranking.reference is not None), "models"),
-    ]
-    if among := " and of ".join(
-        f"{count:,} {what}" for count, what in picks if count > 1
-    ):
+    n_settings = len(ranking.settings.get(ranking.best, ()))
+    n_models = len(ranking.entries) - (ranking.reference is not None)
+    picks = {"settings": n_settings, "models": n_models}
+    if among := " and of ".join(f"{n:,} {what}" for what, n in picks.items() if n > 1):
         yield (
             f"The optimism of picking the best of {among} was removed by perturbing "
             "their scores, a first-order form of bootstrap bias correction "
@@ -170,6 +163,27 @@ def methods(ranking: Ranking) -> Iterator[str]:
         f"{len(score.units):,} {score.units.name} as independent"
         f"{shared if len(score.folds) > 1 else ''}."
     )
+
+
+def describe_rows(score: Score, has_X: bool = True) -> str:
+    """Count the rows, events, columns and groups that a score rests on."""
+    predictions, classes = score.predictions, score.folds[0].classes
+    dataset = predictions.dataset
+    is_holdout = len(dataset.inputs.sizes) > 1
+    rows = predictions.rows if is_holdout else np.arange(dataset.n_rows)
+    words = counted(len(rows), "row" if dataset.weights is None else "weighted row")
+    if isinstance(classes, np.ndarray) and dataset.y is not None:
+        counts = pd.Series(predictions.y[rows, 0]).value_counts()
+        events = f"{len(classes):,} classes, the rarest of {counts.min():,} rows"
+        if len(counts) == 2:
+            (usual, others), (rare, count) = counts.items()
+            events = f"{counted(count, 'event')} of class {rare}, {others:,} of {usual}"
+        words += f" ({events})"
+    if has_X and len(shape := shape_of(dataset.inputs.X[0], "X")) > 1:
+        words += f" of {counted(int(np.prod(shape[1:])), 'column')}"
+    if dataset.groups is not None:
+        words += f" in {counted(len(np.unique(dataset.groups[0][rows])), 'group')}"
+    return words
 
 
 def on_leaks(leaks: Leaks | None, accepted: list[Any]) -> Iterator[str]:

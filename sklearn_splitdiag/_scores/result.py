@@ -1,7 +1,8 @@
 """What the results that give a score share: what it means, and how that is shown."""
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,10 +30,10 @@ _REASONS = {
 }
 
 
-def shown(rows: Any, metric: str) -> np.ndarray:
-    """Give lines of a value and its two ends, with an error as a positive number."""
-    rows = np.array(rows, dtype=float).reshape(-1, 3)
-    return rows if metric_words(metric)[1] > 0 else 0.0 - rows[:, [0, 2, 1]]
+def shown(rows: Iterable[Any], metric: str) -> np.ndarray:
+    """Give lines of a value and its ends or NaN, with an error as a positive number."""
+    lines = np.array([row if np.ndim(row) else (row, *_NONE) for row in rows], float)
+    return lines if metric_words(metric)[1] > 0 else 0.0 - lines[:, [0, 2, 1]]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -65,16 +66,20 @@ class ScoreResult(ResultWithPage):
         """The first scoring's metric, as the engine names it."""
         return self.scoring
 
-    def _headline(self) -> str:
-        raise NotImplementedError
+    @property
+    def _words(self) -> str:
+        return metric_words(self._measure)[0]
 
+    @abstractmethod
+    def _headline(self) -> str: ...
+
+    @abstractmethod
     def _figure(self) -> Figure:
         """Give the figure that `plot` draws by default."""
-        raise NotImplementedError
 
+    @abstractmethod
     def _models(self) -> pd.DataFrame:
         """Give each model's row on the first scoring, by name, best first."""
-        raise NotImplementedError
 
     def plot(self, *, kind: str | None = None, ax: Any = None) -> Any:
         """Draw the score with its interval and the baseline, or what lies behind it.
@@ -99,26 +104,15 @@ class ScoreResult(ResultWithPage):
         >>> ax = audit_predictions(y, chances).plot(kind="calibration")
         """
         if kind is None:
-            return plot_figure(
-                self._figure(), ax, self._headline().replace(". Expect ", ".\nExpect ")
-            )
-        figures = {
-            "models": self._intervals("What to expect", self._model_rows())
-        } | self._further_figures()
+            title = self._headline().replace(". Expect ", ".\nExpect ")
+            return plot_figure(self._figure(), ax, title)
+        figures = {"models": self._expectations()} | self._further_figures()
         check_choice("For this result, kind", kind, tuple(figures))
         return plot_figure(figures[kind], ax)
 
-    def _texts(self, rows: Any) -> list[str]:
+    def _texts(self, *rows: Any) -> list[str]:
+        """Spell numbers, with their ends if they have any, all to the same digits."""
         return interval_text(shown(rows, self._measure))
-
-    def _named(self, text: str) -> str:
-        """Put the metric's name before a number: "a log loss of 0.3"."""
-        words, sign = metric_words(self._measure)
-        return (
-            f"{words} {text}"
-            if sign > 0 and "mean" not in words
-            else f"a {words} of {text}"
-        )
 
     def _model_rows(self) -> list[tuple[Any, ...]]:
         return list(self._models()[ESTIMATES].head(_SHOWN).itertuples(name=None))
@@ -126,17 +120,16 @@ class ScoreResult(ResultWithPage):
     def _intervals(self, title: str, rows: Sequence[Any], ruled: Any = None) -> Figure:
         """Draw lines of a label, a value and its ends. The baseline is ruled."""
         label, value = ruled or (f"baseline: {self._guess}", self.baseline)
-        numbers = shown([*(row[1:] for row in rows), (value, *_NONE)], self._measure)
+        numbers = shown([*(row[1:] for row in rows), value], self._measure)
         lines = [(row[0], *own) for row, own in zip(rows, numbers, strict=False)]
-        reference = (
-            None
-            if np.isnan(value)
-            else (f"{label} ({interval_text(numbers)[-1]})", numbers[-1, 0])
-        )
-        x_label = (
-            f"{metric_words(self._measure)[0]}, with {level(self.confidence)} intervals"
-        )
+        reference = None
+        if not np.isnan(value):
+            reference = f"{label} ({interval_text(numbers)[-1]})", numbers[-1, 0]
+        x_label = f"{self._words}, with {level(self.confidence)} intervals"
         return intervals(title, lines, x_label=x_label, reference=reference)
+
+    def _expectations(self) -> Figure:
+        return self._intervals("What to expect", self._model_rows())
 
     def _further_figures(self) -> dict[str, Figure]:
         figures = {}
@@ -152,15 +145,32 @@ class ScoreResult(ResultWithPage):
     def _against_baseline(self) -> tuple[str, str]:
         """Give the words for a model that does not beat the baseline, and its score."""
         best = self._models()[ESTIMATES].iloc[0]
-        own, theirs = self._texts([best, (self.baseline, *_NONE)])
+        own, theirs = self._texts(best, self.baseline)
         is_ahead = best["estimate"] > self.baseline and own.split()[0] != theirs
         return f"{'may be' if is_ahead else 'is'} no better than {self._guess}", theirs
 
-    def _short_of_baseline(self) -> str:
-        """Give the sentence that ends a headline, if the baseline is not beaten."""
-        if self.beats_baseline is not False:
+    def _against_reference(self) -> str:
+        """Give the sentence that ends a headline, if a reference was named."""
+        table = self._models().reindex(columns=DIFFERENCES).dropna()
+        gaps = table.loc[[name not in self._reference for name in table.index]]
+        if not self._reference or gaps.empty:
             return ""
-        return " That {}, which gives {}.".format(*self._against_baseline())
+        name, gap, low, high = next(gaps.itertuples())
+        verdict = "is better than" if low > 0 else "cannot be told apart from"
+        verdict = "is worse than" if high < 0 else verdict
+        subject = f"The best candidate, {name!r}," if len(gaps) > 1 else repr(name)
+        return (
+            f" {subject} {verdict} the reference, {self._reference[0]!r}: "
+            f"the paired difference in {self._words} is "
+            f"{self._texts((gap, low, high))[0]}."
+        )
+
+    def _ending(self) -> str:
+        """Say if the baseline is not beaten, and how any reference compares."""
+        ending = ""
+        if self.beats_baseline is False:
+            ending = " That {}, which gives {}.".format(*self._against_baseline())
+        return ending + self._against_reference()
 
     def _meaning(self) -> Iterator[str]:
         if self.beats_baseline:
@@ -172,74 +182,43 @@ class ScoreResult(ResultWithPage):
         if (table := self.segments) is None:
             return
         weak = table if self._is_searched else table[table["difference_high"] < 0]
-        if not len(weak) and (self._is_searched or table["difference"].notna().any()):
+        if len(weak):
+            worst = weak.sort_values("score").iloc[0]
+            rest = worst["score"] - worst["difference"]
+            own, others = self._texts(worst[["score", "low", "high"]], rest)
+            count = f", the worst of {len(weak)} such segments" * (len(weak) > 1)
+            yield (
+                f"It does worse on {worst['segment']}{count}: {own}, against {others} "
+                "on the other rows."
+            )
+        elif self._is_searched or table["difference"].notna().any():
             verb = "was found to be" if self._is_searched else "is clearly"
             yield f"No segment {verb} worse than the other rows."
-        if not len(weak):
-            return
-        worst = weak.sort_values("score").iloc[0]
-        own, others = self._texts(
-            [
-                worst[["score", "low", "high"]],
-                (worst["score"] - worst["difference"], *_NONE),
-            ]
-        )
-        count = "" if len(weak) == 1 else f", the worst of {len(weak)} such segments"
-        yield (
-            f"It does worse on {worst['segment']}{count}: {own}, against {others} on "
-            "the other rows."
-        )
 
     def _segment_cells(self) -> list[Figure]:
         if (table := self.segments) is None or not len(table):
             return []
-        scores, gaps = (
-            self._texts(table[names])
-            for names in (["score", "low", "high"], DIFFERENCES)
-        )
-        rows = zip(
-            table["segment"],
-            map("{:,}".format, table["rows"]),
-            scores,
-            gaps,
-            strict=True,
-        )
-        return [
-            cells(
-                "",
-                [
-                    "segment",
-                    "rows",
-                    metric_words(self._measure)[0],
-                    "against the other rows",
-                ],
-                rows,
-            )
-        ]
+        scores = self._texts(*table[["score", "low", "high"]].to_numpy())
+        gaps = self._texts(*table[DIFFERENCES].to_numpy())
+        counts = map("{:,}".format, table["rows"])
+        rows = zip(table["segment"], counts, scores, gaps, strict=True)
+        header = ["segment", "rows", self._words, "against the other rows"]
+        return [cells("", header, rows)]
 
-    def _model_cells(
-        self, parts: dict[str, pd.DataFrame], has_estimates: bool = True
-    ) -> Figure:
+    def _model_cells(self, parts: dict[str, Any], has_estimates: bool = True) -> Figure:
         """List the models under each metric, given their rows by name."""
         names = self._models().index
         base, rows = (self._reference or names)[0], []
         for metric, part in parts.items():
-            part = part[
-                [k < _SHOWN or name == base for k, name in enumerate(part.index)]
-            ]
+            part = part[[k < _SHOWN or name == base for k, name in enumerate(names)]]
+            gaps, ends = (part[own].to_numpy() for own in (DIFFERENCES, ESTIMATES))
             # One call, so that all of a scoring's figures have the same digits.
-            figures = part.assign(none=np.nan)[
-                ["score", "none", "none", *ESTIMATES, *DIFFERENCES]
-            ]
-            texts = np.reshape(interval_text(shown(figures, metric)), (-1, 3)).tolist()
-            for row, (score, estimate, gap) in zip(
-                part.itertuples(), texts, strict=True
-            ):
-                if row.Index == base:
-                    gap = ""
-                elif row.difference_low <= 0 <= row.difference_high:
-                    gap += ", too close to call"
-                rows.append([row.Index, metric_words(metric)[0], score, estimate, gap])
+            texts = interval_text(shown([*part["score"], *ends, *gaps], metric))
+            for k, name in enumerate(part.index):
+                score, estimate, gap = texts[k :: len(part)]
+                gap += ", too close to call" * bool(gaps[k, 1] <= 0 <= gaps[k, 2])
+                gap = "" if name == base else gap
+                rows.append([name, metric_words(metric)[0], score, estimate, gap])
         if len(names) > _SHOWN:
             rows.append([f"{len(names) - _SHOWN:,} more are in .table", *[""] * 4])
         against = f"against {base if self._reference else 'the best model'}"
@@ -247,16 +226,14 @@ class ScoreResult(ResultWithPage):
         width = 3 if not has_estimates else len(header) - (len(names) == 1)
         return cells("", header[:width], [row[:width] for row in rows])
 
+    def _values(self, names: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names.split()}
+
     def _to_dict(self) -> dict[str, Any]:
-        names = (
-            "scoring confidence leaks notes methods baseline beats_baseline segments"
-        )
-        calibration = (
-            None if self.calibration is None else self.calibration.to_dict("index")
-        )
-        return {name: getattr(self, name) for name in names.split()} | {
-            "calibration": calibration
-        }
+        table = self.calibration
+        calibration = {"calibration": None if table is None else table.to_dict("index")}
+        meaning = self._values("methods baseline beats_baseline segments") | calibration
+        return self._values("scoring confidence leaks notes") | meaning
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -272,9 +249,7 @@ class HoldoutResult(ScoreResult):
     _new_rows: dict[str, Any] | None = None
 
     def _why_unsound(self) -> str:
-        reasons = (
-            _REASONS.get(each.kind, "the split leaks") for each in self._findings
-        )
+        reasons = (_REASONS.get(f.kind, "the split leaks") for f in self._findings)
         return " and ".join(dict.fromkeys(reasons)) or "the search for leaks failed"
 
     def _rows(self) -> str:
@@ -289,32 +264,27 @@ class HoldoutResult(ScoreResult):
 
     def _report_of(self, lines: list[str], tables: list[Figure]) -> Report:
         """An unsound result says nothing of what its score means."""
-        sound, further = self.sound, self._further_figures().values()
+        # The second line on the new rows speaks of the estimate.
+        on_new = self._new_rows["lines"] if self._new_rows else []
+        figures = [self._expectations(), *self._further_figures().values()]
+        sound = self.sound
         return Report(
             headline=self._headline(),
             sound=sound,
-            lines=[*lines, *self._meaning()] * sound + self._lines_on_new_rows(),
-            figures=[self._intervals("What to expect", self._model_rows()), *further]
-            * sound,
+            lines=[*lines, *self._meaning(), *on_new] if sound else on_new[:1],
+            figures=figures * sound,
             tables=tables + self._segment_cells() * sound,
             findings=self._findings,
             sections={"Methods": self.methods} if self.methods else {},
             notes=self.notes,
         )
 
-    def _lines_on_new_rows(self) -> list[str]:
-        lines = self._new_rows["lines"] if self._new_rows else []
-        # The last speaks of the estimate, of which an unsound result says nothing.
-        return lines if self.sound else lines[:1]
-
     def _to_dict(self) -> dict[str, Any]:
-        new_rows = self._new_rows and {
-            key: self._new_rows[key]
-            for key in ("n_rows", "outside_share", "shifted_columns")
-        }
+        keys = "n_rows", "outside_share", "shifted_columns"
+        new_rows = self._new_rows and {key: self._new_rows[key] for key in keys}
         findings = [
             {"kind": each.kind, "column": each.column, "message": each.message}
             for each in self._findings
         ]
-        shared = super()._to_dict() | {"corrected": self.corrected, "sound": self.sound}
+        shared = super()._to_dict() | self._values("corrected sound")
         return shared | {"findings": findings, "new_rows": new_rows}

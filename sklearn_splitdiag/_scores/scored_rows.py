@@ -31,13 +31,20 @@ class Formulated:
         with np.errstate(all="ignore"):
             return self.metric.formula(self.y, self.output, weights / weights.sum())
 
+    def loss_of(self, output: np.ndarray, weights: np.ndarray) -> float:
+        return replace(self, output=output).evaluate(weights)[0]
+
     def measure(self, weights: np.ndarray) -> Measured:
         metric, shares = self.metric, weights / weights.sum()
         loss, influence = self.evaluate(weights)
         influence = shares * influence
         none = np.zeros(len(shares))
         if metric.output == "numbers" and not metric.scale.is_share:
-            rise = 0.0 if loss else self._loss_of_guessing(weights) * (shares @ shares)
+            rise = 0.0
+            if not loss:
+                # One more row may be as far off as a guess of the mean.
+                mean = np.broadcast_to(self.y.mean(axis=0), self.y.shape)
+                rise = self.loss_of(mean, weights) * (shares @ shares)
             carried = influence + np.sign(influence) * loss * shares
             return Measured(loss, metric.scale, influence, carried, rise)
         if not metric.scale.is_share:
@@ -55,10 +62,6 @@ class Formulated:
             rise /= metric.wrong_row
         return Measured(loss, metric.scale, influence, none, rise, of_labels=of_labels)
 
-    def _loss_of_guessing(self, weights: np.ndarray) -> float:
-        mean = np.broadcast_to(self.y.mean(axis=0), self.y.shape)
-        return replace(self, output=mean).evaluate(weights)[0]
-
 
 @dataclass(eq=False)
 class ScoredRows:
@@ -74,19 +77,17 @@ class ScoredRows:
         Of many rows that have no score yet, a sample is enough to show that.
         """
         known = None if y is None else _formulate(outputs, y)
+        rows = cls(Replay(outputs, y), known)
         if known and not outputs.is_scored and outputs.n_rows > 2 * _CHECKED_ROWS:
             some = np.arange(0, outputs.n_rows, outputs.n_rows // _CHECKED_ROWS)
-            rows = cls(Replay(outputs, y), known)
             if cls.of(outputs.take(some), take_rows(y, some)).formulated:
-                scored = replace(
-                    outputs, score=rows.scale.score(rows.loss), is_scored=True
-                )
-                rows.replay = Replay(scored, y)
+                score = rows.scale.score(rows.loss)
+                rows.replay = Replay(replace(outputs, score=score, is_scored=True), y)
                 return rows
         if not outputs.is_scored:
             with ignoring_warnings():
-                outputs = outputs.scored(y)
-        if (rows := cls(Replay(outputs, y), known)).formulated is None:
+                rows.replay = Replay(outputs := outputs.scored(y), y)
+        if known is None:
             return rows
         # Float32 predictions leave the scorer about this much rounding.
         rounding = 1e-5 * max(abs(outputs.score), abs(rows.scale.offset)) + 1e-12
@@ -94,13 +95,13 @@ class ScoredRows:
         return rows if agrees else cls(rows.replay)
 
     @property
-    def is_replayed(self) -> bool:
-        return self.formulated is None
+    def outputs(self) -> Outputs:
+        return self.replay.outputs
 
     @property
     def name(self) -> str:
         known = self.formulated
-        return known.metric.name if known else self.replay.outputs.scorer.metric_name
+        return known.metric.name if known else self.outputs.scorer.metric_name
 
     @property
     def scale(self) -> Scale:
@@ -108,8 +109,8 @@ class ScoredRows:
 
     @property
     def weights(self) -> np.ndarray:
-        given = self.replay.outputs.weights
-        return np.ones(self.replay.n_rows) if given is None else given
+        given = self.outputs.weights
+        return np.ones(self.outputs.n_rows) if given is None else given
 
     @property
     def shares(self) -> np.ndarray:
@@ -149,11 +150,9 @@ class ScoredRows:
             return factor * self.replay.unseen_rows.extremes
         if (own := self.formulated) is None:
             return np.empty(0)
-        both = replace(
-            own,
-            y=np.vstack([own.y, tested.formulated.y]),
-            output=np.vstack([own.output, tested.formulated.output]),
-        )
+        y = np.vstack([own.y, tested.formulated.y])
+        output = np.vstack([own.output, tested.formulated.output])
+        both = replace(own, y=y, output=output)
         loss, influence = both.evaluate(np.append(np.zeros(len(own.y)), tested.weights))
         carried = (influence + np.sign(influence) * loss)[: len(own.y)]
         return carried * share * self.weights / self.weights.mean()

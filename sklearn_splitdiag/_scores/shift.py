@@ -1,6 +1,5 @@
 """How the new rows differ from the table: in which columns, and how far beyond it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,10 +31,8 @@ class Shift:
         if self.column.has_levels:
             bins = common_levels(self.column)
         else:
-            codes = self.column.codes()
-            bins = np.searchsorted(
-                np.quantile(codes[new], np.linspace(0, 1, 11)), codes
-            )
+            codes, tenths = self.column.codes(), np.linspace(0, 1, 11)
+            bins = np.searchsorted(np.quantile(codes[new], tenths), codes)
         own, theirs = _shares(bins, tested, new)
         return float(np.sum(theirs**2 / np.maximum(own, 1 / len(tested))))
 
@@ -69,13 +66,12 @@ def _shift(column: Column, tested: np.ndarray, new: np.ndarray) -> Shift:
 
 
 def largest_shifts(
-    columns: Sequence[Column], tested: np.ndarray, new: np.ndarray
+    columns: list[Column], tested: np.ndarray, new: np.ndarray
 ) -> list[Shift]:
     """Give the columns that shifted most, of those that did so beyond chance."""
     # Kolmogorov's tail, at 1% for all columns together.
-    chance = np.sqrt(
-        np.log(200 * max(len(columns), 1)) / 2 * (1 / len(tested) + 1 / len(new))
-    )
+    variance = 1 / len(tested) + 1 / len(new)
+    chance = np.sqrt(np.log(200 * max(len(columns), 1)) / 2 * variance)
     shifts = (_shift(column, tested, new) for column in columns)
     beyond = [shift for shift in shifts if shift.distance > chance]
     return sorted(beyond, key=lambda shift: -shift.distance)[:_NAMED]
@@ -92,9 +88,7 @@ def _is_outside(column: Column, known: np.ndarray, rows: np.ndarray) -> np.ndarr
     return is_outside | (values < seen.min() - margin) | (values > seen.max() + margin)
 
 
-def _outside(
-    columns: Sequence[Column], known: np.ndarray, rows: np.ndarray
-) -> np.ndarray:
+def _outside(columns: list[Column], known: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Give the share of rows that are outside in each column, and then in any."""
     shares, in_any = [], np.zeros(len(rows), dtype=bool)
     for column in columns:
@@ -121,10 +115,7 @@ def _figure(column: Column, new: np.ndarray, share: float, usual: float) -> Figu
 
 
 def outside_the_table(
-    columns: Sequence[Column],
-    units: np.ndarray,
-    new: np.ndarray,
-    rng: np.random.Generator,
+    columns: list[Column], units: np.ndarray, new: np.ndarray, rng: np.random.Generator
 ) -> tuple[float, list[Finding]]:
     """Give the share of new rows outside the table's range, and a finding if too large.
 
@@ -139,11 +130,8 @@ def outside_the_table(
     is_too_many = excess > _MOST_OUTSIDE + 3 * np.sqrt(usual * (1 - usual) / len(new))
     if not is_too_many.any():
         return float(shares[-1]), []
-    worst = [
-        i
-        for i in np.argsort(-excess[:-1])[:_NAMED]
-        if excess[i] > excess[:-1].max() / 4
-    ]
+    worst = np.argsort(-excess[:-1])[:_NAMED]
+    worst = worst[excess[worst] > excess[worst[0]] / 4]
     names = [columns[i].name for i in worst]
     figure = _figure(columns[worst[0]], new, shares[worst[0]], usual[worst[0]])
     finding = Finding(
@@ -152,14 +140,10 @@ def outside_the_table(
         columns=tuple(names),
         size=float(shares[-1]),
         harm="The table cannot show how the model does on X_new.",
-        fact=(
-            f"{percent(shares[-1])} of the new rows lie outside the table's range, "
-            f"most of all in {quote_columns(names)}."
-        ),
-        remedy=(
-            "Label some rows like those, or leave them out of X_new. If such a column "
-            "is the rows' time, name it with time=."
-        ),
+        fact=f"{percent(shares[-1])} of the new rows lie outside the table's range, "
+        f"most of all in {quote_columns(names)}.",
+        remedy="Label some rows like those, or leave them out of X_new. If such a "
+        "column is the rows' time, name it with time=.",
         figures=(figure,),
     )
     return finding.size, [finding]

@@ -86,9 +86,8 @@ class NumberTargets:
         X = np.hstack([pilots.X, centres, np.abs(centres - np.median(centres, axis=0))])
         pilots = replace(pilots, X=X.astype(np.float32, order="C"))
         spread = pilots.numbers(sizes, (_LINEAR, _FOREST, _BOOSTING))
-        self.spread = np.maximum(
-            spread, max(np.quantile(spread, 0.02), sizes.mean() / 20, 1e-12)
-        )
+        least = max(np.quantile(spread, 0.02), sizes.mean() / 20, 1e-12)
+        self.spread = np.maximum(spread, least)
         order = np.argsort(self.spread[: len(y), 0], kind="stable")
         self.errors = (errors / self.spread[: len(y)])[order]
         self.n_donors = max(int(_DONORS * len(y)), min(len(y), 30))

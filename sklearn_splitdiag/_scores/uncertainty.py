@@ -15,6 +15,8 @@ TAIL_ROWS = 20
 N_BATCHES = 63
 # Set on squared errors of wages, visits and medical costs.
 _LIGHT_TAIL, _TAIL_GROWTH = 0.3, 3
+Bounds = tuple[float, float]
+_UNBOUNDED = -np.inf, np.inf
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,12 @@ class Scale:
     is_share: bool = False
     is_replayed: bool = False
 
-    def times(self, sign: float) -> "Scale":
-        return replace(self, offset=sign * self.offset, factor=sign * self.factor)
+    @property
+    def most(self) -> float:
+        return 1.0 if self.is_share else np.inf
 
     def score(self, loss: float) -> float:
         return float(self.offset + self.factor * loss**self.power) + 0.0
-
-    def slope(self, loss: float) -> float:
-        return self.factor * self.power * (loss or 1.0) ** (self.power - 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,20 +58,36 @@ class Measured:
     # Whether the outputs are labels, so that a row is either right or wrong.
     of_labels: bool = False
     # The least and the most that a replayed scorer's loss can be.
-    bounds: tuple[float, float] = (-np.inf, np.inf)
+    bounds: Bounds = _UNBOUNDED
 
     @property
     def score(self) -> float:
         return self.scale.score(self.loss)
+
+    @property
+    def slope(self) -> float:
+        """How far the score moves with the loss."""
+        power = self.scale.power
+        return self.scale.factor * power * (self.loss or 1.0) ** (power - 1)
+
+    def at(self, score: float) -> "Measured":
+        """Give the same influence values around another score."""
+        scale = self.scale
+        loss = (score - scale.offset) / scale.factor
+        if not scale.is_replayed:
+            loss = np.clip(loss, 0, scale.most) ** (1 / scale.power)
+        return replace(self, loss=float(loss))
 
     @staticmethod
     def average(
         parts: Sequence["Measured"], positions: Sequence[np.ndarray], n_rows: int
     ) -> "Measured":
         """Average the scores of folds, whose rows have these positions in a table."""
-        scale, rows = parts[0].scale, np.concatenate(positions)
-        loss = np.mean([part.loss**scale.power for part in parts]) ** (1 / scale.power)
-        factors = [scale.slope(p.loss) / scale.slope(loss) / len(parts) for p in parts]
+        first, rows = parts[0], np.concatenate(positions)
+        power = first.scale.power
+        loss = np.mean([part.loss**power for part in parts]) ** (1 / power)
+        mean = replace(first, loss=float(loss))
+        factors = [part.slope / mean.slope / len(parts) for part in parts]
 
         def by_row(values: list[np.ndarray]) -> np.ndarray:
             scaled = map(np.multiply, factors, values)
@@ -81,28 +97,23 @@ class Measured:
         tests_of_row = len(rows) / np.count_nonzero(np.bincount(rows))
         rise, fall = np.mean([(p.rise, p.fall) for p in parts], axis=0) / len(parts)
         lows, highs = zip(*(part.bounds for part in parts), strict=True)
-        return Measured(
-            float(loss),
-            scale,
-            by_row([part.influence for part in parts]),
-            by_row([part.extremes for part in parts]),
-            float(rise * tests_of_row),
-            float(fall * tests_of_row),
-            parts[0].of_labels,
-            (min(lows), max(highs)),
+        return replace(
+            mean,
+            influence=by_row([part.influence for part in parts]),
+            extremes=by_row([part.extremes for part in parts]),
+            rise=float(rise * tests_of_row),
+            fall=float(fall * tests_of_row),
+            bounds=(min(lows), max(highs)),
         )
 
 
 class Units:
     """The rows, groups or blocks of time that count as independent."""
 
-    def __init__(
-        self, codes: np.ndarray, name: str, weights: np.ndarray | None = None
-    ) -> None:
-        self.codes = (
-            codes if name == "rows" else np.unique(codes, return_inverse=True)[1]
-        )
-        self.name, self.weights = name, weights
+    def __init__(self, codes: np.ndarray, name: str, weights: Any = None) -> None:
+        if name != "rows":
+            codes = np.unique(codes, return_inverse=True)[1]
+        self.codes, self.name, self.weights = codes, name, weights
         sizes = np.bincount(self.codes, weights)
         self.shares = sizes / sizes.sum()
 
@@ -141,8 +152,8 @@ class Uncertainty:
         # One wrong unit may be one wrong row or all its rows: take the geometric mean.
         unit_size = (len(units.codes) / len(units.shares)) ** 0.5
         rise, fall = unit_size * measured.rise, unit_size * measured.fall
-        scale, is_single = measured.scale, len(units) == 1
-        if is_single or np.isnan(measured.influence).any():
+        scale = measured.scale
+        if len(units) == 1 or np.isnan(measured.influence).any():
             return cls(np.inf, 1.0, 0.0, 0.0)
         are_batched = scale.is_replayed and len(units.shares) > N_BATCHES
         if are_batched:
@@ -154,44 +165,40 @@ class Uncertainty:
         if scale.is_share:
             variance = np.inf if rise == np.inf else variance
             return cls(variance, units.freedom, float(up), float(down), rise)
-        (worse, growth), (better, fall_growth) = (
-            _beyond_the_worst(sign * measured.extremes, measured.loss)
-            for sign in (1, -1)
-        )
+        worse, growth = _beyond_the_worst(measured.extremes, measured.loss)
+        better, fall_growth = _beyond_the_worst(-measured.extremes, measured.loss)
         excess = max(up * (1 - 1 / growth), better * (1 - 1 / fall_growth))
         up = max(up, rise, worse)
         if scale.is_replayed:
             down = max(down, fall, better)
         return cls(variance, units.freedom, float(up), float(down), 0.0, float(excess))
 
+    @property
+    def error(self) -> float:
+        return self.variance**0.5
+
     def plus(self, variance: float) -> "Uncertainty":
         return replace(self, variance=self.variance + variance)
 
-    def rescaled(self, variance_ratio: float) -> "Uncertainty":
-        """Give the uncertainty that more or fewer rows of the same kind would have."""
-        scaled = {name: variance_ratio * value for name, value in vars(self).items()}
-        return Uncertainty(
-            **scaled | {"freedom": max(self.freedom / variance_ratio, 1)}
-        )
+    def rescaled(self, ratio: float) -> "Uncertainty":
+        """Give that of more or fewer such rows, with `ratio` times the variance."""
+        scaled = {name: ratio * value for name, value in vars(self).items()}
+        return Uncertainty(**scaled | {"freedom": max(self.freedom / ratio, 1)})
 
     def quantile(self, confidence: float) -> float:
         return float(stdtrit(self.freedom, (1 + confidence) / 2))
 
     def reach(self, scale: Scale, confidence: float) -> list[float]:
         """Give how far down and up an interval reaches, if it has no bounds to heed."""
-        t, error = self.quantile(confidence), max(self.variance**0.5, self.least)
+        t, error = self.quantile(confidence), max(self.error, self.least)
         return [
             t * error + most / 2 if scale.is_share else t * np.hypot(error, most) + most
             for most in (self.most_down, self.most_up)
         ]
 
     def around(
-        self,
-        loss: float,
-        scale: Scale,
-        confidence: float,
-        bounds: tuple[float, float] = (-np.inf, np.inf),
-    ) -> tuple[float, float]:
+        self, loss: float, scale: Scale, confidence: float, bounds: Bounds = _UNBOUNDED
+    ) -> Bounds:
         """Give the lower and the upper end of the interval around a loss's score."""
         t = self.quantile(confidence)
         if scale.is_replayed:
@@ -201,13 +208,13 @@ class Uncertainty:
                 up = max(up, bounds[0] + self._of_loss(loss - bounds[0], t)[1] - loss)
             ends = max(loss - down, bounds[0]), min(loss + up, bounds[1])
         elif self.variance == np.inf:
-            ends = 0.0, 1.0 if scale.is_share else np.inf
+            ends = 0.0, scale.most
         else:
             ends = self._of_share(loss, t) if scale.is_share else self._of_loss(loss, t)
         low, high = sorted(map(scale.score, (min(ends[0], loss), max(ends[1], loss))))
         return low, high
 
-    def _of_share(self, share: float, t: float) -> tuple[float, float]:
+    def _of_share(self, share: float, t: float) -> Bounds:
         """Wilson's interval, with the continuity correction of half a unit."""
         least = min(self.least, 0.5)
         inside = np.clip(share, least, 1 - least)
@@ -221,13 +228,13 @@ class Uncertainty:
         low, high = share - self.most_down / 2, share + self.most_up / 2
         return end(low, -1) if low > 0 else 0.0, end(high, 1) if high < 1 else 1.0
 
-    def _of_loss(self, loss: float, t: float) -> tuple[float, float]:
+    def _of_loss(self, loss: float, t: float) -> Bounds:
         """Work on the log scale, and allow for one more unit as bad as the worst.
 
         A sample that lacks the rare large losses has both a low mean and a low
         variance. Fay and Feuer guard weighted counts against that in the same way.
         """
-        worse, error = loss + self.most_up, self.variance**0.5
+        worse, error = loss + self.most_up, self.error
         if worse <= 0:
             return 0.0, 0.0
         with np.errstate(over="ignore"):
@@ -271,11 +278,11 @@ def check_confidence(confidence: Any) -> float:
 
 def difference(measured: Measured, other: Measured) -> Measured:
     """Pair two scores row by row. The `loss` of the result is their difference."""
-    own, theirs = (m.scale.slope(m.loss) * m.influence for m in (measured, other))
+    influence = measured.slope * measured.influence - other.slope * other.influence
     # Scores that rank the rows nearly alike differ by far less than one wrong row.
     rise = max(measured.rise, measured.fall) if measured.of_labels else 0.0
     is_replayed = measured.scale.is_replayed or other.scale.is_replayed
     is_share = measured.scale.is_share and not is_replayed
     scale = Scale(0, abs(measured.scale.factor), 1, is_share, is_replayed)
     gap = measured.score - other.score
-    return Measured(gap, scale, own - theirs, np.zeros(len(own)), rise, rise)
+    return Measured(gap, scale, influence, np.zeros(len(influence)), rise, rise)

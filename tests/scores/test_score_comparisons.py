@@ -58,6 +58,16 @@ def test_the_table_is_ranked_and_agrees_with_estimate_score(comparison, estimate
     assert close.difference_high - close.difference_low < (close.high - close.low) / 5
 
 
+def test_the_headline_gives_an_errors_difference_from_the_reference():
+    c = compare_models(MODELS, *SPLIT, scoring=MSE, reference=ODD, leaks=False)
+    name, (gap, low, high) = c.table.index[0], -c.table.iloc[0, 4:]
+    assert (
+        f"The best candidate, {name!r}, is better than the reference, {ODD!r}: the "
+        f"paired difference in mean squared error is {gap:.2f} "
+        f"({high:.2f} to {low:.2f})."
+    ) in repr(c).splitlines()[0]
+
+
 def median_error(model, X, y):
     return -np.median(np.abs(model.predict(X) - y))
 

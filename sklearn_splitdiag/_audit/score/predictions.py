@@ -15,7 +15,7 @@ from ..._leaks.search import accepting, check_leaks, search_leaks
 from ..._permutation.settings import as_random_state
 from ..._permutation.workers import Workers
 from ..._schemes.split import Split
-from ..._scores import arrays
+from ..._scores.arrays import Arrays
 from ..._scores.evaluation import Evaluation
 from ..._scores.fitting import Fitted, Request
 from ..._scores.ranking import Ranking, check_reference
@@ -33,6 +33,10 @@ from .summary import summarise
 
 _NO_REFIT = (
     "Nothing can be fitted again from predictions: follow the remedy, and predict anew."
+)
+_NO_SEARCH = (
+    "No leak could be looked for, since all rows of X are test rows. Pass folds= if "
+    "these are out-of-fold predictions, or give find_leaks the training rows too."
 )
 
 
@@ -102,67 +106,33 @@ def audit_predictions(
     """
     kinds, confidence = check_leaks(leaks), check_confidence(confidence)
     seed = as_random_state(random_state).randint(2**31, size=4).tolist()
-    models = (
-        dict(predictions)
-        if isinstance(predictions, Mapping)
-        else {"prediction": predictions}
-    )
-    if not models:
-        raise ValueError("predictions is an empty dict. Pass at least one model's.")
-    check_reference(reference, models)
-    names = {
-        k: f"predictions[{k!r}]" if isinstance(predictions, Mapping) else "predictions"
-        for k in models
-    }
-    by_row = {
-        "folds": folds,
-        "groups": groups,
-        "time": time,
-        "sample_weight": sample_weight,
-        "by": by,
-    }
-    arrays.require_aligned(
-        {"y": y, "X": X} | {names[k]: models[k] for k in models} | by_row
-    )
-    target = None if y is None else arrays.read_target(y)
-    n_rows, values = None if target is None else len(target), {}
-    for key, own in models.items():
-        values[key] = arrays.read_values(own, names[key], n_rows)
-        n_rows = len(values[key])
-    if target is None:
-        if scoring is not None:
-            raise ValueError(
-                "Without y the metric is the marks' mean. Leave scoring out."
-            )
-        target, scoring = arrays.placeholder_for_marks(values)
-    dataset = _read_rows(X, y, target, by_row)
+    roles = {"groups": groups, "time": time}
+    by_row = {"folds": folds, **roles, "sample_weight": sample_weight, "by": by}
+    arrays = Arrays(y, predictions, scoring, {"X": X, **by_row})
+    check_reference(reference, arrays.models)
+    table = _stand_in(y, len(arrays.y), by_row) if X is None else X
+    dataset = Dataset.read(table, arrays.y, weights=sample_weight, **roles)
     dataset = accepting(dataset, accept)
     segments, (splits, labels) = read_by(by, dataset), _splits(dataset, folds)
+    found = arrays.on(splits, X is not None)
+    rng = np.random.default_rng(seed)
+    ranking = Ranking(found, confidence, rng, reference=reference)
 
-    named = {k: (values[k], _column_names(models[k])) for k in models}
-    found = arrays.predictions_of(splits, named, scoring, X is not None)
-    ranking = Ranking(
-        found, confidence, np.random.default_rng(seed), reference=reference
-    )
-    trained = [split for split in splits if len(split.train)]
-    searched = None
+    trained, searched = [split for split in splits if len(split.train)], None
     if kinds and trained and X is not None:
         if y is None:
             unmarked = replace(dataset, inputs=replace(dataset.inputs, y=None))
             trained = [replace(split, dataset=unmarked) for split in trained]
         searched = make_leaks(search_leaks(trained, kinds, Workers()), trained)
-    told = set(searched.findings["kind"]) if searched else set()
-    faults = tuple(
-        f
-        for f in _broken_declarations(trained)
-        if f.kind in kinds and f.kind not in told
-    )
-    checks = SplitChecks(alpha=1 - confidence, findings=faults)
+    untold = set(kinds) - set(searched.findings["kind"] if searched else ())
+    faults = tuple(f for f in _broken_declarations(trained) if f.kind in untold)
+    notes = (_NO_SEARCH,) if kinds and not trained and X is not None else ()
+    checks = SplitChecks(alpha=1 - confidence, findings=faults, notes=notes)
     words = "one test set" if folds is None else counted(len(splits), "fold")
     fitted = {
         k: Fitted(
             model=None,
-            subject="the model" if len(models) == 1 else f"model {k!r}",
+            subject="the model" if len(found.models) == 1 else f"model {k!r}",
             candidates=own,
             n_fits=0,
             weighs_fit=False,
@@ -181,49 +151,24 @@ def audit_predictions(
     )
     run = Evaluation(request, ranking, fitted, None)
     closed = ClosedSplits(reason=_NO_REFIT) if searched or faults else None
-    report = summarise(
-        CheckedFolds(splits, checks, words),
-        searched,
-        closed,
-        run,
-        None if closed else run,
-        Reliance(),
-        0,
-        segments,
-    )
+    checked, honest = CheckedFolds(splits, checks, words), None if closed else run
+    report = summarise(checked, searched, closed, run, honest, Reliance(), 0, segments)
     for frame in (report.folds, report.predictions):
         frame["fold"] = labels[frame["fold"].to_numpy()]  # type: ignore[index]
     return replace(report, pvalue=np.nan, passed=report.passed and not faults)
 
 
-def _column_names(values: Any) -> Any:
-    name = getattr(values, "name", None)
-    return [name] if isinstance(name, str) else containers.column_names(values)
-
-
-def _read_rows(
-    X: Any, y: Any, target: np.ndarray, options: Mapping[str, Any]
-) -> Dataset:
-    """Read what goes with the rows. Without X, a table of no content stands in."""
-    if len(target) < 2:
-        raise ValueError("One row cannot show how much a score varies. Pass more.")
+def _stand_in(y: Any, n_rows: int, options: Mapping[str, Any]) -> pd.DataFrame:
+    """Give a table of no content in place of X, unless an option needs its columns."""
     for name, option in options.items():
-        if X is None and (option is True or isinstance(option, str)):
+        if option is True or isinstance(option, str):
             raise ValueError(
                 f"{name}={option!r} needs the columns of X. Pass X=, or the values."
             )
-        is_values = pd.api.types.is_list_like(option) and not isinstance(
-            option, Mapping
-        )
-        if X is None and is_values:
-            containers.check_rows(option, name, len(target), "y")
-    if X is None:
-        X = pd.DataFrame(
-            {"": np.zeros(len(target), bool)},
-            y.index if isinstance(y, pd.Series | pd.DataFrame) else None,
-        )
-    roles = {"groups": options["groups"], "time": options["time"]}
-    return Dataset.read(X, target, weights=options["sample_weight"], **roles)
+        if pd.api.types.is_list_like(option) and not isinstance(option, Mapping):
+            containers.check_rows(option, name, n_rows, "y")
+    index = y.index if isinstance(y, pd.Series | pd.DataFrame) else None
+    return pd.DataFrame({"": np.zeros(n_rows, bool)}, index)
 
 
 def _splits(dataset: Dataset, folds: Any) -> tuple[list[Split], np.ndarray]:
@@ -231,29 +176,17 @@ def _splits(dataset: Dataset, folds: Any) -> tuple[list[Split], np.ndarray]:
     rows = np.arange(dataset.n_rows)
     if folds is None:
         return [Split(dataset, rows[:0], rows)], np.zeros(1, int)
-    codes, labels = read_group_column(
-        "folds", find_cells(folds, dataset.as_passed, "folds")[1]
-    )
-    order = np.argsort(
-        labels if labels.dtype.kind in "iuf" else labels.astype(str), kind="stable"
-    )
+    _, cells = find_cells(folds, dataset.as_passed, "folds")
+    codes, labels = read_group_column("folds", cells)
+    keys = labels if labels.dtype.kind in "iuf" else labels.astype(str)
+    trains = {k: codes != k for k in np.argsort(keys, kind="stable")}
     if dataset.time is not None:
-        spans = (
-            pd.Series(dataset.time.values)
-            .groupby(codes)
-            .agg(["min", "max"])
-            .sort_values("min")
-        )
+        time = dataset.time.values
+        spans = pd.Series(time).groupby(codes).agg(["min", "max"]).sort_values("min")
         if (spans["max"].to_numpy()[:-1] < spans["min"].to_numpy()[1:]).all():
-            earlier = (dataset.time.values < start for start in spans["min"])
-            splits = [
-                Split(dataset, rows[known], rows[codes == k])
-                for k, known in zip(spans.index, earlier, strict=True)
-            ]
-            return splits, labels[spans.index]
-    return [Split(dataset, rows[codes != k], rows[codes == k]) for k in order], labels[
-        order
-    ]
+            trains = {k: time < start for k, start in spans["min"].items()}
+    splits = [Split(dataset, rows[own], rows[codes == k]) for k, own in trains.items()]
+    return splits, labels[list(trains)]
 
 
 def _broken_declarations(splits: list[Split]) -> Iterator[Finding]:
@@ -261,9 +194,7 @@ def _broken_declarations(splits: list[Split]) -> Iterator[Finding]:
     if not splits:
         return
     time, groups = splits[0].dataset.time, splits[0].dataset.groups
-    if time is not None and not all(
-        split.is_forward_in(time.values) for split in splits
-    ):
+    if time and not all(split.is_forward_in(time.values) for split in splits):
         yield Finding(
             kind="time",
             title="Folds that overlap in time",
@@ -272,11 +203,7 @@ def _broken_declarations(splits: list[Split]) -> Iterator[Finding]:
             "future.",
             remedy="Predict from forward folds, such as those of ForwardSplit.",
         )
-    elif (
-        time is None
-        and groups is not None
-        and not all(split.holds_out_groups for split in splits)
-    ):
+    elif groups and not time and not all(split.holds_out_groups for split in splits):
         yield Finding(
             kind="column",
             title="Groups on both sides",

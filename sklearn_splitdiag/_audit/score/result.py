@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..._display.report import Report
@@ -143,22 +142,18 @@ class ScoreAudit(ScoreResult):
 
     def _walk(self) -> list[Step]:
         """Give the steps, without those between that are too small to show."""
-        texts = self._texts([step[1:] for step in self._steps])
+        texts = self._texts(*(step[1:] for step in self._steps))
         *earlier, (label, value, low, high) = self._steps
-        earlier = [
-            s for k, s in enumerate(earlier) if not k or texts[k] != texts[k - 1]
-        ]
+        kept = [s for k, s in enumerate(earlier) if not k or texts[k] != texts[k - 1]]
         if label == f"for {self._subject}" and not (self._promises or self._obstacle):
             label = "by these folds, which may not hold"
-        return [*earlier, (label, value, low, high)]
+        return [*kept, (label, value, low, high)]
 
     def _step_texts(self) -> list[str]:
-        return self._texts([step[1:] for step in self._walk()])
+        return self._texts(*(step[1:] for step in self._walk()))
 
     def _figure(self) -> Figure:
-        rows: list[Any] = [
-            (step[0].replace("`", "'"), *step[1:]) for step in self._walk()
-        ]
+        rows = [(label.replace("`", "'"), *ends) for label, *ends in self._walk()]
         texts = self._step_texts()
         if len(rows) > 1 and texts[-2] == texts[-1].split()[0]:
             # The estimate stands for an earlier step with the same number.
@@ -171,9 +166,8 @@ class ScoreAudit(ScoreResult):
     def _faults(self) -> list[str]:
         faults = []
         if self.leaks:
-            faults.append(
-                f"the score leaks through {name_findings(self.leaks._findings)}"
-            )
+            names = name_findings(self.leaks._findings)
+            faults.append(f"the score leaks through {names}")
         if "early_stopping" in (kinds := {found.kind for found in self._findings}):
             faults.append("the model stops early on its test rows")
         elif "time" in kinds:
@@ -188,66 +182,63 @@ class ScoreAudit(ScoreResult):
             faults.append("the table does not cover the new rows")
         if self._obstacle:
             source = "this table" if self._n_fits else "these predictions"
-            faults.append(
-                f"{source} cannot show the true {metric_words(self._metric)[0]}"
-            )
+            faults.append(f"{source} cannot show the true {self._words}")
         return faults
 
     def _headline(self) -> str:
-        number, models = self._step_texts()[-1], self._models().index
-        winner = f" from the best model, {models[0]}" if len(models) > 1 else ""
-        is_conditional = self.leaks is not None and bool(self.leaks.conditions)
-        expect = f"{self._named(number)} for {self._subject}{winner}"
-        expect += (
-            self._conditions() if is_conditional else "."
-        ) + self._short_of_baseline()
+        leaks, models = self.leaks, self._models().index
+        number, (words, sign) = self._step_texts()[-1], metric_words(self._metric)
+        is_amount = sign < 0 or "mean" in words
+        expect = f"a {words} of {number}" if is_amount else f"{words} {number}"
+        expect += f" for {self._subject}"
+        if len(models) > 1:
+            role = "reference" if models[0] in self._reference else "best model"
+            expect += f" from the {role}, {models[0]}"
+        conditions = self._conditions()
+        promise = f"{expect}{conditions or '.'}{self._ending()}"
         if faults := ", and ".join(self._faults()):
-            verdict = f"Not sound: {faults}."
-            return f"{verdict} Expect {expect}" if self._promises else verdict
-        if self.leaks is None and not self._n_fits:
-            return f"If these rows were new to the model, expect {expect}".replace(
-                " for new rows", "", 1
-            )
-        if self.leaks is None:
-            return f"The folds pass. If nothing leaks, expect {expect}"
-        if not self.leaks.is_complete:
+            return f"Not sound: {faults}." + f" Expect {promise}" * bool(self._promises)
+        if leaks is None and not self._n_fits:
+            promise = promise.replace(" for new rows", "", 1)
+            return f"If these rows were new to the model, expect {promise}"
+        if leaks is None:
+            return f"The folds pass. If nothing leaks, expect {promise}"
+        if not leaks.is_complete:
             return "Not shown to be sound: the search for leaks failed."
-        if self.beats_baseline is False and not is_conditional:
-            words, baseline = self._against_baseline()
+        if self.beats_baseline is False and not conditions:
+            verdict, baseline = self._against_baseline()
             return (
-                f"The score holds, but the model {words}: {self._named(number)} for "
-                f"{self._subject}{winner}, against {baseline}."
+                f"The score holds, but the model {verdict}: {expect}, against "
+                f"{baseline}.{self._against_reference()}"
             )
-        return f"Expect {expect}" if is_conditional else f"Looks sound: expect {expect}"
+        return f"Expect {promise}" if conditions else f"Looks sound: expect {promise}"
 
     def _conditions(self) -> str:
-        """End the headline with what must hold, and with the score if it does not."""
-        assert self.leaks is not None
-        others = [(score, np.nan, np.nan) for _, score in self.leaks._otherwise]
-        texts = self._texts([*others, self._steps[-1][1:]])
-        cases = (
+        """End the promise with what must hold, and with the score if it does not."""
+        if self.leaks is None or not self.leaks.conditions:
+            return ""
+        cases = self.leaks._otherwise
+        texts = self._texts(*(score for _, score in cases), self._steps[-1][1:])
+        otherwise = "".join(
             f" {case[0].upper()}{case[1:]}, {text}."
-            for (case, _), text in zip(self.leaks._otherwise, texts, strict=False)
+            for (case, _), text in zip(cases, texts, strict=False)
         )
-        return f", if {' and '.join(self.leaks.conditions)}.{''.join(cases)}"
+        return f", if {' and '.join(self.leaks.conditions)}.{otherwise}"
 
     def _reading(self) -> Iterator[str]:
         steps = zip(self._step_texts(), self._walk(), strict=True)
         walk = "; ".join(f"{text} {label}" for text, (label, *_) in steps)
-        basis = (
-            "That is scikit-learn's own score, from" if self._n_fits else "That is from"
-        )
+        basis = "That is " + "scikit-learn's own score, " * bool(self._n_fits) + "from"
         if not self.sound or len(self._steps) > 2 or self.score != self.estimate:
             walk = walk.replace("not known reported", "NaN reported")
-            metric = metric_words(self._metric)[0]
-            yield f"{metric[0].upper()}{metric[1:]}: {walk}."
+            yield f"{self._words[0].upper()}{self._words[1:]}: {walk}."
             basis = "The reported score is from"
         basis += f" {self._description}"
         if self._were_compared:
             verdict = "pass" if self.pvalue > self.alpha else "fail"
             basis += f", which {verdict} the audit (p = {self.pvalue:.3g})"
-        is_clean = self.leaks is not None and self.leaks.is_complete and not self.leaks
-        if is_clean and not (self._has_new_folds or self.leaks._harmless):  # type: ignore[union-attr]
+        leaks = None if self._has_new_folds else self.leaks
+        if leaks is not None and leaks.is_complete and not (leaks or leaks._harmless):
             basis += ". No leak was found"
         ending = f"The interval is at {level(self.confidence)}."
         yield f"{basis}. {self._obstacle or ending}"
@@ -260,13 +251,13 @@ class ScoreAudit(ScoreResult):
             metrics.get(scoring, scoring): part.set_index("model")
             for scoring, part in self.table.groupby("scoring", sort=False)
         }
+        models = [self._model_cells(parts)] if len(self.table) > 1 else []
         return Report(
             headline=self._headline(),
             sound=self.sound,
             lines=list(self._reading()),
             figures=[self._figure(), *self._further_figures().values()],
-            tables=[self._model_cells(parts)] * (len(self.table) > 1)
-            + self._segment_cells(),
+            tables=models + self._segment_cells(),
             findings=[*(self.leaks._findings if self.leaks else ()), *self._findings],
             sections={"Methods": self.methods},
             notes=self.notes,
@@ -275,17 +266,12 @@ class ScoreAudit(ScoreResult):
     def _to_dict(self) -> dict[str, Any]:
         names = "sound score estimate low high passed pvalue alpha table folds findings"
         steps = [{"step": label, "value": value} for label, value, *_ in self._walk()]
-        return (
-            {name: getattr(self, name) for name in names.split()}
-            | super()._to_dict()
-            | {
-                "steps": steps,
-                "searches": self._searches,
-                "new_rows": self._new_rows,
-                "n_fits": self._n_fits,
-                "relies_on": [
-                    {"column": name, "fall": fall}
-                    for name, fall in self.relies_on.items()
-                ],
-            }
-        )
+        falls = [{"column": k, "fall": fall} for k, fall in self.relies_on.items()]
+        shared = self._values(names) | super()._to_dict()
+        return shared | {
+            "steps": steps,
+            "searches": self._searches,
+            "new_rows": self._new_rows,
+            "n_fits": self._n_fits,
+            "relies_on": falls,
+        }

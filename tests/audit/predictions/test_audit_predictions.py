@@ -274,6 +274,70 @@ def test_a_reference_is_no_candidate():
     )
 
 
+@pytest.mark.parametrize(
+    ("accuracy", "verdict"),
+    [
+        (0.95, "is better than"),
+        (0.8, "cannot be told apart from"),
+        (0.6, "is worse than"),
+    ],
+)
+def test_the_headline_holds_the_new_model_against_the_reference(accuracy, verdict):
+    models = guesses(1, {"old": 0.8, "new": accuracy})
+    report = sd.audit_predictions(Y, models, reference="old")
+    gap, low, high = report.table.set_index("model").loc["new"].iloc[-3:]
+    headline = str(report).splitlines()[0]
+    assert headline.endswith(
+        f"'new' {verdict} the reference, 'old': the paired difference in accuracy is "
+        f"{gap:.2f} ({low:.2f} to {high:.2f})."
+    )
+    assert "best model, old" not in headline
+    assert "reference" not in str(sd.audit_predictions(Y, models))
+
+
+@pytest.mark.parametrize(
+    ("scoring", "given"),
+    [
+        *((name, P) for name in ("f1", "recall", "average_precision")),
+        *(("neg_brier_score", p) for p in (P, np.c_[1 - P, P])),
+        ("f1", X["a"] * 9),
+        (metrics.make_scorer(metrics.f1_score, average="macro"), np.c_[1 - P, P]),
+    ],
+)
+def test_text_labels_score_as_numbers_do_if_the_positive_class_is_plain(scoring, given):
+    text, coded = (
+        sd.audit_predictions(y, given, scoring=scoring).table
+        for y in (np.where(Y, "yes", "no"), Y)
+    )
+    pd.testing.assert_frame_equal(text, coded)
+
+
+@pytest.mark.parametrize(
+    ("scoring", "given"),
+    [
+        ("f1", np.where(P > 0.5, "yes", "no")),
+        ("f1", pd.Series(1 - P, name="no")),
+        ("average_precision", np.c_[1 - P, P]),
+    ],
+)
+def test_an_unknown_positive_class_has_a_remedy_that_runs(scoring, given):
+    y = np.where(Y, "yes", "no")
+    with pytest.raises(ValueError, match=r"positive class.*'no' or 'yes'") as caught:
+        sd.audit_predictions(y, given, scoring=scoring)
+    named = eval(str(caught.value).split("scoring=")[1][:-1], vars(metrics).copy())
+    expected = sd.audit_predictions(Y, P, scoring=scoring).score
+    assert sd.audit_predictions(y, given, scoring=named).score == pytest.approx(
+        expected
+    )
+
+
+def test_a_table_without_folds_is_said_to_be_unsearched():
+    words = "No leak could be looked for"
+    assert words in str(sd.audit_predictions(Y, P, X))
+    assert words not in str(sd.audit_predictions(Y, P, X, folds=np.arange(300) % 5))
+    assert words not in str(sd.audit_predictions(Y, P, X, leaks=False))
+
+
 @settings(max_examples=15, deadline=None, derandomize=True)
 @given(seed=st.integers(0, 999), count=st.integers(2, 8), named=st.booleans())
 def test_differences_are_those_of_the_estimates(seed, count, named):
