@@ -14,7 +14,7 @@ from .._permutation.workers import one_blas_thread
 from .._pilots.guesses import pilot_features, unit_codes
 from .._pilots.outputs import Outputs
 from .._table import containers
-from .._table.blanking import holds_columns, with_cells_of, with_constant_columns
+from .._table.altering import holds_columns, with_cells_of, with_constant_columns
 from .._table.coding import code_columns
 from .._table.dataset import Dataset
 from .._table.model import Column

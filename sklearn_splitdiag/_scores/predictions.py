@@ -63,6 +63,9 @@ class Predictions:
         """The whole table's y, as rows × columns."""
         return as_matrix(self.dataset.y)
 
+    def subject(self, name: Hashable) -> str:
+        return "the model" if len(self.models) == 1 else f"model {name!r}"
+
     def y_of(self, rows: np.ndarray) -> Any:
         return None if self.dataset.y is None else take_rows(self.dataset.y, rows)
 

@@ -98,10 +98,9 @@ class Ranking:
         # A scoring that is listed twice is measured once.
         made = {id(f): Score(predictions, f) for one in settings for f in one.values()}
         scores = {key: [made[id(one[key])] for one in settings] for key in keys}
-        subject = "the model" if len(predictions.models) == 1 else f"model {name!r}"
         levels = {k: np.array([_level(s, k) for s in of]) for k, of in scores.items()}
         for scoring in self.scorings:
-            _require_score(scores[scoring][0], scoring, subject)
+            _require_score(scores[scoring][0], scoring, predictions.subject(name))
         final = {s: move(scores[s][0]) if move else scores[s][0] for s in self.scorings}
         luck = luck_of_picking(scores, levels, self.rng)
         if None in scores:

@@ -130,26 +130,10 @@ def audit_predictions(
     checks = SplitChecks(alpha=1 - confidence, findings=faults, notes=notes)
     words = "one test set" if folds is None else counted(len(splits), "fold")
     fitted = {
-        k: Fitted(
-            model=None,
-            subject="the model" if len(found.models) == 1 else f"model {k!r}",
-            candidates=own,
-            n_fits=0,
-            weighs_fit=False,
-            stopped_early=False,
-        )
-        for k, own in found.models.items()
+        name: Fitted(subject=found.subject(name), candidates=own)
+        for name, own in found.models.items()
     }
-    request = Request(
-        X=X,
-        splits=splits,
-        scoring=scoring,
-        params={},
-        groups=None,
-        tunes=False,
-        workers=Workers(),
-    )
-    run = Evaluation(request, ranking, fitted, None)
+    run = Evaluation(Request(X=X, splits=splits), ranking, fitted)
     closed = ClosedSplits(reason=_NO_REFIT) if searched or faults else None
     checked, honest = CheckedFolds(splits, checks, words), None if closed else run
     report = summarise(checked, searched, closed, run, honest, Reliance(), 0, segments)
