@@ -1,6 +1,7 @@
 """Count, for many splits at once, the masked rows in each of many sets of rows."""
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
 
 from .._schemes.batch import BYTE_MAX
@@ -36,14 +37,14 @@ class RowSets:
         return np.diff(self.bounds)
 
     def _adder(
-        self, n_rows: int, word: type, *, by_row: bool = False
+        self, n_rows: int, word: DTypeLike, *, by_row: bool = False
     ) -> sparse.sparray:
         """Make the matrix that sums each piece's rows: pieces × rows."""
         ones, shape = np.ones(len(self.rows), word), (len(self.pieces) - 1, n_rows)
         if not by_row:
             return sparse.csr_array((ones, self.rows, self.pieces), shape)
         if self._by_row is None:
-            adder = self._adder(n_rows, np.uint8).tocsc()
+            adder = self._adder(n_rows, np.uint8, by_row=False).tocsc()
             pieces = adder.indices.astype(np.min_scalar_type(shape[0]))
             self._by_row = pieces, adder.indptr
         pieces, starts = self._by_row

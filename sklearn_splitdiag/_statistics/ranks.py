@@ -11,9 +11,6 @@ from scipy.special import ndtri
 
 from .._table.model import Column, Table
 
-# From about here, sorting whole numbers is faster than `argsort`.
-_PACKED_ROWS = 5000
-
 
 class Ranks:
     """The rows in order, missing ones last, and the bounds of the runs of ties."""
@@ -114,22 +111,13 @@ class SortedColumn:
 
 def sort(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Give the rows in order, missing ones last, and the values in that order."""
-    if len(values) < _PACKED_ROWS:
+    if (missing := np.isnan(values)).any():
+        # A single NaN would keep NumPy from its vectorised sort.
+        present = np.flatnonzero(~missing)
+        order = np.append(present[np.argsort(values[present])], np.flatnonzero(missing))
+    else:
         order = np.argsort(values)
-        return order, values[order]
-    with np.errstate(over="ignore"):
-        bits = values.astype(np.float32).view(np.int32)
-    # These keys rise with the values, and carry their row in their lower half.
-    bits ^= (bits >> 31) | np.int32(-(2**31))
-    keys = bits.view(np.uint32).astype(np.uint64)
-    keys <<= np.uint64(32)
-    keys |= np.arange(len(keys), dtype=np.uint64)
-    keys.sort()
-    order = keys.astype(np.uint32).astype(np.intp)
-    # A merge sort is quick on what is nearly in order, and settles the last digits.
-    nearly = values[order]
-    finish = np.argsort(nearly, kind="stable")
-    return order[finish], nearly[finish]
+    return order, values[order]
 
 
 def _filled_sparse(table: Table) -> np.ndarray:

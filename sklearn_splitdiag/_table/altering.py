@@ -42,7 +42,7 @@ def _cells(frame: Any, name: Hashable) -> Any:
     return foreign(frame)[name]
 
 
-def with_columns_replaced(X: Any, new: Mapping[Hashable, Any]) -> Any:
+def with_columns_replaced(X: Any, new: Mapping[Any, Any]) -> Any:
     """Copy X with new numbers in the named columns or, in a frame, any cells."""
     if (known := column_names(X)) is None:
         X, values = _as_matrix(X), np.column_stack(list(new.values()))

@@ -28,10 +28,27 @@ _BLOCK_ROWS = 8192
 def leading_components(matrix: Any) -> np.ndarray:
     """Project rows on the leading directions: at most one for every four rows."""
     count = max(1, min(N_COMPONENTS, matrix.shape[0] // 4))
+    if sparse.issparse(matrix) and matrix.shape[0] > max(matrix.shape[1], _BLOCK_ROWS):
+        return matrix @ _directions_of_tall(matrix, count)
     # Untransposed, the random start lies among the columns. The result then ignores
     # the order of the rows, and so which of them are test rows.
     svd = randomized_svd(matrix, count, n_iter=2, transpose=False, random_state=0)
     return matrix @ svd[2].T
+
+
+def _directions_of_tall(matrix: sparse.csr_array, count: int) -> np.ndarray:
+    """Do as `randomized_svd` does, but for its slow QR factorisation of all rows."""
+    start = np.random.RandomState(0).normal(size=(matrix.shape[1], count + 10))
+    for _ in range(2):
+        start = matrix.T @ (matrix @ start)
+    # From an orthonormal start, the sketch's own products can whiten it accurately.
+    sketch = matrix @ np.linalg.qr(start)[0]
+    variances, axes = np.linalg.eigh(sketch.T @ sketch)
+    kept = variances > LEAST_VARIANCE * variances[-1]
+    whiten = axes[:, kept] / np.sqrt(variances[kept])
+    right, _, left = np.linalg.svd(matrix.T @ sketch @ whiten, full_matrices=False)
+    scores = left[:count] @ whiten.T @ sketch.T
+    return right[:, :count] * np.sign([own[np.abs(own).argmax()] for own in scores])
 
 
 def sparse_components(matrix: sparse.csc_array) -> tuple[Column, ...]:
@@ -47,11 +64,10 @@ def sparse_components(matrix: sparse.csc_array) -> tuple[Column, ...]:
     scaled.data /= np.repeat(np.where(largest > 0, largest, 1), np.diff(scaled.indptr))
     # Infinite and missing entries count as extreme values.
     scaled.data[odd] = extremes
-    scores = leading_components(scaled.tocsr())
-    spread = scores.std(axis=0)
+    scores = leading_components(scaled.tocsr()).T.copy()
     return tuple(
-        Column(f"sparse component {i + 1}", "number", scores[:, i].copy())
-        for i in np.flatnonzero(spread > 1e-9 * np.abs(scores).max())
+        Column(f"sparse component {i + 1}", "number", scores[i])
+        for i in np.flatnonzero(scores.std(axis=1) > 1e-9 * np.abs(scores).max())
     )
 
 

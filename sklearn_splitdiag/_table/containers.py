@@ -190,7 +190,7 @@ def take_rows(data: Any, rows: np.ndarray) -> Any:
 def take_columns(table: Any, positions: Any) -> Any:
     """Select columns by position. Those of a sparse matrix are made dense."""
     if isinstance(table, pd.DataFrame):
-        return table.iloc[:, positions]
+        return in_native_order(table).iloc[:, positions]
     if sparse.issparse(table):
         return table.tocsr()[:, positions].toarray()
     frame = foreign(table)

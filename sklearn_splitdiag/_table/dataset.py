@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import Any, Self, TypeVar
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from .. import _limits
 from . import containers
 from .altering import without_positions
+from .containers import is_frame, take_rows
 from .groups import Groups
 from .inputs import Inputs
 from .lookup import is_one_name, names_columns, read_numbers, role_names
@@ -55,6 +55,8 @@ class Dataset(Deriving):
     places: np.ndarray | None = None
     weights: np.ndarray | None = None
     roles: dict[str, list[Hashable]] = field(default_factory=dict)
+    # Whether X became a frame when a column was taken out, to keep positions.
+    was_array: bool = False
     # For some of a dataset's rows: that dataset, and their positions in it.
     source: "tuple[Dataset, np.ndarray] | None" = None
 
@@ -110,6 +112,7 @@ class Dataset(Deriving):
             degrees=bool(degrees),
             weights=None if weights is None else _read_weights(weights, passed),
             roles=roles,
+            was_array=is_frame(inputs.X[0]) and not is_frame(passed.X[0]),
         )
 
     @property
@@ -138,23 +141,13 @@ class Dataset(Deriving):
     @cached_property
     def X(self) -> Any:
         """All rows in the caller's own container, for the caller's model."""
-        if self.source is not None:
-            return containers.take_rows(self.source[0].X, self.source[1])
         X = stack_rows(self.inputs.X, "X")
-        return X.to_numpy() if self._was_array else X
-
-    @property
-    def _was_array(self) -> bool:
-        """Whether X became a frame when a column was taken out, to keep positions."""
-        if self.source is not None:
-            return self.source[0]._was_array
-        is_frame = isinstance(self.inputs.X[0], pd.DataFrame)
-        return is_frame and not containers.is_frame(self.as_passed.X[0])
+        return X.to_numpy() if self.was_array else X
 
     def name_in_X(self, name: Hashable) -> Hashable:
         """Find a table's column in `X`, where an array's positions may have shifted."""
         names = self.inputs.names
-        return names.index(name) if self._was_array and name in names else name
+        return names.index(name) if self.was_array and name in names else name
 
     @cached_property
     def y(self) -> Any:
@@ -182,11 +175,9 @@ class Dataset(Deriving):
 
     def take(self, rows: np.ndarray) -> "Dataset":
         """Give some of the rows as a dataset. Its columns are typed anew."""
-        X, groups = (
-            sides and containers.take_rows(stack_rows(sides, what), rows)
-            for what, sides in (("X", self.inputs.X), ("groups", self.inputs.groups))
-        )
-        y = None if self.y is None else containers.take_rows(self.y, rows)
+        X, groups = take_rows(stack_rows(self.inputs.X, "X"), rows), self.inputs.groups
+        groups = groups and take_rows(stack_rows(groups, "groups"), rows)
+        y = None if self.y is None else take_rows(self.y, rows)
         inputs = Inputs.whole(X, y, groups)
         return replace(
             self,
@@ -218,9 +209,10 @@ def _take_out(
     X: list[Any] = []
     values: dict[str, list[Any]] = {role: [] for role in moved}
     for table, side in zip(inputs.X, ("X_train", "X_test"), strict=False):
-        if not containers.is_frame(table) and not sparse.issparse(table):
+        if not is_frame(table) and not sparse.issparse(table):
             table = containers.as_pandas(table)
-        own, taken = containers.names_or_positions(table), []
+        own = containers.names_or_positions(table)
+        taken: list[int] = []
         for role, wanted in moved.items():
             option = role if len(inputs.X) == 1 else f"In {side}, {role}"
             taken += (positions := find_positions(own, wanted, option))

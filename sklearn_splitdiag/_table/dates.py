@@ -37,14 +37,8 @@ YEAR_FIRST = "%Y%m", "%Y%m%d", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S"
 # As numbers, these are not in the order of time.
 _DAY_FIRST = "%d%m%y", "%d%m%Y", "%d%m%Y%H%M", "%d%m%Y%H%M%S"
 _YEAR_LAST = "%m%Y", *_DAY_FIRST, *(f"%m%d{layout[4:]}" for layout in _DAY_FIRST)
-# Each field's NumPy unit, the next larger one, and the number that it counts from.
-_FIELDS = {
-    "m": ("M", "Y", 1),
-    "d": ("D", "M", 1),
-    "H": ("h", "D", 0),
-    "M": ("m", "h", 0),
-    "S": ("s", "m", 0),
-}
+# NumPy's unit for each field after the year.
+_UNITS = {"m": "M", "d": "D", "H": "h", "M": "m", "S": "s"}
 # Databases give the last of these years to what has not ended.
 _FIRST_YEAR, _LAST_YEAR, _OPEN_YEAR = 1800, 2199, 9999
 _LONGEST_SPAN_OF_SHORT_YEARS = 45 * 365 * 86_400
@@ -65,7 +59,7 @@ def _parsed(cells: Sequence[Any]) -> np.ndarray:
     dates = pd.to_datetime(series, format="mixed", utc=True, errors="coerce")
     moments = _moments(dates.dt.tz_convert(None).to_numpy())
     # In bulk, pandas may insist on nanoseconds, which end in 2262.
-    for position in np.flatnonzero(dates.isna()):
+    for position in dates.index[dates.isna()]:
         with suppress(ValueError):
             moments[:, position] = _moments(pd.Timestamp(cells[position]).asm8)
     return moments
@@ -188,10 +182,11 @@ def _read_digits(numbers: np.ndarray, layout: str) -> np.ndarray | None:
     if rest.any() or not is_year.all():
         return None
     moments = (years - 1970).astype("M8[Y]")
-    for letter, (unit, larger, first) in _FIELDS.items():
+    for letter, unit in _UNITS.items():
+        first = 1 if letter in "md" else 0
         later = moments + np.asarray(fields.get(letter, first) - first, f"m8[{unit}]")
         # A field that is out of range, as on 31 April, carries over.
-        if (later.astype(f"M8[{larger}]") != moments).any():
+        if (later.astype(moments.dtype) != moments).any():
             return None
         moments = later
     return moments.astype(np.int64).astype(float)

@@ -44,15 +44,14 @@ _AS_CONTINUOUS = (
 )
 
 
-def read_table(
-    inputs: Inputs, columns: Any = None, *, use_target: bool = True
-) -> Table:
+def read_table(inputs: Inputs, columns: Any = None, use_target: bool = True) -> Table:
     """Type the chosen columns of X, and y, on the pooled rows."""
     sides, columns, notes = _apply(columns, inputs)
     matrix, features = None, []
+    names: list[Hashable] = []
     components: tuple[Column, ...] = ()
     if not any(map(_is_sparse, sides)):
-        features, names = read_columns(sides, "X", columns), []
+        features = read_columns(sides, "X", columns)
     else:
         matrix, names, rounding = _read_sparse(sides, columns)
         notes += rounding

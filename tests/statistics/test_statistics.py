@@ -208,7 +208,7 @@ def test_histograms_count_what_they_say(seed, n, digits):
 
 
 @given(seeds, st.sampled_from([1e-320, 1e-9, 1, 1e300]), st.sampled_from([0, 1e12]))
-def test_the_packed_sort_is_a_sort(seed, scale, offset):
+def test_the_sort_puts_missing_values_last(seed, scale, offset):
     rng = np.random.default_rng(seed)
     values = rng.normal(size=6000).round(rng.integers(9)) * scale + offset
     values[:6] = np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0

@@ -85,6 +85,16 @@ def test_uuids_in_numpys_bytes_keep_their_final_zeros():
     np.testing.assert_equal(found, expected)
 
 
+def test_a_key_may_have_either_byte_order():
+    native, swapped = (
+        next(
+            sd.HashSplit(key="k").split(pd.DataFrame({"k": np.arange(50, dtype=kind)}))
+        )
+        for kind in ("<i4", ">i4")
+    )
+    np.testing.assert_equal(native, swapped)
+
+
 def test_a_numpy_integer_is_a_name():
     X = pd.DataFrame({"a": np.arange(50)[::-1], "b": np.arange(50)})
     X.columns = pd.Index([np.int64(7), ("u", 1)], dtype=object)

@@ -22,6 +22,7 @@ from sklearn_splitdiag import (
     diagnosed_train_test_split,
     lambda_distance,
 )
+from sklearn_splitdiag._table.coding import leading_components
 from sklearn_splitdiag._table.dataset import Dataset
 
 BOTH = pytest.mark.parametrize("test", [diagnose_split, audit_split])
@@ -298,6 +299,30 @@ def test_empty_sparse_columns_change_nothing():
     expected = lambda_distance(*halves(X))
     assert lambda_distance(*halves(padded)) == pytest.approx(expected)
     assert diagnose_split(*halves(padded[:, :5000])).pvalue == 1
+
+
+@pytest.mark.parametrize("width", [5, 300])
+def test_a_long_sparse_matrix_has_the_components_of_its_dense_copy(width):
+    rng = np.random.default_rng(0)
+    X = rng.random((9000, width)) * (rng.random((9000, width)) < 0.1)
+    X = np.hstack([X, X[:, :2]])
+    found, expected = map(leading_components, (sparse.csr_array(X), X))
+    assert found.shape[1] == min(width, 64)
+    np.testing.assert_allclose(found, expected[:, : found.shape[1]], atol=1e-8)
+
+
+@pytest.mark.parametrize("pack", [pa.table, lambda X: X.set_axis([*"aab"], axis=1)])
+def test_a_frame_may_face_a_sparse_side(pack):
+    train, test = halves(continuous())
+    frame = pack(pd.DataFrame(train, columns=[*"abc"]))
+    found = lambda_distance(frame, sparse.csr_array(test))
+    assert found == pytest.approx(lambda_distance(train, test))
+
+
+def test_a_missing_group_is_placed_on_its_side():
+    groups = {"groups_train": np.arange(150), "groups_test": [1, None] * 25}
+    with pytest.raises(ValueError, match="first at position 1 of the test rows"):
+        diagnose_split(*halves(continuous()), **groups)
 
 
 def test_columns_chooses_by_name_position_or_function():
