@@ -1,39 +1,29 @@
 """Run feature code on altered copies of a table, and see which of its columns move."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import partial
+from itertools import product
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 from sklearn.base import clone
 
 from ..._exceptions import quote
 from ..._permutation.settings import as_random_state
 from ..._schemes.durations import Duration, read_size
-from ..._table import containers
-from ..._table.altering import (
-    altered_copy,
-    index_columns,
-    plain_columns,
-    without_positions,
-)
+from ..._table import altering, containers
 from ..._table.dataset import Dataset
 from ..._table.matching import find_positions
 from ..._table.model import Column
 from ..kind import LeakSearch
 from ..result import Leaks, make_leaks
-from .cuts import Cuts, other_values
-from .matching import Alteration, identify_rows
-from .runs import Runs
-from .verdicts import (
-    column_finding,
-    is_harmless,
-    notes,
-    reselected,
-    rows_finding,
-    selection_finding,
-)
+from . import verdicts
+from .cuts import Cuts, LastKnown, other_values
+from .matching import Alteration, Columns, Names, are_numbers, identify_rows
+from .runs import Output, Runs
 
 __all__ = ["trace_leaks"]
 
@@ -118,49 +108,51 @@ def trace_leaks(
     times = None if moments is None else moments.values
     labels, most_calls = containers.row_labels(data, "data"), _MOST_CALLS
     if hasattr(make_features, "transform") and hasattr(make_features, "fit"):
-        fitted, watched = _halves(len(data), times, rng)
+        order = rng.permutation(len(data)) if times is None else times
+        ranks = np.unique(order, return_inverse=True)[1]
+        is_fitted = ranks < (ranks.max() + 1) // 2
+        fitted, watched = np.flatnonzero(is_fitted), np.flatnonzero(~is_fitted)
         make_features = _fit(make_features, containers.take_rows(data, fitted), targets)
-        data, labels = altered_copy(data, watched, {}), labels[watched]
+        data, labels = altering.altered_copy(data, watched, {}), labels[watched]
         times = None if times is None else times[watched]
         most_calls -= _FITTING_CALLS
 
     with np.errstate(all="ignore"):
-        runs = Runs(make_features, data, targets, keys, times)
-        cuts = None if moments is None else Cuts(runs, moments, last_known, rng)
-        chosen = _alter_targets(runs, cuts, rng) if targets else []
-        if cuts is None:
-            others = _readers_of_other_rows(runs, rng)
-        else:
+        runs, others = Runs(make_features, data, targets, keys, times), []
+        cuts = None if moments is None else Cuts(runs, moments, rng)
+        chosen = _alter_targets(runs, cuts, last_known, rng) if targets else []
+        if cuts:
             cuts.hide_future(most_calls - 1)
-            others = []
-        runs.check_order(rng)
-        moved = [
-            n for n in runs.base.columns if n in runs.movements and n not in chosen
-        ]
-        harmless = [name for name in moved if is_harmless(runs, name)]
-    findings = [
-        column_finding(runs, n, labels, cuts) for n in moved if n not in harmless
-    ]
+        else:
+            kept = np.flatnonzero(rng.permutation(len(data)) % 2)
+            half = Alteration("half of the rows were dropped", kept=kept, may_fail=True)
+            others = list(runs.moved_rows(runs.run(half)))
+        if runs.movements and not runs.matcher.is_certain:
+            order = rng.permutation(len(data))
+            words = "the rows were shuffled"
+            mixed = runs.run(Alteration(words, kept=order, may_fail=True))
+            runs.refuse_rearranged(mixed, "do not follow the order of its rows")
+        moved = [n for n in runs.allowed if n in runs.movements and n not in chosen]
+        harmless = [name for name in moved if verdicts.is_harmless(runs, name)]
+    leaky = (name for name in moved if name not in harmless)
+    findings = [verdicts.column_finding(runs, name, labels, cuts) for name in leaky]
     # A column that reads the target may well be what the rows are dropped by.
     if runs.exchanges and not any(finding.kind == "target" for finding in findings):
-        findings.append(rows_finding(runs, labels, cuts))
+        findings.append(verdicts.rows_finding(runs, labels, cuts))
     if chosen:
-        findings.insert(0, selection_finding(chosen))
+        findings.insert(0, verdicts.selection_finding(chosen))
     others = [name for name in others if name not in {*moved, *chosen}]
     judged = {"target": targets, "future": cuts, "selection": targets}
-    return make_leaks(
-        LeakSearch(
-            findings=findings,
-            kinds=[kind for kind, applies in judged.items() if applies],
-            notes=list(notes(runs, harmless, others)),
-            skipped=["target"] if runs.unstable or runs.samples_rows else [],
-        )
-    )
+    kinds = [kind for kind, applies in judged.items() if applies]
+    notes = list(verdicts.notes(runs, harmless, others))
+    skipped = ["target"] if runs.unstable or runs.samples_rows else []
+    search = LeakSearch(findings=findings, kinds=kinds, notes=notes, skipped=skipped)
+    return make_leaks(search)
 
 
 def _check_arguments(
     make_features: Any, data: Any, target: Any, time: Any, gap: Any, key: Any
-) -> tuple[list[Hashable], list[Hashable]]:
+) -> tuple[Names, Names]:
     """Give the names of the targets and of the keys."""
     if containers.is_frame(make_features) and callable(data):
         raise TypeError("The function comes first: trace_leaks(make_features, data).")
@@ -188,12 +180,9 @@ def _check_arguments(
         )
     if gap is not None and (time is None or target is None):
         raise ValueError("gap says when a target is known. Pass time= and target= too.")
-    targets = (
-        []
-        if target is None
-        else [names[i] for i in find_positions(names, target, "target")]
-    )
-    columns = {**index_columns(data), **plain_columns(data)}
+    positions = [] if target is None else find_positions(names, target, "target")
+    targets = [names[position] for position in positions]
+    columns = {**altering.index_columns(data), **altering.plain_columns(data)}
     for name in targets:
         if pd.Series(columns[name]).nunique() < 2:
             raise ValueError(
@@ -206,9 +195,7 @@ def _check_arguments(
             f"key names {quote(absent)}, which data does not hold. Its columns are "
             f"{quote(names, 8)}."
         )
-    if keys and (
-        set(keys) & set(targets) or not identify_rows([columns[n] for n in keys])
-    ):
+    if keys and ({*keys} & {*targets} or not identify_rows([columns[n] for n in keys])):
         raise ValueError(
             f"key={key!r} must identify each row of data, without the target. Pass "
             "key= a list of columns that do, such as the series and the time."
@@ -216,8 +203,7 @@ def _check_arguments(
     return targets, keys
 
 
-def _read_gap(gap: Any, time: Column | None) -> Callable[[float], float]:
-    """Give the function from a time to the latest time whose target is then known."""
+def _read_gap(gap: Any, time: Column | None) -> LastKnown:
     if time is None or gap is None:
         return lambda moment: moment
     if time.kind == "number" and isinstance(gap, Real) and float(gap) >= 0:
@@ -236,107 +222,86 @@ def _read_gap(gap: Any, time: Column | None) -> Callable[[float], float]:
     return lambda moment: earlier[np.searchsorted(moments, moment)]
 
 
-def _halves(
-    n_rows: int, times: np.ndarray | None, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    ranks = (
-        rng.permutation(n_rows)
-        if times is None
-        else np.unique(times, return_inverse=True)[1]
-    )
-    is_fitted = ranks < (ranks.max() + 1) // 2
-    return np.flatnonzero(is_fitted), np.flatnonzero(~is_fitted)
-
-
-def _fit(transformer: Any, table: Any, targets: list[Hashable]) -> Callable[[Any], Any]:
+def _fit(transformer: Any, table: Any, targets: Names) -> Callable[[Any], Any]:
     """Fit a transformer, and give its `transform`, which gets the target if it can.
 
     Most transformers would treat the target as one more feature, so only those that
     fail without it see it in `fit`.
     """
-    positions = [(containers.column_names(table) or []).index(name) for name in targets]
-    y = None
-    if targets:
-        y = pd.DataFrame(dict(containers.as_columns(table, "X")))[targets].squeeze(
-            axis=1
-        )
+    columns = dict(containers.as_columns(table, "X"))
+    positions = [list(columns).index(name) for name in targets]
+    y = pd.DataFrame(columns)[targets].squeeze(axis=1) if targets else None
+    without_y = partial(altering.without_positions, positions=positions)
     try:
         fitted = clone(transformer, safe=False)
-        fitted.fit(containers.snapshot(without_positions(table, positions)), y)
+        fitted.fit(containers.snapshot(without_y(table)), y)
     except Exception:
         fitted = clone(transformer, safe=False)
         fitted.fit(containers.snapshot(table), y)
     try:
         fitted.transform(containers.snapshot(table))
     except Exception:
-        return lambda copy: fitted.transform(without_positions(copy, positions))
+        return lambda copy: fitted.transform(without_y(copy))
     return fitted.transform
 
 
 def _alter_targets(
-    runs: Runs, cuts: Cuts | None, rng: np.random.Generator
-) -> list[Hashable]:
+    runs: Runs, cuts: Cuts | None, last_known: LastKnown, rng: Generator
+) -> Names:
     """Record the columns that read a target. Give those that are chosen by it."""
     targets = {name: runs.inputs[name] for name in runs.targets}
     # A shuffle may leave a choice of columns as it was, and always leaves the mean.
     shuffles = [
-        Alteration(
-            words="the targets were shuffled",
-            hidden="target",
-            donors={name: _shuffled(y, rng) for name, y in targets.items()},
-        )
-        for _ in range(_SHUFFLES if cuts is None else 2)
+        {name: _shuffled(y, rng) for name, y in targets.items()}
+        for _ in range(2 if cuts else _SHUFFLES)
     ]
-    change = Alteration(
-        words="the targets were changed",
-        hidden="target",
-        donors={name: other_values(y, pd.notna(y), rng) for name, y in targets.items()},
-    )
-    run = runs.watch if cuts is None else runs.run
-    chosen: dict[Hashable, None] = {}
+    change = {name: other_values(y, pd.notna(y), rng) for name, y in targets.items()}
+    chosen: Names = []
     readers: dict[Hashable, np.ndarray] = {}
-    for alteration in (*shuffles, change):
-        moved = runs.moved_rows(output := run(alteration))
-        readers.update(moved)
-        if alteration is not change or cuts is None:
-            chosen.update(dict.fromkeys(reselected(runs, output, moved)))
-        readers[None] = np.flatnonzero(runs.returned(output) != runs.returned())
-    if cuts is not None:
-        echoes = runs.own_targets(output, change, readers)
-        cuts.hide_targets([*readers.values(), *echoes])
-    if cuts is None:
+    for donors in (*shuffles, change):
+        words = f"the targets were {'changed' if donors is change else 'shuffled'}"
+        # With a time, a row may read earlier targets, so this only guides the cuts.
+        output = runs.run(Alteration(words, "" if cuts else "target", donors=donors))
+        readers |= (moved := runs.moved_rows(output))
+        if donors is not change or not cuts:
+            chosen += verdicts.reselected(runs, output, moved)
+    if cuts:
+        exchanged = np.flatnonzero(output.returned != runs.base.returned)
+        echoes = _own_targets(runs, output, change, readers)
+        cuts.hide_targets([*readers.values(), exchanged, *echoes], last_known)
+    else:
         _fill_targets(runs, rng)
     # Columns that only a shuffle brings are named if no returned one gives way.
-    return [name for name in runs.base.columns if name in chosen] or list(chosen)
+    return [n for n in runs.base.columns if n in chosen] or list(dict.fromkeys(chosen))
 
 
-def _shuffled(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _shuffled(values: np.ndarray, rng: Generator) -> np.ndarray:
     donors, present = np.arange(len(values)), np.flatnonzero(pd.notna(values))
     donors[present] = rng.permutation(present)
     return donors
 
 
-def _fill_targets(runs: Runs, rng: np.random.Generator) -> None:
+def _own_targets(
+    runs: Runs, output: Output, donors: Columns, names: Iterable[Hashable]
+) -> Iterator[np.ndarray]:
+    """Give the rows in which a column is their own target, and still if altered."""
+    rows = np.flatnonzero((runs.base.returned & output.returned)[: runs.n_rows])
+    for name, target in product((n for n in names if n in output.columns), donors):
+        before, after = runs.base.column(name, rows), output.column(name, rows)
+        if are_numbers(y := runs.inputs[target], before, after):
+            yield rows[before == y[rows]]
+            yield rows[(before == y[rows]) & (after == y[donors[target][rows]])]
+
+
+def _fill_targets(runs: Runs, rng: Generator) -> None:
     """Record the columns that read whether their own row's target is missing."""
-    gaps = {name: pd.isna(runs.inputs[name]) & runs.returned() for name in runs.targets}
+    gaps = {n: pd.isna(runs.inputs[n]) & runs.base.returned for n in runs.targets}
     if not (filled := np.any([*gaps.values()], axis=0)).any():
         return
     donors = {name: other_values(runs.inputs[name], gaps[name], rng) for name in gaps}
     words, blamed = "the missing targets were filled in", set(runs.movements)
-    output = runs.watch(
-        Alteration(
-            words=words, hidden="target", donors=donors, watched=filled, may_fail=True
-        )
-    )
+    fill = Alteration(words, "target", donors=donors, watched=filled, may_fail=True)
     # A statistic of the labelled rows is honest, and moves in those rows too.
-    for name, rows in runs.moved_rows(output).items():
+    for name, rows in runs.moved_rows(runs.run(fill)).items():
         if name not in blamed and not filled[rows].all():
             runs.movements.pop(name, None)
-
-
-def _readers_of_other_rows(runs: Runs, rng: np.random.Generator) -> list[Hashable]:
-    kept = np.flatnonzero(rng.permutation(runs.n_rows) % 2)
-    output = runs.run(
-        Alteration(words="half of the rows were dropped", kept=kept, may_fail=True)
-    )
-    return list(runs.moved_rows(output))

@@ -1,17 +1,21 @@
 """Cut a table at well-chosen times, and hide from the rows before what comes after."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from itertools import chain, cycle
-from typing import Any, Literal
+from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 
 from ..._display.words import spell
 from ..._table.model import Column
-from .matching import Alteration
+from .matching import Alteration, Columns, Names
 from .runs import Output, Runs
 
+RowSets = list[np.ndarray]
+# From a time to the latest time whose target is then known.
+LastKnown = Callable[[float], float]
 # A quarter of the calls. The rest go to the future, which has more places to hide.
 _TARGET_CUTS = 6
 # A shorter table would be too unlike the real one, for scalers and for bins.
@@ -19,12 +23,9 @@ _LEAST_KEPT = 0.25
 
 
 def other_values(
-    values: np.ndarray,
-    changed: np.ndarray,
-    rng: np.random.Generator,
-    pull: Literal["high", "low"] | None = None,
+    values: np.ndarray, changed: np.ndarray, rng: Generator, pull: str = ""
 ) -> np.ndarray:
-    """Give each changed row a donor with another value, which is never missing."""
+    """Give each changed row a donor with another value, never a missing one."""
     codes, levels = pd.factorize(values, sort=True)
     donors = np.arange(len(values))
     if len(levels) < 2:
@@ -51,39 +52,25 @@ class Cuts:
     unusual happens: a gap, a rare value, or a column that seldom reads other rows.
     """
 
-    def __init__(
-        self,
-        runs: Runs,
-        time: Column,
-        last_known: Callable[[float], float],
-        rng: np.random.Generator,
-    ) -> None:
+    def __init__(self, runs: Runs, time: Column, rng: Generator) -> None:
         assert runs.times is not None
-        self.runs, self.time, self.targets = runs, time, runs.targets
-        self.last_known, self.rng = last_known, rng
+        self.runs, self.time, self.rng = runs, time, rng
         self.moments, self.steps = np.unique(runs.times, return_inverse=True)
         self.own_steps = self.steps[: runs.n_rows]
 
-    def hide_targets(self, readers: list[np.ndarray]) -> None:
+    def hide_targets(self, readers: RowSets, last_known: LastKnown) -> None:
         """Change the targets that are not yet known at a cut."""
         situations = [*readers, *self._unusual_rows(()), *self._ties()]
-        allowed = np.intersect1d(self.own_steps, self.steps[self.runs.returned()])
-        cuts = self._choose(situations, allowed, [*allowed[:1]])
-        pulls: Iterator[Literal["high", "low"]] = cycle(("high", "low"))
-        for _, cut, pull in zip(range(_TARGET_CUTS), cuts, pulls, strict=False):
-            times = self.moments[self.own_steps]
-            unknown = (times > self.last_known(self.moments[cut])) | (
-                self.own_steps == cut
-            )
-            changed = unknown & (self.own_steps <= cut)
-            span = (
-                "at"
-                if (self.own_steps[changed] == cut).all()
-                else "in the horizon up to"
-            )
+        steps = self.own_steps
+        allowed = np.intersect1d(steps, self.steps[self.runs.base.rows])
+        cuts = islice(self._choose(situations, allowed, [*allowed[:1]]), _TARGET_CUTS)
+        for turn, cut in enumerate(cuts):
+            unknown = self.moments[steps] > last_known(self.moments[cut])
+            changed = (steps == cut) | (unknown & (steps < cut))
+            span = "at" if (steps[changed] == cut).all() else "in the horizon up to"
             words = f"the targets {span} {self.spell(cut)} were changed"
-            donors = self._donors(self.targets, changed, pull)
-            self._watch(cut, words=words, hidden="target", donors=donors)
+            donors = self._donors(self.runs.targets, changed, ("high", "low")[turn % 2])
+            self._watch(cut, words, "target", donors=donors)
 
     def hide_future(self, most_calls: int) -> None:
         """Take away the rows after each cut."""
@@ -92,12 +79,10 @@ class Cuts:
         # With every other time gone, a row moves if it reads the rows next to it.
         for parity in (0, 1):
             kept = np.flatnonzero(self.own_steps % 2 == parity)
-            words = "every other time was dropped"
-            output = runs.run(Alteration(words=words, kept=kept, may_fail=True))
-            situations += runs.moved_rows(output).values()
+            half = Alteration("every other time was dropped", kept=kept, may_fail=True)
+            situations += runs.moved_rows(runs.run(half)).values()
         runs.failures.clear()
-        last = len(self.moments) - 1
-        allowed = np.arange(self.steps[runs.returned()].min(), last)
+        allowed = np.arange(self.steps[runs.base.rows].min(), len(self.moments) - 1)
         first = [*allowed[[len(allowed) // 2, -1, 0]]] if len(allowed) else []
         for cut in self._choose(situations, allowed, first):
             # One call is kept to narrow down.
@@ -107,24 +92,16 @@ class Cuts:
         self._narrow_down()
 
     def spell(self, step: int) -> str:
-        value = self.moments[step] + self.time.offset
-        if self.time.kind == "date":
+        value, kind = self.moments[step] + self.time.offset, self.time.kind
+        if kind == "date":
             value += self.time.origin.utcoffset().total_seconds()
-        return (
-            spell(self.time.kind, value)
-            if self.time.kind != "number"
-            else f"{value:.10g}"
-        )
+        return f"{value:.10g}" if kind == "number" else spell(kind, value)
 
     def _cut_short(self, cut: int, most_calls: int) -> None:
         """Go on to milder cuts for as long as the code drops the incomplete rows."""
-        lost = self.runs.returned() & (self.steps <= cut)
-        is_late = (self.own_steps <= cut).mean() >= _LEAST_KEPT
-        for drop in (
-            (self._drop_all, self._drop_some) if is_late else (self._drop_some,)
-        ):
-            output = drop(cut)
-            lost &= ~self.runs.returned(output)
+        lost = self.runs.base.returned & (self.steps <= cut)
+        for drop in [self._drop_all] * self._is_late(cut) + [self._drop_some]:
+            lost &= ~(output := drop(cut)).returned
             if not (output.columns and lost.any()) or self.runs.n_calls >= most_calls:
                 return
         # Whole numbers may be the ids or the calendar that the code sorts and joins by.
@@ -135,69 +112,49 @@ class Cuts:
             and name != self.time.name
             and (np.nan_to_num(values, posinf=0, neginf=0) % 1).any()
         ]
-        self.runs.watch(
-            Alteration(
-                words=f"the measurements after {self.spell(cut)} were changed",
-                hidden="future",
-                donors=self._donors([*measured, *self.targets], self.own_steps > cut),
-                watched=lost,
-                cut=cut,
-                may_fail=True,
-            )
-        )
+        words = f"the measurements after {self.spell(cut)} were changed"
+        donors = self._donors([*measured, *self.runs.targets], self.own_steps > cut)
+        self._watch(cut, words, "future", donors=donors, watched=lost, may_fail=True)
+
+    def _is_late(self, cut: int) -> bool:
+        return bool((self.own_steps <= cut).mean() >= _LEAST_KEPT)
 
     def _drop_all(self, cut: int) -> Output:
         words = f"the rows after {self.spell(cut)} were dropped"
-        kept = np.flatnonzero(self.own_steps <= cut)
-        return self._watch(cut, words=words, hidden="future", kept=kept)
+        return self._watch(cut, words, "future", np.flatnonzero(self.own_steps <= cut))
 
     def _drop_some(self, cut: int) -> Output:
         end = cut + max((len(self.moments) - 1 - cut) // 3, 1)
         words = f"the rows from {self.spell(cut + 1)} to {self.spell(end)} were dropped"
         kept = np.flatnonzero((self.own_steps <= cut) | (self.own_steps > end))
-        return self._watch(cut, words=words, hidden="future", kept=kept, may_fail=True)
+        return self._watch(cut, words, "future", kept, may_fail=True)
 
     def _narrow_down(self) -> None:
         """Cut just before the end of a month, say, once a cut has shown its start."""
         reaches = []
         for movement in chain(*self.runs.movements.values()):
-            cut, start = movement.alteration.cut, int(self.steps[movement.rows[0]])
-            is_late = (self.own_steps <= start - 2).mean() >= _LEAST_KEPT
-            if movement.alteration.hidden == "future" and cut is not None and is_late:
-                reaches.append((cut - start, start))
+            start = int(self.steps[movement.rows[0]])
+            if movement.alteration.hidden == "future" and self._is_late(start - 2):
+                reaches.append((movement.alteration.cut - start, start))
         if reaches:
             self._drop_all(max(reaches)[1] - 2)
 
-    def _watch(self, cut: int, **alteration: Any) -> Output:
-        watched = self.steps <= cut
-        return self.runs.watch(Alteration(cut=int(cut), watched=watched, **alteration))
+    def _watch(self, cut: int, *fields: Any, **named: Any) -> Output:
+        named = {"watched": self.steps <= cut, "cut": int(cut)} | named
+        return self.runs.run(Alteration(*fields, **named))
 
-    def _donors(
-        self,
-        names: list[Hashable],
-        changed: np.ndarray,
-        pull: Literal["high", "low"] | None = None,
-    ) -> dict[Hashable, np.ndarray]:
+    def _donors(self, names: Names, changed: np.ndarray, pull: str = "") -> Columns:
         """Leave a gap as it is in a row that the code drops, maybe for that gap."""
-        inputs, returned = self.runs.inputs, self.runs.returned()[: len(changed)]
-        return {
-            name: other_values(
-                inputs[name],
-                changed & (returned | pd.notna(inputs[name])),
-                self.rng,
-                pull,
-            )
-            for name in names
-        }
+        inputs, returned = self.runs.inputs, self.runs.base.returned[: len(changed)]
+        rows = {name: changed & (returned | pd.notna(inputs[name])) for name in names}
+        return {n: other_values(inputs[n], rows[n], self.rng, pull) for n in names}
 
     def _unusual_rows(self, outputs: Iterable[Hashable]) -> Iterator[np.ndarray]:
         """Give each column's gaps, and its rows without the commonest value."""
-        runs = self.runs
+        runs, base = self.runs, self.runs.base
         columns = [(np.arange(runs.n_rows), values) for values in runs.inputs.values()]
-        for rows, values in (
-            *columns,
-            *((runs.base.rows, runs.column(n)) for n in outputs),
-        ):
+        returned = ((base.rows, base.column(name)) for name in outputs)
+        for rows, values in chain(columns, returned):
             codes = pd.factorize(values)[0] + 1
             yield rows[codes == 0]
             yield rows[codes != np.bincount(codes).argmax()]
@@ -209,19 +166,17 @@ class Cuts:
             yield np.flatnonzero(pairs.duplicated())
 
     def _choose(
-        self, situations: list[np.ndarray], allowed: np.ndarray, first: list[int]
+        self, situations: RowSets, allowed: np.ndarray, first: list[int]
     ) -> Iterator[int]:
         """Yield the `first` steps, then those with most situations not yet tried."""
-        # Any cut serves a situation that arises at most of the times.
+        n_steps = len(self.moments)
         steps = (np.unique(self.steps[rows]) for rows in situations)
-        rare = [
-            *{s.tobytes(): s for s in steps if len(s) <= len(self.moments) / 2}.values()
-        ]
-        tries = np.zeros(len(rare))
-        order = self.rng.permutation(allowed)
+        # Any cut serves a situation that arises at most of the times.
+        rare = {s.tobytes(): s for s in steps if 2 * len(s) <= n_steps}.values()
+        order, tries = self.rng.permutation(allowed), np.zeros(len(rare))
         first = list(dict.fromkeys(first))
         while len(order):
-            gain = np.zeros(len(self.moments))
+            gain = np.zeros(n_steps)
             for own, n_tries in zip(rare, tries, strict=True):
                 # One try may be too few: a changed value need not change a maximum.
                 gain[own] += 1 / (1 + n_tries) ** 2

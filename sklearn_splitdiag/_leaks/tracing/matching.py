@@ -1,23 +1,24 @@
 """Match the rows that feature code returns to the table's, and compare their cells."""
 
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Hashable, Mapping
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..._exceptions import quote
 from ..._table import containers
-from ..._table.altering import dense, index_columns, is_numbered
+from ..._table.altering import dense, index_columns, is_numbered, plain_columns
 
 Columns = Mapping[Hashable, Any]
+Names = list[Hashable]
+Times = np.ndarray | None
 # Sums taken in another order differ in their last digits, and variances in more.
 _ROUNDING_STEPS, _SHARE_OF_SPREAD = 100, 1e-6
+_labels = pd.MultiIndex.from_arrays
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Alteration:
+class Alteration(NamedTuple):
     """The rows that are `kept`, and whose cell each row takes in some columns.
 
     A `watched` row that moves has read what was `hidden`. `words` go after "when".
@@ -25,11 +26,11 @@ class Alteration:
     """
 
     words: str
-    hidden: Literal["target", "future", "nothing"] = "nothing"
+    hidden: Literal["target", "future", ""] = ""
     kept: np.ndarray | None = None
-    donors: Mapping[Hashable, np.ndarray] = field(default_factory=dict)
-    watched: np.ndarray | None = None
-    cut: int | None = None
+    donors: Mapping[Hashable, np.ndarray] = {}
+    watched: np.ndarray | bool = True
+    cut: int = 0
     # Honest code may refuse a table with holes in it, so its failure is only a note.
     may_fail: bool = False
 
@@ -54,19 +55,13 @@ class ByLabel:
 
     is_certain = True
 
-    def __init__(
-        self,
-        parts: list[np.ndarray],
-        keys: list[Hashable],
-        first: tuple[Any, Columns],
-        times: np.ndarray | None,
-    ) -> None:
+    def __init__(self, given: Columns, keys: Names, first: Any, times: Times) -> None:
+        parts = [given[key] for key in keys or given]
         self.keys, self.labels, self.times = keys, _labels(parts), times
+        self.subject = f"a value of {quote(keys)}" if keys else "an index label"
         # Each copy of a numbered table is numbered afresh.
-        self.is_renumbered = (
-            not keys and len(parts) == 1 and is_numbered(pd.Index(parts[0]))
-        )
-        returned = self._parts(*first)
+        self.is_renumbered = not (keys or parts[1:]) and is_numbered(pd.Index(parts[0]))
+        returned = self._parts(first, plain_columns(first))
         is_new = self.labels.get_indexer(_labels(returned)) < 0
         for level, (own, theirs) in enumerate(zip(parts, returned, strict=True)):
             if times is not None and is_new.any() and _are_times(own, theirs, times):
@@ -75,58 +70,44 @@ class ByLabel:
                 self.times = np.r_[times, added - own[0] + times[0]]
                 return
         if is_new.any():
-            raise UnmatchedRows(f"some have {self._subject} that data does not hold")
+            raise UnmatchedRows(f"some have {self.subject} that data does not hold")
 
     def rows(self, table: Any, columns: Columns, alteration: Alteration) -> np.ndarray:
         rows = self.labels.get_indexer(_labels(self._parts(table, columns)))
-        if self.is_renumbered and alteration.kept is not None:
-            rows = np.append(alteration.kept, -1)[
-                np.minimum(rows, len(alteration.kept))
-            ]
+        if self.is_renumbered and (kept := alteration.kept) is not None:
+            rows = np.append(kept, -1)[np.minimum(rows, len(kept))]
         if np.bincount(rows[rows >= 0]).max(initial=0) > 1:
-            raise UnmatchedRows(f"some have {self._subject} in common")
+            raise UnmatchedRows(f"some have {self.subject} in common")
         return rows
-
-    @property
-    def _subject(self) -> str:
-        return f"a value of {quote(self.keys)}" if self.keys else "an index label"
 
     def _parts(self, table: Any, columns: Columns) -> list[np.ndarray]:
         levels = index_columns(table)
-        if not self.keys:
-            return list(levels.values())
-        return [dense({**levels, **columns}[key]) for key in self.keys]
+        keyed = [dense({**levels, **columns}[key]) for key in self.keys]
+        return keyed or list(levels.values())
 
 
 class ByPosition:
     """Matches rows by position, if columns that come back do not say otherwise."""
 
-    def __init__(self, inputs: Columns, times: np.ndarray | None, n_rows: int) -> None:
+    def __init__(self, inputs: Columns, times: Times, n_rows: int) -> None:
         self.inputs, self.times, self.n_rows = inputs, times, n_rows
         self.is_certain = False
 
     def rows(self, table: Any, columns: Columns, alteration: Alteration) -> np.ndarray:
         kept = np.arange(self.n_rows) if alteration.kept is None else alteration.kept
-        if (count := containers.count_rows(table, "X")) != len(kept):
-            raise UnmatchedRows(
-                f"{count:,} came back for {len(kept):,} when {alteration.words}"
-            )
+        count, when = containers.count_rows(table, "X"), f"when {alteration.words}"
+        if count != len(kept):
+            raise UnmatchedRows(f"{count:,} came back for {len(kept):,} {when}")
         # The numbers of an array's columns, or of a fresh index, name nothing.
         returned = {**index_columns(table), **columns}
         names = [n for n in self.inputs if isinstance(n, str) and n in returned]
-        given = {
-            name: self.inputs[name][alteration.donors[name][kept]]
-            if name in alteration.donors
-            else self.inputs[name][kept]
-            for name in names
-        }
+        donors = alteration.donors
+        given = {n: self.inputs[n][donors.get(n, slice(None))][kept] for n in names}
         same = [given[n] for n in names if are_equal(given[n], returned[n]).all()]
         if identify_rows(same):
             self.is_certain = True
         elif moved := [n for n in names if is_rearranged(given[n], returned[n])]:
-            raise UnmatchedRows(
-                f"{moved[0]!r} came back in another order when {alteration.words}"
-            )
+            raise UnmatchedRows(f"{moved[0]!r} came back in another order {when}")
         return kept
 
 
@@ -195,12 +176,9 @@ def _is_count(old: np.ndarray, new: np.ndarray, slope: float) -> bool:
 def recodes(values: np.ndarray, target: np.ndarray) -> bool:
     """Whether a column is the target again, maybe logged, binned or relabelled."""
     pairs = pd.DataFrame({"target": target, "value": values}).dropna().drop_duplicates()
-    in_order = pairs.sort_values("target")["value"]
-    return pairs["target"].is_unique and (
-        in_order.is_monotonic_increasing
-        or not are_numbers(values, target)
-        or len(pairs) == 2
-    )
+    rises = pairs.sort_values("target")["value"].is_monotonic_increasing
+    are_labels = len(pairs) == 2 or not are_numbers(values, target)
+    return pairs["target"].is_unique and (rises or are_labels)
 
 
 def is_renumbering(before: np.ndarray, after: np.ndarray) -> bool:
@@ -218,11 +196,5 @@ def is_rearranged(values: np.ndarray, others: np.ndarray) -> bool:
     return np.array_equal(*np.sort(codes.reshape(2, -1)))
 
 
-def _labels(columns: Iterable[np.ndarray]) -> pd.MultiIndex:
-    return pd.MultiIndex.from_arrays(list(columns))
-
-
 def _are_times(own: np.ndarray, returned: np.ndarray, times: np.ndarray) -> bool:
-    if own.dtype == object or returned.dtype == object:
-        return False
-    return np.allclose(own - own[0], times - times[0], rtol=0, atol=1e-3)
+    return are_numbers(own, returned) and np.ptp(own - times) <= 1e-3

@@ -10,43 +10,44 @@ from ..._display.words import counted, number, quote_columns, spell
 from ..._findings.figures import Figure, chart, series
 from ..._findings.finding import Finding
 from .cuts import Cuts
-from .matching import UnmatchedRows, are_equal, are_numbers, rescaling, tolerance
+from .matching import Names, UnmatchedRows, are_equal, are_numbers, rescaling
 from .runs import Movement, Output, Runs
 
 _IN_A_PIPELINE = (
     "Compute it without the target, or in a step of a Pipeline, such as scikit-learn's "
     "TargetEncoder, which is fitted on the training rows alone."
 )
+_NOTES = (
+    "Not judged, as they differ between two calls on the same table: {}. Fix their "
+    "random seed.",
+    "The output holds the target, {}. Keep it from the model's features.",
+    "Scaled or numbered with the help of all rows: {}. That hardly changes a score. In "
+    "a Pipeline, the step would see the training rows alone.",
+    "Computed from other rows' features: {}. That seldom changes a score, unless the "
+    "rows are in time order. If they are, pass time=.",
+)
 # Labels repeat at least this often. The ranks of a measurement do not.
 _ROWS_PER_LABEL = 5
 
 
-def reselected(
-    runs: Runs, shuffled: Output, moved: Iterable[Hashable]
-) -> list[Hashable]:
+def reselected(runs: Runs, shuffled: Output, moved: Iterable[Hashable]) -> Names:
     """Give the columns that are chosen differently once the targets are shuffled."""
     own, theirs = runs.base.columns, shuffled.columns
-    swapped = [
-        name
-        for name in moved
-        if _passes_input(runs, runs.base, name) and _passes_input(runs, shuffled, name)
-    ]
+    features = [values for n, values in runs.inputs.items() if n not in runs.targets]
+
+    def is_feature(output: Output, name: Hashable) -> bool:
+        """Whether a returned column is one of the table's, as arrays do not say."""
+        values, rows = output.column(name), output.rows
+        alike = (f for f in features if are_equal(f[rows[:2]], values[:2]).all())
+        is_own = not output.returned[runs.n_rows :].any()
+        return is_own and any(are_equal(f[rows], values).all() for f in alike)
+
+    swapped = [n for n in moved if is_feature(runs.base, n) and is_feature(shuffled, n)]
     gone = [name for name in own if name not in theirs]
     return [*gone, *swapped] or [name for name in theirs if name not in own]
 
 
-def _passes_input(runs: Runs, output: Output, name: Hashable) -> bool:
-    """Whether a returned column is a feature of the table, as arrays do not say."""
-    values, rows = output.column(name), output.rows
-    return rows.max() < runs.n_rows and any(
-        are_equal(feature[rows[:2]], values[:2]).all()
-        and are_equal(feature[rows], values).all()
-        for own, feature in runs.inputs.items()
-        if own not in runs.targets
-    )
-
-
-def selection_finding(names: list[Hashable]) -> Finding:
+def selection_finding(names: Names) -> Finding:
     return Finding(
         kind="selection",
         title="Columns chosen by the target",
@@ -62,33 +63,24 @@ def selection_finding(names: list[Hashable]) -> Finding:
 
 def is_harmless(runs: Runs, name: Hashable) -> bool:
     """Whether a column only changes its scale, or the numbers of its labels."""
-    movements, values = runs.movements[name], runs.column(name)
+    movements, values = runs.movements[name], runs.base.column(name)
     verdicts = {movement.is_rescaled for movement in movements}
     if True in verdicts and False not in verdicts:
         return True
     if any(movement.alteration.hidden == "target" for movement in movements):
         return False
     assert runs.times is not None
-    rows = runs.base.rows
+    rows, allowed = runs.base.rows, runs.allowed[name]
     # A label that first comes after a cut shifts the codes of many rows before it.
-    if all(movement.is_renumbered for movement in movements) and _are_label_codes(
-        values, runs.times[rows]
-    ):
+    is_renumbered = all(movement.is_renumbered for movement in movements)
+    if is_renumbered and _are_label_codes(values, runs.times[rows]):
         return True
     if verdicts != {None}:
         return False
     # Too few values moved to tell, so look for a scaler in the column itself.
-    allowed = tolerance(values, runs.precision)
-    return _is_centred(values, allowed) or (
-        rows.max() < runs.n_rows
-        and any(
-            rescaling(values, cells[rows], allowed) for cells in runs.inputs.values()
-        )
-    )
-
-
-def _is_centred(values: np.ndarray, allowed: float) -> bool:
-    return are_numbers(values) and abs(np.nanmean(values)) < allowed
+    inputs = runs.inputs.values() if rows.max() < runs.n_rows else ()
+    is_centred = abs(np.nanmean(values)) < allowed
+    return is_centred or any(rescaling(values, own[rows], allowed) for own in inputs)
 
 
 def _are_label_codes(values: np.ndarray, times: np.ndarray) -> bool:
@@ -103,7 +95,7 @@ def _are_label_codes(values: np.ndarray, times: np.ndarray) -> bool:
 
 def rows_finding(runs: Runs, labels: pd.Index, cuts: Cuts | None) -> Finding:
     alteration, rows = max(runs.exchanges, key=lambda exchange: len(exchange[1]))
-    n_dropped = int((~runs.returned()[: runs.n_rows]).sum())
+    n_dropped = int((~runs.base.returned[: runs.n_rows]).sum())
     return Finding(
         kind="target",
         title="Rows chosen by the target",
@@ -122,38 +114,32 @@ def column_finding(
     runs: Runs, name: Hashable, labels: pd.Index, cuts: Cuts | None
 ) -> Finding:
     """Say what a column reads, with the run that shows it best."""
-    own, later = (
-        [m for m in runs.movements[name] if m.alteration.hidden == hidden]
-        for hidden in ("target", "future")
-    )
-    kind, shown = "target", (own or later)[0]
-    if cuts is None:
-        reads, remedy = "reads the target", _IN_A_PIPELINE
-    else:
+    own = [m for m in runs.movements[name] if m.alteration.hidden == "target"]
+    later = [m for m in runs.movements[name] if m.alteration.hidden == "future"]
+    shown, reads, remedy = (own or later)[0], "reads the target", _IN_A_PIPELINE
+    if cuts and later:
+        furthest = max(later, key=lambda movement: _reach(movement, cuts)[0])
+        length, steps = _reach(furthest, cuts)
+        reads = "reads its own row's target, and " * bool(own)
+        reads += f"looks at least {_length(length, steps, cuts)} ahead"
+        remedy = "Compute it from earlier rows alone: shift(), then a trailing window."
+        # A window looks a few steps ahead, and a mean of all rows much further.
+        if not own or steps <= len(cuts.moments) / 2:
+            shown = furthest
+    elif cuts:
         reads = "reads a target that is not yet known"
         remedy = "Shift the target within each series first, by at least the horizon."
-        if later:
-            furthest = max(later, key=lambda movement: _reach(movement, cuts)[1])
-            steps, length = _reach(furthest, cuts)
-            # A window looks a few steps ahead, and a mean of all rows much further.
-            is_far = steps > len(cuts.moments) / 2
-            ahead = f"at least {_length(length, steps, cuts)} ahead"
-            reads = f"reads its own row's target, and looks {ahead}"
-            remedy = (
-                "Compute it from earlier rows alone: shift(), then a trailing window."
-            )
-            if not (own and is_far):
-                kind, shown = "future", furthest
-                reads = reads if own else f"looks {ahead}"
-    movements = own if kind == "target" else later
-    share = sum(m.n_moved for m in movements) / runs.n_tested[kind]
+    kind, old, new = shown.alteration.hidden, shown.before[0], shown.after[0]
+    n_moved = sum(m.n_moved for m in (own if kind == "target" else later))
+    in_full = _cell(old, False) == _cell(new, False)
     return Finding(
         kind=kind,
         title=f"A column that reads the {kind}",
         columns=(name,),
-        size=max(share, 1 / runs.n_rows),
+        size=max(n_moved / runs.n_tested[kind], 1 / runs.n_rows),
         harm=f"{_subject(name)} {reads}, so a score that uses it will be too high.",
-        fact=f"When {shown.alteration.words}, {_example(shown, labels, cuts)}.",
+        fact=f"When {shown.alteration.words}, {_place(shown.rows[0], labels, cuts)} "
+        f"went from {_cell(old, in_full)} to {_cell(new, in_full)}.",
         remedy=remedy,
         figures=tuple(_figures(name, shown, cuts)),
     )
@@ -163,11 +149,10 @@ def _subject(name: Hashable) -> str:
     return f"`{name}`" if isinstance(name, str) else f"Column `{name}`"
 
 
-def _reach(movement: Movement, cuts: Cuts) -> tuple[int, float]:
-    """Give the steps and the time from the first row that moved to the first hidden."""
-    assert movement.alteration.cut is not None
+def _reach(movement: Movement, cuts: Cuts) -> tuple[float, int]:
+    """Give the time and the steps from the first row that moved to the first hidden."""
     start, end = cuts.steps[movement.rows[0]], movement.alteration.cut + 1
-    return int(end - start), float(cuts.moments[end] - cuts.moments[start])
+    return float(cuts.moments[end] - cuts.moments[start]), int(end - start)
 
 
 def _length(length: float, steps: int, cuts: Cuts) -> str:
@@ -180,20 +165,10 @@ def _length(length: float, steps: int, cuts: Cuts) -> str:
 
 def _place(row: int, labels: pd.Index, cuts: Cuts | None) -> str:
     place = f"row {labels[[row]].tolist()[0]}" if row < len(labels) else "a new row"
-    if cuts is not None and isinstance(labels, pd.DatetimeIndex):
-        place = f"the row at {cuts.spell(cuts.steps[row])}"
-    elif cuts is not None:
-        place += f", at {cuts.spell(cuts.steps[row])},"
-    return place
-
-
-def _example(movement: Movement, labels: pd.Index, cuts: Cuts | None) -> str:
-    old, new = (_cell(values[0], False) for values in (movement.before, movement.after))
-    if old == new:
-        old, new = (
-            _cell(values[0], True) for values in (movement.before, movement.after)
-        )
-    return f"{_place(movement.rows[0], labels, cuts)} went from {old} to {new}"
+    if cuts is None:
+        return place
+    at = f"at {cuts.spell(cuts.steps[row])}"
+    return f"the row {at}" if labels.dtype.kind == "M" else f"{place}, {at},"
 
 
 def _cell(value: Any, in_full: bool) -> str:
@@ -208,10 +183,9 @@ def _figures(name: Hashable, movement: Movement, cuts: Cuts | None) -> Iterator[
     if not are_numbers(movement.before, movement.after):
         return
     # The first row is the example, which may lie far from the others.
-    rows, before, after, moved = (
-        values[1:] if movement.moved[1:].any() else values
-        for values in (movement.rows, movement.before, movement.after, movement.moved)
-    )
+    shown = movement.rows, movement.before, movement.after, movement.moved
+    skip = int(movement.moved[1:].any())
+    rows, before, after, moved = (values[skip:] for values in shown)
     x = rows if cuts is None else cuts.moments[cuts.steps[rows]] + cuts.time.offset
     gone = moved & pd.isna(after)
     yield chart(
@@ -227,30 +201,9 @@ def _figures(name: Hashable, movement: Movement, cuts: Cuts | None) -> Iterator[
     )
 
 
-def notes(
-    runs: Runs, harmless: list[Hashable], others: list[Hashable]
-) -> Iterator[str]:
-    for names, text in (
-        (
-            runs.unstable,
-            "Not judged, as they differ between two calls on the same table: {}. Fix "
-            "their random seed.",
-        ),
-        (
-            runs.returned_targets,
-            "The output holds the target, {}. Keep it from the model's features.",
-        ),
-        (
-            harmless,
-            "Scaled or numbered with the help of all rows: {}. That hardly changes a "
-            "score. In a Pipeline, the step would see the training rows alone.",
-        ),
-        (
-            others,
-            "Computed from other rows' features: {}. That seldom changes a score, "
-            "unless the rows are in time order. If they are, pass time=.",
-        ),
-    ):
+def notes(runs: Runs, harmless: Names, others: Names) -> Iterator[str]:
+    columns = runs.unstable, runs.returned_targets, harmless, others
+    for text, names in zip(_NOTES, columns, strict=True):
         if names:
             yield text.format(quote_columns(names))
     if runs.samples_rows:
