@@ -36,8 +36,8 @@ _FEW = 14
 _LEAST_COVERAGE = 0.25
 # For speed: the rows that are judged, and the rows and columns of a first look.
 _SAMPLE_ROWS, _SCREENED_ROWS, _SCREENED_COLUMNS = 6000, 500, 30
-# If most rows lie on one line, one of so many pairs of rows is all but sure to.
-_PAIRS = 24
+# If most rows lie on one line, two neighbours among so many are all but sure to.
+_PROBES = 64
 # What single precision may leave of that line, as a share of the spread.
 _ROUNDING = 1e-5
 
@@ -59,7 +59,7 @@ def restating_columns(
     rows: Rows, dataset: Dataset, rng: np.random.Generator
 ) -> dict[Hashable, Restatement]:
     """Name the columns that give y away, each with its evidence."""
-    if rows.balance.of_training and rows.is_test.any():
+    if rows.is_resampled and rows.is_test.any():
         # Rows that were made up spread a few rows' values through a class.
         rows = rows.where(rows.is_test)
     restating: dict[Hashable, Restatement] = {}
@@ -183,12 +183,15 @@ def _count_equal(values: np.ndarray, targets: np.ndarray) -> tuple[int, str]:
     """Count the rows in which a column is y: as it is, or else on one straight line."""
     if (n_equal := int((values == targets).sum())) > len(values) / 2:
         return n_equal, ""
-    a, b = np.random.default_rng(0).integers(len(values), size=(2, _PAIRS, 1))
-    slopes = (values[b] - values[a]) / (targets[b] - targets[a])
-    errors = np.abs((values - values[a]) / slopes - (targets - targets[a]))
-    is_on_line = errors <= _ROUNDING * stats.iqr(targets)
+    step = 1 + len(values) // _PROBES
+    x, y, tolerance = values[::step], targets[::step], _ROUNDING * targets.std()
+    slopes = np.diff(y) / np.diff(x)
+    intercepts = y[1:] - slopes * x[1:]
+    is_on_line = np.abs(intercepts + slopes * x[:, None] - y[:, None]) <= tolerance
+    best = (is_on_line.sum(axis=0) * (slopes != 0)).argmax()
+    errors = np.abs(intercepts[best] + slopes[best] * values - targets)
     # Any two rows lie on a line.
-    return int(is_on_line.sum(axis=1).max()) - 2, ", in other units,"
+    return int((errors <= tolerance).sum()) - 2, ", in other units,"
 
 
 def _bands(labels: np.ndarray, values: np.ndarray) -> list[np.ndarray]:

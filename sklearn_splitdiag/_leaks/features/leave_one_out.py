@@ -15,7 +15,8 @@ from .level_means import Mark, Sources, rounding, solve_smoothing
 
 # For speed: the rows of a first look, and the largest categories that are looked for.
 _SAMPLE_ROWS, _LARGEST_LEVEL, _LARGEST_OF_AMOUNTS = 20_000, 10_000, 100
-_MOST_TOTALS = 3_000_000
+# The totals that are computed for a column, and for one whose mean is exactly y's.
+_MOST_TOTALS, _MOST_IF_EXACT = 500_000, 5_000_000
 # Fewer test rows than this show nothing, and nor does a smaller share of them.
 _LEAST_WITNESSES, _LEAST_SHARE = 8, 0.15
 # What rounding, and a few odd rows, may leave of an exact fit.
@@ -37,11 +38,8 @@ def find_leave_one_out(
     for column, values in left.items():
         if _is_shown(levels := _levels_on_lines(values, sample.y), sample):
             yield _mark(column, sample, levels)
-        # A sample holds no category whole, so its total shows only in all rows.
-        elif _as_means(values, sample.y) is not None:
-            levels = _levels_of_totals(column.values[sources.rows], sources.y)
-            if _is_shown(levels, sources):
-                yield _mark(column, sources, levels)
+        elif _is_shown(levels := _levels_of_totals(column, sources), sources):
+            yield _mark(column, sources, levels)
 
 
 def _is_shown(levels: np.ndarray, sources: Sources) -> bool:
@@ -115,41 +113,36 @@ def _levels_on_lines(values: np.ndarray, y: np.ndarray) -> np.ndarray:
     return levels
 
 
-def _is_count(y: np.ndarray) -> bool:
-    return bool(np.ptp(y) <= MAX_INTEGER_CLASSES and np.array_equal(y, y.round()))
+def _levels_of_totals(column: Column, sources: Sources) -> np.ndarray:
+    """Find sets of n rows whose total y is, in each of them, (n - 1) value + y.
 
-
-def _as_means(values: np.ndarray, y: np.ndarray) -> np.ndarray | None:
-    """Give a column on the scale of y, if it could hold means of y in other rows."""
-    if (known := np.isfinite(values)).sum() < _LEAST_WITNESSES:
-        return None
-    low, high = values[known].min(), values[known].max()
-    if not y.min() <= low < high <= y.max():
-        if not _is_count(y):
-            return None
-        # If it was scaled, its ends are likely those of y, from levels of two rows.
-        values = y.min() + (values - low) / (high - low) * np.ptp(y)
-    # One value for many amounts is a plain mean of them.
-    if not _is_count(y) and len(pd.unique(values)) < _LEAST_SHARE * len(pd.unique(y)):
-        return None
-    # The means of the others add up to a category's total, as its targets do.
-    adds_up = abs(np.mean((values - y)[known])) <= 2 * _SLACK * y.std()
-    return values if adds_up else None
-
-
-def _levels_of_totals(values: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Find sets of n rows whose total y is, in each of them, (n - 1) value + y."""
-    levels, known, is_count = np.full(len(y), -1), np.isfinite(values), _is_count(y)
-    if (means := _as_means(values, y)) is None:
+    A sample would hold no category whole, so this reads all rows.
+    """
+    y, values = sources.y, column.values[sources.rows]
+    levels, known = np.full(len(y), -1), np.isfinite(values)
+    own, targets, tolerance = values[known], y[known], rounding(values)
+    if len(own) < _LEAST_WITNESSES:
         return levels
-    own, targets = means[known], y[known]
-    tolerance = rounding(values) if means is values else 2 * rounding(own)
+    is_count = np.ptp(y) <= MAX_INTEGER_CLASSES and np.array_equal(y, y.round())
+    if not y.min() <= own.min() < own.max() <= y.max():
+        if not is_count:
+            return levels
+        # If it was scaled, its ends are likely those of y, from levels of two rows.
+        own = y.min() + (own - own.min()) / np.ptp(own) * np.ptp(y)
+        tolerance = 2 * rounding(own)
+    # The means of the others add up to a category's total, as its targets do. A row
+    # that is alone may have got the overall mean. Any centred columns add up alike.
+    errors, prior = own - targets, y.mean()
+    error = min(abs(errors.mean()), abs(errors[abs(own - prior) > tolerance].mean()))
+    is_exact = error <= tolerance < abs(prior)
+    is_near = len(y) < _SAMPLE_ROWS and error <= 2 * _SLACK * y.std()
     # Whole values, such as earlier grades, swap with y's as those of a pair do.
-    if tolerance >= 0.5 and is_count:
+    if not (is_exact or is_near) or (tolerance >= 0.5 and is_count):
         return levels
     cell_of, cells = pd.factorize(own + 1j * targets)
     counts, found = np.bincount(cell_of), np.full(len(cells), -1)
-    largest = min(len(own), _LARGEST_LEVEL, _MOST_TOTALS // len(cells))
+    most = _MOST_IF_EXACT if is_exact else _MOST_TOTALS
+    largest = min(len(own), _LARGEST_LEVEL, most // len(cells))
     if is_count:
         # A category's values lie 1 / (n - 1) apart, and its rows share a few of them.
         step = np.diff(np.unique(cells.real)).min()

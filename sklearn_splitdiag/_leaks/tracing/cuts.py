@@ -140,8 +140,8 @@ class Cuts:
             self._drop_all(max(reaches)[1] - 2)
 
     def _watch(self, cut: int, *fields: Any, **named: Any) -> Output:
-        named = {"watched": self.steps <= cut, "cut": int(cut)} | named
-        return self.runs.run(Alteration(*fields, **named))
+        named.setdefault("watched", self.steps <= cut)
+        return self.runs.run(Alteration(*fields, **named)._replace(cut=int(cut)))
 
     def _donors(self, names: Names, changed: np.ndarray, pull: str = "") -> Columns:
         """Leave a gap as it is in a row that the code drops, maybe for that gap."""

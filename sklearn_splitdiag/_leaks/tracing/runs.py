@@ -143,14 +143,11 @@ class Runs:
         self.n_tested[alteration.hidden] += int(is_tested.sum())
         for name, before, after, moved in self._compare(output, rows):
             shown = np.r_[order[moved[order]][0], order[-_SHOWN_ROWS:]]
-            movement = Movement(
-                alteration,
-                *(each[shown] for each in (rows, before, after, moved)),
-                n_moved=int((moved & is_tested).sum()),
-                is_rescaled=matching.rescaling(before, after, self.allowed[name]),
-                is_renumbered=matching.is_renumbering(before, after),
-            )
-            self.movements[name].append(movement)
+            few = rows[shown], before[shown], after[shown], moved[shown]
+            is_rescaled = matching.rescaling(before, after, self.allowed[name])
+            changes = is_rescaled, matching.is_renumbering(before, after)
+            n_moved = int((moved & is_tested).sum())
+            self.movements[name].append(Movement(alteration, *few, n_moved, *changes))
 
     def _compare(self, output: Output, rows: np.ndarray) -> Iterator[tuple[Any, ...]]:
         """Yield each column that moved: its name, old and new values, and where."""
