@@ -39,7 +39,7 @@ RULES = {
         (explanation, "out_of_step"),
     ],
     "explanations": [
-        (blame.Blame, "_moved_with_another"),
+        (blame.Blame, "_is_selection"),
         (explanation, "_has_same_rows"),
         (explanation, "_needs_features"),
         (explanation, "_follows_order"),
@@ -115,7 +115,7 @@ def ablate(parts: list[str], trials: list[Trial]) -> None:
                 stack.enter_context(swapped(*rule, watched(number)))
             before = trial()
         for number in sorted(spoken):
-            with swapped(*rules[number], lambda *_: None):
+            with swapped(*rules[number], lambda *_: {}):
                 label = functions[number].__name__
                 rows.append({"rule": label} | changes(before, trial()))
         # A fault that fails over two checks is caught and told without any one.

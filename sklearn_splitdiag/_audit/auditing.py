@@ -11,9 +11,8 @@ from .._permutation.settings import Settings
 from .._permutation.workers import one_blas_thread
 from .._schemes.split import Split
 from .._table.dataset import Dataset
-from .pooled import Pooled
-from .result import Audit
-from .tables import findings_frame
+from .contrast import Pooled
+from .result import Audit, findings_frame
 from .verdict import check_splits
 
 # As many as a reader will look up.
@@ -119,11 +118,8 @@ def audit_split(
 
 
 def check_tolerance(tolerance: Any) -> float:
-    if (
-        isinstance(tolerance, bool)
-        or not isinstance(tolerance, Real)
-        or not 0 <= float(tolerance) < 1
-    ):
+    is_number = isinstance(tolerance, Real) and not isinstance(tolerance, bool)
+    if not (is_number and 0 <= tolerance < 1):
         raise ValueError(
             "tolerance must be a share of the rows, from 0 to under 1, such as 0.05; "
             f"got {tolerance!r}."
@@ -140,10 +136,10 @@ def audit_holdout(
 ) -> Audit:
     checks, leaks = check_splits([split], settings, tolerance), None
     if kinds:
-        search = search_leaks([split], kinds, settings.workers)
-        leaks = make_leaks(search, [split])
+        leaks = make_leaks(search_leaks([split], kinds, settings.workers), [split])
     # The search for shared entities tells of the groups itself.
     groups_note = "" if "column" in kinds else checks.groups_note
+    notes = [*remarks, checks.caveat, groups_note, *checks.notes]
     findings = findings_frame(checks.findings)
     flagged = dict.fromkeys([*findings["column"], *checks.further_columns])
     return Audit(
@@ -155,9 +151,7 @@ def audit_holdout(
         findings=findings,
         flagged_columns=[name for name in flagged if name is not None],
         influential_rows=_influential_rows(split),
-        notes=tuple(
-            filter(None, [*remarks, checks.caveat, groups_note, *checks.notes])
-        ),
+        notes=tuple(filter(None, notes)),
         leaks=leaks,
         _findings=checks.findings,
         _n_simulations=checks.n_simulations,

@@ -1,101 +1,125 @@
-"""What a check is made of: contrasts between the two sides, and their findings."""
+"""What checks are made of: the pooled table, and contrasts between its two sides."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._diagnosis import catalogue
+from .._diagnosis.catalogue import commonest, exact_value
 from .._display.words import percent
 from .._findings.figures import Figure, intervals
 from .._findings.finding import Finding
-from .._schemes.batch import Batch
+from .._leaks.copies.exact import copy_families
 from .._schemes.split import Split
-from .._statistics.zscores import ZScores
+from .._statistics.counting import RowSets
+from .._statistics.mahalanobis import Lambda
+from .._statistics.neighbours import sample_by_content
+from .._statistics.ranks import ranks_of
+from .._statistics.zscores import Histograms, ZScores
+from .._table.dataset import Dataset
 from .._table.model import Column
 
+# Columns that are counted together. Their counts stay in the processor's cache.
+_BLOCK_COLUMNS = 16
+_BLOCK_CELLS = 2**23
+# These bound the time of correlations, which is quadratic in the columns, and of the
+# checks on a few rows, which have little power among more.
+WATCHED_COLUMNS = 1000
+_SAMPLED_ROWS = 20_000
+# Where every pair of columns is tried, these make 780 pairs.
+MOST_PAIRED = 40
 # A shift of a normal column by d standard deviations moves about 0.4 d of its rows.
 ROWS_PER_DEVIATION = 0.4
 PREPARED_APART = (
     "The two sides seem to be prepared differently, which distorts the score."
 )
-_OTHER_POPULATION = (
-    "The test rows seem to come from another population, so the score may not hold for "
-    "rows like the training rows."
-)
-_SPLIT_AGAIN = (
-    "If the sides should be alike, look at how each was chosen and prepared, or "
-    "shuffle the rows and split again."
-)
-# Each check's title, and its harm and remedy where they are not the two above.
-WORDS = {
-    "copies": (
-        "Copies",
-        "The model has seen these rows, so the score is too high.",
-        "Remove the duplicates, and then split again.",
-    ),
-    "repeats": (
-        "Repeated test rows",
-        "Some rows count several times, so the score is less certain than it looks.",
-        "Look for a join or a resampling that repeated them. If the split keeps equal "
-        "rows together on purpose, pass its groups.",
-    ),
-    "order": (
-        "A split in order",
-        "The score holds for one stretch of the table, not for a random new row.",
-    ),
-    "missing": (
-        "Missing values",
-        "One side lacks more values than the other, so the score may not hold for rows "
-        "like the training rows.",
-        catalogue.LOOK_AT_MISSING,
-    ),
-    "unseen": (
-        "New levels",
-        "The model is scored on levels that it has never seen.",
-        "Stratify by this column, or see that the model copes with new levels.",
-    ),
-    "levels": (
-        "A changed share",
-        "The test rows are another mix than the training rows, and the score holds for "
-        "that mix.",
-        "If the shares should be equal, look at how each side was chosen, or split "
-        "again with stratify= on this column.",
-    ),
-    "extremes": (
-        "Extreme values on one side",
-        "A column's extreme values lie on one side, so the score may misjudge them.",
-        catalogue.LOOK_AT_EXTREMES,
-    ),
-    "spikes": (
-        "A value that one side has more often",
-        _OTHER_POPULATION,
-        catalogue.LOOK_AT_VALUE,
-    ),
-    "rounding": (
-        "Other rounding",
-        PREPARED_APART,
-        "Check that both sides are rounded in the same way.",
-    ),
-    "distribution": ("Another distribution",),
-    "location": ("Higher or lower values",),
-    "spread": ("Another spread",),
-    "relation": ("A changed relation",),
-    "corners": ("A changed relation",),
-    "target": ("A changed relation to the features",),
-    "outliers": ("Another share of outlying rows",),
-    "bands": ("A range of values that one side has more often",),
-}
 
 
-def worded(found: Finding, check: str) -> Finding:
-    """Fill in the title, harm and remedy that a finding lacks, from its check's."""
-    known = WORDS.get(check, ("",))
-    title, harm, remedy = (*known, *("", _OTHER_POPULATION, _SPLIT_AGAIN)[len(known) :])
-    harm, remedy = found.harm or harm, found.remedy or remedy
-    return replace(found, title=found.title or title, harm=harm, remedy=remedy)
+@dataclass(frozen=True, eq=False)
+class ColumnScores:
+    """A column's normal scores, or those of being in one of its levels."""
+
+    column: Column
+    scores: np.ndarray
+    level: int | None = None
+
+    @property
+    def spelled(self) -> str:
+        name = f"`{self.column.name}`"
+        if self.level is None:
+            return name
+        return f"{name} being {exact_value(self.column, self.level)}"
+
+
+class Pooled:
+    """A table, blind to the sides: its numbers' `ranks`, and its `levels`' rows."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.table = table = dataset.compared_table
+        self.families = dataset.derived(copy_families)
+        self.levels = {
+            column: RowSets.of_codes(np.nan_to_num(column.values, nan=-1).astype(int))
+            for column in table.dense_columns
+            if column.has_levels
+        }
+        self.ranks = {
+            column: ranks_of(column)
+            for column in table.dense_columns
+            if not column.has_levels and column.values_differ
+        }
+        step = int(np.clip(_BLOCK_CELLS // table.n_rows, 1, _BLOCK_COLUMNS))
+        numbers = list(self.ranks)
+        self._blocks = [numbers[i : i + step] for i in range(0, len(numbers), step)]
+        # Those of the `binned` blocks that get the costly checks, and their columns.
+        self.watched = slice(-(WATCHED_COLUMNS // step + 2), None)
+        self.watched_columns = [c for b in self._blocks[self.watched] for c in b]
+
+    @cached_property
+    def binned(self) -> list[tuple[list[Column], Histograms]]:
+        """The numeric columns, a few at a time, with their histograms."""
+        return [(b, Histograms([self.ranks[c] for c in b])) for b in self._blocks]
+
+    @cached_property
+    def leverage(self) -> np.ndarray:
+        return Lambda(self.table).leverage
+
+    def scores_of(self, column: Column, n_levels: int = 1) -> list[ColumnScores]:
+        """Score a numeric column, or being in each of its commonest levels."""
+        if column in self.ranks:
+            return [ColumnScores(column, self.ranks[column].normal_scores)]
+        if column not in self.levels:
+            return []
+        sizes, scored = self.levels[column].sizes, []
+        most = min(n_levels, int(np.count_nonzero(sizes)) - 1)
+        for level in commonest(sizes, most).tolist():
+            share = sizes[level] / len(column.values)
+            scores = (np.arange(2) - share) / np.sqrt(share * (1 - share))
+            is_in = (column.values == level).view(np.uint8)
+            scored.append(ColumnScores(column, scores.astype(np.float16)[is_in], level))
+        return scored
+
+    @cached_property
+    def scored(self) -> list[ColumnScores]:
+        """One score for each of the columns that are paired."""
+        columns = self.table.dense_columns[-WATCHED_COLUMNS:]
+        return [each for column in columns for each in self.scores_of(column)]
+
+    @cached_property
+    def equal_rows(self) -> RowSets | None:
+        """The sets of rows that are copies of each other, if there are any."""
+        codes = self.families
+        if not (repeated := np.bincount(codes) > 1).any():
+            return None
+        return RowSets.of_codes(np.where(repeated, repeated.cumsum() - 1, -1)[codes])
+
+    @cached_property
+    def sample(self) -> np.ndarray:
+        """Rows that are chosen by their values: positions would betray their side."""
+        return sample_by_content([each.column for each in self.scored], _SAMPLED_ROWS)
 
 
 class Contrast(ABC):
@@ -143,20 +167,6 @@ class OfColumn(Contrast):
 Prepared = tuple[Contrast | Sequence[Contrast], Callable[[Any], ZScores], Any]
 
 
-@dataclass(frozen=True, eq=False)
-class CheckEvidence:
-    """What the resolver knows of a check's finding.
-
-    `scores` has the value of each row whose mean differs between the sides, and
-    `cause` is what happened to its column, if that shows.
-    """
-
-    scores: np.ndarray
-    contrast: Contrast | None = None
-    z: float = 0.0
-    cause: Finding | None = None
-
-
 def mean_finding(
     fact: str, effect: float, scores: np.ndarray, **fields: Any
 ) -> Finding:
@@ -165,13 +175,13 @@ def mean_finding(
     The audit adds the column and the p-value and, unless they are among the `fields`,
     the kind, the words, the size and a figure.
     """
-    found = Finding(kind="", fact=fact, effect=float(effect))
-    return replace(found, evidence=CheckEvidence(scores), **fields)
+    fields = {"kind": "", "fact": fact, "effect": float(effect)} | fields
+    return Finding(evidence=scores, **fields)
 
 
 def share_finding(split: Split, column: Column, marked: catalogue.Marked) -> Finding:
     """Describe a difference in the share of some of a column's rows."""
-    fact = f"`{column.name}` {marked.what} in {spell_shares(split, marked.rows)}."
+    fact = f"`{column.name}` {marked.what} in {shares(split, marked.rows)}."
     return mean_finding(fact, difference(split, marked.rows), marked.rows)
 
 
@@ -181,7 +191,7 @@ def share_figure(split: Split, marked: np.ndarray, title: str) -> Figure:
     return intervals(title, rows, x_label="% of each side")
 
 
-def spell_shares(split: Split, marked: np.ndarray) -> str:
+def shares(split: Split, marked: np.ndarray) -> str:
     test, train = marked[split.test].mean(), marked[split.train].mean()
     return f"{percent(test)} of test rows and {percent(train)} of training rows"
 
@@ -208,19 +218,8 @@ def correlation(a: np.ndarray, b: np.ndarray) -> float:
     return float(np.corrcoef(a, b)[0, 1]) if is_defined else 0.0
 
 
-def as_batch(split: Split) -> Batch:
-    return Batch(split.is_test.view(np.uint8)[:, None])
-
-
 def finite_sides(split: Split, column: Column) -> list[np.ndarray]:
     """Give the finite values of the test side, then of the training side."""
     sides = column.values[split.test], column.values[split.train]
     kept = (side[np.isfinite(side)] for side in sides)
     return [side if len(side) else np.array([np.nan]) for side in kept]
-
-
-def level_counts(split: Split, column: Column) -> list[np.ndarray]:
-    """Count each level's test rows, then its training rows."""
-    sides = column.values[split.test], column.values[split.train]
-    present = (side[~np.isnan(side)].astype(np.intp) for side in sides)
-    return [np.bincount(side, minlength=len(column.levels)) for side in present]

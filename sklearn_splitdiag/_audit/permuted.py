@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from scipy.stats import false_discovery_control
 
+from .._diagnosis.outcome import SplitChecks
 from .._permutation.null import Null
 from .._permutation.settings import Settings, Stream
 from .._permutation.simulation import chunk_sizes, simulate
@@ -15,13 +16,13 @@ from .._permutation.test import PermutationTest
 from .._permutation.workers import one_blas_thread
 from .._schemes.base import Scheme
 from .._schemes.batch import Batch
+from .._schemes.given import MixedScheme
 from .._schemes.split import Split
 from .._statistics.zscores import ZScores
-from .blame import Reading, described
+from .blame import described
 from .checks import CHECKS
-from .contrast import Contrast
-from .outcome import SplitChecks
-from .pooled import WATCHED_COLUMNS, Pooled
+from .contrast import WATCHED_COLUMNS, Contrast, Pooled
+from .explanation import Reading
 
 # These give each contrast's scale to about 6%, for an eighth more simulations.
 _PILOT_SPLITS = 128
@@ -38,13 +39,14 @@ _FOLDS_SHARE = 0.5
 
 
 def check_against_random(
-    splits: Sequence[Split], scheme: Scheme, settings: Settings, tolerance: float
+    splits: Sequence[Split], schemes: list[Scheme], settings: Settings, tolerance: float
 ) -> SplitChecks:
     """Judge splits that cover their table by one null, and describe the worst."""
-    pooled = splits[0].dataset.derived(Pooled)
+    pooled = (dataset := splits[0].dataset).derived(Pooled)
+    scheme = MixedScheme(schemes) if len(schemes) > 1 else schemes[0]
     with one_blas_thread():
         contrasts, statistic = prepare(pooled)
-        statistic = _calibrated(statistic, pooled, scheme, settings)
+        statistic.calibrate(scheme, settings, len(pooled.table.names))
         tested = np.column_stack([split.is_test for split in splits]).view(np.uint8)
         z = np.concatenate([z for _, z in statistic.standardised(Batch(tested))])
     evidence = statistic.evidence(slice(None), z)
@@ -52,7 +54,7 @@ def check_against_random(
     np.maximum.at(observed, statistic.checks, evidence)
 
     def is_enough(simulated: np.ndarray) -> bool:
-        if pooled.table.n_rows < MANY_ROWS and len(splits) == 1:
+        if dataset.n_rows < MANY_ROWS and len(splits) == 1:
             return False
         found = [Null(simulated, each).pvalue for each in observed.T]
         return _is_clear_pass(found, settings.alpha, len(simulated))
@@ -62,11 +64,10 @@ def check_against_random(
     nulls = [Null(simulated, each) for each in observed.T]
     own = np.array([null.pvalue for null in nulls])
     fold = int(np.lexsort((-observed.sum(axis=0), own))[0])
-
-    pvalues, names = np.ones(len(contrasts)), list(CHECKS)
-    in_check = {n: statistic.checks == n for n in np.unique(statistic.checks).tolist()}
-    for number, members in in_check.items():
-        pvalues[members] = nulls[fold].adjusted(number, evidence[members, fold])
+    z, evidence, pvalues = z[:, fold], evidence[:, fold], np.ones(len(contrasts))
+    in_check = {name: statistic.checks == number for number, name in enumerate(CHECKS)}
+    for number, members in enumerate(in_check.values()):
+        pvalues[members] = nulls[fold].adjusted(number, evidence[members])
     if len(splits) > 1:
         # The worst fold's findings allow for its being the worst.
         pvalues = np.minimum(pvalues / own[fold] * _simes(own) / _FOLDS_SHARE, 1)
@@ -76,28 +77,26 @@ def check_against_random(
         "Relations, extremes, bands and rounding are checked in the last "
         f"{WATCHED_COLUMNS:,} columns only. Choose others with columns=."
     )
+    units = " of whole groups" if dataset.coords is None else " of whole areas"
+    units = "" if schemes[0].unit_of_row is None else units
+    least = {name: float(pvalues[m].min()) for name, m in in_check.items() if m.any()}
     checks = SplitChecks(
         alpha=settings.alpha,
-        check_pvalues={names[n]: float(pvalues[m].min()) for n, m in in_check.items()},
-        notes=(capped,) if len(pooled.closely_binned) < len(pooled.binned) else (),
+        check_pvalues=least,
+        notes=(capped,) if len(pooled.watched_columns) < len(pooled.ranks) else (),
         n_simulations=len(simulated),
+        compared_with=f"{len(simulated):,} random splits{units}",
         fold=fold,
     )
-    examined = pvalues < 1 if tolerance else pvalues <= settings.alpha
-    if not examined.any():
+    if not (examined := pvalues < 1 if tolerance else pvalues <= settings.alpha).any():
         return checks
-    notable = np.flatnonzero(examined | (z[:, fold] ** 2 > 2))
+    notable, names = np.flatnonzero(examined | (z**2 > 2)), list(CHECKS)
     readings = [
-        Reading(
-            contrasts[i],
-            names[statistic.checks[i]],
-            float(z[i, fold]),
-            float(pvalues[i]),
-        )
-        for i in notable[np.lexsort((-evidence[notable, fold], pvalues[notable]))]
+        Reading(contrasts[i], names[statistic.checks[i]], z.item(i), pvalues.item(i))
+        for i in notable[np.lexsort((-evidence[notable], pvalues[notable]))]
     ]
     with one_blas_thread():
-        return described(checks, readings, int(examined.sum()), splits[fold], tolerance)
+        return described(checks, readings, splits[fold], tolerance)
 
 
 def _simes(pvalues: Sequence[float] | np.ndarray) -> float:
@@ -112,86 +111,52 @@ def _is_clear_pass(pvalues: list[float], alpha: float, count: int) -> bool:
     return bool(_simes(pvalues) > bounds[0] and min(pvalues) > bounds[1])
 
 
-def _calibrated(
-    statistic: "AuditStatistic", pooled: Pooled, scheme: Scheme, settings: Settings
-) -> "AuditStatistic":
-    """Standardise the contrasts on splits of their own, to keep the test exact."""
-    # A long table's chunks are small and slow, so one will do.
-    count = max(chunk_sizes(pooled.table.n_rows, _PILOT_SPLITS)[0], _PILOT_SPLITS // 2)
-    chunks = simulate(
-        scheme,
-        statistic.moments,
-        count,
-        settings,
-        (Stream.SCALES,),
-        n_columns=len(pooled.table.names),
-        title="Calibrating the checks",
-    )
-    return statistic.calibrated(np.sum(list(chunks), axis=0), count)
-
-
 def prepare(pooled: Pooled) -> tuple[list[Contrast], "AuditStatistic"]:
     """List every contrast that suits the table, and make the statistic of them all."""
-    most = max(min(_BLOCK_CELLS // pooled.table.n_rows, _BLOCK_CONTRASTS), 1)
-    waiting: dict[Any, list[tuple[Any, int, Any]]] = defaultdict(list)
-    contrasts: list[Contrast] = []
-    numbers: list[int] = []
-    blocks, bounds = [], [0]
-
-    def close(make: Any) -> None:
-        prepared = waiting.pop(make)
-        for members, number, _ in prepared:
-            contrasts.extend([members] if isinstance(members, Contrast) else members)
-            numbers.extend([number] * (len(contrasts) - len(numbers)))
-        blocks.append(make([source for *_, source in prepared]))
-        bounds.append(len(contrasts))
-
+    by_maker = defaultdict(list)
     for number, check in enumerate(CHECKS.values()):
         for members, make, source in check.contrasts(pooled):
-            waiting[make].append((members, number, source))
-            if len(waiting[make]) >= most and isinstance(members, Contrast):
-                close(make)
-    for make in list(waiting):
-        close(make)
-    checks = np.array(numbers)
-    return contrasts, AuditStatistic(
-        blocks=tuple(zip(map(slice, bounds, bounds[1:]), blocks, strict=True)),
-        checks=checks,
-        penalties=_penalties(contrasts, checks),
-        two_sided=np.array([contrast.two_sided for contrast in contrasts]),
-        centres=np.array([contrast.usual for contrast in contrasts]),
-        scales=np.ones(len(contrasts)),
-    )
+            own = [members] if isinstance(members, Contrast) else members
+            by_maker[make].append(([(number, each) for each in own], source))
+    most = np.clip(_BLOCK_CELLS // pooled.table.n_rows, 1, _BLOCK_CONTRASTS)
+    numbered: list[tuple[int, Contrast]] = []
+    blocks = []
+    for make, waiting in by_maker.items():
+        while waiting:
+            lists, sources = zip(*waiting[:most], strict=True)
+            del waiting[:most]
+            start = len(numbered)
+            numbered += chain(*lists)
+            blocks.append((slice(start, len(numbered)), make(sources)))
+    checks, contrasts = zip(*numbered, strict=True)
+    return list(contrasts), AuditStatistic(blocks, np.array(checks), contrasts)
 
 
-def _penalties(contrasts: list[Contrast], checks: np.ndarray) -> np.ndarray:
-    """Give what is taken off each z², by a weighted Bonferroni bound in its check."""
-    weights = np.array([contrast.weight for contrast in contrasts])
-    counts = np.array([contrast.multiplicity for contrast in contrasts])
-    penalties = 2 * np.log(counts * np.bincount(checks, weights)[checks] / weights)
-    for number, check in enumerate(CHECKS.values()):
-        members = checks == number
-        if check.chance:
-            penalties[members] += 2 * np.log(_TAIL / check.chance)
-        else:
-            penalties[members] -= penalties[members].min(initial=np.inf)
-    return penalties
-
-
-@dataclass(frozen=True, eq=False)
 class AuditStatistic:
     """Blocks of z-scores, each with its place in the arrays, which are by contrast.
 
-    Until it is calibrated, `centres` are the means that row-wise splits give.
+    `penalties` are taken off each z², by a weighted Bonferroni bound in its check.
     """
 
-    blocks: tuple[tuple[slice, ZScores], ...]
-    checks: np.ndarray
-    penalties: np.ndarray
-    two_sided: np.ndarray
-    centres: np.ndarray
-    scales: np.ndarray
     notes: tuple[str, ...] = ()
+
+    def __init__(
+        self,
+        blocks: list[tuple[slice, ZScores]],
+        checks: np.ndarray,
+        contrasts: Sequence[Contrast],
+    ) -> None:
+        self.blocks, self.checks = blocks, checks
+        traits = [(c.weight, c.multiplicity, c.usual, c.two_sided) for c in contrasts]
+        weights, counts, self.usual, self.two_sided = np.array(traits, dtype=float).T
+        shares = weights / np.bincount(checks, weights)[checks]
+        self.penalties = penalties = 2 * np.log(counts / shares)
+        for number, check in enumerate(CHECKS.values()):
+            members = checks == number
+            if check.chance:
+                penalties[members] += 2 * np.log(_TAIL / check.chance)
+            else:
+                penalties[members] -= penalties[members].min(initial=np.inf)
 
     def moments(self, labels: np.ndarray) -> np.ndarray:
         """Sum each contrast's values, and their squares, over some splits."""
@@ -199,23 +164,24 @@ class AuditStatistic:
         values = (block.evaluate(batch).astype(float) for _, block in self.blocks)
         return np.hstack([(z.sum(axis=1), (z * z).sum(axis=1)) for z in values])
 
-    def calibrated(self, moments: np.ndarray, count: int) -> "AuditStatistic":
-        """Learn each contrast's centre and scale from `count` random splits.
+    def calibrate(self, scheme: Scheme, settings: Settings, n_columns: int) -> None:
+        """Learn each contrast's centre and scale on splits of their own, to stay exact.
 
         Values are z-scores under row-wise splitting, so differences from that which
         are within the pilot's own noise are ignored. No scale is below 1, or the rare
         moves of a contrast that hardly varies would swamp its check.
         """
-        mean, square = moments / count
-        spread = np.sqrt(np.maximum(square - mean * mean, 0))
-        noise = 2 / np.sqrt(count)
-        mean -= self.centres
+        # A long table's chunks are small and slow, so one will do.
+        chunk = chunk_sizes(scheme.layout.n_rows, _PILOT_SPLITS)[0]
+        count, key = max(chunk, _PILOT_SPLITS // 2), (Stream.SCALES,)
+        work: Any = {"n_columns": n_columns, "title": "Calibrating the checks"}
+        chunks = simulate(scheme, self.moments, count, settings, key, **work)
+        mean, square = np.sum(list(chunks), axis=0) / count
+        spread, noise = np.sqrt(np.maximum(square - mean * mean, 0)), 2 / np.sqrt(count)
+        mean -= self.usual
         centres = mean - np.clip(mean, -noise * spread, noise * spread)
-        return replace(
-            self,
-            centres=np.where(self.two_sided, centres, np.maximum(centres, 0)),
-            scales=np.maximum(spread * (1 - noise / np.sqrt(2)), 1),
-        )
+        self.centres = np.where(self.two_sided, centres, np.maximum(centres, 0))
+        self.scales = np.maximum(spread * (1 - noise / np.sqrt(2)), 1)
 
     def standardised(self, batch: Batch) -> Iterator[tuple[slice, np.ndarray]]:
         for place, block in self.blocks:

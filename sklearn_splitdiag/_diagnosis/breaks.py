@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,26 +15,18 @@ from .._findings.finding import Finding
 from .._permutation.null import Null
 from .._permutation.settings import Settings
 from .._permutation.test import Verdict
-from .._schemes.batch import batches
 from .._schemes.earlier_cuts import EarlierCuts
 from .._schemes.forward import spell_time
-from .._schemes.given import holdout_layout, part_labels, shared_group_rows
+from .._schemes.given import shared_group_rows
 from .._schemes.split import Split
-from .._statistics.kolmogorov import KolmogorovSmirnov
 from .._statistics.ranks import Ranks
+from .._table.coding import code_columns
 from .._table.model import Column, Table
 from .._table.reading import name_columns
-from . import catalogue
-from .catalogue import spell_difference, spell_value
-from .jumps import (
-    LEAST_JUMPS,
-    Jump,
-    Relation,
-    TimeSeries,
-    jump_ratios,
-    lost_relations,
-    ordinary_ratios,
-)
+from . import catalogue, jumps
+from .catalogue import MOST_CLASSES, spell_difference, spell_value
+from .jumps import Jump, TimeSeries
+from .outcome import EARLIER_CUTS, SplitChecks
 
 # About this share of real series hold an event without precedent, however far out the
 # threshold is put.
@@ -44,35 +37,18 @@ _DRAWN_STRETCHES = 100
 _LEAST_DRIFT, _TOLD_DRIFTS = 0.1, 3
 # A later start must fit clearly better, or chance would move a break off the cut.
 _NEARLY = 0.85
+# Rows that are centred together: enough to vary, and too few to hold a trend.
+_BLOCK_ROWS = 8
 _IF_REAL = "If the change is real, expect a model of the earlier rows to suffer."
 _TOO_SHORT = (
     "The history is too short to tell a sudden change from an ordinary one. That takes "
     "at least 24 training rows, on 3 or more dates."
 )
-_BY_SERIES = (
-    "Each series is cut at its own end, so {} of test rows are dated before another "
-    "series' training rows. If the series move together, the score may be too high."
-)
-_NO_HISTORY = (
-    "These change in the test rows, but too seldom in training to tell whether that is "
-    "ordinary, so look at them yourself: {}."
-)
 
 
-@dataclass(frozen=True, eq=False)
-class BreakSearch:
-    """The findings come worst first, and there are some exactly when the split fails.
-
-    `caveat` says why a pass would mean little, and `distances` are the columns' KS.
-    """
-
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BreakSearch(SplitChecks):
     verdict: Verdict
-    check_pvalues: dict[str, float]
-    findings: tuple[Finding, ...]
-    notes: tuple[str, ...]
-    caveat: str
-    groups_note: str
-    distances: pd.Series
 
 
 @dataclass
@@ -83,7 +59,6 @@ class _Ratios:
     """
 
     threshold: float
-    tolerance: float
     explained: set[Hashable]
     largest: dict[str, float] = field(default_factory=dict)
     broken: dict[Hashable, tuple[float, Finding]] = field(default_factory=dict)
@@ -92,18 +67,18 @@ class _Ratios:
     def count(self, check: str, ratio: float) -> None:
         self.largest[check] = max(ratio, self.largest.get(check, 0.0))
 
-    def add(self, breaks: list[tuple[float, Finding]]) -> None:
+    def add(self, breaks: list[tuple[float, Finding]], tolerance: float) -> None:
         """Make one finding of a column's breaks, however many measures they trip."""
         self.explained.add(breaks[0][1].column)
-        if large := [pair for pair in breaks if pair[1].size >= self.tolerance]:
+        if large := [pair for pair in breaks if pair[1].size >= tolerance]:
             ratio, found = max(ratio for ratio, _ in large), large[0][1]
             self.broken[found.column] = ratio, found
             self.count(found.kind, ratio)
         else:
             self.notes.append(f"Within the tolerance: {breaks[0][1].fact}")
 
-    def measure(self, table: Table, cuts: EarlierCuts) -> None:
-        measured, untried = [], []
+    def measure(self, table: Table, cuts: EarlierCuts, tolerance: float) -> None:
+        measured, untried, beyond = [], [], defaultdict(list)
         for column in table.dense_columns:
             ordered = TimeSeries(column, cuts)
             measured += [(column, *named) for named in ordered.jumps()]
@@ -112,24 +87,26 @@ class _Ratios:
             elif ordered.lacks_history and ordered.n_test_changes:
                 self.explained.add(column.name)
                 untried.append(column)
-        self.notes += name_columns(_NO_HISTORY, untried)
-
-        ratios = jump_ratios([m[1] for m in measured], [m[2] for m in measured])
-        beyond = defaultdict(list)
+        self.notes += name_columns(
+            "These change in the test rows, but too seldom in training to tell whether "
+            "that is ordinary, so look at them yourself: {}.",
+            untried,
+        )
+        ratios = jumps.jump_ratios([m[1] for m in measured], [m[2] for m in measured])
         for (column, name, jump), ratio in zip(measured, ratios.tolist(), strict=True):
             if ratio > self.threshold:
                 beyond[column].append((name, ratio, jump))
             else:
                 self.count(_check_of(name, column), ratio)
-        for column, jumps in beyond.items():
-            ordered = TimeSeries(column, cuts)
-            jumps.sort(key=lambda each: (list(LEAST_JUMPS).index(each[0]), -each[1]))
-            self.add([(r, _describe(ordered, name, jump)) for name, r, jump in jumps])
+        for column, own in beyond.items():
+            describe = partial(_describe, TimeSeries(column, cuts))
+            own.sort(key=lambda own: (list(jumps.LEAST_JUMPS).index(own[0]), -own[1]))
+            self.add([(r, describe(name, jump)) for name, r, jump in own], tolerance)
         # A broken feature takes its relation to the target with it: that is no news.
         if not any(column.name in self.broken for column in table.features):
-            for lost in lost_relations(table, cuts):
-                if lost.ratio > self.threshold:
-                    self.add([(float(lost.ratio), _describe_relation(lost, cuts))])
+            for ratio, lost in _lost_relations(table, cuts):
+                if ratio > self.threshold:
+                    self.add([(ratio, lost)], tolerance)
 
 
 def search_breaks(
@@ -145,31 +122,29 @@ def search_breaks(
         )
     table, cuts = split.dataset.compared_table, split.scheme
     assert isinstance(cuts, EarlierCuts)
-    notes, named, disorder = [], cuts.time.name, out_of_order(split, cuts.time)
+    named, disorder, notes = cuts.time.name, out_of_order(split, cuts.time), []
     if disorder is not None and split.is_forward_in(cuts.time.values):
-        aligned = _from_own_cuts(split, cuts.time)
-        table = replace(
-            table, columns=tuple(c for c in table.columns if c.name != named)
+        notes.append(
+            f"Each series is cut at its own end, so {percent(disorder.effect)} of test "
+            "rows are dated before another series' training rows. If the series move "
+            "together, the score may be too high."
         )
-        notes.append(_BY_SERIES.format(percent(disorder.effect)))
-        cuts, disorder = EarlierCuts(aligned, split.train, split.test), None
-    (batch,) = batches(holdout_layout(split), part_labels(split)[:, None])
-    distances = KolmogorovSmirnov(split.dataset.table).column_distances(
-        batch, table.names
-    )
-    ordinary = ordinary_ratios(cuts, settings.n_simulations)[:, None]
+        others = tuple(column for column in table.columns if column.name != named)
+        table, disorder = replace(table, columns=others), None
+        cuts = EarlierCuts(_from_own_cuts(split, cuts.time), split.train, split.test)
+    ordinary = jumps.ordinary_ratios(cuts, settings.n_simulations)[:, None]
     threshold = Null(ordinary, np.zeros(1)).threshold(settings.alpha)
-    ratios = _Ratios(threshold, tolerance, {named}, notes=notes)
+    ratios = _Ratios(threshold, {named}, notes=notes)
     if disorder is None:
         if cuts.can_judge:
-            ratios.measure(table, cuts)
-        # No tolerance excuses a code.
-        ratios.tolerance = 0
+            ratios.measure(table, cuts, tolerance)
         for code in catalogue.new_sentinels(split):
-            ratios.add([(ratios.broken.get(code.column, [np.inf])[0], code)])
-        ratios.notes += _on_cuts(cuts)
+            # No tolerance excuses a code.
+            ratios.add([(ratios.broken.get(code.column, [np.inf])[0], code)], 0)
+        notes += _on_cuts(cuts)
         if cuts.can_judge:
-            ratios.notes += _on_drift(split, distances, ratios.explained)
+            distances = split.derived(catalogue.ks_distances)
+            notes += _on_drift(split, distances, ratios.explained)
 
     observed = np.array([max(ratios.largest.values(), default=0.0)])
     violation = "" if disorder is None else disorder.fact
@@ -188,14 +163,16 @@ def search_breaks(
         f"{percent(shared)} of test rows belong to a group that is in training too."
     )
     return BreakSearch(
+        alpha=settings.alpha,
         verdict=verdict,
         check_pvalues={"time": verdict.pvalue if violation else 1.0}
         | {check: pvalue(ratio) for check, ratio in ratios.largest.items()},
         findings=tuple(findings),
-        notes=tuple(ratios.notes),
+        notes=tuple(notes),
+        n_simulations=settings.n_simulations,
+        compared_with=EARLIER_CUTS,
         caveat="" if cuts.can_judge or violation else _TOO_SHORT,
         groups_note=groups_note if shared else "",
-        distances=distances,
     )
 
 
@@ -281,12 +258,10 @@ def _check_of(measure: str, column: Column) -> str:
     if measure == "large":
         # A column on both sides of zero can grow tenfold and keep its mean.
         return "spread" if np.fmin.reduce(column.values) < 0 else "location"
-    if measure == "value" and column.has_levels:
-        return "levels"
-    checks = {"missing": "missing", "level": "location"}
-    return checks.get(
-        measure, "spread" if measure in ("size", "steps") else "distribution"
-    )
+    if measure in ("size", "steps"):
+        return "spread"
+    of_values = "levels" if measure == "value" and column.has_levels else "distribution"
+    return {"missing": "missing", "level": "location"}.get(measure, of_values)
 
 
 def _describe(ordered: TimeSeries, measure: str, jump: Jump) -> Finding:
@@ -299,7 +274,7 @@ def _describe(ordered: TimeSeries, measure: str, jump: Jump) -> Finding:
     check = _check_of(measure, column)
     if check in ("location", "spread"):
         jump, effect, size, after, before = _compare_means(ordered, measure, jump)
-        remedy = "Check what changed in how it is measured or prepared."
+        remedy, link = "Check what changed in how it is measured or prepared.", "in"
         figure = _over_time(cuts, column, ordered.values, str(column.name))
     else:
         marked, what, remedy = _marked(ordered, measure, jump)
@@ -307,7 +282,8 @@ def _describe(ordered: TimeSeries, measure: str, jump: Jump) -> Finding:
         shares = marked[jump.after].mean(), marked[jump.before].mean()
         effect = float(shares[0] - shares[1])
         size = np.inf if measure == "extreme" else abs(effect)
-        after, before = f"{what} in {percent(shares[0])} of", f"{percent(shares[1])} of"
+        after, before = f"{what} in {percent(shares[0])}", percent(shares[1])
+        link = "of"
         figure = _over_time(cuts, column, marked, f"Share that {what.split(', ')[0]}")
     moment = spell_time(time, cuts.times[jump.after.start])
     if time.kind == "number":
@@ -323,8 +299,8 @@ def _describe(ordered: TimeSeries, measure: str, jump: Jump) -> Finding:
         title="A sudden change",
         columns=(column.name,),
         harm="A sudden change in the data may have moved the score.",
-        fact=f"{place}, `{column.name}` {after} the next {later}, against {before} the "
-        f"{earlier} before. No earlier change comes close.",
+        fact=f"{place}, `{column.name}` {after} {link} the next {later}, against "
+        f"{before} {link} the {earlier} before. No earlier change comes close.",
         remedy=f"{remedy} {_IF_REAL}",
         effect=effect,
         size=size * (len(cuts.times) - jump.after.start) / cuts.n_test,
@@ -332,23 +308,61 @@ def _describe(ordered: TimeSeries, measure: str, jump: Jump) -> Finding:
     )
 
 
-def _describe_relation(lost: Relation, cuts: EarlierCuts) -> Finding:
-    target, label = lost.target, "Agreement with its prediction"
-    return Finding(
-        kind="target",
-        title="A lost relation to the features",
-        columns=(target.name,),
-        harm="What the model has learnt does not hold in the test rows, so the score "
-        "is probably low.",
-        fact=f"Among rows that are close in time, `{target.name}` has a rank "
-        f"correlation of {lost.test:.2f} with {catalogue.PREDICTION} in test rows, and "
-        f"of at least {lost.weakest:.2f} all through training.",
-        remedy="Check that the test labels belong to their rows, and are coded as in "
-        f"training. {_IF_REAL}",
-        effect=float(lost.test - lost.weakest),
-        size=float(1 - lost.test / lost.weakest),
-        figures=(_over_time(cuts, target, lost.agreement, label),),
-    )
+def _lost_relations(table: Table, cuts: EarlierCuts) -> Iterator[tuple[float, Finding]]:
+    """Find the targets that keep under half of their weakest relation to the features.
+
+    Rows are compared with their neighbours in time, so that no trend is a relation.
+    """
+    if not table.targets or not table.features:
+        return
+    n_rows, n_train = len(cuts.rows), cuts.n_train
+    is_late = np.arange(n_rows) >= n_train
+    blocks = 2 * (cuts.date_starts // _BLOCK_ROWS)[cuts.date] + is_late
+    sizes = np.maximum(np.bincount(blocks), 1)
+
+    def centred(columns: list[Column], most: int | None = None) -> np.ndarray:
+        coded = code_columns(columns, table.n_rows).matrix[:, :most]
+        for values in coded.T:
+            own = values[cuts.rows]
+            values[:n_rows] = own - (np.bincount(blocks, own) / sizes)[blocks]
+        return coded[:n_rows]
+
+    X, length = centred(table.features), min(cuts.n_test, n_train // 2)
+    starts = np.append(cuts.edges[cuts.edges <= n_train - length], n_train)
+    ends = np.append(starts[:-1] + length, n_rows)
+    for target in table.targets[:MOST_CLASSES]:
+        ys = centred([target], MOST_CLASSES)
+        a, b = (
+            np.array([Ranks(x.round(9)).normal_scores for x in side.T], dtype=float)
+            for side in (ys, catalogue.linear_predictions(X, ys))
+        )
+        products = np.array([a * b, a * a, b * b]).sum(axis=1)
+        total = np.c_[np.zeros(len(products)), products.cumsum(axis=1)]
+        shared, *squares = total[:, ends] - total[:, starts]
+        # If most rows are flipped test rows, the fit follows those.
+        sign = np.sign(total[0, n_train])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            *earlier, test = sign * shared / np.sqrt(np.prod(squares, axis=0))
+        weakest, label = np.min(earlier), "Agreement with its prediction"
+        if not (max(test, 0) < weakest / 2 and np.ptp(ys[n_train:].round(9)) > 0):
+            continue
+        n_tested = min(TimeSeries(target, cuts).weights[n_train:].sum(), length)
+        found = Finding(
+            kind="target",
+            title="A lost relation to the features",
+            columns=(target.name,),
+            harm="What the model has learnt does not hold in the test rows, so the "
+            "score is probably low.",
+            fact=f"Among rows that are close in time, `{target.name}` has a rank "
+            f"correlation of {test:.2f} with {catalogue.PREDICTION} in test rows, and "
+            f"of at least {weakest:.2f} all through training.",
+            remedy="Check that the test labels belong to their rows, and are coded as "
+            f"in training. {_IF_REAL}",
+            effect=float(test - weakest),
+            size=float(1 - test / weakest),
+            figures=(_over_time(cuts, target, sign * products[0], label),),
+        )
+        yield float((weakest - test) * np.sqrt(n_tested) / jumps.RARE_JUMP), found
 
 
 def _over_time(
@@ -376,7 +390,7 @@ def _at_onset(jump: Jump, cuts: EarlierCuts, scores: np.ndarray) -> Jump:
     if stop < len(scores) or evidence[0] >= _NEARLY * evidence.max():
         return jump
     at = max(int(cuts.date_starts[cuts.date[start + evidence.argmax()]]), start)
-    return replace(jump, before=slice(jump.before.start, at), after=slice(at, stop))
+    return jump._replace(before=slice(jump.before.start, at), after=slice(at, stop))
 
 
 def _marked(
@@ -384,6 +398,8 @@ def _marked(
 ) -> tuple[np.ndarray, str, str]:
     """Give the rows whose share jumped, what they are, and the remedy."""
     column, common, value = ordered.column, ordered.common, 0.0
+    if measure == "missing":
+        return ~ordered.present, "is missing", catalogue.LOOK_AT_MISSING
     if measure == "repeats":
         what = "repeats a value of the time step before"
         return ordered.repeats, what, "Check for a filled gap or a stuck source."
@@ -402,12 +418,8 @@ def _marked(
         change = (after - before)[1:].round(9)
         code = 1 + np.lexsort((change, np.abs(change)))[-1]
         value = ordered.values[(common == code).argmax()]
-    is_missing = measure == "missing"
-    marked = (
-        catalogue.missing(column) if is_missing else catalogue.equal_to(column, value)
-    )
-    is_source = is_missing or column.has_levels
-    remedy = catalogue.LOOK_AT_MISSING if is_source else catalogue.LOOK_AT_VALUE
+    marked = catalogue.equal_to(column, value)
+    remedy = catalogue.LOOK_AT_MISSING if column.has_levels else catalogue.LOOK_AT_VALUE
     return marked.rows[ordered.cuts.rows], marked.what, remedy
 
 
@@ -418,7 +430,7 @@ def _compare_means(
     """Give the jump at its onset, its effect and size, and words for both windows."""
     column, values = ordered.column, ordered.values
     if measure == "steps":
-        values = values - ordered.cuts.previous_mean(values)
+        values = jumps.steps_of(ordered.cuts, values)
     if is_spread := _check_of(measure, column) == "spread":
         values = np.abs(values)
     jump = _at_onset(jump, ordered.cuts, Ranks(values).average())
@@ -426,12 +438,10 @@ def _compare_means(
     sides = [side if len(side) else np.zeros(1) for side in present]
     size = float(ks_2samp(*sides, method="asymp").statistic)
     after, before = (side.mean() for side in sides)
-    effect, what = catalogue.as_effect(column, after - before), "averages {} in"
+    effect, what = catalogue.as_effect(column, after - before), "averages {}"
     if is_spread:
-        effect = float(after / before)
-        what = (
-            "moves by {}" if measure == "steps" else "is {} from zero"
-        ) + " on average in"
-    spelled = spell_difference if is_spread else spell_value
-    words = what.format(spelled(column, after)), f"{spelled(column, before)} in"
-    return jump, effect, size, *words
+        effect, what = float(after / before), "is {} from zero on average"
+    if measure == "steps":
+        what = "moves by {} on average"
+    spelled = partial(spell_difference if is_spread else spell_value, column)
+    return jump, effect, size, what.format(spelled(after)), spelled(before)

@@ -4,14 +4,19 @@ Both tests, and the search for causes, take their rows, codes and words from her
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from .._display.words import counted, spell
 from .._findings.finding import Finding
 from .._pilots.smooth import ridge_slopes
+from .._schemes.batch import Batch
 from .._schemes.split import Split
+from .._statistics.kolmogorov import KolmogorovSmirnov
+from .._statistics.ranks import occurrences, ranks_of
 from .._table.model import Column
 
 _NINES = [10**digits - 1 for digits in range(2, 11)]
@@ -28,18 +33,27 @@ CODES = np.union1d(np.append(_SIGNED, -1), _SIGNED.astype(np.float32))
 # A value is isolated if the gap to the rest is wider than the next so many values
 # span. In a long natural tail it is about a sixth as wide.
 NEXT_VALUES = 10
-# A default is this many times as common as any of its neighbours. Round prices are
-# less.
-SPIKE = 4
+# A default is this many times as common as any neighbour. Round prices are less.
+_SPIKE = 4
 # One or two rows may be outliers, whatever they hold.
 FEWEST_ROWS = 3
 # Each class of a target is compared by itself, at a cost in time and power.
 MOST_CLASSES = 8
+# Long samples are thinned to this many values, which resolves a share to 0.0001.
+_QUANTILES = 10_000
 
 PREDICTION = "its linear prediction from the features"
 LOOK_AT_MISSING = "Check that both sides were collected and cleaned in the same way."
 LOOK_AT_VALUE = "Check that both sides fill in and cap this column in the same way."
 LOOK_AT_EXTREMES = "Look at those rows for caps, codes for missing, or other units."
+SENTINEL = Finding(
+    kind="distribution",
+    cause="sentinel",
+    title="A code for missing",
+    harm="The model reads a code as a real value, which distorts the score.",
+    fact="",
+    remedy="Replace it by a missing value on both sides.",
+)
 
 
 class Marked(NamedTuple):
@@ -87,6 +101,30 @@ def as_effect(column: Column, difference: float) -> float:
     return float(difference) / (1 if column.kind == "number" else 86_400)
 
 
+def thinned(values: np.ndarray) -> np.ndarray:
+    return values[:: 1 + len(values) // _QUANTILES]
+
+
+def commonest(sizes: np.ndarray, most: int, least: float = 1) -> np.ndarray:
+    large = np.flatnonzero(sizes >= least)
+    return large[np.argsort(-sizes[large], kind="stable")[: max(most, 0)]]
+
+
+def ks_distances(split: Split) -> pd.Series:
+    """Give each column's KS distance. Numbers reuse their ranks, which is quicker."""
+    table, n_train, n_test = split.dataset.table, len(split.train), len(split.test)
+    numbers = {c for c in table.columns if c.values_differ and not c.has_levels}
+    rest = replace(table, columns=tuple(c for c in table.columns if c not in numbers))
+    batch = Batch(*(s.view(np.uint8)[:, None] for s in (split.is_test, split.is_train)))
+    distances = KolmogorovSmirnov(rest).column_distances(batch, table.names)
+    weights = n_train * split.is_test - n_test * split.is_train
+    for column in numbers:
+        ranks, place = ranks_of(column), table.names.get_loc(column.name)
+        gaps = np.abs(weights[ranks.order].cumsum()[ranks.bounds[1:] - 1])
+        distances.iloc[place] = gaps.max() / (n_train * n_test)
+    return distances
+
+
 def ks_bound(n_first: int, n_second: int, chance: float, n_columns: int = 1) -> float:
     """Give the KS distance that random splits exceed so seldom, in any column."""
     scale = 1 / n_first + 1 / n_second
@@ -125,37 +163,28 @@ def is_code(column: Column, value: float, *, beyond_doubt: bool = False) -> bool
 def is_default(count: int, other_counts: np.ndarray, place: int) -> bool:
     """Whether a value is far commoner than those beside its place among the others."""
     beside = other_counts[max(place - FEWEST_ROWS, 0) : place + FEWEST_ROWS]
-    return bool(count >= SPIKE * beside.max(initial=0))
+    return bool(count >= _SPIKE * beside.max(initial=0))
 
 
-def code_finding(column: Column, value: float, where: str, **fields: Any) -> Finding:
+def code_fact(column: Column, value: float, where: str) -> str:
     spelled, reading = exact_value(column, value), "a code for missing (a sentinel)"
     if np.isinf(value):
         spelled, reading = "infinite", "a division by zero, or a code for missing"
-    return Finding(
-        kind="distribution",
-        cause="sentinel",
-        title="A code for missing",
-        columns=(column.name,),
-        harm="The model reads a code as a real value, which distorts the score.",
-        fact=f"`{column.name}` is {spelled} in {where}: probably {reading}.",
-        remedy="Replace it by a missing value on both sides.",
-        **fields,
-    )
+    return f"`{column.name}` is {spelled} in {where}: probably {reading}."
 
 
 def new_sentinels(split: Split) -> Iterator[Finding]:
     """Find the codes that only test rows hold. No drift explains even one of them."""
     for column in split.dataset.table.columns:
-        tested = column.values[split.test]
-        if column.kind != "number" or not (listed := np.isin(tested, CODES)).any():
+        if column.kind != "number":
             continue
-        for value in np.setdiff1d(tested[listed], column.values[split.train]):
-            if is_code(column, value, beyond_doubt=True):
+        tested = column.values[split.test]
+        for value in CODES[occurrences(np.sort(tested), CODES) > 0]:
+            is_new = value not in column.values[split.train]
+            if is_new and is_code(column, value, beyond_doubt=True):
                 rows = split.test[tested == value]
                 where = f"{counted(len(rows), 'test row')} and no training row"
-                share = len(rows) / len(tested)
-                yield code_finding(
-                    column, value, where, effect=share, size=share, rows=rows
-                )
+                share, fact = len(rows) / len(tested), code_fact(column, value, where)
+                found = replace(SENTINEL, columns=(column.name,), fact=fact)
+                yield replace(found, effect=share, size=share, rows=rows)
                 break

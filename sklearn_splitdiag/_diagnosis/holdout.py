@@ -1,28 +1,28 @@
 """Judge one holdout by one statistic, against the splits of its own scheme."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from .._display.profiles import profile_columns
+from .._display.profiles import profile
 from .._display.words import worst_columns
 from .._limits import check_choice, check_draws
-from .._permutation.settings import Settings
+from .._permutation.settings import Settings, Stream
+from .._permutation.simulation import chunk_sizes, draw_chunk
 from .._permutation.test import Verdict
 from .._pilots.refits import Refitter
-from .._schemes.base import Scheme
 from .._schemes.earlier_cuts import EarlierCuts
 from .._schemes.given import part_labels, shared_groups
+from .._schemes.layout import Parts
 from .._schemes.split import Split
 from .._table.dataset import Dataset
 from .breaks import search_breaks
-from .distance_test import (
-    PROFILED_COLUMNS,
-    STATISTICS,
-    DistanceTest,
-    diagnose_parts,
-    with_performance,
-)
+from .catalogue import ks_distances
+from .distance_test import PROFILED_COLUMNS, STATISTICS, DistanceTest, diagnose_parts
+from .performance import Performance
 from .result import Diagnosis
 
 _LISTED_BREAKS = 10
@@ -122,22 +122,19 @@ def diagnose_split(
     if estimator is not None:
         refitter = Refitter(estimator, dataset, scoring, n_parameters, error_score)
     split = Split.holdout(dataset, stratify)
-    return diagnose_holdout(
-        split, statistic, settings, refitter=refitter, n_refits=n_refits
-    )
+    return diagnose_holdout(split, statistic, settings, refitter, n_refits)
 
 
 def diagnose_holdout(
     split: Split,
     statistic: str,
     settings: Settings,
-    *,
     refitter: Refitter | None = None,
     n_refits: int = 0,
     remarks: tuple[str, ...] = (),
 ) -> Diagnosis:
     """Diagnose a split and, given a refitter, place its scores among random splits'."""
-    if isinstance(split.scheme, EarlierCuts):
+    if isinstance(scheme := split.scheme, EarlierCuts):
         if refitter is not None:
             raise ValueError(
                 "estimator cannot be used with time=: it would be refitted on random "
@@ -145,20 +142,44 @@ def diagnose_holdout(
                 "periods by audit_score(..., time=...)."
             )
         return _diagnose_breaks(split, settings, remarks)
-    test = _distance_test(split, split.scheme, statistic, settings)
-    labels, violation = part_labels(split), shared_groups(split)
-    (diagnosis,) = diagnose_parts(test, labels, remarks, violation)
+    test = DistanceTest(statistic, split.dataset.compared_table, scheme, settings)
+    (found,) = diagnose_parts(test, part_labels(split), remarks, shared_groups(split))
     if refitter is None:
-        return diagnosis
-    sides = split.train, split.test
-    return with_performance(diagnosis, test, sides, refitter, n_refits)
+        return found
+    statistics: list[float] = []
+
+    def splits() -> Iterator[Parts]:
+        """Draw a few at a time, so that they are never all held at once."""
+        yield split.train, split.test
+        order = settings.rng(Stream.ORDER)
+        for chunk in enumerate(chunk_sizes(scheme.layout.n_rows, n_refits)):
+            labels = draw_chunk(scheme, settings, (Stream.REFITS,), chunk)
+            statistics.extend(test.measure(labels)[:, 0])
+            yield from (scheme.layout.parts_of(each, order) for each in labels.T)
+
+    own, *others = refitter.score(splits(), 1 + n_refits, settings.workers)
+    columns = ["statistic", "train_score", "test_score"]
+    performance = Performance(
+        scoring=refitter.scoring.name,
+        greater_is_better=refitter.scoring.greater_is_better,
+        train_score=float(own[0]),
+        test_score=float(own[1]),
+        simulations=pd.DataFrame(np.c_[statistics, others], columns=columns),
+        _metric=refitter.scoring.metric,
+        _statistic_name=found.statistic_name,
+        _statistic=found.statistic,
+        _threshold=found.threshold,
+        _null_distribution=found.null_distribution,
+    )
+    notes = (*found.notes, *refitter.scoring.notes)
+    return replace(found, performance=performance, notes=notes)
 
 
 def judge_holdout(split: Split, statistic: str, settings: Settings) -> Verdict:
     """Give the verdict alone, which is quicker than a diagnosis."""
     if isinstance(split.scheme, EarlierCuts):
         return search_breaks(split, settings).verdict
-    test = _distance_test(split, split.scheme, statistic, settings)
+    test = DistanceTest(statistic, split.dataset.compared_table, split.scheme, settings)
     return test.judge(part_labels(split), shared_groups(split))
 
 
@@ -171,7 +192,7 @@ def describe_shift(split: Split, statistic: str, settings: Settings) -> str:
             return ""
         findings = search_breaks(split, settings).findings
         return findings[0].message if findings else ""
-    test = _distance_test(split, split.scheme, statistic, settings)
+    test = DistanceTest(statistic, split.dataset.compared_table, split.scheme, settings)
     if test.passes(labels := part_labels(split)):
         return ""
     (diagnosis,) = diagnose_parts(test, labels)
@@ -188,29 +209,18 @@ def describe_shift(split: Split, statistic: str, settings: Settings) -> str:
     )
 
 
-def _distance_test(
-    split: Split, scheme: Scheme, statistic: str, settings: Settings
-) -> DistanceTest:
-    return DistanceTest(statistic, split.dataset.compared_table, scheme, settings)
-
-
 def _diagnose_breaks(
     split: Split, settings: Settings, remarks: tuple[str, ...]
 ) -> Diagnosis:
     table, search = split.dataset.compared_table, search_breaks(split, settings)
-    verdict, distances = search.verdict, search.distances
+    verdict, distances = search.verdict, split.derived(ks_distances)
     varying = [column.name for column in table.columns]
     broken = [found.column for found in search.findings if found.column in varying]
     ranked = distances[distances > 0].nlargest(PROFILED_COLUMNS).index
     shown = list(dict.fromkeys([*broken, *ranked, *varying]))[:PROFILED_COLUMNS]
-    notes = (
-        *(found.message for found in search.findings[:_LISTED_BREAKS]),
-        search.caveat,
-        *search.notes,
-        search.groups_note,
-        *table.notes,
-        *remarks,
-    )
+    sides = split.train, split.test
+    notes = [found.message for found in search.findings[:_LISTED_BREAKS]]
+    notes += [search.caveat, *search.notes, search.groups_note, *table.notes, *remarks]
     return Diagnosis(
         statistic_name="jump",
         statistic=float(verdict.observed[0]),
@@ -223,5 +233,5 @@ def _diagnose_breaks(
         null_distribution=verdict.null.values,
         column_distances=distances,
         notes=tuple(filter(None, notes)),
-        _profiles=profile_columns(table, shown, split.train, split.test),
+        _profiles=tuple(profile(table.column(name), *sides) for name in shown),
     )

@@ -6,27 +6,26 @@ compared with a smooth law for how far a series breaks its own records. The cons
 were fitted on the tuning series of benchmarks/forward.py.
 """
 
+import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from .._schemes.earlier_cuts import CutWindows, EarlierCuts
-from .._statistics.ranks import Ranks
-from .._table.coding import code_columns
-from .._table.model import MAX_INTEGER_CLASSES, Column, Table
-from .catalogue import FEWEST_ROWS, MOST_CLASSES, linear_predictions
+from .._statistics.ranks import ranks_of
+from .._table.model import MAX_INTEGER_CLASSES, Column
+from .catalogue import FEWEST_ROWS, commonest, thinned
 
 # The z that each measure may reach even in a history without jumps. Causes come before
 # their symptoms: a stuck value also moves the level.
-_RARE = 1.6
+RARE_JUMP = 1.6
 LEAST_JUMPS = {
-    "missing": _RARE,
+    "missing": RARE_JUMP,
     "extreme": 0.65,
-    "large": _RARE,
-    "zero": _RARE,
+    "large": RARE_JUMP,
+    "zero": RARE_JUMP,
     "value": 2.7,
     "repeats": 2.0,
     "level": 2.0,
@@ -58,12 +57,11 @@ _SELDOM = 0.1
 _SAME_AS_TIME = 0.9999
 # A calendar's other changes are its turns. A flag has half of its changes each way.
 _AT_ONE_PACE = 0.65
-# Rows that are centred together: enough to vary, and too few to hold a trend.
-_BLOCK_ROWS = 8
+# So many of a column's changes tell its pace.
+_PACED = 5000
 
 
-@dataclass(frozen=True, eq=False)
-class Jump:
+class Jump(NamedTuple):
     """The largest z of a measure from the real cut on, and in each earlier stretch."""
 
     z: float
@@ -110,18 +108,30 @@ def share_jumps(
     return jumps
 
 
+def steps_of(cuts: EarlierCuts, values: np.ndarray) -> np.ndarray:
+    """Give each row's value less the mean of the date before its own, or NaN."""
+    if len(cuts.date_starts) == len(values):
+        return np.diff(values, prepend=np.nan)
+    present = ~np.isnan(values)
+    totals = np.add.reduceat(np.where(present, values, 0), cuts.date_starts)
+    counts = np.add.reduceat(present, cuts.date_starts, dtype=float)
+    return values - np.r_[np.nan, totals / np.where(counts, counts, np.nan)][cuts.date]
+
+
 @np.errstate(divide="ignore", invalid="ignore")
 def mean_jumps(
     cuts: EarlierCuts, values: np.ndarray, weights: np.ndarray, least_variance: float
 ) -> list[Jump]:
     """Find the largest jumps in the mean, against the windows' own variance."""
-    steps = (values - cuts.previous_mean(values))[: cuts.n_train] / 2
+    steps, present = steps_of(cuts, values)[: cuts.n_train], ~np.isnan(values)
     steps, jumps = steps[~np.isnan(steps)], []
     # A column that is constant within dates varies only from one to the next.
-    least_variance += steps @ steps / max(len(steps), 1)
-    weights, values = weights * ~np.isnan(values), np.nan_to_num(values)
-    powers = np.stack([weights, weights * values, weights * values**2])
-    for windows, *sides in _sums(cuts, np.add.reduceat(powers, cuts.edges[:-1], 1)):
+    least_variance += steps @ steps / (4 * max(len(steps), 1))
+    if not present.all():
+        weights, values = weights * present, np.where(present, values, 0)
+    powers = weights, (weighted := weights * values), weighted * values
+    sums = np.array([np.add.reduceat(each, cuts.edges[:-1]) for each in powers])
+    for windows, *sides in _sums(cuts, sums):
         counts, totals, squares = np.stack(sides, axis=1)
         means = totals / counts
         variances = np.maximum(squares / counts - means**2, 0)
@@ -172,20 +182,25 @@ class TimeSeries:
 
     def __init__(self, column: Column, cuts: EarlierCuts) -> None:
         self.column, self.cuts, self.values = column, cuts, column.values[cuts.rows]
-        self.present = ~np.isnan(self.values)
-        self.codes = pd.factorize(self.values, sort=True)[0]
-        self.n_values = max(int(self.codes.max()) + 1, 1)
+        self.present, ranks = ~np.isnan(self.values), ranks_of(column)
+        self.codes, self.n_values = ranks.dense()[cuts.rows], max(ranks.n_distinct, 1)
+        self.has_ties = ranks.n_distinct < ranks.n_present
         # Each row's date and value together, so that order within a date cannot matter.
         self.cells = cuts.date * self.n_values + self.codes
-        self.distinct_cells = np.sort(pd.unique(self.cells[self.present]))
-        dates, codes = np.divmod(self.distinct_cells, self.n_values)
-        self.varies_within_dates = bool((np.diff(dates) == 0).any())
-        is_late = dates[1:][np.diff(codes) != 0] >= cuts.date[cuts.n_train]
-        self.n_changes, self.n_test_changes = int(np.sum(~is_late)), int(is_late.sum())
-        self.lacks_history = max(self.n_changes, is_late.sum() / 2) < _FEW_CHANGES
-        # A value that belongs to the date counts once, however many rows hold it.
-        shared_by = 1 if self.varies_within_dates else np.bincount(cuts.date)[cuts.date]
-        self.weights = self.present / shared_by
+        self.sorted_cells, dates = self.cells[self.present], cuts.date[self.present]
+        if (is_same_date := dates[1:] == dates[:-1]).any():
+            self.sorted_cells.sort()
+        codes = self.sorted_cells - dates * self.n_values
+        changes = codes[1:] != codes[:-1]
+        self.varies_within_dates = bool((changes & is_same_date).any())
+        first_late = np.searchsorted(dates[1:], cuts.date[cuts.n_train])
+        early, late = map(np.count_nonzero, np.split(changes, [first_late]))
+        self.n_changes, self.n_test_changes = early, late
+        self.lacks_history = max(early, late / 2) < _FEW_CHANGES
+        self.weights = self.present.astype(float)
+        if not self.varies_within_dates and is_same_date.any():
+            # A value that belongs to the date counts once, however many rows hold it.
+            self.weights /= np.bincount(cuts.date)[cuts.date]
 
     @cached_property
     @np.errstate(all="ignore")
@@ -196,8 +211,9 @@ class TimeSeries:
         values, times = self.values[self.present], self.cuts.times[self.present]
         if abs(np.corrcoef(values, times)[0, 1]) > _SAME_AS_TIME:
             return True
-        changed = np.diff(values) != 0
-        steps, waits = np.diff(values)[changed], np.diff(times)[changed]
+        at = np.flatnonzero(values[1:] != values[:-1])
+        at = np.random.default_rng(0).choice(at, min(len(at), _PACED), replace=False)
+        steps, waits = values[at + 1] - values[at], times[at + 1] - times[at]
         # Months change by one step, and days of the year at one speed.
         paces = (np.isclose(x, np.median(x)).mean() for x in (steps, steps / waits))
         return not self.varies_within_dates and max(paces) >= _AT_ONE_PACE
@@ -207,29 +223,34 @@ class TimeSeries:
         """Number each side's commonest values from 1 up, and the others 0."""
         is_common = np.zeros(self.n_values + 1, dtype=bool)
         for side in np.split(self.codes, [self.cuts.n_train]):
-            counts = np.bincount(side[side >= 0])
-            top = np.argsort(-counts, kind="stable")[:_COMMON_VALUES]
-            is_common[top[counts[top] > FEWEST_ROWS]] = True
+            counts = np.bincount(side + 1)[1:]
+            is_common[commonest(counts, _COMMON_VALUES, FEWEST_ROWS + 1)] = True
         return (np.cumsum(is_common) * is_common)[self.codes]
 
     @cached_property
     def repeats(self) -> np.ndarray:
         """Mark the rows whose value was also there on the date before."""
-        earlier, cells = self.cells - self.n_values, self.distinct_cells
-        found = cells[np.minimum(np.searchsorted(cells, earlier), len(cells) - 1)]
+        earlier, cells = self.cells - self.n_values, self.sorted_cells
+        found = cells.take(np.searchsorted(cells, earlier), mode="clip")
         return self.present & (found == earlier)
 
-    def outsized(self, measure: str) -> np.ndarray:
-        """Mark the rows that dwarf all those up to a long window before their date."""
+    @cached_property
+    @np.errstate(over="ignore", invalid="ignore")
+    def growth(self) -> np.ndarray:
+        """Divide each row's size by the record up to a long window before its date."""
         cuts, sizes = self.cuts, np.abs(self.values)
         records = np.maximum.accumulate(np.where(np.isfinite(sizes), sizes, 0))
+        records[: max(cuts.long - 1, np.searchsorted(records, 0, "right"))] = np.nan
         lagged = np.maximum(cuts.date_starts - cuts.long, 0)
         n_earlier = cuts.date_starts[cuts.date[lagged]][cuts.date]
-        record = np.where(n_earlier >= cuts.long, records[n_earlier - 1], 0)
+        growth = sizes / records[np.maximum(n_earlier - 1, 0)]
         # Growth goes on through a gap. Past two windows it would excuse any value.
-        across = (np.arange(len(sizes)) >= cuts.n_train) & (n_earlier <= cuts.n_train)
-        windows = 1 + across * min(cuts.gap_rows / cuts.long, 2.0)
-        return (record > 0) & (sizes / _BEYOND[measure] ** windows > record)
+        across = slice(cuts.n_train, np.searchsorted(n_earlier, cuts.n_train, "right"))
+        growth[across] **= 1 / (1 + min(cuts.gap_rows / cuts.long, 2.0))
+        return growth
+
+    def outsized(self, measure: str) -> np.ndarray:
+        return self.growth > _BEYOND[measure]
 
     def jumps(self) -> Iterator[tuple[str, Jump]]:
         """Yield each measure's name with its largest jump, for each size of window."""
@@ -246,12 +267,15 @@ class TimeSeries:
             yield from ((name, j) for j in mean_jumps(cuts, values, weights, least))
 
     def _shares(self) -> Iterator[tuple[str, np.ndarray]]:
-        yield "value", self.common
+        trained, is_fine = slice(self.cuts.n_train), self.n_values > MAX_INTEGER_CLASSES
+        if self.has_ties:
+            yield "value", self.common
         if self.column.has_levels:
             return
-        trained, is_fine = slice(self.cuts.n_train), self.n_values > MAX_INTEGER_CLASSES
         # Among many rows a date, chance repeats follow the number of rows.
-        if not self.varies_within_dates or self.repeats[trained].mean() < _SELDOM:
+        if self.has_ties and (
+            not self.varies_within_dates or self.repeats[trained].mean() < _SELDOM
+        ):
             yield "repeats", self.repeats
         if self.column.kind != "date" and not self.column.origin:
             # Zero is the usual filler, so it is held to its own history, if it is rare.
@@ -267,69 +291,16 @@ class TimeSeries:
             return
         # All but a logarithm, so that a series that grows keeps the size of its jumps.
         with np.errstate(over="ignore"):
-            logs = np.arcsinh(
-                np.nan_to_num(10 * self.values / np.median(sizes), nan=np.nan)
-            )
-        level = (logs - np.nanmean(logs)) / (np.nanstd(logs) or 1)
+            scaled = 10 * self.values / np.median(thinned(sizes))
+        logs = np.arcsinh(scaled.clip(-sys.float_info.max, sys.float_info.max))
+        present = logs[self.present]
+        level = (logs - present.mean()) / (present.std() or 1)
         rounding = float(np.finfo(np.float32).eps) ** 2
         yield "level", level, rounding
-        if np.nanmin(logs) < 0 < np.nanmax(logs):
+        if present.min() < 0 < present.max():
             yield "size", np.abs(logs), rounding
-        steps = np.abs(level - self.cuts.previous_mean(level))
-        usual = np.nan_to_num(steps[: self.cuts.n_train]).mean()
+        steps = np.abs(steps_of(self.cuts, level))
+        usual = np.fmax(steps[: self.cuts.n_train], 0).mean()
         if self.n_values > MAX_INTEGER_CLASSES and usual:
             # Steps that differ by less than a quarter count as alike.
             yield "steps", np.log(steps / usual + 0.25), _USUAL_VARIANCE / 2
-
-
-@dataclass(frozen=True, eq=False)
-class Relation:
-    """A target's correlation with its prediction: in the test rows, and the weakest
-    in any stretch of training that is as long. `ratio` is that of a jump.
-
-    `agreement` has each row's part in the correlation, in time order.
-    """
-
-    target: Column
-    test: float
-    weakest: float
-    ratio: float
-    agreement: np.ndarray
-
-
-def lost_relations(table: Table, cuts: EarlierCuts) -> Iterator[Relation]:
-    """Find the targets that keep under half of their weakest relation to the features.
-
-    Rows are compared with their neighbours in time, so that no trend is a relation.
-    """
-    if not table.targets or not table.features:
-        return
-    places = np.arange(len(cuts.rows))
-    blocks = 2 * (cuts.date_starts // _BLOCK_ROWS)[cuts.date] + (places >= cuts.n_train)
-
-    def centred(matrix: np.ndarray) -> np.ndarray:
-        frame = pd.DataFrame(matrix[cuts.rows], dtype=float)
-        return (frame - frame.groupby(blocks).transform("mean")).to_numpy()
-
-    X = centred(code_columns(table.features, table.n_rows).matrix)
-    length = min(cuts.n_test, cuts.n_train // 2)
-    starts = np.append(cuts.edges[cuts.edges <= cuts.n_train - length], cuts.n_train)
-    ends = np.append(starts[:-1] + length, len(places))
-    for target in table.targets[:MOST_CLASSES]:
-        ys = centred(code_columns([target], table.n_rows).matrix[:, :MOST_CLASSES])
-        a, b = (
-            np.array([Ranks(x.round(9)).normal_scores for x in side.T], dtype=float)
-            for side in (ys, linear_predictions(X, ys))
-        )
-        products = np.array([a * b, a * a, b * b]).sum(axis=1)
-        total = np.c_[np.zeros(len(products)), products.cumsum(axis=1)]
-        shared, *squares = total[:, ends] - total[:, starts]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            correlations = shared / np.sqrt(np.prod(squares, axis=0))
-        # If most rows are flipped test rows, the fit follows those.
-        sign = np.sign(total[0, cuts.n_train])
-        weakest, test = np.min(sign * correlations[:-1]), sign * correlations[-1]
-        if max(test, 0) < weakest / 2 and np.ptp(ys[cuts.n_train :]) > 0:
-            n_tested = TimeSeries(target, cuts).weights[cuts.n_train :].sum()
-            z = (weakest - test) * np.sqrt(min(n_tested, length))
-            yield Relation(target, test, weakest, z / _RARE, sign * products[0])

@@ -1,7 +1,7 @@
 """Where a split's score lies among the scores of random splits."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from .._display.words import metric_words, number, shorten
 
 # A one-sided rank test at the usual 5%.
 _UNUSUAL = 0.95
-_WHY_UNDEFINED = "If a side lacks a class, split with stratify=, and pass it here too."
+_WHY = "If a side lacks a class, split with stratify=, and pass it here too."
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -64,27 +64,41 @@ class Performance(Result):
     @property
     def reading(self) -> str:
         """A sentence that places the test score among those of random splits."""
-        return _read(self._as_shown())
-
-    def _as_shown(self) -> "Performance":
-        """Name the metric in words, and make an error positive."""
         metric, sign = metric_words(self._metric or self.scoring)
-        sides = self.simulations[["train_score", "test_score"]] * sign + 0.0
-        return replace(
-            self,
-            scoring=metric,
-            greater_is_better=self.greater_is_better and sign > 0,
-            train_score=sign * self.train_score + 0.0,
-            test_score=sign * self.test_score + 0.0,
-            simulations=self.simulations.assign(**sides),
+        others = self.simulations["test_score"].dropna().to_numpy()
+        total, count = len(self.simulations), len(others)
+        undefined = (
+            f"The score is undefined, or the fit failed, on {total - count:,} of the "
+            f"{total:,} random splits."
         )
+        if math.isnan(self.test_score):
+            return (
+                f"This test score ({metric}) is undefined, or the fit failed, so it "
+                f"cannot be placed among others. {undefined} {_WHY}"
+            )
+        aim = "" if self.greater_is_better and sign > 0 else "; lower is better"
+        score = f"This test score ({metric} {number(sign * self.test_score + 0)}{aim})"
+        if not count:
+            return f"{score} cannot be placed among others. {undefined} {_WHY}"
+        above, below = sum(self.test_score > others), sum(self.test_score < others)
+        wins, losses = (above, below) if self.greater_is_better else (below, above)
+        place = f"better than {wins:,}" if wins >= losses else f"worse than {losses:,}"
+        if not wins and not losses:
+            place = f"equal to {count:,}"
+        median = number(np.sort(sign * others + 0)[count // 2])
+        reading = f"{score} is {place} of {count:,} random splits' (median {median})."
+        if count < total:
+            reading += f" {undefined} Those are left out. {_WHY}"
+        # The split itself counts as one more, so that a few refits cannot show this.
+        if max(wins, losses) / (count + 1) >= _UNUSUAL:
+            effect = "flatters" if wins > losses else "understates"
+            reading += f" It probably {effect} the model."
+        return reading
 
     def _report(self) -> Report:
-        training = f"The training score is {number(self._as_shown().train_score)}."
+        sign = metric_words(self._metric or self.scoring)[1]
+        training = f"The training score is {number(sign * self.train_score + 0)}."
         return Report(headline=self.reading, lines=[training])
-
-    def _to_dict(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if not k.startswith("_")}
 
     def plot(self, *, ax: Any = None) -> Any:
         """Draw the scores against the statistic, beside the statistic's null.
@@ -107,52 +121,12 @@ class Performance(Result):
         >>> result = diagnose_split(X[90:], X[:90], y[90:], y[:90], estimator=Ridge())
         >>> left, right = result.performance.plot()
         """
-        shown = self._as_shown()
-        direction = "higher" if shown.greater_is_better else "lower"
-        return plots.plot_scores(
-            self._statistic_name,
-            self._null_distribution,
-            self._threshold,
-            self._statistic,
-            (shown.train_score, shown.test_score),
-            shown.simulations,
-            f"{shorten(shown.scoring, 32)} ({direction} is better)",
-            ax,
+        metric, sign = metric_words(self._metric or self.scoring)
+        aim = "higher" if self.greater_is_better and sign > 0 else "lower"
+        statistics = np.append(self._statistic, self.simulations["statistic"])
+        axis = plots.NullAxis(
+            self._statistic_name, self._null_distribution, self._threshold, statistics
         )
-
-
-def _read(p: Performance) -> str:
-    others = p.simulations["test_score"].dropna().to_numpy()
-    total, count = len(p.simulations), len(others)
-    undefined = (
-        f"The score is undefined, or the fit failed, on {total - count:,} of the "
-        f"{total:,} random splits."
-    )
-    if math.isnan(p.test_score):
-        return (
-            f"This test score ({p.scoring}) is undefined, or the fit failed, so it "
-            f"cannot be placed among others. {undefined} {_WHY_UNDEFINED}"
-        )
-    score = (
-        f"This test score ({p.scoring} {number(p.test_score)}"
-        f"{'' if p.greater_is_better else '; lower is better'})"
-    )
-    if not count:
-        return f"{score} cannot be placed among others. {undefined} {_WHY_UNDEFINED}"
-    sign = 1 if p.greater_is_better else -1
-    beats = int(np.sum(sign * p.test_score > sign * others))
-    trails = int(np.sum(sign * p.test_score < sign * others))
-    place = f"better than {beats:,}" if beats >= trails else f"worse than {trails:,}"
-    if not beats and not trails:
-        place = f"equal to {count:,}"
-    median = np.sort(others)[count // 2]
-    reading = (
-        f"{score} is {place} of {count:,} random splits' (median {number(median)})."
-    )
-    if count < total:
-        reading += f" {undefined} Those are left out. {_WHY_UNDEFINED}"
-    # The split itself counts as one more, so that a few refits cannot show this.
-    if max(beats, trails) / (count + 1) >= _UNUSUAL:
-        effect = "flatters" if beats > trails else "understates"
-        reading += f" It probably {effect} the model."
-    return reading
+        others = self.simulations[["train_score", "test_score"]]
+        scores = sign * np.vstack([(self.train_score, self.test_score), others])
+        return axis.plot_scores(scores, f"{shorten(metric, 32)} ({aim} is better)", ax)

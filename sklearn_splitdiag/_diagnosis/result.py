@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from .._display import plots
-from .._display.profiles import Profile
 from .._display.report import Report
 from .._display.result import Result
 from .._display.words import STATISTIC_NAMES, number, worst_columns
+from .._findings.figures import Figure
 from .._storage import Stored
 from .performance import Performance
 
@@ -76,7 +76,7 @@ class Diagnosis(Result):
     column_distances: pd.Series
     notes: tuple[str, ...]
     performance: Performance | None = None
-    _profiles: tuple[Profile, ...] = ()
+    _profiles: tuple[Figure, ...] = ()
 
     def _report(self) -> Report:
         is_forward = self.statistic_name == "jump"
@@ -85,15 +85,14 @@ class Diagnosis(Result):
             headline=headline,
             sound=self.passed,
             lines=lines,
-            figures=() if self.passed else self._profiles[:1],  # type: ignore[arg-type]
+            figures=() if self.passed else self._profiles[:1],
             notes=self.notes,
         )
 
     def _to_dict(self) -> dict[str, Any]:
-        public = {k: v for k, v in vars(self).items() if not k.startswith("_")}
         distances = self.column_distances.items()
         rows = [{"column": name, "distance": value} for name, value in distances]
-        return public | {"column_distances": rows}
+        return super()._to_dict() | {"column_distances": rows}
 
     def plot(self, *, ax: Any = None) -> Any:
         """Draw the null distribution, the rejection region and the observed value.
@@ -114,13 +113,8 @@ class Diagnosis(Result):
         >>> X = load_iris().data
         >>> ax = diagnose_split(X[::2], X[1::2], random_state=0).plot()
         """
-        ax = plots.plot_null(
-            self.statistic_name,
-            self.null_distribution,
-            self.threshold,
-            self.statistic,
-            ax,
-        )
+        null = self.statistic_name, self.null_distribution, self.threshold
+        ax = plots.NullAxis(*null, np.array([self.statistic])).plot(ax)
         verdict = "passes" if self.passed else "fails"
         ax.set_title(f"The split {verdict} (p = {self.pvalue:.3g})")
         return ax
@@ -190,14 +184,14 @@ def _read_distance(d: Diagnosis) -> list[str]:
         lines += worst_columns(d.column_distances)
     if d.performance is not None:
         lines.append(d.performance.reading)
-    return [
-        *lines,
+    advice = (
         "There is no reason to split again. audit_split checks for leaks and for more "
         "faults."
         if d.passed
         else "Find the cause with audit_split, or draw a sound split with "
-        "diagnosed_train_test_split.",
-    ]
+        "diagnosed_train_test_split."
+    )
+    return [*lines, advice]
 
 
 def _read_breaks(d: Diagnosis) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._exceptions import quote
-from .._findings.figures import chart, intervals, series
+from .._findings.figures import chart, series
 from .._findings.finding import Finding
 from .._table.containers import as_key
 from .figures import AS_TEXT, COLOURS, MARKERS, axes_for, plot_figure, titled, use_dates
@@ -51,14 +51,6 @@ def plot_columns(profiles: Sequence[Any], columns: Any, ax: Any) -> Any:
     return axes[0] if len(axes) == 1 else axes
 
 
-def plot_checks(pvalues: dict[str, float], alpha: float, ax: Any) -> Any:
-    ordered = sorted(pvalues.items(), key=lambda pair: pair[1]) or [("all", 1.0)]
-    rows = [(check, pvalue, np.nan, np.nan) for check, pvalue in ordered]
-    label = "Each check's p-value (left of the dashes fails)"
-    reference = f"alpha = {alpha:g}", alpha
-    return plot_figure(intervals("", rows, x_label=label, reference=reference), ax)
-
-
 def plot_leaks(
     findings: Sequence[Finding], kinds: Sequence[str], title: str, ax: Any
 ) -> Any:
@@ -78,14 +70,17 @@ def plot_leaks(
     return plot_figure(figure | {"rows": rows, "x_limits": (0, 1)}, ax)
 
 
-class _NullAxis:
-    """An axis that spans a null and some values, but for those that would squash it."""
+class NullAxis:
+    """An axis that spans a null and some values, but for those that would squash it.
+
+    The first of the `marked` values is the split's own.
+    """
 
     def __init__(
         self, name: str, null: np.ndarray, threshold: float, marked: np.ndarray
     ) -> None:
         self.name, self.null, self.threshold = name, null, threshold
-        finite = null[np.isfinite(null)]
+        self.marked, finite = marked, null[np.isfinite(null)]
         low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 1.0)
         width = (high - low) or max(abs(high), 1.0)
         near = marked[(marked > low - _FAR * width) & (marked < high + _FAR * width)]
@@ -122,49 +117,33 @@ class _NullAxis:
         ax.set_ylabel("Simulations" if is_jump else "Random splits")
         self.draw_rejection(ax)
 
+    def plot(self, ax: Any) -> Any:
+        (ax,), own = axes_for(ax), self.marked[0]
+        self.draw_histogram(ax)
+        label = f"this split: {self.written(own)}"
+        ax.axvline(self.place(own), color="black", linewidth=2, label=label)
+        return _legend_on_top(ax)
 
-def _legend_on_top(ax: Any) -> None:
+    def plot_scores(self, scores: np.ndarray, label: str, ax: Any) -> np.ndarray:
+        """Draw each marked value's train and test scores, beside the null."""
+        left, right = axes = axes_for(ax, 2)
+        x = self.place(self.marked)
+        self.plot(right)
+        for side, y in zip(("train", "test"), scores.T, strict=True):
+            others = {"color": COLOURS[side], "label": f"{side}, random splits"}
+            left.plot(x[1:], y[1:], MARKERS[side], ms=4, **others)
+            own = {"mfc": "w", "mec": "k", "mew": 2, "label": f"{side}, this split"}
+            left.plot(x[0], y[0], MARKERS[side], ms=11, **own)
+        self.draw_rejection(_legend_on_top(left))
+        left.set_ylabel(label, **AS_TEXT)
+        return axes
+
+
+def _legend_on_top(ax: Any) -> Any:
     bottom, top = ax.get_ylim()
     ax.set_ylim(top=top + (top - bottom) / 4)
     ax.legend(loc="upper center", ncols=2, fontsize="small", framealpha=1)
-
-
-def plot_null(
-    name: str, null: np.ndarray, threshold: float, observed: float, ax: Any
-) -> Any:
-    (ax,) = axes_for(ax)
-    axis = _NullAxis(name, null, threshold, np.array([observed]))
-    axis.draw_histogram(ax)
-    label = f"this split: {axis.written(float(observed))}"
-    ax.axvline(axis.place(observed), color="black", linewidth=2, label=label)
-    _legend_on_top(ax)
     return ax
-
-
-def plot_scores(
-    name: str,
-    null: np.ndarray,
-    threshold: float,
-    observed: float,
-    own_scores: tuple[float, float],
-    simulations: pd.DataFrame,
-    label: str,
-    ax: Any,
-) -> np.ndarray:
-    """Draw train and test scores against the statistic, beside its null."""
-    left, right = axes = axes_for(ax, 2)
-    plot_null(name, null, threshold, observed, right)
-    others = simulations["statistic"].to_numpy()
-    axis = _NullAxis(name, np.append(null, others), threshold, np.array([observed]))
-    for side, own in zip(("train", "test"), own_scores, strict=True):
-        points = axis.place(others), simulations[f"{side}_score"], MARKERS[side]
-        left.plot(*points, color=COLOURS[side], ms=4, label=f"{side}, random splits")
-        point = axis.place(observed), own, MARKERS[side]
-        left.plot(*point, mfc="w", mec="k", mew=2, ms=11, label=f"{side}, this split")
-    _legend_on_top(left)
-    axis.draw_rejection(left)
-    left.set_ylabel(label, **AS_TEXT)
-    return axes
 
 
 def plot_comparison(
@@ -172,7 +151,7 @@ def plot_comparison(
 ) -> Any:
     (ax,) = axes_for(ax, n_rows=len(table) + 2)
     values, sizes = table[name].to_numpy(), table[["n_train", "n_test"]].to_numpy()
-    axis = _NullAxis(name, null, threshold, values)
+    axis = NullAxis(name, null, threshold, values)
     axis.draw_histogram(ax)
     # Each splitter has a line of its own above the histogram, so no names collide.
     peak, places = ax.get_ylim()[1], axis.place(values)

@@ -1,58 +1,39 @@
 """Summarise a column on the two sides of a split, for plots and pages."""
 
-from collections.abc import Hashable, Iterable
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 
-from .._table.model import Column, Table
+from .._findings.figures import Figure
+from .._statistics.ranks import run_bounds
+from .._table.model import Column
 
 # Enough for a smooth curve and a legible bar chart. Every result stores them.
-_POINTS = 100
-_LEVELS = 12
-MISSING = "(missing)"
+_POINTS, _LEVELS = 100, 12
 
 
-class Profile(TypedDict):
-    """Each side's share of rows: up to each value in `at`, or in each level of `at`.
+def profile(column: Column, train: np.ndarray, test: np.ndarray) -> Figure:
+    """Give each side's share of rows: up to each value in `at`, or in each level.
 
     `gap` is the position in `at` where the sides differ most. Dates are seconds
     since 1970. Missing numbers come after all values, so the shares end below 1.
     """
-
-    name: Any
-    kind: str
-    at: np.ndarray
-    train: np.ndarray
-    test: np.ndarray
-    gap: int
-    missing: tuple[float, float]
-
-
-def profile_columns(
-    table: Table, names: Iterable[Hashable], train: np.ndarray, test: np.ndarray
-) -> tuple[Profile, ...]:
-    return tuple(profile(table.column(name), train, test) for name in names)
-
-
-def profile(column: Column, train: np.ndarray, test: np.ndarray) -> Profile:
-    """Summarise a column, given each side's row positions."""
     sides = column.values[train], column.values[test]
     summarise = _level_shares if column.kind == "category" else _cumulative_shares
     at, shares = summarise(column, *sides)
-    return Profile(
-        name=column.name,
-        kind=column.kind,
-        at=at,
-        train=shares[0],
-        test=shares[1],
-        gap=int(np.abs(shares[0] - shares[1]).argmax()),
-        missing=(float(np.isnan(sides[0]).mean()), float(np.isnan(sides[1]).mean())),
-    )
+    return {
+        "name": column.name,
+        "kind": column.kind,
+        "at": at,
+        "train": shares[0],
+        "test": shares[1],
+        "gap": int(np.abs(shares[0] - shares[1]).argmax()),
+        "missing": tuple(float(np.isnan(side).mean()) for side in sides),
+    }
 
 
 def _level_shares(column: Column, *sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    labels = np.array([*map(str, column.levels), MISSING], dtype=object)
+    labels = np.array([*map(str, column.levels), "(missing)"], dtype=object)
     codes = [np.nan_to_num(side, nan=len(labels) - 1).astype(np.intp) for side in sides]
     shares = np.array([np.bincount(c, minlength=len(labels)) / len(c) for c in codes])
     present = np.flatnonzero(shares.any(axis=0))
@@ -75,13 +56,9 @@ def _cumulative_shares(
     marks = [side[:: 1 + len(side) // _POINTS] for side in present]
     marks += [side[-1:] for side in present]
     # The widest gap lies at one of the test side's values, or just below it.
-    steps = present[1][
-        np.append(True, present[1][1:] != present[1][:-1])[: len(present[1])]
-    ]
+    steps = present[1][run_bounds(present[1])[:-1]]
     for side in ("right", "left") if len(steps) else ():
         widest = steps[np.abs(np.subtract(*shares_up_to(steps, side))).argmax()]
-        marks += [
-            values[: np.searchsorted(values, widest, side)][-1:] for values in present
-        ]
+        marks += [each[: np.searchsorted(each, widest, side)][-1:] for each in present]
     at = np.unique(np.concatenate(marks))
     return at + column.offset, shares_up_to(at)

@@ -17,9 +17,9 @@ class Result(Stored, ABC):
     def _report(self) -> Report:
         """Say what there is to print."""
 
-    @abstractmethod
     def _to_dict(self) -> dict[str, Any]:
         """Give the keys of `to_dict`. A later format gives its `format_version` too."""
+        return {k: v for k, v in vars(self).items() if not k.startswith("_")}
 
     def __bool__(self) -> bool:
         return self._report().sound is not False

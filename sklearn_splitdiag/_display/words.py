@@ -11,12 +11,8 @@ STATISTIC_NAMES = {"lambda": "Lambda", "ks": "KS"}
 _TIME_UNITS = {"days": 86_400, "hours": 3600, "minutes": 60}
 # Past this many places, a number reads better with an exponent.
 _MOST_DECIMALS = 8
-_METRIC_WORDS = {
-    **{word: word.upper() for word in ("roc", "auc", "r2", "d2", "f1")},
-    **{
-        word: word.title()
-        for word in ("brier", "jaccard", "matthews", "poisson", "rand")
-    },
+_CAPITALS = "ROC AUC R2 D2 F1 Brier Jaccard Matthews Poisson Rand"
+_METRIC_WORDS = {word.lower(): word for word in _CAPITALS.split()} | {
     "corrcoef": "correlation",
     "info": "information",
     "max": "largest",
@@ -70,11 +66,15 @@ def worst_columns(distances: pd.Series) -> list[str]:
     return [f"Columns that differ most, by KS distance: {listed}."] if listed else []
 
 
+def first_few(shown: Sequence[object], total: int) -> str:
+    """List some of `total` things, and count the others."""
+    listed, n_more = ", ".join(map(str, shown)), total - len(shown)
+    return f"{listed} and {n_more:,} more" if n_more else listed
+
+
 def quote_columns(names: Iterable[object], most: int = 5) -> str:
-    """List the first few columns, and count the others."""
-    names = list(names)
-    shown = ", ".join(f"`{name}`" for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+    quoted = [f"`{name}`" for name in names]
+    return first_few(quoted[:most], len(quoted))
 
 
 def metric_words(name: str) -> tuple[str, int]:

@@ -11,17 +11,17 @@ from scipy import stats
 from sklearn.model_selection import TimeSeriesSplit
 
 from sklearn_splitdiag import audit_split
-from sklearn_splitdiag._audit import explanation, wording
-from sklearn_splitdiag._audit.causes import find_causes, mismatches, transforms, values
+from sklearn_splitdiag._audit import explanation
+from sklearn_splitdiag._audit.causes import find_causes, mismatches, quantities
 from sklearn_splitdiag._audit.causes.cause import SortedSides, are_alike
 from sklearn_splitdiag._audit.checks import CHECKS, quantiles, relations
-from sklearn_splitdiag._audit.contrast import mean_finding
+from sklearn_splitdiag._audit.contrast import Pooled
 from sklearn_splitdiag._audit.permuted import _is_clear_pass, prepare
-from sklearn_splitdiag._audit.pooled import Pooled
 from sklearn_splitdiag._audit.verdict import check_splits
 from sklearn_splitdiag._diagnosis import jumps
 from sklearn_splitdiag._diagnosis.breaks import _on_drift
 from sklearn_splitdiag._diagnosis.catalogue import new_sentinels
+from sklearn_splitdiag._findings.finding import Finding
 from sklearn_splitdiag._permutation.settings import Settings
 from sklearn_splitdiag._schemes.split import Split
 from sklearn_splitdiag._table.dataset import Dataset
@@ -44,8 +44,8 @@ def sides(train, test):
 
 def cause(train, test):
     made = split(train, test)
-    found = find_causes(made.dataset.table.columns, made)
-    return found[0].cause if found else None
+    found = find_causes(made.dataset.table.names, made)
+    return found[0].name if found else None
 
 
 def contrasts(check, columns):
@@ -104,17 +104,22 @@ def levels(**counts):
 
 def is_in_order(ids):
     made = split(ids[:800], ids[800:])
-    return quantiles.Distance(made.dataset.table, 0).describe(made, 9).kind == "order"
+    return quantiles.Distance(0).describe(made, 9).kind == "order"
 
 
 def is_tiny(train, test):
     scores = np.r_[train, test]
-    return wording._is_tiny(mean_finding("", 0, scores), split(1.0 * train, 1.0 * test))
+    return explanation._is_tiny(scores, split(1.0 * train, 1.0 * test))
+
+
+def flagged(scores, **fields):
+    reading = explanation.Reading(None, fields["kind"], 0, 0, scores)
+    return Finding(fact="", evidence=reading, **fields)
 
 
 def have_same_rows(n_shared):
     first, second = np.arange(300) < 100, np.arange(300) < n_shared
-    found = (mean_finding("", 0, rows, kind="missing") for rows in (first, second))
+    found = (flagged(rows, kind="missing") for rows in (first, second))
     return explanation._has_same_rows(*found)
 
 
@@ -144,8 +149,8 @@ def is_explained(z):
     made = split(np.arange(8000) % 4 == 0, np.arange(8000) % 2 == 0)
     flag = made.dataset.table.columns[0].values
     own = np.tile(np.repeat(normal(2000), 4), 2) + made.is_test * z / np.sqrt(4000)
-    root = mean_finding("", 0, flag, kind="levels", columns=(0,))
-    found = mean_finding("", 0, own + flag * z / 25, kind="location", columns=(1,))
+    root = flagged(flag, kind="levels", columns=(0,))
+    found = flagged(own + flag * z / 25, kind="location", columns=(1,))
     return explanation._explains(made, root, found)
 
 
@@ -175,14 +180,14 @@ PAIRS = {
     "a code is a spike": (lambda n: certain_code(GRID * 2, [999] * n + [3]), 4, 3),
     "a code is on one side": (lambda n: cause(TRAIN, written(-9999, n)), 4, 3),
     "codes are few": (
-        lambda n: values.repeated_value(
+        lambda n: quantities.repeated_value(
             sides(TRAIN, np.r_[np.repeat([-99, 999, 8888, 9999][:n], 20), normal(150)])
         ),
         3,
         4,
     ),
     "a fill is the mean": (
-        lambda d: values.usual_value(sides(TRAIN + 9, written(d, 20) + 9), 9 + d),
+        lambda d: quantities.usual_value(sides(TRAIN + 9, written(d, 20) + 9), 9 + d),
         0.004,
         0.007,
     ),
@@ -192,35 +197,31 @@ PAIRS = {
         700,
     ),
     "rounding is clear": (
-        lambda n: values.rounding(
+        lambda n: quantities.rounding(
             sides(TRAIN, np.r_[np.arange(n) / 2 - 2.5, normal(200 - n)])
         ),
         10,
         7,
     ),
     "wild rows are few": (
-        lambda n: transforms.out_of_range(
+        lambda n: quantities.out_of_range(
             sides(TRAIN, np.r_[50 + np.arange(n), normal(200 - n)])
         ),
         15,
         30,
     ),
     "a factor is no drift": (
-        lambda f: (
-            not transforms.linear_change(
-                sides(PRICES, f * SIZES)
-            ).evidence.could_be_drift
-        ),
+        lambda f: not quantities.linear_change(sides(PRICES, f * SIZES)).could_be_drift,
         7,
         4,
     ),
     "a factor parts the sides": (
-        lambda f: transforms.linear_change(sides(PRICES, f * SIZES)),
+        lambda f: quantities.linear_change(sides(PRICES, f * SIZES)),
         2.3,
         1.5,
     ),
     "rows in other units stand apart": (
-        lambda f: transforms.some_rescaled(
+        lambda f: quantities.some_rescaled(
             sides(
                 1 + GRID / 4000,
                 np.r_[f * (1 + GRID[::80] / 4000), 1 + GRID[:760:4] / 4000],
@@ -230,7 +231,7 @@ PAIRS = {
         1.5,
     ),
     "a shift is back on the grid": (
-        lambda n: transforms.linear_change(
+        lambda n: quantities.linear_change(
             sides(on_grid(n, 800), on_grid(n, 200) + 0.0013)
         ),
         0.4,

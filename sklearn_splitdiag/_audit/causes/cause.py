@@ -1,12 +1,12 @@
 """A cause, and the view of a column from the side that is suspected."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._diagnosis.catalogue import ks_bound
+from ..._diagnosis.catalogue import SENTINEL, ks_bound, thinned
 from ..._display.words import counted
 from ..._findings.finding import Finding
 from ..._schemes.batch import Batch
@@ -15,8 +15,6 @@ from ..._statistics.zscores import deviates
 from ..._table.model import Column
 from ..contrast import PREPARED_APART
 
-# Long samples are thinned to this many values, which resolves a share to 0.0001.
-_QUANTILES = 10_000
 # The share of honest splits whose sides are not called alike.
 _UNLIKE = 0.005
 # The z of four rows, and of seven, that all lie on a side with a fifth of the table:
@@ -32,6 +30,7 @@ _OTHER_SCALE = (
 _MISMATCHED = "The model is given the wrong values, so the score is probably too low."
 # Each cause's title and harm.
 _WORDS = {
+    "sentinel": (SENTINEL.title, SENTINEL.harm),
     "filled-in value": ("Filled-in values", PREPARED_APART),
     "cap": ("Capped values", PREPARED_APART),
     "rounding": ("Rounded values", PREPARED_APART),
@@ -62,8 +61,8 @@ _WORDS = {
 
 
 @dataclass(frozen=True, eq=False)
-class CauseEvidence:
-    """What the resolver knows of a cause.
+class Cause:
+    """What happened to a column. Without a `name`, nothing is known to have.
 
     `marked` holds the rows that show it, or is None for a whole side. No tolerance
     excuses a cause that `is_corrupt`. One that `is_guess` would look the same if the
@@ -71,32 +70,24 @@ class CauseEvidence:
     were the latest. Columns with the same `step` were spoilt together.
     """
 
+    name: str = ""
+    fact: str = ""
+    remedy: str = ""
     marked: np.ndarray | None = None
-    partner: Hashable = None
     is_corrupt: bool = False
     is_guess: bool = False
     could_be_drift: bool = False
     step: str = ""
+    partner: Hashable = None
+
+    def heading(self, found: Finding) -> Finding:
+        """Tell a finding in the words of its cause."""
+        title, harm = _WORDS[self.name]
+        found = replace(found, cause=self.name, title=title, harm=harm)
+        return replace(found, fact=self.fact, remedy=self.remedy)
 
 
-def cause_finding(
-    name: str, fact: str, remedy: str, marked: np.ndarray | None = None, **traits: Any
-) -> Finding:
-    """Say what happened to a column. The `traits` are those of `CauseEvidence`."""
-    title, harm = _WORDS[name]
-    words: dict[str, Any] = {
-        "title": title,
-        "harm": harm,
-        "fact": fact,
-        "remedy": remedy,
-    }
-    return Finding(
-        kind="", cause=name, evidence=CauseEvidence(marked, **traits), **words
-    )
-
-
-@dataclass(frozen=True, eq=False)
-class SortedSides:
+class SortedSides(NamedTuple):
     """A column's finite values, sorted: `ours` on one side, `theirs` on the other."""
 
     column: Column
@@ -108,14 +99,10 @@ class SortedSides:
 
     @classmethod
     def both(cls, column: Column, split: Split) -> tuple["SortedSides", "SortedSides"]:
-        is_test, finite = split.is_test, np.isfinite(column.values)
-        test, train = (
-            np.sort(column.values[on & finite]) for on in (is_test, ~is_test)
-        )
-        return (
-            cls(column, "test", "training", is_test, test, train),
-            cls(column, "training", "test", ~is_test, train, test),
-        )
+        tested, finite = split.is_test, np.isfinite(column.values)
+        test, train = (np.sort(column.values[on & finite]) for on in (tested, ~tested))
+        first = cls(column, "test", "training", tested, test, train)
+        return first, cls(column, "training", "test", ~tested, train, test)
 
     @property
     def name(self) -> str:
@@ -134,10 +121,6 @@ class SortedSides:
 
 def count_rows(count: int, side: str) -> str:
     return counted(count, f"{side} row") if count else f"no {side} row"
-
-
-def thinned(values: np.ndarray) -> np.ndarray:
-    return values[:: 1 + len(values) // _QUANTILES]
 
 
 def distance(ours: np.ndarray, theirs: np.ndarray, slack: float = 0) -> float:

@@ -1,24 +1,23 @@
 """Levels, columns or rows that do not match between the sides, or each other."""
 
-from collections.abc import Hashable, Sequence, Set
+from collections.abc import Hashable, Iterator, Sequence, Set
 from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 from scipy import stats
 
-from ..._diagnosis.catalogue import exact_value
+from ..._diagnosis.catalogue import commonest, exact_value, thinned
 from ..._display.words import counted
-from ..._findings.finding import Finding
 from ..._schemes.split import Split
 from ..._statistics.ranks import Ranks
 from ..._table.model import Column
 from ..._table.reading import folded
+from .. import contrast
 from ..checks.relations import ColumnPair
-from ..contrast import correlation, finite_sides, level_counts, standard_error, z_score
-from ..pooled import MOST_PAIRED, Pooled, commonest
-from .cause import CLEAR, RARE, SortedSides, are_alike, cause_finding, thinned
-from .values import filled_in, usual_value
+from ..contrast import MOST_PAIRED, Pooled, standard_error, z_score
+from .cause import CLEAR, RARE, Cause, SortedSides, are_alike
+from .quantities import filled_in, usual_value
 
 # The fall in chi-square that undoing must give: a z of 6, for hundreds of pairs.
 _GAIN = 36
@@ -38,9 +37,11 @@ _IN_STEP, _MOST_LAG = 0.75, 3
 _STRONG, _STRONG_FOR_TARGET = 0.5, 0.2
 
 
-def respelled(column: Column, split: Split) -> Finding | None:
+def respelled(column: Column, split: Split) -> Cause | None:
     """Find levels of one side that the other spells differently, or names otherwise."""
-    test, train = level_counts(split, column)
+    sides = (column.values[rows] for rows in (split.test, split.train))
+    codes = (side[~np.isnan(side)].astype(np.intp) for side in sides)
+    test, train = (np.bincount(side, minlength=len(column.levels)) for side in codes)
     remedy, trained = "Spell them alike on both sides.", np.flatnonzero(train).tolist()
     if test.all() and train.all():
         return None
@@ -59,7 +60,7 @@ def respelled(column: Column, split: Split) -> Finding | None:
             f"as {pairs[max(pairs, key=test.__getitem__)]} in training."
         )
         marked = np.isin(column.values, [*pairs]) & split.is_test
-        return cause_finding("spelling", fact, remedy, marked)
+        return Cause("spelling", fact, remedy, marked)
     only_test, only_train = test * (train == 0), train * (test == 0)
     new, old = only_test.argmax(), only_train.argmax()
     either = np.isin(column.values, [new, old])
@@ -77,12 +78,12 @@ def respelled(column: Column, split: Split) -> Finding | None:
         "one level under two names."
     )
     marked = either & split.is_test
-    return cause_finding("spelling", fact, remedy, marked, could_be_drift=True)
+    return Cause("spelling", fact, remedy, marked, could_be_drift=True)
 
 
-def held_out_groups(column: Column, split: Split) -> Finding | None:
+def held_out_groups(column: Column, split: Split) -> Cause | None:
     """Find a column of many repeated values, of which the sides share none."""
-    sides = finite_sides(split, column)
+    sides = contrast.finite_sides(split, column)
     sizes = sorted((np.unique(s, return_counts=True)[1] for s in sides), key=np.sum)
     repeated = [np.count_nonzero(counts > 1) for counts in sizes]
     if (
@@ -95,7 +96,7 @@ def held_out_groups(column: Column, split: Split) -> Finding | None:
         or stats.mannwhitneyu(*sizes, alternative="less").pvalue < _UNUSUAL
     ):
         return None
-    return cause_finding(
+    return Cause(
         "held-out groups",
         f"No value of `{column.name}` is on both sides, though its values repeat: the "
         "split holds out whole groups, but was compared with row-wise splits.",
@@ -104,23 +105,19 @@ def held_out_groups(column: Column, split: Split) -> Finding | None:
     )
 
 
-def swapped_levels(
-    column: Column, pooled: Pooled, split: Split, moved: Set[Hashable]
-) -> Finding | None:
+def swapped_levels(column: Column, split: Split, moved: Set[Hashable]) -> Cause | None:
     """Find two levels whose shares, and whose rows' other columns, fit if exchanged."""
     values, codes = np.unique(column.values, return_inverse=True)
     levels = commonest(np.bincount(codes) * ~np.isnan(values), _MOST_LEVELS)
-    others = [
-        s.scores for s in pooled.scored if s.column.name not in moved | {column.name}
-    ]
-    # Sides × (a count, then each other column's sum) × levels.
+    scored, suspect = split.dataset.derived(Pooled).scored, moved | {column.name}
+    others = [each.scores for each in scored if each.column.name not in suspect]
     weights = [np.ones(len(codes)), *others[-MOST_PAIRED:]]
-    sums = np.array(
-        [
-            [np.bincount(codes[rows], each[rows], len(values)) for each in weights]
-            for rows in (split.test, split.train)
-        ]
-    )
+
+    def totals(rows: np.ndarray) -> list[np.ndarray]:
+        return [np.bincount(codes[rows], each[rows], len(values)) for each in weights]
+
+    # Sides × (a count, then each other column's sum) × levels.
+    sums = np.array([totals(split.test), totals(split.train)])
     counts, means = sums[:, 0], sums[:, 1:] / np.maximum(sums[:, :1], 1)
     angles = 2 * np.arcsin(np.sqrt(counts / counts.sum(axis=1, keepdims=True)))
 
@@ -128,9 +125,8 @@ def swapped_levels(
         """Give chi-squares of a level's test rows against a level's training rows."""
         share = (angles[0, test] - angles[1, train]) / standard_error(split)
         gaps = means[0, :, test] - means[1, :, train]
-        return np.array(
-            [share**2, gaps @ gaps / np.sum(1 / counts[[0, 1], [test, train]])]
-        )
+        variance = 1 / counts[0, test] + 1 / counts[1, train]
+        return np.array([share**2, gaps @ gaps / variance])
 
     best, most = None, _GAIN
     for a, b in combinations(levels[counts[:, levels].all(axis=0)], 2):
@@ -142,7 +138,7 @@ def swapped_levels(
     if best is None:
         return None
     first, second = (exact_value(column, v) for v in values[list(best)])
-    return cause_finding(
+    return Cause(
         "swapped levels",
         f"Test rows in which `{column.name}` is {first} look like training rows in "
         f"which it is {second}, and the reverse: probably the two levels are swapped.",
@@ -171,7 +167,7 @@ class Correlations:
             matrices.append(scores @ scores.T / len(rows))
         return np.array(matrices) / np.sqrt(sum(1 / len(rows) for rows in self.sides))
 
-    def _swaps(self) -> list[tuple[float, Column, Column]]:
+    def _swaps(self) -> Iterator[tuple[float, Column, Column]]:
         def seen(column: Column) -> list[np.ndarray]:
             sides = (column.values[rows] for rows in self.sides)
             return [np.sort(side[np.isfinite(side)]) + column.offset for side in sides]
@@ -181,33 +177,24 @@ class Correlations:
             for column in self.flagged
             if column.kind == "category"
         }
-        swaps = [
-            (np.inf, a, b)
-            for a, b in combinations(labels, 2)
-            if all(
-                len(labels[x][0] & labels[y][1]) > len(labels[x][0] & labels[x][1])
-                for x, y in ((a, b), (b, a))
-            )
-        ]
+        for a, b in combinations(labels, 2):
+            both_ways = (labels[a], labels[b]), (labels[b], labels[a])
+            if all(len(x[0] & y[1]) > len(x[0] & x[1]) for x, y in both_ways):
+                yield np.inf, a, b
         values = list(map(seen, self.columns))
         differs = [not are_alike(test, train) for test, train in values]
         for i, j in combinations(range(len(values)), 2):
             (test, train), order = self.matrices, np.arange(len(values))
             order[[i, j]] = j, i
-            tests = test, test[np.ix_(order, order)]
+            tests, both = (test, test[np.ix_(order, order)]), differs[i] and differs[j]
             before, after = (np.sum((each - train)[[i, j]] ** 2) for each in tests)
-            gain = before - after + 2 * _GAIN * (differs[i] and differs[j])
-            if (
-                gain > _GAIN
-                and (after < before / 2 or (differs[i] and differs[j]))
-                and are_alike(values[i][0], values[j][1])
-                and are_alike(values[j][0], values[i][1])
-            ):
-                swaps.append((gain, self.columns[i], self.columns[j]))
-        return swaps
+            gain = before - after + 2 * _GAIN * both
+            fits = (are_alike(values[x][0], values[y][1]) for x, y in ((i, j), (j, i)))
+            if gain > _GAIN and (both or after < before / 2) and all(fits):
+                yield gain, self.columns[i], self.columns[j]
 
-    def swapped_columns(self) -> dict[Hashable, Finding]:
-        causes: dict[Hashable, Finding] = {}
+    def swapped_columns(self) -> dict[Hashable, Cause]:
+        causes: dict[Hashable, Cause] = {}
         remedy = "Give both sides the same column order, and select columns by name."
         for _, a, b in sorted(self._swaps(), key=lambda swap: -swap[0]):
             fact = (
@@ -215,13 +202,11 @@ class Correlations:
                 "and the reverse: probably the two columns are swapped."
             )
             if a.name not in causes and b.name not in causes:
-                for own, other in ((a.name, b.name), (b.name, a.name)):
-                    causes[own] = cause_finding(
-                        "swapped columns", fact, remedy, partner=other
-                    )
+                causes[a.name] = Cause("swapped columns", fact, remedy, partner=b.name)
+                causes[b.name] = Cause("swapped columns", fact, remedy, partner=a.name)
         return causes
 
-    def reversed_sign(self, column: Column) -> Finding | None:
+    def reversed_sign(self, column: Column) -> Cause | None:
         """Find a symmetric column whose correlations have all changed sign."""
         test, train = self.matrices * (1 - np.eye(len(self.columns)))
         before, after = (((sign * test - train) ** 2).sum(axis=1) for sign in (1, -1))
@@ -229,7 +214,7 @@ class Correlations:
         gains, own = before - after, self.columns.index(column)
         if gains[own] < max(_GAIN, gains.max()) or after[own] > before[own] / 5:
             return None
-        return cause_finding(
+        return Cause(
             "sign",
             f"`{column.name}` relates to the other columns the opposite way in test "
             "rows: probably its sign is flipped.",
@@ -238,7 +223,7 @@ class Correlations:
         )
 
 
-def stray_value(pair: ColumnPair, split: Split) -> tuple[Hashable, Finding] | None:
+def stray_value(pair: ColumnPair, split: Split) -> dict[Hashable, Cause]:
     """Find one value in the test rows that stray furthest from a close partner.
 
     A fill with a value that is common anyway shows nowhere else.
@@ -256,11 +241,11 @@ def stray_value(pair: ColumnPair, split: Split) -> tuple[Hashable, Finding] | No
             and z_score(split, holds) > RARE / 2
             and usual_value(sample, value)
         ):
-            return column.name, filled_in(sample, value, holds & is_stray)
-    return None
+            return {column.name: filled_in(sample, value, holds & is_stray)}
+    return {}
 
 
-def out_of_step(pair: ColumnPair, split: Split) -> Finding | None:
+def out_of_step(pair: ColumnPair, split: Split) -> Cause | None:
     """Name a column whose test values are the usual ones, but belong to other rows."""
     test, train = pair.correlations(split)
     least = _STRONG_FOR_TARGET if pair.first.column.is_target else _STRONG
@@ -271,11 +256,11 @@ def out_of_step(pair: ColumnPair, split: Split) -> Finding | None:
     for lag in range(1, _MOST_LAG + 1):
         moves[f"come {counted(lag, 'row')} late"] = np.roll(first, -lag)
         moves[f"come {counted(lag, 'row')} early"] = np.roll(first, lag)
-    fits = {how: correlation(moved, second) / train for how, moved in moves.items()}
+    fits = {how: contrast.correlation(x, second) / train for how, x in moves.items()}
     how = max(fits, key=fits.__getitem__)
     if fits[how] < _IN_STEP or abs(train) < RARE * standard_error(split):
         how = "were shuffled" if test / train < 1 - _IN_STEP else "were partly shuffled"
-    return cause_finding(
+    return Cause(
         "out of step",
         f"`{pair.name}` is out of step with its rows: its test values probably {how}.",
         "Look for a sort, a shuffle, a join or a reset index that it got and the other "

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._diagnosis import catalogue
-from ..._diagnosis.catalogue import FEWEST_ROWS, Marked, exact_value
+from ..._diagnosis.catalogue import FEWEST_ROWS, Marked, commonest, exact_value, thinned
 from ..._display.words import percent
 from ..._findings.finding import Finding
 from ..._leaks.copies.exact import leaking_copies
@@ -16,16 +17,8 @@ from ..._statistics.counting import RowSets
 from ..._statistics.ranks import Ranks
 from ..._statistics.zscores import Cells, Seen, Shares, Unseen
 from ..._table.model import Column
-from ..contrast import (
-    Contrast,
-    OfColumn,
-    Prepared,
-    as_batch,
-    mean_finding,
-    share_figure,
-    share_finding,
-)
-from ..pooled import Pooled, commonest
+from .. import contrast
+from ..contrast import Contrast, OfColumn, Pooled, Prepared, mean_finding, share_figure
 
 # So many of a column's commonest values are each compared. More cost time and power.
 MOST_LEVELS = 256
@@ -33,8 +26,8 @@ MOST_LEVELS = 256
 _MOST_SPIKES = 16
 # The Poisson log-likelihood ratio of four equal values among single ones is 2.5.
 _PROMINENT = 2.0
-# Values that are looked at for a liking for round numbers, and the z that shows one.
-_SAMPLE, _LIKED = 10_000, 3
+# The z that shows a liking for round numbers.
+_LIKED = 3
 # From a thousandth of the spread's power of ten. Finer rounding changes no model.
 _STEPS = np.outer(10.0 ** np.arange(-3, 2), [1, 5]).ravel()
 _TIME_STEPS = np.array([1.0, 60, 3600, 86_400])
@@ -55,7 +48,7 @@ class Share(OfColumn):
         return self.mark(self.column).rows
 
     def describe(self, split: Split, z: float) -> Finding:
-        found = share_finding(split, self.column, self.mark(self.column))
+        found = contrast.share_finding(split, self.column, self.mark(self.column))
         if self.mark is not catalogue.missing:
             return found
         figure = share_figure(split, self.scores, f"{self.name} is missing")
@@ -64,7 +57,7 @@ class Share(OfColumn):
 
 def _tested_in(split: Split, sets: RowSets, *, trained_too: bool) -> np.ndarray:
     """Mark the test rows of the sets that training also has, or of those it lacks."""
-    is_trained = sets.count(as_batch(split).test)[:, 0] < sets.sizes
+    is_trained = sets.count(split.is_train.view(np.uint8)[:, None])[:, 0] > 0
     marked = np.zeros_like(split.is_test)
     marked[sets.rows[np.repeat(is_trained == trained_too, sets.sizes)]] = True
     return marked & split.is_test
@@ -129,8 +122,8 @@ def repeats(pooled: Pooled) -> Iterator[Prepared]:
 def missing(pooled: Pooled) -> Iterator[Prepared]:
     for column in pooled.table.dense_columns:
         if column.has_missing:
-            contrast = Share(column, catalogue.missing)
-            yield contrast, Shares, np.flatnonzero(contrast.scores)
+            share = Share(column, catalogue.missing)
+            yield share, Shares, np.flatnonzero(share.scores)
 
 
 def unseen(pooled: Pooled) -> Iterator[Prepared]:
@@ -185,11 +178,9 @@ def candidate_steps(column: Column, ordered: np.ndarray) -> np.ndarray:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def is_multiple(
-    column: Column, values: np.ndarray, step: np.ndarray | float
-) -> np.ndarray:
+def is_multiple(column: Column, values: np.ndarray, step: ArrayLike) -> np.ndarray:
     """Mark the multiples of a step, but for zero, up to single precision's error."""
-    quotients = (values + column.offset) / step
+    quotients = np.divide(values + column.offset, step)
     slack = np.minimum(2 * np.finfo(np.float32).eps * np.abs(quotients), _MOST_SLACK)
     return np.abs(quotients - np.rint(quotients)) < slack
 
@@ -201,8 +192,8 @@ def _multiples(column: Column, step: float) -> Marked:
 
 def rounding(pooled: Pooled) -> Iterator[Prepared]:
     """Count the multiples of the steps that the table shows a liking for."""
-    for column, ranks in pooled.closely_watched():
-        values = column.values[ranks.order[:: 1 + len(ranks.order) // _SAMPLE]]
+    for column in pooled.watched_columns:
+        values = column.values[thinned((ranks := pooled.ranks[column]).order)]
         values = values[np.isfinite(values) & (values + column.offset != 0)]
         if ranks.n_distinct < catalogue.NEXT_VALUES or not len(values):
             continue
@@ -212,5 +203,5 @@ def rounding(pooled: Pooled) -> Iterator[Prepared]:
         due = np.append(_MOST_SLACK * len(values), counts[:-1] * steps[:-1] / steps[1:])
         liking = (counts - due) / np.sqrt(due + 1) * (counts < len(values))
         for step in steps[commonest(liking, len(steps), least=_LIKED)].tolist():
-            contrast = Share(column, partial(_multiples, step=step))
-            yield contrast, Cells, np.flatnonzero(contrast.scores)
+            share = Share(column, partial(_multiples, step=step))
+            yield share, Cells, np.flatnonzero(share.scores)

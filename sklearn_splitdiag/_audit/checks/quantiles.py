@@ -8,44 +8,19 @@ import numpy as np
 from scipy.special import ndtri
 
 from ..._diagnosis import catalogue
-from ..._diagnosis.catalogue import FEWEST_ROWS, NEXT_VALUES, spell_value
+from ..._diagnosis.catalogue import FEWEST_ROWS, NEXT_VALUES, commonest, spell_value
 from ..._display.profiles import profile
 from ..._display.words import percent, spell
 from ..._findings.finding import Finding
 from ..._schemes.batch import Batch
 from ..._schemes.split import Split
+from ..._statistics import zscores
 from ..._statistics.counting import RowSets
-from ..._statistics.ranks import (
-    Ranks,
-    ranks_of,
-    sort_column,
-    sort_columns,
-    varying_names,
-)
-from ..._statistics.zscores import (
-    STEP_CUTS,
-    STEPS,
-    BinMeans,
-    Cells,
-    Distances,
-    Histograms,
-    Unseen,
-    deviates,
-    unit_spread,
-)
-from ..._table.model import Column, Table
-from ..contrast import (
-    Contrast,
-    OfColumn,
-    Prepared,
-    as_batch,
-    finite_sides,
-    mean_finding,
-    share_finding,
-    spell_shares,
-    worded,
-)
-from ..pooled import Pooled, commonest
+from ..._statistics.ranks import ranks_of, sort_column, sort_columns, varying_names
+from ..._statistics.zscores import STEP_CUTS, STEPS, BinMeans, Histograms, deviates
+from ..._table.model import Column
+from .. import contrast
+from ..contrast import Contrast, OfColumn, Pooled, Prepared, mean_finding, share_finding
 from .counts import MOST_LEVELS, NewValues, Share, tied
 
 # A KS distance that puts most test rows on one stretch of an id or a date.
@@ -57,9 +32,13 @@ _UNIQUE = 0.9
 _TAIL = 0.04, 0.10
 # With fewer values than this a column has less of a tail, and weighs less.
 _MANY_VALUES = 30
-# The cuts within three steps, or 7.5%, of each end.
+# The windows of a column's histogram, as lines of a first and a last cut: those that
+# reach up to three steps, or 7.5%, from an end.
 _END = 3
-_END_CUTS = np.r_[1 : STEP_CUTS[_END] + 1, STEP_CUTS[-1 - _END] : STEP_CUTS[-1]]
+_ENDS = np.array(
+    [(0, cut) for cut in range(1, STEP_CUTS[_END] + 1)]
+    + [(cut, STEP_CUTS[-1]) for cut in range(STEP_CUTS[-1 - _END], STEP_CUTS[-1])]
+)
 # Isolated rows are this many times likelier than others to be a fault, and chance
 # parts some from the rest in one column of as many.
 _ISOLATED = 10.0
@@ -67,13 +46,13 @@ _ISOLATED = 10.0
 _MOST_ISOLATED = 1000
 # In steps of 2.5% of the rows. A band of any width from 5% to 15% fits one of these.
 _WIDTHS = (2, 3, 5)
+_BANDS = np.vstack([np.c_[STEP_CUTS[:-w], STEP_CUTS[w:]] for w in _WIDTHS])
 
 
 @dataclass(frozen=True, eq=False)
 class Distance(Contrast):
     """A column's KS distance. A sparse column is read only if it is flagged."""
 
-    table: Table
     column_name: Hashable
     two_sided = False
     # Kolmogorov's tail is ten times the normal one, and his mean 0.87.
@@ -84,63 +63,62 @@ class Distance(Contrast):
         return self.column_name
 
     def describe(self, split: Split, z: float) -> Finding:
-        column = self.table.column(self.name)
+        column = split.dataset.table.column(self.name)
         if is_text := column.kind == "text":
             column = Column(column.name, "number", column.in_order())
         summary = profile(column, split.train, split.test)
         at, train, test = (summary[k][summary["gap"]] for k in ("at", "train", "test"))
         distance, below = abs(test - train), column.values + column.offset <= at
-        is_id = column.is_integer and ranks_of(column).n_distinct >= _UNIQUE * len(
-            below
-        )
-        if not (is_text or (distance >= IN_ORDER and (is_id or column.kind == "date"))):
+        n_ids = ranks_of(column).n_distinct if column.is_integer else 0
+        is_ordering = column.kind == "date" or n_ids >= _UNIQUE * len(below)
+        if not (is_text or (distance >= IN_ORDER and is_ordering)):
             at_most = "present and at most" if column.has_missing else "at most"
             fact = (
                 f"`{column.name}` is {at_most} {spell(column.kind, at)} in "
                 f"{percent(test)} of test rows and {percent(train)} of training rows."
             )
             return mean_finding(fact, distance, below)
-        time = (
-            "their dates as time="
-            if is_text or column.is_target
-            else f"time={column.name!r}"
+        is_named = not (is_text or column.is_target)
+        time = f"time={column.name!r}" if is_named else "their dates as time="
+        return Finding(
+            kind="order",
+            title="A split in order",
+            harm="The score holds for one stretch of the table, not for a random new "
+            "row.",
+            fact=f"The split follows the order of `{column.name}`: most test rows lie "
+            "in one stretch of its values.",
+            remedy=f"If the test rows are meant to be the latest, pass {time} to judge "
+            "the split as a forward one. If not, shuffle before splitting.",
+            effect=float(distance),
+            evidence=below,
         )
-        fact = (
-            f"The split follows the order of `{column.name}`: most test rows lie in "
-            "one stretch of its values."
-        )
-        remedy = (
-            f"If the test rows are meant to be the latest, pass {time} to judge the "
-            "split as a forward one. If not, shuffle before splitting."
-        )
-        return mean_finding(fact, distance, below, kind="order", remedy=remedy)
 
 
 def _distances(excess: np.ndarray, batch: Batch) -> np.ndarray:
-    return 2 * np.maximum(excess.max(axis=1), -excess.min(axis=1)) / unit_spread(batch)
+    return 2 * np.maximum(excess.max(1), -excess.min(1)) / zscores.unit_spread(batch)
 
 
 def distribution(pooled: Pooled) -> Iterator[Prepared]:
     table, sparse = pooled.table, replace(pooled.table, columns=())
     for columns, histograms in pooled.binned:
-        yield [Distance(table, c.name) for c in columns], histograms.zscores, _distances
+        yield [Distance(c.name) for c in columns], histograms.zscores, _distances
     for name, column in zip(varying_names(sparse), sort_columns(sparse), strict=True):
-        yield Distance(table, name), Distances, column
+        yield Distance(name), zscores.Distances, column
     # Text is looked at for its order alone.
     for text in table.text:
         column = sort_column(Column(text.name, "number", text.in_order()))
-        yield Distance(table, text.name), Distances, column
+        yield Distance(text.name), zscores.Distances, column
     for numeric, ranks, sizes in tied(pooled):
         is_chosen = np.zeros(len(sizes), dtype=bool)
         is_chosen[commonest(sizes, MOST_LEVELS, least=2)] = True
         rows = ranks.order[: ranks.n_present][np.repeat(is_chosen, sizes)]
         sets = RowSets(rows, np.append(0, sizes[is_chosen].cumsum()))
-        yield NewValues(numeric, sets), Unseen, sets
+        yield NewValues(numeric, sets), zscores.Unseen, sets
 
 
-def _variety(ranks: Ranks) -> float:
+def _variety(column: Column) -> float:
     """Falls from 1 as one value takes up the column, and leaves few rows to move."""
-    return float(np.clip(3 * (1 - ranks.commonest_share), 0.1, 1))
+    return float(np.clip(3 * (1 - ranks_of(column).commonest_share), 0.1, 1))
 
 
 class Location(OfColumn):
@@ -150,7 +128,7 @@ class Location(OfColumn):
 
     def describe(self, split: Split, z: float) -> Finding:
         column, ranks = self.column, ranks_of(self.column)
-        values = finite_sides(split, column)
+        values = contrast.finite_sides(split, column)
         means, medians = ([f(side) for side in values] for f in (np.mean, np.median))
         effect = catalogue.as_effect(column, means[0] - means[1])
         if ranks.n_distinct == 2 or (column.is_target and column.holds_classes):
@@ -162,8 +140,7 @@ class Location(OfColumn):
             # Of two that have changed as much, the rarer is the one to name.
             changed = np.lexsort((train, -np.abs(test - train).round(9)))[0]
             marked = catalogue.equal_to(column, ranks.value_at(ranks.bounds[changed]))
-            found = replace(share_finding(split, column, marked), effect=effect)
-            return worded(found, "levels")
+            return replace(share_finding(split, column, marked), effect=effect)
         words = ("later", "earlier") if column.kind == "date" else ("higher", "lower")
         mean, median = (
             " against ".join(spell_value(column, value) for value in pair)
@@ -179,7 +156,7 @@ class Location(OfColumn):
 def location(pooled: Pooled) -> Iterator[Prepared]:
     """Compare the mean ranks, as Wilcoxon's test does."""
     for columns, histograms in pooled.binned:
-        located = [Location(c, weight=_variety(pooled.ranks[c])) for c in columns]
+        located = [Location(c, weight=_variety(c)) for c in columns]
         means = BinMeans(histograms, histograms.percentiles())
         yield located, histograms.zscores, means
 
@@ -187,7 +164,8 @@ def location(pooled: Pooled) -> Iterator[Prepared]:
 class Spread(OfColumn):
     def describe(self, split: Split, z: float) -> Finding:
         column, ranks = self.column, ranks_of(self.column)
-        test, train = (side.std() for side in finite_sides(split, column))
+        test, train = (side.std() for side in contrast.finite_sides(split, column))
+        spelled = (catalogue.spell_difference(column, sd) for sd in (test, train))
         outer = int(_TAIL[1] * ranks.n_present)
         low, high = ranks.value_at(np.array([outer, ranks.n_present - 1 - outer]))
         is_outer = (column.values < low) | (column.values > high)
@@ -196,14 +174,11 @@ class Spread(OfColumn):
         fact = (
             f"`{self.name}` lies at the table's extremes {'less' if z < 0 else 'more'} "
             f"often in test rows, {link} a standard deviation of "
-            f"{catalogue.spell_difference(column, test)} against "
-            f"{catalogue.spell_difference(column, train)}."
+            f"{' against '.join(spelled)}."
         )
         if is_outer.any():
-            fact += (
-                f" It is outside {spell_value(column, low)} to "
-                f"{spell_value(column, high)} in {spell_shares(split, is_outer)}."
-            )
+            span = f"{spell_value(column, low)} to {spell_value(column, high)}"
+            fact += f" It is outside {span} in {contrast.shares(split, is_outer)}."
         harm = (
             f"The test rows seem to come from a {'narrower' if z < 0 else 'wider'} "
             f"population, so the score may look too {'good' if z < 0 else 'bad'}."
@@ -215,53 +190,55 @@ class Spread(OfColumn):
 def spread(pooled: Pooled) -> Iterator[Prepared]:
     """Compare the squared normal scores, as Klotz's test does, and the tails."""
     for columns, histograms in pooled.binned:
-        ranks, percentiles = (
-            [pooled.ranks[c] for c in columns],
-            histograms.percentiles(),
-        )
-        contrasts = [
-            Spread(column, weight=min(r.n_distinct / _MANY_VALUES, 1) * _variety(r))
-            for column, r in zip(columns, ranks, strict=True)
-        ]
-        # With two values, spread is location.
-        counts = np.array([[each.n_distinct > 2] for each in ranks])
+        n_values = np.array([ranks_of(column).n_distinct for column in columns])
+        weights = np.minimum(n_values / _MANY_VALUES, 1) * list(map(_variety, columns))
+        contrasts = [Spread(c, weight=w) for c, w in zip(columns, weights, strict=True)]
+        percentiles = histograms.percentiles()
         depth = np.minimum(percentiles, 1 - percentiles).clip(0.5 / histograms.n_rows)
         for scores in (ndtri(depth) ** 2, np.interp(depth, _TAIL, [1, 0])):
-            yield contrasts, histograms.zscores, BinMeans(histograms, scores * counts)
+            # With two values, spread is location.
+            means = BinMeans(histograms, scores * (n_values > 2)[:, None])
+            yield contrasts, histograms.zscores, means
 
 
-def _end_deviates(cuts: np.ndarray, excess: np.ndarray, batch: Batch) -> np.ndarray:
-    # A cell at the high end stops short of the missing values.
-    is_high, end = STEP_CUTS[_END] < _END_CUTS, STEP_CUTS[-1]
-    sizes = np.where(is_high, cuts[:, [end]] - cuts[:, _END_CUTS], cuts[:, _END_CUTS])
-    inside = excess[:, _END_CUTS]
-    inside[:, is_high] = excess[:, [end]] - inside[:, is_high]
+def _deviates(
+    windows: np.ndarray, cuts: np.ndarray, excess: np.ndarray, batch: Batch
+) -> np.ndarray:
+    """Give the size of each window's excess of test rows, as a normal deviate."""
+    inside, sizes = (a[:, windows[:, 1]] - a[:, windows[:, 0]] for a in (excess, cuts))
     return np.abs(deviates(inside, sizes[..., None], batch))
 
 
 def _worst_end(cuts: np.ndarray, excess: np.ndarray, batch: Batch) -> np.ndarray:
-    return _end_deviates(cuts, excess, batch).max(axis=1)
+    return _deviates(_ENDS, cuts, excess, batch).max(axis=1)
 
 
-class Ends(OfColumn):
-    """The worst of the cells at a column's two ends."""
+class Window(OfColumn):
+    """The worst of some windows on a column's values: by default, at its two ends."""
 
-    two_sided = False
+    two_sided, windows = False, _ENDS
     multiplicity, usual = 10.0, 1.8
 
     def describe(self, split: Split, z: float) -> Finding:
-        ranks, batch = ranks_of(self.column), as_batch(split)
-        cuts = (histograms := Histograms([ranks])).cuts
-        worst = _END_CUTS[_end_deviates(cuts, histograms.excess(batch), batch).argmax()]
-        is_high = bool(worst > STEP_CUTS[_END])
-        position = np.clip(cuts[0, worst] - (not is_high), 0, ranks.n_present - 1)
-        marked = catalogue.beyond(self.column, ranks.value_at(position), is_high)
-        return share_finding(split, self.column, marked)
+        column, ranks = self.column, ranks_of(self.column)
+        bins, batch = Histograms([ranks]), Batch(split.is_test.view(np.uint8)[:, None])
+        worst = _deviates(self.windows, bins.cuts, bins.excess(batch), batch).argmax()
+        places = bins.cuts[0, self.windows[worst]] - [0, 1]
+        low, high = ranks.value_at(places.clip(0, ranks.n_present - 1))
+        if self.windows is _ENDS:
+            is_high = bool(_ENDS[worst, 0])
+            marked = catalogue.beyond(column, low if is_high else high, is_high)
+            return share_finding(split, column, marked)
+        spelled = dict.fromkeys(spell_value(column, value) for value in (low, high))
+        what = f"{'lies from' if len(spelled) > 1 else 'is'} {' to '.join(spelled)}"
+        rows = (column.values >= low) & (column.values <= high)
+        return share_finding(split, column, catalogue.Marked(rows, what))
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _isolated(column: Column, ranks: Ranks, is_high: bool) -> list[Prepared]:
+def _isolated(column: Column, is_high: bool) -> list[Prepared]:
     """Find the rows at one end that the widest gap parts from the rest."""
+    ranks = ranks_of(column)
     n, order, bounds = ranks.n_present, ranks.order[: ranks.n_present], ranks.bounds
     if is_high:
         order, bounds = order[::-1], n - bounds[::-1]
@@ -277,64 +254,41 @@ def _isolated(column: Column, ranks: Ranks, is_high: bool) -> list[Prepared]:
         return []
     best = isolation.argmax()
     mark = partial(catalogue.beyond, bound=last[best], is_high=is_high)
-    return [(Share(column, mark, weight=_ISOLATED), Cells, order[: bounds[runs[best]]])]
+    rows = order[: bounds[runs[best]]]
+    return [(Share(column, mark, weight=_ISOLATED), zscores.Cells, rows)]
 
 
 def extremes(pooled: Pooled) -> Iterator[Prepared]:
     """Count a column's few most extreme rows: codes, wrong units and caps."""
-    for columns, histograms in pooled.closely_binned:
+    for columns, histograms in pooled.binned[pooled.watched]:
         worst = partial(_worst_end, histograms.cuts)
-        yield list(map(Ends, columns)), histograms.zscores, worst
-    for column, ranks in pooled.closely_watched():
-        yield from _isolated(column, ranks, False) + _isolated(column, ranks, True)
+        yield list(map(Window, columns)), histograms.zscores, worst
+    for column in pooled.watched_columns:
+        yield from _isolated(column, False) + _isolated(column, True)
 
 
-class _Scan:
-    """Slides windows along the columns of some histograms."""
-
-    def __init__(self, histograms: Histograms) -> None:
-        cuts, n = histograms.cuts[:, STEP_CUTS], histograms.n_rows
-        self.nominal = [cuts[:, -1:] * width / STEPS for width in _WIDTHS]
-        # Ties widen some windows. Their excess is scaled to the nominal size's.
-        self.factors = []
-        for width, nominal in zip(_WIDTHS, self.nominal, strict=True):
-            sizes, least = cuts[:, width:] - cuts[:, :-width], nominal * (n - nominal)
-            ratio = least / np.maximum(sizes * (n - sizes.astype(float)), least)
-            self.factors.append(np.sqrt(ratio).astype(np.float32)[..., None])
-
-    def windows(self, excess: np.ndarray) -> Iterator[np.ndarray]:
-        at_steps = excess[:, STEP_CUTS]
-        for width, factors in zip(_WIDTHS, self.factors, strict=True):
-            yield (at_steps[:, width:] - at_steps[:, :-width]) * factors
-
-    def __call__(self, excess: np.ndarray, batch: Batch) -> np.ndarray:
-        ends = [(w.min(axis=1), w.max(axis=1)) for w in self.windows(excess)]
-        z = deviates(np.array(ends), np.array(self.nominal)[:, None], batch)
-        return np.abs(z).max(axis=(0, 1))
-
-
-class Bands(OfColumn):
+class Band(Window):
     """A narrow band of a column's values that one side lacks, or has too much of."""
 
-    two_sided = False
     # The 113 windows overlap.
-    multiplicity, usual = 60.0, 2.5
+    windows, multiplicity, usual = _BANDS, 60.0, 2.5
 
-    def describe(self, split: Split, z: float) -> Finding:
-        column, ranks, batch = self.column, ranks_of(self.column), as_batch(split)
-        scan = _Scan(histograms := Histograms([ranks]))
-        windows = zip(scan.windows(histograms.excess(batch)), scan.nominal, strict=True)
-        sizes = [np.abs(deviates(w, nominal, batch)).ravel() for w, nominal in windows]
-        best = int(np.argmax([each.max() for each in sizes]))
-        steps = sizes[best].argmax() + np.array([0, _WIDTHS[best]])
-        first, stop = histograms.cuts[0, STEP_CUTS[steps]]
-        low, high = ranks.value_at(np.array([first, max(stop, 1) - 1]))
-        spelled = dict.fromkeys(spell_value(column, value) for value in (low, high))
-        what = f"{'lies from' if len(spelled) > 1 else 'is'} {' to '.join(spelled)}"
-        rows = (column.values >= low) & (column.values <= high)
-        return share_finding(split, column, catalogue.Marked(rows, what))
+
+def _worst_band(cuts: np.ndarray, excess: np.ndarray, batch: Batch) -> np.ndarray:
+    """Of each width, only the fullest and the emptiest window need a deviate."""
+    excess, n, z = excess[:, STEP_CUTS], len(batch.test), []
+    for width in _WIDTHS:
+        nominal = cuts[:, -1:] * width / STEPS
+        # Ties widen some windows. Their excess is scaled to the nominal size's.
+        sizes, least = cuts[:, width:] - cuts[:, :-width], nominal * (n - nominal)
+        factors = np.sqrt(least / np.maximum(sizes * (n - sizes.astype(float)), least))
+        inside = excess[:, width:] - excess[:, :-width]
+        inside *= factors.astype(np.float32)[..., None]
+        z += [*deviates(np.array([inside.min(1), inside.max(1)]), nominal, batch)]
+    return np.abs(z).max(axis=0)
 
 
 def bands(pooled: Pooled) -> Iterator[Prepared]:
-    for columns, histograms in pooled.closely_binned:
-        yield list(map(Bands, columns)), histograms.zscores, _Scan(histograms)
+    for columns, histograms in pooled.binned[pooled.watched]:
+        worst = partial(_worst_band, histograms.cuts[:, STEP_CUTS])
+        yield list(map(Band, columns)), histograms.zscores, worst

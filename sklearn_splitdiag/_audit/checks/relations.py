@@ -14,17 +14,8 @@ from ..._statistics.ranks import Ranks
 from ..._statistics.zscores import Means, SampleMeans, in_bytes
 from ..._table.coding import code_columns
 from ..._table.model import Column
-from ..contrast import (
-    ROWS_PER_DEVIATION,
-    Contrast,
-    Prepared,
-    correlation,
-    difference,
-    mean_finding,
-    share_figure,
-    spell_shares,
-)
-from ..pooled import MOST_PAIRED, ColumnScores, Pooled
+from .. import contrast
+from ..contrast import MOST_PAIRED, ColumnScores, Contrast, Pooled, Prepared
 
 # Weaker pairs have no agreement to lose. The check of corners watches them.
 RELATED = 0.1
@@ -66,7 +57,9 @@ class ColumnPair(Contrast):
     def correlations(self, split: Split) -> list[float]:
         """Correlate the two scores on the test rows, then on the training rows."""
         a, b = self.first.scores, self.second.scores
-        return [correlation(a[rows], b[rows]) for rows in (split.test, split.train)]
+        return [
+            contrast.correlation(a[rows], b[rows]) for rows in (split.test, split.train)
+        ]
 
     def found(
         self, split: Split, how: str, effect: float, scores: np.ndarray, size: float
@@ -82,7 +75,7 @@ class ColumnPair(Contrast):
         labels = {"x_label": f"{across}, by rank", "y_label": f"{up}, by rank"}
         figures = (chart(f"{up} against {across}", layers, **labels),)
         fact = f"{first} {how.format(second)}"
-        return mean_finding(fact, effect, scores, size=size, figures=figures)
+        return contrast.mean_finding(fact, effect, scores, size=size, figures=figures)
 
 
 class Closeness(ColumnPair):
@@ -105,14 +98,15 @@ class Offset(ColumnPair):
         return self, Means, in_bytes(self.gaps())
 
     def describe(self, split: Split, z: float) -> Finding:
-        shift, is_numeric = difference(split, self.gaps()), self.first.level is None
+        shift = contrast.difference(split, gaps := self.gaps())
+        is_numeric = self.first.level is None
         words = ("higher", "lower") if is_numeric else ("commoner", "rarer")
         how = (
             f"is {words[shift < 0]} in test rows than {{}} suggests, by "
             f"{abs(shift):.2g} standard deviations, going by ranks."
         )
-        size = ROWS_PER_DEVIATION * abs(shift)
-        return self.found(split, how, shift, self.gaps(), size)
+        size = contrast.ROWS_PER_DEVIATION * abs(shift)
+        return self.found(split, how, shift, gaps, size)
 
 
 def _clipped(scores: np.ndarray) -> np.ndarray:
@@ -195,14 +189,14 @@ class Outliers(Contrast):
     is_outlying: np.ndarray
 
     def describe(self, split: Split, z: float) -> Finding:
-        marked = self.is_outlying
-        return mean_finding(
+        marked, shares = self.is_outlying, contrast.shares(split, self.is_outlying)
+        return contrast.mean_finding(
             f"The test side has too {'few' if z < 0 else 'many'} outlying rows: the "
-            f"most outlying fifth of the table holds {spell_shares(split, marked)}.",
-            difference(split, marked),
+            f"most outlying fifth of the table holds {shares}.",
+            contrast.difference(split, marked),
             marked,
             harm=f"The score may look too {'good' if z < 0 else 'bad'}.",
-            figures=(share_figure(split, marked, "Outlying rows"),),
+            figures=(contrast.share_figure(split, marked, "Outlying rows"),),
         )
 
 
