@@ -13,7 +13,7 @@ from .._diagnosis.outcome import SplitChecks
 from .._display.words import first_few, percent, quote_columns
 from .._exceptions import quote
 from .._findings.finding import Change, Finding, resolve
-from .._leaks.balance import is_evened_out
+from .._leaks.rows import is_evened_out
 from .._limits import MIN_ROWS
 from .._permutation.settings import Settings, Stream
 from .._permutation.workers import one_blas_thread
