@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from .._findings.figures import Figure
-from .._statistics.ranks import run_bounds
 from .._table.model import Column
 
 # Enough for a smooth curve and a legible bar chart. Every result stores them.
@@ -56,7 +55,7 @@ def _cumulative_shares(
     marks = [side[:: 1 + len(side) // _POINTS] for side in present]
     marks += [side[-1:] for side in present]
     # The widest gap lies at one of the test side's values, or just below it.
-    steps = present[1][run_bounds(present[1])[:-1]]
+    steps = np.unique(present[1])
     for side in ("right", "left") if len(steps) else ():
         widest = steps[np.abs(np.subtract(*shares_up_to(steps, side))).argmax()]
         marks += [each[: np.searchsorted(each, widest, side)][-1:] for each in present]
