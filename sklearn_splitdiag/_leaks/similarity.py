@@ -217,7 +217,7 @@ class Similarity:
         found = np.empty((len(self), _PARTITIONS, count), dtype=np.int32)
         for turn in range(_PARTITIONS):
             rotation = special_ortho_group.rvs(len(weights), random_state=rng)
-            for block in compact_blocks(points @ np.float32(rotation), 1, QUERIES):
+            for block in compact_blocks(points @ np.float32(rotation), QUERIES):
                 inside, own = points[block], np.arange(len(block))
                 found[block, turn] = block[nearest(inside, inside, count, own=own)[0]]
         best, scores = found[:, 0], np.empty((len(self), count))

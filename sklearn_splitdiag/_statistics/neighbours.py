@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from .._table.model import Column
 
 # Scores held at once. This bounds the memory of every search.
-_BLOCK_CELLS = 2**20
+_BLOCK_CELLS = 2**19
 # In more dimensions a tree visits most rows, and a matrix product is quicker.
 _TREE_DIMENSIONS = 4
 # SplitMix64's multiplier and increment.
@@ -25,7 +25,7 @@ def nearest(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give each query's `count` nearest points and their distances, nearest first.
 
-    `own` holds the row of `points` that each query is, or -1. That row is passed over.
+    `own` holds the row of `points` that each query is. That row is passed over.
     """
     if points.shape[1] <= _TREE_DIMENSIONS:
         spare = own is not None
@@ -56,13 +56,12 @@ def highest_scoring(
     n_rows: int,
     n_queries: int,
     count: int,
-    *,
     own: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give each query's `count` best rows and their scores, best first.
 
     `scores` gives a new array for a block of rows, as rows x queries. `own` holds the
-    row that each query is, or -1. That row is passed over.
+    row that each query is. That row is passed over.
     """
     count = min(count, n_rows - (own is not None))
     step = max(_BLOCK_CELLS // max(n_queries, 1), 2 * count)
@@ -98,7 +97,7 @@ def _largest(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     return np.take_along_axis(scores, places, axis=1), places
 
 
-def compact_blocks(points: Any, weights: Any, most: int) -> Iterator[np.ndarray]:
+def compact_blocks(points: Any, most: int) -> Iterator[np.ndarray]:
     """Part the rows into blocks of at most `most`, keeping similar rows together."""
     n_rows = points.shape[0]
     if sparse.issparse(points):
@@ -113,7 +112,7 @@ def compact_blocks(points: Any, weights: Any, most: int) -> Iterator[np.ndarray]
         if len(rows) <= most:
             yield np.sort(rows)
             continue
-        spread = points[rows[:: 1 + len(rows) // 1000]].std(axis=0) * weights
+        spread = points[rows[:: 1 + len(rows) // 1000]].std(axis=0)
         order = np.argsort(points[rows, spread.argmax()], kind="stable")
         pending += np.array_split(rows[order], 2)
 

@@ -41,6 +41,6 @@ def test_a_row_is_not_its_own_neighbour_among_equal_rows():
 
 def test_compact_blocks_hold_each_row_once():
     points = np.random.default_rng(0).normal(size=(101, 3))
-    blocks = list(neighbours.compact_blocks(points, np.ones(3), 20))
+    blocks = list(neighbours.compact_blocks(points, 20))
     assert max(map(len, blocks)) <= 20
     assert sorted(np.concatenate(blocks)) == list(range(101))

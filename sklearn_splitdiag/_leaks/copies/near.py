@@ -106,7 +106,7 @@ def near_copies(rows: Rows, asked: np.ndarray) -> Iterator[NearCopies]:
 
 def _in_blocks(match: Match, table: Any) -> np.ndarray:
     partners = np.full(table.shape[0], -1)
-    for block in compact_blocks(table, 1, POOL_ROWS):
+    for block in compact_blocks(table, POOL_ROWS):
         for own in in_batches(np.arange(len(block))):
             partners[block[own]] = match(block, own)
     return partners
