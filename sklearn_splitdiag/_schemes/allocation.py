@@ -1,221 +1,181 @@
-"""How many units of each stratum, or with each label, go to each part.
-
-An `Allocation` gives counts shaped parts × strata × splits.
-"""
+"""How many units of each stratum, or with each label, go to each part."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from functools import cached_property, partial
 
 import numpy as np
+from numpy.random import Generator
 
+from .layout import TRAIN, Layout
+
+# Draws the counts of so many splits: parts × strata × splits.
+Allocation = Callable[[int, Generator], np.ndarray]
 # Gives one label's quotas, parts × splits. All labels' at once could fill the memory.
 QuotaOf = Callable[[int], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
 class Strata:
-    """Each row's stratum.
+    """Each unit's stratum.
 
-    `kept` marks the strata that stay in training. `sklearn_can` says that
+    `keeps_last` says that the last stratum stays in training, and `sklearn_can` that
     scikit-learn's stratified splitter takes these very strata. `are_classes`
     says that each is a class, which needs a training row, and `is_ordered` that they
     follow the values of a column of numbers.
     """
 
     codes: np.ndarray
-    kept: np.ndarray
+    notes: tuple[str, ...] = ()
+    keeps_last: bool = False
     sklearn_can: bool = False
     is_binned: bool = False
-    notes: tuple[str, ...] = ()
     are_classes: bool = False
     is_ordered: bool = False
 
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.codes)
 
-class Allocation(Protocol):
-    def counts(self, n_splits: int, rng: np.random.Generator) -> np.ndarray: ...
+    @property
+    def kept(self) -> np.ndarray:
+        """Count each stratum's units that must stay in training."""
+        return np.append(0 * self.sizes[:-1], self.sizes[-1] * self.keeps_last)
 
-
-@dataclass(frozen=True, eq=False)
-class Fixed:
-    """The same counts, parts × strata, in every split."""
-
-    table: np.ndarray
-
-    def counts(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
-        return np.broadcast_to(self.table[:, :, None], (*self.table.shape, n_splits))
-
-
-def count_table(labels: np.ndarray, strata: np.ndarray, n_parts: int) -> np.ndarray:
-    """Count the units by part and stratum."""
-    n_strata = strata.max() + 1
-    cells = labels.astype(np.intp) * n_strata + strata
-    return np.bincount(cells, minlength=n_parts * n_strata).reshape(n_parts, n_strata)
+    def by_part(self, parts: np.ndarray, n_parts: int) -> np.ndarray:
+        """Count one split's units by part and stratum."""
+        cells = parts.astype(np.intp) * len(self.sizes) + self.codes
+        counts = np.bincount(cells, minlength=n_parts * len(self.sizes))
+        return counts.reshape(n_parts, -1)
 
 
-def round_robin(strata: np.ndarray, n_folds: int) -> Fixed:
-    """Deal the sorted strata to the folds in turn, as `StratifiedKFold` does."""
-    return Fixed(
-        count_table(np.arange(len(strata)) % n_folds, np.sort(strata), n_folds)
-    )
+def allocate(strata: Strata, layout: Layout) -> Allocation:
+    """Give the rule that shares the strata out among the parts."""
+    if not strata.codes.any():
+        return partial(fixed, np.array(layout.sizes)[:, None])
+    if layout.is_partition:
+        # The sorted strata go to the folds in turn, as in `StratifiedKFold`.
+        turns = np.arange(layout.n_rows) % len(layout.sizes)
+        in_order = Strata(np.sort(strata.codes))
+        return partial(fixed, in_order.by_part(turns, len(layout.sizes)))
+    rule = _largest_remainder if strata.sklearn_can else _systematic
+    # The rows of the kept stratum are classes of their own.
+    can_train_all = np.maximum(strata.kept, 1).sum() <= layout.sizes[TRAIN]
+    if strata.are_classes and can_train_all and _may_go_untrained(strata, layout):
+        rule = _training_first
+    return partial(rule, strata, layout)
 
 
-@dataclass(frozen=True, eq=False)
-class LargestRemainder:
+def fixed(table: np.ndarray, n_splits: int, rng: Generator) -> np.ndarray:
+    """Give the same counts, parts × strata, in every split."""
+    return np.broadcast_to(table[:, :, None], (*table.shape, n_splits))
+
+
+def _largest_remainder(
+    strata: Strata, layout: Layout, n_splits: int, rng: Generator
+) -> np.ndarray:
     """`StratifiedShuffleSplit`'s rule: round the largest fractions up, ties by lot."""
-
-    strata_sizes: np.ndarray
-    part_sizes: tuple[int, ...]
-
-    def counts(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
-        left = np.repeat(self.strata_sizes[:, None], n_splits, axis=1)
-        parts = []
-        for size in self.part_sizes[:-1]:
-            exact = left / left[:, 0].sum() * size
-            count = np.floor(exact).astype(np.int64)
-            order = np.lexsort((rng.random(exact.shape), count - exact), axis=0)
-            rounded_up = np.arange(len(left))[:, None] < size - count.sum(axis=0)
-            count[order, np.arange(n_splits)] += rounded_up
-            parts.append(count)
-            left = left - count
-        return np.stack([*parts, left])
+    left, parts = np.repeat(strata.sizes[:, None], n_splits, axis=1), []
+    for size in layout.sizes[:-1]:
+        exact = left / left[:, 0].sum() * size
+        count = np.floor(exact).astype(np.int64)
+        order = np.lexsort((rng.random(exact.shape), count - exact), axis=0)
+        rounded_up = np.arange(len(left))[:, None] < size - count.sum(axis=0)
+        count[order, np.arange(n_splits)] += rounded_up
+        parts.append(count)
+        left = left - count
+    return np.stack([*parts, left])
 
 
-@dataclass(frozen=True, eq=False)
-class Systematic:
+def _systematic(
+    strata: Strata, layout: Layout, n_splits: int, rng: Generator
+) -> np.ndarray:
     """Round the running total from a random start.
 
     Every unit gets its exact share of chances, and a stratum too small to split
-    shares its places with its neighbours. Strata marked `kept` go to training.
+    shares its places with its neighbours.
     """
-
-    strata_sizes: np.ndarray
-    part_sizes: tuple[int, ...]
-    kept: np.ndarray
-
-    @property
-    def trains_every_stratum(self) -> bool:
-        """Whether each keeps a training unit, even if every part rounds it up."""
-        left = self.strata_sizes[~self.kept].astype(np.int64)
-        total = left.sum()
-        for size in self.part_sizes[1:]:
-            left, total = left + left * size // -total, total - size
-        return bool(left.min() > 0)
-
-    def counts(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
-        shape = (len(self.part_sizes), len(self.strata_sizes), n_splits)
-        counts = np.empty(shape, dtype=np.int32)
-        left = np.where(self.kept, 0, self.strata_sizes).astype(np.int32)[:, None]
-        for part, size in enumerate(self.part_sizes[1:], start=1):
-            counts[part] = _share_out(left, size, n_splits, rng)
-            left = np.subtract(left, counts[part], out=counts[0])
-        counts[0, self.kept] = self.strata_sizes[self.kept, None]
-        return counts
+    counts = _share_out(strata.sizes - strata.kept, layout.sizes[1:], n_splits, rng)
+    counts[TRAIN] += strata.kept[:, None]
+    return counts
 
 
-@dataclass(frozen=True, eq=False)
-class TrainingFirst:
-    """Like `Systematic`, but every stratum keeps a unit for training."""
+def _may_go_untrained(strata: Strata, layout: Layout) -> bool:
+    """Whether a stratum has no unit left, if every held-out part rounds it up."""
+    left = strata.sizes[strata.kept == 0]
+    total = left.sum()
+    for size in layout.sizes[1:]:
+        left, total = left + left * size // -total, total - size
+    return bool(left.min() <= 0)
 
-    strata_sizes: np.ndarray
-    part_sizes: tuple[int, ...]
-    kept: np.ndarray
 
-    def counts(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
-        sizes = self.strata_sizes.astype(np.int64)
-        sure = np.where(self.kept, sizes, 0)
-        # A stratum whose share is under one unit gets one, which lowers the others'.
-        while True:
-            free, places = sizes * (sure == 0), self.part_sizes[0] - sure.sum()
-            if not (small := (free > 0) & (free * places < free.sum())).any():
-                break
-            sure[small] = 1
-        parts = [sure[:, None] + _share_out(free[:, None], places, n_splits, rng)]
-        left = sizes[:, None] - parts[0]
-        for size in self.part_sizes[1:-1]:
-            parts.append(_share_out(left, size, n_splits, rng))
-            left = left - parts[-1]
-        return np.stack([*parts, left])
+def _training_first(
+    strata: Strata, layout: Layout, n_splits: int, rng: Generator
+) -> np.ndarray:
+    """Like `_systematic`, but every stratum keeps a unit for training."""
+    sure = strata.kept
+    # A stratum whose share is under one unit gets one, which lowers the others'.
+    while True:
+        free, places = strata.sizes * (sure == 0), layout.sizes[TRAIN] - sure.sum()
+        if not (small := (free > 0) & (free * places < free.sum())).any():
+            break
+        sure[small] = 1
+    train = sure[:, None] + _share_out(free, (places,), n_splits, rng)[1]
+    left = strata.sizes[:, None] - train
+    last, *others = _share_out(left, layout.sizes[1:-1], n_splits, rng)
+    return np.stack([train, *others, last])
 
 
 def _share_out(
-    sizes: np.ndarray, count: int, n_splits: int, rng: np.random.Generator
+    sizes: np.ndarray, part_sizes: tuple[int, ...], n_splits: int, rng: Generator
 ) -> np.ndarray:
-    """Take `count` units from the strata, rounding from a random start."""
-    running = np.cumsum(sizes, axis=0, dtype=np.int64)
-    total = int(running[-1, 0])
-    whole, fraction = np.divmod(running * count, total)
-    start = rng.integers(total, size=n_splits, dtype=np.int32)
-    carries = (fraction.astype(np.int32) >= total - start).view(np.int8)
-    steps = np.diff(whole, axis=0, prepend=0).astype(np.int32)
-    return steps + np.diff(carries, axis=0, prepend=np.int8(0))
+    """Take each part from the strata, rounding from a random start. The rest leads."""
+    counts = np.empty((1 + len(part_sizes), len(sizes), n_splits), dtype=np.int32)
+    counts[0] = left = sizes.reshape(len(sizes), -1)
+    for part, size in enumerate(part_sizes, start=1):
+        running = np.cumsum(left, axis=0, dtype=np.int64)
+        total = int(running[-1, 0])
+        whole, fraction = np.divmod(running * size, total)
+        start = rng.integers(total, size=n_splits, dtype=np.int32)
+        carries = (fraction.astype(np.int32) >= total - start).view(np.int8)
+        steps = np.diff(whole, axis=0, prepend=0).astype(np.int32)
+        counts[part] = steps + np.diff(carries, axis=0, prepend=np.int8(0))
+        left = np.subtract(counts[0], counts[part], out=counts[0])
+    return counts
 
 
-class Quotas(Protocol):
-    def draw(self, n_splits: int, rng: np.random.Generator) -> QuotaOf: ...
-
-
-@dataclass(frozen=True, eq=False)
-class FixedQuotas:
-    """The same counts, parts × labels, in every split."""
-
-    table: np.ndarray
-
-    def draw(self, n_splits: int, rng: np.random.Generator) -> QuotaOf:
-        return lambda label: self.table[:, label, None]
-
-
-@dataclass(frozen=True, eq=False)
-class NearestQuotas:
+def nearest_quotas(
+    counts: np.ndarray, layout: Layout, slack: float, n_splits: int, rng: Generator
+) -> QuotaOf:
     """Round each label's share to the nearest count, and leave one unit for training.
 
     A part's roundings may add up to `slack`, and past that the closest calls go the
     other way. Otherwise only units with few labels, or with many, could fill it.
     """
-
-    label_counts: np.ndarray
-    part_sizes: tuple[int, ...]
-    slack: float
-
-    def draw(self, n_splits: int, rng: np.random.Generator) -> QuotaOf:
-        left = np.repeat(self.label_counts[:, None], n_splits, axis=1)
-        held_out = []
-        for size in self.part_sizes[1:]:
-            exact = self.label_counts[:, None] * size / sum(self.part_sizes)
-            count = np.minimum(np.floor(exact).astype(np.int64), left - 1)
-            # Ties go by lot, but first to labels that would have no unit here.
-            lot = 1e-9 * (rng.random(left.shape) - 0.5 + (count == 0))
-            claim = np.where(count < left - 1, exact - count + lot, -np.inf)
-            owed = exact.sum() - count.sum(axis=0)
-            n_up = np.clip(
-                np.sum(claim > 0.5, axis=0),
-                np.round(owed - self.slack),
-                np.round(owed + self.slack),
-            )
-            rank = np.argsort(np.argsort(-claim, axis=0), axis=0)
-            count += (rank < n_up) & np.isfinite(claim)
-            held_out.append(count)
-            left = left - count
-        quotas = np.stack([left, *held_out])
-        return lambda label: quotas[:, label]
+    left, held_out = np.repeat(counts[:, None], n_splits, axis=1), []
+    for size in layout.sizes[1:]:
+        exact = counts[:, None] * size / layout.n_rows
+        count = np.minimum(np.floor(exact).astype(np.int64), left - 1)
+        # Ties go by lot, but first to labels that would have no unit here.
+        lot = 1e-9 * (rng.random(left.shape) - 0.5 + (count == 0))
+        claim = np.where(count < left - 1, exact - count + lot, -np.inf)
+        owed = exact.sum() - count.sum(axis=0)
+        n_up = np.sum(claim > 0.5, axis=0).clip(*np.round([owed - slack, owed + slack]))
+        rank = np.argsort(np.argsort(-claim, axis=0), axis=0)
+        count += (rank < n_up) & np.isfinite(claim)
+        held_out.append(count)
+        left = left - count
+    quotas = np.stack([left, *held_out])
+    return lambda label: quotas[:, label]
 
 
-@dataclass(frozen=True, eq=False)
-class FoldQuotas:
+def fold_quotas(
+    counts: np.ndarray, n_folds: int, n_splits: int, rng: Generator
+) -> QuotaOf:
     """Deal the labels' units to the folds in turn, taking labels in random order."""
-
-    label_counts: np.ndarray
-    n_folds: int
-
-    def draw(self, n_splits: int, rng: np.random.Generator) -> QuotaOf:
-        order = np.argsort(rng.random((len(self.label_counts), n_splits)), axis=0)
-        counts = self.label_counts[order]
-        first_fold = np.empty_like(order)
-        np.put_along_axis(first_fold, order, counts.cumsum(axis=0) - counts, axis=0)
-
-        def quota_of(label: int) -> np.ndarray:
-            each, extra = divmod(self.label_counts[label], self.n_folds)
-            turn = (np.arange(self.n_folds)[:, None] - first_fold[label]) % self.n_folds
-            return each + (turn < extra)
-
-        return quota_of
+    order = np.argsort(rng.random((len(counts), n_splits)), axis=0)
+    first = np.empty_like(order)
+    np.put_along_axis(first, order, counts[order].cumsum(0) - counts[order], axis=0)
+    each, extra = np.divmod(counts, n_folds)
+    folds = np.arange(n_folds)[:, None]
+    return lambda label: each[label] + ((folds - first[label]) % n_folds < extra[label])

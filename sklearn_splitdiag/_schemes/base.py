@@ -6,8 +6,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from .allocation import Allocation
-from .batch import BYTE_MAX, column_sums
+from .allocation import Allocation, Strata
+from .batch import BYTE_MAX, part_sizes
 from .labels import Labels
 from .layout import Layout, Parts
 
@@ -33,8 +33,8 @@ class Scheme(ABC):
 
     layout: Layout
     strata: np.ndarray
-    unit_of_row: np.ndarray | None
-    notes: tuple[str, ...]
+    unit_of_row: np.ndarray | None = None
+    notes: tuple[str, ...] = ()
     classes: Labels | None = None
 
     @abstractmethod
@@ -46,11 +46,8 @@ class Scheme(ABC):
         return self.to_rows(self.draw_units(n_splits, rng))
 
     def to_rows(self, labels: np.ndarray) -> np.ndarray:
-        return (
-            labels
-            if self.unit_of_row is None
-            else labels.take(self.unit_of_row, axis=0)
-        )
+        units = self.unit_of_row
+        return labels if units is None else labels.take(units, axis=0)
 
     def to_units(self, labels: np.ndarray) -> np.ndarray:
         if self.unit_of_row is None:
@@ -78,66 +75,47 @@ class Scheme(ABC):
 
 
 class CountedScheme(Scheme):
-    """Deals each stratum's units at random, in the numbers that a rule gives."""
+    """Deals each stratum's units at random, in the numbers that a rule gives.
+
+    Where scikit-learn has the scheme too, the candidates are scikit-learn's own.
+    """
 
     def __init__(
         self,
         layout: Layout,
-        strata: np.ndarray,
+        strata: Strata,
         allocation: Allocation,
         unit_of_row: np.ndarray | None = None,
-        notes: tuple[str, ...] = (),
     ) -> None:
-        self.layout = layout
-        self.strata = strata
-        self.unit_of_row = unit_of_row
-        self.notes = notes
-        self.allocation = allocation
-        self.sampler = Sampler(strata, layout.label_dtype)
-
-    def draw_units(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
-        return self.sampler.deal(self.allocation.counts(n_splits, rng), rng)
-
-
-class SklearnScheme(CountedScheme):
-    """A scheme that scikit-learn has too. Its candidates are scikit-learn's own."""
-
-    def candidates(self, random_state: np.random.RandomState) -> Iterator[Parts]:
-        return self.layout.sklearn_splits(self.strata, random_state)
-
-
-class Sampler:
-    """Draws batches of labelings, each uniform among those with the given counts."""
-
-    def __init__(self, strata: np.ndarray, dtype: np.dtype) -> None:
-        self.dtype = dtype
-        self.strata = strata
-        self.n_units = len(strata)
-        self.sizes = np.bincount(strata)
+        self.layout, self.strata, self.notes = layout, strata.codes, strata.notes
+        self.allocation, self.unit_of_row = allocation, unit_of_row
+        self.sklearn_can, self.sizes = strata.sklearn_can, strata.sizes
+        self.members = np.argsort(self.strata, kind="stable")
         self.starts = np.cumsum(self.sizes) - self.sizes
-        self.members = (
-            np.argsort(strata, kind="stable") if len(self.sizes) > 1 else None
-        )
         by_size = np.argsort(-self.sizes, kind="stable")
         steps = np.append(self.sizes[by_size], 0)
         n_large = np.argmin(steps + _STEPS_PER_STRATUM * np.arange(len(steps)))
         self.large, self.small = by_size[:n_large], by_size[n_large:]
 
-    def deal(self, counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Turn counts (parts × strata × splits) into labels (units × splits)."""
+    def candidates(self, random_state: np.random.RandomState) -> Iterator[Parts]:
+        while self.sklearn_can:
+            yield self.layout.sklearn_split(self.strata, random_state)
+        yield from super().candidates(random_state)
+
+    def draw_units(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
+        """Draw counts, and then uniformly among the labelings that have them."""
+        counts = self.allocation(n_splits, rng)
         if len(counts) > _MOST_THRESHOLD_PARTS:
             return self._deal_by_sorting(counts, rng)
-        if self.members is None:
-            return _deal_by_threshold(self.n_units, counts[:, 0], self.dtype, rng)
-        labels = np.empty((self.n_units, counts.shape[2]), dtype=self.dtype)
+        if len(self.sizes) == 1:
+            return _deal_by_threshold(counts[:, 0], rng)
+        labels = np.empty((len(self.strata), n_splits), dtype=np.uint8)
         for stratum in self.large:
-            start, size = self.starts[stratum], self.sizes[stratum]
-            labels[self.members[start : start + size]] = _deal_by_threshold(
-                size, counts[:, stratum], self.dtype, rng
-            )
+            members = self.members[self.starts[stratum] :][: self.sizes[stratum]]
+            labels[members] = _deal_by_threshold(counts[:, stratum], rng)
         for start in range(0, len(self.small), _BLOCK_STRATA):
             strata = self.small[start : start + _BLOCK_STRATA]
-            self._deal_in_turn(self.members, strata, counts, labels, rng)
+            self._deal_in_turn(strata, counts, labels, rng)
         return labels
 
     def _deal_by_sorting(
@@ -145,16 +123,15 @@ class Sampler:
     ) -> np.ndarray:
         """Shuffle each stratum's units, and seat them part by part."""
         n_parts, n_strata, n_splits = counts.shape
-        parts = np.tile(np.arange(n_parts, dtype=self.dtype), n_strata)
-        labels = np.empty((n_splits, self.n_units), dtype=self.dtype)
+        parts = np.tile(np.arange(n_parts, dtype=self.layout.label_dtype), n_strata)
+        labels = np.empty((n_splits, len(self.strata)), dtype=parts.dtype)
         for split, own in zip(labels, counts.T, strict=True):
-            order = np.argsort(self.strata + rng.random(self.n_units) / 2)
+            order = np.argsort(self.strata + rng.random(len(split)) / 2)
             split[order] = np.repeat(parts, own.ravel())
         return np.ascontiguousarray(labels.T)
 
     def _deal_in_turn(
         self,
-        members: np.ndarray,
         strata: np.ndarray,
         counts: np.ndarray,
         labels: np.ndarray,
@@ -163,21 +140,20 @@ class Sampler:
         """Give every small stratum's next unit one of that stratum's open places."""
         sizes, starts = self.sizes[strata], self.starts[strata]
         # Places still open in the parts up to each one; 16 random bits pick a place.
-        open_places = list(
-            accumulate(part[strata].astype(np.uint32) for part in counts[:-1])
-        )
+        own = counts[:-1, strata].astype(np.uint32, order="C")
+        open_places = list(accumulate(own))
         for turn in range(sizes[0]):
             active = int(np.count_nonzero(sizes > turn))
             bits = _random_bytes(rng, active, 2 * labels.shape[1]).view(np.uint16)
             place = bits.astype(np.uint32)
             place *= (sizes[:active, None] - turn).astype(np.uint32)
             place >>= 16
-            dealt = np.full(place.shape, len(open_places), dtype=self.dtype)
+            dealt = np.full(place.shape, len(open_places), dtype=np.uint8)
             for places in open_places:
                 within = (place < places[:active]).view(np.uint8)
                 places[:active] -= within
                 dealt -= within
-            labels[members[starts[:active] + turn]] = dealt
+            labels[self.members[starts[:active] + turn]] = dealt
 
 
 def _random_bytes(rng: np.random.Generator, n_rows: int, width: int) -> np.ndarray:
@@ -185,31 +161,25 @@ def _random_bytes(rng: np.random.Generator, n_rows: int, width: int) -> np.ndarr
     return words.view(np.uint8)[: n_rows * width].reshape(n_rows, width)
 
 
-def _deal_by_threshold(
-    n_units: int, counts: np.ndarray, dtype: np.dtype, rng: np.random.Generator
-) -> np.ndarray:
+def _deal_by_threshold(counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Cut one random byte per unit at thresholds, then move the units in excess.
 
     No step tells one unit from another, so every labeling is equally likely.
     """
-    n_parts, n_splits = counts.shape
+    (n_parts, n_splits), n_units = counts.shape, int(counts[:, 0].sum())
     shares = np.cumsum(counts[:-1].mean(axis=1)) / n_units
     if n_parts == 2:
         # Err toward the larger part, whose members random probes find soonest.
         spread = np.sqrt(shares * (1 - shares) / n_units)
         shares = shares + spread * np.sign(shares - 0.5)
-    thresholds = [
-        int(t) for t in np.clip(np.round((BYTE_MAX + 1) * shares), 0, BYTE_MAX)
-    ]
-    labels = np.empty((n_units, n_splits), dtype=dtype)
+    first, *others = map(int, np.clip(np.round((BYTE_MAX + 1) * shares), 0, BYTE_MAX))
+    labels = np.empty((n_units, n_splits), dtype=np.uint8)
     step = max(1, _BLOCK_BYTES // n_splits)
     for start in range(0, n_units, step):
         block = labels[start : start + step]
         noise = _random_bytes(rng, *block.shape)
-        np.greater_equal(
-            noise, thresholds[0], out=block.view(bool) if dtype == np.uint8 else block
-        )
-        for threshold in thresholds[1:]:
+        np.greater_equal(noise, first, out=block.view(bool))
+        for threshold in others:
             block += noise >= threshold
     _even_out(labels, counts, rng)
     return labels
@@ -217,30 +187,18 @@ def _deal_by_threshold(
 
 def _even_out(labels: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> None:
     """Move uniformly chosen units from parts that are too full to the others."""
-    n_units, n_splits = labels.shape
-    n_parts = len(wanted)
-    held = np.empty((n_parts, n_splits), dtype=np.int64)
-    for number in range(1, n_parts):
-        held[number] = column_sums(
-            labels if n_parts == 2 else (labels == number).view(np.uint8)
-        )
-    held[0] = n_units - held[1:].sum(axis=0)
+    (n_units, n_splits), n_parts = labels.shape, len(wanted)
+    held = part_sizes(labels, n_parts)
     lacking = np.maximum(wanted - held, 0)
-    flat = labels.reshape(-1)
-    freed = []
+    flat, freed = labels.reshape(-1), []
     while (excess := held - wanted).max() > 0:
         part, split = np.nonzero(excess > 0)
         needed = excess[part, split]
         wanted_hits = needed + 2 * np.sqrt(needed)
         probes = (wanted_hits * n_units / held[part, split]).astype(int)
-        probed = rng.integers(n_units, size=probes.sum(), dtype=np.uint32).astype(
-            np.intp
-        )
-        probed *= n_splits
-        probed += np.repeat(split, probes)
-        hits = np.flatnonzero(
-            flat[probed] == np.repeat(part.astype(flat.dtype), probes)
-        )
+        units = rng.integers(n_units, size=probes.sum(), dtype=np.uint32)
+        probed = units * np.intp(n_splits) + np.repeat(split, probes)
+        hits = np.flatnonzero(flat[probed] == np.repeat(part.astype(np.uint8), probes))
         # Each part's first hits, in the order probed; a unit hit twice counts once.
         bounds = np.searchsorted(hits, np.append(0, np.cumsum(probes)))
         taken = np.minimum(np.diff(bounds), needed)
@@ -254,6 +212,4 @@ def _even_out(labels: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) 
     if n_parts > 2 and freed:
         cells = rng.permutation(np.concatenate(freed))
         cells = cells[np.argsort((cells % n_splits).astype(np.uint16), kind="stable")]
-        flat[cells] = np.repeat(
-            np.tile(np.arange(n_parts), n_splits), lacking.T.ravel()
-        )
+        flat[cells] = np.tile(np.arange(n_parts), n_splits).repeat(lacking.T.ravel())

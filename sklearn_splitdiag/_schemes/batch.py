@@ -17,9 +17,14 @@ def column_sums(mask: np.ndarray) -> np.ndarray:
     whole = len(mask) // BYTE_MAX * BYTE_MAX
     stacked = mask[:whole].reshape(BYTE_MAX, -1, mask.shape[1])
     partial = stacked.sum(axis=0, dtype=np.uint8)
-    return partial.sum(axis=0, dtype=np.int64) + mask[whole:].sum(
-        axis=0, dtype=np.int64
-    )
+    return partial.sum(0, dtype=np.int64) + mask[whole:].sum(0, dtype=np.int64)
+
+
+def part_sizes(labels: np.ndarray, n_parts: int) -> np.ndarray:
+    """Count the units of each part: parts × splits, from units × splits."""
+    masks = (labels if n_parts == 2 else labels == part for part in range(1, n_parts))
+    later = [column_sums(mask.view(np.uint8)) for mask in masks]
+    return np.stack([len(labels) - sum(later), *later])
 
 
 @dataclass(frozen=True, eq=False)

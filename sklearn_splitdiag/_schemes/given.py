@@ -7,6 +7,7 @@ since that would hide the very imbalance that is being tested for.
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,12 +17,10 @@ from scipy import stats
 from .._exceptions import quote
 from .._table.groups import group_notes, shared_values
 from .._table.model import Column
-from .allocation import Fixed, FixedQuotas, Strata, count_table
+from .allocation import Strata, allocate, fixed
 from .base import CountedScheme, Scheme
-from .building import allocate, no_strata
-from .earlier_cuts import EarlierCuts
-from .grouped import count_classes, home_classes
-from .labels import Labels
+from .grouped import home_classes
+from .labels import Labels, count_pairs
 from .layout import TEST, TRAIN, Holdout, Layout
 from .multilabel import LabelScheme
 from .spatial import Patches, rough_tree
@@ -52,6 +51,14 @@ _NOT_STRATIFIED = (
     "This split is not stratified as stratify says, yet it is compared with splits "
     f"that are. {_REMEDY}"
 )
+_FOLLOWS = (
+    "This split follows {}, and no finer ones, so it is compared with splits that do. "
+    "If other bins made it, pass them as stratify."
+)
+_NOT_BINNED = (
+    "This split is not stratified by quantile bins of {}, so it is compared with "
+    f"splits that are not. {_REMEDY}"
+)
 _LABELS_NOT_STRATIFIED = (
     "This split is not stratified as stratify says: its label shares are about as far "
     "off as a random split's. It is compared with splits of the same label counts."
@@ -68,27 +75,12 @@ class MixedScheme(Scheme):
     def __init__(self, schemes: Sequence[Scheme]) -> None:
         self.schemes, self.layout = schemes, schemes[0].layout
         self.strata = np.zeros(self.layout.n_rows, dtype=np.uint8)
-        self.unit_of_row, self.notes = None, ()
 
     def draw_units(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
         count = len(self.schemes)
         turns = np.bincount((np.arange(n_splits) + rng.integers(count)) % count)
-        drawn = [
-            self.schemes[i].draw(n, rng) for i, n in enumerate(turns.tolist()) if n
-        ]
-        return np.concatenate(drawn, axis=1)
-
-
-def match_scheme(split: "Split") -> Scheme | EarlierCuts:
-    split.dataset.inputs.require_rows()
-    if (time := split.dataset.time) is None:
-        return random_scheme(split)
-    if split.stratify is not None:
-        raise ValueError(
-            "stratify cannot be used with time=: a forward split takes the latest "
-            "rows, whatever their strata. Leave one of the two out."
-        )
-    return EarlierCuts(time, split.train, split.test)
+        shares = zip(self.schemes, turns.tolist(), strict=False)
+        return np.hstack([scheme.draw(n, rng) for scheme, n in shares if n])
 
 
 def random_scheme(split: "Split") -> Scheme:
@@ -104,15 +96,15 @@ def scheme_of_units(split: "Split", groups: np.ndarray | None) -> Scheme:
     """Hold out rows, or these numbered groups, or larger areas if the split does."""
     layout, labels, by = holdout_layout(split), part_labels(split), split.stratify
     if groups is None:
-        scheme = match_rows(layout, labels, by)
+        scheme = _match_rows(layout, labels, by)
     else:
         # A group on both sides counts as two, so that the rest can still be simulated.
         units = np.unique(groups * len(layout.sizes) + labels, return_inverse=True)[1]
-        scheme = match_groups(layout, labels, by, units)
+        scheme = _match_groups(layout, labels, by, units)
     scheme.classes = None if by is None else by.classes(layout)
     if split.dataset.points is None:
         return scheme
-    areas = match_places(layout, labels, split.dataset.derived(Patches))
+    areas = _match_places(layout, labels, split.dataset.derived(Patches))
     return areas if areas and len(areas.strata) < len(scheme.strata) else scheme
 
 
@@ -173,27 +165,26 @@ def too_few_splits(scheme: Scheme, labels: np.ndarray, alpha: float) -> str:
     )
 
 
-def match_rows(layout: Layout, labels: np.ndarray, by: StratifyBy | None) -> Scheme:
+def _match_rows(layout: Layout, labels: np.ndarray, by: StratifyBy | None) -> Scheme:
     if by is None:
-        return _keeping_counts(layout, labels, no_strata(layout.n_rows, layout))
+        return _keeping_counts(layout, labels, Strata(np.zeros_like(labels)))
     if (separate := by.separate_labels(layout)) is not None:
         return _match_labels(layout, labels, separate)
     strata = make_strata(by, layout)
-    miss = _rounding_miss(layout, labels, strata)
+    miss = _rounding_miss(labels, strata)
     # Twice the rounding is let pass in bins, but only if no coarser ones fit better.
     if miss > (0.5 if strata.is_binned else 1):
-        coarser = _coarser_strata(layout, labels, by)
+        coarser = _coarser_strata(labels, by)
         if coarser is not None and (miss > 1 or coarser.is_binned):
             return _keeping_counts(layout, labels, coarser)
     if miss > 1:
         strata = replace(strata, notes=(*strata.notes, _NOT_STRATIFIED))
     elif not strata.is_binned:
         return _keeping_counts(layout, labels, strata)
-    rule = allocate(strata, layout)
-    return CountedScheme(layout, strata.codes, rule, notes=strata.notes)
+    return CountedScheme(layout, strata, allocate(strata, layout))
 
 
-def match_groups(
+def _match_groups(
     layout: Layout, labels: np.ndarray, by: StratifyBy | None, units: np.ndarray
 ) -> Scheme:
     """Hold out as many units as the split does. Each unit lies on one side."""
@@ -203,16 +194,25 @@ def match_groups(
     largest, n_test = sizes[parts == TEST].max(), layout.sizes[TEST]
     is_large = largest >= _LARGE_GROUP * sizes.mean() and largest > _SWAYS * n_test
     # `GroupKFold` starts each fold with one of the largest groups, and not by chance.
-    if not is_large or np.sum(sizes > largest) >= layout.n_rows / n_test:
-        return _match_stratified_groups(layout, parts, by, units)
-    # So that group stays, and others within a factor of two in size change places.
-    octaves = np.unique(np.ceil(np.log2(largest / sizes)), return_inverse=True)[1]
-    notes = (_ONE_LARGE_GROUP.format(largest, n_test),) if 2 * largest > n_test else ()
-    strata = Strata(octaves, np.zeros(octaves.max() + 1, dtype=bool), notes=notes)
-    return _keeping_counts(layout, parts, strata, units)
+    if is_large and np.sum(sizes > largest) < layout.n_rows / n_test:
+        # So that group stays, and others within a factor of two in size change places.
+        octaves = np.unique(np.ceil(np.log2(largest / sizes)), return_inverse=True)[1]
+        scheme = _keeping_counts(layout, parts, Strata(octaves), units)
+        if 2 * largest > n_test:
+            scheme.notes = (_ONE_LARGE_GROUP.format(largest, n_test),)
+        return scheme
+    if by is None:
+        return _keeping_counts(layout, parts, Strata(np.zeros_like(parts)), units)
+    if (separate := by.separate_labels(layout)) is not None:
+        return _match_labels(layout, parts, separate.of_units(units), units)
+    classes = make_strata(by, layout, units).codes
+    homes = Strata(home_classes(count_pairs(units, classes)))
+    if _rounding_miss(parts, homes) <= 1:
+        return _keeping_counts(layout, parts, homes, units)
+    return CountedScheme(layout, homes, allocate(homes, _in_units(parts)), units)
 
 
-def match_places(layout: Layout, labels: np.ndarray, of_map: Patches) -> Scheme | None:
+def _match_places(layout: Layout, labels: np.ndarray, of_map: Patches) -> Scheme | None:
     """Hold out as many patches of the map as the split does, if it follows place."""
     sides = np.flatnonzero(labels == TRAIN), np.flatnonzero(labels == TEST)
     if (clusters := of_map.like(*sides)) is None:
@@ -229,11 +229,11 @@ def match_places(layout: Layout, labels: np.ndarray, of_map: Patches) -> Scheme 
         patches[kept] = clusters[kept] * len(layout.sizes) + part
         nearest = rough_tree(points[kept]).query(points[rows[~is_kept]])[1]
         patches[rows[~is_kept]] = patches[kept[nearest]]
-    scheme = match_groups(layout, labels, None, pd.factorize(patches)[0])
+    scheme = _match_groups(layout, labels, None, pd.factorize(patches)[0])
     if not _is_one_region(scheme, labels, points):
         return scheme
     patches[labels == np.argmin(layout.sizes[:2])] = -1
-    return match_groups(layout, labels, None, pd.factorize(patches)[0])
+    return _match_groups(layout, labels, None, pd.factorize(patches)[0])
 
 
 def _is_one_region(scheme: Scheme, labels: np.ndarray, points: np.ndarray) -> bool:
@@ -248,40 +248,24 @@ def _is_one_region(scheme: Scheme, labels: np.ndarray, points: np.ndarray) -> bo
     return bool(np.mean(offsets[1:] > offsets[0] * (1 + 1e-9)) < _ONE_SIDED)
 
 
-def _match_stratified_groups(
-    layout: Layout, parts: np.ndarray, by: StratifyBy | None, units: np.ndarray
-) -> Scheme:
-    if by is None:
-        return _keeping_counts(layout, parts, no_strata(len(parts), layout), units)
-    if (separate := by.separate_labels(layout)) is not None:
-        return _match_labels(layout, parts, separate.of_units(units), units)
-    homes = home_classes(count_classes(units, make_strata(by, layout, units).codes))
-    strata = Strata(homes, np.zeros(homes.max() + 1, dtype=bool))
-    in_units = _in_units(layout, parts)
-    if _rounding_miss(in_units, parts, strata) <= 1:
-        return _keeping_counts(layout, parts, strata, units)
-    return CountedScheme(layout, homes, allocate(strata, in_units), units)
-
-
-def _in_units(layout: Layout, parts: np.ndarray) -> Layout:
-    sizes = np.bincount(parts, minlength=len(layout.sizes))
-    return replace(layout, sizes=tuple(sizes.tolist()))
+def _in_units(parts: np.ndarray) -> Layout:
+    return Holdout(tuple(np.bincount(parts).tolist()))
 
 
 def _keeping_counts(
     layout: Layout, parts: np.ndarray, strata: Strata, units: np.ndarray | None = None
 ) -> Scheme:
-    observed = Fixed(count_table(parts, strata.codes, len(layout.sizes)))
-    return CountedScheme(layout, strata.codes, observed, units, strata.notes)
+    observed = partial(fixed, strata.by_part(parts, len(layout.sizes)))
+    return CountedScheme(layout, strata, observed, units)
 
 
-def _rounding_miss(layout: Layout, parts: np.ndarray, strata: Strata) -> float:
+def _rounding_miss(parts: np.ndarray, strata: Strata) -> float:
     """Give the test set's worst miss of the strata's shares, where 1 is rounding."""
-    observed = count_table(parts, strata.codes, len(layout.sizes))
-    sizes, n_test = observed.sum(axis=0), layout.sizes[TEST]
+    layout = _in_units(parts)
+    tested, n_test = strata.by_part(parts, len(layout.sizes))[TEST], layout.sizes[TEST]
     misses = []
-    for free in (sizes, sizes * ~strata.kept):
-        error = observed[TEST] - free * n_test / free.sum()
+    for free in (strata.sizes, strata.sizes - strata.kept):
+        error = tested - free * n_test / free.sum()
         drift = np.abs(np.cumsum(error)).max()
         miss = drift / 2 if strata.is_binned else np.abs(error).max()
         if strata.is_ordered:
@@ -292,9 +276,7 @@ def _rounding_miss(layout: Layout, parts: np.ndarray, strata: Strata) -> float:
     return round(min(misses) / (1 if layout.covers_table else 2), _DIGITS)
 
 
-def _coarser_strata(
-    layout: Layout, labels: np.ndarray, by: StratifyBy
-) -> Strata | None:
+def _coarser_strata(labels: np.ndarray, by: StratifyBy) -> Strata | None:
     """Find the quantile bins that the split does follow, within its classes.
 
     Without any, random splits stand in. They vary more than stratified ones do, so an
@@ -303,26 +285,18 @@ def _coarser_strata(
     continuous = [column for column in by.columns if not holds_classes(column)]
     if not continuous:
         return None
-    classes = np.zeros(layout.n_rows, dtype=np.intp)
-    for column in filter(holds_classes, by.columns):
-        classes = cross(classes, column.codes())
+    codes = (column.codes() for column in by.columns if holds_classes(column))
+    classes = reduce(cross, codes, np.zeros(len(labels), dtype=np.intp))
     binned, found = classes, []
     for column in continuous:
         if (bins := _bins_followed(column, labels == TEST)) is not None:
             binned = cross(binned, bins[1])
             found.append(f"{bins[0]} quantile bins of `{column.name}`")
-    notes = {
-        True: f"This split follows {' and '.join(found)}, and no finer ones, so it is "
-        "compared with splits that do. If other bins made it, pass them as stratify.",
-        False: "This split is not stratified by quantile bins of "
-        f"{', '.join(f'`{c.name}`' for c in continuous)}, so it is compared with "
-        f"splits that are not. {_REMEDY}",
-    }
-    for codes, is_binned in [(binned, True)] * bool(found) + [(classes, False)]:
-        strata = Strata(codes, np.zeros(codes.max() + 1, dtype=bool))
-        if _rounding_miss(layout, labels, strata) <= 1:
-            return replace(strata, is_binned=is_binned, notes=(notes[is_binned],))
-    return None
+    if found and _rounding_miss(labels, Strata(binned)) <= 1:
+        return Strata(binned, (_FOLLOWS.format(" and ".join(found)),), is_binned=True)
+    names = ", ".join(f"`{column.name}`" for column in continuous)
+    strata = Strata(classes, (_NOT_BINNED.format(names),))
+    return strata if _rounding_miss(labels, strata) <= 1 else None
 
 
 def _bins_followed(
@@ -352,15 +326,14 @@ def _match_labels(
 
     Other tools meet the shares less closely than `LabelScheme`, and are just as honest.
     """
-    in_units = _in_units(layout, parts)
-    observed = labels.by_part(parts, len(layout.sizes))
+    in_units, observed = _in_units(parts), labels.by_unit(parts).toarray()
     chance = stats.hypergeom(len(parts), labels.counts, in_units.sizes[TEST])
     tail = np.minimum(chance.cdf(observed[TEST]), chance.sf(observed[TEST] - 1))
     if 2 * len(tail) * tail.min() < _BEYOND_CHANCE:
-        scheme = LabelScheme(layout, labels, in_units, None, units)
+        scheme = LabelScheme(layout, labels, units, in_units)
         scheme.notes += (_NOT_STRATIFIED,)
         return scheme
-    scheme = LabelScheme(layout, labels, in_units, FixedQuotas(observed), units)
+    scheme = LabelScheme(layout, labels, units, in_units, observed)
     share = in_units.sizes[TEST] / len(parts)
     miss = np.maximum(np.abs(observed[TEST] - share * labels.counts) - 1, 0)
     variance = labels.counts * (1 - labels.counts / len(parts)) * share * (1 - share)

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from .allocation import Strata
 from .base import Scheme
-from .labels import Labels
+from .labels import Labels, count_pairs
 from .layout import TRAIN, Layout
 
 # Tolerances, as shares of the rows. Twice the second stays under two points.
@@ -27,11 +27,11 @@ _BLOCK_CELLS = 2**18
 _FEW_GROUPS = 50
 # Past this share of the training side, few splits would be left to choose from.
 _MOST_RESERVED = 2 / 3
-
-
-def count_classes(groups: np.ndarray, classes: np.ndarray) -> sparse.csr_array:
-    """Count the rows by group and class."""
-    return sparse.csr_array((np.ones(len(groups)), (groups, classes)))
+_KEPT = "The {} that lie in one group ({:,}) are kept in training."
+_LOST = (
+    "So many {} lie in few groups ({:,}) that not all can keep a training row. Hold "
+    "out fewer rows, or pass finer groups."
+)
 
 
 def home_classes(counts: sparse.csr_array) -> np.ndarray:
@@ -60,55 +60,46 @@ class GroupScheme(Scheme):
         circles: np.ndarray | None = None,
         tolerance: float = SIZE_TOLERANCE,
     ) -> None:
-        self.layout = layout
-        self.unit_of_row = groups
-        self.notes = () if strata is None else strata.notes
-        self.rare_classes = None
-        if classes is not None:
-            self.rare_classes = RareClasses(layout, classes, groups)
-            self.notes += self.rare_classes.notes
+        self.layout, self.unit_of_row = layout, groups
+        self.parts = np.arange(len(layout.sizes))
+        self.rare = None if classes is None else RareClasses(layout, classes, groups)
+        self.notes = (*getattr(strata, "notes", ()), *getattr(self.rare, "notes", ()))
         sizes = np.bincount(groups).astype(float)
         self.strata = np.zeros(len(sizes), np.intp) if circles is None else circles
         self.kept = np.zeros(len(sizes), dtype=bool)
         # Each group's rows, then its rows in each of the commonest classes.
         self.contents = sizes[:, None]
         if strata is not None:
-            counts = count_classes(groups, strata.codes)
+            counts = count_pairs(groups, strata.codes)
             self.strata = home_classes(counts)
             commonest = np.argsort(-counts.sum(axis=0), kind="stable")[:_MAX_CLASSES]
             self.contents = np.column_stack([sizes, counts[:, commonest].toarray()])
             kept = counts @ strata.kept > 0
-            if sizes[kept].sum() <= layout.sizes[TRAIN] and (~kept).sum() >= len(
-                layout.sizes
-            ):
+            fits = sizes[kept].sum() <= layout.sizes[TRAIN]
+            if fits and (~kept).sum() >= len(self.parts):
                 self.kept = kept
         self.targets = np.array(layout.sizes, dtype=float)
         self.class_shares = self.contents[:, 1:].sum(axis=0) / layout.n_rows
         self.size_tolerance = min(tolerance * layout.n_rows, 0.1 * layout.smallest)
         self.class_tolerance = np.minimum(_CLASS_TOLERANCE, self.class_shares / 2)
+        # Accept the nearest sizes that a trial finds, and its usual class shares.
         self.acceptable = np.zeros(2)
-        self._learn_what_is_attainable()
-
-    def _learn_what_is_attainable(self) -> None:
-        """Accept the nearest sizes that a trial finds, and its usual class shares."""
-        trials = int(np.clip(2**20 // len(self.strata), 8, 128))
-        labels, totals = self._attempt(trials, np.random.default_rng(0))
-        misses = self._misses(totals, np.arange(len(self.targets))).sum(axis=1)
+        trials = int(np.clip(2**20 // len(sizes), 8, 128))
+        labels, misses = self._attempt(trials, np.random.default_rng(0))
         nearest = misses[:, 0].min()
         if nearest > 0:
             nearest = (np.sqrt(nearest) + 0.001) ** 2
         reached = np.flatnonzero(misses[:, 0] <= nearest)
         self.acceptable = np.array([nearest, np.median(misses[reached, 1])])
         self.fallback = labels[reached[np.argmin(misses[reached, 1])]]
+        self.nearest_sizes = self._totals(self.fallback)[:, 0].astype(int)
 
     def draw_units(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
         labels = np.tile(self.fallback, (n_splits, 1))
         pending = np.arange(n_splits)
         for _ in range(_MAX_REDRAWS):
-            drawn, totals = self._attempt(len(pending), rng)
-            accepted = self._accepts(
-                self._misses(totals, np.arange(len(self.targets))).sum(axis=1)
-            )
+            drawn, misses = self._attempt(len(pending), rng)
+            accepted = self._accepts(misses)
             labels[pending[accepted]] = drawn[accepted]
             pending = pending[~accepted]
             if not len(pending):
@@ -118,24 +109,16 @@ class GroupScheme(Scheme):
     def allowed_swaps(
         self, labels: np.ndarray, first: np.ndarray, second: np.ndarray
     ) -> np.ndarray:
-        parts = np.arange(len(self.targets))
-        totals = self._totals(labels[None])[0]
-        misses = self._misses(totals, parts)
-        a, b = labels[first[0]], labels[second[0]]
+        totals, a, b = self._totals(labels), labels[first[0]], labels[second[0]]
         change = self.contents[second] - self.contents[first, None]
-        after = misses[(parts != a) & (parts != b)].sum(axis=0)
-        after = (
-            after
-            + self._misses(totals[a] + change, a)
-            + self._misses(totals[b] - change, b)
-        )
-        free = ~self.kept[first], ~self.kept[second]
-        if self.rare_classes:
-            free = (
-                free[0] & self.rare_classes.may_move(labels, first, b),
-                free[1] & self.rare_classes.may_move(labels, second, a),
-            )
-        return self._accepts(after) & free[0][:, None] & free[1]
+        others = np.delete(self._misses(totals, self.parts), [a, b], axis=0).sum(axis=0)
+        after = others + self._misses(totals[a] + change, a)
+        after += self._misses(totals[b] - change, b)
+        may_leave, may_join = ~self.kept[first], ~self.kept[second]
+        if self.rare:
+            may_leave &= self.rare.may_move(labels, first, b)
+            may_join &= self.rare.may_move(labels, second, a)
+        return self._accepts(after) & may_leave[:, None] & may_join
 
     def _accepts(self, misses: np.ndarray) -> np.ndarray:
         return np.asarray((misses <= self.acceptable * (1 + 1e-9)).all(axis=-1))
@@ -145,55 +128,51 @@ class GroupScheme(Scheme):
         rows = totals[..., 0]
         size = np.maximum(np.abs(rows - self.targets[parts]) - self.size_tolerance, 0)
         shares = totals[..., 1:] / np.maximum(rows, 1)[..., None]
-        classes = np.maximum(
-            np.abs(shares - self.class_shares) - self.class_tolerance, 0
-        )
+        classes = np.maximum(abs(shares - self.class_shares) - self.class_tolerance, 0)
         is_empty = (rows == 0) & (parts < self.layout.held_out.stop)
         size_miss = (size / self.layout.n_rows) ** 2 + _EMPTY_PART * is_empty
         return np.stack([size_miss, (classes**2).sum(axis=-1)], axis=-1)
 
     def _totals(self, labels: np.ndarray) -> np.ndarray:
-        """Sum the contents of each part: splits × parts × contents."""
-        parts = range(len(self.targets))
-        return np.stack([(labels == part) @ self.contents for part in parts], axis=1)
+        """Sum the contents of each part: (splits ×) parts × contents."""
+        return np.stack([(labels == part) @ self.contents for part in self.parts], -2)
 
     def _attempt(
         self, n_splits: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
+        """Draw and repair some splits. Give them, and how far each one misses."""
         step = max(1, _BLOCK_CELLS // len(self.strata))
-        blocks = [
-            self._cut_circles(min(step, n_splits - done), rng)
-            for done in range(0, n_splits, step)
-        ]
+        counts = np.diff([*range(0, n_splits, step), n_splits])
+        blocks = [self._cut_circles(count, rng) for count in counts]
         labels = np.concatenate(blocks)
         totals = np.concatenate([self._totals(block) for block in blocks])
-        for split in np.flatnonzero(
-            (totals[:, : self.layout.held_out.stop, 0] == 0).any(axis=1)
-        ):
-            self._fill_empty_parts(labels[split], rng)
-            totals[split] = self._totals(labels[split, None])[0]
-        self._repair(labels, totals, rng)
-        if self.rare_classes and (bad := self.rare_classes.lack_training(labels)).any():
+        n_used = self.layout.held_out.stop
+        for split in np.flatnonzero((totals[:, :n_used, 0] == 0).any(axis=1)):
+            own = labels[split]
+            for empty in np.setdiff1d(np.arange(n_used), own):
+                can_spare = (np.bincount(own)[own] > 1) | (own >= n_used)
+                own[rng.choice(np.flatnonzero(can_spare & ~self.kept))] = empty
+            totals[split] = self._totals(own)
+        misses = self._repair(labels, totals, rng)
+        if self.rare and (bad := self.rare.lack_training(labels)).any():
             mended = labels[bad]
-            must_stay = self.rare_classes.mend(mended, rng)
-            new_totals = self._totals(mended)
-            self._repair(mended, new_totals, rng, must_stay)
-            labels[bad], totals[bad] = mended, new_totals
-        return labels, totals
+            must_stay = self.rare.mend(mended, rng)
+            misses[bad] = self._repair(mended, self._totals(mended), rng, must_stay)
+            labels[bad] = mended
+        return labels, misses
 
     def _cut_circles(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
         n_groups, group_sizes = len(self.strata), self.contents[:, 0]
         # Sorting one integer of stratum, noise and position shuffles within strata.
-        bits = np.uint64(n_groups.bit_length())
-        stratum_bits = np.uint64(int(self.strata.max()).bit_length() + 1)
+        bits = n_groups.bit_length()
+        stratum_bits = int(self.strata.max()).bit_length() + 1
+        known = self.strata << (64 - stratum_bits) | np.arange(n_groups)
         keys = rng.bit_generator.random_raw((n_splits, n_groups))
         keys >>= bits + stratum_bits
         keys <<= bits
-        keys |= (self.strata.astype(np.uint64) << (64 - stratum_bits)) | np.arange(
-            n_groups, dtype=np.uint64
-        )
+        keys |= known.view(np.uint64)
         keys.sort(axis=1)
-        keys &= (np.uint64(1) << bits) - np.uint64(1)
+        keys &= (1 << bits) - 1
         order = keys.view(np.int64)
 
         sizes = group_sizes[order]
@@ -213,62 +192,46 @@ class GroupScheme(Scheme):
         labels[:, self.kept] = TRAIN
         return labels
 
-    def _fill_empty_parts(self, labels: np.ndarray, rng: np.random.Generator) -> None:
-        n_used = self.layout.held_out.stop
-        for part in np.setdiff1d(np.arange(n_used), labels):
-            can_spare = (np.bincount(labels)[labels] > 1) | (labels >= n_used)
-            labels[rng.choice(np.flatnonzero(can_spare & ~self.kept))] = part
-
     def _repair(
         self,
         labels: np.ndarray,
         totals: np.ndarray,
         rng: np.random.Generator,
         must_stay: np.ndarray | None = None,
-    ) -> None:
+    ) -> np.ndarray:
         """Take the best of a few random moves and swaps, until a split will do."""
-        n_parts = len(self.targets)
-        movable = np.flatnonzero(~self.kept)
-        misses = self._misses(totals, np.arange(n_parts))
-        weights = np.array([_SIZE_WEIGHT, 1.0])
+        movable, misses = np.flatnonzero(~self.kept), self._misses(totals, self.parts)
         idle = np.zeros(len(labels), dtype=int)
         for _ in range(_MAX_ROUNDS):
-            active = np.flatnonzero(
-                ~self._accepts(misses.sum(axis=1)) & (idle < _MAX_IDLE_ROUNDS)
-            )
-            if not len(active):
-                return
+            is_done = self._accepts(misses.sum(axis=1)) | (idle >= _MAX_IDLE_ROUNDS)
+            if not len(active := np.flatnonzero(~is_done)):
+                break
             split, shape = active[:, None], (len(active), _PROPOSALS)
             leaver, joiner = rng.choice(movable, size=(2, *shape))
             is_swap = rng.random(shape) < 0.5
-            source = labels[split, leaver]
-            target = np.where(
-                is_swap, labels[split, joiner], rng.integers(n_parts, size=shape)
-            )
+            source, anywhere = labels[split, leaver], rng.choice(self.parts, shape)
+            target = np.where(is_swap, labels[split, joiner], anywhere)
             change = self.contents[leaver] - self.contents[joiner] * is_swap[..., None]
             at_source = self._misses(totals[split, source] - change, source)
             at_target = self._misses(totals[split, target] + change, target)
-            gain = (
-                misses[split, source] + misses[split, target] - at_source - at_target
-            ) @ weights
+            before = misses[split, source] + misses[split, target]
+            gain = (before - at_source - at_target) @ np.array([_SIZE_WEIGHT, 1.0])
             gain[source == target] = 0
             if must_stay is not None:
                 gain[must_stay[split, leaver] | must_stay[split, joiner] & is_swap] = 0
 
-            best = gain.argmax(axis=1)
             improves = gain.max(axis=1) > 1e-15
             idle[active] = np.where(improves, 0, idle[active] + 1)
-            chosen = np.flatnonzero(improves), best[improves]
+            chosen = np.flatnonzero(improves), gain.argmax(axis=1)[improves]
             split, source, target = active[improves], source[chosen], target[chosen]
             totals[split, source] -= change[chosen]
             totals[split, target] += change[chosen]
-            misses[split, source], misses[split, target] = (
-                at_source[chosen],
-                at_target[chosen],
-            )
+            misses[split, source] = at_source[chosen]
+            misses[split, target] = at_target[chosen]
             swapped = is_swap[chosen]
             labels[split[swapped], joiner[chosen][swapped]] = source[swapped]
             labels[split, leaver[chosen]] = target
+        return misses.sum(axis=1)
 
 
 class RareClasses:
@@ -279,8 +242,7 @@ class RareClasses:
     """
 
     def __init__(self, layout: Layout, classes: Labels, groups: np.ndarray) -> None:
-        self.n_parts = len(layout.sizes)
-        self.is_partition = not layout.n_always_trained
+        self.n_parts, self.is_partition = len(layout.sizes), layout.is_partition
         holders = sparse.csr_array(classes.by_unit(groups).T > 0, dtype=np.int32)
         n_holders = np.diff(holders.indptr)
         watched = (n_holders > self.is_partition) & (n_holders <= _FEW_GROUPS)
@@ -295,7 +257,10 @@ class RareClasses:
                 spare = len(sizes) - len(reserved)
                 if sizes[reserved].sum() <= most and spare >= self.n_parts:
                     break
-            self.notes = _notes(classes.noun, n_holders, watched)
+            if kept := np.count_nonzero(watched & (n_holders == 1)):
+                self.notes += (_KEPT.format(classes.noun, kept),)
+            if lost := np.count_nonzero(~watched & (n_holders <= _FEW_GROUPS)):
+                self.notes += (_LOST.format(classes.noun, lost),)
         # Classes × groups.
         self.holders = holders[np.flatnonzero(watched)]
         self.starts = self.holders.indptr[:-1]
@@ -317,7 +282,7 @@ class RareClasses:
         parts = labels[:, self.holders.indices]
         must_stay = np.zeros(labels.shape, dtype=bool)
         if self.is_partition:
-            first = self._pick(np.zeros(parts.shape), rng)
+            first = self._pick(np.zeros(parts.shape, dtype=int), rng)
             home = labels[split, first]
             n_holders = np.diff(self.holders.indptr)
             is_other = self.holders.indices != np.repeat(first, n_holders, axis=1)
@@ -335,13 +300,10 @@ class RareClasses:
 
     def _pick(self, preference: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Pick one of each class's most preferred groups: splits × classes."""
-        n_holders = len(self.holders.indices)
-        lot = rng.integers(n_lots := 2**16, size=preference.shape)
-        lot += n_lots * preference.astype(np.int64)
-        best = np.maximum.reduceat(
-            lot * n_holders + np.arange(n_holders), self.starts, 1
-        )
-        return self.holders.indices[best % n_holders]
+        count = len(self.holders.indices)
+        lot = rng.integers(n_lots := 2**16, size=preference.shape) + n_lots * preference
+        best = np.maximum.reduceat(lot * count + np.arange(count), self.starts, axis=1)
+        return self.holders.indices[best % count]
 
     def may_move(self, labels: np.ndarray, groups: np.ndarray, to: int) -> np.ndarray:
         """Mark the groups, all of one part, that no class needs to stay out of `to`."""
@@ -353,17 +315,3 @@ class RareClasses:
             return np.ones(len(groups), dtype=bool)
         is_last = self.holders @ trains.astype(np.int32) == 1
         return (is_last @ self.holders)[groups] == 0
-
-
-def _notes(noun: str, n_holders: np.ndarray, watched: np.ndarray) -> tuple[str, ...]:
-    notes = []
-    if kept := np.count_nonzero(watched & (n_holders == 1)):
-        notes.append(
-            f"The {noun} that lie in one group ({kept:,}) are kept in training."
-        )
-    if lost := np.count_nonzero(~watched & (n_holders <= _FEW_GROUPS)):
-        notes.append(
-            f"So many {noun} lie in few groups ({lost:,}) that not all can keep a "
-            "training row. Hold out fewer rows, or pass finer groups."
-        )
-    return tuple(notes)

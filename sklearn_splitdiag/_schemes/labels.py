@@ -3,14 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import isinf
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from .._exceptions import quote
 from .._table.model import Column
 from .layout import Layout
+
+
+def count_pairs(first: np.ndarray, second: np.ndarray) -> sparse.csr_array:
+    """Count the rows by two codes, such as group and class."""
+    return sparse.csr_array((np.ones(len(first)), (first, second)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,18 +72,13 @@ class Labels:
         """Make a label of every class of each column. A missing value is no class."""
         blocks, names = [], []
         for column in columns:
-            rows = np.flatnonzero(~np.isnan(column.values))
-            values, codes = np.unique(column.values[rows], return_inverse=True)
-            entries = np.ones(len(rows), dtype=np.int32), (rows, codes)
-            shape = len(column.values), len(values)
-            blocks.append(sparse.csc_array(entries, shape=shape))
+            codes, values = pd.factorize(column.values, sort=True)
+            blocks.append(count_pairs(np.arange(len(codes)), codes + 1)[:, 1:])
             if column.has_levels:
                 names += column.levels[values.astype(int)].tolist()
             else:
-                whole = (int(v) if np.isfinite(v) else v for v in values.tolist())
-                names += [
-                    v + column.origin if column.kind == "number" else v for v in whole
-                ]
+                shift = column.origin if column.kind == "number" else 0
+                names += [shift + (v if isinf(v) else int(v)) for v in values.tolist()]
         return replace(cls.of_matrix(sparse.hstack(blocks), names), noun="classes")
 
     @cached_property
@@ -84,9 +86,9 @@ class Labels:
         return np.diff(self.matrix.indptr)
 
     @property
-    def overlap(self) -> bool:
-        """Whether any row has several labels."""
-        return bool(np.bincount(self.matrix.indices).max(initial=0) > 1)
+    def per_row(self) -> np.ndarray:
+        """Count each row's labels."""
+        return np.bincount(self.matrix.indices, minlength=self.matrix.shape[0])
 
     @property
     def balanced_note(self) -> str:
@@ -109,14 +111,6 @@ class Labels:
         """Give each unit the labels that any of its rows has."""
         present = sparse.csc_array(self.by_unit(unit_of_row) > 0, dtype=np.int32)
         return replace(self, matrix=present)
-
-    def by_part(self, parts: np.ndarray, n_parts: int) -> np.ndarray:
-        """Count each label's rows in each part of one split: parts × labels."""
-        label = np.repeat(np.arange(len(self.names)), self.counts)
-        cells = parts[self.matrix.indices].astype(np.intp) * len(self.names) + label
-        return np.bincount(cells, minlength=n_parts * len(self.names)).reshape(
-            n_parts, -1
-        )
 
     def untested_notes(self, layout: Layout, parts: np.ndarray) -> tuple[str, ...]:
         """Count the labels without a row in the held-out part that lacks the most."""

@@ -1,15 +1,12 @@
 """The parts that a split has, and their sizes: holdouts, three ways and folds."""
 
 import warnings
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 from sklearn.model_selection import (
     KFold,
     ShuffleSplit,
@@ -17,19 +14,9 @@ from sklearn.model_selection import (
     StratifiedShuffleSplit,
 )
 
-from .._exceptions import SplitError
+from .._exceptions import SplitError, warn
 from .._limits import check_count
-from .allocation import (
-    Allocation,
-    FoldQuotas,
-    LargestRemainder,
-    NearestQuotas,
-    Quotas,
-    Strata,
-    Systematic,
-    TrainingFirst,
-    round_robin,
-)
+from .._table.groups import Groups
 
 TRAIN, TEST = 0, 1
 
@@ -39,77 +26,26 @@ Pair = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
-class Layout(ABC):
-    """Rows per part. Each form of split answers for itself what that implies."""
+class Layout:
+    """Rows per part. The first is for training, unless the parts are a partition."""
 
     sizes: tuple[int, ...]
 
-    notes: ClassVar[tuple[str, ...]] = ()
+    is_partition: ClassVar[bool] = False
 
-    @cached_property
+    @property
     def n_rows(self) -> int:
         return sum(self.sizes)
 
     @property
-    @abstractmethod
     def held_out(self) -> range:
         """The parts that are compared with their training rows."""
+        return range(0 if self.is_partition else 1, len(self.sizes))
 
     @property
-    @abstractmethod
     def covers_table(self) -> bool:
         """Whether a held-out part's training rows are all the other rows."""
-
-    @property
-    @abstractmethod
-    def n_always_trained(self) -> int:
-        """The rows that can be kept for training in every pair of sides."""
-
-    @abstractmethod
-    def pairs(self, parts: Parts, rng: np.random.Generator) -> Iterator[Pair]:
-        """Yield the training and the test rows of each held-out part."""
-
-    @abstractmethod
-    def families(self, values: np.ndarray) -> np.ndarray:
-        """Turn splits × held-out parts into splits × statistics with one null each."""
-
-    @abstractmethod
-    def check_groups(self, sizes: np.ndarray, labels: np.ndarray) -> None:
-        """Refuse groups that cannot fill the parts."""
-
-    @abstractmethod
-    def allocation(self, strata: Strata) -> Allocation:
-        """Give the rule that shares several strata out among the parts."""
-
-    def _too_few_groups(self, count: int, purpose: str) -> str:
-        if count == 1:
-            return (
-                f"groups has 1 distinct group, too few for {purpose}. Pass finer "
-                "groups. If a library passes placeholders, give it the splits: "
-                "list(cv.split(X, y))."
-            )
-        return (
-            f"groups has {count} distinct groups, too few for {purpose}. Pass finer "
-            "groups, or ask for fewer parts."
-        )
-
-    def quotas(self, label_counts: np.ndarray, slack: float) -> Quotas:
-        """Give the rule that shares overlapping labels out among the parts."""
-        return NearestQuotas(label_counts, self.sizes, slack)
-
-    def sklearn_can(self, counts: np.ndarray, has_continuous: bool) -> bool:
-        """Whether scikit-learn draws such splits, for strata of these sizes."""
-        return False
-
-    def sklearn_splits(
-        self, strata: np.ndarray, state: np.random.RandomState
-    ) -> Iterator[Parts]:
-        """Yield scikit-learn's own splits without end, where `sklearn_can`."""
-        raise NotImplementedError
-
-    def sklearn_order(self, codes: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-        """Number strata as scikit-learn does, given the ranks of their sorted names."""
-        return ranks[codes]
+        return self.is_partition or len(self.sizes) == 2
 
     @property
     def smallest(self) -> int:
@@ -135,49 +71,62 @@ class Layout(ABC):
             for number in range(self.held_out.stop)
         )
 
-
-class _OneTrainingPart(Layout):
-    @property
-    def covers_table(self) -> bool:
-        return len(self.sizes) == 2
-
-    @property
-    def n_always_trained(self) -> int:
-        return self.sizes[TRAIN]
-
     def pairs(self, parts: Parts, rng: np.random.Generator) -> Iterator[Pair]:
+        """Yield the training and the test rows of each held-out part."""
         return ((parts[TRAIN], parts[part]) for part in self.held_out)
 
     def families(self, values: np.ndarray) -> np.ndarray:
+        """Turn splits × held-out parts into splits × statistics with one null each."""
+        if self.is_partition:
+            return values.max(axis=1, keepdims=True)
         # Parts of different sizes have different nulls.
         return values.reshape(len(values), -1)
 
-    def check_groups(self, sizes: np.ndarray, labels: np.ndarray) -> None:
-        if len(sizes) < self.held_out.stop:
+    def check_groups(self, groups: Groups) -> None:
+        """Refuse groups that cannot fill the parts."""
+        sizes, used = np.bincount(groups[0]), self.held_out.stop
+        purpose = f"n_splits={used} folds" if self.is_partition else f"{used} sides"
+        if len(sizes) == 1:
             raise SplitError(
-                self._too_few_groups(len(sizes), f"{self.held_out.stop} sides")
+                f"groups has 1 distinct group, too few for {purpose}. Pass finer "
+                "groups. If a library passes placeholders, give it the splits: "
+                "list(cv.split(X, y))."
             )
-        if sizes.max() > max(self.sizes):
+        if len(sizes) < used:
             raise SplitError(
-                f"Group {labels[sizes.argmax()]!r} has {sizes.max():,} rows, more than "
-                f"the training side's {self.sizes[TRAIN]:,}. Hold out fewer rows, or "
-                "pass finer groups."
+                f"groups has {len(sizes)} distinct groups, too few for {purpose}. Pass "
+                "finer groups, or ask for fewer parts."
+            )
+        if not self.is_partition and sizes.max() > max(self.sizes):
+            raise SplitError(
+                f"Group {groups[1][sizes.argmax()]!r} has {sizes.max():,} rows, more "
+                f"than the training side's {self.sizes[TRAIN]:,}. Hold out fewer rows, "
+                "or pass finer groups."
             )
 
-    def allocation(self, strata: Strata) -> Allocation:
-        if strata.sklearn_can:
-            return LargestRemainder(np.bincount(strata.codes), self.sizes)
-        sizes = np.bincount(strata.codes)
-        rule = Systematic(sizes, self.sizes, strata.kept)
-        if strata.are_classes and not rule.trains_every_stratum:
-            # The rows of the kept stratum are classes of their own.
-            each = np.where(strata.kept, sizes, 1)
-            if each.sum() <= self.sizes[TRAIN]:
-                return TrainingFirst(sizes, self.sizes, strata.kept)
-        return rule
+    def warn_of_sizes(
+        self, found: np.ndarray, units: str = "groups", cure: str = "pass finer groups"
+    ) -> None:
+        """Warn if whole units give parts that are far from these sizes."""
+        used = slice(self.held_out.stop)
+        asked, found = np.array(self.sizes[used]), found[used]
+        if (np.abs(found - asked) > np.minimum(0.02 * self.n_rows, 0.25 * asked)).any():
+            warn(
+                f"Whole {units} cannot give parts of {asked.tolist()} rows. The "
+                f"nearest sizes found, {found.tolist()}, are used instead. Ask for "
+                f"those, or {cure}."
+            )
+
+    def sklearn_can(self, counts: np.ndarray, has_continuous: bool) -> bool:
+        """Whether scikit-learn draws such splits, for strata of these sizes."""
+        return False
+
+    def sklearn_split(self, strata: np.ndarray, state: np.random.RandomState) -> Parts:
+        """Draw scikit-learn's own next split, where `sklearn_can`."""
+        raise NotImplementedError
 
 
-class Holdout(_OneTrainingPart):
+class Holdout(Layout):
     """The parts are (train, test), or (train, test, left out)."""
 
     held_out = range(1, 2)
@@ -188,46 +137,33 @@ class Holdout(_OneTrainingPart):
         return cls((n_train, n_test, left_out)[: 3 if left_out else 2])
 
     @classmethod
-    def of(
-        cls, n_rows: int, test_size: Any, train_size: Any, default: float
-    ) -> "Holdout":
-        for name, size in (("test_size", test_size), ("train_size", train_size)):
-            if size is not None:
-                _check_size(name, size, n_rows)
+    def of(cls, n_rows: int, test_size: Any, train_size: Any, usual: Any) -> "Holdout":
+        """Round the sizes as scikit-learn does. Without either, `usual` is tested."""
         if test_size is None and train_size is None:
-            test_size = default
-        sizer = ShuffleSplit(
-            1, test_size=test_size, train_size=train_size, random_state=0
-        )
-        train, test = next(sizer.split(np.empty((n_rows, 0))))
-        return cls.of_sides(n_rows, len(train), len(test))
+            test_size = usual
+        sizes = {"test_size": test_size, "train_size": train_size}
+        _check_sizes(n_rows, **{k: v for k, v in sizes.items() if v is not None})
+        sizer = ShuffleSplit(1, random_state=0, **sizes)
+        return cls.of_sides(n_rows, *map(len, next(sizer.split(np.empty((n_rows, 0))))))
 
     def sklearn_can(self, counts: np.ndarray, has_continuous: bool) -> bool:
         return counts.min() >= 2 and len(counts) <= self.smallest
 
-    def sklearn_splits(
-        self, strata: np.ndarray, state: np.random.RandomState
-    ) -> Iterator[Parts]:
+    def sklearn_split(self, strata: np.ndarray, state: np.random.RandomState) -> Parts:
         splitter = (StratifiedShuffleSplit if strata.any() else ShuffleSplit)(
             train_size=self.sizes[TRAIN], test_size=self.sizes[TEST], random_state=state
         )
-        while True:
-            yield next(splitter.split(strata, strata))
+        return next(splitter.split(strata, strata))
 
 
-class ThreeWay(_OneTrainingPart):
+class ThreeWay(Layout):
     """The parts are (train, validation, test)."""
-
-    held_out = range(1, 3)
 
     @classmethod
     def of(cls, n_rows: int, val_size: Any, test_size: Any) -> "ThreeWay":
-        _check_size("val_size", val_size, n_rows)
-        _check_size("test_size", test_size, n_rows)
-        n_val, n_test = (
-            Holdout.of(n_rows, size, None, 0).sizes[TEST]
-            for size in (val_size, test_size)
-        )
+        _check_sizes(n_rows, val_size=val_size, test_size=test_size)
+        n_val = Holdout.of(n_rows, val_size, None, 0).sizes[TEST]
+        n_test = Holdout.of(n_rows, test_size, None, 0).sizes[TEST]
         if n_val + n_test >= n_rows:
             raise ValueError(
                 f"val_size={val_size} and test_size={test_size} take "
@@ -237,23 +173,18 @@ class ThreeWay(_OneTrainingPart):
         return cls((n_rows - n_val - n_test, n_val, n_test))
 
 
-def _check_size(name: str, size: Any, n_rows: int) -> None:
-    limit = n_rows if isinstance(size, Integral) else 1
-    if (
-        isinstance(size, bool)
-        or not isinstance(size, Real)
-        or not 0 < float(size) < limit
-    ):
-        raise ValueError(
-            f"{name} must be a share between 0 and 1, or a number of rows from 1 to "
-            f"{n_rows - 1:,}; got {size!r}."
-        )
+def _check_sizes(n_rows: int, **sizes: Any) -> None:
+    for name, size in sizes.items():
+        is_number = isinstance(size, Real) and not isinstance(size, bool)
+        if not (is_number and 0 < size < (n_rows if isinstance(size, Integral) else 1)):
+            raise ValueError(
+                f"{name} must be a share between 0 and 1, or a number of rows from 1 "
+                f"to {n_rows - 1:,}; got {size!r}."
+            )
 
 
 class Folds(Layout):
-    notes = ("Each fold is compared with the worst folds of random partitions.",)
-    covers_table = True
-    n_always_trained = 0
+    is_partition = True
 
     @classmethod
     def of(cls, n_rows: int, n_splits: int) -> "Folds":
@@ -264,47 +195,19 @@ class Folds(Layout):
         size, extra = divmod(n_rows, n_splits)
         return cls(tuple(size + (fold < extra) for fold in range(n_splits)))
 
-    @property
-    def held_out(self) -> range:
-        return range(len(self.sizes))
-
     def pairs(self, parts: Parts, rng: np.random.Generator) -> Iterator[Pair]:
         for number, test in enumerate(parts):
             train = np.concatenate(parts[:number] + parts[number + 1 :])
             # Shuffled, because `learning_curve` takes prefixes of the training rows.
             yield rng.permutation(train), test
 
-    def families(self, values: np.ndarray) -> np.ndarray:
-        return values.max(axis=1, keepdims=True)
-
-    def check_groups(self, sizes: np.ndarray, labels: np.ndarray) -> None:
-        if len(sizes) < (n_folds := len(self.sizes)):
-            raise SplitError(
-                self._too_few_groups(len(sizes), f"n_splits={n_folds} folds")
-            )
-
-    def allocation(self, strata: Strata) -> Allocation:
-        return round_robin(strata.codes, len(self.sizes))
-
-    def quotas(self, label_counts: np.ndarray, slack: float) -> Quotas:
-        return FoldQuotas(label_counts, len(self.sizes))
-
     def sklearn_can(self, counts: np.ndarray, has_continuous: bool) -> bool:
         return (counts.min() if has_continuous else counts.max()) >= len(self.sizes)
 
-    def sklearn_splits(
-        self, strata: np.ndarray, state: np.random.RandomState
-    ) -> Iterator[Parts]:
+    def sklearn_split(self, strata: np.ndarray, state: np.random.RandomState) -> Parts:
         kfold = StratifiedKFold if strata.any() else KFold
         splitter = kfold(len(self.sizes), shuffle=True, random_state=state)
-        while True:
-            with warnings.catch_warnings():
-                # Small classes are in the notes, and the user has nothing to do.
-                warnings.filterwarnings(
-                    "ignore", "The (least populated|number of unique)"
-                )
-                folds = tuple(test for _, test in splitter.split(strata, strata))
-            yield folds
-
-    def sklearn_order(self, codes: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-        return pd.factorize(codes)[0]
+        with warnings.catch_warnings():
+            # Small classes are in the notes, and the user has nothing to do.
+            warnings.filterwarnings("ignore", "The (least populated|number of unique)")
+            return tuple(test for _, test in splitter.split(strata, strata))

@@ -1,15 +1,15 @@
 """Splits of rows, or of whole groups, that give every part its share of each label."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from .allocation import Quotas, Strata
+from .allocation import QuotaOf, Strata, allocate, fold_quotas, nearest_quotas
 from .base import CountedScheme, Scheme
-from .batch import column_sums
+from .batch import part_sizes
 from .grouped import GroupScheme
 from .labels import Labels
-from .layout import TRAIN, Layout
+from .layout import Layout
 
 # These bound the time spent on a label that cannot be evened out.
 _MAX_ROUNDS = 12
@@ -30,8 +30,7 @@ _MAX_GROUP_ROUNDS = 200
 _MAX_IDLE_GROUP_ROUNDS = 20
 
 
-@dataclass(frozen=True, eq=False)
-class Swaps:
+class Swaps(NamedTuple):
     """The swaps that move one label, and no label that is rarer.
 
     Each of `holders` has the label. Its partners lack it, but agree on all rarer ones.
@@ -88,39 +87,44 @@ class LabelScheme(Scheme):
     As in the iterative stratification of Sechidis, Tsoumakas and Vlahavas (2011), rare
     labels come first. But a label is evened out by random swaps, each between two units
     that agree on every rarer label. So the sizes and the labels done so far stay exact.
+    `counts`, parts × labels, takes the place of the labels' shares.
     """
 
     def __init__(
         self,
         layout: Layout,
         labels: Labels,
-        in_units: Layout | None = None,
-        quotas: Quotas | None = None,
         unit_of_row: np.ndarray | None = None,
+        in_units: Layout | None = None,
+        counts: np.ndarray | None = None,
     ) -> None:
-        self.layout, self.unit_of_row, self.of_units = layout, unit_of_row, labels
-        in_units = in_units or layout
-        self.sizes = np.array(in_units.sizes)
-        self.quotas = quotas or in_units.quotas(labels.counts, _slack(labels, in_units))
+        self.layout, self.unit_of_row, self.labels = layout, unit_of_row, labels
+        self.in_units, self.counts = in_units or layout, counts
+        self.sizes, self.notes = np.array(self.in_units.sizes), (labels.balanced_note,)
         # Balancing may swap only units with the very same labels.
         self.strata, self.swaps = sort_by_labels(labels)
         self.sorted_units = np.argsort(self.strata, kind="stable")
-        rarest = rarest_labels(labels)
-        strata = Strata(rarest, np.zeros(rarest.max() + 1, dtype=bool))
-        self.start = CountedScheme(layout, rarest, in_units.allocation(strata))
-        self.notes = (labels.balanced_note,)
+        rarest = Strata(rarest_labels(labels))
+        self.start = CountedScheme(layout, rarest, allocate(rarest, self.in_units))
 
     def draw_units(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
         parts = self.start.draw_units(n_splits, rng)
-        quota_of = self.quotas.draw(n_splits, rng)
+        quota_of = self._quotas(n_splits, rng)
         for swaps in self.swaps:
-            members = parts[self.of_units.members(swaps.label)]
-            held = np.empty((len(self.sizes), n_splits), dtype=np.int64)
-            for part in range(1, len(held)):
-                held[part] = column_sums((members == part).view(np.uint8))
-            held[TRAIN] = len(members) - held[1:].sum(axis=0)
+            held = part_sizes(parts[self.labels.members(swaps.label)], len(self.sizes))
             self._even_out(parts, swaps, held, held - quota_of(swaps.label), rng)
         return parts
+
+    def _quotas(self, n_splits: int, rng: np.random.Generator) -> QuotaOf:
+        layout, labels = self.in_units, self.labels
+        if (counts := self.counts) is not None:
+            return lambda label: counts[:, label, None]
+        if layout.is_partition:
+            return fold_quotas(labels.counts, len(layout.sizes), n_splits, rng)
+        # The standard deviation of the number of labels in a small random part.
+        share = layout.smallest / layout.n_rows
+        slack = labels.per_row.std() * np.sqrt(layout.smallest * (1 - share))
+        return nearest_quotas(labels.counts, layout, slack, n_splits, rng)
 
     def _even_out(
         self,
@@ -178,13 +182,6 @@ def _earlier_equals(keys: np.ndarray) -> np.ndarray:
     return counts
 
 
-def _slack(labels: Labels, layout: Layout) -> float:
-    """Give the standard deviation of the number of labels in a small random part."""
-    per_unit = np.bincount(labels.matrix.indices, minlength=layout.n_rows)
-    share = layout.smallest / layout.n_rows
-    return float(per_unit.std() * np.sqrt(layout.smallest * (1 - share)))
-
-
 class GroupLabelScheme(GroupScheme):
     """Stratifies groups by their rarest label, then swaps them to even out the rest."""
 
@@ -197,9 +194,7 @@ class GroupLabelScheme(GroupScheme):
         order = rarest_first(labels)
         watched = order[held.counts[order] > 1][:_MAX_LABELS]
         self.holders = held.matrix[:, watched]
-        self.label_rows = (
-            labels.by_unit(groups)[:, watched].astype(np.float32).toarray()
-        )
+        self.label_rows = labels.by_unit(groups)[:, watched].astype("f4").toarray()
         totals = labels.counts[watched]
         self.weights = (totals**-_RARITY_POWER).astype(np.float32)
         self.shares = np.outer(self.targets / layout.n_rows, totals).astype(np.float32)
@@ -215,8 +210,8 @@ class GroupLabelScheme(GroupScheme):
                 break
             idle += 1
             idle[self._improve(labels, rows, excess, active, rng)] = 0
-        if self.rare_classes:
-            spoilt = self.rare_classes.lack_training(labels)
+        if self.rare:
+            spoilt = self.rare.lack_training(labels)
             labels[spoilt] = start[spoilt]
         return np.ascontiguousarray(labels.T)
 
@@ -230,8 +225,7 @@ class GroupLabelScheme(GroupScheme):
 
     def _excess(self, labels: np.ndarray) -> np.ndarray:
         """Count each label's rows beyond its share: splits × parts × labels."""
-        parts = range(len(self.targets))
-        held = [(labels == part) @ self.label_rows for part in parts]
+        held = [(labels == part) @ self.label_rows for part in self.parts]
         return np.stack(held, axis=1) - self.shares
 
     def _gain(self, lead: np.ndarray, change: np.ndarray) -> np.ndarray:
@@ -251,13 +245,10 @@ class GroupLabelScheme(GroupScheme):
         # A row helps only if it leaves a part that leads another by more than one.
         spread = np.ptp(excess[active], axis=1)
         cost = np.cumsum(spread * np.maximum(spread - 1, 0) * self.weights, axis=1)
-        label = (cost < cost[:, -1:] * rng.random(split.shape)).sum(
-            axis=1, keepdims=True
-        )
+        label = (cost < cost[:, -1:] * rng.random(split.shape)).sum(axis=1)[:, None]
         low, high = self.holders.indptr[label], self.holders.indptr[label + 1]
-        leaver = self.holders.indices[
-            low + (rng.random(shape) * (high - low)).astype(int)
-        ]
+        place = low + (rng.random(shape) * (high - low)).astype(int)
+        leaver = self.holders.indices[place]
         joiner = rng.integers(labels.shape[1], size=shape)
         source, target = labels[split, leaver], labels[split, joiner]
         moved = self.contents[leaver, 0] - self.contents[joiner, 0]

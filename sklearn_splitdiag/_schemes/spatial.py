@@ -78,7 +78,6 @@ def spatial_folds(
     places: np.ndarray,
     n_splits: int,
     rng: np.random.Generator,
-    *,
     groups: np.ndarray | None = None,
     buffer: float | None = None,
 ) -> list[Pair]:

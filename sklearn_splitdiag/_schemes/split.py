@@ -1,7 +1,7 @@
 """Training and test rows of a dataset. A holdout is a list of one split."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ from .._table.dataset import Dataset, Deriving
 from .._table.model import Column
 from .base import Scheme
 from .earlier_cuts import EarlierCuts
-from .given import match_scheme
+from .given import random_scheme
 from .strata import StratifyBy, read_stratify
 
 
@@ -81,16 +81,21 @@ class Split(Deriving):
     @cached_property
     def scheme(self) -> Scheme | EarlierCuts:
         """What draws other splits that are made as this one was."""
-        return match_scheme(self)
+        self.dataset.inputs.require_rows()
+        if self.dataset.time is None:
+            return random_scheme(self)
+        if self.stratify is not None:
+            raise ValueError(
+                "stratify cannot be used with time=: a forward split takes the latest "
+                "rows, whatever their strata. Leave one of the two out."
+            )
+        return EarlierCuts(self.dataset.time, self.train, self.test)
 
     def without_unused_rows(self) -> "Split":
         """Give the same split, of a dataset that holds only its two sides."""
         if self.covers_table:
             return self
         used = np.flatnonzero(self.is_train | self.is_test)
-        by = self.stratify
-        if by is not None:
-            columns = [replace(c, values=c.values[used]) for c in by.columns]
-            by = StratifyBy(columns.copy, by.is_table)
+        by = self.stratify and self.stratify.take(used)
         train, test = (np.searchsorted(used, rows) for rows in (self.train, self.test))
         return Split(self.dataset.take(used), train, test, by)

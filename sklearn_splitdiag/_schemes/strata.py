@@ -17,7 +17,7 @@ from .._table.reading import read_columns, read_targets
 from .._table.stacking import stack_rows
 from .allocation import Strata
 from .labels import Labels
-from .layout import Layout
+from .layout import TRAIN, Layout
 from .multilabel import sort_by_labels
 
 # Whole groups can follow a continuous target only coarsely.
@@ -27,6 +27,7 @@ _BINS_WITH_GROUPS = 4
 _CODES_FILL = 0.75
 # In units of 1 / sqrt(test rows). A random split's KS distance is seldom this small.
 _HARMLESS_DISTANCE = 0.5
+_SMALL = "Strata too small to be in every part ({:,}) are pooled with their neighbours."
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +63,12 @@ class StratifyBy:
         labels = self.sparse_labels
         if labels is None and len(self.columns) > 1:
             labels = Labels.of_indicators(self.columns)
-        if labels is None or not labels.overlap:
+        if labels is None or labels.per_row.max() < 2:
             return None
         return labels, np.bincount(sort_by_labels(labels)[0])
+
+    def take(self, rows: np.ndarray) -> "StratifyBy":
+        return StratifyBy([c.take(rows) for c in self.columns].copy, self.is_table)
 
     def separate_labels(self, layout: Layout) -> Labels | None:
         """Give 0/1 labels whose combinations have too few rows to be the strata."""
@@ -159,16 +163,13 @@ def make_strata(
         codes = cross(codes, classes)
 
     if groups is None:
-        exact = codes
-        for column in continuous:
-            exact = cross(exact, column.codes())
-        counts = np.bincount(exact)
-        if layout.sklearn_can(counts, is_ordered):
-            notes = (
-                () if layout.n_always_trained else _small_strata_notes(counts, layout)
-            )
-            ordered = layout.sklearn_order(exact, _ranks_by_name(exact, by))
-            return Strata(ordered, np.zeros(len(counts), bool), True, notes=notes)
+        exact = reduce(cross, (column.codes() for column in continuous), codes)
+        if layout.sklearn_can(counts := np.bincount(exact), is_ordered):
+            # scikit-learn's draws follow the order in which it numbers the classes.
+            if layout.is_partition:
+                notes = _small_strata_notes(counts, layout)
+                return Strata(pd.factorize(exact)[0], notes, sklearn_can=True)
+            return Strata(_by_name(exact, by), sklearn_can=True)
 
     if np.bincount(codes).min() * layout.smallest < layout.n_rows:
         # Small strata share places with their neighbours, so a declared order counts.
@@ -189,19 +190,17 @@ def make_strata(
                 f"As strata, the whole numbers of {discrete[-1].name!r} are taken for "
                 "classes. If they are a quantity, stratify by pd.qcut bins of it.",
             )
-    keep = 0 < alone.sum() <= layout.n_always_trained
+    keep = 0 < alone.sum() <= layout.sizes[TRAIN] and not layout.is_partition
     if keep:
         codes = cross(alone.astype(np.intp), np.where(alone, 0, codes))
         notes += (f"Classes with a single row ({alone.sum():,}) are kept in training.",)
     elif alone.any():
         notes += (f"Classes with a single row ({alone.sum():,}) are pooled.",)
-    kept = np.zeros(codes.max() + 1, dtype=bool)
-    kept[-1] = keep
     return Strata(
         codes,
-        kept,
+        notes,
+        keeps_last=bool(keep),
         is_binned=bool(continuous),
-        notes=notes,
         are_classes=len(by.columns) == len(discrete) == 1,
         is_ordered=is_ordered,
     )
@@ -209,18 +208,13 @@ def make_strata(
 
 def _small_strata_notes(counts: np.ndarray, layout: Layout) -> tuple[str, ...]:
     small = np.count_nonzero((counts > 0) & (counts * layout.smallest < layout.n_rows))
-    if not small:
-        return ()
-    return (
-        f"Strata too small to be in every part ({small:,}) are pooled with their "
-        "neighbours.",
-    )
+    return (_SMALL.format(small),) if small else ()
 
 
-def _ranks_by_name(codes: np.ndarray, by: StratifyBy) -> np.ndarray:
-    """Sort the classes as scikit-learn does, since its draws follow that order."""
+def _by_name(codes: np.ndarray, by: StratifyBy) -> np.ndarray:
+    """Number the classes in the order of their names."""
     if not by.is_table:
-        return np.arange(codes.max() + 1)
+        return codes
     examples = np.unique(codes, return_index=True)[1]
     spelled = []
     for column in by.columns:
@@ -230,7 +224,7 @@ def _ranks_by_name(codes: np.ndarray, by: StratifyBy) -> np.ndarray:
         spelled.append(values)
     # scikit-learn joins a table's row into one string, and sorts those.
     joined = [" ".join(map(str, row)) for row in zip(*spelled, strict=True)]
-    return np.argsort(np.argsort(joined))
+    return np.argsort(np.argsort(joined))[codes]
 
 
 def _bins_within(

@@ -10,15 +10,16 @@ from .designed import (
     SPXYSplit,
     SupportPointSplit,
 )
-from .diagnosed import DiagnosedKFold, DiagnosedShuffleSplit
-from .forward_split import ForwardSplit
-from .hash_split import HashSplit
-from .spatial_kfold import SpatialKFold
-from .train_test_split import (
+from .diagnosed import (
+    DiagnosedKFold,
+    DiagnosedShuffleSplit,
     DiagnosedTrainTestSplit,
     diagnosed_train_test_split,
     diagnosed_train_val_test_split,
 )
+from .forward_split import ForwardSplit
+from .hash_split import HashSplit
+from .spatial_kfold import SpatialKFold
 
 __all__ = [
     "AdversarialSplit",

@@ -1,6 +1,5 @@
 """What all splitters share."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,9 +22,9 @@ class Splitter(Stored, BaseCrossValidator):
         """Give the number of splits. The arguments are ignored."""
         return getattr(self, "n_splits", 1)
 
-    def _as_made(self, split: Split) -> Split:
-        """Give one of its splits the time, place or groups that it was cut by."""
-        return split
+    def _roles(self, split: Split) -> dict[str, Any]:
+        """Give the time, place or groups that cut a split, as fields of a `Dataset`."""
+        return {}
 
 
 class SplitterWithGroups(Splitter):
@@ -36,9 +35,3 @@ class SplitterWithGroups(Splitter):
 
 def generator(random_state: Any) -> np.random.Generator:
     return generator_from(as_random_state(random_state))
-
-
-def with_roles(split: Split, **roles: Any) -> Split:
-    """Give the same split, of a dataset that has other fields, such as a time."""
-    stratify = None if "time" in roles else split.stratify
-    return replace(split, dataset=replace(split.dataset, **roles), stratify=stratify)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from functools import partial
 from itertools import chain, islice
-from typing import Any, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -16,12 +16,12 @@ from .._limits import check_choice, check_draws
 from .._permutation.settings import Settings, Stream, as_random_state
 from .._permutation.simulation import simulate
 from .._schemes.building import build_scheme, cut_in_order
-from .._schemes.forward import Timeline
 from .._schemes.given import part_labels, random_scheme
 from .._schemes.layout import Layout, Pair, Parts
 from .._schemes.split import Split
 from .._schemes.strata import read_stratify
 from .._schemes.weighted import WeightedScheme
+from .._table.containers import check_rows
 from .._table.dataset import Dataset
 from .._table.inputs import Inputs
 from .._table.lookup import require_names
@@ -31,6 +31,7 @@ _CHOSEN = (
     "This split was chosen by criterion={!r}, so its p-value describes it and is no "
     "longer a test."
 )
+_WORST_FOLDS = "Each fold is compared with the worst folds of random partitions."
 # Takes the test, the first candidate of each split, the stream of further
 # candidates, and how many candidates a split may use.
 Chooser = Callable[[DistanceTest, list[Parts], Iterator[Parts], int], Iterator[Parts]]
@@ -52,78 +53,50 @@ class Options:
     random_state: Any = None
     verbose: bool = False
 
+    # Values for each row cannot follow the rows into nested folds, as names do.
+    _takes_arrays: ClassVar[bool] = True
+
     @classmethod
     def _among(cls, arguments: dict[str, Any]) -> Self:
         """Take the options from a function's arguments, which have the same names."""
         return cls(**{f.name: arguments[f.name] for f in fields(cls) if f.init})
 
 
-@dataclass(frozen=True, eq=False)
-class Chosen:
-    """Splits, with the test that chose them."""
-
-    test: DistanceTest
-    splits: list[Parts]
-    remarks: tuple[str, ...] = ()
-
-    def pairs(self) -> Iterator[Pair]:
-        """Yield the training and the test rows of each holdout, or of each fold."""
-        rng = self.test.settings.rng(Stream.ORDER)
-        for parts in self.splits:
-            yield from self.test.scheme.layout.pairs(parts, rng)
-
-    def diagnoses(self) -> list[Diagnosis]:
-        labels = map(self.test.scheme.layout.labels_of, self.splits)
-        return [
-            d for own in labels for d in diagnose_parts(self.test, own, self.remarks)
-        ]
-
-
-@dataclass(frozen=True, eq=False)
-class ChosenByTime:
-    """The one forward split, with what it takes to test it when asked."""
+class Chosen(NamedTuple):
+    """Splits, the two sides of each holdout or fold, and their tests on demand."""
 
     splits: list[Parts]
-    diagnose: Callable[[], Diagnosis]
-
-    def pairs(self) -> Iterator[Pair]:
-        return ((parts[0], parts[-1]) for parts in self.splits)
-
-    def diagnoses(self) -> list[Diagnosis]:
-        return [self.diagnose()]
+    pairs: Iterator[Pair]
+    diagnose: Callable[[], list[Diagnosis]]
 
 
-def read_dataset(
-    options: Options,
-    X: Any,
-    y: Any,
-    groups: Any,
-    *,
-    time: Any = None,
-    takes_arrays: bool,
+def read_arrays(
+    options: Options, arrays: tuple[Any, ...], groups: Any, time: Any = None
 ) -> Dataset:
-    if not takes_arrays:
+    """Read X and y, which come first, and check the other arrays."""
+    if not arrays:
+        raise ValueError(
+            "At least one array is required: pass X, and y if there is one."
+        )
+    X, y = (*arrays, None)[:2]
+    if not options._takes_arrays:
         require_names(options.sample_weight, Inputs.whole(X), "sample_weight")
-    return Dataset.read(
-        X,
-        y,
-        groups=groups,
-        time=time,
-        weights=options.sample_weight,
-        columns=options.columns,
-        use_target=options.use_target,
+    roles = {"groups": groups, "time": time, "weights": options.sample_weight}
+    dataset = Dataset.read(
+        X, y, columns=options.columns, use_target=options.use_target, **roles
     )
-
-
-def choose_by_time(
-    options: Options, dataset: Dataset, cut: Callable[[Timeline], Parts]
-) -> ChosenByTime:
+    for number, array in enumerate(arrays[2:], start=3):
+        if array is not None:
+            check_rows(array, f"array {number}", dataset.n_rows, "X")
     check_choice("criterion", options.criterion, tuple(CRITERIA))
+    dataset.inputs.require_rows()
+    return dataset
+
+
+def take_forward(options: Options, dataset: Dataset, parts: Parts) -> Chosen:
+    """Take the one split along time, with what it takes to test it when asked."""
     _refuse_choices(options, "time=", criterion=options.criterion != Options.criterion)
     settings = _settings(options, options.random_state)
-    dataset.inputs.require_rows()
-    assert dataset.time is not None
-    parts = cut(Timeline(dataset.time, dataset.groups))
     remarks: tuple[str, ...] = ()
     if dataset.groups is not None and (left := dataset.n_rows - sum(map(len, parts))):
         remarks = (f"Rows on neither side: {left:,}. Tested groups leave training.",)
@@ -131,7 +104,7 @@ def choose_by_time(
     _ = dataset.table
     split = Split(dataset, parts[0], parts[-1])
     test = partial(diagnose_holdout, split, "lambda", settings, remarks=remarks)
-    return ChosenByTime([parts], test)
+    return Chosen([parts], iter([(split.train, split.test)]), lambda: [test()])
 
 
 def _refuse_choices(options: Options, reason: str, *, criterion: bool = False) -> None:
@@ -154,21 +127,12 @@ def _settings(options: Options, state: Any) -> Settings:
 
 
 def choose(
-    options: Options,
-    dataset: Dataset,
-    lay_out: Callable[[int], Layout],
-    n_splits: int = 1,
-    *,
-    shuffle: bool = True,
-    takes_arrays: bool = False,
+    options: Options, dataset: Dataset, layout: Layout, n_splits: int = 1
 ) -> Chosen:
-    check_choice("criterion", options.criterion, tuple(CRITERIA))
     check_draws("n_candidates", options.n_candidates)
     check_draws("n_splits", n_splits)
-    state = as_random_state(options.random_state)
-    settings = _settings(options, state)
-    dataset.inputs.require_rows()
-    layout, groups = lay_out(dataset.n_rows), dataset.groups
+    state, groups = as_random_state(options.random_state), dataset.groups
+    settings, takes_arrays = _settings(options, state), options._takes_arrays
     by = read_stratify(options.stratify, dataset.as_passed, takes_arrays=takes_arrays)
     # Paths or ids without y leave nothing to compare, but can follow other options.
     lacks_target = dataset.inputs.y is None or not options.use_target
@@ -176,13 +140,18 @@ def choose(
     table = dataset.table if lacks_target and is_guided else dataset.compared_table
     chooser, statistic = CRITERIA[options.criterion]
 
-    if not shuffle:
+    if not getattr(options, "shuffle", True):
         _refuse_choices(options, "shuffle=False")
-        first, last = cut_in_order(layout, groups)
-        split = Split(dataset, first, last)
+        split = Split(dataset, *cut_in_order(layout, groups))
         test = DistanceTest(statistic, table, random_scheme(split), settings)
-        _warn_if_failed(test, part_labels(split))
-        return Chosen(test, [(first, last)])
+        if not (verdict := test.judge(part_labels(split))).passed:
+            warn(
+                "The score on this split may mislead: with shuffle=False the last rows "
+                f"are tested, and they differ from the first (p = {verdict.pvalue:.3g})"
+                ". Use shuffle=True, unless the order is meant to be kept. If it is "
+                "the order of time, pass time=."
+            )
+        return _tested_by(test, [(split.train, split.test)])
 
     scheme = build_scheme(layout, by, groups, dataset.weights)
     test = DistanceTest(statistic, table, scheme, settings)
@@ -192,18 +161,19 @@ def choose(
     splits = list(chooser(test, firsts, candidates, options.n_candidates))
     if isinstance(scheme, WeightedScheme):
         scheme.warn_of_misses(splits)
-    return Chosen(test, splits, (*layout.notes, _CHOSEN.format(options.criterion)))
+    remarks = [_WORST_FOLDS] if layout.is_partition else []
+    return _tested_by(test, splits, *remarks, _CHOSEN.format(options.criterion))
 
 
-def _warn_if_failed(test: DistanceTest, labels: np.ndarray) -> None:
-    verdict = test.judge(labels)
-    if not verdict.passed:
-        warn(
-            "The score on this split may mislead: with shuffle=False the last rows are "
-            f"tested, and they differ from the first (p = {verdict.pvalue:.3g}). Use "
-            "shuffle=True, unless the order is meant to be kept. If it is the order of "
-            "time, pass time=."
-        )
+def _tested_by(test: DistanceTest, splits: list[Parts], *remarks: str) -> Chosen:
+    layout, rng = test.scheme.layout, test.settings.rng(Stream.ORDER)
+
+    def diagnose() -> list[Diagnosis]:
+        labels = map(layout.labels_of, splits)
+        return [d for own in labels for d in diagnose_parts(test, own, remarks)]
+
+    pairs = (pair for parts in splits for pair in layout.pairs(parts, rng))
+    return Chosen(splits, pairs, diagnose)
 
 
 def first_to_pass(

@@ -1,7 +1,7 @@
 """Several splitters' splits of one table, side by side."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
@@ -28,7 +28,7 @@ from .._table.containers import numbered
 from .._table.dataset import Dataset
 from .base import Splitter
 from .choosing import Options
-from .crossed_split import CrossedSplit
+from .crossed_split import CrossedScheme, CrossedSplit
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -112,13 +112,8 @@ class SplitterComparison(Result):
         >>> from sklearn_splitdiag import DuplexSplit, compare_splitters
         >>> ax = compare_splitters([DuplexSplit()], load_wine().data).plot()
         """
-        return plots.plot_comparison(
-            self.statistic_name,
-            self._null_distribution,
-            self._threshold,
-            self.table,
-            ax,
-        )
+        null = self._null_distribution, self._threshold
+        return plots.plot_comparison(self.statistic_name, *null, self.table, ax)
 
 
 def compare_splitters(
@@ -239,11 +234,12 @@ class _Judge:
         self, splitter: Any, split: Split
     ) -> tuple[dict[str, Verdict], bool, list[str]]:
         """Give both tests' verdicts on a split, whether it passes, and notes."""
-        if isinstance(splitter, Splitter):
-            split = splitter._as_made(split)
+        if isinstance(splitter, Splitter) and (roles := splitter._roles(split)):
+            by = None if "time" in roles else split.stratify
+            split = replace(split, dataset=replace(split.dataset, **roles), stratify=by)
         scheme: Scheme
         if isinstance(splitter, CrossedSplit):
-            scheme = splitter._scheme(split.dataset)
+            scheme = CrossedScheme(split.dataset, splitter)
         else:
             scheme = random_scheme(split)
         is_plain = split.stratify is None and isinstance(scheme, CountedScheme)

@@ -2,17 +2,32 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
-from itertools import islice
+from itertools import chain, islice
 from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from .._exceptions import SplitError
 from .._limits import check_draws
-from .._schemes.crossed import CrossedScheme
+from .._schemes.base import Scheme
+from .._schemes.layout import Holdout, Pair
 from .._table.dataset import Dataset
+from .._table.groups import number_distinct
 from .._table.lookup import read_labels_of
 from .base import SplitterWithGroups, generator
+
+# Draws in a row that may leave a side empty, before the table is called too sparse.
+_MOST_EMPTY_DRAWS = 200
+_NO_TEST = (
+    "no row is new in every column of by, so the test side is empty. Raise test_size, "
+    "or name fewer columns."
+)
+_NO_TRAINING = (
+    "every row has a value or a group that is held out, so the training side is empty. "
+    "Lower test_size, or name fewer columns."
+)
 
 
 @dataclass(eq=False, repr=False)
@@ -53,9 +68,7 @@ class CrossedSplit(SplitterWithGroups):
     test_size: float = 0.2
     random_state: Any = None
 
-    def split(
-        self, X: Any, y: Any = None, groups: Any = None
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
         """Iterate over the training and test rows of each split.
 
         Parameters
@@ -83,13 +96,56 @@ class CrossedSplit(SplitterWithGroups):
                 "CrossedSplit needs by=, the columns in which test rows must be new, "
                 'as in by=["user", "item"].'
             )
-        scheme = self._scheme(Dataset.read(X, y, groups=groups))
+        scheme = CrossedScheme(Dataset.read(X, y, groups=groups), self)
         rng = generator(self.random_state)
         splits = list(islice(scheme.splits(rng), n_splits))
         # Shuffled, because `learning_curve` takes prefixes of the training rows.
         return iter([(rng.permutation(train), test) for train, test in splits])
 
-    def _scheme(self, dataset: Dataset) -> CrossedScheme:
-        columns = read_labels_of(self.by, dataset.as_passed, "by")
-        codes = None if dataset.groups is None else dataset.groups[0]
-        return CrossedScheme(columns, self.test_size, codes)
+
+class CrossedScheme(Scheme):
+    """Holds out a share of each column's values, in turn until all have been."""
+
+    def __init__(self, dataset: Dataset, splitter: CrossedSplit) -> None:
+        columns = read_labels_of(splitter.by, dataset.as_passed, "by")
+        self.share, self.groups = splitter.test_size, dataset.groups
+        # Values are numbered across the columns. Those of a kind are in the same ones.
+        numbers, distinct = number_distinct(chain(*(labels for _, labels in columns)))
+        self.kinds, values = np.zeros(len(distinct), dtype=np.intp), []
+        for codes, labels in columns:
+            own, numbers = np.split(numbers, [len(labels)])
+            values.append(own[codes])
+            self.kinds *= 2
+            self.kinds[own] += 1
+            self.kinds = pd.factorize(self.kinds)[0]
+        self.values = np.array(values)
+        # The usual sizes, since each split has its own.
+        n_rows, shares = dataset.n_rows, (1 - self.share, self.share)
+        n_train, n_test = (max(int(n_rows * s ** len(columns)), 1) for s in shares)
+        self.layout = Holdout((n_train, n_test, n_rows - n_train - n_test))
+        self.strata, self.unit_of_row = np.zeros(n_rows, np.uint8), np.arange(n_rows)
+
+    def draw_units(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
+        drawn = (self.layout.labels_of(next(self.splits(rng))) for _ in range(n_splits))
+        return np.column_stack(list(drawn))
+
+    def splits(self, rng: np.random.Generator) -> Iterator[Pair]:
+        """Yield training and test rows without end."""
+        kinds, counts, n_empty = self.kinds, np.bincount(self.kinds), 0
+        while True:
+            # Each kind's values are spaced evenly from 0 to 1, in random order.
+            ranks = pd.Series(rng.random(len(kinds))).groupby(kinds).rank().to_numpy()
+            spaced = (ranks - rng.random(len(counts))[kinds]) / counts[kinds]
+            turns = spaced // self.share
+            for turn in range(int(1 / self.share + 1e-9)):
+                is_new = (turns == turn)[self.values]
+                train = np.flatnonzero(~is_new.any(axis=0))
+                test = np.flatnonzero(is_new.all(axis=0))
+                if self.groups is not None:
+                    train = train[~np.isin(self.groups[0][train], self.groups[0][test])]
+                n_empty = 0 if len(train) and len(test) else n_empty + 1
+                if n_empty == _MOST_EMPTY_DRAWS:
+                    reason = _NO_TRAINING if len(test) else _NO_TEST
+                    raise SplitError(f"At test_size={self.share}, {reason}")
+                if not n_empty:
+                    yield train, test

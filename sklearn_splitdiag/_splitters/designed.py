@@ -7,21 +7,26 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import maxabs_scale
 
 from .. import _limits
 from .._exceptions import warn
 from .._permutation.settings import as_random_state
-from .._schemes.building import warn_of_fallback
 from .._schemes.grouped import GroupScheme
-from .._schemes.layout import TEST, TRAIN, Holdout, Layout
+from .._schemes.layout import TEST, TRAIN, Holdout, Layout, Pair
 from .._table.dataset import Dataset
 from .._table.inputs import refuse_placeholders
 from .._table.reading import read_columns, read_targets
-from . import distances
 from .base import Splitter, generator
-from .distances import Points, SparsePoints, column_points, table_points
+from .distances import (
+    Points,
+    column_points,
+    farthest_first,
+    farthest_pair,
+    table_points,
+)
 from .energy import support_points
 
 
@@ -35,9 +40,7 @@ class DesignedSplitter(Splitter):
     @abstractmethod
     def _training_rows(self, dataset: Dataset, layout: Layout) -> np.ndarray: ...
 
-    def split(
-        self, X: Any, y: Any = None, groups: Any = None
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
         """Design the split, and iterate over its one pair of training and test rows.
 
         Parameters
@@ -67,9 +70,8 @@ class DesignedSplitter(Splitter):
                 f"{type(self).__name__} ignores groups, so a group may be on both "
                 "sides. Use DiagnosedShuffleSplit to keep groups whole."
             )
-        layout = Holdout.of(
-            dataset.n_rows, self.test_size, None, DesignedSplitter.test_size
-        )
+        usual = DesignedSplitter.test_size
+        layout = Holdout.of(dataset.n_rows, self.test_size, None, usual)
         train = self._training_rows(dataset, layout)
         test = np.setdiff1d(np.arange(dataset.n_rows), train)
         # Shuffled, because `learning_curve` takes prefixes of the training rows.
@@ -80,9 +82,6 @@ class DesignedSplitter(Splitter):
 class ByDistance(DesignedSplitter):
     metric: str = "euclidean"
     columns: Any = None
-
-    def _features(self, dataset: Dataset) -> Points:
-        return table_points(dataset.compared_table, self.metric)
 
 
 class KennardStoneSplit(ByDistance):
@@ -110,7 +109,8 @@ class KennardStoneSplit(ByDistance):
     """
 
     def _training_rows(self, dataset: Dataset, layout: Layout) -> np.ndarray:
-        return distances.kennard_stone([self._features(dataset)], layout.sizes[TRAIN])
+        X = table_points(dataset.compared_table, self.metric)
+        return farthest_first(Points.of(X), layout.sizes[TRAIN])
 
 
 class SPXYSplit(ByDistance):
@@ -137,11 +137,11 @@ class SPXYSplit(ByDistance):
         if dataset.inputs.y is None:
             raise ValueError("SPXYSplit requires y. Pass it, or use KennardStoneSplit.")
         # Whole numbers are continuous here, however few: 1 is nearer to 2 than to 9.
-        numbers = [
-            replace(c, is_target=False) for c in read_targets(dataset.inputs.y, set())
-        ]
-        target = column_points(numbers, dataset.n_rows)
-        return distances.spxy(self._features(dataset), target, layout.sizes[TRAIN])
+        targets = read_targets(dataset.inputs.y, set())
+        y = column_points([replace(c, is_target=False) for c in targets], layout.n_rows)
+        X = table_points(dataset.compared_table, self.metric)
+        X, y = (space / (farthest_pair(Points.of(space))[2] or 1) for space in (X, y))
+        return farthest_first(Points.of(X, y), layout.sizes[TRAIN])
 
 
 class DuplexSplit(ByDistance):
@@ -163,7 +163,8 @@ class DuplexSplit(ByDistance):
     """
 
     def _training_rows(self, dataset: Dataset, layout: Layout) -> np.ndarray:
-        return distances.duplex(self._features(dataset), layout.sizes[TRAIN])
+        X = table_points(dataset.compared_table, self.metric)
+        return farthest_first(Points.of(X), *layout.sizes)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -285,24 +286,18 @@ class ClusterSplit(DesignedSplitter):
     _is_quadratic = False
 
     def _training_rows(self, dataset: Dataset, layout: Layout) -> np.ndarray:
-        usual = min(
-            int(np.clip(4 * dataset.n_rows // layout.smallest, 10, 100)), dataset.n_rows
-        )
-        count = _limits.check_count(
-            "n_clusters", usual if self.n_clusters is None else self.n_clusters, 2
-        )
         state = as_random_state(self.random_state)
-        found = table_points(dataset.compared_table)
-        points = found.matrix if isinstance(found, SparsePoints) else found
+        points = table_points(dataset.compared_table)
         if self.n_clusters is None:
-            count = min(count, len(np.unique(points @ state.random(points.shape[1]))))
-        clusters = KMeans(count, random_state=state).fit_predict(points)
-        if points is not found and np.bincount(clusters).max() > max(layout.sizes):
+            n_distinct = len(np.unique(points @ state.random(points.shape[1])))
+            count = min(max(4 * dataset.n_rows // layout.smallest, 10), 100, n_distinct)
+        else:
+            count = _limits.check_count("n_clusters", self.n_clusters, 2)
+        k_means = KMeans(count, random_state=state)
+        clusters = k_means.fit_predict(points)
+        if issparse(points) and np.bincount(clusters).max() > max(layout.sizes):
             # At variance 1 a rare word makes its row an outlier, and a cluster alone.
-            clusters = KMeans(count, random_state=state).fit_predict(
-                maxabs_scale(points)
-            )
-        codes = np.unique(clusters, return_inverse=True)[1]
-        scheme = GroupScheme(layout, codes, None)
-        warn_of_fallback(scheme, "clusters", "raise n_clusters")
+            clusters = k_means.fit_predict(maxabs_scale(points))
+        scheme = GroupScheme(layout, np.unique(clusters, return_inverse=True)[1], None)
+        layout.warn_of_sizes(scheme.nearest_sizes, "clusters", "raise n_clusters")
         return next(scheme.candidates(state))[TRAIN]

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-import numpy as np
-
 from .._display.plots import plot_folds
 from .._limits import check_draws
 from .._schemes.forward import Timeline, aligned_time, row_order
@@ -16,7 +14,7 @@ from .._table.groups import Groups, combinations
 from .._table.lookup import read_labels_of
 from .._table.model import Column
 from .._table.times import has_zone, read_time
-from .base import SplitterWithGroups, with_roles
+from .base import SplitterWithGroups
 
 
 @dataclass(eq=False, repr=False)
@@ -74,9 +72,7 @@ class ForwardSplit(SplitterWithGroups):
     label_end: Any = None
     series: Any = None
 
-    def split(
-        self, X: Any, y: Any = None, groups: Any = None
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
         """Iterate over the training and test rows of each fold, earliest first.
 
         Parameters
@@ -125,11 +121,11 @@ class ForwardSplit(SplitterWithGroups):
             places, label = time.values / 86_400, f"{label} (days)"
         return plot_folds(places, folds, label, ax)
 
-    def _as_made(self, split: Split) -> Split:
+    def _roles(self, split: Split) -> dict[str, Any]:
         time = self._time(split.dataset)
         if self.series is not None:
             time = aligned_time(time, self._series(split.dataset)[0], [split.test])
-        return with_roles(split, time=time)
+        return {"time": time}
 
     def _folds(self, dataset: Dataset) -> tuple[Column, list[Pair]]:
         n_splits = check_draws("n_splits", self.n_splits)
@@ -163,9 +159,8 @@ class ForwardSplit(SplitterWithGroups):
                 f"holds {time.kind}s. Give the moment at which each target became "
                 "known, in the terms of time."
             )
-        if time.kind == "date" and has_zone(self.time, X) != has_zone(
-            self.label_end, X
-        ):
+        zones = (has_zone(name, X) for name in (self.time, self.label_end))
+        if time.kind == "date" and len(set(zones)) > 1:
             raise ValueError(
                 f"Of time {time.name!r} and label_end {known.name!r}, one has a time "
                 "zone and the other has none. Give both one, with tz_localize."

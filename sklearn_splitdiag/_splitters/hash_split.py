@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from .._exceptions import SplitError, quote, warn
+from .._schemes.layout import Pair
 from .._schemes.split import Split
 from .._table.dataset import Dataset
-from .._table.groups import Groups
 from .._table.lookup import read_key
-from .base import SplitterWithGroups, with_roles
+from .base import SplitterWithGroups
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -53,9 +53,7 @@ class HashSplit(SplitterWithGroups):
     test_size: float = 0.2
     salt: str = ""
 
-    def split(
-        self, X: Any, y: Any = None, groups: Any = None
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
         """Iterate over the one pair of training and test rows.
 
         Parameters
@@ -96,25 +94,22 @@ class HashSplit(SplitterWithGroups):
                 f"{self.key!r} fall on the other. Use a finer key, or more rows."
             )
         if dataset.groups is not None:
-            self._warn_of_shared(dataset.groups, in_test)
+            group, labels = dataset.groups
+            if len(shared := np.intersect1d(group[in_test], group[~in_test])):
+                warn(
+                    f"HashSplit follows key={self.key!r} alone, and puts groups on "
+                    f"both sides: {quote(labels[shared].tolist())}. To keep them "
+                    "whole, make the group the key."
+                )
         order, n_test = np.argsort(hashes, kind="stable"), int(in_test.sum())
         return iter([(order[n_test:], order[:n_test])])
 
-    def _as_made(self, split: Split) -> Split:
+    def _roles(self, split: Split) -> dict[str, Any]:
         dataset = split.dataset
         codes, keys = read_key(self.key, dataset.as_passed)
         if dataset.groups is not None or len(keys) == dataset.n_rows:
-            return split
-        return with_roles(split, inputs=replace(dataset.inputs, groups=(codes,)))
-
-    def _warn_of_shared(self, groups: Groups, in_test: np.ndarray) -> None:
-        codes, labels = groups
-        if len(shared := np.intersect1d(codes[in_test], codes[~in_test])):
-            warn(
-                f"HashSplit follows key={self.key!r} alone, and puts groups on both "
-                f"sides: {quote(labels[shared].tolist())}. To keep them whole, make "
-                "the group the key."
-            )
+            return {}
+        return {"inputs": replace(dataset.inputs, groups=(codes,))}
 
 
 def _hashes(keys: list[str], salt: str) -> np.ndarray:

@@ -13,7 +13,7 @@ from .._schemes.spatial import map_grid, nearest_distances, spatial_folds
 from .._schemes.split import Split
 from .._table.dataset import Dataset
 from .._table.places import along_surface, read_coords, read_places, through_globe
-from .base import SplitterWithGroups, generator, with_roles
+from .base import SplitterWithGroups, generator
 
 
 @dataclass(eq=False, repr=False)
@@ -63,9 +63,7 @@ class SpatialKFold(SplitterWithGroups):
     buffer: float | None = None
     random_state: Any = None
 
-    def split(
-        self, X: Any, y: Any = None, groups: Any = None
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
         """Iterate over the training and test rows of each fold.
 
         Parameters
@@ -82,8 +80,7 @@ class SpatialKFold(SplitterWithGroups):
         iterator of (train, test)
             Row positions. The training rows are in random order.
         """
-        dataset = self._read(X, y, groups)
-        return iter(self._folds(dataset, *self._sample_and_map(dataset)))
+        return iter(self._folds(X, y, groups)[2])
 
     def plot(self, X: Any, y: Any = None, groups: Any = None, *, ax: Any = None) -> Any:
         """Draw the folds on a map, and how well their distances match the map's.
@@ -106,9 +103,8 @@ class SpatialKFold(SplitterWithGroups):
         >>> X, _ = make_blobs(200, centers=10, cluster_std=0.3, random_state=0)
         >>> axes = SpatialKFold(coords=[0, 1], random_state=0).plot(X)
         """
-        dataset = self._read(X, y, groups)
-        points, places = self._sample_and_map(dataset)
-        folds = self._folds(dataset, points, places)
+        dataset, places, folds = self._folds(X, y, groups)
+        points = np.asarray(dataset.points)
         tested = [nearest_distances(points[a], points[b]) for a, b in folds]
         distances = [nearest_distances(points, places), np.concatenate(tested)]
         return plot_spatial_folds(
@@ -120,46 +116,38 @@ class SpatialKFold(SplitterWithGroups):
             ax=ax,
         )
 
-    def _as_made(self, split: Split) -> Split:
+    def _roles(self, split: Split) -> dict[str, Any]:
         coords = read_coords(self.coords, self.degrees, split.dataset.as_passed)
-        return with_roles(split, coords=coords, degrees=self.degrees)
+        return {"coords": coords, "degrees": self.degrees}
 
-    def _read(self, X: Any, y: Any, groups: Any) -> Dataset:
+    def _folds(
+        self, X: Any, y: Any, groups: Any
+    ) -> tuple[Dataset, np.ndarray, list[Pair]]:
+        """Give the sample, the places to predict, and the folds."""
         if self.coords is None:
             raise ValueError(
                 "SpatialKFold needs coords=, the columns that locate each row, as in "
                 'coords=["lon", "lat"] with degrees=True.'
             )
-        return Dataset.read(
-            X, y, groups=groups, coords=self.coords, degrees=self.degrees
-        )
-
-    def _sample_and_map(self, dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
-        points = np.asarray(dataset.points)
-        if self.predict_at is None:
-            return points, map_grid(points, dataset.degrees)
-        names, n_axes = dataset.roles.get("coords"), np.asarray(dataset.coords).shape[1]
-        return points, read_places(self.predict_at, names, n_axes, dataset.degrees)
-
-    def _folds(
-        self, dataset: Dataset, points: np.ndarray, places: np.ndarray
-    ) -> list[Pair]:
-        layout, codes = Folds.of(dataset.n_rows, self.n_splits), None
-        if dataset.groups is not None:
-            codes, labels = dataset.groups
-            layout.check_groups(np.bincount(codes), labels)
-        buffer, rng = self._buffer(), generator(self.random_state)
-        return spatial_folds(
-            points, places, self.n_splits, rng, groups=codes, buffer=buffer
-        )
-
-    def _buffer(self) -> float | None:
-        buffer = self.buffer
-        if buffer is None:
-            return None
-        if isinstance(buffer, bool) or not isinstance(buffer, Real) or not buffer >= 0:
+        buffer, degrees = self.buffer, self.degrees
+        is_number = isinstance(buffer, Real) and not isinstance(buffer, bool)
+        if buffer is not None and not (is_number and buffer >= 0):
             raise ValueError(
                 f"buffer must be a distance of 0 or more; got {buffer!r}. It is in the "
                 "units of coords, or in kilometres with degrees=True."
             )
-        return through_globe(buffer) if self.degrees else buffer
+        buffer = through_globe(buffer) if buffer and degrees else buffer
+        dataset = Dataset.read(X, y, groups=groups, coords=self.coords, degrees=degrees)
+        points, names = np.asarray(dataset.points), dataset.roles.get("coords")
+        if self.predict_at is None:
+            places = map_grid(points, degrees)
+        else:
+            n_axes = np.asarray(dataset.coords).shape[1]
+            places = read_places(self.predict_at, names, n_axes, degrees)
+        layout, codes = Folds.of(dataset.n_rows, self.n_splits), None
+        if dataset.groups is not None:
+            layout.check_groups(dataset.groups)
+            codes = dataset.groups[0]
+        rng = generator(self.random_state)
+        folds = spatial_folds(points, places, self.n_splits, rng, codes, buffer)
+        return dataset, places, folds

@@ -1,6 +1,7 @@
 """Strata and groups."""
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -21,8 +22,9 @@ from sklearn_splitdiag import (
     ks_distance,
 )
 from sklearn_splitdiag._permutation.simulation import chunk_sizes
-from sklearn_splitdiag._schemes.allocation import Fixed, count_table, round_robin
-from sklearn_splitdiag._schemes.base import Sampler
+from sklearn_splitdiag._schemes.allocation import Strata, allocate, fixed
+from sklearn_splitdiag._schemes.base import CountedScheme
+from sklearn_splitdiag._schemes.layout import Folds, Layout
 
 
 @pytest.mark.parametrize(
@@ -36,9 +38,9 @@ from sklearn_splitdiag._schemes.base import Sampler
     ],
 )
 def test_every_labeling_is_equally_likely(strata, counts, n_labelings):
-    rng = np.random.default_rng(0)
-    dealer = Sampler(np.array(strata), np.dtype(np.uint8))
-    labels = dealer.deal(Fixed(np.array(counts)).counts(20_000, rng), rng)
+    layout, rule = Layout(tuple(map(sum, counts))), partial(fixed, np.array(counts))
+    scheme = CountedScheme(layout, Strata(np.array(strata)), rule)
+    labels = scheme.draw(20_000, np.random.default_rng(0))
     seen = np.unique(labels, axis=1, return_counts=True)[1]
     assert len(seen) == n_labelings
     assert stats.chisquare(seen).pvalue > 0.001
@@ -46,17 +48,16 @@ def test_every_labeling_is_equally_likely(strata, counts, n_labelings):
 
 @pytest.mark.parametrize("n_strata", [1, 7])
 def test_many_folds_are_drawn_in_little_memory(n_strata):
-    strata = np.arange(3000) % n_strata
-    sampler, rng = Sampler(strata, np.dtype(np.uint16)), np.random.default_rng(0)
-    counts = round_robin(strata, 300).counts(chunk_sizes(3000, 999, 300)[0], rng)
+    strata, layout = Strata(np.arange(3000) % n_strata), Folds.of(3000, 300)
+    scheme = CountedScheme(layout, strata, allocate(strata, layout))
+    rng = np.random.default_rng(0)
     tracemalloc.start()
-    labels = sampler.deal(counts, rng)
+    labels = scheme.draw(chunk_sizes(3000, 999, 300)[0], rng)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 5 * labels.nbytes
-    np.testing.assert_array_equal(
-        count_table(labels[:, 0], strata, 300), counts[..., 0]
-    )
+    counts = scheme.allocation(1, rng)[..., 0]
+    np.testing.assert_array_equal(strata.by_part(labels[:, 0], 300), counts)
 
 
 def test_continuous_target_is_matched_closely():
