@@ -13,6 +13,7 @@ import pandas as pd
 from .._table.model import Column
 
 _SECOND, _DAY = pd.Timedelta(seconds=1), pd.Timedelta(days=1)
+_MONDAY = pd.Timestamp("2000-01-03")
 _COUNT_AND_UNIT = re.compile(r"\s*(\d*)\s*([A-Za-z]+)\s*")
 # pandas reads none of these as a length. A lone "m" stays its minute.
 _MONTHS = {
@@ -29,8 +30,8 @@ _OLDER_UNITS = {"H": "h", "T": "min", "S": "s"}
 _OFFSET_NAME = re.compile(
     r"(?:B|(?:Custom)?Business)?(Month|Quarter|Year)(?:Begin|End)|(Day|Week)"
 )
-# pandas skips what parts two digits, and so reads "1,5D" as 15 days.
-_PARTED_DIGITS = re.compile(r"\d[,\s]+\d")
+# pandas reads "1,5D" as 15 days, and takes the months of "P1M" or "1M 2D" for minutes.
+_MISREAD = re.compile(r"\d[,\s]+\d|^\s*P[^T]*M|\d\s*M\b")
 # Numbers in this range can be years. Decimal ones are often rounded to two places.
 _YEARS, _YEAR_ROUNDING = (1000, 3000), 0.01
 # So many rows show a series' pace, whatever its length.
@@ -41,8 +42,7 @@ _MOST_SAMPLED = 5000
 class Duration:
     """Calendar months, calendar days, elapsed seconds, or another pandas offset."""
 
-    option: str = field(compare=False)
-    given: Any = field(compare=False)
+    as_given: str = field(compare=False)
     months: int = 0
     days: int = 0
     seconds: float = 0.0
@@ -66,7 +66,8 @@ class Duration:
         if time.kind != "date":
             return value - count * self._plain_length(time)
         # Where the rows ignore daylight saving time, so do days.
-        if self.seconds or (self.days and _keeps_utc_days(time)):
+        sample = time.values[:: 1 + len(time.values) // 1000]
+        if self.seconds or (self.days and not (sample % _DAY.total_seconds()).any()):
             return value - count * self.elapsed
         moment = time.origin + np.timedelta64(math.floor(value), "s")
         fraction, clock = value % 1, moment.tz_localize(None)
@@ -75,7 +76,9 @@ class Duration:
                 day = clock.normalize() - pd.DateOffset(months=count * self.months)
                 if not as_window:
                     return _value(time, day.replace(day=1))
-                if is_monthly or _ends_month(time, clock):
+                is_last = is_monthly or clock.is_month_end
+                is_last_weekday = pd.offsets.BMonthEnd().is_on_offset(clock)
+                if is_last or (is_last_weekday and np.is_busday(_days(time)).all()):
                     day += pd.offsets.MonthEnd(0)
                 return _value(time, day + _DAY) - 2 * self.rounding(time)
             step = pd.DateOffset(months=self.months, days=self.days)
@@ -99,16 +102,9 @@ class Duration:
             return self.months / _MONTHS["year"]
         held = "years" if are_years else f"{time.kind}s"
         raise ValueError(
-            f"{self.option}={self.given!r} needs dates, but time holds {held}. Give "
-            "it as rows or a share, or pass time= a column of dates (see "
-            "pd.to_datetime)."
+            f"{self.as_given} needs dates, but time holds {held}. Give it as rows or a "
+            "share, or pass time= a column of dates (see pd.to_datetime)."
         )
-
-
-def _keeps_utc_days(time: Column) -> bool:
-    return not (
-        time.values[:: 1 + len(time.values) // 1000] % _DAY.total_seconds()
-    ).any()
 
 
 def _days(time: Column, most: int = _MOST_SAMPLED) -> np.ndarray:
@@ -123,13 +119,6 @@ def _is_monthly(time: Column) -> bool:
     return all(np.diff(days.astype("M8[M]")).all() for days in samples)
 
 
-def _ends_month(time: Column, clock: pd.Timestamp) -> bool:
-    return clock.is_month_end or (
-        pd.offsets.BMonthEnd().is_on_offset(clock)
-        and np.is_busday(_days(time)).all().item()
-    )
-
-
 def _value(time: Column, clock: pd.Timestamp) -> float:
     moment = clock.tz_localize(time.origin.tz, True, nonexistent="shift_forward")
     return (moment - time.origin) / _SECOND
@@ -138,11 +127,11 @@ def _value(time: Column, clock: pd.Timestamp) -> float:
 def read_size(option: str, size: Any, n_rows: int, *, least: int = 1) -> int | Duration:
     """Give a number of rows, of `least` or more, or a duration."""
     if isinstance(size, str | timedelta | np.timedelta64 | pd.offsets.BaseOffset):
-        if (duration := _read_duration(option, size)) is not None:
-            start = pd.Timestamp("2000-01-03")
-            length = duration.months + duration.days + duration.seconds
+        if fields := _read_duration(size):
+            duration = Duration(f"{option}={size!r}", **fields)
+            length = duration.months + duration.elapsed
             if duration.offset is not None:
-                length = (start - (start - duration.offset)) / _SECOND
+                length = (_MONDAY - (_MONDAY - duration.offset)) / _SECOND
             if length > 0:
                 return duration
             if length == least == 0:
@@ -160,49 +149,32 @@ def read_size(option: str, size: Any, n_rows: int, *, least: int = 1) -> int | D
     )
 
 
-def _read_duration(option: str, size: Any) -> Duration | None:
-    length = size
+def _read_duration(size: Any) -> dict[str, Any]:
+    """Give the fields of a `Duration`, or none if the size is no length of time."""
     if isinstance(size, np.timedelta64) and size.dtype in ("m8[M]", "m8[Y]"):
-        return Duration(option, size, months=int(size.astype("m8[M]").astype(int)))
-    if isinstance(size, pd.offsets.BaseOffset):
-        return _from_offset(option, size)
+        return {"months": int(size.astype("m8[M]").astype(int))}
+    if named := _OFFSET_NAME.fullmatch(type(size).__name__):
+        size = f"{size.n}{(named[1] or named[2]).lower()}"
     if isinstance(size, str):
-        if not re.search("[A-Za-z:]", size) or _PARTED_DIGITS.search(size):
-            return None
         if match := _COUNT_AND_UNIT.fullmatch(size):
             count, unit = int(match[1] or 1), match[2]
-            if unit in _MONTHS or unit in _DAYS:
-                return _calendar(option, size, count, unit)
+            for name, units in (("months", _MONTHS), ("days", _DAYS)):
+                if unit in units:
+                    return {name: count * units[unit]}
             if unit == "B":
-                return Duration(option, size, offset=pd.offsets.BDay(count))
-            length = f"{count}{_OLDER_UNITS.get(unit, unit)}"
-        elif re.search(r"^\s*P[^T]*M|\d\s*M\b", size):
-            # pandas would take these months for minutes.
-            return None
+                return {"offset": pd.offsets.BDay(count)}
+            size = f"{count}{_OLDER_UNITS.get(unit, unit)}"
+        elif not re.search("[A-Za-z:]", size) or _MISREAD.search(size):
+            return {}
+    elif type(size) is pd.DateOffset:
+        if {"months", "years"} >= set(size.kwds) > set():
+            years, months = (size.kwds.get(unit, 0) for unit in ("years", "months"))
+            return {"months": size.n * (years * _MONTHS["year"] + months)}
+        return {"offset": size} if all(unit[-1] == "s" for unit in size.kwds) else {}
+    elif isinstance(size, pd.offsets.BusinessDay | pd.offsets.BusinessHour):
+        return {"offset": size}
     try:
-        seconds = pd.Timedelta(length) / _SECOND
+        return {"seconds": pd.Timedelta(size) / _SECOND}
     except ValueError:
-        return None
-    return Duration(option, size, seconds=seconds)
-
-
-def _calendar(option: str, size: Any, count: int, unit: str) -> Duration:
-    months, days = (count * units.get(unit, 0) for units in (_MONTHS, _DAYS))
-    return Duration(option, size, months, days)
-
-
-def _from_offset(option: str, size: Any) -> Duration | None:
-    if named := _OFFSET_NAME.fullmatch(type(size).__name__):
-        return _calendar(option, size, size.n, (named[1] or named[2]).lower())
-    if isinstance(size, pd.offsets.Tick):
-        return Duration(option, size, seconds=pd.Timedelta(size) / _SECOND)
-    if type(size) is pd.DateOffset and {"months", "years"} >= set(size.kwds) > set():
-        months = size.kwds.get("months", 0) + _MONTHS["year"] * size.kwds.get(
-            "years", 0
-        )
-        return Duration(option, size, months=size.n * months)
-    # Any other steps back to a date of its own, such as Easter, and has no length.
-    is_length = isinstance(size, pd.offsets.BusinessDay | pd.offsets.BusinessHour) or (
-        type(size) is pd.DateOffset and all(unit.endswith("s") for unit in size.kwds)
-    )
-    return Duration(option, size, offset=size) if is_length else None
+        # Other offsets step back to a date of their own, such as Easter.
+        return {}

@@ -1,7 +1,7 @@
 """The scheme of a forward split: placebo cuts, and the windows around each."""
 
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,7 @@ _SHORT_WINDOWS, _FEWEST_ROWS, _LONG = 32, 8, 4
 _CUTS_PER_WINDOW = 12
 
 
-@dataclass(frozen=True, eq=False)
-class CutWindows:
+class CutWindows(NamedTuple):
     """For each cut, the edges of the rows before it and of the rows after it."""
 
     start: np.ndarray
@@ -48,34 +47,23 @@ class EarlierCuts:
         self.edges = np.union1d(self.date_starts[kept], [n_train, len(times)])
         self.real = int(np.searchsorted(self.edges, n_train))
         self.segment = np.repeat(np.arange(len(self.edges) - 1), np.diff(self.edges))
-
-    @cached_property
-    def gap(self) -> float:
-        """The time that the real cut skips, if no step in training is as long."""
-        steps = np.diff(self.times[: self.n_train + 1])
-        return float(steps[-1]) if steps[-1] > 1.5 * steps[:-1].max(initial=0) else 0.0
+        # The time that the real cut skips, if no step in training is as long.
+        steps = np.diff(times[: n_train + 1])
+        self.gap = float(steps[-1] * (steps[-1] > 1.5 * steps[:-1].max(initial=0)))
+        self._span = float(times[n_train - 1] - times[0])
+        # Placebo cuts that skipped more would be too few.
+        self.longest_gap = self._span / 3
 
     @property
     def gap_rows(self) -> float:
         """The rows that the gap would hold, at the pace of training."""
         return self.gap / self._span * self.n_train
 
-    @property
-    def longest_gap(self) -> float:
-        """Placebo cuts that skipped more would be too few."""
-        return self._span / 3
-
-    @property
-    def _span(self) -> float:
-        return float(self.times[self.n_train - 1] - self.times[0])
-
     @cached_property
     def windows(self) -> list[CutWindows]:
         after = min(self.long, max(self.n_train // 6, self.short))
-        both = (
-            self._windows(self.short, self.short),
-            self._windows(3 * self.long, after),
-        )
+        sizes = (self.short, self.short), (3 * self.long, after)
+        both = (self._windows(*size) for size in sizes)
         return [w for w in both if (w.cut < self.real).any() and self.real in w.cut]
 
     def _windows(self, n_before: int, n_after: int) -> CutWindows:
@@ -91,9 +79,7 @@ class EarlierCuts:
             rows = np.searchsorted(self.times, moment, side="right")
             stop = np.r_[cut, np.minimum(np.searchsorted(edges, rows), placebo)]
             cut = np.r_[cut, placebo]
-        start = np.maximum(
-            np.searchsorted(edges, edges[stop] - n_before, "right") - 1, 0
-        )
+        start = (np.searchsorted(edges, edges[stop] - n_before, "right") - 1).clip(0)
         end = np.searchsorted(edges, edges[cut] + n_after)
         # A placebo cut sees no test row, or a break would raise its own yardstick.
         fits = end <= np.where(cut < self.real, self.real, len(edges) - 1)

@@ -1,8 +1,7 @@
 """Cut rows along time, so that every test row is later than every training row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -33,26 +32,20 @@ def spell_time(time: Column, value: float) -> str:
     return str(pd.Timedelta(seconds=value))
 
 
-@dataclass(frozen=True, eq=False)
 class Timeline:
-    """The rows in time order. A *place* is a position in that order."""
+    """The rows in time order. A *place* is a position in that order.
 
-    time: Column
-    groups: Groups | None = None
-    label_end: Column | None = None
+    `known` says when each row's target became known.
+    """
 
-    @cached_property
-    def order(self) -> np.ndarray:
-        return np.argsort(self.time.values, kind="stable")
-
-    @cached_property
-    def times(self) -> np.ndarray:
-        return self.time.values[self.order]
-
-    @cached_property
-    def edges(self) -> np.ndarray:
-        """The places where a date starts, and the end. Only they can be cuts."""
-        return np.flatnonzero(np.r_[True, self.times[1:] != self.times[:-1], True])
+    def __init__(
+        self, time: Column, groups: Groups | None = None, known: Column | None = None
+    ) -> None:
+        self.time, self.groups, self.known = time, groups, known
+        self.order = np.argsort(time.values, kind="stable")
+        self.times = times = time.values[self.order]
+        # The places where a date starts, and the end. Only they can be cuts.
+        self.edges = np.flatnonzero(np.r_[True, times[1:] != times[:-1], True])
 
     def folds(
         self,
@@ -86,21 +79,17 @@ class Timeline:
 
     def folds_by_series(self, series: Groups, n_splits: int, *sizes: Any) -> list[Pair]:
         """Cut each series by itself, and join the folds."""
-        codes, labels = series
-        by_series = np.argsort(codes, kind="stable")
-        pieces = []
-        for rows in np.split(by_series, np.bincount(codes).cumsum()[:-1]):
-            label_end = None if self.label_end is None else self.label_end.take(rows)
+        (codes, labels), pieces = series, []
+        for rows in _members(codes):
+            time, known = self.time.take(rows), self.known and self.known.take(rows)
             try:
-                own = Timeline(self.time.take(rows), None, label_end)
-                pieces.append(
-                    [(rows[a], rows[b]) for a, b in own.folds(n_splits, *sizes)]
-                )
+                folds = Timeline(time, None, known).folds(n_splits, *sizes)
             except SplitError as error:
                 raise SplitError(
                     f"In series {labels[codes[rows[0]]]!r}: {error} Or leave out the "
                     "series that are so short."
                 ) from None
+            pieces.append([(rows[train], rows[test]) for train, test in folds])
         places, folds = np.argsort(self.order), []
         for fold in zip(*pieces, strict=True):
             sides = map(np.concatenate, zip(*fold, strict=True))
@@ -108,16 +97,14 @@ class Timeline:
             folds.append((self._of_other_groups(train, test, "training window"), test))
         return folds
 
-    def holdout(self, test_size: Any, train_size: Any, default: float) -> Parts:
+    def holdout(self, test_size: Any, train_size: Any, usual: float) -> Parts:
         """Give the training rows, and the latest rows for testing."""
         n_rows = len(self.times)
         self._require_dates(2, "a forward split")
-        test = read_size(
-            "test_size", default if test_size is None else test_size, n_rows
-        )
+        test = read_size("test_size", usual if test_size is None else test_size, n_rows)
         most = self._size("train_size", train_size)
         if isinstance(test, int) and not isinstance(most, Duration):
-            layout = Holdout.of(n_rows, test_size, train_size, default)
+            layout = Holdout.of(n_rows, test_size, train_size, usual)
             test, most = layout.sizes[1], None if layout.covers_table else most
         start, end = self._cuts([test])
         rows = self._window(start, end, "test window")
@@ -127,10 +114,8 @@ class Timeline:
         """Give training, validation and test rows, each later than those before."""
         n_rows = len(self.times)
         self._require_dates(3, "three parts")
-        sizes = [
-            read_size("val_size", val_size, n_rows),
-            read_size("test_size", test_size, n_rows),
-        ]
+        named = {"val_size": val_size, "test_size": test_size}
+        sizes = [read_size(name, size, n_rows) for name, size in named.items()]
         if all(isinstance(size, int) for size in sizes):
             ThreeWay.of(n_rows, val_size, test_size)
         first, second, end = self._cuts(sizes)
@@ -239,23 +224,19 @@ class Timeline:
                 f"date before the cut, {self._at(stop - 1)}. Raise "
                 + ("max_train_size." if fold else "train_size.")
             )
-        rows = self._known_by(cut, self.order[start:stop].copy(), name)
+        rows = self.order[start:stop].copy()
+        if self.known is not None:
+            shift = self.known.origin - self.time.origin
+            shift = shift.total_seconds() if self.time.kind == "date" else shift
+            rounding = 4 * np.spacing(abs(self.times[cut]) + abs(float(shift)))
+            rows = rows[self.known.values[rows] + shift < self.times[cut] - rounding]
+            if not len(rows):
+                raise SplitError(
+                    f"The {name} is empty: by label_end {self.known.name!r}, none of "
+                    f"its {stop - start:,} targets was known before {self._at(cut)}. "
+                    "Hold out less, or train on a longer window."
+                )
         return self._of_other_groups(rows, held_out, name)
-
-    def _known_by(self, cut: int, rows: np.ndarray, name: str) -> np.ndarray:
-        if self.label_end is None:
-            return rows
-        shift = self.label_end.origin - self.time.origin
-        shift = shift.total_seconds() if self.time.kind == "date" else shift
-        rounding = 4 * np.spacing(abs(self.times[cut]) + abs(float(shift)))
-        is_known = self.label_end.values[rows] + shift < self.times[cut] - rounding
-        if not is_known.any():
-            raise SplitError(
-                f"The {name} is empty: by label_end {self.label_end.name!r}, none of "
-                f"its {len(rows):,} targets was known before {self._at(cut)}. Hold out "
-                "less, or train on a longer window."
-            )
-        return rows[is_known]
 
     def _of_other_groups(
         self, rows: np.ndarray, held_out: np.ndarray, name: str
@@ -282,9 +263,11 @@ def aligned_time(
     starts = [pd.Series(time.values[t]).groupby(series[t]).min() for t in tests]
     cuts = np.sort(pd.concat(starts, axis=1).sort_index().to_numpy(), axis=1)
     values, common = np.empty(len(series)), cuts.max(axis=0)
-    order = np.argsort(series, kind="stable")
-    members = np.split(order, np.bincount(series).cumsum()[:-1])
-    for own, rows in zip(cuts, members, strict=True):
+    for own, rows in zip(cuts, _members(series), strict=True):
         inside = np.clip(time.values[rows], own[0], own[-1])
         values[rows] = np.interp(inside, own, common) + (time.values[rows] - inside)
     return replace(time, values=values)
+
+
+def _members(codes: np.ndarray) -> list[np.ndarray]:
+    return np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])

@@ -1,6 +1,5 @@
 """The parts that a split has, and their sizes: holdouts, three ways and folds."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -14,7 +13,7 @@ from sklearn.model_selection import (
     StratifiedShuffleSplit,
 )
 
-from .._exceptions import SplitError, warn
+from .._exceptions import SplitError, ignoring_warnings, warn
 from .._limits import check_count
 from .._table.groups import Groups
 
@@ -73,7 +72,12 @@ class Layout:
 
     def pairs(self, parts: Parts, rng: np.random.Generator) -> Iterator[Pair]:
         """Yield the training and the test rows of each held-out part."""
-        return ((parts[TRAIN], parts[part]) for part in self.held_out)
+        for part in self.held_out:
+            train = parts[TRAIN]
+            if self.is_partition:
+                # Shuffled, because `learning_curve` takes prefixes of these rows.
+                train = rng.permutation(np.hstack(parts[:part] + parts[part + 1 :]))
+            yield train, parts[part]
 
     def families(self, values: np.ndarray) -> np.ndarray:
         """Turn splits × held-out parts into splits × statistics with one null each."""
@@ -119,11 +123,22 @@ class Layout:
 
     def sklearn_can(self, counts: np.ndarray, has_continuous: bool) -> bool:
         """Whether scikit-learn draws such splits, for strata of these sizes."""
-        return False
+        if self.is_partition:
+            return (counts.min() if has_continuous else counts.max()) >= len(self.sizes)
+        fits = counts.min() >= 2 and len(counts) <= self.smallest
+        return fits and len(self.held_out) == 1
 
     def sklearn_split(self, strata: np.ndarray, state: np.random.RandomState) -> Parts:
         """Draw scikit-learn's own next split, where `sklearn_can`."""
-        raise NotImplementedError
+        if not self.is_partition:
+            kind = StratifiedShuffleSplit if strata.any() else ShuffleSplit
+            sizes = {"train_size": self.sizes[TRAIN], "test_size": self.sizes[TEST]}
+            return next(kind(random_state=state, **sizes).split(strata, strata))
+        kind = StratifiedKFold if strata.any() else KFold
+        splitter = kind(len(self.sizes), shuffle=True, random_state=state)
+        # Small classes are in the notes, and the user has nothing to do.
+        with ignoring_warnings("The (least populated|number of unique)"):
+            return tuple(test for _, test in splitter.split(strata, strata))
 
 
 class Holdout(Layout):
@@ -145,15 +160,6 @@ class Holdout(Layout):
         _check_sizes(n_rows, **{k: v for k, v in sizes.items() if v is not None})
         sizer = ShuffleSplit(1, random_state=0, **sizes)
         return cls.of_sides(n_rows, *map(len, next(sizer.split(np.empty((n_rows, 0))))))
-
-    def sklearn_can(self, counts: np.ndarray, has_continuous: bool) -> bool:
-        return counts.min() >= 2 and len(counts) <= self.smallest
-
-    def sklearn_split(self, strata: np.ndarray, state: np.random.RandomState) -> Parts:
-        splitter = (StratifiedShuffleSplit if strata.any() else ShuffleSplit)(
-            train_size=self.sizes[TRAIN], test_size=self.sizes[TEST], random_state=state
-        )
-        return next(splitter.split(strata, strata))
 
 
 class ThreeWay(Layout):
@@ -184,6 +190,8 @@ def _check_sizes(n_rows: int, **sizes: Any) -> None:
 
 
 class Folds(Layout):
+    """Each part is tested in turn."""
+
     is_partition = True
 
     @classmethod
@@ -194,20 +202,3 @@ class Folds(Layout):
             )
         size, extra = divmod(n_rows, n_splits)
         return cls(tuple(size + (fold < extra) for fold in range(n_splits)))
-
-    def pairs(self, parts: Parts, rng: np.random.Generator) -> Iterator[Pair]:
-        for number, test in enumerate(parts):
-            train = np.concatenate(parts[:number] + parts[number + 1 :])
-            # Shuffled, because `learning_curve` takes prefixes of the training rows.
-            yield rng.permutation(train), test
-
-    def sklearn_can(self, counts: np.ndarray, has_continuous: bool) -> bool:
-        return (counts.min() if has_continuous else counts.max()) >= len(self.sizes)
-
-    def sklearn_split(self, strata: np.ndarray, state: np.random.RandomState) -> Parts:
-        kfold = StratifiedKFold if strata.any() else KFold
-        splitter = kfold(len(self.sizes), shuffle=True, random_state=state)
-        with warnings.catch_warnings():
-            # Small classes are in the notes, and the user has nothing to do.
-            warnings.filterwarnings("ignore", "The (least populated|number of unique)")
-            return tuple(test for _, test in splitter.split(strata, strata))

@@ -7,7 +7,7 @@ All distances are Euclidean, between points such as those of `Dataset.points`.
 import heapq
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cached_property, lru_cache, reduce
+from functools import cache, cached_property, lru_cache
 from itertools import islice
 
 import numpy as np
@@ -54,10 +54,12 @@ def rough_tree(points: np.ndarray) -> KDTree:
 class _Sites:
     """Measures among some rows. It counts each place once: ties make trees slow."""
 
-    def __init__(self, points: np.ndarray) -> None:
-        self.points, numbers = points, _number_distinct_rows(points)
+    def __init__(self, points: np.ndarray, side: float = 0.0) -> None:
+        """With `side`, the rows that are measured to move onto a grid so fine."""
+        located = np.round(points / side) * side if side else points
+        self.points, numbers = points, _number_distinct_rows(located)
         places = np.empty((numbers.max() + 1, points.shape[1]))
-        places[numbers] = points
+        places[numbers] = located
         # Trees are built and asked faster with places that are in a tree's order.
         order = rough_tree(places).indices
         self.places, self.of_row = places[order], np.argsort(order)[numbers]
@@ -91,34 +93,40 @@ def spatial_folds(
     measured = _sample(len(points), rng)
     measured = measured[np.argsort(sites.of_row[measured])]
     units = np.arange(len(points)) if groups is None else groups
-    ranked: list[tuple[float, np.ndarray]] = []
-
-    def rank(folds: np.ndarray) -> float:
-        found = _distances_to_other_folds(sites, folds, measured)
-        ranked.append((wasserstein_distance(found, wanted), folds))
-        return float(found.mean())
-
-    at_random = _deal(units, rng.permutation(units.max() + 1), n_splits)
-    reach = rank(at_random)
-    is_far_too_near = reach < _FAR_TOO_NEAR * wanted.mean()
+    candidates = [_deal(units, rng.permutation(units.max() + 1), n_splits)]
+    found = cache(lambda i: _distances_to_other_folds(sites, candidates[i], measured))
+    goal, reach, bounds = wanted.mean(), found(0).mean(), {}
     # Where random folds are hard enough already, clusters can only be further off.
-    if is_even := reach >= wanted.mean():
-        rank(_interleaved_folds(points, units, n_splits, rng))
-    if buffer or not is_even:
+    if reach >= goal:
+        candidates.append(_interleaved_folds(points, units, n_splits, rng))
+    if buffer or reach < goal:
+        # This grid has small trees, and alters no distance by over half of the goal.
+        grid = _Sites(points, goal / np.sqrt(points.shape[1]))
+        is_far = buffer is None and 2 * len(grid.places) < len(sites.places)
         for folds in _clustered_folds(points, groups, n_splits, rng):
-            if rank(folds) < wanted.mean() / 2:
+            number = len(candidates)
+            candidates.append(folds)
+            rough = _distances_to_other_folds(grid, folds, measured) if is_far else 0
+            if is_far := (least := np.mean(rough) - goal / 2) > goal:
+                # A mismatch is no less than the gap between the mean distances.
+                bounds[number] = least - goal
+            elif found(number).mean() < goal / 2:
                 # Smaller clusters bring the folds nearer still.
                 break
     # Folds that are too far are at least no leak, as those that part the sites are.
-    if is_far_too_near and len(ranked) > 1:
-        del ranked[0]
-    elif is_far_too_near and (count := len(sites.places)) < n_splits:
+    is_far_too_near = reach < _FAR_TOO_NEAR * goal
+    numbers = range(len(candidates))[1 if is_far_too_near else 0 :] or range(1)
+    if is_far_too_near and (count := len(sites.places)) < n_splits and 0 in numbers:
         raise SplitError(
             f"The rows lie at only {count} places, so {n_splits} folds cannot each "
             f"hold out one. Use at most {count} folds."
         )
-    ranked.sort(key=lambda candidate: candidate[0])
-    pairs = _best_buffered(sites, [folds for _, folds in ranked], buffer)
+    mismatches: dict[int, float] = {}
+    for i in sorted(numbers, key=lambda i: bounds.get(i, 0)):
+        if bounds.get(i, 0) <= min(mismatches.values(), default=np.inf):
+            mismatches[i] = wasserstein_distance(found(i), wanted)
+    ranked = sorted(mismatches, key=lambda i: (mismatches[i], i))
+    pairs = _best_buffered(sites, [candidates[i] for i in ranked], buffer)
     # Shuffled, because `learning_curve` takes prefixes of the training rows.
     return [(rng.permutation(train), test) for train, test in pairs]
 
@@ -232,8 +240,12 @@ def _ever_finer_cells(sites: np.ndarray, least: int) -> Iterator[np.ndarray]:
 
 
 def _number_distinct_rows(points: np.ndarray) -> np.ndarray:
-    ranks = [np.unique(axis, return_inverse=True)[1] for axis in points.T]
-    return reduce(lambda a, b: np.unique(a * len(a) + b, return_inverse=True)[1], ranks)
+    """Number the distinct rows in sorted order."""
+    numbers = np.unique(points[:, 0], return_inverse=True)[1]
+    for axis in points.T[1:] if numbers.max() + 1 < len(points) else ():
+        ranks = np.unique(axis, return_inverse=True)[1]
+        numbers = np.unique(numbers * len(points) + ranks, return_inverse=True)[1]
+    return numbers
 
 
 def _clustered_folds(
@@ -268,18 +280,16 @@ def _interleaved_folds(
     turn_of = np.argsort(order)
     # Each unit's neighbours, by their turns. In the tree's order, queries are quicker.
     neighbours = np.empty((len(sizes), count), dtype=np.int32)
-    neighbours[turn_of[tree.indices]] = turn_of[
-        tree.query(centres[tree.indices], count)[1]
-    ]
+    nearest = tree.query(centres[tree.indices], count)[1]
+    neighbours[turn_of[tree.indices]] = turn_of[nearest]
     is_earlier = neighbours < np.arange(len(sizes))[:, None]
     earlier = iter(neighbours[is_earlier].data)
     # A set of folds is the bits of an integer, which keeps this loop quick.
     members = lru_cache(lambda bits: [f for f in range(n_splits) if bits >> f & 1])
     not_full, filled = (1 << int(n_splits)) - 1, [0] * n_splits
     folds: list[int] = []
-    for size, n_earlier in zip(
-        sizes[order].tolist(), is_earlier.sum(axis=1).tolist(), strict=True
-    ):
+    counts = is_earlier.sum(axis=1).tolist()
+    for size, n_earlier in zip(sizes[order].tolist(), counts, strict=True):
         free = not_full
         for other in islice(earlier, n_earlier):
             free = free & ~(1 << folds[other]) or free
@@ -364,17 +374,22 @@ def map_grid(points: np.ndarray, on_sphere: bool = False) -> np.ndarray:
         return _over_hull(points)
     radius = np.linalg.norm(points[0])
     directions = points / radius
-    pole = _centre_of_smallest_cap(directions)
-    if pole is None:
-        return radius * _over_globe()
+    # The pole is the hull's nearest spot to the origin, unless the hull holds that.
+    system = np.vstack([directions.T, np.ones(len(directions))])
+    pole = nnls(system, np.array([0.0, 0.0, 0.0, 1.0]))[0] @ directions
+    if (length := np.linalg.norm(pole)) <= 1e-6:
+        heights, turns = _over_unit_cube(2).T
+        z, longitude = 2 * heights - 1, 2 * np.pi * turns
+        across = np.sqrt(1 - z * z)
+        return radius * np.c_[across * np.cos(longitude), across * np.sin(longitude), z]
+    pole /= length
     tangents = np.linalg.svd(pole[None])[2][1:]
     # Lambert's azimuthal projection keeps areas, so an even spread stays even.
     stretch = np.sqrt(2 / (1 + directions @ pole))
     flat = _over_hull(directions @ tangents.T * stretch[:, None])
     squares = np.square(flat).sum(axis=1, keepdims=True)
-    return radius * (
-        np.sqrt(1 - squares / 4) * flat @ tangents + (1 - squares / 2) * pole
-    )
+    sideways = np.sqrt(1 - squares / 4) * flat @ tangents
+    return radius * (sideways + (1 - squares / 2) * pole)
 
 
 def _over_unit_cube(n_axes: int) -> np.ndarray:
@@ -392,25 +407,9 @@ def _over_hull(points: np.ndarray) -> np.ndarray:
     low, extent = turned.min(axis=0), np.ptp(turned, axis=0)
     places = _over_unit_cube(len(axes))
     if len(axes) > 1:
-        faces = ConvexHull((turned - low) / extent).equations
-        for face in faces:
+        for face in ConvexHull((turned - low) / extent).equations:
             places = places[places @ face[:-1] + face[-1] <= 0]
     return (low + places * extent) @ axes + centre
-
-
-def _over_globe() -> np.ndarray:
-    heights, turns = _over_unit_cube(2).T
-    z, longitude = 2 * heights - 1, 2 * np.pi * turns
-    across = np.sqrt(1 - z * z)
-    return np.c_[across * np.cos(longitude), across * np.sin(longitude), z]
-
-
-def _centre_of_smallest_cap(directions: np.ndarray) -> np.ndarray | None:
-    """Point at the hull's nearest spot to the origin, unless the hull holds that."""
-    system = np.vstack([directions.T, np.ones(len(directions))])
-    nearest = nnls(system, np.array([0.0, 0.0, 0.0, 1.0]))[0] @ directions
-    length = np.linalg.norm(nearest)
-    return nearest / length if length > 1e-6 else None
 
 
 def places_to_predict(dataset: Dataset) -> np.ndarray:

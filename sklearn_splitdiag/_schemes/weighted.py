@@ -82,7 +82,12 @@ class WeightedScheme(Scheme):
             if idle > 1:
                 # The worst part may hold one unit that is too heavy for any part.
                 giver = rng.choice(np.flatnonzero(excess > excess.min()))
-            first, second = self._offer(labels, giver, taker, rng)
+            # The units on offer lie near one that is drawn in proportion to its weight.
+            centre = np.searchsorted(self.cumulative[:-1], rng.random())
+            near = self.order[max(centre - self.reach, 0) : centre + self.reach]
+            # The unit drawn comes first, since it is the likeliest to matter.
+            near = np.append(self.order[centre], rng.permutation(near))
+            first, second = (near[labels[near] == p][:_OFFERED] for p in (giver, taker))
             if not len(first) or not len(second):
                 continue
             moved = self.shares[first, None] - self.shares[second]
@@ -93,14 +98,3 @@ class WeightedScheme(Scheme):
                 labels[first[i]], labels[second[j]] = taker, giver
                 excess[[giver, taker]] += -moved[i, j], moved[i, j]
                 idle = 0
-
-    def _offer(
-        self, labels: np.ndarray, giver: int, taker: int, rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """List two parts' units near one that is drawn in proportion to its weight."""
-        centre = np.searchsorted(self.cumulative[:-1], rng.random())
-        near = self.order[max(centre - self.reach, 0) : centre + self.reach]
-        # The unit drawn comes first, since it is the likeliest to matter.
-        near = np.append(self.order[centre], rng.permutation(near))
-        parts = labels[near]
-        return near[parts == giver][:_OFFERED], near[parts == taker][:_OFFERED]

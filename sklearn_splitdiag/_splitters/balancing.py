@@ -60,14 +60,13 @@ class Balancer:
         rounds = int(_LEAST_ROUNDS + np.sqrt(len(labels)) / 2)
         with one_blas_thread():
             for _ in range(rounds * min(len(filled) - 1, _MOST_PAIRINGS)):
-                a, b = sorted(
-                    rng.choice(filled, 2, replace=False), key=lambda p: len(seats[p])
-                )
+                drawn = rng.choice(filled, 2, replace=False)
+                a, b = sorted(drawn, key=lambda part: len(seats[part]))
                 here, there = _windows(strata[a], strata[b], rng)
                 if len(there):
-                    seats[a][here], seats[b][there] = self._swap(
-                        seats[a][here], seats[b][there], labels, totals
-                    )
+                    first, second = seats[a][here], seats[b][there]
+                    self._swap(first, second, labels, totals)
+                    seats[a][here], seats[b][there] = first, second
         return scheme.to_rows(labels)
 
     def _swap(
@@ -76,26 +75,23 @@ class Balancer:
         second: np.ndarray,
         labels: np.ndarray,
         totals: np.ndarray,
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> None:
         """Make the best swaps between two windows of units, while they help."""
         a, b = labels[first[0]], labels[second[0]]
-        ours, theirs = np.split(
-            self.variables.of_units(np.append(first, second)), [len(first)]
-        )
-        norms = [np.einsum("ij,ij->i", side, side) for side in (ours, theirs)]
-        norms = [np.where(side > self.heaviest, np.inf, side) for side in norms]
-        distances = norms[0][:, None] + norms[1] - 2 * ours @ theirs.T
+        both = self.variables.of_units(np.append(first, second))
+        ours, theirs = np.split(both, [len(first)])
+        norms = np.einsum("ij,ij->i", both, both)
+        norms = np.where(norms > self.heaviest, np.inf, norms)
+        distances = norms[: len(ours), None] + norms[len(ours) :] - 2 * ours @ theirs.T
         distances[~self.scheme.allowed_swaps(labels, first, second)] = np.inf
         while True:
             imbalance = totals[a] - totals[b]
             change = distances - (ours @ imbalance)[:, None] + theirs @ imbalance
             i, j = divmod(int(change.argmin()), len(second))
             # Earlier swaps of groups may have used up the slack in the sizes.
-            if (
-                change[i, j] >= -1e-6
-                or not self.scheme.allowed_swaps(labels, first[[i]], second[[j]]).all()
-            ):
-                return first, second
+            pair = first[[i]], second[[j]]
+            if change[i, j] >= -1e-6 or not self.scheme.allowed_swaps(labels, *pair):
+                return
             totals[a] += theirs[j] - ours[i]
             totals[b] -= theirs[j] - ours[i]
             labels[first[i]], labels[second[j]] = b, a
@@ -153,37 +149,28 @@ class BalancingVariables:
             columns = [Column(i, "number", values) for i, values in leading]
             columns += table.targets[:_MOST_COLUMNS]
         del basis
-        hard = np.column_stack(
-            [_capped(v, n_tested) for v in (*losses.T, *np.sqrt(losses.T), leverage)]
-        )
+        traits = (*losses.T, *np.sqrt(losses.T), leverage)
+        hard = np.column_stack([_capped(values, n_tested) for values in traits])
         hard *= (1 if losses.size else 0.5) / np.sqrt(hard.shape[1])
 
         count = int(np.clip(np.sqrt(n) / 2, 16, 128))
         count = max(4, min(count, _MOST_BINS // len(columns)))
         cells = np.empty((n, len(columns)), dtype=np.int32)
-        shares: list[np.ndarray] = []
-        weights, cumulative = [], []
+        shares, scales, n_bins = [], [], 0
         for position, column in enumerate(columns):
             codes = _bins(column, count)
-            share = np.bincount(codes) / n
-            cells[:, position] = codes + sum(map(len, shares))
+            shares.append(share := np.bincount(codes) / n)
+            cells[:, position], n_bins = codes + n_bins, n_bins + len(share)
             inside = share if column.has_levels else share.cumsum()
             variance = max(inside @ (1 - inside), _LEAST_VARIANCE)
-            shares.append(share)
-            weights.append(np.full(len(share), (variance * len(columns)) ** -0.5))
-            cumulative.append(np.full(len(share), not column.has_levels))
-        self.shares = np.concatenate(shares)
-        self.weights = np.concatenate(weights)
-        self.is_cumulative = np.concatenate(cumulative)
+            scales.append((variance * len(columns)) ** -0.5)
+        widths, self.shares = list(map(len, shares)), np.concatenate(shares)
+        self.weights = np.repeat(scales, widths)
+        self.is_cumulative = np.repeat([not c.has_levels for c in columns], widths)
+        starts = np.arange(n + 1, dtype=np.int32) * len(columns)
+        entries = np.ones(cells.size, dtype=np.float32), cells.reshape(-1), starts
+        self.counts = sparse.csr_array(entries, shape=(n, n_bins))
         self.sizes = np.bincount(units)
-        self.counts = sparse.csr_array(
-            (
-                np.ones(cells.size, dtype=np.float32),
-                cells.reshape(-1),
-                np.arange(n + 1, dtype=np.int32) * len(columns),
-            ),
-            shape=(n, len(self.shares)),
-        )
         self.hard = hard.astype(np.float32)
         if not np.array_equal(units, np.arange(n)):
             members = _summing(units, len(self.sizes))
@@ -199,9 +186,8 @@ class BalancingVariables:
         return np.hstack([excess, hard], dtype=np.float32)
 
     def of_units(self, units: np.ndarray) -> np.ndarray:
-        return self._expand(
-            self.counts[units].toarray(), self.sizes[units], self.hard[units]
-        )
+        counts = self.counts[units].toarray()
+        return self._expand(counts, self.sizes[units], self.hard[units])
 
     def of_parts(self, labels: np.ndarray, n_parts: int) -> np.ndarray:
         members = _summing(labels, n_parts)
@@ -211,6 +197,4 @@ class BalancingVariables:
 
 def _summing(owners: np.ndarray, count: int) -> sparse.csr_array:
     """Make the matrix that sums rows by their owner."""
-    ones, starts = np.ones(len(owners), dtype=np.float32), np.arange(len(owners) + 1)
-    index = owners.astype(np.int32), starts.astype(np.int32)
-    return sparse.csc_array((ones, *index), shape=(count, len(owners))).tocsr()
+    return sparse.eye_array(count, dtype=np.float32, format="csc")[:, owners].tocsr()

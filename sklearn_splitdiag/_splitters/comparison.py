@@ -19,7 +19,7 @@ from .._limits import check_choice
 from .._permutation.settings import Settings
 from .._permutation.test import PermutationTest, Verdict
 from .._pilots.refits import Refitter
-from .._schemes.base import CountedScheme, Scheme
+from .._schemes.base import Scheme
 from .._schemes.given import part_labels, random_scheme, scheme_notes, shared_groups
 from .._schemes.layout import Layout, Pair
 from .._schemes.split import Split
@@ -189,7 +189,7 @@ def compare_splitters(
     if estimator is not None:
         refitter = Refitter(estimator, dataset, scoring, n_parameters, error_score)
     pairs = [
-        _first_split(name, splitter, X, y, groups, dataset.n_rows)
+        _first_split(name, splitter.split(X, y, groups), dataset.n_rows)
         for name, splitter in named.items()
     ]
 
@@ -242,8 +242,7 @@ class _Judge:
             scheme = CrossedScheme(split.dataset, splitter)
         else:
             scheme = random_scheme(split)
-        is_plain = split.stratify is None and isinstance(scheme, CountedScheme)
-        is_plain = is_plain and scheme.unit_of_row is None
+        is_plain = split.stratify is None and scheme.unit_of_row is None
         labels, violation = part_labels(split), shared_groups(split)
         table, verdicts = split.dataset.compared_table, {}
         for name in STATISTICS:
@@ -290,12 +289,8 @@ def _named(splitters: Any) -> dict[Hashable, Any]:
     return dict(splitters)
 
 
-def _first_split(
-    name: Hashable, splitter: Any, X: Any, y: Any, groups: Any, n_rows: int
-) -> Pair:
-    train, test = (
-        np.arange(n_rows)[rows] for rows in next(iter(splitter.split(X, y, groups)))
-    )
+def _first_split(name: Hashable, splits: Iterable[Any], n_rows: int) -> Pair:
+    train, test = (np.arange(n_rows)[rows] for rows in next(iter(splits)))
     if not len(train) or not len(test) or np.bincount(np.append(train, test)).max() > 1:
         raise ValueError(
             f"Splitter {name!r} gave an empty side, or a row twice. Only splits into "
