@@ -41,7 +41,7 @@ def evaluate(
     splits, new_rows = request.splits, None
     if request.X_new is not None:
         tests = [split.test for split in splits]
-        new_rows = NewRows.read(splits[0].dataset, tests, request.X_new, rng, blanked)
+        new_rows = NewRows(splits[0].dataset, tests, request.X_new, rng, blanked)
         request = replace(request, X_new=new_rows.X)
     fitted = {}
     for name, model in models.items():

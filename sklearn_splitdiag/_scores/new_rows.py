@@ -92,10 +92,6 @@ class NewRows:
             "loss, assuming that y given X is unchanged."
         )
 
-    @classmethod
-    def read(cls, *arguments: Any) -> "NewRows":
-        return cls(*arguments)
-
     @property
     def lines(self) -> list[str]:
         """Say how the new rows differ, and what the estimate for them assumes."""

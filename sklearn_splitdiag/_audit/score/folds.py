@@ -11,6 +11,7 @@ from sklearn import model_selection as selection
 from sklearn.base import is_classifier
 from sklearn.model_selection import KFold, RepeatedKFold, ShuffleSplit, StratifiedKFold
 
+from ..._diagnosis.outcome import SplitChecks
 from ..._display.words import counted
 from ..._exceptions import ignoring_warnings
 from ..._findings.finding import Finding
@@ -31,12 +32,13 @@ from ..._table.groups import combinations
 from ..._table.lookup import read_labels_of
 from ..._table.places import read_places
 from ..._table.stacking import stack_rows
-from ..outcome import SplitChecks
 from ..permuted import MANY_ROWS
 from ..verdict import check_splits
 
 # Random folds fail by chance. Those that fail this often in a row have a reason.
 _MOST_DRAWS = 3
+# If no group holds a thousandth of the rows, none can tilt a fold.
+_MANY_GROUPS = 1000
 _STRATIFIED = (
     StratifiedKFold,
     selection.RepeatedStratifiedKFold,
@@ -133,10 +135,14 @@ def given_folds(
 
 
 def _checked(splits: list[Split], settings: Settings, are_random: bool) -> SplitChecks:
-    """Trust a shuffle of many free rows: only chance could fail it, and by little."""
-    dataset, fewest = splits[0].dataset, min(len(split.test) for split in splits)
-    are_free = dataset.groups is dataset.time is dataset.points is None
-    if are_random and are_free and N_FOLDS * fewest >= MANY_ROWS:
+    """Trust a shuffle of many rows or groups: only chance could fail it, by little."""
+    dataset, is_trusted = splits[0].dataset, are_random
+    is_trusted &= dataset.time is None and dataset.points is None
+    is_trusted &= N_FOLDS * min(len(split.test) for split in splits) >= MANY_ROWS
+    if is_trusted and dataset.groups is not None:
+        is_small = np.bincount(dataset.groups[0]).max() * _MANY_GROUPS <= dataset.n_rows
+        is_trusted = is_small and all(split.holds_out_groups for split in splits)
+    if is_trusted:
         return SplitChecks(alpha=settings.alpha, notes=dataset.compared_table.notes)
     return check_splits(splits, settings)
 

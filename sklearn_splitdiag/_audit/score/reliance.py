@@ -19,7 +19,7 @@ from ..._scores.fitting import KEPT_ROWS, Fitted, Request, fit_folds
 from ..._scores.intervals import FEW_ROWS, Score
 from ..._scores.predictions import Predictions
 from ..._scores.searches import any_search, with_setting
-from ..._table.blanking import holds_columns, with_cells_of
+from ..._table.altering import holds_columns, with_cells_of
 from ..._table.containers import take_rows
 from ..._table.dataset import Dataset
 

@@ -310,3 +310,15 @@ def test_a_long_sorted_table_still_fails_unshuffled_folds():
     X, y = independent(70_000)
     order = np.argsort(y)
     assert not audit(Ridge(), X.iloc[order], y.iloc[order], cv=5, leaks=False).passed
+
+
+@pytest.mark.parametrize(
+    ("n_groups", "shuffles", "are_compared"),
+    [(0, True, False), (0, False, True), (5000, True, False), (500, True, True)],
+)
+def test_only_shuffles_of_many_units_go_uncompared(n_groups, shuffles, are_compared):
+    X, y = np.random.default_rng(0).normal(size=(2, 70_000))
+    options = {"groups": np.arange(70_000) % n_groups} if n_groups else {}
+    options |= {"cv": None if shuffles else 5, "leaks": False, "random_state": 0}
+    report = sd.audit_score(Ridge(), X[:, None], y, **options)
+    assert ("The folds were compared" in report.methods) == are_compared
