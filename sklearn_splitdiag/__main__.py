@@ -32,14 +32,8 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--html", metavar="FILE", type=Path, help="save the report as a page")
     add("--json", metavar="FILE", type=Path, help="save the report as JSON")
-    add(
-        "--accept",
-        metavar="COLUMN",
-        action="append",
-        default=[],
-        help="a column that is known when predicting, and whose values recur "
-        "(may be repeated)",
-    )
+    known = "a column that is known when predicting, and whose values recur"
+    add("--accept", metavar="COLUMN", action="append", help=f"{known} (repeatable)")
     add("script", nargs=argparse.PARSER, help="a .py or .ipynb file, and its arguments")
     return parser
 
@@ -67,10 +61,7 @@ def _without_our_frames(trace: TracebackType | None) -> TracebackType | None:
     kept = []
     while trace is not None:
         frame = trace.tb_frame
-        if (
-            frame.f_globals is not globals()
-            and "__tracebackhide__" not in frame.f_locals
-        ):
+        if not (frame.f_globals is globals() or "__tracebackhide__" in frame.f_locals):
             kept.append((frame, trace.tb_lasti, trace.tb_lineno))
         trace = trace.tb_next
     for entry in reversed(kept):
@@ -143,7 +134,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     sys.argv = command
     if not sys.flags.safe_path:
         sys.path[0] = os.path.dirname(os.path.realpath(path))
-    with Run(options.accept, path) as run:
+    with Run(options.accept or [], path) as run:
         status = work()
 
     with suppress(OSError, ValueError):
@@ -160,9 +151,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if page:
         audit.to_html(page)
     if record:
-        record.write_text(
-            json.dumps(audit.to_dict(), indent=2) + "\n", encoding="utf-8"
-        )
+        record.write_text(json.dumps(audit.to_dict(), indent=2) + "\n", "utf-8")
     return status or (int(not audit.sound) if audit._figures else 2)
 
 

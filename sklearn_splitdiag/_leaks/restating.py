@@ -166,9 +166,8 @@ def _follows(column: Column, y: Column) -> Restatement | None:
     if bound > 1 and n_values > 2 * _LITTLE * len(values):
         n_equal, units = _count_equal(values + column.offset, targets + y.offset)
         if n_equal > len(values) / 2:
-            fact = (
-                f"equals `{y.name}`{units} in {percent(n_equal / varied.sum())} of rows"
-            )
+            share = percent(n_equal / varied.sum())
+            fact = f"equals `{y.name}`{units} in {share} of rows"
             return Restatement(fact, against_y(column, y), n_equal > _FEW)
     if not bound <= _DOUBTFUL and not excess <= 1:
         return None

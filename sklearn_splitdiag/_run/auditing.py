@@ -1,8 +1,8 @@
 """From a run's events to its verdict: rank and price each fault, and take out luck."""
 
 import sys
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections import Counter
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,7 +14,7 @@ from .._display.words import number
 from .._exceptions import describe
 from .._permutation.workers import Workers
 from .._table.stacking import stack_rows
-from .events import RECENT, Score
+from .events import RECENT, Score, grouped
 from .faults import Fault, fault, faults_of, is_training_score
 from .lineage import Lineage
 from .replay import as_scored, reads_y, replay, with_options
@@ -29,14 +29,12 @@ _MOST_REPLAYS, _MOST_RIVALS = 20, 500
 # What columns that were chosen by y may pass for.
 _TRACES = ["selection", "encoding", "near_copies", "neighbours"]
 _CHOOSING = "Those rows only served to choose."
+_LATER = "Leave it for now: its cost shows only once the findings are mended."
+_MEND_FIRST = "Mend the findings and run this again: they may hide other leaks."
 
 
-def _grouped(scores: Iterable[Score], key: Callable[[Score], Hashable]) -> list:
-    """Give the group that was scored last first."""
-    groups = defaultdict(list)
-    for score in scores:
-        groups[key(score)].append(score)
-    return sorted(groups.values(), key=lambda group: -group[-1].time)
+def _latest_first(scores: list[Score], key: Callable[[Score], Hashable]) -> list:
+    return sorted(grouped(scores, key), key=lambda group: -group[-1].time)
 
 
 def _leading(scores: list[Score]) -> Score:
@@ -68,20 +66,22 @@ class Auditor:
     def audit(self, is_live: bool) -> RunAudit:
         """`is_live` says that later cells may have mended earlier ones."""
         self.each("Reading the run", [self.events], self.trace)
-        lines = map(_leading, _grouped(self.held, lambda s: s.place)[::-1])
+        lines = map(_leading, _latest_first(self.held, lambda s: s.place)[::-1])
         tables = [*{s.fit.X.table: s for s in lines if s.fit and s.fit.y}.values()]
         self.each("Looking for leaks", tables[-RECENT // 2 :], self.search)
         for score in self.held * is_live:
             self.retire(score)
         rivals = [s for s in self.scores if s in self.held or not s.is_shown]
-        rivals = _grouped(rivals, lambda s: (s.rows, s.scoring))
+        rivals = _latest_first(rivals, lambda s: (s.rows, s.scoring))
         self.each("Taking out the luck", rivals, self.estimate)
         causes = {each.cause: None for score in self.held for each in score.faults}
         self.each("Weighing the faults", [*causes], self.weigh)
         lead = _leading(self.held) if self.held else None
         touched = [score for score in (lead, *self.held[::-1]) if score and score.found]
         self.each("Replaying", [*dict.fromkeys(touched)], self.price)
-        self.each("Judging reuse", _grouped(self.held, lambda s: s.rows), self.reuse)
+        self.each(
+            "Judging reuse", _latest_first(self.held, lambda s: s.rows), self.reuse
+        )
         found = {each.cause: each for s in self.held[::-1] for each in s.found}
         faults = sorted(found.values(), key=lambda each: each.place)
         shown = [score for score in self.scores if score.is_shown]
@@ -120,13 +120,12 @@ class Auditor:
 
     def is_confirmed(self, score: Score) -> bool:
         """Whether a clean score on fresh rows follows this one, or is of its fit."""
-        old: Any = (
-            score.fit.X if score.fit and score.splitting else score.folds[-1].test
-        )
+        fit = score.fit
+        old: Any = fit.X if fit and score.splitting else score.folds[-1].test
         clean = [s for s in self.held if s.rows != score.rows and not s.found]
         earlier = {s.rows for s in clean if s.time < score.time}
         later = [s for s in clean if s.time > score.time][-RECENT:]
-        for other in later + [s for s in clean if s.fit and s.fit is score.fit]:
+        for other in later + [s for s in clean if fit and s.fit is fit]:
             new: Any = other.folds[-1].test
             shared = (self.lineage.shared(*pair) for pair in ((new, old), (old, new)))
             is_fresh = other.rows not in earlier
@@ -155,6 +154,7 @@ class Auditor:
         is_encoded = any(not call.fit.merits and reads_y(call) for call in steps)
         # What the run's own faults did to the tables would be found a second time.
         if kinds & {"resampling", "training_rows", is_encoded and "preparation"}:
+            self.notes += [_MEND_FIRST] * bool(score.found)
             return
         try:
             X, y = self.lineage.sides(fold)
@@ -254,6 +254,7 @@ class Auditor:
         touched = {s: f for s in self.held for f in s.faults if f.cause == cause}
         score = _leading([*touched])
         doubt = (own := touched[score]).doubt * all(f.doubt for f in touched.values())
+        advice = _LATER if score.found else "It needs no change."
         if doubt and not score.found and not (score.settings and doubt == _CHOOSING):
             try:
                 error, mended = error_of(self.checked(score)), self.replayed(score, own)
@@ -262,10 +263,11 @@ class Auditor:
                     # An unsteady model's score moves that far by chance.
                     both = rank(score, [self.replayed(score), mended]).table
                     cost *= both["difference_high"].iloc[-1] < 0
-                doubt = "" if cost > error else f"{doubt} A replay shows no clear cost."
+                doubt = "" if cost > error else doubt
+                advice = "A replay shows no clear cost, so it can stay as it is."
             except UnknownError as reason:
-                doubt += f" Its cost is not known: {reason}."
-        self.notes += [f"{own.finding.fact} {doubt}"] * bool(doubt)
+                advice = f"Its cost is not known: {reason}. {own.finding.remedy}"
+        self.notes += [f"{own.finding.fact} {doubt} {advice}"] * bool(doubt)
         for score, each in touched.items():
             score.faults[score.faults.index(each)] = each._replace(doubt=doubt)
             if doubt == _CHOOSING:

@@ -4,7 +4,8 @@ import linecache
 import os
 import sys
 import sysconfig
-from collections.abc import Callable, Hashable
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -129,6 +130,8 @@ class Score:
     # Those of a search's candidate. Only the winner counts as shown to the user.
     settings: dict[str, Any] | None = None
     is_shown: bool = True
+    # How many other folds this line had already scored the same model on.
+    repeat: int = 0
     # What the audit adds. `expected` and `price` are an estimate with its interval.
     faults: list[Any] = field(default_factory=list)
     expected: Any = (np.nan, np.nan, np.nan)
@@ -167,7 +170,15 @@ class Score:
         # Different rows may have the same y if that is sorted by class.
         is_sorted = np.count_nonzero(np.diff(y.table.hashes)) < RECENT
         X = test.table.key if test and is_sorted and not self.splitting else None
-        return y.table.key, X, bool(self.splitting), sum(len(f.y) for f in self.folds)
+        n_rows = sum(len(fold.y) for fold in self.folds)
+        return y.table.key, X, bool(self.splitting), self.repeat, n_rows
+
+
+def grouped(scores: Iterable[Score], key: Callable[[Score], Hashable]) -> list:
+    groups = defaultdict(list)
+    for score in scores:
+        groups[key(score)].append(score)
+    return list(groups.values())
 
 
 def last_step(model: Any) -> Any:

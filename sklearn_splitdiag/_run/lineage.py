@@ -107,11 +107,11 @@ class Lineage:
         if not (child.index is None or parent.index is None) and parent.index.is_unique:
             rows = parent.index.get_indexer(child.index)
             cuts += [rows] if rows.min() >= 0 else []
-        if child.n_columns == parent.n_columns and child.hashes[0] in parent.hashes:
+        if child.width == parent.width and child.hashes[0] in parent.hashes:
             for rows in (*cuts[::-1], by_hash := match(child.hashes, parent.hashes)):
                 if rows.min() >= 0 and (child.hashes == parent.hashes[rows]).all():
                     is_sure = _is_sure(rows, parent.hashes, rows is not by_hash)
-                    every = {j: j for j in range(child.n_columns)}
+                    every = {j: j for j in range(child.width)}
                     return Link(rows, every, is_sure=is_sure)
         links = [link for rows in cuts for link in _confirmed(child, parent, rows)]
         links = links or _by_values(child, parent)

@@ -231,10 +231,8 @@ class Recorder:
         name = SUMMARIES.get(scope.function.__name__, scope.function.__name__)
         if name != scope.function.__name__:
             # The score that it stands for is computed later, if it is needed.
-            given, value = (
-                {k: given[k] for k in given.keys() & {"sample_weight"}},
-                np.nan,
-            )
+            given = {k: given[k] for k in given.keys() & {"sample_weight"}}
+            value = np.nan
         elif np.ndim(value) or not np.isfinite(value):
             return
         if "sample_weight" in given:

@@ -1,6 +1,5 @@
 """The result of auditing a run, and its words."""
 
-from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +13,7 @@ from .._display.result import ResultWithPage
 from .._display.words import metric_words
 from .._findings.figures import Figure, cells, intervals
 from .._findings.finding import Finding
-from .events import Score
+from .events import Score, grouped
 from .faults import Fault
 
 _COLUMNS = "file", "line", "model", "scoring", "score", "estimate", "low", "high"
@@ -161,13 +160,13 @@ def _metric(score: Score) -> str:
 
 def _figures(scores: list[Score], lead: Score) -> list[Figure]:
     """Draw the leading score, and list each line's best with the size of its loop."""
-    loops, rows = defaultdict(list), []
-    for score in scores:
-        loops[score.place, score.scoring].append(score)
-    for loop in loops.values():
+    rows = []
+    for loop in grouped(scores, lambda s: (s.place, s.scoring)):
         best = max(loop, key=lambda s: (s is lead, s.expected[0] > -np.inf, s.value))
         own, expected = _texts(best)
-        own += f", of {len(loop):,} scores" * (len(loop) > 1)
+        if len(loop) > 1:
+            is_best = best.value == max(score.value for score in loop)
+            own += f", {'the best' if is_best else 'one'} of {len(loop):,}"
         rows.append([best.place, best.model, _metric(best), own, expected])
     title = "The score to quote, with its 95% interval."
     table = cells("", ["where", "model", "metric", "printed", "to expect"], rows)

@@ -1,6 +1,8 @@
 """Tie a metric's arguments to the predictions behind them, and get their intervals."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -15,7 +17,7 @@ from .._schemes.split import Split
 from .._scores.predictions import Predictions
 from .._scores.ranking import Ranking
 from .._table.dataset import Dataset
-from .events import RECENT, Call, Fit, Fold, Score, Splitting
+from .events import RECENT, Call, Fit, Fold, Score, Splitting, grouped
 from .tables import Rows, UnknownError, as_numbers
 
 STOPPING = "eval_set", "eval_X", "eval_y", "X_val", "y_val", "validation_data"
@@ -69,6 +71,8 @@ def read_scores(events: list[Any]) -> list[Score]:
             ways = (_tied(a, b, predictions, splittings) for a, b in (pair, pair[::-1]))
             if not score.fit and (found := next(filter(None, ways), None)):
                 score.folds, score.splitting = found
+    for loop in grouped((s for s in scores if s.splitting), lambda s: s.place):
+        _count_repeats(loop)
     # A report or a curve stands for a score only if the script computed no other.
     known = {(s.rows, s.fit): s for s in scores if np.isnan(s.value)}
     known |= {(s.rows, s.fit): s for s in scores if not np.isnan(s.value)}
@@ -77,6 +81,17 @@ def read_scores(events: list[Any]) -> list[Score]:
             y, output = map(np.concatenate, zip(*answers(score, score), strict=True))
             score.value = cast(Any, score.scorer.metric)(y, output)
     return [score for score in scores if not np.isnan(score.value)]
+
+
+def _count_repeats(loop: list[Score]) -> None:
+    """A model that is scored again on reshuffled folds is no rival of itself."""
+    seen: dict[Hashable, dict[bytes, int]] = defaultdict(dict)
+    folds = [score.folds[0].y.positions.tobytes() for score in loop]
+    for score, own in zip(loop, folds, strict=True) if len({*folds}) > 1 else ():
+        fit: Any = score.fit
+        model = re.sub(r"random_state=\d+|\s", "", repr((fit.model, score.settings)))
+        earlier = seen[model, fit.X.table.key]
+        score.repeat = earlier.setdefault(own, len(earlier))
 
 
 def _tied(y: Any, output: Any, predictions: list[Call], splittings: list) -> Any:
@@ -194,10 +209,8 @@ def rank(score: Score, candidates: Sequence[Answers]) -> Ranking:
         own = None if weights is None else weights[split.test]
         return replace(given, weights=own).scored(y)
 
-    models: Any = [
-        [{"score": [*map(outputs, splits, ys, each)]}] for each in candidates
-    ]
-    predictions = Predictions(splits, dict(enumerate(models)))
+    folded: Any = ([*map(outputs, splits, ys, each)] for each in candidates)
+    predictions = Predictions(splits, {k: [{"score": f}] for k, f in enumerate(folded)})
     return Ranking(predictions, 0.95, np.random.default_rng(0))
 
 

@@ -29,7 +29,7 @@ class Table:
     """A hash of each row, and a copy of the `kept` rows: all, a sample, or none."""
 
     def __init__(self, data: Any, hashes: np.ndarray, key: Hashable) -> None:
-        self.hashes, self.key, self.n_columns = hashes, key, _width(data)
+        self.hashes, self.key, self.width = hashes, key, _width(data)
         self.names = [*getattr(data, "columns", [getattr(data, "name", None)])]
         self.index: Any = getattr(data, "index", None)
         self.kept: np.ndarray | None = None
@@ -63,7 +63,7 @@ class Rows:
 
     @property
     def width(self) -> int:
-        return self.table.n_columns
+        return self.table.width
 
     def take(self, rows: Any) -> "Rows":
         chosen = rows if self.chosen is None else self.chosen[rows]

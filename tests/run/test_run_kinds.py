@@ -315,6 +315,7 @@ def test_a_step_without_labels_is_a_note_unless_it_costs():
     assert audit.sound
     assert "line 4 fitted StandardScaler on test rows" in audit.notes[0]
     assert "no labels" in audit.notes[0]
+    assert "it can stay as it is" in audit.notes[0]
     audited("""
         class Spy(TransformerMixin, BaseEstimator):
             def fit(self, X, y=None):
@@ -390,6 +391,7 @@ def test_a_loop_is_one_line_of_text():
     audit = audited(ON_NOISE["many runs of a model that is not seen"])
     assert len(audit.scores) == 60
     assert len(repr(audit).splitlines()) < 8
+    assert ", the best of 60 " in repr(audit).splitlines()[3]
 
 
 def test_scores_keep_the_signs_that_the_script_got():
@@ -445,3 +447,30 @@ def test_no_held_out_score_is_never_sound(source):
     audit = audited(source)
     assert not audit
     assert repr(audit).startswith("No score on held-out rows")
+
+
+def test_a_finding_that_hides_others_says_so():
+    audit = audited("""
+        A, B, a, b = split(StandardScaler().fit_transform(X), y)
+        GaussianNB().fit(np.r_[A, B], np.r_[a, b]).score(B, b)  # training_rows
+    """)
+    assert "they may hide other leaks" in repr(audit)
+    assert "Leave it for now" in repr(audit)
+
+
+def test_other_models_on_reshuffled_folds_are_still_rivals():
+    audit = audited("""
+        for k in range(1, 4):
+            cv = KFold(2, shuffle=True, random_state=k)
+            cross_val_score(KNeighborsClassifier(k), X, y, cv=cv)
+    """)
+    assert "the best of 3 on those rows" in repr(audit)
+
+
+def test_repeats_of_a_search_on_reshuffled_folds_are_no_rivals():
+    audit = audited("""
+        for seed in range(4):
+            cv = KFold(2, shuffle=True, random_state=seed)
+            GridSearchCV(KNeighborsClassifier(), {"p": [1, 2]}, cv=cv).fit(X, y)
+    """)
+    assert "the best of 2 on those rows" in repr(audit)

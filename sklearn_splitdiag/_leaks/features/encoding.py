@@ -82,10 +82,9 @@ def _marks(
 
     # A mean of y is whole only if it was rounded, and it then lies within y's range.
     low, high = (base.y.min(), base.y.max()) if base.y.std() > 2 else (np.inf, -np.inf)
-    is_outside = {
-        c: (c.values[sample] < low) | (c.values[sample] > high) for c in columns
-    }
-    means = [c for c in columns if not (is_whole(c) and is_outside[c].any())]
+    whole = {c: c.values[sample] for c in columns if is_whole(c)}
+    outside = [c for c, own in whole.items() if ((own < low) | (own > high)).any()]
+    means = [c for c in columns if c not in outside]
     if not means or not (readings := list(_readings(target, base, codes))):
         return
     if len(base.rows) > MANY_ROWS:
@@ -273,11 +272,12 @@ def _remedy(mark: Mark, dataset: Dataset) -> tuple[str, str]:
     elif mark.category and not isinstance(mark.category.name, Dummies):
         words = f"Drop it, and encode `{mark.category.name}`"
         steps = f'{selector(mark.category)}), ("drop", {steps}'
+    name = step.partition("(")[0]
     keeps_names = '.set_output(transform="pandas")' if names else ""
     return (
-        f"{words} in a Pipeline, which learns from the training rows alone.",
+        f"{words} with {name} in a Pipeline, which learns from training rows alone.",
         "from sklearn.compose import make_column_transformer\n"
-        f"from sklearn.{module} import {step.partition('(')[0]}\n"
+        f"from sklearn.{module} import {name}\n"
         "from sklearn.pipeline import make_pipeline\n"
         f"prepare = make_column_transformer(\n    ({step}, {steps}),\n"
         '    remainder="passthrough", verbose_feature_names_out=False,\n'

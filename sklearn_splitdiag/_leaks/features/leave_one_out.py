@@ -15,8 +15,9 @@ from .level_means import Mark, Sources, rounding, solve_smoothing
 
 # For speed: the rows of a first look, and the largest categories that are looked for.
 _SAMPLE_ROWS, _LARGEST_LEVEL, _LARGEST_OF_AMOUNTS = 20_000, 10_000, 100
-# The totals that are computed for a column, and for one whose mean is exactly y's.
-_MOST_TOTALS, _MOST_IF_EXACT = 500_000, 5_000_000
+# The distinct values of a column whose totals are computed, and how many totals: more
+# if its mean is exactly that of y.
+_MOST_VALUES, _MOST_TOTALS, _MOST_IF_EXACT = 250_000, 500_000, 5_000_000
 # Fewer test rows than this show nothing, and nor does a smaller share of them.
 _LEAST_WITNESSES, _LEAST_SHARE = 8, 0.15
 # What rounding, and a few odd rows, may leave of an exact fit.
@@ -38,6 +39,8 @@ def find_leave_one_out(
     for column, values in left.items():
         if _is_shown(levels := _levels_on_lines(values, sample.y), sample):
             yield _mark(column, sample, levels)
+        elif len(pd.unique(values)) / len(values) * len(sources.y) > _MOST_VALUES:
+            continue
         elif _is_shown(levels := _levels_of_totals(column, sources), sources):
             yield _mark(column, sources, levels)
 

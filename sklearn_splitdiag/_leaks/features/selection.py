@@ -55,6 +55,11 @@ class Fits(NamedTuple):
         return (self.x * self.y).mean(axis=1).clip(0, np.nextafter(1, 0))
 
     @property
+    def unforced(self) -> np.ndarray:
+        ordered = np.sort(self.correlations)
+        return self.correlations >= ordered[_count_forced(ordered)]
+
+    @property
     def influence(self) -> np.ndarray:
         """Each row's part in the error of each correlation, on Fisher's scale."""
         x, y, r = self.x, self.y, self.correlations[:, None]
@@ -62,14 +67,11 @@ class Fits(NamedTuple):
 
 
 class Sample(NamedTuple):
-    """Some of `n_columns` columns, fitted over all rows and over the training rows.
-
-    `training_gain` is how much better they fit there than in the test rows, in
-    standard errors.
-    """
+    """Some of `n_columns` columns, fitted over all rows and over the training rows."""
 
     everywhere: Fits
     training: Fits
+    # How much better they fit there than in the test rows, in standard errors.
     training_gain: float
     n_columns: int
     is_class: bool
@@ -82,7 +84,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     # The edge is the table's. The split can only show that the training rows made it.
     if sample.training_gain > _CLEAR or (pvalue := _edge(sample.everywhere)) >= _LEVEL:
         return
-    kept = _unforced(own)
+    kept = sample.everywhere.unforced
     is_certain = pvalue < _STRICT_LEVEL or kept.sum() >= 2 * _LEAST_COLUMNS
     ranks, n_columns = np.arange(1, len(own) + 1), sample.n_columns
     score = "f_classif" if sample.is_class else "f_regression"
@@ -167,11 +169,6 @@ def _count_forced(ordered: np.ndarray) -> np.ndarray:
     return counts
 
 
-def _unforced(correlations: np.ndarray) -> np.ndarray:
-    ordered = np.sort(correlations)
-    return correlations >= ordered[_count_forced(ordered)]
-
-
 def _width(strengths: np.ndarray) -> np.ndarray:
     """Give the mean distance of the weaker columns from the weakest."""
     count = max(round(_EDGE * strengths.shape[-1]), _LEAST_COLUMNS // 2)
@@ -181,8 +178,7 @@ def _width(strengths: np.ndarray) -> np.ndarray:
 
 def _edge(fits: Fits) -> float:
     """Give the chance that noise leaves so sharp an edge, even among equal columns."""
-    own = fits.correlations
-    kept = _unforced(own)
+    own, kept = fits.correlations, fits.unforced
     strengths = np.arctanh(own[kept])
     # Useless columns also crowd, at the least correlation that there is. Chosen ones
     # have an F of over 1, and the stretch below them is too long to be empty by chance.

@@ -393,3 +393,4 @@ def test_the_mean_of_a_class_is_called_its_rate():
         X.assign(v=y.groupby(X["it's a town"]).transform("mean")), y.rename("y")
     )
     assert "Its value is the rate of `y` = 1 among the rows" in found.fact
+    assert "encode `it's a town` with TargetEncoder" in found.remedy

@@ -409,3 +409,20 @@ def test_a_change_within_rounding_is_no_movement(level, allowed, times):
 
 def test_a_maximum_that_seldom_is_its_own_rows():
     assert trace(lambda t: t.sold.rolling(60).max(), sales(120, "a")).found
+
+
+def test_a_transformer_that_needs_the_target_is_fitted_with_it():
+    own = make_column_transformer(("passthrough", ["price", "sold"]))
+    assert named(trace(own, time=None)) == {1: "target"}
+
+
+@pytest.mark.parametrize(
+    "function, reason",
+    [
+        (lambda t: t.assign(shop="z"), "that data does not hold"),
+        (lambda t: pd.concat([t, t]), "in common"),
+    ],
+)
+def test_keys_that_change_or_repeat_are_refused(function, reason):
+    with pytest.raises(ValueError, match=reason):
+        trace(function, key=KEY, time=None)
