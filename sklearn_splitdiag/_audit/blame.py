@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._diagnosis.catalogue import thinned
-from .._diagnosis.outcome import SplitChecks
+from .._diagnosis.catalogue import SplitChecks, thinned
 from .._display.words import percent, quote_columns
 from .._findings.finding import Finding
 from .._schemes.split import Split

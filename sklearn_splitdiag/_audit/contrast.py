@@ -4,12 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._diagnosis import catalogue
-from .._diagnosis.catalogue import commonest, exact_value
+from .._diagnosis.catalogue import Marked, commonest, exact_value
 from .._display.words import percent
 from .._findings.figures import Figure, intervals
 from .._findings.finding import Finding
@@ -24,8 +23,7 @@ from .._table.dataset import Dataset
 from .._table.model import Column
 
 # Columns that are counted together. Their counts stay in the processor's cache.
-_BLOCK_COLUMNS = 16
-_BLOCK_CELLS = 2**23
+_BLOCK_COLUMNS, _BLOCK_CELLS = 16, 2**23
 # These bound the time of correlations, which is quadratic in the columns, and of the
 # checks on a few rows, which have little power among more.
 WATCHED_COLUMNS = 1000
@@ -39,8 +37,7 @@ PREPARED_APART = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class ColumnScores:
+class ColumnScores(NamedTuple):
     """A column's normal scores, or those of being in one of its levels."""
 
     column: Column
@@ -61,16 +58,13 @@ class Pooled:
     def __init__(self, dataset: Dataset) -> None:
         self.table = table = dataset.compared_table
         self.families = dataset.derived(copy_families)
-        self.levels = {
-            column: RowSets.of_codes(np.nan_to_num(column.values, nan=-1).astype(int))
-            for column in table.dense_columns
-            if column.has_levels
-        }
-        self.ranks = {
-            column: ranks_of(column)
-            for column in table.dense_columns
-            if not column.has_levels and column.values_differ
-        }
+        self.levels, self.ranks = {}, {}
+        for column in table.dense_columns:
+            if column.has_levels:
+                codes = np.nan_to_num(column.values, nan=-1).astype(int)
+                self.levels[column] = RowSets.of_codes(codes)
+            elif column.values_differ:
+                self.ranks[column] = ranks_of(column)
         step = int(np.clip(_BLOCK_CELLS // table.n_rows, 1, _BLOCK_COLUMNS))
         numbers = list(self.ranks)
         self._blocks = [numbers[i : i + step] for i in range(0, len(numbers), step)]
@@ -125,6 +119,8 @@ class Pooled:
 class Contrast(ABC):
     """One number on which the two sides are compared, on the scale of a z-score."""
 
+    # The column to blame, or None for whole rows.
+    name: Hashable = None
     # Whether a low value is as suspect as a high one.
     two_sided = True
     # For the largest of many z-scores: about how many independent ones it is worth,
@@ -132,11 +128,6 @@ class Contrast(ABC):
     multiplicity, usual = 1.0, 0.0
     # Its share of its check's power, beside the others'. It may not know the sides.
     weight = 1.0
-
-    @property
-    def name(self) -> Hashable:
-        """The column to blame, or None for whole rows."""
-        return None
 
     @property
     def names(self) -> list[Hashable]:
@@ -157,7 +148,7 @@ class OfColumn(Contrast):
     column: Column
     weight: float = field(default=1.0, kw_only=True)
 
-    @property
+    @cached_property
     def name(self) -> Hashable:
         return self.column.name
 
@@ -179,7 +170,7 @@ def mean_finding(
     return Finding(evidence=scores, **fields)
 
 
-def share_finding(split: Split, column: Column, marked: catalogue.Marked) -> Finding:
+def share_finding(split: Split, column: Column, marked: Marked) -> Finding:
     """Describe a difference in the share of some of a column's rows."""
     fact = f"`{column.name}` {marked.what} in {shares(split, marked.rows)}."
     return mean_finding(fact, difference(split, marked.rows), marked.rows)
@@ -213,8 +204,7 @@ def z_score(split: Split, scores: np.ndarray) -> float:
 
 
 def correlation(a: np.ndarray, b: np.ndarray) -> float:
-    a, b = a.astype(float), b.astype(float)
-    is_defined = len(a) > 1 and np.ptp(a) > 0 and np.ptp(b) > 0
+    is_defined = len(a) > 1 and a.min() < a.max() and b.min() < b.max()
     return float(np.corrcoef(a, b)[0, 1]) if is_defined else 0.0
 
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._display.profiles import profile
+from .._display.charts import profile
 from .._display.words import first_few, quote_columns
 from .._findings.finding import Finding, resolve
 from .._schemes.split import Split

@@ -1,1 +1,1 @@
-from .._diagnosis.outcome import SplitChecks as SplitChecks
+from .._diagnosis.catalogue import SplitChecks as SplitChecks

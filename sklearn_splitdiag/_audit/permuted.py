@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import false_discovery_control
 
-from .._diagnosis.outcome import SplitChecks
+from .._diagnosis.catalogue import SplitChecks
 from .._permutation.null import Null
 from .._permutation.settings import Settings, Stream
 from .._permutation.simulation import chunk_sizes, simulate
@@ -27,7 +27,7 @@ from .explanation import Reading
 # These give each contrast's scale to about 6%, for an eighth more simulations.
 _PILOT_SPLITS = 128
 # What is evaluated together: more is faster, and takes more memory.
-_BLOCK_CELLS, _BLOCK_CONTRASTS = 2**25, 1024
+_BLOCK_CELLS, _BLOCK_SOURCES = 2**25, (8, 1024)
 # Near z = 4, the two tails of a normal deviate hold this many times exp(-z²/2).
 _TAIL = 0.2
 # From here, and on folds, the simulations outlast a model's fit. So they stop once a
@@ -118,7 +118,7 @@ def prepare(pooled: Pooled) -> tuple[list[Contrast], "AuditStatistic"]:
         for members, make, source in check.contrasts(pooled):
             own = [members] if isinstance(members, Contrast) else members
             by_maker[make].append(([(number, each) for each in own], source))
-    most = np.clip(_BLOCK_CELLS // pooled.table.n_rows, 1, _BLOCK_CONTRASTS)
+    most = np.clip(_BLOCK_CELLS // pooled.table.n_rows, *_BLOCK_SOURCES)
     numbered: list[tuple[int, Contrast]] = []
     blocks = []
     for make, waiting in by_maker.items():

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from .._diagnosis.outcome import EARLIER_CUTS
-from .._display.figures import plot_figure, titled
+from .._diagnosis.catalogue import EARLIER_CUTS
+from .._display.plots import plot_figure, titled
 from .._display.report import Report
 from .._display.result import ResultWithPage
 from .._findings.figures import intervals

@@ -8,8 +8,7 @@ from statistics import fmean
 import numpy as np
 
 from .._diagnosis.breaks import out_of_order, search_breaks
-from .._diagnosis.catalogue import MOST_CLASSES, exact_value, new_sentinels
-from .._diagnosis.outcome import SplitChecks
+from .._diagnosis.catalogue import MOST_CLASSES, SplitChecks, exact_value, new_sentinels
 from .._display.words import first_few, percent, quote_columns
 from .._exceptions import quote
 from .._findings.finding import Change, Finding, resolve

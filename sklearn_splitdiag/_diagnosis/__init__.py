@@ -1,9 +1,7 @@
 """Is this split one that random splitting could well have given?"""
 
-from .distance_test import ks_distance, lambda_distance
-from .holdout import diagnose_split
-from .performance import Performance
-from .result import Diagnosis
+from .holdout import diagnose_split, ks_distance, lambda_distance
+from .result import Diagnosis, Performance
 
 __all__ = [
     "Diagnosis",

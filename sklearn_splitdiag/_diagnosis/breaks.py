@@ -24,9 +24,14 @@ from .._table.coding import code_columns
 from .._table.model import Column, Table
 from .._table.reading import name_columns
 from . import catalogue, jumps
-from .catalogue import MOST_CLASSES, spell_difference, spell_value
-from .jumps import Jump, TimeSeries
-from .outcome import EARLIER_CUTS, SplitChecks
+from .catalogue import (
+    EARLIER_CUTS,
+    MOST_CLASSES,
+    SplitChecks,
+    spell_difference,
+    spell_value,
+)
+from .jumps import TimeSeries, Windows
 
 # About this share of real series hold an event without precedent, however far out the
 # threshold is put.
@@ -95,13 +100,13 @@ class _Ratios:
         ratios = jumps.jump_ratios([m[1] for m in measured], [m[2] for m in measured])
         for (column, name, jump), ratio in zip(measured, ratios.tolist(), strict=True):
             if ratio > self.threshold:
-                beyond[column].append((name, ratio, jump))
+                beyond[column].append((name, ratio, jump.windows))
             else:
                 self.count(_check_of(name, column), ratio)
         for column, own in beyond.items():
             describe = partial(_describe, TimeSeries(column, cuts))
             own.sort(key=lambda own: (list(jumps.LEAST_JUMPS).index(own[0]), -own[1]))
-            self.add([(r, describe(name, jump)) for name, r, jump in own], tolerance)
+            self.add([(r, describe(name, where)) for name, r, where in own], tolerance)
         # A broken feature takes its relation to the target with it: that is no news.
         if not any(column.name in self.broken for column in table.features):
             for ratio, lost in _lost_relations(table, cuts):
@@ -264,7 +269,7 @@ def _check_of(measure: str, column: Column) -> str:
     return {"missing": "missing", "level": "location"}.get(measure, of_values)
 
 
-def _describe(ordered: TimeSeries, measure: str, jump: Jump) -> Finding:
+def _describe(ordered: TimeSeries, measure: str, windows: Windows) -> Finding:
     """Compare the windows of a jump, in the column's own terms.
 
     The size is about the share of test rows that would have to change. It is infinite
@@ -273,27 +278,23 @@ def _describe(ordered: TimeSeries, measure: str, jump: Jump) -> Finding:
     cuts, column, time = ordered.cuts, ordered.column, ordered.cuts.time
     check = _check_of(measure, column)
     if check in ("location", "spread"):
-        jump, effect, size, after, before = _compare_means(ordered, measure, jump)
+        windows, effect, size, after, before = _compare_means(ordered, measure, windows)
         remedy, link = "Check what changed in how it is measured or prepared.", "in"
         figure = _over_time(cuts, column, ordered.values, str(column.name))
     else:
-        marked, what, remedy = _marked(ordered, measure, jump)
-        jump = _at_onset(jump, cuts, marked)
-        shares = marked[jump.after].mean(), marked[jump.before].mean()
-        effect = float(shares[0] - shares[1])
-        size = np.inf if measure == "extreme" else abs(effect)
-        after, before = f"{what} in {percent(shares[0])}", percent(shares[1])
-        link = "of"
+        marked, what, remedy = _marked(ordered, measure, windows)
+        windows = _at_onset(windows, cuts, marked)
+        old, new = (float(marked[window].mean()) for window in windows)
+        effect, size = new - old, np.inf if measure == "extreme" else abs(new - old)
+        after, before, link = f"{what} in {percent(new)}", percent(old), "of"
         figure = _over_time(cuts, column, marked, f"Share that {what.split(', ')[0]}")
-    moment = spell_time(time, cuts.times[jump.after.start])
+    moment = spell_time(time, cuts.times[windows[1].start])
     if time.kind == "number":
         moment = f"{time.name} {moment}"
     place = f"Where the test rows begin ({moment})"
-    if jump.after.start > cuts.first_test:
+    if windows[1].start > cuts.first_test:
         place = f"Inside the test period, near {moment}"
-    later, earlier = (
-        counted(w.stop - w.start, "row") for w in (jump.after, jump.before)
-    )
+    earlier, later = (counted(w.stop - w.start, "row") for w in windows)
     return Finding(
         kind=check,
         title="A sudden change",
@@ -303,7 +304,7 @@ def _describe(ordered: TimeSeries, measure: str, jump: Jump) -> Finding:
         f"{before} {link} the {earlier} before. No earlier change comes close.",
         remedy=f"{remedy} {_IF_REAL}",
         effect=effect,
-        size=size * (len(cuts.times) - jump.after.start) / cuts.n_test,
+        size=size * (len(cuts.times) - windows[1].start) / cuts.n_test,
         figures=(figure,),
     )
 
@@ -381,20 +382,20 @@ def _over_time(
     return chart(title, layers, x_label=x_label, y_label=label, x_kind=time.kind)
 
 
-def _at_onset(jump: Jump, cuts: EarlierCuts, scores: np.ndarray) -> Jump:
+def _at_onset(windows: Windows, cuts: EarlierCuts, scores: np.ndarray) -> Windows:
     """Move a jump to where it starts. A window at the end may begin well before."""
-    start, stop = jump.after.start, jump.after.stop
-    before = scores[jump.before][~np.isnan(scores[jump.before])]
-    excess = np.nan_to_num(scores[jump.after] - before.sum() / max(len(before), 1))
+    first, last = windows
+    before = scores[first][~np.isnan(scores[first])]
+    excess = np.nan_to_num(scores[last] - before.sum() / max(len(before), 1))
     evidence = np.cumsum(excess[::-1])[::-1] ** 2 / np.arange(len(excess), 0, -1)
-    if stop < len(scores) or evidence[0] >= _NEARLY * evidence.max():
-        return jump
-    at = max(int(cuts.date_starts[cuts.date[start + evidence.argmax()]]), start)
-    return jump._replace(before=slice(jump.before.start, at), after=slice(at, stop))
+    if last.stop < len(scores) or evidence[0] >= _NEARLY * evidence.max():
+        return windows
+    at = max(int(cuts.date_starts[cuts.date[last][evidence.argmax()]]), last.start)
+    return slice(first.start, at), slice(at, last.stop)
 
 
 def _marked(
-    ordered: TimeSeries, measure: str, jump: Jump
+    ordered: TimeSeries, measure: str, windows: Windows
 ) -> tuple[np.ndarray, str, str]:
     """Give the rows whose share jumped, what they are, and the remedy."""
     column, common, value = ordered.column, ordered.common, 0.0
@@ -405,15 +406,13 @@ def _marked(
         return ordered.repeats, what, "Check for a filled gap or a stuck source."
     if measure == "extreme":
         rows = ordered.outsized(measure)
-        last = ordered.values[np.flatnonzero(rows[: jump.after.stop])[-1]]
+        last = ordered.values[np.flatnonzero(rows[: windows[1].stop])[-1]]
         far = spell_value(column, last)
         what = f"is as far out as {far}, over ten times any earlier value,"
         return rows, what, catalogue.LOOK_AT_EXTREMES
     if measure == "value":
-        after, before = (
-            np.bincount(common[w], minlength=common.max() + 1) / (w.stop - w.start)
-            for w in (jump.after, jump.before)
-        )
+        count = partial(np.bincount, minlength=common.max() + 1)
+        before, after = (count(common[w]) / len(common[w]) for w in windows)
         # Of a rise and a fall of one size, the rise says more.
         change = (after - before)[1:].round(9)
         code = 1 + np.lexsort((change, np.abs(change)))[-1]
@@ -425,23 +424,23 @@ def _marked(
 
 @np.errstate(all="ignore")
 def _compare_means(
-    ordered: TimeSeries, measure: str, jump: Jump
-) -> tuple[Jump, float, float, str, str]:
+    ordered: TimeSeries, measure: str, windows: Windows
+) -> tuple[Windows, float, float, str, str]:
     """Give the jump at its onset, its effect and size, and words for both windows."""
     column, values = ordered.column, ordered.values
     if measure == "steps":
         values = jumps.steps_of(ordered.cuts, values)
     if is_spread := _check_of(measure, column) == "spread":
         values = np.abs(values)
-    jump = _at_onset(jump, ordered.cuts, Ranks(values).average())
-    present = (values[w][~np.isnan(values[w])] for w in (jump.after, jump.before))
+    windows = _at_onset(windows, ordered.cuts, Ranks(values).average())
+    present = (values[w][~np.isnan(values[w])] for w in windows)
     sides = [side if len(side) else np.zeros(1) for side in present]
     size = float(ks_2samp(*sides, method="asymp").statistic)
-    after, before = (side.mean() for side in sides)
+    before, after = (side.mean() for side in sides)
     effect, what = catalogue.as_effect(column, after - before), "averages {}"
     if is_spread:
         effect, what = float(after / before), "is {} from zero on average"
     if measure == "steps":
         what = "moves by {} on average"
     spelled = partial(spell_difference if is_spread else spell_value, column)
-    return jump, effect, size, what.format(spelled(after)), spelled(before)
+    return windows, effect, size, what.format(spelled(after)), spelled(before)

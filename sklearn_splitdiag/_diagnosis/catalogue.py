@@ -1,10 +1,10 @@
-"""What is looked for in a column, whether random splits or earlier cuts are the null.
+"""What the tests against random splits and against earlier cuts share.
 
-Both tests, and the search for causes, take their rows, codes and words from here.
+Both take their rows, codes and words from here, and give their verdict in one form.
 """
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,27 +54,18 @@ SENTINEL = Finding(
     fact="",
     remedy="Replace it by a missing value on both sides.",
 )
+EARLIER_CUTS = "earlier cuts of the series"
 
 
 class Marked(NamedTuple):
-    """Some rows of a column, and what holds of them: "is missing"."""
+    """Some rows of a column, and what holds of them: "is 0"."""
 
     rows: np.ndarray
     what: str
 
 
-def missing(column: Column) -> Marked:
-    return Marked(np.isnan(column.values), "is missing")
-
-
 def equal_to(column: Column, value: Any) -> Marked:
     return Marked(column.values == value, f"is {exact_value(column, value)}")
-
-
-def beyond(column: Column, bound: Any, is_high: bool) -> Marked:
-    rows = column.values >= bound if is_high else column.values <= bound
-    end = "least" if is_high else "most"
-    return Marked(rows, f"is at {end} {spell_value(column, bound)}")
 
 
 def spell_value(column: Column, value: float) -> str:
@@ -188,3 +179,38 @@ def new_sentinels(split: Split) -> Iterator[Finding]:
                 found = replace(SENTINEL, columns=(column.name,), fact=fact)
                 yield replace(found, effect=share, size=share, rows=rows)
                 break
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SplitChecks:
+    """One verdict. There are `findings` exactly when it is a failure.
+
+    `caveat` says why a pass would mean little. `groups_note` tells of groups on both
+    sides where that is no failure, which a search for leaks tells too. `fold` is the
+    position of the split that the findings describe.
+    """
+
+    alpha: float
+    check_pvalues: dict[str, float] = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+    n_simulations: int = 0
+    compared_with: str = ""
+    caveat: str = ""
+    groups_note: str = ""
+    fold: int = 0
+    # Flagged columns past the limit on findings.
+    further_columns: tuple[Hashable, ...] = ()
+
+    @property
+    def pvalue(self) -> float:
+        return min(self.check_pvalues.values(), default=1.0)
+
+    @property
+    def passed(self) -> bool:
+        return self.pvalue > self.alpha
+
+    @property
+    def symptoms(self) -> list[Finding]:
+        """Every check's own finding, whatever explains it."""
+        return [symptom for found in self.findings for symptom in found.symptoms]

@@ -59,6 +59,8 @@ _SAME_AS_TIME = 0.9999
 _AT_ONE_PACE = 0.65
 # So many of a column's changes tell its pace.
 _PACED = 5000
+# The rows before a jump, and those after it.
+Windows = tuple[slice, slice]
 
 
 class Jump(NamedTuple):
@@ -66,8 +68,7 @@ class Jump(NamedTuple):
 
     z: float
     placebo: np.ndarray
-    before: slice
-    after: slice
+    windows: Windows
 
 
 def _sums(
@@ -87,7 +88,7 @@ def _jump(cuts: EarlierCuts, w: CutWindows, z: np.ndarray) -> Jump:
     z[w.cut == cuts.real] *= _REAL_CUT
     best = np.where(is_placebo, -1, z).argmax()
     ends = cuts.edges[[edge[best] for edge in (w.start, w.stop, w.cut, w.end)]].tolist()
-    return Jump(float(z[best]), placebo, slice(*ends[:2]), slice(*ends[2:]))
+    return Jump(float(z[best]), placebo, (slice(*ends[:2]), slice(*ends[2:])))
 
 
 @np.errstate(divide="ignore", invalid="ignore")

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import pandas as pd
 from sklearn.metrics import get_scorer_names
 
 STATISTIC_NAMES = {"lambda": "Lambda", "ks": "KS"}
@@ -58,12 +57,6 @@ def shorten(name: object, most: int) -> str:
     if len(text) <= most:
         return text
     return f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
-
-
-def worst_columns(distances: pd.Series) -> list[str]:
-    worst = distances[distances > 0].nlargest(3)
-    listed = ", ".join(f"{name!r} {value:.2g}" for name, value in worst.items())
-    return [f"Columns that differ most, by KS distance: {listed}."] if listed else []
 
 
 def first_few(shown: Sequence[object], total: int) -> str:

@@ -132,15 +132,15 @@ def can_fail(check, z):
 
 
 def ratio(measure, z, placebo=0.0):
-    return jumps.jump_ratios(
-        [measure], [jumps.Jump(z, placebo + np.zeros(32), None, None)]
-    )[0]
+    return jumps.jump_ratios([measure], [jumps.Jump(z, placebo + np.zeros(32), None)])[
+        0
+    ]
 
 
 def erratic(n_columns):
     """Give a jump's ratio, among columns that each broke a record once in training."""
     placebos = 9 * np.eye(32)[:n_columns]
-    found = [jumps.Jump(30, placebo, None, None) for placebo in placebos]
+    found = [jumps.Jump(30, placebo, None) for placebo in placebos]
     return jumps.jump_ratios(["level"] * n_columns, found)[0]
 
 

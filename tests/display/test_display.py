@@ -12,7 +12,7 @@ from sklearn.linear_model import Ridge
 from tables import continuous, halves, mixed, regression
 
 import sklearn_splitdiag as sd
-from sklearn_splitdiag._display.figures import plot_figure
+from sklearn_splitdiag._display.plots import plot_figure
 from sklearn_splitdiag._display.report import Report
 from sklearn_splitdiag._findings.figures import intervals
 

@@ -64,21 +64,26 @@ _WORDS = {
 class Cause:
     """What happened to a column. Without a `name`, nothing is known to have.
 
-    `marked` holds the rows that show it, or is None for a whole side. No tolerance
-    excuses a cause that `is_corrupt`. One that `is_guess` would look the same if the
-    test rows had been picked by this column, and one that `could_be_drift` if they
-    were the latest. Columns with the same `step` were spoilt together.
+    `marked` holds the rows that show it, or is None for a whole side. One that
+    `is_guess` would look the same if the test rows had been picked by this column, and
+    one that `could_be_drift` if they were the latest. Columns with the same `step` were
+    spoilt together.
     """
 
     name: str = ""
     fact: str = ""
     remedy: str = ""
     marked: np.ndarray | None = None
-    is_corrupt: bool = False
     is_guess: bool = False
     could_be_drift: bool = False
     step: str = ""
     partner: Hashable = None
+
+    @property
+    def is_corrupt(self) -> bool:
+        """Whether some rows hold false values, which no tolerance excuses."""
+        is_recoded = self.name in ("rounding", "spelling", "swapped levels")
+        return self.marked is not None and not is_recoded
 
     def heading(self, found: Finding) -> Finding:
         """Tell a finding in the words of its cause."""

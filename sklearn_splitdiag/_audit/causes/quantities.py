@@ -228,7 +228,7 @@ def some_flipped(sample: SortedSides) -> Cause | None:
         "flipped."
     )
     marked = column.values * usual < 0
-    return Cause("sign", fact, _SAME_SIGN, marked, is_corrupt=True)
+    return Cause("sign", fact, _SAME_SIGN, marked)
 
 
 def _factor(odd: np.ndarray, usual: np.ndarray) -> float:
@@ -256,10 +256,8 @@ def some_rescaled(sample: SortedSides) -> Cause | None:
         usual = np.sort(sizes[np.isfinite(sizes) & ~sample.on_side])
         marked = np.isfinite(sizes) & sample.on_side & (sizes > usual[-1])
         count, signs = int(marked.sum()), np.sign(values[marked])
-        if (
-            sample.evidence(count)[0] < RARE
-            or not np.isin(signs, np.sign(sample.theirs)).all()
-        ):
+        has_usual_sign = np.isin(signs, np.sign(sample.theirs)).all()
+        if sample.evidence(count)[0] < RARE or not has_usual_sign:
             continue
         factor = _factor(np.sort(sizes[marked]), usual)
         # Many rows are a kind that the other side lacks, unless they are far off.
@@ -268,14 +266,7 @@ def some_rescaled(sample: SortedSides) -> Cause | None:
             where = f"in {sample.spell_counts(count)}"
             fact = _other_units(sample.name, factor**direction, where)
             remedy = "Convert all rows to the same units."
-            return Cause(
-                "factor",
-                fact,
-                remedy,
-                marked,
-                is_corrupt=True,
-                could_be_drift=not is_huge,
-            )
+            return Cause("factor", fact, remedy, marked, could_be_drift=not is_huge)
     return None
 
 
@@ -293,9 +284,7 @@ def out_of_range(sample: SortedSides) -> Cause | None:
         f"{cause.count_rows(count, sample.side)}."
     )
     remedy = "Look at those rows for codes, other units or slips in entry."
-    return Cause(
-        "out of range", fact, remedy, marked, is_corrupt=True, could_be_drift=True
-    )
+    return Cause("out of range", fact, remedy, marked, could_be_drift=True)
 
 
 def single_precision(sample: SortedSides) -> Cause | None:
@@ -377,7 +366,6 @@ def cap(sample: SortedSides) -> Cause | None:
         f"values occur in {lacking}: probably capped (clipped) at {spelled}.",
         "Remove the cap, or apply the same one to both sides inside the pipeline.",
         marked,
-        is_corrupt=True,
         # A pile that both sides have may be natural, and the rows beyond it the fault.
         is_guess=np.isin(theirs, limits).mean() > np.isin(ours, limits).mean() / 2,
     )
@@ -406,8 +394,7 @@ def repeated_value(sample: SortedSides) -> Cause | None:
         is_shared, holds = shared[at] > 0, column.values == (value := values[at])
         if not is_shared and catalogue.is_code(column, value):
             fact = catalogue.code_fact(column, value, sample.spell_counts(counts[at]))
-            remedy = catalogue.SENTINEL.remedy
-            return Cause("sentinel", fact, remedy, holds, is_corrupt=True)
+            return Cause("sentinel", fact, catalogue.SENTINEL.remedy, holds)
         usual, rest = usual_value(sample, value), theirs[theirs != value]
         is_telling = not is_shared and usual.endswith(("zero", "mean"))
         is_fill = usual or catalogue.is_default(counts[at], np.delete(counts, at), at)
@@ -445,5 +432,4 @@ def filled_in(sample: SortedSides, value: float, marked: np.ndarray) -> Cause:
         f"{usual_value(sample, value) or 'a default'}.",
         "Restore the missing values, and impute both sides alike inside the pipeline.",
         marked,
-        is_corrupt=True,
     )

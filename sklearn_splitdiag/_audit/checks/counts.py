@@ -49,10 +49,14 @@ class Share(OfColumn):
 
     def describe(self, split: Split, z: float) -> Finding:
         found = contrast.share_finding(split, self.column, self.mark(self.column))
-        if self.mark is not catalogue.missing:
+        if self.mark is not _missing:
             return found
         figure = share_figure(split, self.scores, f"{self.name} is missing")
         return replace(found, figures=(figure,))
+
+
+def _missing(column: Column) -> Marked:
+    return Marked(np.isnan(column.values), "is missing")
 
 
 def _tested_in(split: Split, sets: RowSets, *, trained_too: bool) -> np.ndarray:
@@ -122,8 +126,7 @@ def repeats(pooled: Pooled) -> Iterator[Prepared]:
 def missing(pooled: Pooled) -> Iterator[Prepared]:
     for column in pooled.table.dense_columns:
         if column.has_missing:
-            share = Share(column, catalogue.missing)
-            yield share, Shares, np.flatnonzero(share.scores)
+            yield Share(column, _missing), Shares, np.flatnonzero(_missing(column).rows)
 
 
 def unseen(pooled: Pooled) -> Iterator[Prepared]:

@@ -3,13 +3,14 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
 from ..._diagnosis import catalogue
 from ..._diagnosis.catalogue import FEWEST_ROWS, NEXT_VALUES, commonest, spell_value
-from ..._display.profiles import profile
+from ..._display.charts import profile
 from ..._display.words import percent, spell
 from ..._findings.finding import Finding
 from ..._schemes.batch import Batch
@@ -53,14 +54,10 @@ _BANDS = np.vstack([np.c_[STEP_CUTS[:-w], STEP_CUTS[w:]] for w in _WIDTHS])
 class Distance(Contrast):
     """A column's KS distance. A sparse column is read only if it is flagged."""
 
-    column_name: Hashable
+    name: Hashable
     two_sided = False
     # Kolmogorov's tail is ten times the normal one, and his mean 0.87.
     multiplicity, usual = 10.0, 1.74
-
-    @property
-    def name(self) -> Hashable:
-        return self.column_name
 
     def describe(self, split: Split, z: float) -> Finding:
         column = split.dataset.table.column(self.name)
@@ -129,8 +126,7 @@ class Location(OfColumn):
     def describe(self, split: Split, z: float) -> Finding:
         column, ranks = self.column, ranks_of(self.column)
         values = contrast.finite_sides(split, column)
-        means, medians = ([f(side) for side in values] for f in (np.mean, np.median))
-        effect = catalogue.as_effect(column, means[0] - means[1])
+        effect = catalogue.as_effect(column, values[0].mean() - values[1].mean())
         if ranks.n_distinct == 2 or (column.is_target and column.holds_classes):
             codes = ranks.dense() + 1
             test, train = (
@@ -143,8 +139,8 @@ class Location(OfColumn):
             return replace(share_finding(split, column, marked), effect=effect)
         words = ("later", "earlier") if column.kind == "date" else ("higher", "lower")
         mean, median = (
-            " against ".join(spell_value(column, value) for value in pair)
-            for pair in (means, medians)
+            " against ".join(spell_value(column, centre(side)) for side in values)
+            for centre in (np.mean, np.median)
         )
         fact = (
             f"`{column.name}` tends to be {words[z < 0]} in test rows than in training "
@@ -226,13 +222,18 @@ class Window(OfColumn):
         places = bins.cuts[0, self.windows[worst]] - [0, 1]
         low, high = ranks.value_at(places.clip(0, ranks.n_present - 1))
         if self.windows is _ENDS:
-            is_high = bool(_ENDS[worst, 0])
-            marked = catalogue.beyond(column, low if is_high else high, is_high)
-            return share_finding(split, column, marked)
-        spelled = dict.fromkeys(spell_value(column, value) for value in (low, high))
-        what = f"{'lies from' if len(spelled) > 1 else 'is'} {' to '.join(spelled)}"
-        rows = (column.values >= low) & (column.values <= high)
-        return share_finding(split, column, catalogue.Marked(rows, what))
+            low, high = (low, None) if _ENDS[worst, 0] else (None, high)
+        return share_finding(split, column, _between(column, low, high))
+
+
+def _between(column: Column, low: Any = None, high: Any = None) -> catalogue.Marked:
+    """Mark the values in a range, which may be open at one end."""
+    ends = dict.fromkeys(spell_value(column, x) for x in (low, high) if x is not None)
+    what = "lies from" if len(ends) > 1 else "is"
+    if low is None or high is None:
+        what = "is at most" if low is None else "is at least"
+    rows = column.values.clip(low, high) == column.values
+    return catalogue.Marked(rows, f"{what} {' to '.join(ends)}")
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -253,7 +254,7 @@ def _isolated(column: Column, is_high: bool) -> list[Prepared]:
     if isolation.max(initial=0) <= max(1, by_chance):
         return []
     best = isolation.argmax()
-    mark = partial(catalogue.beyond, bound=last[best], is_high=is_high)
+    mark = partial(_between, **{"low" if is_high else "high": last[best]})
     rows = order[: bounds[runs[best]]]
     return [(Share(column, mark, weight=_ISOLATED), zscores.Cells, rows)]
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
-from ..._diagnosis import catalogue
+from ..._diagnosis.catalogue import MOST_CLASSES, PREDICTION, linear_predictions
 from ..._findings.figures import chart, series
 from ..._findings.finding import Finding
 from ..._schemes.split import Split
@@ -42,7 +42,7 @@ class ColumnPair(Contrast):
     # What to call the second, if it is no column.
     second_name: str = ""
 
-    @property
+    @cached_property
     def name(self) -> Hashable:
         return self.first.column.name
 
@@ -56,10 +56,8 @@ class ColumnPair(Contrast):
 
     def correlations(self, split: Split) -> list[float]:
         """Correlate the two scores on the test rows, then on the training rows."""
-        a, b = self.first.scores, self.second.scores
-        return [
-            contrast.correlation(a[rows], b[rows]) for rows in (split.test, split.train)
-        ]
+        a, b, sides = self.first.scores, self.second.scores, (split.test, split.train)
+        return [contrast.correlation(a[rows], b[rows]) for rows in sides]
 
     def found(
         self, split: Split, how: str, effect: float, scores: np.ndarray, size: float
@@ -79,9 +77,6 @@ class ColumnPair(Contrast):
 
 
 class Closeness(ColumnPair):
-    def prepared(self) -> Prepared:
-        return self, Means, in_bytes(np.abs(self.gaps()))
-
     def describe(self, split: Split, z: float) -> Finding:
         test, train = self.correlations(split)
         how = (
@@ -94,9 +89,6 @@ class Closeness(ColumnPair):
 
 
 class Offset(ColumnPair):
-    def prepared(self) -> Prepared:
-        return self, Means, in_bytes(self.gaps())
-
     def describe(self, split: Split, z: float) -> Finding:
         shift = contrast.difference(split, gaps := self.gaps())
         is_numeric = self.first.level is None
@@ -143,9 +135,10 @@ def relation(pooled: Pooled) -> Iterator[Prepared]:
     chosen = chosen[strength[first[chosen], second[chosen]] >= RELATED]
     for a, b in zip(first[chosen], second[chosen], strict=True):
         sign = -1.0 if correlations[a, b] < 0 else 1.0
-        yield Closeness(scored[a], scored[b], sign).prepared()
+        pair = Closeness(scored[a], scored[b], sign)
+        yield pair, Means, in_bytes(np.abs(gaps := pair.gaps()))
         if strength[a, b] >= _CLOSE and scored[a].level is scored[b].level is None:
-            yield Offset(scored[a], scored[b], sign).prepared()
+            yield Offset(scored[a], scored[b], sign), Means, in_bytes(gaps)
 
 
 def corners(pooled: Pooled) -> Iterator[Prepared]:
@@ -171,17 +164,18 @@ def predictions(
     """Score each target's linear prediction from the features."""
     X = code_columns(features, len(targets[0].scores)).matrix
     y = np.column_stack([target.scores for target in targets]).astype(float)
-    for target, fit in zip(targets, catalogue.linear_predictions(X, y).T, strict=True):
+    for target, fit in zip(targets, linear_predictions(X, y).T, strict=True):
         yield ColumnScores(target.column, Ranks(_rounded(fit)).normal_scores)
 
 
 def target(pooled: Pooled) -> Iterator[Prepared]:
     columns, features = pooled.table.targets[:MOST_PAIRED], pooled.table.features
-    scored = [s for c in columns for s in pooled.scores_of(c, catalogue.MOST_CLASSES)]
+    scored = [s for c in columns for s in pooled.scores_of(c, MOST_CLASSES)]
     if scored and features:
         for own, fit in zip(scored, predictions(features, scored), strict=True):
-            for kind in (Closeness, Offset):
-                yield kind(own, fit, second_name=catalogue.PREDICTION).prepared()
+            pair = Closeness(own, fit, second_name=PREDICTION)
+            yield pair, Means, in_bytes(np.abs(gaps := pair.gaps()))
+            yield Offset(own, fit, second_name=PREDICTION), Means, in_bytes(gaps)
 
 
 @dataclass(frozen=True, eq=False)
