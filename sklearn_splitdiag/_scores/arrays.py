@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn import metrics
 
+from .._display.words import counted
 from .._exceptions import quote
 from .._pilots.outputs import Description
 from .._pilots.scorer import Scorer, read_scorings
@@ -49,21 +50,19 @@ class Arrays:
             raise ValueError("predictions is an empty dict. Pass at least one model's.")
         named = {subjects[key]: own for key, own in models.items()}
         _require_aligned({"y": y, "X": others["X"], **named, **others})
-        target = None if y is None else _read_values(y, "y")
-        n_rows, values = None if target is None else len(target), {}
-        for key, own in models.items():
-            values[key] = _read_values(own, subjects[key], n_rows)
-            n_rows = len(values[key])
-        if target is None:
+        given = named if y is None else {"y": y, **named}
+        values = {subject: _read_values(own, subject) for subject, own in given.items()}
+        first, target = next(iter(values.items()))
+        for subject, own in values.items():
+            containers.check_rows(own, subject, len(target), first)
+        if y is None:
             target, scoring = _for_marks([*values.values()], scoring)
-        if len(target) < 2:
-            raise ValueError("One row cannot show how much a score varies. Pass more.")
         self.y = y = target[:, 0] if target.shape[1] == 1 else target
-        scorers = [] if scoring is None else list(read_scorings(scoring, None).values())
-        self.subjects, classes = subjects, _classes(y, scorers)
+        self.asked = [] if scoring is None else [*read_scorings(scoring, None).values()]
+        self.subjects, self.classes = subjects, _classes(y, self.asked)
         self.models = {
-            k: _read(values[k], _names(models[k]), y, classes, scorers, subjects[k])
-            for k in models
+            key: _read(values[subject], _names(models[key]), subject, self)
+            for key, subject in subjects.items()
         }
         usual = sorted({one.usual_scoring for one in self.models.values()})
         if scoring is None and len(usual) > 1:
@@ -100,22 +99,18 @@ def _require_aligned(arguments: Mapping[str, Any]) -> None:
             if differs and index.isin(theirs).all() and theirs.isin(index).all():
                 raise ValueError(
                     f"{other} and {name} have the same index in different orders, and "
-                    "rows are matched by position. Align them with "
-                    f".loc[{other}.index], or pass .to_numpy() if the positions are "
-                    "right."
+                    f"rows are matched by position. Align them with .loc[{other}.index]"
+                    ", or pass .to_numpy() if the positions are right."
                 )
 
 
-def _read_values(values: Any, argument: str, n_rows: int | None = None) -> np.ndarray:
+def _read_values(values: Any, argument: str) -> np.ndarray:
     """Give a copy as rows × columns, with numbers as numbers and nothing missing."""
-    shape = containers.shape_of(values, argument)
-    if n_rows is not None and shape[0] != n_rows:
+    if (count := containers.count_rows(values, argument)) < 2:
         raise ValueError(
-            f"{argument} has {shape[0]:,} rows, but there are {n_rows:,} to score. "
-            "Give each row one prediction."
+            f"{argument} has {counted(count, 'row')}, which cannot show how much a "
+            "score varies. Pass at least two."
         )
-    if not shape[0]:
-        raise ValueError(f"{argument} has no rows. Pass at least two.")
     matrix = as_matrix(values)
     if matrix.dtype == object and np.ndim(matrix[0, 0]):
         matrix = np.vstack(list(matrix[:, 0]))
@@ -151,7 +146,7 @@ def _record(given: _Given, scorers: Any, split: Split, has_X: bool) -> dict[Any,
     rows: Any = split.test if len(split.test) < dataset.n_rows else slice(None)
     model = Description.of_classes(given.classes)
     for method, values in given.responses.items():
-        setattr(model, method, _answering(method, values[rows]))
+        setattr(model, method, lambda X, own=values[rows]: own)
     sees_X = has_X and any(scorer.metric is None for scorer in scorers.values())
     X = containers.take_rows(dataset.X, split.test) if sees_X else split.test
     params = {} if dataset.weights is None else {"sample_weight": dataset.weights[rows]}
@@ -159,14 +154,6 @@ def _record(given: _Given, scorers: Any, split: Split, has_X: bool) -> dict[Any,
     routed = dict.fromkeys(named, params)
     recorded = record_scorings(model, X, dataset.y[rows], named, routed, {})
     return {key or one.scorer.name: one for (_, key), one in recorded.items()}
-
-
-def _answering(method: str, values: np.ndarray) -> Any:
-    def answer(X: Any) -> np.ndarray:
-        return values
-
-    answer.__name__ = method
-    return answer
 
 
 def _module(scorer: Scorer) -> str:
@@ -199,27 +186,20 @@ def _classes(y: np.ndarray, scorers: Sequence[Scorer]) -> np.ndarray | None:
     return np.array([0, 1], y.dtype) if {*classes.tolist()} <= {0, 1} else classes
 
 
-def _read(
-    values: np.ndarray,
-    names: Any,
-    y: np.ndarray,
-    classes: np.ndarray | None,
-    scorers: Sequence[Scorer],
-    subject: str,
-) -> _Given:
+def _read(values: np.ndarray, names: Any, subject: str, arrays: Arrays) -> _Given:
     """Tell amounts, labels, scores and probabilities apart."""
+    y, classes, scorers = arrays.y, arrays.classes, arrays.asked
     if y.ndim > 1:
-        return _of_several_targets(values, y, scorers, subject)
+        return _of_several_targets(values, subject, arrays)
     if values.shape[1] > 1:
         classes = _classes_of_columns(values, names, y, subject)
         chances = _summing_to_one(values, subject)
         return _Given(_of_chances(chances, classes), classes, "accuracy")
     column, is_numeric = values[:, 0], values.dtype.kind in "biuf"
+    if classes is None and not is_numeric:
+        example = f"text, such as {column[0]!r}"
+        raise ValueError(f"{subject} holds {example}, but y holds numbers.")
     if classes is None:
-        if not is_numeric:
-            raise ValueError(
-                f"{subject} holds text, such as {column[0]!r}, but y holds numbers."
-            )
         return _Given({"predict": column.astype(np.result_type(column, 1.0))})
     is_whole = not is_numeric or bool((column == column.round()).all())
     distinct = pd.unique(column).tolist() if is_whole else []
@@ -258,9 +238,7 @@ def _of_chances(chances: np.ndarray, classes: np.ndarray) -> dict[str, np.ndarra
     return {"predict_proba": chances, "predict": classes[chances.argmax(axis=1)]}
 
 
-def _classes_of_columns(
-    values: np.ndarray, names: Any, y: np.ndarray, subject: str
-) -> np.ndarray:
+def _classes_of_columns(values: np.ndarray, names: Any, y: Any, subject: str) -> Any:
     """Give the columns' classes, having put the columns in their order."""
     seen, width = np.sort(pd.unique(y)), values.shape[1]
     labels = {str(label): label for label in seen.tolist()}
@@ -293,9 +271,8 @@ def _summing_to_one(values: np.ndarray, subject: str) -> np.ndarray:
     return values if np.allclose(sums, 1) else values / sums
 
 
-def _of_several_targets(
-    values: np.ndarray, y: np.ndarray, scorers: Sequence[Scorer], subject: str
-) -> _Given:
+def _of_several_targets(values: np.ndarray, subject: str, arrays: Arrays) -> _Given:
+    y, scorers = arrays.y, arrays.asked
     is_own = any(not _module(scorer).startswith("sklearn") for scorer in scorers)
     if values.shape[1] == 1 and is_own:
         # The user's own metric may hold one risk against a time and an event.

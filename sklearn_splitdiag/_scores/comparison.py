@@ -177,7 +177,7 @@ class ModelComparison(HoldoutResult):
         if self._units:
             basis += f" The {self._units} of the test rows count as independent."
         table = self._model_cells({self.scoring: self.table}, self.sound)
-        return self._report_of([*lines, basis], [table])
+        return self._report_with([*lines, basis], [table])
 
     def _to_dict(self) -> dict[str, Any]:
         rows = zip(self.table.index, self.table.to_dict("records"), strict=True)

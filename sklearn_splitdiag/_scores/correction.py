@@ -12,8 +12,9 @@ from .._pilots.guesses import PilotPredictions, pilot_features, unit_codes
 from .._pilots.refits import is_pairwise
 from .._schemes.split import Split
 from .._table.coding import code_columns, standardise
+from .._table.dataset import Dataset
 from .intervals import Moved, Score
-from .metrics import coded
+from .metrics import classes_of, coded
 from .randomness import find_difference, find_preparation, target_columns
 from .scored_rows import Formulated
 from .uncertainty import Measured, Uncertainty, Units
@@ -66,34 +67,9 @@ class Correction:
         self.codes = unit_codes(split.dataset)
         self._pilots: dict[tuple[Any, ...], PilotPredictions | str] = {}
 
+    @one_blas_thread()
     def apply(self, base: Score) -> Corrected | str:
         """Correct a score, or say why that must not be done."""
-        if reason := self._unsuited_split():
-            return reason
-        if (tested := base.by_fold[0].formulated) is None:
-            return "the correction does not cover this scoring with this y"
-        if base.folds[0].weights is not None:
-            return "the correction does not cover weighted rows"
-        if is_pairwise(base.folds[0].model):
-            return "X is a precomputed kernel, which the pilot models cannot use"
-        metric = tested.metric
-        if metric.is_by_class and tested.y.sum(axis=0).min() < _LEAST_OF_CLASS:
-            return f"the correction needs {_LEAST_OF_CLASS} test rows of each class"
-        y = coded(base.predictions.y, metric.output, tested.classes)
-        if y is None:
-            return "y_train has values that the model does not predict"
-        key = () if metric.output == "numbers" else tuple(tested.classes)
-        with one_blas_thread():
-            if key not in self._pilots:
-                self._pilots[key] = self._fit_pilots(y, len(key))
-            if isinstance(pilots := self._pilots[key], str):
-                return pilots
-            return _subtract_luck(base, tested, y, pilots) or (
-                "the model's loss is the same on every test row, or the pilot models "
-                "cannot tell where it is high"
-            )
-
-    def _unsuited_split(self) -> str:
         split = self.split
         train, test = (np.unique(self.codes[s]) for s in (split.train, split.test))
         if split.dataset.time is not None:
@@ -104,7 +80,27 @@ class Correction:
             return f"the correction needs {_LEAST_ROWS} rows on each side"
         if min(len(train), len(test)) < _LEAST_GROUPS:
             return f"the correction needs {_LEAST_GROUPS} groups on each side"
-        return ""
+        if (tested := base.known) is None:
+            return "the correction does not cover this scoring with this y"
+        if base.folds[0].weights is not None:
+            return "the correction does not cover weighted rows"
+        if is_pairwise(base.folds[0].model):
+            return "X is a precomputed kernel, which the pilot models cannot use"
+        metric = tested.metric
+        if metric.is_by_class and tested.y.sum(axis=0).min() < _LEAST_OF_CLASS:
+            return f"the correction needs {_LEAST_OF_CLASS} test rows of each class"
+        classes = classes_of(tested.outputs, base.predictions.y[split.test])
+        if (y := coded(base.predictions.y, metric.output, classes)) is None:
+            return "y_train has values that the model does not predict"
+        key = () if metric.output == "numbers" else tuple(classes)
+        if key not in self._pilots:
+            self._pilots[key] = self._fit_pilots(y, len(key))
+        if isinstance(pilots := self._pilots[key], str):
+            return pilots
+        return _subtract_luck(base, tested, y, pilots) or (
+            "the model's loss is the same on every test row, or the pilot models "
+            "cannot tell where it is high"
+        )
 
     def _fit_pilots(self, y: np.ndarray, n_classes: int) -> PilotPredictions | str:
         split = self.split
@@ -112,12 +108,9 @@ class Correction:
             return f"y has more than {_MOST_TARGETS} classes or columns"
         if not np.ptp(y[split.train], axis=0).all():
             return "y, or one of its classes, does not vary among the training rows"
-        try:
-            features = split.dataset.derived(pilot_features)
-            X = code_columns(features, len(y))
-        except (ValueError, TypeError) as error:
-            cause = str(error).split(". ")[0].rstrip(".")
+        if cause := why_no_table(split.dataset):
             return f"the pilot models cannot read X as a table ({cause})"
+        X = code_columns(features := split.dataset.derived(pilot_features), len(y))
         if not X.matrix.size:
             return "X has no column that the pilot models can learn from"
         if preparation := find_preparation(split, y, self.codes):
@@ -137,6 +130,15 @@ class Correction:
                 "audit_split, and pass the groups or the time if the split was by them"
             )
         return pilots.mirrored() if n_classes == 2 else pilots
+
+
+def why_no_table(dataset: Dataset) -> str:
+    """Say why X cannot be read as a table, or nothing."""
+    try:
+        _ = dataset.table
+    except (ValueError, TypeError) as error:
+        return str(error).split(". ")[0].rstrip(".")
+    return ""
 
 
 def _fit_mimic(tested: Formulated, y: np.ndarray, pilots: np.ndarray) -> guesses.Blend:
@@ -165,17 +167,14 @@ def _subtract_luck(
     train, test = split.train, split.test
     n, m = len(y), len(test)
 
-    def evaluate(y: np.ndarray, output: np.ndarray) -> tuple[float, np.ndarray]:
-        return replace(tested, y=y, output=output).evaluate(np.ones(len(y)))
-
     loss, influence = measured.loss, measured.influence * m
     if influence.std() <= 1e-12 * loss or loss == 0:
         return None
     values = pilots.values if metric.output == "ranks" else pilots.values + pilots.lean
     mimic = _fit_mimic(tested, y, values[test])
     control = mimic(values)
-    on_test, mimicked = evaluate(y[test], control[test])
-    on_all, overall = evaluate(y, control)
+    on_test, mimicked = metric.evaluate(y[test], control[test], np.ones(m))
+    on_all, overall = metric.evaluate(y, control, np.ones(n))
     if mimicked @ influence <= 0:
         return None
     # A steeper slope is mostly chance, and would magnify a wild training row.
@@ -187,9 +186,8 @@ def _subtract_luck(
     explained, unexplained = slope * overall / n, (influence - slope * mimicked) / m
     # Each training row's pilots learnt from the others, so two rows' losses share a
     # term. Its variance is that of the change which the pilots' noise makes.
-    up, down = (
-        evaluate(y, mimic(values + step * pilots.noise))[1] for step in (_STEP, -_STEP)
-    )
+    noisy = (mimic(values + step * pilots.noise) for step in (_STEP, -_STEP))
+    up, down = (metric.evaluate(y, output, np.ones(n))[1] for output in noisy)
     shared = slope * (up - down)[train] / (2 * _STEP * n)
     of_table = explained @ explained + shared @ shared
     # A row that is far off is so for the pilots too, and they have seen both sides.

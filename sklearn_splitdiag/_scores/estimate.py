@@ -282,7 +282,7 @@ class ScoreEstimate(HoldoutResult):
         if self._units:
             rows += f", of which the {self._units} count as independent"
         basis = f"That is a {level(self.confidence)} interval, from {rows}."
-        return self._report_of([basis], [])
+        return self._report_with([basis], [])
 
     def _to_dict(self) -> dict[str, Any]:
         own = self._values("score estimate low high n_train n_test")

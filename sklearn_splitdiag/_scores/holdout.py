@@ -26,7 +26,7 @@ from .._table.coding import code_columns
 from .._table.containers import count_rows
 from .._table.dataset import Dataset
 from . import remarks
-from .correction import Corrected, Correction
+from .correction import Corrected, Correction, why_no_table
 from .evaluation import describe_model, require_one_meaning
 from .intervals import Score
 from .meaning import shared_fields
@@ -41,6 +41,7 @@ from .segments import read_by
 from .uncertainty import check_confidence
 
 Pair = tuple[Any, Any]
+Models = Mapping[Any, Any]
 
 
 def read_holdout(
@@ -118,19 +119,10 @@ class Holdout:
     @cached_property
     def leaks(self) -> Leaks | None:
         """The search for leaks, unless it is off or X is no table."""
-        if not self.kinds or self.unreadable:
+        if not self.kinds or why_no_table(self.dataset):
             return None
         search = search_leaks([self.split], self.kinds, self.settings.workers)
         return make_leaks(search, [self.split])
-
-    @cached_property
-    def unreadable(self) -> str:
-        """Says why X cannot be read as a table, or is empty."""
-        try:
-            _ = self.dataset.table
-        except (ValueError, TypeError) as error:
-            return str(error).split(". ")[0].rstrip(".")
-        return ""
 
     @cached_property
     def difference(self) -> str:
@@ -145,14 +137,12 @@ class Holdout:
             return ""
         return find_difference(features, coded, [], self.split, self.settings)
 
-    def rank(
-        self, models: Mapping[Any, Any], scoring: Any, reference: Any = None
-    ) -> Ranking:
+    def rank(self, models: Models, scoring: Any, reference: Any = None) -> Ranking:
         check_reference(reference, models)
         candidates: dict[Hashable, Any] = {}
         self.refusals = {}
-        for name, subject in _subjects(models).items():
-            outputs = self._record(models[name], scoring, subject, len(models) > 1)
+        for name, model in models.items():
+            outputs = self._record(model, scoring, _subject(name), len(models) > 1)
             candidates[name] = [{outputs.scorer.name: [outputs]}]
         predictions = Predictions([self.split], candidates)
         if scoring is None:
@@ -208,11 +198,11 @@ class Holdout:
         self.refusals[f"Not corrected: {found}."] = None
         return score
 
-    def fields(self, models: Mapping[Any, Any], ranking: Ranking) -> dict[str, Any]:
+    def fields(self, models: Models, ranking: Ranking) -> dict[str, Any]:
         """Give the fields that `ScoreEstimate` and `ModelComparison` both have."""
         seen, leaks, new = Seen(self.split, self.rng(2)), self.leaks, self.new_rows
-        subjects, score = _subjects(models), ranking.leader.tested
-        checks = [one for k in models for one in seen.check(models[k], subjects[k])]
+        score = ranking.leader.tested
+        checks = [one for k in models for one in seen.check(models[k], _subject(k))]
         findings = [found for found in checks if isinstance(found, Finding)]
         findings += leaks._findings if leaks else ()
         findings += new.findings if new else ()
@@ -271,12 +261,13 @@ class Holdout:
             yield note
         if leaks is None and self.kinds:
             yield (
-                f"Leaks were not looked for, as X is no table ({self.unreadable}). "
-                "Call find_leaks with columns=, a function that turns X into features."
+                "Leaks were not looked for, as X is no table "
+                f"({why_no_table(self.dataset)}). Call find_leaks with columns=, a "
+                "function that turns X into features."
             )
         elif leaks is not None and (leaks.conditions or not leaks.is_complete):
             yield from leaks.notes
 
 
-def _subjects(models: Mapping[Any, Any]) -> dict[Hashable, str]:
-    return {k: "The model" if k is None else f"Model {k!r}" for k in models}
+def _subject(name: Hashable) -> str:
+    return "The model" if name is None else f"Model {name!r}"

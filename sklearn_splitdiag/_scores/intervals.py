@@ -67,9 +67,8 @@ class Score:
     def by_fold(self) -> list[ScoredRows]:
         """The folds that have a score, all by formula or all replayed."""
         parts = [self._part(k) for k in self.defined]
-        if len({part.scale for part in parts}) == 1:
-            return parts
-        return [ScoredRows(part.replay) for part in parts]
+        are_alike = len({part.scale for part in parts}) == 1
+        return parts if are_alike else [ScoredRows(part.replay) for part in parts]
 
     @property
     def values(self) -> np.ndarray | None:
@@ -81,7 +80,7 @@ class Score:
 
     @property
     def known(self) -> Formulated | None:
-        return self.pooled.formulated if self.pooled else None
+        return self.pooled if isinstance(self.pooled, Formulated) else None
 
     @property
     def of_ranks(self) -> Formulated | None:
@@ -117,28 +116,26 @@ class Score:
 
         A fit that tests a class has less of it to train on, and gives it less chance.
         """
-        rows, known, sizes = self.pooled, self.of_ranks, self.predictions.sizes
-        if not (rows and known and self.pools and len(sizes) > 1):
+        known, sizes = self.of_ranks, self.predictions.sizes
+        if not (known and self.pools and len(sizes) > 1):
             return False
         centred = known.y - (shares := known.y.mean(axis=0))
         excess = np.add.reduceat(centred, sizes.cumsum() - sizes).repeat(sizes, axis=0)
         # How much less of a class was trained on for its own rows than for the others.
         spread = np.maximum(shares * (1 - shares), 1e-12)
         lack = (excess * centred).mean(axis=0) / spread / self.predictions.n_train
-        if "predict_proba" not in rows.outputs.responses:
+        if "predict_proba" not in known.outputs.responses:
             lack = lack / spread
         # Ties are left out, by winning them in both.
-        nearly, fully = (
-            known.loss_of(known.output + times * lack * known.y, rows.weights)
-            for times in (1e-6, _TIMES_LACK)
-        )
+        nearly = known.loss_of(known.output + 1e-6 * lack * known.y)
+        fully = known.loss_of(known.output + _TIMES_LACK * lack * known.y)
         return nearly - fully > 2 * Uncertainty.of(self.measured, self.units).error
 
     @cached_property
     def centre(self) -> float:
         """The score that the interval is laid around."""
         if self.pooled and self.pools and len(self.folds) > 1:
-            return self.pooled.scale.score(self.pooled.loss)
+            return self.pooled.score
         return float(self.scores[self.defined].mean()) if len(self.defined) else np.nan
 
     def measure(self, units: Units) -> Measured:
@@ -150,24 +147,22 @@ class Score:
         rows, places = self.pooled, self.predictions.places
         n_rows = len(self.predictions.rows)
         # Replaying is slow, so once serves all folds if it gives about their mean.
-        if rows and (
-            self.pools
-            or (not self.known and abs(rows.loss + self.score) <= self.scores.std() / 2)
-        ):
+        once = None if self.pools or self.known else rows
+        is_near = once and abs(once.score - self.score) <= self.scores.std() / 2
+        if rows and (self.pools or is_near):
             whole = rows.measure(units, places)
             if len(self.folds) > 1 or not np.array_equal(places, np.arange(n_rows)):
                 whole = Measured.average([whole], [places], n_rows)
             extremes = self._extremes(rows, whole.extremes)
             return replace(whole.at(self.centre), extremes=extremes)
         of_folds = np.split(places, self.predictions.sizes.cumsum())
-        kept = [of_folds[k] for k in self.defined]
-        parts = [*map(ScoredRows.measure, self.by_fold, [units] * len(kept), kept)]
-        mean = np.mean([part.loss for part in parts])
-        # A fold's influence values sum to zero. What it differs by counts too.
-        parts = [
-            replace(part, influence=part.influence + (part.loss - mean) * own.shares)
-            for part, own in zip(parts, self.by_fold, strict=True)
-        ]
+        kept, parts = [of_folds[k] for k in self.defined], []
+        mean = np.mean([fold.loss for fold in self.by_fold])
+        for fold, positions in zip(self.by_fold, kept, strict=True):
+            part = fold.measure(units, positions)
+            # A fold's influence values sum to zero. What it differs by counts too.
+            influence = part.influence + (part.loss - mean) * fold.shares()
+            parts.append(replace(part, influence=influence))
         return Measured.average(parts, kept, n_rows)
 
     def _extremes(self, rows: ScoredRows, extremes: np.ndarray) -> np.ndarray:
@@ -186,8 +181,8 @@ class Score:
             # It has memorised them, so it is kept to its range on the test rows.
             predicted = np.clip(predicted, np.min(tested, 0), np.max(tested, 0))
         weights = None if dataset.weights is None else dataset.weights[train]
-        seen = replace(seen, responses={**seen.responses, "predict": predicted})
-        more = ScoredRows.of(replace(seen, weights=weights), y).extremes_among(rows)
+        seen = replace(seen, responses=seen.responses | {"predict": predicted})
+        more = rows.extremes_of(ScoredRows.of(replace(seen, weights=weights), y))
         # The worst of all rows is rarer than one in as many as were tested.
         return np.append(more, extremes) * (len(extremes) / dataset.n_rows) ** 0.25
 
@@ -266,25 +261,20 @@ class Score:
             wider = found.plus(lacking + share * (found.variance + lacking) + of_luck)
             return wider.around(loss, scale, confidence, measured.bounds)
 
-        low, high = ends(self._shared_at(np.inf))
-        low, high = ends(self._shared_at(low))[0], ends(self._shared_at(high))[1]
+        least = _SHARED_BY_GROUPS if self.units.name == "groups" else _SHARED
+        low, high = ends(least)
+        if (known := self.of_ranks) and 0 < error < np.inf:
+            # A ranking no better than chance was learnt from noise alone. Each pair of
+            # rows then counts twice, once with each as the test row, which doubles the
+            # variance.
+            chance = known.loss_of(np.zeros_like(known.output))
+            skills = [max(chance - measured.at(end).loss, 0) for end in (low, high)]
+            shares = [max(least, 1 / (1 + (own / error / 2) ** 2)) for own in skills]
+            low, high = ends(shares[0])[0], ends(shares[1])[1]
         if self.loss_of_refit < STEEP:
             refit = ends(_SHARED, measured.loss * self.loss_of_refit)
             return min(low, refit[0]), max(high, refit[1])
         return low, high
-
-    def _shared_at(self, score: float) -> float:
-        """Give the share of variance that the folds' common training rows add.
-
-        A ranking no better than chance was learnt from noise alone. Each pair of rows
-        then counts twice, once with each as the test row, which doubles the variance.
-        """
-        least = _SHARED_BY_GROUPS if self.units.name == "groups" else _SHARED
-        error = self.uncertainty.error
-        if not (self.of_ranks and 0 < error < np.inf and score < np.inf):
-            return least
-        skill = max(self._loss_of_chance - self.measured.at(score).loss, 0)
-        return max(least, 1 / (1 + (skill / error / 2) ** 2))
 
     def _least_variance(self, share: float) -> float:
         """Give Mann and Whitney's variance, as a few events may rank alike by luck."""
@@ -300,11 +290,6 @@ class Score:
         assert self.known
         counts = self.known.y.mean(axis=0) * len(self.predictions.rows)
         return counts[counts > 0]
-
-    @cached_property
-    def _loss_of_chance(self) -> float:
-        assert self.pooled and self.known
-        return self.known.loss_of(np.zeros_like(self.known.output), self.pooled.weights)
 
     @cached_property
     def loss_of_refit(self) -> float:

@@ -23,7 +23,7 @@ from .intervals import Moved, Score
 from .metrics import as_matrix, classes_of, coded
 from .scored_rows import ScoredRows
 from .shift import largest_shifts, outside_the_table
-from .targets import ClassTargets, NumberTargets, Pilots
+from .targets import Draw, Pilots, drawing_classes, drawing_numbers
 from .uncertainty import Measured, Uncertainty, Units
 
 # New rows that the model predicts, unless more were scored.
@@ -85,7 +85,7 @@ class NewRows:
         self.design_effect = max(1.0, *effects)
         self.outside_share, self.findings = outside_the_table(named, codes, new, rng)
         self.pilots = Pilots(matrix, units, rng)
-        self._targets: dict[tuple[Any, ...], ClassTargets | NumberTargets] = {}
+        self._targets: dict[tuple[Any, ...], Draw] = {}
         self.description = f"the {counted(self.n_rows, 'row')} of X_new"
         self.methods = (
             f"The estimate was adjusted to {self.description} by a model of each row's "
@@ -143,9 +143,8 @@ class NewRows:
             )
         measured = score.measure(units)
         new = self.dataset.n_rows + np.arange(len(self.weights))
-        with one_blas_thread():
-            before, spread = self._simulate(rows, rows.outputs, positions, rows.weights)
-            after, new_spread = self._simulate(rows, outputs, new, self.weights)
+        before, spread = self._simulate(rows, rows.outputs, positions, rows.weights)
+        after, new_spread = self._simulate(rows, outputs, new, self.weights)
         if not np.isfinite(before + after):
             if self.findings:
                 # They lie outside the table, so the result promises nothing anyway.
@@ -172,23 +171,24 @@ class NewRows:
             fall=measured.fall * growth,
         )
 
+    @one_blas_thread()
     def _simulate(
         self, like: ScoredRows, outputs: Outputs, positions: np.ndarray, weights: Any
     ) -> tuple[float, float]:
         """Give the loss against plausible targets, and its standard error."""
-        count = max(_DRAWS if like.formulated else _REPLAYED_DRAWS, len(like.weights))
+        is_replayed = like.scale.is_replayed
+        count = max(_REPLAYED_DRAWS if is_replayed else _DRAWS, len(like.weights))
         # Even steps through the rows and the quantiles leave little to chance.
         steps = (np.arange(count) + 0.5) / count
         rows = np.searchsorted(weights.cumsum() / weights.sum(), steps)
         y = self._draw(outputs, positions[rows], np.arange(count) * _GOLDEN_RATIO % 1)
         simulated = ScoredRows.of(replace(outputs.take(rows), weights=None), y)
-        if like.scale.is_replayed:
-            simulated = ScoredRows(simulated.replay)
+        simulated = ScoredRows(simulated.replay) if is_replayed else simulated
         if simulated.scale != like.scale:
             return np.nan, np.nan
         units = Units(np.arange(count), "rows")
         measured = simulated.measure(units)
-        is_total = like.scale.is_replayed and like.replay.is_total
+        is_total = is_replayed and like.replay.is_total
         loss = measured.loss * (len(like.weights) / count if is_total else 1)
         return loss, Uncertainty.of(measured, units).error
 
@@ -203,11 +203,11 @@ class NewRows:
                     "one target at a time, or leave X_new out."
                 )
             self._targets[key] = (
-                ClassTargets(self.pilots, known, self.tested)
+                drawing_classes(self.pilots, known, self.tested)
                 if classes
-                else NumberTargets(self.pilots, known)
+                else drawing_numbers(self.pilots, known)
             )
-        drawn = self._targets[key].draw(rows, quantiles)
+        drawn = self._targets[key](rows, quantiles)
         if classes:
             return np.array(classes)[drawn]
         return drawn[:, 0] if y.shape[1] == 1 else drawn
@@ -296,14 +296,12 @@ def _columns_of_both(
     if isinstance(columns, list):
         columns = [*map(dataset.name_in_X, columns)]
     both = Dataset.of_sides((dataset.X, X), columns=columns)
-    known = np.arange(dataset.n_rows)
+    known, groups = np.arange(dataset.n_rows), dataset.groups
     times = [*map(dataset.name_in_X, dataset.roles.get("time", ()))]
 
     def is_feature(column: Column) -> bool:
         own = column.take(known)
-        if dataset.groups is not None and (
-            is_named_as_id(own) or own.is_nested_in(dataset.groups[0])
-        ):
+        if groups and (is_named_as_id(own) or own.is_nested_in(groups[0])):
             return False
         is_id = is_named_as_id(own) and is_row_number(own)
         return not is_id and column.name not in (*times, *blanked)

@@ -33,13 +33,12 @@ class Entry:
     """One model under one scoring.
 
     `final` is `tested`, unless it was moved to other rows. `luck` is that of the
-    model's own search, and `luck_of_choice` that of being picked among the models.
+    model's own search. `estimate` also lacks that of being picked among the models.
     """
 
     tested: Score
     final: Score
     luck: float
-    luck_of_choice: float = 0.0
     estimate: float = np.nan
 
     @property
@@ -115,11 +114,11 @@ class Ranking:
         picked = picked or [entries[self.reference]]
         scores = {s: [of[s].final for of in picked] for s in self.scorings}
         levels = {s: np.array([of[s].expected for of in picked]) for s in self.scorings}
-        for scoring, luck in luck_of_picking(scores, levels, self.rng).items():
-            for of, own in zip(picked, luck, strict=True):
-                of[scoring].luck_of_choice = own
         for entry in (entry for of in entries.values() for entry in of.values()):
-            entry.estimate = entry.final.possible(entry.expected - entry.luck_of_choice)
+            entry.estimate = entry.final.possible(entry.expected)
+        for s, luck in luck_of_picking(scores, levels, self.rng).items():
+            for of, level in zip(picked, levels[s] - luck, strict=True):
+                of[s].estimate = of[s].final.possible(level)
         # Rounding must not put a close second first.
         for ahead, behind in pairwise(of[self.scoring] for of in picked):
             behind.estimate = min(behind.estimate, ahead.estimate)
@@ -142,7 +141,7 @@ class Ranking:
 
     def _figures(self, entry: Entry, base: Entry, n_pairs: int) -> list[float]:
         final, scale = entry.final, entry.final.measured.scale
-        low, high = final.interval(self.confidence, entry.luck + entry.luck_of_choice)
+        low, high = final.interval(self.confidence, entry.luck + entry.optimism)
         ends = np.full(2, entry.expected - base.expected)
         if entry is not base:
             level = jointly(self.confidence, n_pairs)
@@ -175,10 +174,8 @@ def _tied(scores: Sequence[Score], levels: np.ndarray, confidence: float) -> lis
 
 def check_reference(reference: Hashable, models: Mapping[Any, Any]) -> None:
     if reference is not None and reference not in list(models):
-        raise ValueError(
-            f"reference must name one of the models, {quote(models)}; got "
-            f"{reference!r}."
-        )
+        wanted = f"reference must name one of the models, {quote(models)}"
+        raise ValueError(f"{wanted}; got {reference!r}.")
 
 
 def _require_score(score: Score, scoring: str, subject: str) -> None:

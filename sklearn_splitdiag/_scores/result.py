@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -195,15 +195,23 @@ class ScoreResult(ResultWithPage):
             verb = "was found to be" if self._is_searched else "is clearly"
             yield f"No segment {verb} worse than the other rows."
 
-    def _segment_cells(self) -> list[Figure]:
-        if (table := self.segments) is None or not len(table):
-            return []
-        scores = self._texts(*table[["score", "low", "high"]].to_numpy())
-        gaps = self._texts(*table[DIFFERENCES].to_numpy())
-        counts = map("{:,}".format, table["rows"])
-        rows = zip(table["segment"], counts, scores, gaps, strict=True)
-        header = ["segment", "rows", self._words, "against the other rows"]
-        return [cells("", header, rows)]
+    def _report_of(self, figure: Figure, tables: list[Figure], **parts: Any) -> Report:
+        """Add what the score means to its first figure and its tables."""
+        if (table := self.segments) is not None and len(table):
+            scores = self._texts(*table[["score", "low", "high"]].to_numpy())
+            gaps = self._texts(*table[DIFFERENCES].to_numpy())
+            counts = map("{:,}".format, table["rows"])
+            rows = zip(table["segment"], counts, scores, gaps, strict=True)
+            header = ["segment", "rows", self._words, "against the other rows"]
+            tables = [*tables, cells("", header, rows)]
+        return Report(
+            headline=self._headline(),
+            figures=[figure, *self._further_figures().values()],
+            tables=tables,
+            sections={"Methods": self.methods} if self.methods else {},
+            notes=self.notes,
+            **parts,
+        )
 
     def _model_cells(self, parts: dict[str, Any], has_estimates: bool = True) -> Figure:
         """List the models under each metric, given their rows by name."""
@@ -262,22 +270,15 @@ class HoldoutResult(ScoreResult):
             conditions = ("the test rows differ from training on purpose", *conditions)
         return f", if {' and '.join(conditions)}" if conditions else ""
 
-    def _report_of(self, lines: list[str], tables: list[Figure]) -> Report:
+    def _report_with(self, lines: list[str], tables: list[Figure]) -> Report:
         """An unsound result says nothing of what its score means."""
-        # The second line on the new rows speaks of the estimate.
         on_new = self._new_rows["lines"] if self._new_rows else []
-        figures = [self._expectations(), *self._further_figures().values()]
-        sound = self.sound
-        return Report(
-            headline=self._headline(),
-            sound=sound,
-            lines=[*lines, *self._meaning(), *on_new] if sound else on_new[:1],
-            figures=figures * sound,
-            tables=tables + self._segment_cells() * sound,
-            findings=self._findings,
-            sections={"Methods": self.methods} if self.methods else {},
-            notes=self.notes,
-        )
+        parts = {"sound": self.sound, "findings": self._findings}
+        report = self._report_of(self._expectations(), tables, **parts)
+        if self.sound:
+            return replace(report, lines=[*lines, *self._meaning(), *on_new])
+        # The second line on the new rows speaks of the estimate.
+        return replace(report, lines=on_new[:1], figures=(), tables=tables)
 
     def _to_dict(self) -> dict[str, Any]:
         keys = "n_rows", "outside_share", "shifted_columns"

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 
 from .._display.words import spell
 from .._exceptions import ignoring_warnings
 from .._limits import SEARCHED_COLUMNS, SEGMENTS
 from .._permutation.workers import one_blas_thread
+from .._pilots.outputs import Outputs
 from .._schemes.split import Split
 from .._table import containers
 from .._table.dataset import Dataset
@@ -21,7 +23,6 @@ from .intervals import FEW_ROWS, Score
 from .metrics import as_matrix, coded
 from .predictions import Predictions
 from .ranking import DIFFERENCES, jointly
-from .scored_rows import ScoredRows
 
 # With fewer rows, a segment's score says next to nothing.
 _LEAST_ROWS = 30
@@ -130,9 +131,8 @@ def _within(score: Score, holds: np.ndarray, *, alike: bool = False) -> Score | 
     if pooled is None or np.count_nonzero(holds[predictions.rows]) < FEW_ROWS:
         return None
     rows, dataset = predictions.stacked[chosen], predictions.dataset
-    if dataset.groups is not None and (
-        predictions.forecasts_known_groups or not np.ptp(dataset.groups[0][rows])
-    ):
+    is_one_group = dataset.groups and not np.ptp(dataset.groups[0][rows])
+    if is_one_group or predictions.forecasts_known_groups:
         # The score is then for these very groups, which are no sample of others.
         dataset = replace(dataset, inputs=replace(dataset.inputs, groups=None))
     if dataset.time is None and predictions.is_forward:
@@ -175,7 +175,7 @@ def _figures(score: Score, segment: Segment, confidence: float, joint: float) ->
 
 
 def score_segments(
-    score: Score, by: list[Segment] | bool, confidence: float, rng: np.random.Generator
+    score: Score, by: list[Segment] | bool, confidence: float, rng: Generator
 ) -> pd.DataFrame:
     """Score each segment and the other rows. The differences hold all together."""
     tested = score.predictions.rows
@@ -210,13 +210,12 @@ def _conditions(column: Column, rows: np.ndarray) -> Iterator[tuple[str, np.ndar
         yield f"{name} is missing", np.isnan(values)
 
 
-def _losses(score: Score, rows: ScoredRows) -> tuple[np.ndarray, np.ndarray]:
+def _losses(score: Score, outputs: Outputs) -> tuple[np.ndarray, np.ndarray]:
     """Give each test's loss, and its class if the metric weighs the classes apart."""
-    known = rows.formulated
-    outputs, y = rows.outputs, score.predictions.y[score.predictions.stacked]
+    known, y = score.known, score.predictions.y[score.predictions.stacked]
     strata = np.zeros(len(y), int)
     if known and known.metric.is_by_class:
-        return known.evaluate(rows.weights)[1], known.y.argmax(axis=1)
+        return known.influence, known.y.argmax(axis=1)
     if known:
         # Squares or logarithms would let a few rows hide every segment.
         return np.abs(known.y - known.output).mean(axis=1), strata
@@ -257,7 +256,7 @@ class _Rules:
 
 
 @one_blas_thread()
-def _weakest(score: Score, confidence: float, rng: np.random.Generator) -> list[Any]:
+def _weakest(score: Score, confidence: float, rng: Generator) -> list[Segment]:
     """List the segments that are weaker than any rule is once the losses are shuffled.
 
     Each one's rows are set aside before the next is sought.
@@ -268,7 +267,7 @@ def _weakest(score: Score, confidence: float, rng: np.random.Generator) -> list[
     conditions = [one for column in features for one in _conditions(column, rows)]
     if not conditions or score.pooled is None:
         return []
-    tests, classes = _losses(score, score.pooled)
+    tests, classes = _losses(score, score.pooled.outputs)
     losses = np.bincount(places, tests * score.pooled.weights) / np.bincount(places)
     strata = np.zeros(len(rows), int)
     strata[places] = classes
@@ -300,7 +299,7 @@ def _weakest(score: Score, confidence: float, rng: np.random.Generator) -> list[
 
 
 def _shuffles(
-    values: np.ndarray, varies: np.ndarray, units: np.ndarray, rng: np.random.Generator
+    values: np.ndarray, varies: np.ndarray, units: np.ndarray, rng: Generator
 ) -> Iterator[np.ndarray]:
     """Shuffle the units' means among the units, and each unit's rows within it."""
     order = np.flatnonzero(varies)[np.argsort(units[varies], kind="stable")]
@@ -316,7 +315,7 @@ def _shuffles(
 
 
 def _luck(
-    rules: _Rules, losses: np.ndarray, units: np.ndarray, rng: np.random.Generator
+    rules: _Rules, losses: np.ndarray, units: np.ndarray, rng: Generator
 ) -> float:
     """Give how much of other samples' noise the search would pick up, for each row."""
     picked = []

@@ -1,5 +1,6 @@
 """Draw a plausible y for any row, from pilots that never saw that row."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +16,8 @@ _PILOTS = _LINEAR, _FOREST, _BOOSTING, replace(KERNEL, n_folds=4, fits=(2, 4))
 _DONORS = 0.1
 # A pilot's chance below this is noise, and its logarithm would be more so.
 _LEAST_CHANCE = 0.01
+# From rows and a quantile for each, their y.
+Draw = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,45 +59,39 @@ class Pilots:
         return chances[:, 1] / np.maximum(chances[:, 0], 1e-9)
 
 
-class ClassTargets:
-    """Draws classes by the pilots' chances, at the rates that the tested rows have."""
-
-    def __init__(self, pilots: Pilots, y: np.ndarray, tested: np.ndarray) -> None:
-        chances = pilots.chances(y)
-        # The other rows may have been resampled.
-        counts = y[tested].sum(axis=0) + y.mean(axis=0)
-        for _ in range(10):
-            chances *= counts / np.maximum(chances[tested].sum(axis=0), 1e-12)
-            chances /= chances.sum(axis=1, keepdims=True)
-        self.cumulative = chances.cumsum(axis=1)[:, :-1]
-
-    def draw(self, rows: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
-        return (self.cumulative[rows] < quantiles[:, None]).sum(axis=1)
+def drawing_classes(pilots: Pilots, y: np.ndarray, tested: np.ndarray) -> Draw:
+    """Draw classes by the pilots' chances, at the rates that the tested rows have."""
+    chances = pilots.chances(y)
+    # The other rows may have been resampled.
+    counts = y[tested].sum(axis=0) + y.mean(axis=0)
+    for _ in range(10):
+        chances *= counts / np.maximum(chances[tested].sum(axis=0), 1e-12)
+        chances /= chances.sum(axis=1, keepdims=True)
+    cumulative = chances.cumsum(axis=1)[:, :-1]
+    return lambda rows, quantiles: (cumulative[rows] < quantiles[:, None]).sum(axis=1)
 
 
-class NumberTargets:
-    """Draws the pilots' prediction, plus the error of a row that is about as hard."""
+def drawing_numbers(pilots: Pilots, y: np.ndarray) -> Draw:
+    """Draw the pilots' prediction, plus the error of a row that is about as hard."""
+    scale = np.where(y.std(axis=0) == 0, 1, y.std(axis=0))
+    standard = pilots.numbers((y - y.mean(axis=0)) / scale)
+    centres = standard * scale + y.mean(axis=0)
+    errors = y - centres[: len(y)]
+    sizes = np.abs(errors / scale).mean(axis=1, keepdims=True)
+    # Errors often grow with the prediction, or with its distance from the middle.
+    X = np.hstack([pilots.X, standard, np.abs(standard - np.median(standard, axis=0))])
+    pilots = replace(pilots, X=X.astype(np.float32, order="C"))
+    spread = pilots.numbers(sizes, (_LINEAR, _FOREST, _BOOSTING))
+    spread = spread.clip(max(np.quantile(spread, 0.02), sizes.mean() / 20, 1e-12))
+    order = np.argsort(spread[: len(y), 0], kind="stable")
+    errors = (errors / spread[: len(y)])[order]
+    n_donors = max(int(_DONORS * len(y)), min(len(y), 30))
+    places = np.searchsorted(spread[order, 0], spread[:, 0])
+    first = np.clip(places - n_donors // 2, 0, len(y) - n_donors)
 
-    def __init__(self, pilots: Pilots, y: np.ndarray) -> None:
-        self.low, self.high, scale = y.min(axis=0), y.max(axis=0), y.std(axis=0)
-        scale[scale == 0] = 1
-        centres = pilots.numbers((y - y.mean(axis=0)) / scale)
-        self.centres = centres * scale + y.mean(axis=0)
-        errors = y - self.centres[: len(y)]
-        sizes = np.abs(errors / scale).mean(axis=1, keepdims=True)
-        # Errors often grow with the prediction, or with its distance from the middle.
-        X = np.hstack([pilots.X, centres, np.abs(centres - np.median(centres, axis=0))])
-        pilots = replace(pilots, X=X.astype(np.float32, order="C"))
-        spread = pilots.numbers(sizes, (_LINEAR, _FOREST, _BOOSTING))
-        least = max(np.quantile(spread, 0.02), sizes.mean() / 20, 1e-12)
-        self.spread = np.maximum(spread, least)
-        order = np.argsort(self.spread[: len(y), 0], kind="stable")
-        self.errors = (errors / self.spread[: len(y)])[order]
-        self.n_donors = max(int(_DONORS * len(y)), min(len(y), 30))
-        places = np.searchsorted(self.spread[order, 0], self.spread[:, 0])
-        self.first = np.clip(places - self.n_donors // 2, 0, len(y) - self.n_donors)
+    def draw(rows: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
+        donors = first[rows] + (quantiles * n_donors).astype(np.intp)
+        drawn = centres[rows] + spread[rows] * errors[donors]
+        return np.clip(drawn, y.min(axis=0), y.max(axis=0))
 
-    def draw(self, rows: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
-        donors = self.first[rows] + (quantiles * self.n_donors).astype(np.intp)
-        drawn = self.centres[rows] + self.spread[rows] * self.errors[donors]
-        return np.clip(drawn, self.low, self.high)
+    return draw

@@ -116,14 +116,11 @@ class Units:
         self.codes, self.name, self.weights = codes, name, weights
         sizes = np.bincount(self.codes, weights)
         self.shares = sizes / sizes.sum()
+        # The degrees of freedom. Units of unequal weight count for fewer.
+        self.freedom = max(1 / float(self.shares @ self.shares) - 1, 1.0)
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self.shares))
-
-    @property
-    def freedom(self) -> float:
-        """The degrees of freedom. Units of unequal weight count for fewer."""
-        return max(1 / float(self.shares @ self.shares) - 1, 1.0)
 
     @cached_property
     def batches(self) -> np.ndarray:
@@ -155,8 +152,7 @@ class Uncertainty:
         scale = measured.scale
         if len(units) == 1 or np.isnan(measured.influence).any():
             return cls(np.inf, 1.0, 0.0, 0.0)
-        are_batched = scale.is_replayed and len(units.shares) > N_BATCHES
-        if are_batched:
+        if are_batched := scale.is_replayed and len(units.shares) > N_BATCHES:
             units = Units(units.batches, units.name, units.weights)
         sums = np.bincount(units.codes, measured.influence)
         # A unit draws the mean toward itself, by its share of the rows.
@@ -250,9 +246,10 @@ def tail_index(extremes: np.ndarray) -> float:
     It is about 0.3 for squared normal errors. From 1/2 up the losses have no variance,
     and from 1 up no mean.
     """
-    count = min(len(extremes) // 10, TAIL_ROWS)
-    worst = np.sort(extremes[extremes > 0])[::-1][: count + 1]
-    if (count := len(worst) - 1) < 2:
+    if not (count := min(len(extremes) // 10, TAIL_ROWS)) or not extremes.any():
+        return 0.0
+    worst = -np.sort(np.partition(-extremes, count)[: count + 1])
+    if (count := len(worst := worst[worst > 0]) - 1) < 2:
         return 0.0
     logs, few = np.log(worst), min(count, TAIL_ROWS // 4)
     # A cluster of equal losses far above the others is no tail.

@@ -1,7 +1,7 @@
 """The result of auditing a score."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -140,21 +140,19 @@ class ScoreAudit(ScoreResult):
         are_fair = self.passed or self._has_new_folds
         return are_fair and self._covers_new_rows and not self._obstacle
 
-    def _walk(self) -> list[Step]:
-        """Give the steps, without those between that are too small to show."""
+    def _walk(self) -> tuple[list[Step], list[str]]:
+        """Give the steps and their numbers, but for those too small to show."""
         texts = self._texts(*(step[1:] for step in self._steps))
         *earlier, (label, value, low, high) = self._steps
-        kept = [s for k, s in enumerate(earlier) if not k or texts[k] != texts[k - 1]]
+        kept = [k for k in range(len(earlier)) if not k or texts[k] != texts[k - 1]]
         if label == f"for {self._subject}" and not (self._promises or self._obstacle):
             label = "by these folds, which may not hold"
-        return [*kept, (label, value, low, high)]
-
-    def _step_texts(self) -> list[str]:
-        return self._texts(*(step[1:] for step in self._walk()))
+        steps = [*(earlier[k] for k in kept), (label, value, low, high)]
+        return steps, [texts[k] for k in (*kept, -1)]
 
     def _figure(self) -> Figure:
-        rows = [(label.replace("`", "'"), *ends) for label, *ends in self._walk()]
-        texts = self._step_texts()
+        steps, texts = self._walk()
+        rows = [(label.replace("`", "'"), *ends) for label, *ends in steps]
         if len(rows) > 1 and texts[-2] == texts[-1].split()[0]:
             # The estimate stands for an earlier step with the same number.
             del rows[-2]
@@ -187,7 +185,7 @@ class ScoreAudit(ScoreResult):
 
     def _headline(self) -> str:
         leaks, models = self.leaks, self._models().index
-        number, (words, sign) = self._step_texts()[-1], metric_words(self._metric)
+        number, (words, sign) = self._walk()[1][-1], metric_words(self._metric)
         is_amount = sign < 0 or "mean" in words
         expect = f"a {words} of {number}" if is_amount else f"{words} {number}"
         expect += f" for {self._subject}"
@@ -226,8 +224,8 @@ class ScoreAudit(ScoreResult):
         return f", if {' and '.join(self.leaks.conditions)}.{otherwise}"
 
     def _reading(self) -> Iterator[str]:
-        steps = zip(self._step_texts(), self._walk(), strict=True)
-        walk = "; ".join(f"{text} {label}" for text, (label, *_) in steps)
+        steps = zip(*self._walk(), strict=True)
+        walk = "; ".join(f"{text} {label}" for (label, *_), text in steps)
         basis = "That is " + "scikit-learn's own score, " * bool(self._n_fits) + "from"
         if not self.sound or len(self._steps) > 2 or self.score != self.estimate:
             walk = walk.replace("not known reported", "NaN reported")
@@ -252,20 +250,13 @@ class ScoreAudit(ScoreResult):
             for scoring, part in self.table.groupby("scoring", sort=False)
         }
         models = [self._model_cells(parts)] if len(self.table) > 1 else []
-        return Report(
-            headline=self._headline(),
-            sound=self.sound,
-            lines=list(self._reading()),
-            figures=[self._figure(), *self._further_figures().values()],
-            tables=models + self._segment_cells(),
-            findings=[*(self.leaks._findings if self.leaks else ()), *self._findings],
-            sections={"Methods": self.methods},
-            notes=self.notes,
-        )
+        findings = [*(self.leaks._findings if self.leaks else ()), *self._findings]
+        report = self._report_of(self._figure(), models, findings=findings)
+        return replace(report, sound=self.sound, lines=list(self._reading()))
 
     def _to_dict(self) -> dict[str, Any]:
         names = "sound score estimate low high passed pvalue alpha table folds findings"
-        steps = [{"step": label, "value": value} for label, value, *_ in self._walk()]
+        steps = [{"step": step[0], "value": step[1]} for step in self._walk()[0]]
         falls = [{"column": k, "fall": fall} for k, fall in self.relies_on.items()]
         shared = self._values(names) | super()._to_dict()
         return shared | {
