@@ -120,7 +120,7 @@ class Contrast(ABC):
     """One number on which the two sides are compared, on the scale of a z-score."""
 
     # The column to blame, or None for whole rows.
-    name: Hashable = None
+    name: Any = None
     # Whether a low value is as suspect as a high one.
     two_sided = True
     # For the largest of many z-scores: about how many independent ones it is worth,
@@ -163,11 +163,10 @@ def mean_finding(
 ) -> Finding:
     """Describe a difference in the mean of the rows' `scores`.
 
-    The audit adds the column and the p-value and, unless they are among the `fields`,
-    the kind, the words, the size and a figure.
+    The audit adds the kind, column and p-value and, unless they are among the
+    `fields`, the words, the size and a figure.
     """
-    fields = {"kind": "", "fact": fact, "effect": float(effect)} | fields
-    return Finding(evidence=scores, **fields)
+    return Finding(kind="", fact=fact, effect=float(effect), evidence=scores, **fields)
 
 
 def share_finding(split: Split, column: Column, marked: Marked) -> Finding:

@@ -200,7 +200,7 @@ def _needs_features(split: Split, pair: ColumnPair, faulty: set[Hashable]) -> bo
     if len(sound) in (0, len(features)):
         return not sound
     pair = replace(pair, second=next(predictions(sound, [pair.first])))
-    weakened = abs(np.subtract(*pair.correlations(split))) / standard_error(split)
+    weakened = np.ptp(pair.correlations(split)) / standard_error(split)
     return max(weakened, abs(z_score(split, pair.gaps()))) < _EXPLAINED
 
 

@@ -137,11 +137,21 @@ class Audit(ResultWithPage):
         )
 
     def _to_dict(self) -> dict[str, Any]:
-        return {"format_version": _DICT_FORMAT, **super()._to_dict()} | {
-            "leaks": self.leaks,
-            "sound": self.sound,
+        return {
+            "format_version": _DICT_FORMAT,
+            "passed": self.passed,
+            "pvalue": self.pvalue,
+            "alpha": self.alpha,
             "n_simulations": self._n_simulations,
+            "n_train": self.n_train,
+            "n_test": self.n_test,
             "checks": self._check_pvalues,
+            "findings": self.findings,
+            "flagged_columns": self.flagged_columns,
+            "influential_rows": self.influential_rows,
+            "notes": self.notes,
+            "sound": self.sound,
+            "leaks": self.leaks,
             "tolerance": self._tolerance,
             "entries": list(map(_entry, self._findings)),
         }

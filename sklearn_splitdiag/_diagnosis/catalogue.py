@@ -105,9 +105,10 @@ def ks_distances(split: Split) -> pd.Series:
     """Give each column's KS distance. Numbers reuse their ranks, which is quicker."""
     table, n_train, n_test = split.dataset.table, len(split.train), len(split.test)
     numbers = {c for c in table.columns if c.values_differ and not c.has_levels}
-    rest = replace(table, columns=tuple(c for c in table.columns if c not in numbers))
-    batch = Batch(*(s.view(np.uint8)[:, None] for s in (split.is_test, split.is_train)))
-    distances = KolmogorovSmirnov(rest).column_distances(batch, table.names)
+    rest = tuple(column for column in table.columns if column not in numbers)
+    others = KolmogorovSmirnov(replace(table, columns=rest))
+    test, train = (on.view(np.uint8)[:, None] for on in (split.is_test, split.is_train))
+    distances = others.column_distances(Batch(test, train), table.names)
     weights = n_train * split.is_test - n_test * split.is_train
     for column in numbers:
         ranks, place = ranks_of(column), table.names.get_loc(column.name)
