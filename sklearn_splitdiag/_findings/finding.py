@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +12,8 @@ from .figures import Figure
 
 # Rows whose labels a result keeps.
 _STORED_ROWS = 1000
+# The fields that refer to the table, which no result keeps.
+_OF_THE_TABLE = "rows", "pairs", "evidence", "cure"
 # Findings that a headline names.
 _NAMED = 3
 # A leak that adds less to the loss moves a score by less than other folds would.
@@ -110,28 +112,18 @@ class Finding:
 
     def detached(self, split: Split | None = None) -> "Finding":
         """Give the finding as a result keeps it: with nothing that holds the table."""
-        labels = {}
+        kept: dict[str, Any] = dict.fromkeys(_OF_THE_TABLE)
         if split is not None and self.rows is not None:
             for name, side in (("train", split.is_train), ("test", split.is_test)):
                 rows = self.rows[side[self.rows]][:_STORED_ROWS]
-                labels[f"{name}_labels"] = split.dataset.labels(rows)
-        return replace(
-            self,
-            **labels,  # type: ignore[arg-type]
-            symptoms=tuple(symptom.detached() for symptom in self.symptoms),
-            rows=None,
-            pairs=None,
-            evidence=None,
-            cure=None,
-        )
+                kept[f"{name}_labels"] = split.dataset.labels(rows)
+        symptoms = tuple(symptom.detached() for symptom in self.symptoms)
+        return replace(self, symptoms=symptoms, **kept)
 
     def to_state(self) -> dict[str, Any]:
         """Give built-in values, so that a pickle names no private class."""
-        state = {each.name: getattr(self, each.name) for each in fields(self)}
-        state["symptoms"] = [symptom.to_state() for symptom in self.symptoms]
-        for name in ("rows", "pairs", "evidence", "cure", "change"):
-            del state[name]
-        return state
+        state = vars(self) | {"symptoms": [each.to_state() for each in self.symptoms]}
+        return {k: v for k, v in state.items() if k not in (*_OF_THE_TABLE, "change")}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Finding":

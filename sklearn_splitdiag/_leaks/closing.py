@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import cycle, pairwise
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from .._display.words import quote_columns
 from .._findings.finding import Finding
 from .._schemes.split import Split
-from .._table.blanking import (
+from .._table.altering import (
     holds_columns,
     with_columns_replaced,
     with_constant_columns,
@@ -70,14 +71,10 @@ def close_leaks(findings: Sequence[Finding], splits: Sequence[Split]) -> ClosedS
     recomputes = [cure.recompute for cure in cures if cure.recompute is not None]
     blanked = [name for cure in cures for name in cure.blanked]
     changed = [*blanked, *(name for f in recomputes for name in f(splits[0].train))]
-    if changed and (
-        callable(dataset.columns)
-        or not holds_columns(dataset.X, [*map(dataset.name_in_X, changed)])
-    ):
-        return ClosedSplits(
-            reason=f"X does not hold {quote_columns(changed)} under that name. Take "
-            "it out of X, and run this again."
-        )
+    names = [*map(dataset.name_in_X, changed)]
+    if changed and (callable(dataset.columns) or not holds_columns(dataset.X, names)):
+        reason = f"X does not hold {quote_columns(changed)} under that name."
+        return ClosedSplits(reason=f"{reason} Take it out of X, and run this again.")
 
     sides, groups, time = _resplit(cures, splits)
     for cure in cures:
@@ -86,17 +83,20 @@ def close_leaks(findings: Sequence[Finding], splits: Sequence[Split]) -> ClosedS
             sides = [_without_copies(*each, originals) for each in sides]
     sides = [(train, test) for train, test in sides if len(train) and len(test)]
     if not sides:
-        return ClosedSplits(
-            reason="Too few rows are left to score once the leaks are closed."
-        )
-    blanked = [*map(dataset.name_in_X, blanked)]
+        reason = "Too few rows are left to score once the leaks are closed."
+        return ClosedSplits(reason=reason)
+    blanked = names[: len(blanked)]
+    # New entities are no copies anyway, so only they are named.
+    named = [c for c in cures if c.groups is not None or c.time is not None] or cures
     return ClosedSplits(
         X=with_constant_columns(dataset.X, blanked) if blanked else dataset.X,
         blanked=blanked,
         splits=sides,
         groups=groups,
         time=time,
-        holds_for=_holds_for(cures),
+        holds_for=" and ".join(
+            dict.fromkeys(c.holds_for for c in named if c.holds_for)
+        ),
         recomputes=[partial(_by_name_in_X, dataset, each) for each in recomputes],
     )
 
@@ -114,14 +114,6 @@ def _cures(finding: Finding) -> Iterator[Cure]:
     if cure.originals is not None:
         # The closest of siblings pass for copies, and the others would still leak.
         yield from (each.cure() for each in finding.symptoms if each.cure is not None)
-
-
-def _holds_for(cures: Sequence[Cure]) -> str:
-    """Name the rows that the score holds for. New entities are no copies anyway."""
-    moving = [c for c in cures if c.groups is not None or c.time is not None]
-    return " and ".join(
-        dict.fromkeys(c.holds_for for c in moving or cures if c.holds_for)
-    )
 
 
 def _resplit(
@@ -150,20 +142,14 @@ def _resplit(
     if timed:
         time, gap = timed[0].time, max(c.gap for c in timed if c.time is timed[0].time)
         assert time is not None
-        shares = (
-            [1 - share] if len(splits) == 1 else np.linspace(0.5, 1, n_folds + 1)[:-1]
-        )
-        masks = list(_forward(time, gap, shares))
-    axes = _axes(groupings, dataset.n_rows)
-    if axes:
+        starts = np.linspace(0.5, 1, n_folds + 1)[:-1] if splits[1:] else [1 - share]
+        masks = list(_forward(time, gap, starts))
+    if axes := _axes(groupings, dataset.n_rows):
         # Of crossed entities, a test row is new in each, and some rows sit a fold out.
         folds = np.array([deal(dataset, groups, n_folds) for groups in axes])
-        held = [
-            ((folds != k).all(axis=0), (folds == k).all(axis=0)) for k in range(n_folds)
-        ]
         masks = [
-            (train & masks[k % len(masks)][0], test & masks[k % len(masks)][1])
-            for k, (train, test) in enumerate(held)
+            (train & (folds != k).all(axis=0), test & (folds == k).all(axis=0))
+            for k, (train, test) in zip(range(n_folds), cycle(masks))
         ]
     sides = [(np.flatnonzero(train), np.flatnonzero(test)) for train, test in masks]
     return sides, axes[0] if axes else None, time
@@ -171,12 +157,10 @@ def _resplit(
 
 def _forward(time: np.ndarray, gap: float, shares: Any) -> Iterator[Sides]:
     """Cut after each share of the dated rows, and test up to the next cut."""
-    moments = np.sort(time[~np.isnan(time)])
-    cuts = np.quantile(moments, shares, method="lower")
-    cuts = np.unique(
-        np.minimum(cuts, moments[moments < moments[-1]].max(initial=-np.inf))
-    )
-    for cut, end in zip(cuts, [*cuts[1:], np.inf], strict=True):
+    moments = time[~np.isnan(time)]
+    latest = moments[moments < moments.max()].max(initial=-np.inf)
+    cuts = np.unique(np.quantile(moments, shares, method="lower").clip(max=latest))
+    for cut, end in pairwise([*cuts, np.inf]):
         yield time <= cut - gap, (time > cut) & (time <= end)
 
 
@@ -236,28 +220,26 @@ class Pricer:
     def rank(self, leaks: Sequence[Finding], others: tuple[Finding, ...]) -> str:
         """Rank leaks by what it costs to close them all, once the `others` are."""
         both = (*others, *leaks)
-        if np.isnan((price := self.price(both)).losses).any():
-            return leaks[0].rank()
-        cost = price.rise_from(self.price(others))
-        if leaks[0].rank(cost=cost) != "note":
+        if np.isnan((price := self.price(both)).losses).any() or (
+            leaks[0].rank(cost=price.rise_from(self.price(others))) != "note"
+        ):
             return leaks[0].rank()
         # Closing may score other and easier rows, so compare on the common ones too.
-        before, after = self.closed(others), self.closed(both)
-        common = np.intersect1d(_tested(before), _tested(after))
+        common = np.intersect1d(self._tested(others), self._tested(both))
         earlier, later = self._on(common, others), self._on(common, both)
         return leaks[0].rank(cost=later.rise_from(earlier))
 
+    def _tested(self, leaks: tuple[Finding, ...]) -> np.ndarray:
+        return np.concatenate([test for _, test in self.closed(leaks).splits])
+
     def _on(self, rows: np.ndarray, leaks: tuple[Finding, ...]) -> Price:
         """Score only some of the test rows, with these leaks closed."""
-        if np.isin(_tested(closed := self.closed(leaks)), rows).all():
+        if np.isin(self._tested(leaks), rows).all():
             return self.price(leaks)
+        closed = self.closed(leaks)
         sides = [(train, test[np.isin(test, rows)]) for train, test in closed.splits]
         sides = [(train, test) for train, test in sides if len(test)]
         return self.measure(replace(closed, splits=sides)) if sides else Price()
-
-
-def _tested(closed: ClosedSplits) -> np.ndarray:
-    return np.concatenate([test for _, test in closed.splits])
 
 
 def without_harmless_findings(search: LeakSearch, pricer: Pricer) -> LeakSearch:
@@ -266,23 +248,20 @@ def without_harmless_findings(search: LeakSearch, pricer: Pricer) -> LeakSearch:
     They go together, since each of two leaks may hide what the other is worth.
     """
     found = search.findings
-    if not found or any(each.rank(cost=0) != "note" for each in found):
-        return search
-    if pricer.rank(found, ()) != "note":
-        return search
-    return replace(search, findings=(), harmless=found)
+    may_be_harmless = found and all(each.rank(cost=0) == "note" for each in found)
+    if may_be_harmless and pricer.rank(found, ()) == "note":
+        return replace(search, findings=(), harmless=found)
+    return search
 
 
 def with_conditions_priced(search: LeakSearch, pricer: Pricer) -> LeakSearch:
     """Give each condition its score, or make it a note if it costs next to nothing."""
     found = (*search.findings, *search.harmless)
     cheap = [c for c in search.conditions if pricer.rank([c], found) == "note"]
+    bundles = [[c] for c in search.conditions if c not in cheap]
     if len(cheap) > 1 and pricer.rank(cheap, found) != "note":
         # Each stands in for the others, so they have one price.
-        bundles = [[c] for c in search.conditions if c not in cheap] + [cheap]
-        cheap = []
-    else:
-        bundles = [[c] for c in search.conditions if c not in cheap]
+        bundles, cheap = [*bundles, cheap], []
     otherwise = [
         (pricer.closed(tuple(bundle)).otherwise, pricer.price((*found, *bundle)).score)
         for bundle in bundles

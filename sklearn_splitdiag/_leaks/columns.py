@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -77,10 +77,6 @@ def says_much(column: Column) -> np.ndarray:
 def sample_rows(rows: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
     """Draw at most `most` of the rows, in random order."""
     return rng.choice(rows, min(len(rows), most), replace=False)
-
-
-def take_columns(columns: Iterable[Column], rows: np.ndarray) -> list[Column]:
-    return [column.take(rows) for column in columns]
 
 
 def with_levels_as_dates(column: Column) -> Column:

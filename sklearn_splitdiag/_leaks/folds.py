@@ -55,10 +55,8 @@ def stand_ins(splits: Sequence[Split]) -> list[Split]:
     """
     are_growing = not splits[-1].is_test[splits[0].train].any()
     start = len(splits) - 1 if are_growing else len(splits) // 2
-    others = [
-        k for k in np.random.default_rng(0).permutation(len(splits)) if k != start
-    ]
-    waiting = [splits[place] for place in (*others, start)]
+    order = np.random.default_rng(0).permutation(len(splits))
+    waiting = [splits[place] for place in (*order[order != start], start)]
     pooled: list[Split] = []
     while waiting and len(pooled) < N_FOLDS:
         first, refused = waiting.pop(), []

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -125,9 +126,8 @@ class Leaks(Result):
         verdict = self._verdict().replace("`", "")
         if self.found and (worst := self._findings[0]).title:
             verdict += f": {worst.title[0].lower()}{worst.title[1:]}"
-            verdict += (
-                f" ({shorten(worst.column, _NAME_LETTERS)})" if worst.columns else ""
-            )
+            if worst.columns:
+                verdict += f" ({shorten(worst.column, _NAME_LETTERS)})"
         title = " ".join([f"{verdict}.", *self._price()])
         return plot_leaks(self._findings, self.kinds, title, ax)
 
@@ -171,10 +171,9 @@ class Leaks(Result):
     def _to_dict(self) -> dict[str, Any]:
         names = "found n_train n_test kinds findings pairs conditions is_complete"
         names += " scoring score score_without_leaks notes"
+        plain = {name: getattr(self, name) for name in names.split()}
         otherwise = [{"case": words, "score": s} for words, s in self._otherwise]
-        return {name: getattr(self, name) for name in names.split()} | {
-            "otherwise": otherwise
-        }
+        return plain | {"otherwise": otherwise}
 
     @classmethod
     def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
@@ -200,48 +199,35 @@ class Leaks(Result):
 
 
 def _stored_examples(pairs: list[dict[str, Any]]) -> dict[str, Any]:
-    header = [
-        f"{side} row {label}"
-        for pair in pairs
-        for side, label in zip(("test", "training"), pair["rows"], strict=True)
-    ]
     lines = [
         [line[0][0], *(cell for _, *both in line for cell in both)]
         for line in zip(*(pair["cells"] for pair in pairs), strict=True)
     ]
-    return cells("Example rows", ["", *header], lines)
+    return _examples([label for pair in pairs for label in pair["rows"]], lines)
 
 
 def make_leaks(
     search: LeakSearch, splits: Sequence[Split] = (), call: Call | None = None
 ) -> Leaks:
     """Keep what a search found, without the table. A trace of code has no splits."""
-    findings, pairs = list(search.findings), []
+    findings, pairs, n_train, n_test = list(search.findings), [], None, None
     if splits:
-        findings = with_code(map(_with_accept, findings), splits[0].dataset, call)
-    for place, finding in enumerate(findings if splits else ()):
         dataset = splits[0].dataset
-        figures = (*finding.figures, *_example_rows(finding, dataset))
-        findings[place] = replace(finding, figures=figures)
-        if finding.pairs is not None and len(finding.pairs):
-            labels = zip(*map(dataset.labels, finding.pairs.T), strict=True)
-            pairs += [(test, train, finding.kind) for test, train in labels]
-    n_train = n_test = None
-    if splits:
-        sizes = np.mean(
-            [(len(split.train), len(split.test)) for split in splits], axis=0
-        )
-        n_train, n_test = map(round, sizes.tolist())
+        findings = with_code(map(_with_accept, findings), dataset, call)
+        for place, each in enumerate(findings):
+            if each.pairs is not None and len(each.pairs):
+                findings[place] = _with_example_rows(each, each.pairs[:2], dataset)
+                labels = zip(*map(dataset.labels, each.pairs.T), strict=True)
+                pairs += [(test, train, each.kind) for test, train in labels]
+        sizes = [(len(split.train), len(split.test)) for split in splits]
+        n_train, n_test = map(round, np.mean(sizes, axis=0).tolist())
     holdout = splits[0] if len(splits) == 1 else None
+    lines = [(each.kind, each.column, each.size, each.message) for each in findings]
+    names = ["kind", "column", "share", "message"]
     return Leaks(
         found=bool(findings),
-        findings=pd.DataFrame(
-            {
-                "kind": pd.Series([f.kind for f in findings], dtype=object),
-                "column": pd.Series([f.column for f in findings], dtype=object),
-                "share": pd.Series([f.size for f in findings], dtype=float),
-                "message": pd.Series([f.message for f in findings], dtype=object),
-            }
+        findings=pd.DataFrame(lines, columns=names, dtype=object).astype(
+            {"share": float}
         ),
         pairs=pd.DataFrame(pairs, columns=["test_row", "train_row", "kind"]),
         kinds=tuple(search.kinds),
@@ -266,9 +252,8 @@ def _with_accept(leak: Finding) -> Finding:
     """Add the remedy of vouching for the columns, where that would lift the leak."""
     if leak.kind not in _OF_COLUMNS or leak.rank(leak.columns) != "accepted":
         return leak
-    accept = (
-        f"If all that will hold when you predict too, pass accept={[*leak.columns]!r}."
-    )
+    names = list(leak.columns)
+    accept = f"If all that will hold when you predict too, pass accept={names!r}."
     # A remedy that ends in a colon leads into its code.
     both = [leak.remedy, accept][:: -1 if leak.remedy.endswith(":") else 1]
     return replace(leak, remedy=" ".join(both).strip())
@@ -294,26 +279,23 @@ def _harmless_note(leak: Finding) -> str:
     )
 
 
-def _example_rows(finding: Finding, dataset: Dataset) -> tuple[Figure, ...]:
-    """Show a few columns of a finding's first pairs, the blamed column first."""
-    if finding.pairs is None or not len(finding.pairs):
-        return ()
-    rows, shown = dataset.derived(table_rows), finding.pairs[:2].ravel()
+def _with_example_rows(finding: Finding, pairs: Any, dataset: Dataset) -> Finding:
+    """Show a few columns of some pairs, the blamed column first."""
+    rows, shown = dataset.derived(table_rows), pairs.ravel()
     columns = [*rows.text, *rows.features]
     if rows.time is not None and all(c.name != rows.time.name for c in columns):
         columns.insert(0, rows.time)
     columns.sort(key=lambda column: column.name != finding.column)
-    header = [
-        f"{('test', 'training')[place % 2]} row {label}"
-        for place, label in enumerate(dataset.labels(shown))
-    ]
     lines = [
-        [
-            "one-hot"
-            if isinstance(c.name, Dummies)
-            else shorten(c.name, _NAME_LETTERS),
-            *(cell_text(c, row) for row in shown),
-        ]
+        ["one-hot" if isinstance(c.name, Dummies) else shorten(c.name, _NAME_LETTERS)]
+        + [cell_text(c, row) for row in shown]
         for c in (*columns[:_SHOWN_COLUMNS], *rows.targets[:2])
     ]
-    return (cells("Example rows", ["", *header], lines),)
+    figure = _examples(dataset.labels(shown), lines)
+    return replace(finding, figures=(*finding.figures, figure))
+
+
+def _examples(labels: list[Any], lines: list[list[Any]]) -> Figure:
+    """Give the table of example rows, which come as a test and a training row each."""
+    header = map("{} row {}".format, cycle(["test", "training"]), labels)
+    return cells("Example rows", ["", *header], lines)

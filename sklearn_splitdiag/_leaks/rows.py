@@ -16,13 +16,8 @@ from .._statistics.ranks import ranks_of
 from .._table.coding import code_columns, leading_components, standardise
 from .._table.dataset import Dataset, Deriving
 from .._table.model import Column
-from .columns import (
-    is_row_number,
-    members,
-    take_columns,
-    with_dummies_merged,
-    with_levels_as_dates,
-)
+from .by_class import has_classes
+from .columns import is_row_number, members, with_dummies_merged, with_levels_as_dates
 from .similarity import HUGE, Points
 
 # Below this no correlation that the rules ask for can be told from chance.
@@ -77,9 +72,9 @@ class Rows(Deriving):
         return Rows(
             self.positions[rows],
             self.is_test[rows],
-            take_columns(self.features, rows),
-            take_columns(self.text, rows),
-            take_columns(self.targets, rows),
+            [column.take(rows) for column in self.features],
+            [column.take(rows) for column in self.text],
+            [column.take(rows) for column in self.targets],
             self.time and self.time.take(rows),
             None if self.wide_sparse is None else self.wide_sparse[rows],
             self.names,
@@ -118,9 +113,7 @@ class Rows(Deriving):
     @cached_property
     def classes(self) -> np.ndarray | None:
         """Each row's class, if y is one column of them."""
-        is_one = len(self.targets) == 1 and (
-            self.targets[0].holds_classes or self.targets[0].has_few_whole_values
-        )
+        is_one = len(self.targets) == 1 and has_classes(self.targets[0])
         return self.targets[0].codes() if is_one else None
 
     @cached_property
@@ -161,11 +154,8 @@ class Rows(Deriving):
 def table_rows(dataset: Dataset) -> Rows:
     """Give all rows of a dataset. None is a test row."""
     table, matrix = dataset.table, dataset.table.wide_sparse
-    columns = [
-        with_levels_as_dates(c)
-        for c in (*table.features, *table.text)
-        if not c.is_target
-    ]
+    inputs = (c for c in (*table.features, *table.text) if not c.is_target)
+    columns = [with_levels_as_dates(column) for column in inputs]
     return Rows(
         np.arange(table.n_rows),
         np.zeros(table.n_rows, dtype=bool),
@@ -228,9 +218,7 @@ def standard_blocks(columns: Sequence[Column]) -> Iterator[tuple[slice, np.ndarr
         block = np.array([column.values for column in columns[places]])
         known = np.isfinite(block)
         block = np.clip(np.where(known, block, 0), -HUGE, HUGE)
-        block -= block.sum(axis=1, keepdims=True) / np.maximum(
-            known.sum(axis=1, keepdims=True), 1
-        )
+        block -= (block.sum(axis=1) / known.sum(axis=1).clip(1))[:, None]
         block *= known
         spread = block.std(axis=1, keepdims=True)
         yield places, block / np.where(spread, spread, 1)

@@ -10,7 +10,13 @@ import numpy as np
 from .._schemes.split import Split
 from .._table.containers import shape_of
 from .._table.dataset import Dataset
-from .copies.exact import MOST_NATURAL, EqualRows, copies_on_any_side, copy_families
+from .copies.exact import (
+    MOST_NATURAL,
+    EqualRows,
+    Excess,
+    copies_across,
+    copies_in_table,
+)
 from .copies.near import NEIGHBOURS, NearCopies, interpolated, near_copies
 from .features.encoding import leaking_marks
 from .restating import Restatement, restating_columns
@@ -21,12 +27,17 @@ from .similarity import POOL_ROWS
 _RARE_REPEATS = 0.02
 
 
+def _excess(split: Split) -> Excess | None:
+    """Give the excess of copies, wherever they lie."""
+    return split.derived(copies_across) or split.dataset.derived(copies_in_table)
+
+
 def rows_without_copies(split: Split) -> Rows:
     """Keep one of each family of copies, even of those that lie within one side."""
     rows = split.derived(split_rows)
-    if split.derived(copies_on_any_side) is None:
+    if _excess(split) is None:
         return rows
-    families = split.dataset.derived(copy_families)[rows.positions]
+    families = split.dataset.derived(EqualRows).families[rows.positions]
     order = np.random.default_rng(0).permutation(len(rows))
     return rows.where(chosen_originals(families, order) == np.arange(len(rows)))
 
@@ -81,7 +92,7 @@ def near_copies_within(split: Split) -> list[NearCopies]:
 def copy_groups(split: Split) -> list[np.ndarray]:
     """Give codes that copies share, and codes that near copies share. -1 is alone."""
     equal, groupings = split.dataset.derived(EqualRows), []
-    excess = split.derived(copies_on_any_side)
+    excess = _excess(split)
     if excess and excess.label is not None and excess.natural > MOST_NATURAL:
         # Holding out one class of rows with one X would teach the model the other.
         groupings.append(equal.equal_in_X())

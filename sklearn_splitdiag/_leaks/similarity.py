@@ -7,6 +7,7 @@ each surprise is worth, as record linkage does (Fellegi and Sunter 1969).
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -92,9 +93,7 @@ class Points:
                 else (v - v.min()) / (np.ptp(v) or 1)
                 for column, v in zip(self.columns, self.values, strict=True)
             )
-            pool = np.lexsort(
-                [*(y.values for y in self.targets), np.array(sums, np.float32)]
-            )
+            pool = np.lexsort([*(y.values for y in self.targets), np.float32(sums)])
             return pool, evenly(np.flatnonzero(asked[pool]), QUERIES)
         anchors = np.random.default_rng(0).choice(np.flatnonzero(asked), _ANCHORS)
         centres, scores = self.at(anchors, raw), np.empty((_ANCHORS, len(self)), "f4")
@@ -149,20 +148,25 @@ def independent_rows(table: np.ndarray) -> np.ndarray:
 class Similarity:
     """Each row's bin in each column, and what it counts that two bins are close.
 
-    For each column, `steps` holds the surprise of each pair of bins, and `scores`
-    what each step adds to the similarity.
+    For each column, `steps` holds the surprise of each pair of bins, `strangers` how
+    common each step is among all pairs, and `scores` what it adds to the similarity.
     """
 
     bins: np.ndarray
     steps: tuple[np.ndarray, ...]
+    strangers: tuple[np.ndarray, ...]
     scores: np.ndarray
 
     @classmethod
     def of(cls, columns: Sequence[Column]) -> "Similarity":
         bins = np.column_stack([_binned(column) for column in columns])
         weights = 1 / redundancy(normal_scores(evenly(bins, SAMPLE_ROWS)).T)
-        scores = np.outer(weights, _STEP * np.arange(_STEPS))
-        return cls(bins, tuple(map(_surprises, columns, bins.T)), scores)
+        tables = (
+            _surprises(tuple(np.bincount(own).tolist()), c.has_levels, c.has_missing)
+            for c, own in zip(columns, bins.T, strict=True)
+        )
+        steps, strangers = zip(*tables, strict=True)
+        return cls(bins, steps, strangers, np.outer(weights, _STEP * np.arange(_STEPS)))
 
     def __len__(self) -> int:
         return len(self.bins)
@@ -170,15 +174,17 @@ class Similarity:
     def take(self, rows: np.ndarray) -> "Similarity":
         return replace(self, bins=self.bins[rows])
 
+    def simulated(self, rows: np.ndarray) -> "Similarity":
+        """Give the similarity of independent rows that are otherwise like these."""
+        return replace(self, bins=independent_rows(self.bins[rows]))
+
     def between(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Give the similarity of each row to its counterpart among the others."""
         return _total(self.scores, self._steps_between(rows, others))
 
     def _steps_between(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-        ours, theirs = self.bins[rows], self.bins[others]
-        return np.array(
-            [steps[ours[..., j], theirs[..., j]] for j, steps in enumerate(self.steps)]
-        )
+        columns = zip(self.steps, self.bins.T, strict=True)
+        return np.array([steps[bins[rows], bins[others]] for steps, bins in columns])
 
     def nearest(
         self, queries: np.ndarray, count: int, among: np.ndarray | None = None
@@ -239,11 +245,6 @@ class Similarity:
         steps, scores = self._steps_between(rows[:, None], others), self.scores
         gaps = np.square(residuals[rows, None] - residuals[others]).sum(axis=2)
         gaps /= np.square(residuals[rows]).sum(axis=1).mean() or 1
-        shares = [np.bincount(bins) / len(bins) for bins in self.bins.T]
-        strangers = [
-            np.bincount(table.ravel(), np.outer(own, own).ravel(), _STEPS) + TINY
-            for table, own in zip(self.steps, shares, strict=True)
-        ]
         weights = self.scores[:, 1:2] / _STEP
         for _ in range(_ROUNDS):
             order = np.argsort(-_total(scores, steps), axis=1)
@@ -251,7 +252,7 @@ class Similarity:
             odds = np.exp(-2 * gaps[likely]).ravel() + TINY
             siblings = [np.bincount(own[likely].ravel(), odds, _STEPS) for own in steps]
             # How much commoner each step is among siblings than among strangers.
-            pairs = zip(np.divide(siblings, odds.sum()), strangers, strict=True)
+            pairs = zip(np.divide(siblings, odds.sum()), self.strangers, strict=True)
             ratios = [isotonic_regression(a / b, weights=b).x for a, b in pairs]
             scores = weights * np.log((1 - _STRAYS) * np.array(ratios) + _STRAYS)
         return replace(self, scores=scores)
@@ -273,15 +274,21 @@ def _binned(column: Column) -> np.ndarray:
     return bins.astype(np.uint8)
 
 
-def _surprises(column: Column, bins: np.ndarray) -> np.ndarray:
-    shares = (np.bincount(bins) / len(bins)).astype(np.float32)
-    if column.has_levels:
+# All columns without ties have the same counts.
+@lru_cache(maxsize=1)
+def _surprises(
+    counts: tuple[int, ...], has_levels: bool, has_missing: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give the step of each pair of bins, and the share of all pairs at each step."""
+    shares = (exact := np.divide(counts, sum(counts))).astype(np.float32)
+    below = (above := shares.cumsum()) - shares
+    between = np.maximum.outer(above, above) - np.minimum.outer(below, below)
+    if has_levels:
         between = np.where(np.eye(len(shares), dtype=bool), shares, 1)
-    else:
-        above = shares.cumsum()
-        below = above - shares
-        between = np.maximum.outer(above, above) - np.minimum.outer(below, below)
-        if column.has_missing:
-            between[-1, :-1] = between[:-1, -1] = 1
+    elif has_missing:
+        between[-1, :-1] = between[:-1, -1] = 1
     steps = 0.5 - np.log(np.clip(between, TINY, 1)) / _STEP
-    return np.minimum(steps, _STEPS - 1).astype(np.uint8)
+    steps = np.minimum(steps, _STEPS - 1).astype(np.uint8)
+    return steps, np.bincount(
+        steps.ravel(), np.outer(exact, exact).ravel(), _STEPS
+    ) + TINY

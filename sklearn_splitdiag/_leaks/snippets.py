@@ -49,10 +49,8 @@ def without_columns(X: Any, names: list[Hashable]) -> str | None:
     if is_frame(X):
         keyword = "columns=" if isinstance(X, pd.DataFrame) else ""
         return f"X.drop({keyword}{names!r})"
-    matrix = _as_matrix(X)
-    return matrix and (
-        f"{matrix}[:, [i for i in range(X.shape[1]) if i not in {names!r}]]"
-    )
+    others = f"[i for i in range(X.shape[1]) if i not in {names!r}]"
+    return (matrix := _as_matrix(X)) and f"{matrix}[:, {others}]"
 
 
 @dataclass(frozen=True)
@@ -123,10 +121,8 @@ def _features_and_y(dataset: Dataset) -> tuple[str, list[str]]:
     """Name the features and y, with the lines that take them out of one table."""
     X, roles = dataset.as_passed.X[0], dataset.roles
     y = "" if dataset.inputs.y is None else ", y"
-    hidden = [
-        n for k in ("target", "groups", "sample_weight") for n in roles.get(k, ())
-    ]
-    if not hidden:
+    kept_out = "target", "groups", "sample_weight"
+    if not (hidden := [name for role in kept_out for name in roles.get(role, ())]):
         return f"X{y}", []
     lines = [f"features = {without_columns(X, hidden)}"]
     if targets := roles.get("target"):
@@ -178,12 +174,11 @@ def _own_folds(passed: Mapping[str, str], dataset: Dataset) -> list[str]:
             "from sklearn.model_selection import GroupKFold",
             f"cv = GroupKFold({N_FOLDS}, shuffle=True, random_state=0)",
         ]
-    is_name = passed["time"] in map(repr, dataset.as_passed.names)
-    cv = f"ForwardSplit(time={passed['time']})"
-    if not is_name:
-        cv = f"list(ForwardSplit(time=0).split(pd.DataFrame({{0: {passed['time']}}})))"
-    imports = ["import pandas as pd"] * (not is_name)
-    return [*imports, "from sklearn_splitdiag import ForwardSplit", f"cv = {cv}"]
+    imports, time = "from sklearn_splitdiag import ForwardSplit", passed["time"]
+    if time in map(repr, dataset.as_passed.names):
+        return [imports, f"cv = ForwardSplit(time={time})"]
+    cv = f"list(ForwardSplit(time=0).split(pd.DataFrame({{0: {time}}})))"
+    return ["import pandas as pd", imports, f"cv = {cv}"]
 
 
 def _source(name: str, value: Any) -> str:

@@ -47,11 +47,13 @@ class EqualRows:
     def __init__(self, dataset: Dataset) -> None:
         self.rows = rows = dataset.derived(table_rows)
         self.columns = [c for c in (*rows.dense, *rows.text) if not is_row_number(c)]
-        if self.columns or rows.wide_sparse is not None:
+        self.hashes = self.families = np.arange(len(rows))
+        # A first column without ties rules out copies, for far less than hashing.
+        if rows.wide_sparse is not None or any(
+            not (np.diff(np.sort(c.values)) > 0).all() for c in self.columns[:1]
+        ):
             self.hashes = hash_rows([*self.columns, *rows.targets], rows.wide_sparse)
-        else:
-            self.hashes = np.arange(len(rows), dtype=np.uint64)
-        self.families = pd.factorize(self.hashes)[0]
+            self.families = pd.factorize(self.hashes)[0]
         self.n_repeats = len(rows) - int(self.families.max()) - 1
 
     def equal_in_X(self) -> np.ndarray:
@@ -154,8 +156,8 @@ def leaking_copies(split: Split) -> np.ndarray | None:
 
 def copies_across(split: Split) -> Excess | None:
     """Say if more test rows repeat a training row than chance gives."""
-    dataset, equal = split.dataset, split.dataset.derived(EqualRows)
-    if not equal.n_repeats:
+    dataset = split.dataset
+    if not (equal := dataset.derived(EqualRows)).n_repeats:
         return None
     rows = np.flatnonzero(equal.has_equal(split.is_train) & split.is_test)
     is_resampled, excess = split.derived(is_training_resampled), None
@@ -176,10 +178,6 @@ def copies_in_table(dataset: Dataset) -> Excess | None:
     """Say if the table holds more copies than chance gives, wherever they lie."""
     equal, everyone = dataset.derived(EqualRows), np.ones(dataset.n_rows, dtype=bool)
     return _excess(equal, everyone, everyone) if equal.n_repeats else None
-
-
-def copies_on_any_side(split: Split) -> Excess | None:
-    return split.derived(copies_across) or split.dataset.derived(copies_in_table)
 
 
 def _excess(
@@ -209,10 +207,8 @@ def _excess(
 def crossing_pvalue(split: Split) -> float:
     """Bound the chance that a random split puts as many families on both sides."""
     families = split.dataset.derived(copy_families)
-    tested, trained = (
-        np.bincount(families[side], minlength=len(families))
-        for side in (split.is_test, split.is_train)
-    )
+    tested = np.bincount(families[split.is_test], minlength=len(families))
+    trained = np.bincount(families[split.is_train], minlength=len(families))
     sizes = (tested + trained)[tested + trained > 1]
     share = tested.sum() / (tested.sum() + trained.sum())
     chances = 1 - share**sizes - (1 - share) ** sizes

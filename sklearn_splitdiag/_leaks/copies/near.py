@@ -12,7 +12,7 @@ from scipy import stats
 from ..._statistics.neighbours import compact_blocks, hash_cells, hash_rows, nearest
 from ..._table.groups import components
 from ..._table.model import Column
-from ..columns import holds_prose, is_row_number, is_whole, take_columns
+from ..columns import holds_prose, is_row_number, is_whole
 from ..rows import ALPHA, Rows, class_with_excess
 from ..similarity import (
     POOL_ROWS,
@@ -185,10 +185,13 @@ def _by_spelling(column: Column) -> np.ndarray:
 
 def _mirror_images(cells: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
     # Single precision forgives the rounding of columns that were scaled one by one.
-    keys = np.asarray(sum(hash_cells(np.abs(v, dtype=np.float32), 0) for v in cells))
-    order, partners = np.argsort(keys), np.full(len(keys), -1)
+    sums = sum(np.abs(v, dtype=np.float32).view(np.uint32) for v in cells)
+    # Only the few rows whose bits add up to another's are worth hashing.
+    rows = np.flatnonzero(pd.Index(sums).duplicated(keep=False))
+    keys = np.asarray(sum(hash_cells(np.abs(v[rows], dtype="f4"), 0) for v in cells))
+    order, partners = np.argsort(keys), np.full(len(cells[0]), -1)
     runs = np.flatnonzero(np.diff(keys[order]) == 0)
-    a, b = order[runs], order[runs + 1]
+    a, b = rows[order[runs]], rows[order[runs + 1]]
     are_unequal = np.any([np.abs(v[a] - v[b]) > 0 for v in cells], axis=0)
     a, b = a[are_unequal], b[are_unequal]
     partners[a], partners[b] = b, a
@@ -203,7 +206,7 @@ def interpolated(rows: Rows) -> NearCopies | None:
     points, classes = rows.points(columns), rows.classes
     pool, places = points.pool(np.ones(len(rows), dtype=bool), raw=True)
     # Rows that repeat by nature would crowd the ends of a line out.
-    hashes = hash_rows(take_columns([*columns, *rows.targets], pool))
+    hashes = hash_rows([c.take(pool) for c in (*columns, *rows.targets)])
     is_first = ~pd.Index(hashes).duplicated()
     places = np.flatnonzero(np.isin(hashes[is_first], hashes[places]))
     if len(pool := pool[is_first]) <= NEIGHBOURS:

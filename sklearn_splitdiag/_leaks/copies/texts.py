@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer, strip_accents_unicode
+from sklearn.preprocessing import maxabs_scale
 
 from ..._statistics.neighbours import hash_cells, highest_scoring
 from ..._table.model import Column
@@ -56,14 +57,11 @@ class Terms:
     def of_matrix(cls, matrix: sparse.csr_array) -> "Terms":
         used, indices = np.unique(matrix.indices, return_inverse=True)
         data = np.nan_to_num(matrix.data, nan=1, posinf=1, neginf=-1)
+        shape = matrix.shape[0], max(len(used), 1)
         # Or one column of large numbers would make all rows point one way.
-        largest = np.zeros(len(used))
-        np.maximum.at(largest, indices, np.abs(data))
-        data = (data / np.where(largest, largest, 1)[indices]).astype(np.float32)
-        points = sparse.csr_array(
-            (data, indices, matrix.indptr), (matrix.shape[0], max(len(used), 1))
-        )
-        return cls(None, _unit_rows(points), np.diff(matrix.indptr) >= _LEAST_TERMS)
+        points = maxabs_scale(sparse.csr_array((data, indices, matrix.indptr), shape))
+        is_telling = np.diff(matrix.indptr) >= _LEAST_TERMS
+        return cls(None, _unit_rows(points.astype(np.float32)), is_telling)
 
     def close(self, rows: np.ndarray, queries: np.ndarray) -> np.ndarray:
         """Give the near copy among `rows` of those at some places in them, or -1."""

@@ -12,7 +12,7 @@ from ..._schemes.split import Split
 from ..._table.containers import is_frame
 from ..._table.groups import components_of_codes
 from ..by_class import share_by_class
-from ..columns import is_whole, take_columns
+from ..columns import is_whole
 from ..copies.exact import (
     MOST_NATURAL,
     EqualRows,
@@ -127,7 +127,7 @@ def look_for_near(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     may_be_natural = not (rows.targets or is_resampled or near.name is not None)
     may_be_natural &= float(np.mean(near.partners >= 0)) < _SURE_WITHOUT_Y
     if rows.classes is not None and near.name is None:
-        (y,), is_matched = take_columns(rows.targets, near.queries), near.partners >= 0
+        y, is_matched = rows.targets[0].take(near.queries), near.partners >= 0
         figure = share_by_class("Rows that are near copies", y, is_matched)
         marks = rows.classes[near.queries], is_matched, np.bincount(rows.classes)
         is_resampled |= bool(class_with_excess(*marks))

@@ -20,18 +20,14 @@ from ..kind import EXAMPLE_PAIRS, Cure, Evidence, Outcome
 from ..rows import Rows, pairs_across, table_rows
 from ..shared import usable_rows
 from ..snippets import BY_FOUND_GROUPS, column_of
-from .held_out import held_out, unless_excused
+from .held_out import are_neighbours, held_out, mates, share_code, unless_excused
 from .moran import (
     FOLDS,
-    LEAST_BREADTH,
     PILOT_ROWS,
     Agreement,
     Line,
     additive_residuals,
-    are_neighbours,
-    mates,
     plain_residuals,
-    share_code,
 )
 
 # Each costs a fit of the pilot.
@@ -202,9 +198,7 @@ def _tested(
     if not is_label and beside > _LEFT_BEYOND * found.correlation:
         return None
     # A quantity stands in for an id only if it tells as much as a trait would.
-    is_id = found.breadth(line) >= LEAST_BREADTH and (
-        is_code(column) or found.harm >= _TRAIT
-    )
+    is_id = found.is_broad(found.places) and (is_code(column) or found.harm >= _TRAIT)
     is_certain = (is_label or is_id) and _has_new_values(column, codes, line, rows)
     # Where the pilots disagree, the user's own model can tell what the ids are worth.
     if not (is_confirmed or (is_certain and is_code(column))):
@@ -281,10 +275,9 @@ def entity_without_y(dataset: Dataset) -> np.ndarray | None:
         sample = _whole_entities(codes)
         line = Line.of(np.empty(0), sample, codes[sample], None)
         may_be_id = column.has_levels or is_evenly_spread(column.values)
-        is_id = is_named_as_id(column) or (
-            may_be_id and _has_traits(column, line, rows)
-        )
-        if is_id and _has_new_values(column, codes, line, rows):
+        if _has_new_values(column, codes, line, rows) and (
+            is_named_as_id(column) or (may_be_id and _has_traits(column, line, rows))
+        ):
             return codes
     return None
 

@@ -1,6 +1,6 @@
-"""What the user means to hold out: the groups passed, and what the split shows."""
+"""What the user means to hold out: groups, places, and what the split shows."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,8 @@ from ..._table.groups import shared_values
 from ..._table.times import Clock
 from ..columns import is_whole, members, sample_rows
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, Note, Outcome
-from ..rows import LEAST_TEST_ROWS, pairs_across, split_rows, table_rows
-from .moran import PILOT_ROWS, mates, share_code
+from ..rows import LEAST_TEST_ROWS, Rows, pairs_across, split_rows, table_rows
+from .moran import PILOT_ROWS
 
 _SCREENED_COLUMNS = 500
 _BY_GROUPS = Change(
@@ -28,7 +28,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     if (groups := split.dataset.groups) is None:
         return
     is_shared = shared_values(groups, split.is_train, split.is_test)[1]
-    if not len(rows := np.flatnonzero(is_shared & split.is_test)):
+    if not (is_shared := is_shared & split.is_test).any():
         return
     if split.forward_time is not None:
         yield Note(
@@ -36,8 +36,8 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
             "latest. The score holds for later rows of these groups, not for new ones."
         )
         return
-    codes, share = groups[0], len(rows) / split.is_test.sum()
-    pairs = pairs_across(codes, split.is_train, split.is_test)
+    pairs = pairs_across(codes := groups[0], split.is_train, is_shared)
+    share = len(pairs) / split.is_test.sum()
     names = split.dataset.derived(_group_columns)
     group = f"value of `{names[0]}`" if names else "group"
     new = f"new values of `{names[0]}`" if names else "new groups"
@@ -53,8 +53,8 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         remedy="Split by the groups, with GroupKFold or GroupShuffleSplit. Other "
         "splitters, and a number as cv=, ignore them.",
         change=_BY_GROUPS if len(split.dataset.inputs.sizes) == 1 else None,
-        rows=rows,
-        pairs=sample_rows(pairs[is_shared[pairs[:, 0]]], EXAMPLE_PAIRS, rng),
+        rows=pairs[:, 0],
+        pairs=sample_rows(pairs, EXAMPLE_PAIRS, rng),
         evidence=Evidence(joins=share_code(codes)),
         cure=lambda: Cure(groups=codes, holds_for=new),
     )
@@ -121,3 +121,30 @@ def held_out(split: Split) -> tuple[str, np.ndarray | None]:
             reason = f"the split holds out whole values of `{members(column.name)[0]}`"
             return reason, rows.spread(codes, dataset.n_rows)
     return "", None
+
+
+def share_code(codes: np.ndarray) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    """Give the relation of rows that have the same code. -1 is related to nothing."""
+    return lambda a, b: (codes[a] == codes[b]) & (codes[a] >= 0)
+
+
+def mates(codes: np.ndarray) -> np.ndarray:
+    """Give lines of two rows, drawn at random, that have one code."""
+    order = np.random.default_rng(0).permutation(np.flatnonzero(codes >= 0))
+    order = order[np.argsort(codes[order], kind="stable")]
+    pairs = np.column_stack([order[:-1], order[1:]])
+    pairs = pairs[np.diff(codes[order]) == 0]
+    return pairs[:: 1 + len(pairs) // PILOT_ROWS]
+
+
+def are_neighbours(dataset: Dataset, rows: Rows, pairs: np.ndarray) -> bool:
+    """Whether pairs of rows mostly lie together on the map, if the dataset has one.
+
+    New places will lie in the same districts, so the kind "space" alone judges them.
+    """
+    if dataset.points is None or not len(pairs):
+        return False
+    ours, theirs = dataset.points[rows.positions[pairs.T]]
+    strangers = np.random.default_rng(0).permutation(theirs)
+    linked, random = np.median(np.linalg.norm(ours - [theirs, strangers], axis=2), 1)
+    return bool(linked <= random / 2)

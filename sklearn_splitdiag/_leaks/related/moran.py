@@ -4,7 +4,7 @@ The statistic is Moran's I of a pilot's residuals, scaled to be the correlation 
 row's residual with the mean of its links'. A leak needs a lower confidence bound on it.
 """
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,8 +14,6 @@ from scipy.optimize import isotonic_regression
 from ..._findings.figures import Figure, chart, series
 from ..._pilots.smooth import Basis
 from ..._table.coding import standardise
-from ..._table.dataset import Dataset
-from ..columns import take_columns
 from ..rows import Rows
 
 FOLDS = 5
@@ -28,7 +26,7 @@ _LEAST_CORRELATION = 0.1
 # In units of y's variance. Residuals much smaller than this cannot move a score.
 _NEGLIGIBLE_VARIANCE = 0.02
 # One odd value or one step in a curve makes the rows of fewer values than this agree.
-LEAST_BREADTH = 3
+_LEAST_BREADTH = 3
 # A row is linked to at most this many of its nearest.
 LINKS = 4
 
@@ -49,7 +47,7 @@ def additive_residuals(
     if len(rows) <= PILOT_ROWS:
         basis = rows.derived(_basis).take(sample)
     else:
-        basis = Basis.additive(take_columns(rows.inputs, sample), len(sample))
+        basis = Basis.additive([c.take(sample) for c in rows.inputs], len(sample))
     dropped = [place for place, c in enumerate(rows.inputs) if c.name in without]
     return _placed(basis.residuals(rows.y[sample], folds, dropped), sample, rows)
 
@@ -86,22 +84,19 @@ def _placed(errors: np.ndarray, sample: np.ndarray, rows: Rows) -> np.ndarray:
     return residuals
 
 
-def share_code(codes: np.ndarray) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
-    """Give the relation of rows that have the same code. -1 is related to nothing."""
-    return lambda a, b: (codes[a] == codes[b]) & (codes[a] >= 0)
-
-
 @dataclass(frozen=True, eq=False)
 class Agreement:
     """The centred residuals of some `rows`, beside the mean of their links'.
 
-    Links `reach` so far. Rows with one code in `units` are a single piece of evidence.
+    Links `reach` so far from their `places`. Rows with one code in `units` are a single
+    piece of evidence.
     """
 
     rows: np.ndarray
     own: np.ndarray
     linked: np.ndarray
     units: np.ndarray
+    places: np.ndarray
     reach: int
 
     @property
@@ -137,20 +132,17 @@ class Agreement:
     @property
     def low(self) -> float:
         """A lower bound on the root of the harm. It is 0 if a few rows decide it."""
-        is_broad = (
-            _effective_count((self.own * self.linked).sum(axis=1)) >= 2 * LEAST_BREADTH
-        )
-        return float(np.sqrt(self.harm) - _ERRORS * self.error) if is_broad else 0.0
+        bound = float(np.sqrt(self.harm) - _ERRORS * self.error)
+        return bound if self.is_broad(self.rows, 2) else 0.0
 
     @property
     def is_leak(self) -> bool:
         return self.low >= _LEAST_CORRELATION
 
-    def breadth(self, line: "Line", width: float = 1) -> float:
-        """Give the effective number of places, or stretches of them, that agree."""
-        places = line.places[np.isin(line.rows, self.rows)] // width
-        products = (self.own * self.linked).sum(axis=1)
-        return _effective_count(np.bincount(places.astype(int), products))
+    def is_broad(self, places: np.ndarray, times: int = 1) -> bool:
+        """Whether the rows agree in effectively several of their `places`."""
+        parts = np.bincount(places, (self.own * self.linked).sum(axis=1))
+        return bool(0 < np.sqrt(times * _LEAST_BREADTH * parts @ parts) <= parts.sum())
 
     def figure(self, title: str, relatives: str) -> Figure:
         """Draw each row's error against that of its links."""
@@ -194,7 +186,8 @@ class Links:
 
         own = mean(rows[:, None])
         return strongest(
-            Agreement(rows, own, mean(self.nearest[:, :k]), rows, k) for k in reaches
+            Agreement(rows, own, mean(self.nearest[:, :k]), rows, rows, k)
+            for k in reaches
         )
 
 
@@ -233,8 +226,8 @@ class Line:
         kept = sums[:, 0] > 0
         # The mean of few links is drawn in, as a model would draw it.
         own, linked = cells[kept, 1:], sums[kept, 1:] / (sums[kept, :1] + 1)
-        rows, units = self.rows[kept], self.units[kept]
-        return Agreement(rows, _centred(own), _centred(linked), units, reach)
+        rows, units, places = self.rows[kept], self.units[kept], self.places[kept]
+        return Agreement(rows, _centred(own), _centred(linked), units, places, reach)
 
     def _sums(self, cells: np.ndarray, reach: int) -> np.ndarray:
         by_unit = self.places + self.units * (self.places.max(initial=0) + reach + 1)
@@ -246,8 +239,7 @@ class Line:
         sides = replace(self, values=is_test[:, None] * 1.0)
         across = map(replace(self, units=is_test[self.rows] * 1).agreement, reaches)
         return not any(sides.agreement(reach).is_leak for reach in reaches) or any(
-            replace(each, units=each.rows).is_leak
-            and each.breadth(self) >= LEAST_BREADTH
+            replace(each, units=each.rows).is_leak and each.is_broad(each.places)
             for each in across
         )
 
@@ -257,32 +249,6 @@ def _window_sums(cells: np.ndarray, keys: np.ndarray, reach: int) -> np.ndarray:
     totals = np.vstack([np.zeros(cells.shape[1]), cells[order].cumsum(axis=0)])
     start, end = np.searchsorted(keys[order], [keys - reach, keys + reach + 1])
     return totals[end] - totals[start]
-
-
-def mates(codes: np.ndarray) -> np.ndarray:
-    """Give lines of two rows, drawn at random, that have one code."""
-    order = np.random.default_rng(0).permutation(np.flatnonzero(codes >= 0))
-    order = order[np.argsort(codes[order], kind="stable")]
-    pairs = np.column_stack([order[:-1], order[1:]])
-    pairs = pairs[np.diff(codes[order]) == 0]
-    return pairs[:: 1 + len(pairs) // PILOT_ROWS]
-
-
-def are_neighbours(dataset: Dataset, rows: Rows, pairs: np.ndarray) -> bool:
-    """Whether pairs of rows mostly lie together on the map, if the dataset has one.
-
-    New places will lie in the same districts, so the kind "space" alone judges them.
-    """
-    if dataset.points is None or not len(pairs):
-        return False
-    ours, theirs = dataset.points[rows.positions[pairs.T]]
-    strangers = np.random.default_rng(0).permutation(theirs)
-    linked, random = np.median(np.linalg.norm(ours - [theirs, strangers], axis=2), 1)
-    return bool(linked <= random / 2)
-
-
-def _effective_count(parts: np.ndarray) -> float:
-    return float(parts.sum() ** 2 / (parts @ parts)) if parts.sum() > 0 else 0.0
 
 
 def _centred(values: np.ndarray) -> np.ndarray:

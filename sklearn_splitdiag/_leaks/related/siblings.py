@@ -18,27 +18,11 @@ from ..._table.groups import components
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, NotJudged, Outcome
 from ..rows import ALPHA, Rows
 from ..shared import usable_rows
-from ..similarity import (
-    NEIGHBOURHOOD,
-    SAMPLE_ROWS,
-    TINY,
-    Similarity,
-    evenly,
-    independent_rows,
-)
+from ..similarity import NEIGHBOURHOOD, SAMPLE_ROWS, TINY, Similarity, evenly
 from ..snippets import BY_FOUND_GROUPS
 from .entities import leaking_entities
-from .held_out import unless_excused
-from .moran import (
-    FOLDS,
-    LINKS,
-    Agreement,
-    Links,
-    additive_residuals,
-    are_neighbours,
-    plain_residuals,
-    share_code,
-)
+from .held_out import are_neighbours, share_code, unless_excused
+from .moran import FOLDS, LINKS, Agreement, Links, additive_residuals, plain_residuals
 
 # With fewer columns, siblings cannot be told from a surface that bends.
 _LEAST_COLUMNS = 3
@@ -148,8 +132,7 @@ def _judged(
         errors = plain_residuals(rows, everyone, [], len(among) // size // 4)
         if not links.agreement(errors).is_leak:
             return None
-    drawn = independent_rows(similarity.bins[among])
-    null = neighbours(replace(similarity, bins=drawn))[1]
+    null = neighbours(similarity.simulated(among))[1]
     error = np.sqrt((falls.var() + null.var()) / len(falls))
     clumping = (falls.mean() - 2 * error) / max(null.mean(), TINY) - 1
     may_be_natural = are_large or rows.classes is not None
@@ -207,10 +190,8 @@ def _merged(others: np.ndarray, scores: np.ndarray) -> np.ndarray:
             return codes
         pairs = ends[:, allowed]
         # Ties would merge whole chains at once, so they are broken.
-        strengths = stats.rankdata(
-            graph.data[allowed] / volumes[pairs].prod(axis=0), "ordinal"
-        )
-        best = np.zeros(len(sizes))
+        shares = graph.data[allowed] / volumes[pairs].prod(axis=0)
+        strengths, best = stats.rankdata(shares, "ordinal"), np.zeros(len(sizes))
         for end in pairs:
             np.maximum.at(best, end, strengths)
         is_mutual = (best[pairs] == strengths).all(axis=0)

@@ -16,8 +16,8 @@ from ..columns import sample_rows
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, NotJudged, Outcome
 from ..shared import usable_rows
 from .entities import shared_errors
-from .held_out import unless_excused
-from .moran import FOLDS, PILOT_ROWS, are_neighbours, mates
+from .held_out import are_neighbours, mates, unless_excused
+from .moran import FOLDS, PILOT_ROWS
 
 # New places must lie this many times as far from the sample as test rows do.
 _TIMES_FARTHER = 1.5

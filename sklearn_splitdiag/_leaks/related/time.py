@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,6 @@ from .entities import entities_of
 from .held_out import name_of, unless_excused
 from .moran import (
     FOLDS,
-    LEAST_BREADTH,
     PILOT_ROWS,
     Line,
     additive_residuals,
@@ -105,7 +105,7 @@ def _wanders(line: Line) -> bool:
     around, rough = line.agreement(max(_REACHES[-1], int(width / 2))), 0 * line.values
     rough[around.rows] = around.own - around.linked
     rest = strongest(map(replace(line, values=rough).agreement, _REACHES))
-    return rest.is_leak and rest.breadth(line, width) >= 2 * LEAST_BREADTH
+    return rest.is_leak and rest.is_broad((rest.places // width).astype(int), 2)
 
 
 def _between(line: Line, is_test: np.ndarray) -> np.ndarray:
@@ -151,8 +151,7 @@ def _look_along(clock: Clock, split: Split, rng: np.random.Generator) -> Finding
         ranks = ranks_of(clock.column).percentiles()
         return np.abs(ranks[a] - ranks[b]) <= _CLOSE
 
-    name = name_of(clock)
-    start = "Train on the rows without a time, and test"
+    name, start = name_of(clock), "Train on the rows without a time, and test"
     return Finding(
         kind="time",
         certainty=certainty if dataset.time is None else "demonstrated",
@@ -178,11 +177,8 @@ def _look_along(clock: Clock, split: Split, rng: np.random.Generator) -> Finding
 
 def _change(clock: Clock, dataset: Dataset) -> Change:
     name, has_gaps = clock.column.name, clock.column.has_missing
-    values, *others = [
-        column_of(dataset.as_passed.X[0], n) or repr(n) for n in clock.parts
-    ] or ["time"]
-    for part in others:
-        values = f"1000.0 * ({values}) + {part}"
+    parts = [column_of(dataset.as_passed.X[0], n) or repr(n) for n in clock.parts]
+    values = reduce("1000.0 * ({}) + {}".format, parts or ["time"])
     if clock.level is not None:
         values = f"X.index.get_level_values({clock.level})"
     if not (clock.parsing or has_gaps):
@@ -199,9 +195,8 @@ def _change(clock: Clock, dataset: Dataset) -> Change:
     if clock.parsing:
         dates = f"pd.to_datetime({dates}, {clock.parsing})"
     time = "dates.fillna(dates.dropna().min())" if has_gaps else "dates"
-    return Change(
-        keywords={"time": time}, setup=["import pandas as pd", f"dates = {dates}"]
-    )
+    setup = ["import pandas as pd", f"dates = {dates}"]
+    return Change(keywords={"time": time}, setup=setup)
 
 
 def _figure(column: Column, line: Line, rows: Rows) -> Figure:
