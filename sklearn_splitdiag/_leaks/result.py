@@ -216,7 +216,7 @@ def make_leaks(
         findings = with_code(map(_with_accept, findings), dataset, call)
         for place, each in enumerate(findings):
             if each.pairs is not None and len(each.pairs):
-                findings[place] = _with_example_rows(each, each.pairs[:2], dataset)
+                findings[place] = _with_example_rows(each, dataset)
                 labels = zip(*map(dataset.labels, each.pairs.T), strict=True)
                 pairs += [(test, train, each.kind) for test, train in labels]
         sizes = [(len(split.train), len(split.test)) for split in splits]
@@ -272,16 +272,17 @@ def _condition_note(leak: Finding) -> str:
 
 
 def _harmless_note(leak: Finding) -> str:
+    remedy = f" {leak.remedy}" if leak.kind == "encoding" else ""
     return (
         f"The table shows {leak.name}, but closing that raises this model's "
         f"loss by under {NEGLIGIBLE_COST:.0%}. So it is not counted as a leak, though "
-        f"another model may gain more from it. {leak.fact}"
+        f"another model may gain more from it. {leak.fact}{remedy}"
     )
 
 
-def _with_example_rows(finding: Finding, pairs: Any, dataset: Dataset) -> Finding:
-    """Show a few columns of some pairs, the blamed column first."""
-    rows, shown = dataset.derived(table_rows), pairs.ravel()
+def _with_example_rows(finding: Finding, dataset: Dataset) -> Finding:
+    """Show a few columns of a finding's first pairs, the blamed column first."""
+    rows, shown = dataset.derived(table_rows), np.asarray(finding.pairs)[:2].ravel()
     columns = [*rows.text, *rows.features]
     if rows.time is not None and all(c.name != rows.time.name for c in columns):
         columns.insert(0, rows.time)

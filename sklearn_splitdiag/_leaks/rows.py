@@ -4,7 +4,6 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -53,14 +52,10 @@ class Rows(Deriving):
     wide_sparse: sparse.csr_array | None
     # Those of the sparse columns come first.
     names: pd.Index
-    # Whether the split's training side alone was, whichever rows are taken out.
+    # Whether the split's training side alone was resampled, whichever rows these are.
     is_resampled: bool = False
     # Shared by all splits that hold these same rows.
     _points: dict[tuple[Column, ...], Points] = field(default_factory=dict)
-
-    @property
-    def balance(self) -> SimpleNamespace:
-        return SimpleNamespace(of_training=self.is_resampled)
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -105,10 +100,7 @@ class Rows(Deriving):
     @cached_property
     def labelled(self) -> "Rows":
         """The rows that have a target."""
-        missing = np.ones(len(self), dtype=bool)
-        for target in self.targets:
-            missing &= np.isnan(target.values)
-        return self.where(~missing)
+        return self.where(~np.all([np.isnan(y.values) for y in self.targets], axis=0))
 
     @cached_property
     def classes(self) -> np.ndarray | None:

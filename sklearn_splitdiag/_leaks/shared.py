@@ -10,13 +10,7 @@ import numpy as np
 from .._schemes.split import Split
 from .._table.containers import shape_of
 from .._table.dataset import Dataset
-from .copies.exact import (
-    MOST_NATURAL,
-    EqualRows,
-    Excess,
-    copies_across,
-    copies_in_table,
-)
+from .copies.exact import MOST_NATURAL, EqualRows, copies_across
 from .copies.near import NEIGHBOURS, NearCopies, interpolated, near_copies
 from .features.encoding import leaking_marks
 from .restating import Restatement, restating_columns
@@ -27,17 +21,12 @@ from .similarity import POOL_ROWS
 _RARE_REPEATS = 0.02
 
 
-def _excess(split: Split) -> Excess | None:
-    """Give the excess of copies, wherever they lie."""
-    return split.derived(copies_across) or split.dataset.derived(copies_in_table)
-
-
 def rows_without_copies(split: Split) -> Rows:
     """Keep one of each family of copies, even of those that lie within one side."""
-    rows = split.derived(split_rows)
-    if _excess(split) is None:
+    rows, equal = split.derived(split_rows), split.dataset.derived(EqualRows)
+    if not (split.derived(copies_across) or equal.excess):
         return rows
-    families = split.dataset.derived(EqualRows).families[rows.positions]
+    families = equal.families[rows.positions]
     order = np.random.default_rng(0).permutation(len(rows))
     return rows.where(chosen_originals(families, order) == np.arange(len(rows)))
 
@@ -92,7 +81,7 @@ def near_copies_within(split: Split) -> list[NearCopies]:
 def copy_groups(split: Split) -> list[np.ndarray]:
     """Give codes that copies share, and codes that near copies share. -1 is alone."""
     equal, groupings = split.dataset.derived(EqualRows), []
-    excess = _excess(split)
+    excess = split.derived(copies_across) or equal.excess
     if excess and excess.label is not None and excess.natural > MOST_NATURAL:
         # Holding out one class of rows with one X would teach the model the other.
         groupings.append(equal.equal_in_X())

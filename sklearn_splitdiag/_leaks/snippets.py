@@ -140,8 +140,6 @@ def _audit_again(
         for role in options.keys() & dataset.roles.keys():
             moved = [k - sum(d < k for d in change.drop) for k in dataset.roles[role]]  # type: ignore[operator]
             options[role] = moved if len(moved) > 1 else moved[0]
-    if "target" not in options and "target" in dataset.roles:
-        options["target"] = dataset.roles["target"]
     passed = {name: _source(name, value) for name, value in options.items()}
     lines = ["from sklearn_splitdiag import audit_score"]
     if change.keywords:

@@ -41,6 +41,18 @@ _UNUSUAL = 0.25
 MOST_NATURAL = 0.03
 
 
+@dataclass(frozen=True)
+class Excess:
+    """The share of some distinct rows that have an equal, and what chance gives."""
+
+    observed: float
+    expected: float
+    # The share of all distinct rows that chance repeats.
+    natural: float
+    # The class of whose unusual rows this holds, or None for all rows.
+    label: int | None = None
+
+
 class EqualRows:
     """A dataset's families of equal rows."""
 
@@ -111,6 +123,35 @@ class EqualRows:
             chances.append((n_alike - n_equal) * odds)
         return np.transpose(chances)
 
+    @cached_property
+    def excess(self) -> Excess | None:
+        """Say if the table holds more copies than chance gives, wherever they lie."""
+        everyone = np.ones(len(self.families), dtype=bool)
+        return self.excess_among(everyone, everyone) if self.n_repeats else None
+
+    def excess_among(
+        self, asked: np.ndarray, reference: np.ndarray, by_class: bool = True
+    ) -> Excess | None:
+        repeated = self.has_equal(reference) & self.is_telling & asked
+        if repeated.sum() < max(_LEAST_COUNT, _LEAST_SHARE * asked.sum()):
+            return None
+        most = POOL_ROWS if self.rows.wide_sparse is None else SAMPLE_ROWS
+        queries = evenly(self.distinct(asked), most)
+        chances, repeated = self.chances(queries, reference), repeated[queries]
+        chance, count = chances.sum(axis=0).max(), repeated.sum()
+        natural = np.minimum(chances, 1).mean(axis=0).max()
+        if by_class and (classes := self.rows.classes) is not None:
+            # Copying takes unusual rows as well, which chance seldom repeats.
+            is_unusual = chances.mean(axis=1) < _UNUSUAL
+            marks = classes[queries[is_unusual]], repeated[is_unusual]
+            if found := class_with_excess(*marks, np.bincount(classes)):
+                label, observed, expected = found
+                return Excess(observed, expected, natural, label)
+        pvalue = stats.poisson.sf(count - 1, _TIMES_CHANCE * chance)
+        if count < _LEAST_COUNT or pvalue > ALPHA or self.is_one_variable:
+            return None
+        return Excess(repeated.mean(), chance / len(queries), natural)
+
 
 def _has_close_pattern(
     matrix: sparse.csr_array, queries: np.ndarray, reference: np.ndarray
@@ -119,18 +160,6 @@ def _has_close_pattern(
     own, others = ((matrix[r] != 0).astype(np.float32) for r in (queries, reference))
     differing = own.sum(1)[:, None] + others.sum(1) - 2 * (own @ others.T).toarray()
     return ((differing > 0) & (differing <= 2)).any(axis=1, keepdims=True)
-
-
-@dataclass(frozen=True)
-class Excess:
-    """The share of some distinct rows that have an equal, and what chance gives."""
-
-    observed: float
-    expected: float
-    # The share of all distinct rows that chance repeats.
-    natural: float
-    # The class of whose unusual rows this holds, or None for all rows.
-    label: int | None = None
 
 
 def copy_families(dataset: Dataset) -> np.ndarray:
@@ -156,14 +185,12 @@ def leaking_copies(split: Split) -> np.ndarray | None:
 
 def copies_across(split: Split) -> Excess | None:
     """Say if more test rows repeat a training row than chance gives."""
-    dataset = split.dataset
-    if not (equal := dataset.derived(EqualRows)).n_repeats:
+    if not (equal := split.dataset.derived(EqualRows)).n_repeats:
         return None
     rows = np.flatnonzero(equal.has_equal(split.is_train) & split.is_test)
-    is_resampled, excess = split.derived(is_training_resampled), None
-    if len(rows) >= _LEAST_SHARE * len(split.test):
-        excess = dataset.derived(copies_in_table)
-    if len(dataset.inputs.sizes) == 1:
+    is_resampled = split.derived(is_training_resampled)
+    excess = equal.excess if len(rows) >= _LEAST_SHARE * len(split.test) else None
+    if len(split.dataset.inputs.sizes) == 1:
         return excess
     # Copies within one side are no leak. Only a class's excess, which takes all rows
     # to show, is read from the table, if it reaches the test rows.
@@ -171,37 +198,7 @@ def copies_across(split: Split) -> Excess | None:
         is_own = np.asarray(equal.rows.classes) == excess.label
         if 2 * is_own[rows].sum() > excess.observed * is_own[split.test].sum():
             return excess
-    return _excess(equal, split.is_test, split.is_train, not is_resampled)
-
-
-def copies_in_table(dataset: Dataset) -> Excess | None:
-    """Say if the table holds more copies than chance gives, wherever they lie."""
-    equal, everyone = dataset.derived(EqualRows), np.ones(dataset.n_rows, dtype=bool)
-    return _excess(equal, everyone, everyone) if equal.n_repeats else None
-
-
-def _excess(
-    equal: EqualRows, asked: np.ndarray, reference: np.ndarray, by_class: bool = True
-) -> Excess | None:
-    repeated = equal.has_equal(reference) & equal.is_telling & asked
-    if repeated.sum() < max(_LEAST_COUNT, _LEAST_SHARE * asked.sum()):
-        return None
-    most = POOL_ROWS if equal.rows.wide_sparse is None else SAMPLE_ROWS
-    queries = evenly(equal.distinct(asked), most)
-    chances, repeated = equal.chances(queries, reference), repeated[queries]
-    chance, count = chances.sum(axis=0).max(), repeated.sum()
-    natural = np.minimum(chances, 1).mean(axis=0).max()
-    if by_class and (classes := equal.rows.classes) is not None:
-        # Copying takes unusual rows as well, which chance seldom repeats.
-        is_unusual = chances.mean(axis=1) < _UNUSUAL
-        marks = classes[queries[is_unusual]], repeated[is_unusual]
-        if found := class_with_excess(*marks, np.bincount(classes)):
-            label, observed, expected = found
-            return Excess(observed, expected, natural, label)
-    pvalue = stats.poisson.sf(count - 1, _TIMES_CHANCE * chance)
-    if count < _LEAST_COUNT or pvalue > ALPHA or equal.is_one_variable:
-        return None
-    return Excess(repeated.mean(), chance / len(queries), natural)
+    return equal.excess_among(split.is_test, split.is_train, not is_resampled)
 
 
 def crossing_pvalue(split: Split) -> float:

@@ -13,17 +13,10 @@ from ..._table.containers import is_frame
 from ..._table.groups import components_of_codes
 from ..by_class import share_by_class
 from ..columns import is_whole
-from ..copies.exact import (
-    MOST_NATURAL,
-    EqualRows,
-    copies_across,
-    copies_in_table,
-    copy_families,
-    leaking_copies,
-)
+from ..copies.exact import MOST_NATURAL, EqualRows, copies_across, leaking_copies
 from ..copies.near import NEIGHBOURS, NearCopies, are_many
 from ..kind import EXAMPLE_PAIRS, Cure, Evidence, NotJudged, Outcome
-from ..rows import class_with_excess, table_rows
+from ..rows import class_with_excess
 from ..shared import comparable_rows, copy_groups, near_copies_within, whole_table
 from ..similarity import evenly
 from ..snippets import BY_FOUND_GROUPS, MADE_UP_ROWS, RESAMPLE_AFTER_SPLITTING
@@ -40,9 +33,9 @@ _NEAR_FACTS = {
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     if (pairs := split.derived(leaking_copies)) is None:
         return
-    families, share = split.dataset.derived(copy_families), len(pairs) / len(split.test)
+    equal, share = split.dataset.derived(EqualRows), len(pairs) / len(split.test)
     # There is none if repeats are few or natural, but the split puts too many across.
-    excess = split.derived(copies_across)
+    excess, families = split.derived(copies_across), equal.families
     natural = share if excess is None else excess.natural
     is_resampled = excess is not None and excess.label is not None
 
@@ -62,7 +55,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         shares = {"this table": excess.observed, "by chance": excess.expected}
 
     # People who choose as they did before repeat rows too, though not most rows.
-    table = split.dataset.derived(copies_in_table) or excess
+    table = equal.excess or excess
     may_be_real = table and table.observed < 0.5 and natural > MOST_NATURAL
     may_be_real = may_be_real and excess and not is_resampled
 
@@ -111,7 +104,7 @@ def look_for_near(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
         for pairs, n_asked in _across(each, rows.positions, split)
     ]
     if not found:
-        yield from _if_not_resampled(table)
+        yield from _if_not_resampled(dataset.derived(EqualRows))
         return
     near, pairs, n_asked = max(found, key=lambda each: len(each[1]) / each[2])
     share, fact = len(pairs) / n_asked, _NEAR_FACTS[near.how]
@@ -177,16 +170,15 @@ def _across(
         yield pairs[np.argsort(pairs[:, 0])], len(crosses)
 
 
-def _if_not_resampled(table: Split) -> Iterator[Finding]:
+def _if_not_resampled(equal: EqualRows) -> Iterator[Finding]:
     """Ask, if the classes are as equal as a sampler leaves them in a coarse table."""
-    rows = table.dataset.derived(table_rows)
+    rows = equal.rows
     if rows.classes is None or np.ptp(np.bincount(rows.classes)):
         return
     numbers = [column for column in rows.features if column.kind == "number"]
     n_whole = sum(map(is_whole, numbers))
-    is_coarse = n_whole or table.dataset.derived(EqualRows).n_repeats
     is_fine = len(numbers) - n_whole > 1 or rows.wide_sparse is not None
-    if is_coarse and not is_fine and not table.dataset.derived(copies_in_table):
+    if (n_whole or equal.n_repeats) and not is_fine and not equal.excess:
         yield Finding(
             kind="near_copies",
             title="Classes of equal size",

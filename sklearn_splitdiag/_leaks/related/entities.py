@@ -21,14 +21,7 @@ from ..rows import Rows, pairs_across, table_rows
 from ..shared import usable_rows
 from ..snippets import BY_FOUND_GROUPS, column_of
 from .held_out import are_neighbours, held_out, mates, share_code, unless_excused
-from .moran import (
-    FOLDS,
-    PILOT_ROWS,
-    Agreement,
-    Line,
-    additive_residuals,
-    plain_residuals,
-)
+from .moran import FOLDS, PILOT_ROWS, Line, additive_residuals, plain_residuals
 
 # Each costs a fit of the pilot.
 _MOST_CANDIDATES = 24
@@ -57,7 +50,6 @@ class Entity:
     column: Column
     codes: np.ndarray
     line: Line
-    agreement: Agreement
     # Whether new rows will have new values. If not, it may be a plain category.
     is_certain: bool
 
@@ -159,13 +151,13 @@ def entities_of(split: Split) -> list[Entity]:
         known.append(rows.is_test * 1)
     waiting, found = _candidates(dataset, rows), []
     while passing := [e for c in waiting if (e := _tested(*c, known, rows))]:
-        best = max(passing, key=lambda e: (e.is_certain, e.agreement.explained))
+        best = max(passing, key=lambda e: (e.is_certain, e.line.ties.explained))
         # A trait of an entity predicts as well as its id does. The id comes first.
         finer = [
             each
             for each in passing
             if each.is_certain >= best.is_certain
-            and each.agreement.explained >= best.agreement.explained / 2
+            and each.line.ties.explained >= best.line.ties.explained / 2
             and is_nested(each.codes, best.codes)
         ]
         found.append(best := max(finer, key=_likeness_to_id, default=best))
@@ -191,7 +183,7 @@ def _tested(
     without = [column.name] if is_label else []
     line, is_confirmed = shared_errors(rows, codes, without, inner)
     # The fewer the values, the likelier a plain category, whose effect is no leak.
-    if line is None or (found := line.agreement()).harm < 1 / len(_sizes(codes)):
+    if line is None or (found := line.ties).harm < 1 / len(_sizes(codes)):
         return None
     # A curve that the pilot has missed is shared with the next values.
     beside = line.agreement(1, beyond=0).correlation
@@ -203,7 +195,7 @@ def _tested(
     # Where the pilots disagree, the user's own model can tell what the ids are worth.
     if not (is_confirmed or (is_certain and is_code(column))):
         return None
-    return Entity(column, codes, line, found, is_certain and is_confirmed)
+    return Entity(column, codes, line, is_certain and is_confirmed)
 
 
 def shared_errors(
@@ -218,11 +210,11 @@ def shared_errors(
     residuals = additive_residuals(rows, sample, folds, without)
     sample = sample[codes[sample] >= 0]
     values, places = np.unique(codes[sample], return_inverse=True)
-    if not (line := Line.of(residuals, sample, places, known)).agreement().is_leak:
+    if not (line := Line.of(residuals, sample, places, known)).ties.is_leak:
         return None, False
     # A few traits could fit any few entities.
     plain = plain_residuals(rows, sample, without, min(FOLDS, len(values) // 4))
-    return line, replace(line, values=plain).agreement().is_leak
+    return line, replace(line, values=plain).ties.is_leak
 
 
 def _whole_entities(codes: np.ndarray) -> np.ndarray:
@@ -263,7 +255,7 @@ def _has_traits(column: Column, line: Line, rows: Rows) -> bool:
         ranks = Ranks(other.values[line.rows])
         scores[line.rows, 0] = ranks.normal_scores
         is_finer = ranks.n_distinct > n_values
-        if is_finer and replace(line, values=scores).agreement().harm >= _TRAIT:
+        if is_finer and replace(line, values=scores).ties.harm >= _TRAIT:
             return True
     return False
 
@@ -321,7 +313,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
 
 
 def _finding(entity: Entity, split: Split, rng: np.random.Generator) -> Finding:
-    column, name, found = entity.column, entity.column.name, entity.agreement
+    column, name, found = entity.column, entity.column.name, entity.line.ties
     subject = f"column {name}" if isinstance(name, int) else f"`{name}`"
     groups = column_of(split.dataset.as_passed.X[0], name)
     if isinstance(name, Dummies):

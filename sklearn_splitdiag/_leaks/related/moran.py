@@ -4,9 +4,9 @@ The statistic is Moran's I of a pilot's residuals, scaled to be the correlation 
 row's residual with the mean of its links'. A leak needs a lower confidence bound on it.
 """
 
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 from scipy.optimize import isotonic_regression
@@ -38,7 +38,7 @@ def _basis(rows: Rows) -> Basis:
 def additive_residuals(
     rows: Rows,
     sample: np.ndarray,
-    folds: Any = None,
+    folds: np.ndarray | None = None,
     without: Collection[Hashable] = (),
 ) -> np.ndarray:
     """Give the additive pilot's out-of-fold residuals of a sample, and 0 elsewhere."""
@@ -158,10 +158,6 @@ class Agreement:
         )
 
 
-def strongest(options: Iterable[Agreement]) -> Agreement:
-    return max(options, key=lambda option: option.correlation)
-
-
 @dataclass(frozen=True, eq=False)
 class Links:
     """Some `rows`, each with its `nearest` others, of which the first few are links.
@@ -185,10 +181,9 @@ class Links:
             return values - _slope(values, control) * control
 
         own = mean(rows[:, None])
-        return strongest(
-            Agreement(rows, own, mean(self.nearest[:, :k]), rows, rows, k)
-            for k in reaches
-        )
+        linked = {reach: mean(self.nearest[:, :reach]) for reach in reaches}
+        options = (Agreement(rows, own, linked[k], rows, rows, k) for k in reaches)
+        return max(options, key=lambda option: option.correlation)
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,6 +223,14 @@ class Line:
         own, linked = cells[kept, 1:], sums[kept, 1:] / (sums[kept, :1] + 1)
         rows, units, places = self.rows[kept], self.units[kept], self.places[kept]
         return Agreement(rows, _centred(own), _centred(linked), units, places, reach)
+
+    @cached_property
+    def ties(self) -> Agreement:
+        """The agreement of the rows that have one place."""
+        return self.agreement()
+
+    def strongest(self, reaches: Sequence[int]) -> Agreement:
+        return max(map(self.agreement, reaches), key=lambda option: option.correlation)
 
     def _sums(self, cells: np.ndarray, reach: int) -> np.ndarray:
         by_unit = self.places + self.units * (self.places.max(initial=0) + reach + 1)

@@ -210,13 +210,14 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     if (siblings := find_siblings(split)) is None:
         return
     rows, links = siblings.rows, siblings.links
-    found, pairs = links.agreement(siblings.residuals), np.c_[links.rows, links.nearest]
-    ours, closest = np.searchsorted(table.positions, rows.positions[pairs[:, :2]]).T
+    found = links.agreement(siblings.residuals)
+    pairs = np.column_stack([links.rows, links.nearest[:, 0]])
+    ours, closest = np.searchsorted(table.positions, rows.positions[pairs]).T
     known = [share_code(c)(ours, closest) for c in split.derived(leaking_entities)]
     if (
         # Even true siblings are the nearest rows only so often.
         np.any(known, axis=0).mean() > 1 / 3
-        or are_neighbours(dataset, rows, pairs[:, :2])
+        or are_neighbours(dataset, rows, pairs)
         or not _cross(siblings, found)
     ):
         return

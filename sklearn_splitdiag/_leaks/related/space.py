@@ -50,7 +50,7 @@ def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     line, is_confirmed = shared_errors(rows, codes, districts, None)
     if line is None or not is_confirmed:
         return
-    found, n_folds = line.agreement(), min(FOLDS, count_sites(everywhere))
+    found, n_folds = line.ties, min(FOLDS, count_sites(everywhere))
 
     def are_close(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return np.linalg.norm(everywhere[a] - everywhere[b], axis=1) < reach

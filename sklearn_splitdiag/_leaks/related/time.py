@@ -23,14 +23,7 @@ from ..shared import usable_rows
 from ..snippets import column_of
 from .entities import entities_of
 from .held_out import name_of, unless_excused
-from .moran import (
-    FOLDS,
-    PILOT_ROWS,
-    Line,
-    additive_residuals,
-    plain_residuals,
-    strongest,
-)
+from .moran import FOLDS, PILOT_ROWS, Line, additive_residuals, plain_residuals
 
 _MOST_CLOCKS = 24
 # A long table is judged by this many evenly spaced stretches, of as many rows.
@@ -104,7 +97,7 @@ def _wanders(line: Line) -> bool:
     width = _CLOSE * len(line.rows)
     around, rough = line.agreement(max(_REACHES[-1], int(width / 2))), 0 * line.values
     rough[around.rows] = around.own - around.linked
-    rest = strongest(map(replace(line, values=rough).agreement, _REACHES))
+    rest = replace(line, values=rough).strongest(_REACHES)
     return rest.is_leak and rest.is_broad((rest.places // width).astype(int), 2)
 
 
@@ -132,7 +125,7 @@ def _look_along(clock: Clock, split: Split, rng: np.random.Generator) -> Finding
     dates += [c.name for c in rows.inputs if c.kind == "date"]
     without = dates if is_date else []
     line = _line(clock, split, without)
-    if not (found := strongest(map(line.agreement, _REACHES))).is_leak:
+    if not (found := line.strongest(_REACHES)).is_leak:
         return None
     plain = replace(line, values=plain_residuals(rows, line.rows, without))
     pairs = _between(line, rows.is_test)

@@ -7,7 +7,7 @@ from leaky import causes, independent, search, split
 from scipy import sparse
 from tables import real
 
-from sklearn_splitdiag._leaks.copies.exact import copies_in_table
+from sklearn_splitdiag._leaks.copies.exact import EqualRows
 from sklearn_splitdiag._table.dataset import Dataset
 
 
@@ -74,7 +74,8 @@ def test_choices_that_repeat_by_habit_are_a_condition():
 @pytest.mark.parametrize(("n_pairs", "expected"), [(14, True), (7, False)])
 def test_a_few_accidental_duplicates_are_no_excess(n_pairs, expected):
     X = independent(2000)[0]
-    assert bool(copies_in_table(Dataset.read(pd.concat([X, X[:n_pairs]])))) == expected
+    table = Dataset.read(pd.concat([X, X[:n_pairs]]))
+    assert bool(EqualRows(table).excess) == expected
 
 
 def test_the_values_of_one_variable_are_no_copies():
@@ -85,11 +86,20 @@ def test_the_values_of_one_variable_are_no_copies():
 @pytest.mark.parametrize(("n_pairs", "expected"), [(3, True), (2, False)])
 def test_it_takes_three_accidental_duplicates_in_a_short_table(n_pairs, expected):
     X = independent(100)[0]
-    assert bool(copies_in_table(Dataset.read(pd.concat([X, X[:n_pairs]])))) == expected
+    table = Dataset.read(pd.concat([X, X[:n_pairs]]))
+    assert bool(EqualRows(table).excess) == expected
 
 
 @pytest.mark.parametrize(("n_copies", "expected"), [(200, True), (80, False)])
 def test_copies_must_be_several_times_chance(n_copies, expected):
     X = np.random.default_rng(0).integers(55, size=(2500, 3))
     table = Dataset.read(np.r_[X, X[:n_copies]])
-    assert bool(copies_in_table(table)) == expected
+    assert bool(EqualRows(table).excess) == expected
+
+
+@pytest.mark.parametrize("first", [np.nan, 0.5])
+def test_copies_are_found_whatever_their_first_column_holds(first):
+    X = independent(100)[0].to_numpy(copy=True)
+    X[:10, 0] = first + X[:10, 0]
+    assert EqualRows(Dataset.read(X)).n_repeats == 0
+    assert EqualRows(Dataset.read(np.r_[X, X[:10]])).n_repeats == 10

@@ -181,7 +181,8 @@ def test_a_date_in_several_columns_is_a_condition_whose_cure_runs():
     X, y = pd.DataFrame({"day": dates.day, "x": x, "month": dates.month}), pd.Series(y)
     sides = split(X, y)
     given = Split.holdout(Dataset.of_sides(sides[:2], sides[2:]))
-    (found,) = time.look(given, np.random.default_rng(0))
+    with np.errstate(all="ignore"):
+        (found,) = time.look(given, np.random.default_rng(0))
     assert found.condition == "new rows do not come later in `month` and `day`"
     assert eval(found.change.keywords["time"], {"X": X}).is_monotonic_increasing
 

@@ -1,5 +1,0 @@
-"""Moved to `rows`."""
-
-from .rows import is_evened_out
-
-__all__ = ["is_evened_out"]
