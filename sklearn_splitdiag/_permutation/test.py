@@ -39,6 +39,8 @@ def measure(
     """Evaluate part numbers (rows × splits), giving splits × held-out parts."""
     with one_blas_thread():
         parts = batches(layout, labels, rarely_tied)
+        if not layout.covers_table and hasattr(statistic, "of_some_rows"):
+            return statistic.of_some_rows(*parts)
         return np.stack([statistic.evaluate(batch) for batch in parts], axis=1)
 
 

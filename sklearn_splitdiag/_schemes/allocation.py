@@ -7,6 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.random import Generator
 
+from .labels import Labels
 from .layout import TRAIN, Layout
 
 # Draws the counts of so many splits: parts × strata × splits.
@@ -144,14 +145,19 @@ def _share_out(
     return counts
 
 
-def nearest_quotas(
-    counts: np.ndarray, layout: Layout, slack: float, n_splits: int, rng: Generator
+def draw_quotas(
+    labels: Labels, layout: Layout, n_splits: int, rng: Generator
 ) -> QuotaOf:
     """Round each label's share to the nearest count, and leave one unit for training.
 
-    A part's roundings may add up to `slack`, and past that the closest calls go the
+    A part's roundings may add up to some slack, and past that the closest calls go the
     other way. Otherwise only units with few labels, or with many, could fill it.
     """
+    if layout.is_partition:
+        return _fold_quotas(labels.counts, len(layout.sizes), n_splits, rng)
+    # The standard deviation of the number of labels in a small random part.
+    counts, share = labels.counts, layout.smallest / layout.n_rows
+    slack = labels.per_row.std() * np.sqrt(layout.smallest * (1 - share))
     left, held_out = np.repeat(counts[:, None], n_splits, axis=1), []
     for size in layout.sizes[1:]:
         exact = counts[:, None] * size / layout.n_rows
@@ -169,7 +175,7 @@ def nearest_quotas(
     return lambda label: quotas[:, label]
 
 
-def fold_quotas(
+def _fold_quotas(
     counts: np.ndarray, n_folds: int, n_splits: int, rng: Generator
 ) -> QuotaOf:
     """Deal the labels' units to the folds in turn, taking labels in random order."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 import numpy as np
+from numpy.random import Generator, RandomState
 
 from .allocation import Allocation, Strata
 from .batch import BYTE_MAX, part_sizes
@@ -20,7 +21,7 @@ _STEPS_PER_STRATUM = 20
 _MOST_THRESHOLD_PARTS = 32
 
 
-def generator_from(state: np.random.RandomState) -> np.random.Generator:
+def generator_from(state: RandomState) -> Generator:
     return np.random.default_rng(state.randint(2**31, size=4))
 
 
@@ -38,10 +39,10 @@ class Scheme(ABC):
     classes: Labels | None = None
 
     @abstractmethod
-    def draw_units(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
+    def draw_units(self, n_splits: int, rng: Generator) -> np.ndarray:
         """Draw part numbers, units × splits."""
 
-    def draw(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
+    def draw(self, n_splits: int, rng: Generator) -> np.ndarray:
         """Draw part numbers, rows × splits."""
         return self.to_rows(self.draw_units(n_splits, rng))
 
@@ -56,7 +57,7 @@ class Scheme(ABC):
         by_unit[self.unit_of_row] = labels
         return by_unit
 
-    def candidates(self, random_state: np.random.RandomState) -> Iterator[Parts]:
+    def candidates(self, random_state: RandomState) -> Iterator[Parts]:
         """Yield splits without end, from the same distribution as `draw`."""
         rng = generator_from(random_state)
         while True:
@@ -97,12 +98,12 @@ class CountedScheme(Scheme):
         n_large = np.argmin(steps + _STEPS_PER_STRATUM * np.arange(len(steps)))
         self.large, self.small = by_size[:n_large], by_size[n_large:]
 
-    def candidates(self, random_state: np.random.RandomState) -> Iterator[Parts]:
+    def candidates(self, random_state: RandomState) -> Iterator[Parts]:
         while self.sklearn_can:
             yield self.layout.sklearn_split(self.strata, random_state)
         yield from super().candidates(random_state)
 
-    def draw_units(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
+    def draw_units(self, n_splits: int, rng: Generator) -> np.ndarray:
         """Draw counts, and then uniformly among the labelings that have them."""
         counts = self.allocation(n_splits, rng)
         if len(counts) > _MOST_THRESHOLD_PARTS:
@@ -118,9 +119,7 @@ class CountedScheme(Scheme):
             self._deal_in_turn(strata, counts, labels, rng)
         return labels
 
-    def _deal_by_sorting(
-        self, counts: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
+    def _deal_by_sorting(self, counts: np.ndarray, rng: Generator) -> np.ndarray:
         """Shuffle each stratum's units, and seat them part by part."""
         n_parts, n_strata, n_splits = counts.shape
         parts = np.tile(np.arange(n_parts, dtype=self.layout.label_dtype), n_strata)
@@ -131,11 +130,7 @@ class CountedScheme(Scheme):
         return np.ascontiguousarray(labels.T)
 
     def _deal_in_turn(
-        self,
-        strata: np.ndarray,
-        counts: np.ndarray,
-        labels: np.ndarray,
-        rng: np.random.Generator,
+        self, strata: np.ndarray, counts: np.ndarray, labels: np.ndarray, rng: Generator
     ) -> None:
         """Give every small stratum's next unit one of that stratum's open places."""
         sizes, starts = self.sizes[strata], self.starts[strata]
@@ -156,12 +151,12 @@ class CountedScheme(Scheme):
             labels[self.members[starts[:active] + turn]] = dealt
 
 
-def _random_bytes(rng: np.random.Generator, n_rows: int, width: int) -> np.ndarray:
+def _random_bytes(rng: Generator, n_rows: int, width: int) -> np.ndarray:
     words = rng.bit_generator.random_raw(-(-n_rows * width // 8))
     return words.view(np.uint8)[: n_rows * width].reshape(n_rows, width)
 
 
-def _deal_by_threshold(counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _deal_by_threshold(counts: np.ndarray, rng: Generator) -> np.ndarray:
     """Cut one random byte per unit at thresholds, then move the units in excess.
 
     No step tells one unit from another, so every labeling is equally likely.
@@ -185,7 +180,7 @@ def _deal_by_threshold(counts: np.ndarray, rng: np.random.Generator) -> np.ndarr
     return labels
 
 
-def _even_out(labels: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> None:
+def _even_out(labels: np.ndarray, wanted: np.ndarray, rng: Generator) -> None:
     """Move uniformly chosen units from parts that are too full to the others."""
     (n_units, n_splits), n_parts = labels.shape, len(wanted)
     held = part_sizes(labels, n_parts)

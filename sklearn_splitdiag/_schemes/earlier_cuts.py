@@ -102,10 +102,3 @@ class EarlierCuts:
     def can_judge(self) -> bool:
         """Whether there are placebo cuts enough to compare with one another."""
         return self.n_train >= 3 * _FEWEST_ROWS and self.n_stretches >= 2
-
-    def previous_mean(self, values: np.ndarray) -> np.ndarray:
-        """Give each row the mean of the date before its own, or NaN."""
-        present = ~np.isnan(values)
-        totals = np.add.reduceat(np.where(present, values, 0), self.date_starts)
-        counts = np.add.reduceat(present, self.date_starts, dtype=float)
-        return np.r_[np.nan, totals / np.where(counts, counts, np.nan)][self.date]

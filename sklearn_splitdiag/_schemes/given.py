@@ -85,10 +85,9 @@ class MixedScheme(Scheme):
 
 def random_scheme(split: "Split") -> Scheme:
     """Make the scheme of random splits of like sizes, strata, groups and places."""
-    if (groups := split.dataset.groups) is None:
-        return scheme_of_units(split, None)
-    scheme = scheme_of_units(split, groups[0])
-    scheme.notes += group_notes(groups)
+    groups = split.dataset.groups
+    scheme = scheme_of_units(split, None if groups is None else groups[0])
+    scheme.notes += () if groups is None else group_notes(groups)
     return scheme
 
 
@@ -149,14 +148,12 @@ def too_few_splits(scheme: Scheme, labels: np.ndarray, alpha: float) -> str:
     """Say so if a scheme has too few splits for any of them to fail."""
     if not scheme.layout.covers_table:
         return ""
-    sizes = np.bincount(scheme.strata)
-    tested = np.bincount(scheme.strata, scheme.to_units(labels) == TEST).astype(int)
-    if scheme.unit_of_row is None:
-        # Rows' strata need not fix their counts.
-        sizes, tested = sizes.sum(keepdims=True), tested.sum(keepdims=True)
+    # Rows' strata need not fix their counts.
+    strata = np.zeros_like(labels) if scheme.unit_of_row is None else scheme.strata
+    counts = Strata(strata).by_part(scheme.to_units(labels) == TEST, 2)
     possible = 1
-    for size, count in zip(sizes.tolist(), tested.tolist(), strict=True):
-        possible *= math.comb(size, min(count, size - count, 32))
+    for trained, tested in counts.T.tolist():
+        possible *= math.comb(trained + tested, min(trained, tested, 32))
         if possible * alpha >= 1:
             return ""
     return (
@@ -217,8 +214,7 @@ def _match_places(layout: Layout, labels: np.ndarray, of_map: Patches) -> Scheme
     sides = np.flatnonzero(labels == TRAIN), np.flatnonzero(labels == TEST)
     if (clusters := of_map.like(*sides)) is None:
         return None
-    points = of_map.points
-    patches = np.empty(len(points), dtype=np.intp)
+    points, patches = of_map.points, np.empty_like(clusters)
     for part in np.unique(labels):
         rows = np.flatnonzero(labels == part)
         shares = np.bincount(clusters, labels == part) / np.bincount(clusters)

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
-from .allocation import QuotaOf, Strata, allocate, fold_quotas, nearest_quotas
+from .allocation import Strata, allocate, draw_quotas
 from .base import CountedScheme, Scheme
 from .batch import part_sizes
 from .grouped import GroupScheme
@@ -107,37 +108,25 @@ class LabelScheme(Scheme):
         rarest = Strata(rarest_labels(labels))
         self.start = CountedScheme(layout, rarest, allocate(rarest, self.in_units))
 
-    def draw_units(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
+    def draw_units(self, n_splits: int, rng: Generator) -> np.ndarray:
         parts = self.start.draw_units(n_splits, rng)
-        quota_of = self._quotas(n_splits, rng)
+        if self.counts is None:
+            quota_of = draw_quotas(self.labels, self.in_units, n_splits, rng)
+        else:
+            quota_of = self.counts.T[:, :, None].__getitem__
         for swaps in self.swaps:
-            held = part_sizes(parts[self.labels.members(swaps.label)], len(self.sizes))
-            self._even_out(parts, swaps, held, held - quota_of(swaps.label), rng)
+            self._even_out(parts, swaps, quota_of(swaps.label), rng)
         return parts
 
-    def _quotas(self, n_splits: int, rng: np.random.Generator) -> QuotaOf:
-        layout, labels = self.in_units, self.labels
-        if (counts := self.counts) is not None:
-            return lambda label: counts[:, label, None]
-        if layout.is_partition:
-            return fold_quotas(labels.counts, len(layout.sizes), n_splits, rng)
-        # The standard deviation of the number of labels in a small random part.
-        share = layout.smallest / layout.n_rows
-        slack = labels.per_row.std() * np.sqrt(layout.smallest * (1 - share))
-        return nearest_quotas(labels.counts, layout, slack, n_splits, rng)
-
     def _even_out(
-        self,
-        parts: np.ndarray,
-        swaps: Swaps,
-        held: np.ndarray,
-        excess: np.ndarray,
-        rng: np.random.Generator,
+        self, parts: np.ndarray, swaps: Swaps, quota: np.ndarray, rng: Generator
     ) -> None:
         """Swap holders in parts with too many for partners in parts with too few."""
         n_splits, flat = parts.shape[1], parts.reshape(-1)
+        held = part_sizes(parts[self.labels.members(swaps.label)], len(self.sizes))
         idle = np.zeros(n_splits, dtype=int)
         for _ in range(_MAX_ROUNDS):
+            excess = held - quota
             needed = np.maximum(excess, 0).sum(axis=0) * (idle < _MAX_IDLE_ROUNDS)
             if not needed.any():
                 return
@@ -165,9 +154,8 @@ class LabelScheme(Scheme):
             split, holder, partner = pairs
             source, target = flat[holder], flat[partner]
             flat[holder], flat[partner] = target, source
-            for counts in (held, excess):
-                np.subtract.at(counts, (source, split), 1)
-                np.add.at(counts, (target, split), 1)
+            np.subtract.at(held, (source, split), 1)
+            np.add.at(held, (target, split), 1)
             idle += 1
             idle[split] = 0
 
@@ -199,7 +187,7 @@ class GroupLabelScheme(GroupScheme):
         self.weights = (totals**-_RARITY_POWER).astype(np.float32)
         self.shares = np.outer(self.targets / layout.n_rows, totals).astype(np.float32)
 
-    def draw_units(self, n_splits: int, rng: np.random.Generator) -> np.ndarray:
+    def draw_units(self, n_splits: int, rng: Generator) -> np.ndarray:
         start = np.ascontiguousarray(super().draw_units(n_splits, rng).T)
         labels = start.copy()
         rows, excess = self._totals(labels)[..., 0], self._excess(labels)
@@ -238,7 +226,7 @@ class GroupLabelScheme(GroupScheme):
         rows: np.ndarray,
         excess: np.ndarray,
         active: np.ndarray,
-        rng: np.random.Generator,
+        rng: Generator,
     ) -> np.ndarray:
         """Make the best of a few swaps for an uneven label. List the splits helped."""
         split, shape = active[:, None], (len(active), _PAIRS)

@@ -52,10 +52,12 @@ def rough_tree(points: np.ndarray) -> KDTree:
 
 
 class _Sites:
-    """Measures among some rows. It counts each place once: ties make trees slow."""
+    """Measures among some rows. It counts each place once: ties make trees slow.
+
+    With `side`, distances run to the places as rounded to a grid of that side.
+    """
 
     def __init__(self, points: np.ndarray, side: float = 0.0) -> None:
-        """With `side`, the rows that are measured to move onto a grid so fine."""
         located = np.round(points / side) * side if side else points
         self.points, numbers = points, _number_distinct_rows(located)
         places = np.empty((numbers.max() + 1, points.shape[1]))
@@ -115,12 +117,15 @@ def spatial_folds(
                 break
     # Folds that are too far are at least no leak, as those that part the sites are.
     is_far_too_near = reach < _FAR_TOO_NEAR * goal
-    numbers = range(len(candidates))[1 if is_far_too_near else 0 :] or range(1)
-    if is_far_too_near and (count := len(sites.places)) < n_splits and 0 in numbers:
+    numbers = list(range(len(candidates)))
+    if is_far_too_near and len(numbers) > 1:
+        del numbers[0]
+    elif is_far_too_near and (count := len(sites.places)) < n_splits:
         raise SplitError(
             f"The rows lie at only {count} places, so {n_splits} folds cannot each "
             f"hold out one. Use at most {count} folds."
         )
+    # A candidate whose bound is worse than another's mismatch is never measured.
     mismatches: dict[int, float] = {}
     for i in sorted(numbers, key=lambda i: bounds.get(i, 0)):
         if bounds.get(i, 0) <= min(mismatches.values(), default=np.inf):
@@ -224,19 +229,15 @@ def _clusterings(
         if clusters.max() >= least:
             yield pd.factorize(clusters)[0][site_of_row]
     if len(sites) > len(clustered):
-        yield from (cells[site_of_row] for cells in _ever_finer_cells(sites, least))
-
-
-def _ever_finer_cells(sites: np.ndarray, least: int) -> Iterator[np.ndarray]:
-    """Number the cells of grids that are finer than Ward's clusters can be."""
-    side, count = np.ptp(sites, axis=0).max() / np.sqrt(_MOST_CLUSTERED), least
-    while count * _STEP < len(sites):
-        cells = _number_distinct_rows(sites // side)
-        if cells.max() + 1 >= count * _STEP:
-            count = cells.max() + 1
-            yield cells
-        side /= np.sqrt(_COARSE_STEP)
-    yield np.arange(len(sites))
+        # The cells of ever finer grids go on where Ward's clusters end.
+        side, count = np.ptp(sites, axis=0).max() / np.sqrt(_MOST_CLUSTERED), least
+        while count * _STEP < len(sites):
+            cells = _number_distinct_rows(sites // side)
+            if cells.max() + 1 >= count * _STEP:
+                count = cells.max() + 1
+                yield cells[site_of_row]
+            side /= np.sqrt(_COARSE_STEP)
+        yield site_of_row
 
 
 def _number_distinct_rows(points: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Read `stratify`, and sort the rows into strata."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from typing import Any
@@ -41,18 +41,6 @@ class StratifyBy:
     is_table: bool
     sparse_labels: Labels | None = None
 
-    @classmethod
-    def of(
-        cls, sides: Sequence[Any], what: str, read: Callable[[], list[Column]]
-    ) -> "StratifyBy":
-        is_table = len(containers.shape_of(sides[0], what)) > 1
-        if is_table and all(map(sparse.issparse, sides)):
-            stacked = stack_rows(sides, what)
-            if (labels := Labels.of_sparse(stacked)) is not None:
-                return cls(read, is_table, labels)
-        columns = read()
-        return cls(columns.copy, is_table or len(columns) > 1)
-
     @cached_property
     def columns(self) -> list[Column]:
         return self.read()
@@ -82,7 +70,7 @@ class StratifyBy:
         """List the columns of classes, and last a lone other one that may hold some."""
         classes = [column for column in self.columns if holds_classes(column)]
         others = [column for column in self.columns if not holds_classes(column)]
-        if len(others) == 1 and may_be_labels(others[0], layout):
+        if len(others) == 1 and _may_be_labels(others[0], layout):
             return classes + others
         return classes
 
@@ -101,23 +89,29 @@ def read_stratify(
     if stratify is None or isinstance(stratify, bool | np.bool_):
         if not stratify:
             return None
-        if inputs.y is None:
+        if (sides := inputs.y) is None:
             raise ValueError(
                 "stratify=True stratifies by y, but no y was given. Pass y, or name "
                 "columns of X in stratify."
             )
-        return StratifyBy.of(inputs.y, "y", partial(read_targets, inputs.y, set()))
-    if names_columns(stratify, inputs):
+        what, read = "y", partial(read_targets, sides, set())
+    elif names_columns(stratify, inputs):
         columns = read_columns(inputs.X, "X", stratify, "stratify", takes_labels=True)
         return StratifyBy(columns.copy, len(columns) > 1)
-    if not takes_arrays:
+    elif takes_arrays:
+        what, sides = "stratify", tuple(sides_of(stratify, inputs, "stratify"))
+        read = partial(read_columns, sides, what, takes_labels=True)
+    else:
         raise ValueError(
             "Here stratify must be True (by y) or column names of X. An array would "
             "not follow the rows when they are subset, as in nested cross-validation."
         )
-    sides = sides_of(stratify, inputs, "stratify")
-    read = partial(read_columns, sides, "stratify", takes_labels=True)
-    return StratifyBy.of(sides, "stratify", read)
+    is_table = len(containers.shape_of(sides[0], what)) > 1
+    is_sparse = is_table and all(map(sparse.issparse, sides))
+    if is_sparse and (labels := Labels.of_sparse(stack_rows(sides, what))):
+        return StratifyBy(read, is_table, labels)
+    columns = read()
+    return StratifyBy(columns.copy, is_table or len(columns) > 1)
 
 
 def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -157,13 +151,12 @@ def make_strata(
     is_ordered = not all(map(holds_classes, by.columns))
     codes = np.zeros(layout.n_rows, dtype=np.intp)
     alone = np.zeros(layout.n_rows, dtype=bool)
-    for column in discrete:
-        classes = column.codes()
+    for classes in map(Column.codes, discrete):
         alone |= np.bincount(classes)[classes] == 1
         codes = cross(codes, classes)
 
     if groups is None:
-        exact = reduce(cross, (column.codes() for column in continuous), codes)
+        exact = reduce(cross, map(Column.codes, continuous), codes)
         if layout.sklearn_can(counts := np.bincount(exact), is_ordered):
             # scikit-learn's draws follow the order in which it numbers the classes.
             if layout.is_partition:
@@ -180,7 +173,7 @@ def make_strata(
             most = _BINS_WITH_GROUPS ** (1 - done / len(continuous))
             places = np.minimum(places, most)
         n_bins = np.floor(places ** (1 / (len(continuous) - done)) + 1e-9)
-        codes = cross(codes, _bins_within(codes, column.values, np.maximum(n_bins, 1)))
+        codes = cross(codes, _bins_within(codes, column, np.maximum(n_bins, 1)))
 
     notes = ()
     if not continuous:
@@ -227,25 +220,21 @@ def _by_name(codes: np.ndarray, by: StratifyBy) -> np.ndarray:
     return np.argsort(np.argsort(joined))[codes]
 
 
-def _bins_within(
-    cells: np.ndarray, values: np.ndarray, n_bins: np.ndarray
-) -> np.ndarray:
+def _bins_within(cells: np.ndarray, column: Column, n_bins: np.ndarray) -> np.ndarray:
     """Cut each cell into quantile bins. Ties share one, as do missing values."""
-    ranks = pd.Series(values).groupby(cells).rank(method="min").to_numpy() - 1
+    ranks = pd.Series(column.values).groupby(cells).rank(method="min").to_numpy() - 1
     bins = np.floor(ranks * n_bins[cells] / np.bincount(cells)[cells])
     return np.where(np.isnan(bins), n_bins.max(), bins).astype(np.intp)
 
 
-def may_be_labels(column: Column, layout: Layout) -> bool:
+def _may_be_labels(column: Column, layout: Layout) -> bool:
     """Whether to keep a row of each value in training, as for a class.
 
     That keeps values of one row out of the test set, which would rob a quantity such as
     a price of its tail. So the values must look like codes, or lose little by it.
     """
-    if column.kind != "number":
-        return False
     present = column.values[~np.isnan(column.values)]
-    if not np.isfinite(present).all() or (present != present.round()).any():
+    if column.kind != "number" or np.isinf(present).any() or np.modf(present)[0].any():
         return False
     values, counts = np.unique(present, return_counts=True)
     if len(values) > layout.n_rows - layout.smallest or counts.max() == 1:

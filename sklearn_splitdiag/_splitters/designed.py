@@ -19,15 +19,9 @@ from .._schemes.layout import TEST, TRAIN, Holdout, Layout, Pair
 from .._table.dataset import Dataset
 from .._table.inputs import refuse_placeholders
 from .._table.reading import read_columns, read_targets
+from . import distances
 from .base import Splitter, generator
-from .distances import (
-    Points,
-    column_points,
-    farthest_first,
-    farthest_pair,
-    table_points,
-)
-from .energy import support_points
+from .distances import Points, table_points
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -110,7 +104,7 @@ class KennardStoneSplit(ByDistance):
 
     def _training_rows(self, dataset: Dataset, layout: Layout) -> np.ndarray:
         X = table_points(dataset.compared_table, self.metric)
-        return farthest_first(Points.of(X), layout.sizes[TRAIN])
+        return distances.farthest_first(Points.of(X), layout.sizes[TRAIN])
 
 
 class SPXYSplit(ByDistance):
@@ -138,10 +132,11 @@ class SPXYSplit(ByDistance):
             raise ValueError("SPXYSplit requires y. Pass it, or use KennardStoneSplit.")
         # Whole numbers are continuous here, however few: 1 is nearer to 2 than to 9.
         targets = read_targets(dataset.inputs.y, set())
-        y = column_points([replace(c, is_target=False) for c in targets], layout.n_rows)
+        numbers = [replace(column, is_target=False) for column in targets]
+        y = distances.column_points(numbers, dataset.n_rows)
         X = table_points(dataset.compared_table, self.metric)
-        X, y = (space / (farthest_pair(Points.of(space))[2] or 1) for space in (X, y))
-        return farthest_first(Points.of(X, y), layout.sizes[TRAIN])
+        X, y = (a / (distances.farthest_pair(Points.of(a))[2] or 1) for a in (X, y))
+        return distances.farthest_first(Points.of(X, y), layout.sizes[TRAIN])
 
 
 class DuplexSplit(ByDistance):
@@ -164,7 +159,7 @@ class DuplexSplit(ByDistance):
 
     def _training_rows(self, dataset: Dataset, layout: Layout) -> np.ndarray:
         X = table_points(dataset.compared_table, self.metric)
-        return farthest_first(Points.of(X), *layout.sizes)
+        return distances.farthest_first(Points.of(X), *layout.sizes)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -199,7 +194,8 @@ class SupportPointSplit(DesignedSplitter):
 
     def _training_rows(self, dataset: Dataset, layout: Layout) -> np.ndarray:
         points = table_points(dataset.compared_table)
-        smaller = support_points(points, layout.smallest, generator(self.random_state))
+        rng = generator(self.random_state)
+        smaller = distances.support_points(points, layout.smallest, rng)
         if layout.sizes[TRAIN] < layout.sizes[TEST]:
             return smaller
         return np.setdiff1d(np.arange(dataset.n_rows), smaller)

@@ -35,7 +35,7 @@ class Lambda:
         if self.basis.shape[1] == 0:
             return np.zeros(len(batch))
         if batch.train is not None:
-            return self._of_some_rows(batch, batch.train)
+            return self.of_some_rows(batch)[:, 0]
         return self._of_all_rows(batch, bound)
 
     @cached_property
@@ -85,35 +85,45 @@ class Lambda:
         scatter_along = along / (n * c * c) - (c * q) ** 2 / m
         return _closed_form(m, k, p, q, trace, scatter_along)
 
-    def _of_some_rows(self, batch: Batch, train: np.ndarray) -> np.ndarray:
-        """Whiten the two sides anew for each split, since they are not the table."""
-        m, k = batch.n_test, batch.n_train
-        basis = np.ascontiguousarray(self.basis)
-        identity = np.eye(basis.shape[1])
-        in_test, in_train = batch.test.T.copy().view(bool), train.T.copy().view(bool)
-        terms = []
-        for i in range(len(batch)):
-            test_sum, test_products = _moments(basis, in_test[i])
-            if 2 * k[i] + m[i] < len(basis):
-                train_sum, products = _moments(basis, in_train[i])
-                total, products = train_sum + test_sum, products + test_products
+    def of_some_rows(self, *parts: Batch) -> np.ndarray:
+        """Measure held-out parts that have the same training rows: splits × parts.
+
+        The two sides are whitened anew for each split, since they are not the table.
+        """
+        basis, terms = np.ascontiguousarray(self.basis), []
+        m, k = np.transpose([batch.n_test for batch in parts]), parts[0].n_train
+        masks = parts[0].train, *(batch.test for batch in parts)
+        by_split = [np.transpose(mask).copy().view(bool) for mask in masks]
+        for i, (in_train, *tested) in enumerate(zip(*by_split, strict=True)):
+            held = [_moments(basis, in_test) for in_test in tested]
+            if 2 * k[i] + m[i].sum() < len(basis):
+                train = _moments(basis, in_train)
             else:
-                left_sum, left_products = _moments(basis, ~(in_test[i] | in_train[i]))
-                total, products = -left_sum, identity - left_products
-            scatter = products - np.outer(total, total) / (m[i] + k[i])
-            variances, axes = np.linalg.eigh(scatter)
-            kept = variances > LEAST_VARIANCE
-            whiten = axes[:, kept] / np.sqrt(variances[kept])
-            d = (test_sum / m[i] - (total - test_sum) / k[i]) @ whiten
-            test_scatter = test_products - np.outer(test_sum, test_sum) / m[i]
-            S = whiten.T @ test_scatter @ whiten
-            terms.append((len(d), d @ d, np.trace(S), d @ S @ d))
-        return _closed_form(m, k, *np.transpose(terms))
+                left_out = _moments(basis, ~np.any([in_train, *tested], axis=0))
+                train = np.eye(*left_out.shape, -1) - left_out - sum(held)
+            for size, test in zip(m[i], held, strict=True):
+                both = train + test
+                scatter = both[1:] - np.outer(both[0], both[0]) / (size + k[i])
+                variances, axes = np.linalg.eigh(scatter)
+                kept = variances > LEAST_VARIANCE
+                whiten = axes[:, kept] / np.sqrt(variances[kept])
+                d = (test[0] / size - train[0] / k[i]) @ whiten
+                S = whiten.T @ (test[1:] - np.outer(test[0], test[0]) / size) @ whiten
+                terms.append((len(d), d @ d, np.trace(S), d @ S @ d))
+        return _closed_form(m, k[:, None], *np.transpose(terms).reshape(-1, *m.shape))
 
 
-def _moments(basis: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    rows = basis.take(np.flatnonzero(mask), axis=0)
-    return np.ones(len(rows)) @ rows, rows.T @ rows
+def _moments(basis: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Give some rows' sum, above the matrix of their summed products."""
+    places, width = np.flatnonzero(mask), basis.shape[1]
+    moments = np.zeros((1 + width, width))
+    # In blocks, so that the rows are multiplied while they are in the cache.
+    step = max(256, BLOCK_CELLS // len(moments))
+    for start in range(0, len(places), step):
+        rows = basis.take(places[start : start + step], axis=0)
+        moments[0] += np.ones(len(rows)) @ rows
+        moments[1:] += rows.T @ rows
+    return moments
 
 
 def _closed_form(
