@@ -1,6 +1,5 @@
 """The scheme of a forward split: placebo cuts, and the windows around each."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +44,7 @@ class EarlierCuts:
         stride = max(1, min(self.short, self.n_test) // _CUTS_PER_WINDOW)
         kept = np.diff(self.date_starts // stride, prepend=-1) > 0
         self.edges = np.union1d(self.date_starts[kept], [n_train, len(times)])
-        self.real = int(np.searchsorted(self.edges, n_train))
+        self.real = real = int(np.searchsorted(self.edges, n_train))
         self.segment = np.repeat(np.arange(len(self.edges) - 1), np.diff(self.edges))
         # The time that the real cut skips, if no step in training is as long.
         steps = np.diff(times[: n_train + 1])
@@ -53,18 +52,23 @@ class EarlierCuts:
         self._span = float(times[n_train - 1] - times[0])
         # Placebo cuts that skipped more would be too few.
         self.longest_gap = self._span / 3
+        after = min(self.long, max(n_train // 6, self.short))
+        sizes = (self.short, self.short), (3 * self.long, after)
+        both = (self._windows(*size) for size in sizes)
+        self.windows = [w for w in both if real in w.cut and (w.cut < real).any()]
+        # Number the stretches of training, a short window each, that hold a cut.
+        stretch = self.edges // self.short
+        cuts = self.windows[0].cut if self.windows else np.empty(0, dtype=int)
+        used = np.unique(stretch[cuts[cuts < real]])
+        self.stretch_of_edge = np.minimum(np.searchsorted(used, stretch), len(used) - 1)
+        self.n_stretches = len(used)
+        # Whether there are placebo cuts enough to compare with one another.
+        self.can_judge = n_train >= 3 * _FEWEST_ROWS and self.n_stretches >= 2
 
     @property
     def gap_rows(self) -> float:
         """The rows that the gap would hold, at the pace of training."""
         return self.gap / self._span * self.n_train
-
-    @cached_property
-    def windows(self) -> list[CutWindows]:
-        after = min(self.long, max(self.n_train // 6, self.short))
-        sizes = (self.short, self.short), (3 * self.long, after)
-        both = (self._windows(*size) for size in sizes)
-        return [w for w in both if (w.cut < self.real).any() and self.real in w.cut]
 
     def _windows(self, n_before: int, n_after: int) -> CutWindows:
         # No window may be just the part of a date with which the table ends.
@@ -85,20 +89,3 @@ class EarlierCuts:
         fits = end <= np.where(cut < self.real, self.real, len(edges) - 1)
         fits &= edges[stop] >= least_before
         return CutWindows(start[fits], stop[fits], cut[fits], end[fits])
-
-    @cached_property
-    def stretch_of_edge(self) -> np.ndarray:
-        """Number the stretches of training, a short window each, that hold a cut."""
-        stretch = self.edges // self.short
-        cuts = self.windows[0].cut if self.windows else np.empty(0, dtype=int)
-        used = np.unique(stretch[cuts[cuts < self.real]])
-        return np.minimum(np.searchsorted(used, stretch), len(used) - 1)
-
-    @property
-    def n_stretches(self) -> int:
-        return int(self.stretch_of_edge.max()) + 1
-
-    @property
-    def can_judge(self) -> bool:
-        """Whether there are placebo cuts enough to compare with one another."""
-        return self.n_train >= 3 * _FEWEST_ROWS and self.n_stretches >= 2

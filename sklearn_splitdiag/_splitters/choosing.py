@@ -8,8 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from .._diagnosis.distance_test import DistanceTest, diagnose_parts
-from .._diagnosis.holdout import diagnose_holdout
+from .._diagnosis.holdout import DistanceTest, diagnose_holdout, diagnose_parts
 from .._diagnosis.result import Diagnosis
 from .._exceptions import SplitError, warn
 from .._limits import check_choice, check_draws
@@ -30,6 +29,11 @@ from .balancing import Balancer
 _CHOSEN = (
     "This split was chosen by criterion={!r}, so its p-value describes it and is no "
     "longer a test."
+)
+_LAST_ROWS_DIFFER = (
+    "The score on this split may mislead: with shuffle=False the last rows are tested, "
+    "and they differ from the first (p = {:.3g}). Use shuffle=True, unless the order "
+    "is meant to be kept. If it is the order of time, pass time=."
 )
 _WORST_FOLDS = "Each fold is compared with the worst folds of random partitions."
 # Takes the test, the first candidate of each split, the stream of further
@@ -145,12 +149,7 @@ def choose(
         split = Split(dataset, *cut_in_order(layout, groups))
         test = DistanceTest(statistic, table, random_scheme(split), settings)
         if not (verdict := test.judge(part_labels(split))).passed:
-            warn(
-                "The score on this split may mislead: with shuffle=False the last rows "
-                f"are tested, and they differ from the first (p = {verdict.pvalue:.3g})"
-                ". Use shuffle=True, unless the order is meant to be kept. If it is "
-                "the order of time, pass time=."
-            )
+            warn(_LAST_ROWS_DIFFER.format(verdict.pvalue))
         return _tested_by(test, [(split.train, split.test)])
 
     scheme = build_scheme(layout, by, groups, dataset.weights)

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._diagnosis.distance_test import STATISTICS
-from .._diagnosis.holdout import diagnose_holdout
+from .._diagnosis.holdout import STATISTICS, diagnose_holdout
 from .._display import plots
 from .._display.report import Report
 from .._display.result import Result
@@ -85,11 +84,7 @@ class SplitterComparison(Result):
         )
 
     def _to_dict(self) -> dict[str, Any]:
-        return {
-            "table": self.table.reset_index(),
-            "statistic_name": self.statistic_name,
-            "notes": self.notes,
-        }
+        return super()._to_dict() | {"table": self.table.reset_index()}
 
     def plot(self, *, ax: Any = None) -> Any:
         """Place every splitter's statistic on the null distribution.

@@ -93,14 +93,14 @@ class Lambda:
         basis, terms = np.ascontiguousarray(self.basis), []
         m, k = np.transpose([batch.n_test for batch in parts]), parts[0].n_train
         masks = parts[0].train, *(batch.test for batch in parts)
-        by_split = [np.transpose(mask).copy().view(bool) for mask in masks]
+        by_split = [np.asarray(mask).T.copy().view(bool) for mask in masks]
         for i, (in_train, *tested) in enumerate(zip(*by_split, strict=True)):
             held = [_moments(basis, in_test) for in_test in tested]
             if 2 * k[i] + m[i].sum() < len(basis):
                 train = _moments(basis, in_train)
             else:
                 left_out = _moments(basis, ~np.any([in_train, *tested], axis=0))
-                train = np.eye(*left_out.shape, -1) - left_out - sum(held)
+                train = np.eye(len(left_out))[:, 1:] - left_out - sum(held)
             for size, test in zip(m[i], held, strict=True):
                 both = train + test
                 scatter = both[1:] - np.outer(both[0], both[0]) / (size + k[i])
@@ -115,15 +115,8 @@ class Lambda:
 
 def _moments(basis: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Give some rows' sum, above the matrix of their summed products."""
-    places, width = np.flatnonzero(mask), basis.shape[1]
-    moments = np.zeros((1 + width, width))
-    # In blocks, so that the rows are multiplied while they are in the cache.
-    step = max(256, BLOCK_CELLS // len(moments))
-    for start in range(0, len(places), step):
-        rows = basis.take(places[start : start + step], axis=0)
-        moments[0] += np.ones(len(rows)) @ rows
-        moments[1:] += rows.T @ rows
-    return moments
+    rows = basis.take(np.flatnonzero(mask), axis=0)
+    return np.vstack([np.ones(len(rows)) @ rows, rows.T @ rows])
 
 
 def _closed_form(

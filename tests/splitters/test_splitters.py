@@ -3,6 +3,7 @@
 import pickle
 from functools import partial
 
+import literal
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -219,3 +220,13 @@ def test_a_random_state_instance_moves_on():
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         DiagnosedShuffleSplit(**options).split(mixed())
+
+
+@pytest.mark.parametrize("sizes", [(40, 8, 12), (10, 20, 30)])
+def test_both_parts_of_a_three_way_split_have_the_literal_lambda(sizes):
+    X, scheme = continuous(60, 3), build_scheme(ThreeWay(sizes), None, None)
+    settings = Settings.of(0.05, 99, 0, None, False)
+    test = DistanceTest("lambda", read_table(Inputs.whole(X)), scheme, settings)
+    labels = scheme.draw(4, np.random.default_rng(0))
+    slow = [[literal.lambda_(X[s == 0], X[s == p]) for p in (1, 2)] for s in labels.T]
+    np.testing.assert_allclose(test.measure(labels), slow, rtol=1e-9)
