@@ -101,11 +101,11 @@ def _first_day(cell: Any) -> Any:
     return cell.strip() if isinstance(cell, str) else cell
 
 
-def date_column(name: Hashable, whole: np.ndarray, fractions: np.ndarray) -> Column:
+def date_column(name: Hashable, seconds: np.ndarray, fractions: Any = 0) -> Column:
     """Count moments, in seconds since 1970, from the earliest whole second."""
-    start = int(np.nan_to_num(np.fmin.reduce(whole)))
+    start = int(np.nan_to_num(np.fmin.reduce(seconds)) // 1)
     origin = pd.Timestamp(np.datetime64(start, "s"), tz="UTC")
-    return Column(name, "date", whole - start + fractions, origin=origin)
+    return Column(name, "date", seconds - start + fractions, origin=origin)
 
 
 def read_durations(cells: Cells) -> np.ndarray:

@@ -12,9 +12,15 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
-from . import dates
 from .containers import Cells
-from .dates import YEAR_FIRST, digit_dates, looks_like_date, year_last_dates
+from .dates import (
+    YEAR_FIRST,
+    date_column,
+    digit_dates,
+    looks_like_date,
+    parse_dates,
+    year_last_dates,
+)
 from .inputs import Inputs
 from .kinds import read_column
 from .lookup import find_cells, only_cells, refuse_subset_of_columns, require_names
@@ -96,16 +102,12 @@ def read_time(
     if column.kind == "number":
         _refuse_year_last(column.values + column.offset, subject)
         if found := digit_dates(column.values + column.offset, YEAR_FIRST):
-            column = _as_dates(name, next(iter(found.values())))
+            column = date_column(name, next(iter(found.values())))
     elif column.kind == "date" and (zone := _zone(sides[0])) is not None:
         column = replace(column, origin=column.origin.tz_convert(zone))
     remedy = "Fill it in, or drop those rows."
     require_present(~np.isfinite(column.values), inputs.sizes, subject, remedy)
     return column
-
-
-def _as_dates(name: Hashable, seconds: np.ndarray) -> Column:
-    return dates.date_column(name, *np.divmod(seconds, 1))
 
 
 def has_zone(time: Any, inputs: Inputs) -> bool:
@@ -168,9 +170,7 @@ def _from_levels(column: Column, subject: str) -> Column:
         if is_odd.any() and column.ranks is not None:
             return Column(column.name, "number", column.in_order(), is_integer=True)
         if is_odd.any():
-            unread = (
-                t for t in text[is_odd] if dates.parse_dates(np.array([t])) is None
-            )
+            unread = (t for t in text[is_odd] if parse_dates(np.array([t])) is None)
             raise ValueError(
                 f"{subject} holds values such as {next(unread, text[0])!r}, which are "
                 "not numbers or dates that can be read in only one way. Parse it "
@@ -286,16 +286,16 @@ def _from_digits(column: Column, values: np.ndarray) -> Clock | None:
         return None
     values = values + column.offset
     for seconds in digit_dates(values, YEAR_FIRST).values():
-        return Clock(_as_dates(column.name, seconds))
+        return Clock(date_column(column.name, seconds))
     for layout, seconds in year_last_dates(values).items():
-        return Clock(_as_dates(column.name, seconds), parsing=f'format="{layout}"')
+        return Clock(date_column(column.name, seconds), parsing=f'format="{layout}"')
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     for count in 1000.0 ** np.arange(4):
         if _EPOCH_RANGE[0] <= low / count and high / count <= _EPOCH_RANGE[1]:
             # Ids and prices may be of this size too, but are not all whole minutes.
             is_sure = _is_named_as_time(column) or not (values / count % 60 > 0).any()
-            moments = _as_dates(column.name, values / count)
-            return Clock(moments, "certain" if is_sure else "likely")
+            dates = date_column(column.name, values / count)
+            return Clock(dates, "certain" if is_sure else "likely")
     return None
 
 
@@ -331,5 +331,5 @@ def _from_text(column: Column, text: pd.Series) -> Clock | None:
     }
     best = max(readings, key=lambda layout: readings[layout].count())
     seconds = (readings[best] - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
-    moments = _as_dates(column.name, column.per_row(seconds.to_numpy()))
-    return Clock(moments, parsing=f'format="{best}"')
+    dates = date_column(column.name, column.per_row(seconds.to_numpy()))
+    return Clock(dates, parsing=f'format="{best}"')
