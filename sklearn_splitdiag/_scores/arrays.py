@@ -80,7 +80,7 @@ class Arrays:
             own = {k: _suited(one, given, subject) for k, one in self.scorers.items()}
             folds = [_record(given, own, split, has_X) for split in splits]
             candidates[name] = [{k: [fold[k] for fold in folds] for k in folds[0]}]
-        return Predictions(splits, candidates)
+        return Predictions(splits, candidates, has_X)
 
 
 def _names(values: Any) -> Any:
@@ -194,7 +194,8 @@ def _read(values: np.ndarray, names: Any, subject: str, arrays: Arrays) -> _Give
     if values.shape[1] > 1:
         classes = _classes_of_columns(values, names, y, subject)
         chances = _summing_to_one(values, subject)
-        return _Given(_of_chances(chances, classes), classes, "accuracy")
+        responses = {"predict_proba": chances, "predict": classes[chances.argmax(1)]}
+        return _Given(responses, classes, "accuracy")
     column, is_numeric = values[:, 0], values.dtype.kind in "biuf"
     if classes is None and not is_numeric:
         example = f"text, such as {column[0]!r}"
@@ -227,15 +228,13 @@ def _read(values: np.ndarray, names: Any, subject: str, arrays: Arrays) -> _Give
     is_first = classes[0] in [*named, *(n for n in names or () if isinstance(n, str))]
     if column.min() >= 0 and column.max() <= 1:
         chances = np.column_stack([1 - column, column][:: -1 if is_first else 1])
-        return _Given(_of_chances(chances, classes), classes, "roc_auc", not is_first)
-    responses = {"decision_function": column * (-1.0 if is_first else 1.0)}
-    if column.min() < 0 < column.max():
-        responses["predict"] = classes[(responses["decision_function"] > 0).astype(int)]
+        responses = {"predict_proba": chances, "predict": classes[chances.argmax(1)]}
+    else:
+        score = column * (-1.0 if is_first else 1.0)
+        responses = {"decision_function": score}
+        if column.min() < 0 < column.max():
+            responses["predict"] = classes[(score > 0).astype(int)]
     return _Given(responses, classes, "roc_auc", not is_first)
-
-
-def _of_chances(chances: np.ndarray, classes: np.ndarray) -> dict[str, np.ndarray]:
-    return {"predict_proba": chances, "predict": classes[chances.argmax(axis=1)]}
 
 
 def _classes_of_columns(values: np.ndarray, names: Any, y: Any, subject: str) -> Any:

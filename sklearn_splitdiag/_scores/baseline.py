@@ -1,6 +1,6 @@
 """The score of the best guess without X, and whether a model beats it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -14,7 +14,7 @@ from .._schemes.split import Split
 from .._table.dataset import Dataset
 from .intervals import FEW_ROWS, Score
 from .metrics import as_matrix, class_codes
-from .predictions import LEAST_WINDOWS
+from .predictions import LEAST_WINDOWS, why_no_table
 from .uncertainty import Uncertainty, difference
 
 # Rows enough to choose among guesses, and to know a column that lags y.
@@ -26,9 +26,6 @@ _AGREEMENT = 0.95
 # A line through a random walk beats its last value by this factor in 3% of forecasts.
 _BEYOND_LUCK = 5
 
-# From the y and the weights that are known, one guess.
-Rule = Callable[[np.ndarray, np.ndarray], Any]
-
 
 @dataclass(frozen=True, eq=False)
 class Guess:
@@ -39,14 +36,14 @@ class Guess:
     drifts: bool = False
 
 
-def find_guesses(score: Score, has_X: bool) -> list[Guess]:
+def find_guesses(score: Score) -> list[Guess]:
     """List the guesses that the model must beat, best first, if its scoring has any."""
     first, has_y = score.folds[0], score.predictions.dataset.y is not None
     are_arrays = all(isinstance(one, np.ndarray) for one in first.responses.values())
     if not (has_y and first.is_poolable and are_arrays):
         return []
     with ignoring_warnings():
-        guesses = [_constant(score), *_last_known(score, has_X)]
+        guesses = [_constant(score), *_last_known(score)]
         guesses = [guess for guess in guesses if np.isfinite(guess.score.centre)]
         return sorted(guesses, key=lambda guess: -guess.score.plain)
 
@@ -89,10 +86,6 @@ def _saying(like: Outputs, values: Any, shares: Any = None) -> Outputs:
     return replace(like, responses=responses, elsewhere={}, is_scored=False)
 
 
-def _saying_always(value: Any) -> Rule:
-    return lambda y, weights: value
-
-
 def _quantile(share: float, y: np.ndarray, weights: np.ndarray) -> Any:
     y = y.astype(float)
     if share == 0.5 and not np.ptp(weights):
@@ -100,18 +93,19 @@ def _quantile(share: float, y: np.ndarray, weights: np.ndarray) -> Any:
     return np.quantile(y, share, axis=0, weights=weights, method="inverted_cdf")
 
 
-def _rules(like: Outputs, y: np.ndarray) -> dict[str, Rule]:
+def _rules(like: Outputs, y: np.ndarray) -> dict[str, Any]:
+    """Give each guess by its words: a value, or a function of y and the weights."""
     if like.classes is not None and y.shape[1] == 1:
         labels = pd.Series(y[:, 0]).value_counts().index.tolist()
         # The commonest class is best for accuracy, and a rare one may be for F1.
         labels = [*labels[:FEW_ROWS], labels[-1]]
-        named = {f'"{c}"' if isinstance(c, str) else c: c for c in labels}
-        return {f"always saying {w}": _saying_always(c) for w, c in named.items()}
+        words = [f'"{c}"' if isinstance(c, str) else c for c in labels]
+        return {f"always saying {w}": c for w, c in zip(words, labels, strict=True)}
     is_like_y = y[0].size * like.n_rows == like.responses["predict"].size
     if y.dtype.kind not in "biuf" or not is_like_y:
         # It predicts something other than y, such as a risk.
-        return {"one value for all rows": _saying_always(0.0)}
-    rules: dict[str, Rule] = {
+        return {"one value for all rows": 0.0}
+    rules: dict[str, Any] = {
         "mean": lambda y, weights: np.average(y, axis=0, weights=weights),
         "median": partial(_quantile, 0.5),
         **{f"{q:.0%} quantile": partial(_quantile, q) for q in _QUANTILES},
@@ -139,7 +133,7 @@ def _constant(score: Score) -> Guess:
                 codes = class_codes(y, list(like.classes))
                 shares = np.bincount(codes + 1, weights, len(shares) + 1)[1:]
             shares = shares / shares.sum()
-        return _saying(like, rule and rule(y, weights), shares)
+        return _saying(like, rule(y, weights) if callable(rule) else rule, shares)
 
     words = "a random order" if score.of_ranks else "always giving the classes' shares"
     rule = None
@@ -162,7 +156,7 @@ def _constant(score: Score) -> Guess:
     return Guess(words, Score(predictions, folds))
 
 
-def _last_known(score: Score, has_X: bool) -> Iterator[Guess]:
+def _last_known(score: Score) -> Iterator[Guess]:
     """Guess each series' previous y if the model may know it, else its last trained."""
     predictions = score.predictions
     dataset, y = predictions.dataset, predictions.y
@@ -176,7 +170,7 @@ def _last_known(score: Score, has_X: bool) -> Iterator[Guess]:
     by_moment = table.groupby(["series", "time"])["y"]
     moments = by_moment.agg(how)
     previous = moments.groupby("series").shift().to_numpy()[by_moment.ngroup()]
-    lag = _lag(dataset, table, previous, len(moments)) if has_X else previous
+    lag = _lag(dataset, table, previous, moments) if predictions.has_X else previous
     if lag is None and not all(len(split.train) for split in predictions.splits):
         lag = previous
     folds = []
@@ -194,15 +188,12 @@ def _last_known(score: Score, has_X: bool) -> Iterator[Guess]:
     yield Guess(f"repeating {words}", Score(predictions, folds), lag is None)
 
 
-def _lag(dataset: Dataset, table: pd.DataFrame, previous: Any, n_moments: int) -> Any:
+def _lag(dataset: Dataset, table: pd.DataFrame, previous: Any, moments: Any) -> Any:
     """Give each row's previous y if a column of X holds it, or else None."""
-    if table["y"].dtype.kind not in "biuf":
+    if table["y"].dtype.kind not in "biuf" or why_no_table(dataset):
         return None
-    try:
-        columns = [c for c in dataset.table.features if c.kind == "number"]
-    except (ValueError, TypeError):
-        return None
-    if n_moments == len(table):
+    columns = [column for column in dataset.table.features if column.kind == "number"]
+    if len(moments) == len(table):
         # Its changes show a lag even if it was scaled, and tell it from an older one.
         rows = np.lexsort((table["time"], table["series"]))[-_ROWS:]
         changes = pd.Series(previous[rows], dtype=float).diff()

@@ -12,12 +12,11 @@ from .._pilots.guesses import PilotPredictions, pilot_features, unit_codes
 from .._pilots.refits import is_pairwise
 from .._schemes.split import Split
 from .._table.coding import code_columns, standardise
-from .._table.dataset import Dataset
 from .intervals import Moved, Score
 from .metrics import classes_of, coded
+from .predictions import why_no_table
 from .randomness import find_difference, find_preparation, target_columns
 from .scored_rows import Formulated
-from .uncertainty import Measured, Uncertainty, Units
 
 # With fewer on a side, a blend of five pilots would mostly fit chance.
 _LEAST_ROWS, _LEAST_GROUPS = 20, 5
@@ -27,36 +26,6 @@ _LEAST_OF_CLASS = 3
 _MOST_TARGETS = 64
 # A part of the noise gives the slope. The whole would flatten a bounded metric.
 _STEP = 0.3
-# The blend and its slope use up this much of the test units' freedom.
-_FITTED_TERMS = 2
-
-
-class Corrected(Moved):
-    """A corrected score, whose error comes from the rows of both sides.
-
-    `of_training` has two lines: the training rows' own influence on the loss, and the
-    term that they share because their pilots learnt from each other. `table_share` is
-    the part of the variance that falls with the rows of both sides.
-    """
-
-    table_share: float
-
-    def spread(self, measured: Measured, units: Units, of_training: Any) -> Uncertainty:
-        tested, (split,) = Uncertainty.of(measured, units), self.predictions.splits
-        codes = unit_codes(split.dataset)[split.train]
-        own, shared = (np.bincount(codes, line) for line in of_training)
-        of_train = float(own @ own + shared @ shared)
-        of_test = tested.variance * len(units) / (len(units) - _FITTED_TERMS)
-        # Welch and Satterthwaite's rule, in shares so that nothing overflows.
-        share = of_test / (of_test + of_train) if of_train else 1.0
-        n_units = len(np.unique(codes))
-        return replace(
-            tested,
-            variance=of_test + of_train,
-            freedom=1 / (share**2 / tested.freedom + (1 - share) ** 2 / n_units),
-            most_up=max(tested.most_up, float(own.max())),
-            most_down=max(tested.most_down, -float(own.min())),
-        )
 
 
 class Correction:
@@ -68,7 +37,7 @@ class Correction:
         self._pilots: dict[tuple[Any, ...], PilotPredictions | str] = {}
 
     @one_blas_thread()
-    def apply(self, base: Score) -> Corrected | str:
+    def apply(self, base: Score) -> Score | str:
         """Correct a score, or say why that must not be done."""
         split = self.split
         train, test = (np.unique(self.codes[s]) for s in (split.train, split.test))
@@ -132,15 +101,6 @@ class Correction:
         return pilots.mirrored() if n_classes == 2 else pilots
 
 
-def why_no_table(dataset: Dataset) -> str:
-    """Say why X cannot be read as a table, or nothing."""
-    try:
-        _ = dataset.table
-    except (ValueError, TypeError) as error:
-        return str(error).split(". ")[0].rstrip(".")
-    return ""
-
-
 def _fit_mimic(tested: Formulated, y: np.ndarray, pilots: np.ndarray) -> guesses.Blend:
     """Blend the pilots of the test rows to give the model's outputs. It sees no y."""
     output, kind = tested.output, tested.metric.output
@@ -158,7 +118,7 @@ def _fit_mimic(tested: Formulated, y: np.ndarray, pilots: np.ndarray) -> guesses
 
 def _subtract_luck(
     base: Score, tested: Formulated, y: np.ndarray, pilots: PilotPredictions
-) -> Corrected | None:
+) -> Score | None:
     """Subtract the luck that a mimic of the model had. Give None if it tells nothing.
 
     The mimic's loss is known on the test rows and on all rows, and the gap is its luck.
@@ -166,7 +126,6 @@ def _subtract_luck(
     (split,), metric, measured = base.predictions.splits, tested.metric, base.measured
     train, test = split.train, split.test
     n, m = len(y), len(test)
-
     loss, influence = measured.loss, measured.influence * m
     if influence.std() <= 1e-12 * loss or loss == 0:
         return None
@@ -192,14 +151,15 @@ def _subtract_luck(
     of_table = explained @ explained + shared @ shared
     # A row that is far off is so for the pilots too, and they have seen both sides.
     unseen = (m / n) ** 0.5
+    units = np.unique(unit_codes(split.dataset)[train], return_inverse=True)[1]
+    lines = explained[train], shared
     moved = replace(
         measured,
         loss=estimate,
         influence=explained[test] + unexplained,
         extremes=measured.extremes * unseen,
         rise=measured.rise * (1 if measured.of_labels else unseen),
+        of_training=np.array([np.bincount(units, line) for line in lines]),
+        table_share=float(of_table / (of_table + unexplained @ unexplained)),
     )
-    corrected = Corrected(base, lambda units: moved)
-    corrected.of_training = np.array([explained[train], shared])
-    corrected.table_share = float(of_table / (of_table + unexplained @ unexplained))
-    return corrected
+    return Moved(base, lambda units: moved)

@@ -126,13 +126,13 @@ def estimate_from(holdout: Holdout, model: Any, scoring: Any) -> "ScoreEstimate"
     ranking = holdout.rank(models := {None: model}, scoring)
     final, row = ranking.leader.final, ranking.table.iloc[0]
     return ScoreEstimate(
-        **{name: float(row[name]) for name in ("score", "estimate", "low", "high")},
+        **row[["score", "estimate", "low", "high"]].astype(float).to_dict(),
         n_train=len(holdout.split.train),
         n_test=len(holdout.split.test),
         _terms={
             "loss": final.measured.loss,
             "bounds": tuple(map(float, final.measured.bounds)),
-            "table_share": getattr(final, "table_share", 0.0),
+            "table_share": final.measured.table_share,
             "scale": asdict(final.measured.scale),
             "uncertainty": asdict(final.uncertainty),
         },

@@ -26,13 +26,13 @@ from .._table.coding import code_columns
 from .._table.containers import count_rows
 from .._table.dataset import Dataset
 from . import remarks
-from .correction import Corrected, Correction, why_no_table
+from .correction import Correction
 from .evaluation import describe_model, require_one_meaning
 from .intervals import Score
 from .meaning import shared_fields
 from .metrics import as_matrix
 from .new_rows import NewRows, check_same_columns
-from .predictions import Predictions
+from .predictions import Predictions, why_no_table
 from .randomness import ALPHA, N_SIMULATIONS, find_difference
 from .ranking import Ranking, check_reference
 from .searches import queries_of
@@ -218,7 +218,7 @@ class Holdout:
             f"{metric_words(score.metric)[0]} on {remarks.describe_rows(score)}.",
             *remarks.on_leaks(leaks, self.split.accepted),
         ]
-        if corrected := any(isinstance(final, Corrected) for final in finals):
+        if corrected := any(np.ndim(final.measured.of_training) for final in finals):
             methods += ["The luck of the test rows was removed with a control variate."]
         methods += [*([new.methods] if new else ()), *remarks.methods(ranking)]
         return shared_fields(ranking, self.by, methods, notes, is_honest=sound) | {

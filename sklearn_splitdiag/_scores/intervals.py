@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.special import chdtri
@@ -35,9 +34,6 @@ _TIMES_LACK = 2.5
 
 class Score:
     """The folds' scores, and what each tested row adds to the error of their mean."""
-
-    # The training rows' influence on the loss, which only a corrected score has.
-    of_training: Any = 0.0
 
     def __init__(self, predictions: Predictions, folds: Sequence[Outputs]) -> None:
         self.predictions, self.folds = predictions, list(folds)
@@ -225,13 +221,11 @@ class Score:
         reach = abs(self.measured.slope) * error + rounding
         return self.score if abs(self.score - self.centre) <= reach else self.centre
 
-    def spread(self, measured: Measured, units: Units, of_training: Any) -> Uncertainty:
-        return Uncertainty.of(measured, units)
-
     @cached_property
     def uncertainty(self) -> Uncertainty:
         """That of the test rows, before any allowance for folds or for a pick."""
-        found = self.spread(self.measured, self.units, self.of_training)
+        found = Uncertainty.of(self.measured, self.units)
+        found = found.with_training(self.measured.of_training, len(self.units))
         if not self.of_ranks:
             return found
         # Welch and Satterthwaite's rule: the rarest class gives most of the error.
@@ -310,11 +304,11 @@ class Score:
         """Give how far down and up the interval of a paired difference reaches."""
         if self._predicts_as(other):
             return np.zeros(2)
-        own, theirs = (s.measured.slope * s.of_training for s in (self, other))
-        spread, reaches = (self if np.ndim(own) else other).spread, []
+        own, theirs = (s.measured.slope * s.measured.of_training for s in (self, other))
+        reaches = []
         for units in {self.units, other.units}:
             gap = difference(self.measure(units), other.measure(units))
-            found = spread(gap, units, own - theirs)
+            found = Uncertainty.of(gap, units).with_training(own - theirs, len(units))
             if len(self.folds) > 1:
                 found = found.plus(_SHARED_IN_DIFFERENCE * found.variance)
             reaches.append(found.reach(gap.scale, confidence))

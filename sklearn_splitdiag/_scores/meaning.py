@@ -39,7 +39,6 @@ def shared_fields(
     methods: Iterable[str],
     notes: Iterable[str],
     is_honest: bool,
-    has_X: bool = True,
 ) -> dict[str, Any]:
     """Give the fields of a `ScoreResult`, for the best model on the first scoring.
 
@@ -48,7 +47,7 @@ def shared_fields(
     leader, confidence = ranking.leader, ranking.confidence
     score, methods, notes = leader.tested, [*methods], [*notes]
     fields: dict[str, Any] = {"_figures": (figures := {})}
-    guesses = [] if score.metric == "mean mark" else find_guesses(score, has_X)
+    guesses = [] if score.metric == "mean mark" else find_guesses(score)
     if guesses:
         best, luck = guesses[0].score, leader.optimism + leader.luck
         # It is averaged over the folds, or pooled, as the model's own score is.
@@ -137,7 +136,19 @@ def _calibrate(score: Score, confidence: float) -> tuple[pd.DataFrame, Figure]:
         ratio = np.exp(with_ends(np.log(observed / expected), of_ratio))
         slope = with_ends(*_slope(chances, events, weights))
     table = pd.DataFrame([slope, ratio], ["slope", "ratio"], ESTIMATES)
-    return table, _curve(chances, events, weights, label)
+    # The figure has the share of events in each tenth of the rows, by their chances.
+    bins = np.searchsorted(np.quantile(chances, np.arange(1, _BINS) / _BINS), chances)
+    totals, *sums = (np.bincount(bins, weights * v) for v in (1, chances, events))
+    said, seen = (own[totals > 0] / totals[totals > 0] for own in sums)
+    ends = [0, max(said.max(), seen.max())]
+    layers = [
+        series("perfect", ends, ends, style="line", role="mark"),
+        series("", said, seen, style="line"),
+        series("each tenth of the rows", said, seen),
+    ]
+    title = "Do the probabilities mean what they say?"
+    x_label = f"predicted probability of {label}"
+    return table, chart(title, layers, x_label=x_label, y_label="observed share")
 
 
 def _slope(chances: Any, events: Any, weights: Any) -> tuple[float, np.ndarray]:
@@ -152,22 +163,6 @@ def _slope(chances: Any, events: Any, weights: Any) -> tuple[float, np.ndarray]:
         if np.abs(step).max() < 1e-3:
             return float(terms[1]), (inverse[1] @ X) * errors
     return np.nan, np.full(len(x), np.nan)
-
-
-def _curve(chances: Any, events: Any, weights: Any, label: Any) -> Figure:
-    """Draw the share of events in each tenth of the rows, by their chances."""
-    bins = np.searchsorted(np.quantile(chances, np.arange(1, _BINS) / _BINS), chances)
-    totals, *sums = (np.bincount(bins, weights * v) for v in (1, chances, events))
-    said, seen = (own[totals > 0] / totals[totals > 0] for own in sums)
-    ends = [0, max(said.max(), seen.max())]
-    layers = [
-        series("perfect", ends, ends, style="line", role="mark"),
-        series("", said, seen, style="line"),
-        series("each tenth of the rows", said, seen),
-    ]
-    title = "Do the probabilities mean what they say?"
-    x_label = f"predicted probability of {label}"
-    return chart(title, layers, x_label=x_label, y_label="observed share")
 
 
 def _calibration_notes(table: pd.DataFrame) -> Iterator[str]:

@@ -71,20 +71,6 @@ def coded(values: np.ndarray, kind: Output, classes: list[Any]) -> np.ndarray | 
     return indicators if codes.min() >= 0 else None
 
 
-def coded_output(response: Any, kind: Output, classes: list[Any]) -> np.ndarray | None:
-    """Give a model's response in the columns of the coded targets."""
-    values = as_matrix(response)
-    if kind in ("numbers", "labels"):
-        return coded(values, kind, classes)
-    if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
-        return None
-    if kind == "ranks" and values.shape[1] == 1:
-        values = values * np.array([-1.0, 1.0])
-    # The log loss is clipped at the precision that the chances come in.
-    keeps_type = kind == "chances" and values.dtype.kind == "f"
-    return values if keeps_type else values.astype(float, copy=False)
-
-
 def _mean(values: np.ndarray, w: np.ndarray) -> Loss:
     mean = float(w @ values)
     return mean, values - mean

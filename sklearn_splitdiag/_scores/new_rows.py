@@ -1,7 +1,7 @@
 """Move a measured loss from the rows that were scored to the new rows."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,8 @@ from .._display.words import counted, percent
 from .._exceptions import quote
 from .._leaks.columns import is_named_as_id, is_row_number, sample_rows
 from .._permutation.workers import one_blas_thread
-from .._pilots.guesses import pilot_features, unit_codes
+from .._pilots import guesses
+from .._pilots.models import BOOSTING, FOREST, KERNEL, LINEAR, Pilot
 from .._pilots.outputs import Outputs
 from .._table import containers
 from .._table.altering import holds_columns, with_cells_of, with_constant_columns
@@ -23,7 +24,6 @@ from .intervals import Moved, Score
 from .metrics import as_matrix, classes_of, coded
 from .scored_rows import ScoredRows
 from .shift import largest_shifts, outside_the_table
-from .targets import Draw, Pilots, drawing_classes, drawing_numbers
 from .uncertainty import Measured, Uncertainty, Units
 
 # New rows that the model predicts, unless more were scored.
@@ -33,6 +33,16 @@ _DRAWS, _REPLAYED_DRAWS = 20_000, 5000
 # No tested row is taken to stand for more new rows than this many times its share.
 _MOST_ODDS = 50
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
+# Fewer fits than the correction's, since no difference between the sides is measured.
+_LINEAR, _FOREST = replace(LINEAR, fits=(2, 5)), replace(FOREST, fits=(9, 30))
+_BOOSTING = replace(BOOSTING, n_folds=5, fits=(2, 5))
+_PILOTS = _LINEAR, _FOREST, _BOOSTING, replace(KERNEL, n_folds=4, fits=(2, 4))
+# The share of the rows, nearest in spread, from which a row borrows its error.
+_DONORS = 0.1
+# A pilot's chance below this is noise, and its logarithm would be more so.
+_LEAST_CHANCE = 0.01
+# From rows and a quantile for each, their y.
+Draw = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class NewRows:
@@ -64,7 +74,7 @@ class NewRows:
         self.X = _like_the_tested(X, dataset, tests, blanked, rng)
         self.dataset, self.tested, self.weights = dataset, tested, weights
         new = dataset.n_rows + np.arange(len(weights))
-        codes = unit_codes(dataset)
+        codes = guesses.unit_codes(dataset)
         units = np.append(codes, codes.max() + 1 + np.arange(len(new)))
         features, named = _columns_of_both(dataset, self.X, blanked)
         matrix = code_columns(features, len(units)).matrix.astype(np.float32, order="C")
@@ -76,7 +86,7 @@ class NewRows:
         compared = np.append(tested, new)
         with one_blas_thread():
             renumbered = np.unique(units[compared], return_inverse=True)[1]
-            odds = Pilots(matrix[compared], renumbered, rng).odds(compared >= new[0])
+            odds = _Pilots(matrix[compared], renumbered, rng).odds(compared >= new[0])
         self.shifts, self.has_names = largest_shifts(named, tested, new), bool(named)
         # The pilots smooth over a value that the tested rows all but lack.
         effects = [shift.design_effect(tested, new) for shift in self.shifts]
@@ -84,7 +94,7 @@ class NewRows:
         # How many times the variance grows when the tested rows stand for the new ones.
         self.design_effect = max(1.0, *effects)
         self.outside_share, self.findings = outside_the_table(named, codes, new, rng)
-        self.pilots = Pilots(matrix, units, rng)
+        self.pilots = _Pilots(matrix, units, rng)
         self._targets: dict[tuple[Any, ...], Draw] = {}
         self.description = f"the {counted(self.n_rows, 'row')} of X_new"
         self.methods = (
@@ -203,14 +213,91 @@ class NewRows:
                     "one target at a time, or leave X_new out."
                 )
             self._targets[key] = (
-                drawing_classes(self.pilots, known, self.tested)
+                _drawing_classes(self.pilots, known, self.tested)
                 if classes
-                else drawing_numbers(self.pilots, known)
+                else _drawing_numbers(self.pilots, known)
             )
         drawn = self._targets[key](rows, quantiles)
         if classes:
             return np.array(classes)[drawn]
         return drawn[:, 0] if y.shape[1] == 1 else drawn
+
+
+@dataclass(frozen=True, eq=False)
+class _Pilots:
+    """Predict rows that they never saw: those of the table, and then the new ones."""
+
+    X: np.ndarray
+    units: np.ndarray
+    rng: np.random.Generator
+
+    def predict(self, y: np.ndarray, pilots: tuple[Pilot, ...] = _PILOTS) -> np.ndarray:
+        """Learn the y of the first rows, and give all rows × columns × pilots."""
+        is_known = np.arange(len(self.X)) < len(y)
+        padded = np.pad(y, ((0, len(self.X) - len(y)), (0, 0)))
+        fits = [
+            guesses.out_of_sample(p, self.X, padded, self.units, is_known, self.rng)
+            for p in pilots
+        ]
+        return np.dstack(fits) + y.mean(axis=0)[:, None]
+
+    def chances(self, y: np.ndarray, pilots: tuple[Pilot, ...] = _PILOTS) -> np.ndarray:
+        """Give each row's chance of each class, from indicators of the first rows'."""
+        fits = self.predict(y[:, 1:] if y.shape[1] == 2 else y, pilots)
+        if y.shape[1] == 2:
+            fits = np.hstack([1 - fits, fits])
+        least = np.minimum(_LEAST_CHANCE, y.mean(axis=0) / 5 + 1e-9)[:, None]
+        inputs = np.dstack([fits, np.log(np.maximum(fits, least))])
+        sample = guesses.blend_rows(len(y))
+        return guesses.blend_chances(inputs[sample], y[sample])(inputs)
+
+    def numbers(self, y: np.ndarray, pilots: tuple[Pilot, ...] = _PILOTS) -> np.ndarray:
+        fits, sample = self.predict(y, pilots), guesses.blend_rows(len(y))
+        return guesses.blend_numbers(fits[sample], y[sample])(fits)
+
+    def odds(self, is_second: np.ndarray) -> np.ndarray:
+        """Give how much likelier each row is among the second of two sets of rows."""
+        y = np.column_stack([~is_second, is_second]).astype(float)
+        chances = self.chances(y, (_LINEAR, _FOREST)) / y.mean(axis=0)
+        return chances[:, 1] / np.maximum(chances[:, 0], 1e-9)
+
+
+def _drawing_classes(pilots: _Pilots, y: np.ndarray, tested: np.ndarray) -> Draw:
+    """Draw classes by the pilots' chances, at the rates that the tested rows have."""
+    chances = pilots.chances(y)
+    # The other rows may have been resampled.
+    counts = y[tested].sum(axis=0) + y.mean(axis=0)
+    for _ in range(10):
+        chances *= counts / np.maximum(chances[tested].sum(axis=0), 1e-12)
+        chances /= chances.sum(axis=1, keepdims=True)
+    cumulative = chances.cumsum(axis=1)[:, :-1]
+    return lambda rows, quantiles: (cumulative[rows] < quantiles[:, None]).sum(axis=1)
+
+
+def _drawing_numbers(pilots: _Pilots, y: np.ndarray) -> Draw:
+    """Draw the pilots' prediction, plus the error of a row that is about as hard."""
+    scale = np.where(y.std(axis=0) == 0, 1, y.std(axis=0))
+    standard = pilots.numbers((y - y.mean(axis=0)) / scale)
+    centres = standard * scale + y.mean(axis=0)
+    errors = y - centres[: len(y)]
+    sizes = np.abs(errors / scale).mean(axis=1, keepdims=True)
+    # Errors often grow with the prediction, or with its distance from the middle.
+    X = np.hstack([pilots.X, standard, np.abs(standard - np.median(standard, axis=0))])
+    pilots = replace(pilots, X=X.astype(np.float32, order="C"))
+    spread = pilots.numbers(sizes, (_LINEAR, _FOREST, _BOOSTING))
+    spread = spread.clip(max(np.quantile(spread, 0.02), sizes.mean() / 20, 1e-12))
+    order = np.argsort(spread[: len(y), 0], kind="stable")
+    errors = (errors / spread[: len(y)])[order]
+    n_donors = max(int(_DONORS * len(y)), min(len(y), 30))
+    places = np.searchsorted(spread[order, 0], spread[:, 0])
+    first = np.clip(places - n_donors // 2, 0, len(y) - n_donors)
+
+    def draw(rows: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
+        donors = first[rows] + (quantiles * n_donors).astype(np.intp)
+        drawn = centres[rows] + spread[rows] * errors[donors]
+        return np.clip(drawn, y.min(axis=0), y.max(axis=0))
+
+    return draw
 
 
 def _effective(weights: np.ndarray) -> float:
@@ -306,5 +393,5 @@ def _columns_of_both(
         is_id = is_named_as_id(own) and is_row_number(own)
         return not is_id and column.name not in (*times, *blanked)
 
-    features = [*filter(is_feature, pilot_features(both))]
+    features = [*filter(is_feature, guesses.pilot_features(both))]
     return features, [column for column in features if column in both.table.columns]

@@ -1,8 +1,8 @@
 """What models gave on their test rows, and which of those rows are independent."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -24,39 +24,32 @@ LEAST_WINDOWS = 4
 _MAPPED_ROWS = 10_000
 
 
-@dataclass(frozen=True, eq=False)
 class Predictions:
     """Each model's outputs on the test rows of each split. A holdout is one split.
 
     A search lists the setting that it took, and then the others that it tried. The
-    splits' dataset holds y, and the rows' weights, groups, time and place.
+    splits' dataset holds y, and the rows' weights, groups, time and place. Unless
+    it `has_X`, its table only stands in.
     """
 
-    splits: Sequence[Split]
-    models: Mapping[Hashable, Sequence[Candidate]]
-
-    @property
-    def dataset(self) -> Dataset:
-        return self.splits[0].dataset
-
-    @cached_property
-    def stacked(self) -> np.ndarray:
-        """The test rows of one fold after another. A row may come several times."""
-        return np.concatenate([split.test for split in self.splits])
-
-    @cached_property
-    def sizes(self) -> np.ndarray:
-        return np.array([len(split.test) for split in self.splits])
-
-    @cached_property
-    def rows(self) -> np.ndarray:
-        """Every row that some fold tests, once. Influence values are for these."""
-        return np.flatnonzero(np.bincount(self.stacked))
-
-    @cached_property
-    def places(self) -> np.ndarray:
-        """Where each of the `stacked` rows is in `rows`."""
-        return ((np.bincount(self.stacked) > 0).cumsum() - 1)[self.stacked]
+    def __init__(
+        self,
+        splits: Sequence[Split],
+        models: Mapping[Hashable, Sequence[Candidate]],
+        has_X: bool = True,
+    ) -> None:
+        self.splits, self.models, self.has_X = splits, models, has_X
+        self.dataset = dataset = splits[0].dataset
+        self.time = dataset.time.values if dataset.time else np.arange(dataset.n_rows)
+        self.sizes = np.array([len(split.test) for split in splits])
+        self.n_train = min(fmean(len(split.train) for split in splits), dataset.n_rows)
+        # The test rows of one fold after another. A row may come several times.
+        self.stacked = np.concatenate([split.test for split in splits])
+        is_tested = np.bincount(self.stacked) > 0
+        # Every row that some fold tests, once. Influence values are for these.
+        self.rows = np.flatnonzero(is_tested)
+        # Where each of the `stacked` rows is in `rows`.
+        self.places = (is_tested.cumsum() - 1)[self.stacked]
 
     @cached_property
     def y(self) -> np.ndarray:
@@ -68,16 +61,6 @@ class Predictions:
 
     def y_of(self, rows: np.ndarray) -> Any:
         return None if self.dataset.y is None else take_rows(self.dataset.y, rows)
-
-    @cached_property
-    def n_train(self) -> float:
-        mean = np.mean([len(split.train) for split in self.splits])
-        return min(float(mean), self.dataset.n_rows)
-
-    @cached_property
-    def time(self) -> np.ndarray:
-        time = self.dataset.time
-        return np.arange(self.dataset.n_rows) if time is None else time.values
 
     @cached_property
     def is_forward(self) -> bool:
@@ -147,3 +130,12 @@ class Predictions:
         for k in reversed(range(len(self.splits))):
             fold[self.splits[k].test] = k
         return Units(fold[self.rows], "folds", self._weights)
+
+
+def why_no_table(dataset: Dataset) -> str:
+    """Say why X cannot be read as a table, or nothing."""
+    try:
+        _ = dataset.table
+    except (ValueError, TypeError) as error:
+        return str(error).split(". ")[0].rstrip(".")
+    return ""

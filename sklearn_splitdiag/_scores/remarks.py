@@ -165,7 +165,7 @@ def methods(ranking: Ranking) -> Iterator[str]:
     )
 
 
-def describe_rows(score: Score, has_X: bool = True) -> str:
+def describe_rows(score: Score) -> str:
     """Count the rows, events, columns and groups that a score rests on."""
     predictions, classes = score.predictions, score.folds[0].classes
     dataset = predictions.dataset
@@ -179,7 +179,7 @@ def describe_rows(score: Score, has_X: bool = True) -> str:
             (usual, others), (rare, count) = counts.items()
             events = f"{counted(count, 'event')} of class {rare}, {others:,} of {usual}"
         words += f" ({events})"
-    if has_X and len(shape := shape_of(dataset.inputs.X[0], "X")) > 1:
+    if predictions.has_X and len(shape := shape_of(dataset.inputs.X[0], "X")) > 1:
         words += f" of {counted(int(np.prod(shape[1:])), 'column')}"
     if dataset.groups is not None:
         words += f" in {counted(len(np.unique(dataset.groups[0][rows])), 'group')}"
@@ -191,9 +191,8 @@ def on_leaks(leaks: Leaks | None, accepted: list[Any]) -> Iterator[str]:
     if leaks is None or not leaks.kinds:
         yield "Leaks were not looked for."
         return
-    found = name_findings(leaks._findings) if leaks else "none"
-    if leaks._harmless:
-        found += " that matters" * (not leaks)
+    nothing = "none that matters" if leaks._harmless else "none"
+    found = name_findings(leaks._findings) if leaks else nothing
     kinds = ", ".join(_MARKS.get(kind, kind.replace("_", " ")) for kind in leaks.kinds)
     yield (
         f"A search of the table for the marks of {counted(len(leaks.kinds), 'kind')} "

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._display.charts import interval_text
-from .._display.figures import plot_figure
+from .._display.plots import plot_figure
 from .._display.report import Report
 from .._display.result import ResultWithPage
 from .._display.words import level, metric_words

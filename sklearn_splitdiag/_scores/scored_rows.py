@@ -9,7 +9,7 @@ import numpy as np
 from .._exceptions import ignoring_warnings
 from .._pilots.outputs import Outputs
 from .._table.containers import take_rows
-from .metrics import Metric, as_matrix, classes_of, coded, coded_output, recognise
+from .metrics import Metric, as_matrix, classes_of, coded, recognise
 from .replay import SCALE, Replay
 from .uncertainty import Measured, Units
 
@@ -138,7 +138,16 @@ def _formulate(outputs: Outputs, y: Any) -> Formulated | None:
     metric = recognise(outputs.scorer, classes)
     if metric is None or (known := coded(targets, metric.output, classes)) is None:
         return None
-    output = coded_output(response, metric.output, classes)
+    output: Any = as_matrix(response)
+    if metric.output in ("numbers", "labels"):
+        output = coded(output, metric.output, classes)
+    elif output.dtype.kind not in "biuf" or not np.isfinite(output).all():
+        return None
+    elif metric.output == "ranks":
+        output = output * np.array([-1.0, 1.0] if output.shape[1] == 1 else 1.0)
+    elif output.dtype.kind != "f":
+        # The log loss is clipped at the precision that the chances come in.
+        output = output.astype(float)
     if output is None or output.shape != known.shape:
         return None
     return Formulated(Replay(outputs, y), metric, known, output)

@@ -15,6 +15,8 @@ TAIL_ROWS = 20
 N_BATCHES = 63
 # Set on squared errors of wages, visits and medical costs.
 _LIGHT_TAIL, _TAIL_GROWTH = 0.3, 3
+# A correction's blend and its slope use up this much of the test units' freedom.
+_FITTED_TERMS = 2
 Bounds = tuple[float, float]
 _UNBOUNDED = -np.inf, np.inf
 
@@ -59,6 +61,11 @@ class Measured:
     of_labels: bool = False
     # The least and the most that a replayed scorer's loss can be.
     bounds: Bounds = _UNBOUNDED
+    # A corrected loss has two lines of values for the training units: their own
+    # influence, and the term that they share as their pilots learnt from each other.
+    of_training: Any = 0.0
+    # The part of its variance that falls with the rows of both sides.
+    table_share: float = 0.0
 
     @property
     def score(self) -> float:
@@ -175,6 +182,22 @@ class Uncertainty:
 
     def plus(self, variance: float) -> "Uncertainty":
         return replace(self, variance=self.variance + variance)
+
+    def with_training(self, of_training: Any, n_tested: int) -> "Uncertainty":
+        """Add what the training units bring to the error, if the loss was corrected."""
+        if not np.ndim(of_training):
+            return self
+        own, of_train = of_training[0], float(np.square(of_training).sum())
+        of_test = self.variance * n_tested / (n_tested - _FITTED_TERMS)
+        # Welch and Satterthwaite's rule, in shares so that nothing overflows.
+        share = of_test / (of_test + of_train) if of_train else 1.0
+        return replace(
+            self,
+            variance=of_test + of_train,
+            freedom=1 / (share**2 / self.freedom + (1 - share) ** 2 / len(own)),
+            most_up=max(self.most_up, float(own.max())),
+            most_down=max(self.most_down, -float(own.min())),
+        )
 
     def rescaled(self, ratio: float) -> "Uncertainty":
         """Give that of more or fewer such rows, with `ratio` times the variance."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..._diagnosis.catalogue import SplitChecks
 from ..._display.words import counted
 from ..._findings.finding import Finding
 from ..._leaks.closing import ClosedSplits
@@ -25,7 +26,6 @@ from ..._table import containers
 from ..._table.dataset import Dataset
 from ..._table.groups import read_group_column
 from ..._table.lookup import find_cells
-from ..outcome import SplitChecks
 from .folds import CheckedFolds
 from .reliance import Reliance
 from .result import ScoreAudit

@@ -16,8 +16,7 @@ from ..._scores.meaning import shared_fields
 from ..._scores.ranking import DIFFERENCES, ESTIMATES
 from ..._scores.remarks import describe_rows, on_leaks
 from ..._scores.segments import Segment
-from ..report import not_told_by
-from ..tables import findings_frame
+from ..result import findings_frame, not_told_by
 from .folds import CheckedFolds
 from .reliance import Reliance
 from .result import ScoreAudit, Step
@@ -25,12 +24,14 @@ from .result import ScoreAudit, Step
 # Settings that a sentence can carry. `to_dict` has them all.
 _NAMED_SETTINGS = 4
 _KINDS = check_leaks(True)
+# The splits with their leaks closed, or None if there is no leak.
+Closed = ClosedSplits | None
 
 
 def summarise(
     folds: CheckedFolds,
     leaks: Leaks | None,
-    closed: ClosedSplits | None,
+    closed: Closed,
     reported: Evaluation,
     expected: Evaluation | None,
     reliance: Reliance,
@@ -61,10 +62,9 @@ def summarise(
     subject, searches = _subject(folds, closed, final), _searches(final)
     notes = [*final.notes, *checks.notes, checks.caveat, reliance.note]
     notes += [checks.groups_note] if leaks is None else leaks.notes
-    methods, has_X = _methods(folds, leaks, closed, final), final.request.X is not None
-    shared = shared_fields(ranking, by, methods, notes, bool(expected), has_X)
+    methods = _methods(folds, leaks, closed, final)
     return ScoreAudit(
-        **{name: float(best[name]) for name in ("score", *ESTIMATES)},
+        **best[["score", *ESTIMATES]].astype(float).to_dict(),
         passed=checks.passed and not failures,
         pvalue=checks.pvalue,
         leaks=leaks,
@@ -84,7 +84,7 @@ def summarise(
         _lines=(
             *_search_lines(searches.get(ranking.best), final, bool(closed)),
             *(new_rows.lines if new_rows else ()),
-            *_reliance_lines(reliance, leaks, folds.splits[0].accepted),
+            *_on_reliance(reliance, leaks, folds.splits[0].accepted),
         ),
         _searches=[*searches.values()],
         _new_rows=new_rows.summary if new_rows else None,
@@ -92,11 +92,11 @@ def summarise(
         _has_new_folds=bool(closed and closed.moves_rows),
         _n_fits=n_fits,
         _metrics={s: e.tested.metric for s, e in ranking.entries[ranking.best].items()},
-        **shared,
+        **shared_fields(ranking, by, methods, notes, is_honest=bool(expected)),
     )
 
 
-def _subject(folds: CheckedFolds, closed: ClosedSplits | None, run: Evaluation) -> str:
+def _subject(folds: CheckedFolds, closed: Closed, run: Evaluation) -> str:
     """Name the rows that the estimate is for."""
     dataset, splits = folds.splits[0].dataset, run.request.splits
     names, subject = quote_columns(dataset.roles.get("groups") or ()), "new rows"
@@ -122,29 +122,27 @@ def _subject(folds: CheckedFolds, closed: ClosedSplits | None, run: Evaluation) 
     return f"{subject}{share} the same {groups}"
 
 
-def _reliance_lines(
-    reliance: Reliance, leaks: Leaks | None, accepted: list[Any]
-) -> Iterator[str]:
+def _on_reliance(reliance: Reliance, leaks: Leaks | None, accepted: Any) -> list[str]:
     """Ask about the column that the score rests on, as only the user knows it."""
     if not reliance.is_clear:
-        return
-    column, fall = reliance.falls.index[0], reliance.falls.iloc[0]
-    is_told = leaks is not None and (
+        return []
+    column, fall = next(reliance.falls.items())
+    if leaks is not None and (
         any(column in found.columns for found in leaks._findings)
         or any(f"`{column}`" in condition for condition in leaks.conditions)
-    )
-    if not is_told:
-        question = "" if column in accepted else " Is it known when you predict?"
-        yield (
-            f"The score relies most on `{column}`, and gets worse by "
-            f"{to_precision([fall], fall)[0]} when that is shuffled.{question}"
-        )
+    ):
+        return []
+    question = "" if column in accepted else " Is it known when you predict?"
+    return [
+        f"The score relies most on `{column}`, and gets worse by "
+        f"{to_precision([fall], fall)[0]} when that is shuffled.{question}"
+    ]
 
 
 def _steps(
     reported: Evaluation,
     final: Evaluation,
-    closed: ClosedSplits | None,
+    closed: Closed,
     subject: str,
     best: pd.Series,
 ) -> list[Step]:
@@ -227,15 +225,11 @@ def _search_lines(search: Any, final: Evaluation, is_closed: bool) -> Iterator[s
 
 
 def _methods(
-    folds: CheckedFolds,
-    leaks: Leaks | None,
-    closed: ClosedSplits | None,
-    final: Evaluation,
+    folds: CheckedFolds, leaks: Leaks | None, closed: Closed, final: Evaluation
 ) -> Iterator[str]:
     checks, model = folds.checks, final.fitted[final.ranking.best].model
     score = final.ranking.leader.tested
-    rows = describe_rows(score, final.request.X is not None)
-    metric = metric_words(score.metric)[0]
+    rows, metric = describe_rows(score), metric_words(score.metric)[0]
     if model is None:
         yield f"Predictions for {rows} ({folds.description}) were scored by {metric}."
     else:
