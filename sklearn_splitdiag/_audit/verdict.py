@@ -1,5 +1,6 @@
 """One calibrated verdict on a holdout, or on all the folds of a cross-validation."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -11,7 +12,7 @@ from .._diagnosis.breaks import out_of_order, search_breaks
 from .._diagnosis.catalogue import MOST_CLASSES, SplitChecks, exact_value, new_sentinels
 from .._display.words import first_few, percent, quote_columns
 from .._exceptions import quote
-from .._findings.finding import Change, Finding, resolve
+from .._findings.finding import Change, Finding
 from .._leaks.rows import is_evened_out
 from .._limits import MIN_ROWS
 from .._permutation.settings import Settings, Stream
@@ -20,7 +21,6 @@ from .._schemes import given
 from .._schemes.earlier_cuts import EarlierCuts
 from .._schemes.forward import row_order
 from .._schemes.split import Split
-from .._schemes.strata import StratifyBy
 from .._table.model import Column
 from .causes import find_causes
 from .causes.mismatches import LEAST_GROUPS
@@ -46,32 +46,30 @@ _UNTOUCHED = ("groups", "copies", "time")
 def check_splits(
     splits: Sequence[Split], settings: Settings, tolerance: float = 0.0
 ) -> SplitChecks:
-    """Check splits of one dataset. At most a share `alpha` of honest lists fails."""
+    """Check folds, or one split within `tolerance`. Up to `alpha` fail by chance."""
     notes = splits[0].dataset.compared_table.notes
     if len(splits) > 1:
-        checks = _check_folds(splits, settings, tolerance)
+        checks = _check_folds(splits, settings)
         return replace(checks, notes=(*notes, *checks.notes))
     checks = _check_holdout(splits[0], settings, tolerance)
     untested = islice(_untested_classes(splits[0]), 2 * NOTED)
     return replace(checks, notes=(*notes, *checks.notes, *untested))
 
 
-def _check_folds(
-    splits: Sequence[Split], settings: Settings, tolerance: float
-) -> SplitChecks:
+def _check_folds(splits: Sequence[Split], settings: Settings) -> SplitChecks:
     if (time := splits[0].dataset.time) is not None:
-        return _check_forward(splits, time, settings, tolerance)
+        return _check_forward(splits, time, settings)
     for time in (row_order(splits[0].dataset.n_rows), splits[0].forward_time):
         if time is not None and all(s.is_forward_in(time.values) for s in splits):
-            return _check_forward(splits, time, settings, tolerance)
+            return _check_forward(splits, time, settings)
     places = np.unique(np.linspace(0, len(splits) - 1, _MOST_FOLDS).round().astype(int))
     chosen = [splits[place] for place in places]
     are_blocks = all(map(_is_one_block, chosen))
     sampled = [] if are_blocks else _sampled(chosen, settings)
-    if sampled and (checks := _check_random(sampled, settings, tolerance)).passed:
+    if sampled and (checks := _check_random(sampled, settings)).passed:
         rows = f"on {sampled[0].dataset.n_rows:,} of the rows"
         return replace(checks, compared_with=f"{checks.compared_with}, {rows}")
-    checks = _check_random(chosen, settings, tolerance)
+    checks = _check_random(chosen, settings)
     if checks.passed:
         return checks
     fold = int(places[checks.fold])
@@ -104,27 +102,23 @@ def _sampled(splits: list[Split], settings: Settings) -> list[Split]:
             if len(rows) <= _SAMPLED_ROWS / len(columns):
                 chosen.append(rows)
     rows = np.unique(np.concatenate(chosen))
-    some = dataset.take(rows)
-    sampled = []
+    some, sampled = dataset.take(rows), []
     for split in splits:
-        if (by := split.stratify) is not None:
-            by = StratifyBy([c.take(rows) for c in by.columns].copy, by.is_table)
         sides = (np.flatnonzero(on[rows]) for on in (split.is_train, split.is_test))
+        by = split.stratify and split.stratify.take(rows)
         sampled.append(Split(some, next(sides), next(sides), by))
     return sampled if all(len(s.test) > 1 and len(s.train) for s in sampled) else []
 
 
-def _check_random(
-    splits: list[Split], settings: Settings, tolerance: float
-) -> SplitChecks:
+def _check_random(splits: list[Split], settings: Settings) -> SplitChecks:
     """Compare each fold's test rows with all other rows, trained on or not."""
     groups = splits[0].dataset.groups
     # Folds that ignore the groups are judged as the row-wise folds that they are.
     if groups is not None and all(split.holds_out_groups for split in splits):
-        return _check_units(splits, groups[0], settings, tolerance)
-    checks = _check_units(splits, None, settings, tolerance)
+        return _check_units(splits, groups[0], settings)
+    checks = _check_units(splits, None, settings)
     if not checks.passed and (held := _held_out_columns(splits)):
-        checks = _check_held_out(splits, held, settings, tolerance)
+        checks = _check_held_out(splits, held, settings)
     shared = fmean(len(given.shared_group_rows(s)[1]) / len(s.test) for s in splits)
     note = (
         f"The folds ignore the groups: {percent(shared)} of test rows belong to a "
@@ -135,7 +129,7 @@ def _check_random(
 
 
 def _check_units(
-    splits: list[Split], units: np.ndarray | None, settings: Settings, tolerance: float
+    splits: list[Split], units: np.ndarray | None, settings: Settings
 ) -> SplitChecks:
     tested = (s.test if units is None else np.unique(units[s.test]) for s in splits)
     if all(len(each) == 1 for each in tested):
@@ -143,7 +137,7 @@ def _check_units(
         return SplitChecks(alpha=settings.alpha)
     whole = [replace(split, train=np.flatnonzero(~split.is_test)) for split in splits]
     schemes = [given.scheme_of_units(split, units) for split in whole]
-    return check_against_random(whole, schemes, settings, tolerance)
+    return check_against_random(whole, schemes, settings, 0)
 
 
 def _held_out_columns(splits: list[Split]) -> list[Column]:
@@ -160,7 +154,7 @@ def _held_out_columns(splits: list[Split]) -> list[Column]:
 
 
 def _check_held_out(
-    splits: list[Split], columns: list[Column], settings: Settings, tolerance: float
+    splits: list[Split], columns: list[Column], settings: Settings
 ) -> SplitChecks:
     coarsest = min(columns, key=lambda column: column.codes().max())
     units, names = coarsest.codes(), quote_columns(c.name for c in columns)
@@ -169,7 +163,7 @@ def _check_held_out(
             f"The folds keep each value of `{coarsest.name}` on one side, so the score "
             "holds for new values. Pass it as groups=, to allow for that in intervals."
         )
-        checks = _check_units(splits, units, settings, tolerance)
+        checks = _check_units(splits, units, settings)
         return replace(checks, notes=(*checks.notes, note))
     caveat = (
         f"The folds hold out whole values of {names}, so their sides differ by design "
@@ -199,8 +193,7 @@ def _as_unshuffled(
     dataset, lead = splits[0].dataset, ordered[0]
     has_classes = [y.holds_classes for y in dataset.table.targets] == [True]
     splitter = "StratifiedKFold" if has_classes else "KFold"
-    if dataset.groups is not None:
-        splitter = "GroupKFold"
+    splitter = splitter if dataset.groups is None else "GroupKFold"
     first, *others = (symptom for found in ordered for symptom in found.symptoms)
     # Other causes are read from one fold's values, which order alone can mimic.
     fact = (
@@ -231,7 +224,7 @@ def _as_unshuffled(
 
 
 def _check_forward(
-    splits: Sequence[Split], time: Column, settings: Settings, tolerance: float
+    splits: Sequence[Split], time: Column, settings: Settings
 ) -> SplitChecks:
     """Judge the later folds as one forward split, and the others by what is certain."""
     dataset, times = splits[0].dataset, time.values
@@ -246,7 +239,7 @@ def _check_forward(
     later = [s for s in splits if times[s.test].min() >= start] or splits[-1:]
     timed = replace(dataset, time=time) if dataset.time is None else dataset
     tested = np.flatnonzero(np.any([split.is_test for split in later], axis=0))
-    checks = _check_holdout(Split(timed, later[0].train, tested), settings, tolerance)
+    checks = _check_holdout(Split(timed, later[0].train, tested), settings, 0)
     if not (earlier := splits[: len(splits) - len(later)]):
         return checks
     early = np.flatnonzero(np.any([split.is_test for split in earlier], axis=0))
@@ -342,19 +335,14 @@ def _with_causes(breaks: list[Finding], split: Split) -> Iterator[Finding]:
             if not (cause.is_guess or cause.could_be_drift or cause.name == "cut")
             and (cause.marked is None or cause.marked[split.test].any())
         }
-
-    def event(found: Finding) -> str:
+    by_event = defaultdict(list)
+    for found in sorted(breaks, key=lambda found: -found.size):
         cause = causes.get(found.column)
-        return found.fact if cause is None else cause.step or cause.fact
-
-    def same_event(found: Finding, roots: Sequence[Finding]) -> Finding | None:
-        return next((root for root in roots if event(root) == event(found)), None)
-
-    for root in resolve(breaks, lambda found: -found.size, same_event):
-        symptoms = (replace(root, symptoms=()), *root.symptoms)
-        if root.cause is None and (cause := causes.get(root.column)):
-            root = with_rows(cause.heading(root), cause.marked, split)
-        yield replace(root, symptoms=symptoms)
+        by_event[cause.step or cause.fact if cause else found.fact].append(found)
+    for own in by_event.values():
+        if (lead := own[0]).cause is None and (cause := causes.get(lead.column)):
+            lead = with_rows(cause.heading(lead), cause.marked, split)
+        yield replace(lead, symptoms=tuple(own))
 
 
 def _as_resampled(

@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy.stats import ks_2samp
 
-from .._display.words import counted, percent
-from .._findings.figures import Figure, chart, series
+from .._display.charts import side_series
+from .._display.words import counted, first_few, percent
+from .._findings.figures import Figure, chart
 from .._findings.finding import Finding
 from .._permutation.null import Null
 from .._permutation.settings import Settings
@@ -56,18 +57,16 @@ class BreakSearch(SplitChecks):
     verdict: Verdict
 
 
-@dataclass
 class _Ratios:
     """Jumps as ratios to earlier ones: each check's largest, and each broken column's.
 
     `explained` names the columns whose difference needs no further word.
     """
 
-    threshold: float
-    explained: set[Hashable]
-    largest: dict[str, float] = field(default_factory=dict)
-    broken: dict[Hashable, tuple[float, Finding]] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    def __init__(self, threshold: float, time: Hashable, notes: list[str]) -> None:
+        self.threshold, self.explained, self.notes = threshold, {time}, notes
+        self.largest: dict[str, float] = {}
+        self.broken: dict[Hashable, tuple[float, Finding]] = {}
 
     def count(self, check: str, ratio: float) -> None:
         self.largest[check] = max(ratio, self.largest.get(check, 0.0))
@@ -139,7 +138,7 @@ def search_breaks(
         cuts = EarlierCuts(_from_own_cuts(split, cuts.time), split.train, split.test)
     ordinary = jumps.ordinary_ratios(cuts, settings.n_simulations)[:, None]
     threshold = Null(ordinary, np.zeros(1)).threshold(settings.alpha)
-    ratios = _Ratios(threshold, {named}, notes=notes)
+    ratios = _Ratios(threshold, named, notes)
     if disorder is None:
         if cuts.can_judge:
             ratios.measure(table, cuts, tolerance)
@@ -160,8 +159,7 @@ def search_breaks(
 
     worst_first = sorted(ratios.broken.values(), key=lambda pair: -pair[0])
     findings = [replace(found, pvalue=pvalue(ratio)) for ratio, found in worst_first]
-    if disorder is not None:
-        findings = [replace(disorder, pvalue=verdict.pvalue)]
+    findings += [replace(disorder, pvalue=verdict.pvalue)] if disorder else []
     shared = len(shared_group_rows(split)[1]) / len(split.test)
     groups_note = (
         "The score holds for the future of known groups, and not for new groups: "
@@ -186,10 +184,8 @@ def out_of_order(split: Split, time: Column) -> Finding | None:
     train, test = time.values[split.train], time.values[split.test]
     if not (share := float(np.mean(test < train.max()))):
         return None
-    sides = [
-        series("training rows", train + time.offset, split.train, role="train"),
-        series("test rows", test + time.offset, split.test),
-    ]
+    x, y = time.values + time.offset, np.arange(len(time.values))
+    sides = side_series(x, y, split.train, split.test)
     labels = {"x_label": str(time.name), "y_label": "Position of the row"}
     remedy = "Split again with ForwardSplit, which tests only later rows."
     if split.dataset.groups is None:
@@ -249,12 +245,10 @@ def _on_drift(split: Split, distances: pd.Series, told: set[Hashable]) -> Iterat
             train, test = (spell_value(column, np.median(side)) for side in present)
             medians = f" (median from {train} to {test})" if train != test else ""
         listed.append(f"`{name}`{medians}")
-    if len(names) > len(listed):
-        listed.append(f"and {len(names) - len(listed):,} more")
-    if listed:
+    if moved := first_few(listed, len(names)):
         yield (
             "The score includes the cost of gradual drift, which is ordinary in a "
-            f"series: {', '.join(listed)}. Expect to refit the model as time passes."
+            f"series: {moved}. Expect to refit the model as time passes."
         )
 
 
@@ -269,6 +263,7 @@ def _check_of(measure: str, column: Column) -> str:
     return {"missing": "missing", "level": "location"}.get(measure, of_values)
 
 
+@np.errstate(all="ignore")
 def _describe(ordered: TimeSeries, measure: str, windows: Windows) -> Finding:
     """Compare the windows of a jump, in the column's own terms.
 
@@ -276,11 +271,23 @@ def _describe(ordered: TimeSeries, measure: str, windows: Windows) -> Finding:
     for what no tolerance excuses.
     """
     cuts, column, time = ordered.cuts, ordered.column, ordered.cuts.time
-    check = _check_of(measure, column)
+    check, values = _check_of(measure, column), ordered.values
     if check in ("location", "spread"):
-        windows, effect, size, after, before = _compare_means(ordered, measure, windows)
+        figure = _over_time(cuts, column, values, str(column.name))
         remedy, link = "Check what changed in how it is measured or prepared.", "in"
-        figure = _over_time(cuts, column, ordered.values, str(column.name))
+        values = jumps.steps_of(cuts, values) if measure == "steps" else values
+        values = np.abs(values) if check == "spread" else values
+        windows = _at_onset(windows, cuts, Ranks(values).average())
+        present = (values[w][~np.isnan(values[w])] for w in windows)
+        sides = [side if len(side) else np.zeros(1) for side in present]
+        size = float(ks_2samp(*sides, method="asymp").statistic)
+        old, new = (side.mean() for side in sides)
+        effect, what = catalogue.as_effect(column, new - old), "averages {}"
+        if check == "spread":
+            effect, what = float(new / old), "is {} from zero on average"
+        what = "moves by {} on average" if measure == "steps" else what
+        spell = spell_difference if check == "spread" else spell_value
+        after, before = what.format(spell(column, new)), spell(column, old)
     else:
         marked, what, remedy = _marked(ordered, measure, windows)
         windows = _at_onset(windows, cuts, marked)
@@ -374,10 +381,7 @@ def _over_time(
     rows = pd.DataFrame({"time": cuts.times + time.offset, "value": values})
     stretches = (rows.index - cuts.first_test) // max(len(rows) // _DRAWN_STRETCHES, 1)
     means = rows.groupby(stretches).mean()
-    layers = [
-        series("training rows", *means.loc[:-1].T.to_numpy(), role="train"),
-        series("test rows", *means.loc[0:].T.to_numpy()),
-    ]
+    layers = side_series(*means.T.to_numpy(), means.index < 0, means.index >= 0)
     title, x_label = f"{column.name} over time", str(time.name)
     return chart(title, layers, x_label=x_label, y_label=label, x_kind=time.kind)
 
@@ -420,27 +424,3 @@ def _marked(
     marked = catalogue.equal_to(column, value)
     remedy = catalogue.LOOK_AT_MISSING if column.has_levels else catalogue.LOOK_AT_VALUE
     return marked.rows[ordered.cuts.rows], marked.what, remedy
-
-
-@np.errstate(all="ignore")
-def _compare_means(
-    ordered: TimeSeries, measure: str, windows: Windows
-) -> tuple[Windows, float, float, str, str]:
-    """Give the jump at its onset, its effect and size, and words for both windows."""
-    column, values = ordered.column, ordered.values
-    if measure == "steps":
-        values = jumps.steps_of(ordered.cuts, values)
-    if is_spread := _check_of(measure, column) == "spread":
-        values = np.abs(values)
-    windows = _at_onset(windows, ordered.cuts, Ranks(values).average())
-    present = (values[w][~np.isnan(values[w])] for w in windows)
-    sides = [side if len(side) else np.zeros(1) for side in present]
-    size = float(ks_2samp(*sides, method="asymp").statistic)
-    before, after = (side.mean() for side in sides)
-    effect, what = catalogue.as_effect(column, after - before), "averages {}"
-    if is_spread:
-        effect, what = float(after / before), "is {} from zero on average"
-    if measure == "steps":
-        what = "moves by {} on average"
-    spelled = partial(spell_difference if is_spread else spell_value, column)
-    return windows, effect, size, what.format(spelled(after)), spelled(before)

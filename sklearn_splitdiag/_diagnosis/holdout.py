@@ -13,13 +13,13 @@ from .._display.words import quote_columns
 from .._limits import check_choice, check_draws
 from .._permutation.settings import Settings, Stream
 from .._permutation.simulation import chunk_sizes, draw_chunk
-from .._permutation.test import BLIND, PermutationTest, Statistic, Verdict, measure
+from .._permutation.test import BLIND, PermutationTest, Statistic, Verdict
 from .._permutation.workers import one_blas_thread
 from .._pilots.refits import Refitter
 from .._schemes.base import Scheme
 from .._schemes.batch import Batch, batches
 from .._schemes.earlier_cuts import EarlierCuts
-from .._schemes.given import holdout_layout, part_labels, scheme_notes, shared_groups
+from .._schemes.given import part_labels, scheme_notes, shared_groups
 from .._schemes.layout import Parts
 from .._schemes.split import Split
 from .._statistics.kolmogorov import KolmogorovSmirnov
@@ -34,7 +34,6 @@ STATISTICS: dict[str, Callable[[Table], Statistic]] = {
     "lambda": Lambda,
     "ks": KolmogorovSmirnov,
 }
-
 # More would let `plot_columns` reach further, and make every result larger.
 _PROFILED = 500
 # The chance of the note on KS distances in an honest split, which has passed a test.
@@ -60,11 +59,9 @@ class DistanceTest(PermutationTest):
 
 
 def _distance(name: str, dataset: Dataset) -> float:
-    split = Split.holdout(dataset)
+    batch = Batch(Split.holdout(dataset).is_test.view(np.uint8)[:, None])
     with one_blas_thread():
-        statistic = STATISTICS[name](dataset.compared_table)
-    labels = part_labels(split)[:, None]
-    return float(measure(statistic, holdout_layout(split), False, labels)[0, 0])
+        return float(STATISTICS[name](dataset.compared_table).evaluate(batch)[0])
 
 
 def lambda_distance(
@@ -146,12 +143,9 @@ def ks_distance(
 def _overlooked(batch: Batch, distances: pd.Series) -> str:
     """Point out a KS distance that row-wise splits all but never give."""
     bound = ks_bound(batch.n_test[0], batch.n_train[0], _ALL_BUT_NEVER, len(distances))
-    if not (far := distances[distances > bound].sort_values(ascending=False)).size:
-        return ""
-    return (
-        f"The sides do differ in {quote_columns(far.index)}, in a way that this test "
-        "can miss. Run audit_split to see how."
-    )
+    far = quote_columns(distances[distances > bound].sort_values(ascending=False).index)
+    advice = "in a way that this test can miss. Run audit_split to see how."
+    return f"The sides do differ in {far}, {advice}" if far else ""
 
 
 def diagnose_parts(
@@ -164,12 +158,9 @@ def diagnose_parts(
     table, scheme, verdict = test.table, test.scheme, test.judge(labels, violation)
     notes = [BLIND if verdict.is_blind else "", violation, *table.notes]
     notes += [*test.statistic.notes, *scheme_notes(scheme, labels, verdict.alpha)]
-    null, results = verdict.null.values, []
-    parts = batches(scheme.layout, labels[:, None])
-    for value, pvalue, batch in zip(
-        verdict.observed.tolist(), verdict.part_pvalues(), parts, strict=True
-    ):
-        sides, passed = batch.sides(), pvalue > verdict.alpha
+    null, pvalues, results = verdict.null.values, verdict.part_pvalues(), []
+    for part, batch in enumerate(batches(scheme.layout, labels[:, None])):
+        sides, passed = batch.sides(), pvalues[part] > verdict.alpha
         distances = test.kolmogorov.column_distances(batch, table.names)
         varying = distances[table.names.isin(test.kolmogorov.names)]
         worst = varying.sort_values(ascending=False, kind="stable").index
@@ -178,9 +169,9 @@ def diagnose_parts(
         overlooked = _overlooked(batch, distances) if passed and by_rows else ""
         diagnosis = Diagnosis(
             statistic_name=test.name,
-            statistic=value,
+            statistic=float(verdict.observed[part]),
             threshold=verdict.threshold,
-            pvalue=pvalue,
+            pvalue=pvalues[part],
             passed=passed,
             alpha=verdict.alpha,
             n_train=len(sides[0]),

@@ -4,20 +4,23 @@
 A chart may have `rows` of a label and a text. Its y then counts those, from the top.
 """
 
+from functools import partial
 from html import escape
 from typing import Any
 
 import numpy as np
 
-from .._findings.figures import Figure, chart
+from .._findings.figures import Figure, chart, series
 from .._table.model import Column
 from .words import number, percent, shorten, spell, to_precision
 
-# Enough for a smooth curve and a legible bar chart. Every result stores them.
-_POINTS, _LEVELS = 100, 12
+# Enough for a smooth curve, whose steps all fit in a `series`, and a legible chart of
+# levels. Every result stores them.
+_POINTS, _LEVELS = 96, 12
 # In pixels: a chart fits a phone's screen, with this many characters across it.
 _WIDTH, _HEIGHT, _MARGIN, _LINE, _CHARACTERS = 340, 170, 48, 14, 58
-_SIDES = {"train": "training rows", "test": "test rows"}
+_SIDES: dict[Any, str] = {"train": "training rows", "test": "test rows"}
+_line = partial(series, style="line")
 
 
 def profile(column: Column, train: np.ndarray, test: np.ndarray) -> Figure:
@@ -27,7 +30,7 @@ def profile(column: Column, train: np.ndarray, test: np.ndarray) -> Figure:
     since 1970. Missing numbers come after all values, so the shares end below 1.
     """
     sides = column.values[train], column.values[test]
-    summarise = _level_shares if column.kind == "category" else _cumulative_shares
+    summarise = _level_shares if column.kind == "category" else _shares_up_to
     at, shares = summarise(column, *sides)
     return {
         "name": column.name,
@@ -52,13 +55,11 @@ def _level_shares(column: Column, *sides: np.ndarray) -> tuple[np.ndarray, np.nd
     return labels[shown], shares[:, shown]
 
 
-def _cumulative_shares(
-    column: Column, *sides: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _shares_up_to(column: Column, *sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     ordered = [np.sort(side) for side in sides]
     present = [side[: np.searchsorted(side, np.nan)] for side in ordered]
 
-    def shares_up_to(values: np.ndarray, side: Any = "right") -> np.ndarray:
+    def cumulated(values: np.ndarray, side: Any = "right") -> np.ndarray:
         return np.array([np.searchsorted(o, values, side) / len(o) for o in ordered])
 
     marks = [side[:: 1 + len(side) // _POINTS] for side in present]
@@ -66,14 +67,10 @@ def _cumulative_shares(
     # The widest gap lies at one of the test side's values, or just below it.
     steps = np.unique(present[1])
     for side in ("right", "left") if len(steps) else ():
-        widest = steps[np.abs(np.subtract(*shares_up_to(steps, side))).argmax()]
+        widest = steps[np.abs(np.subtract(*cumulated(steps, side))).argmax()]
         marks += [each[: np.searchsorted(each, widest, side)][-1:] for each in present]
     at = np.unique(np.concatenate(marks))
-    return at + column.offset, shares_up_to(at)
-
-
-def _layer(name: str, x: Any, y: Any, style: str, role: str) -> dict[str, Any]:
-    return {"name": name, "x": list(x), "y": list(y), "style": style, "role": role}
+    return at + column.offset, cumulated(at)
 
 
 def _around(values: Any) -> tuple[float, float]:
@@ -116,17 +113,12 @@ def interval_text(rows: np.ndarray) -> list[str]:
 def _of_intervals(figure: Figure) -> Figure:
     numbers = np.array([row[1:] for row in figure["rows"]], dtype=float)
     name, ruled = figure.get("reference", ("", np.nan))
-    # An endless interval runs to the edge.
-    limits, layers = _around(np.append(numbers, ruled)), []
-    if not np.isnan(ruled):
-        ends = -0.5, len(numbers) - 0.5
-        layers.append(_layer(name, [ruled] * 2, ends, "line", "mark"))
+    # An endless interval runs to the edge, and what is NaN is not drawn.
+    limits, ends = _around(np.append(numbers, ruled)), (-0.5, len(numbers) - 0.5)
+    layers = [_line(name, [ruled] * 2, ends, role="mark")]
     for y, (value, low, high) in enumerate(numbers.clip(*limits).tolist()):
-        role = "train" if np.isnan(low) else "test"
-        if not np.isnan(low):
-            layers.append(_layer("", [low, high], [y, y], "line", role))
-        if not np.isnan(value):
-            layers.append(_layer("", [value], [y], "points", role))
+        layers += [_line("", [low, high], [y, y])]
+        layers += [series("", [value], [y], role="train" if np.isnan(low) else "test")]
     labels = [row[0] for row in figure["rows"]]
     rows = list(zip(labels, interval_text(numbers), strict=True))
     drawn = chart(figure["title"], layers, x_label=figure["x_label"], y_label="")
@@ -139,11 +131,8 @@ def _of_profile(profile: Figure) -> Figure:
     ends = [side[gap] for side in shares.values()]
     widest = f"KS gap {abs(profile['train'][gap] - profile['test'][gap]):.3f}"
     if profile["kind"] == "category":
-        layers = [
-            _layer(_SIDES[role], side, range(len(at)), "points", role)
-            for role, side in shares.items()
-        ]
-        layers.append(_layer(widest, ends, [gap, gap], "line", "mark"))
+        layers = [series(_SIDES[r], shares[r], range(len(at)), role=r) for r in _SIDES]
+        layers.append(_line(widest, ends, [gap, gap], role="mark"))
         pairs = zip(profile["train"], profile["test"], strict=True)
         texts = [f"training {percent(a)}, test {percent(b)}" for a, b in pairs]
         drawn = chart(name, layers, x_label=f"% of rows, by {name}", y_label="")
@@ -152,10 +141,16 @@ def _of_profile(profile: Figure) -> Figure:
     for (role, side), missing in zip(shares.items(), profile["missing"], strict=True):
         lacks = f" ({percent(missing)} missing)" if any(profile["missing"]) else ""
         steps = np.append(0, np.repeat(side, 2)[:-1])
-        layers.append(_layer(_SIDES[role] + lacks, at.repeat(2), steps, "line", role))
-    layers.append(_layer(widest, [at[gap]] * 2, ends, "line", "mark"))
+        layers.append(_line(_SIDES[role] + lacks, at.repeat(2), steps, role=role))
+    layers.append(_line(widest, [at[gap]] * 2, ends, role="mark"))
     y_label = "% of rows up to this value"
     return chart(name, layers, x_label=name, y_label=y_label, x_kind=profile["kind"])
+
+
+def side_series(x: np.ndarray, y: np.ndarray, *sides: np.ndarray) -> list[Figure]:
+    """Give the points of the training rows, then those of the test rows."""
+    roles = zip(_SIDES, sides, strict=True)
+    return [series(_SIDES[role], x[rows], y[rows], role=role) for role, rows in roles]
 
 
 def as_chart(figure: Figure) -> Figure:
@@ -186,21 +181,17 @@ def svg(figure: Figure) -> str:
     for row, (label, text) in enumerate(rows):
         y = place(0, row)[1]
         words = _text(0, y - _LINE / 2, shorten(label, _CHARACTERS - len(text)))
-        marks += [
-            f"<g><title>{escape(label)}</title>{words}</g>",
-            _text(_WIDTH, y - _LINE / 2, text, "end"),
-            f'<path class="axis" d="M0 {y:.0f}H{_WIDTH}"/>',
-        ]
+        marks.append(f"<g><title>{escape(label)}</title>{words}</g>")
+        marks.append(_text(_WIDTH, y - _LINE / 2, text, "end"))
+        marks.append(f'<path class="axis" d="M0 {y:.0f}H{_WIDTH}"/>')
     if not rows:
         marks.append(f'<path class="axis" d="M{left} {top}V{bottom}H{_WIDTH}"/>')
         marks.append(_text(0, top - 2, shorten(figure["y_label"], _CHARACTERS)))
         for end, anchor in ((min, "start"), (max, "end")):
-            ends = end(_values(figure, "x")), end(_values(figure, "y"))
-            x, y = place(*ends)
-            marks += [
-                _text(x, bottom + _LINE, spell(figure["x_kind"], ends[0]), anchor),
-                _text(left - 2, y + 2, number(float(f"{ends[1]:.3g}")), "end"),
-            ]
+            across, up = end(_values(figure, "x")), end(_values(figure, "y"))
+            (x, y), spelled = place(across, up), spell(figure["x_kind"], across)
+            marks.append(_text(x, bottom + _LINE, spelled, anchor))
+            marks.append(_text(left - 2, y + 2, number(float(f"{up:.3g}")), "end"))
     for layer in figure["series"]:
         points, role = zip(*place(layer["x"], layer["y"]), strict=True), layer["role"]
         if layer["style"] == "line":

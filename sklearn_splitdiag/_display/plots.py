@@ -114,7 +114,14 @@ def plot_figure(figure: Figure, ax: Any = None, title: str | None = None) -> Any
         name = layer["name"] if id(layer) in named else None
         ax.plot(x, layer["y"], color=_COLOURS[role], label=name, **style)
     if rows:
-        _label_rows(ax, chart)
+        (labels, texts), places = zip(*rows, strict=True), range(len(rows))
+        ax.set_yticks(places, [_wrapped(each, _LABEL) for each in labels], **_AS_TEXT)
+        ax.set(xlim=span(chart, "x"), ylim=(len(rows) - 0.5, -0.5))
+        # The numbers stand in a column of their own, as in a forest plot.
+        numbers = ax.secondary_yaxis("right")
+        numbers.set_yticks(places, texts, **_AS_TEXT)
+        numbers.tick_params(length=0)
+        numbers.spines[:].set_visible(False)
     if named:
         for text in ax.legend(fontsize="small").get_texts():
             text.set(**_AS_TEXT)
@@ -124,25 +131,13 @@ def plot_figure(figure: Figure, ax: Any = None, title: str | None = None) -> Any
     return titled(ax, (title or chart["title"]).replace("`", "'"))
 
 
-def _label_rows(ax: Any, chart: Figure) -> None:
-    labels, texts = zip(*chart["rows"], strict=True)
-    ax.set_yticks(range(len(labels)), [_wrapped(x, _LABEL) for x in labels], **_AS_TEXT)
-    ax.set(xlim=span(chart, "x"), ylim=(len(labels) - 0.5, -0.5))
-    # The numbers stand in a column of their own, as in a forest plot.
-    numbers = ax.secondary_yaxis("right")
-    numbers.set_yticks(range(len(texts)), texts, **_AS_TEXT)
-    numbers.tick_params(length=0)
-    numbers.spines[:].set_visible(False)
-
-
 def plot_columns(profiles: Sequence[Any], columns: Any, ax: Any) -> Any:
     by_name = {as_key(profile["name"]): profile for profile in profiles}
+    is_label = isinstance(columns, tuple) and as_key(columns) in by_name
     if columns is None:
         room = _MOST_PANELS if ax is None else np.size(np.asarray(ax, dtype=object))
         columns = list(by_name)[:room]
-    elif not pd.api.types.is_list_like(columns) or (
-        isinstance(columns, tuple) and as_key(columns) in by_name
-    ):
+    elif is_label or not pd.api.types.is_list_like(columns):
         columns = [columns]
     columns = list(map(as_key, columns))
     if not columns or any(name not in by_name for name in columns):

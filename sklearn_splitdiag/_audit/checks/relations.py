@@ -7,7 +7,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from ..._diagnosis.catalogue import MOST_CLASSES, PREDICTION, linear_predictions
-from ..._findings.figures import chart, series
+from ..._display.charts import side_series
+from ..._findings.figures import chart
 from ..._findings.finding import Finding
 from ..._schemes.split import Split
 from ..._statistics.ranks import Ranks
@@ -65,10 +66,7 @@ class ColumnPair(Contrast):
         """Make the finding, given what the first does, with {} for the second."""
         first, second = self.first.spelled, self.second_name or self.second.spelled
         x, y = self.second.scores, self.first.scores
-        layers = [
-            series("training rows", x[split.train], y[split.train], role="train"),
-            series("test rows", x[split.test], y[split.test]),
-        ]
+        layers = side_series(x, y, split.train, split.test)
         up, across = (name.replace("`", "") for name in (first, second))
         labels = {"x_label": f"{across}, by rank", "y_label": f"{up}, by rank"}
         figures = (chart(f"{up} against {across}", layers, **labels),)
