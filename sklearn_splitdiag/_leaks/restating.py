@@ -183,7 +183,9 @@ def _count_equal(values: np.ndarray, targets: np.ndarray) -> tuple[int, str]:
     if (n_equal := int((values == targets).sum())) > len(values) / 2:
         return n_equal, ""
     step = 1 + len(values) // _PROBES
-    x, y, tolerance = values[::step], targets[::step], _ROUNDING * targets.std()
+    x, y = values[::step], targets[::step]
+    # A heavy tail's standard deviation would be wider than most of y.
+    tolerance = _ROUNDING * np.median(np.abs(targets - np.median(targets)))
     slopes = np.diff(y) / np.diff(x)
     intercepts = y[1:] - slopes * x[1:]
     is_on_line = np.abs(intercepts + slopes * x[:, None] - y[:, None]) <= tolerance

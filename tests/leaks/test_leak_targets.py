@@ -313,3 +313,9 @@ def test_a_column_that_is_y_in_most_rows_is_found_in_other_units(units):
     assert causes(leaks) == [("target", "q")]
     assert "in other units" in leaks.findings["message"][0]
     assert not search(*split(X.assign(q=units(y.where(NOISE > 0.4, NOISE))), y)).found
+
+
+def test_a_heavy_tailed_y_does_not_lie_on_a_flat_line_in_any_column():
+    X, _ = independent()
+    y = pd.Series(np.exp(np.random.default_rng(0).normal(0, 6, len(X))), X.index)
+    assert not search(*split(X, y)).found
