@@ -161,6 +161,9 @@ def test_any_container_gives_the_same(form):
     ("arguments", "options", "words"),
     [
         ((Y, P[1:]), {}, "299 rows"),
+        ((None, {"a": P, "b": P[1:]}), {}, r"\['b'\] has 299 rows"),
+        ((Y[:1], P[:1]), {}, "y has 1 row, which cannot show"),
+        (([], []), {}, "y has 0 rows"),
         (
             (Y, {"a": P, "b": np.where(Y, P, np.nan)}),
             {},
