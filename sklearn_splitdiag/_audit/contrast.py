@@ -134,10 +134,6 @@ class Contrast(ABC):
         """The columns that could be to blame."""
         return [self.name]
 
-    def may_fail(self, split: Split) -> bool:
-        """Whether a significant reading on this split is to count."""
-        return True
-
     @abstractmethod
     def describe(self, split: Split, z: float) -> Finding:
         """Say how the sides differ, for a split on which it reads `z`."""

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.stats import false_discovery_control
 
 from .._diagnosis.catalogue import SplitChecks
+from .._leaks.copies.exact import leaking_copies
 from .._permutation.null import Null
 from .._permutation.settings import Settings, Stream
 from .._permutation.simulation import chunk_sizes, simulate
@@ -71,8 +72,10 @@ def check_against_random(
     if len(splits) > 1:
         # The worst fold's findings allow for its being the worst.
         pvalues = np.minimum(pvalues / own[fold] * _simes(own) / _FOLDS_SHARE, 1)
-    for i in np.flatnonzero(pvalues <= settings.alpha):
-        pvalues[i] = pvalues[i] if contrasts[i].may_fail(splits[fold]) else 1
+    # The audit reports no copies that the search for leaks does not.
+    copied = in_check["copies"] & (pvalues <= settings.alpha)
+    if copied.any() and splits[fold].derived(leaking_copies) is None:
+        pvalues[copied] = 1
     capped = (
         "Relations, extremes, bands and rounding are checked in the last "
         f"{WATCHED_COLUMNS:,} columns only. Choose others with columns=."

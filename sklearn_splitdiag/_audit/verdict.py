@@ -117,8 +117,8 @@ def _check_random(splits: list[Split], settings: Settings) -> SplitChecks:
     if groups is not None and all(split.holds_out_groups for split in splits):
         return _check_units(splits, groups[0], settings)
     checks = _check_units(splits, None, settings)
-    if not checks.passed and (held := _held_out_columns(splits)):
-        checks = _check_held_out(splits, held, settings)
+    if not checks.passed:
+        checks = _check_held_out(splits, settings) or checks
     shared = fmean(len(given.shared_group_rows(s)[1]) / len(s.test) for s in splits)
     note = (
         f"The folds ignore the groups: {percent(shared)} of test rows belong to a "
@@ -140,10 +140,10 @@ def _check_units(
     return check_against_random(whole, schemes, settings, 0)
 
 
-def _held_out_columns(splits: list[Split]) -> list[Column]:
-    """Find the columns whose values every fold holds out whole, as it would groups."""
+def _check_held_out(splits: list[Split], settings: Settings) -> SplitChecks | None:
+    """Judge folds that hold out some columns' values whole, as they would groups."""
     table = splits[0].dataset.table
-    return [
+    columns = [
         column
         for column in (*table.features, *table.text)
         if (column.has_levels or column.is_integer)
@@ -151,11 +151,8 @@ def _held_out_columns(splits: list[Split]) -> list[Column]:
         and all(split.holds_out(column.values) for split in splits)
         and (column.codes().max() + 1 >= LEAST_GROUPS or not splits[0].covers_table)
     ]
-
-
-def _check_held_out(
-    splits: list[Split], columns: list[Column], settings: Settings
-) -> SplitChecks:
+    if not columns:
+        return None
     coarsest = min(columns, key=lambda column: column.codes().max())
     units, names = coarsest.codes(), quote_columns(c.name for c in columns)
     if all(not np.isin(units[s.test], units[~s.is_test]).any() for s in splits):
@@ -406,15 +403,11 @@ def _as_resampled(
 def _leads(y: Column, checks: SplitChecks, split: Split) -> bool:
     """Whether y has moved most. Rows that were picked by a feature move that more."""
     pooled = split.dataset.derived(Pooled)
-
-    def shift(column: Column) -> float:
-        scored = pooled.scores_of(column, MOST_CLASSES)
-        return max((abs(z_score(split, each.scores)) for each in scored), default=0)
-
     explained = {found.column for found in checks.findings if found.cause}
     flagged = {each.column for each in checks.symptoms} - explained
-    features = [column for column in pooled.table.features if column.name in flagged]
-    return all(shift(column) <= shift(y) for column in features)
+    columns = [y, *(each for each in pooled.table.features if each.name in flagged)]
+    scored = [each for c in columns for each in pooled.scores_of(c, MOST_CLASSES)]
+    return max(scored, key=lambda each: abs(z_score(split, each.scores))).column is y
 
 
 def _has_lost_relation(y: Column, is_common: np.ndarray, split: Split) -> bool:

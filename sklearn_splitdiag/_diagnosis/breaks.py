@@ -409,7 +409,7 @@ def _marked(
         what = "repeats a value of the time step before"
         return ordered.repeats, what, "Check for a filled gap or a stuck source."
     if measure == "extreme":
-        rows = ordered.outsized(measure)
+        rows = ordered.growth > jumps.BEYOND[measure]
         last = ordered.values[np.flatnonzero(rows[: windows[1].stop])[-1]]
         far = spell_value(column, last)
         what = f"is as far out as {far}, over ten times any earlier value,"

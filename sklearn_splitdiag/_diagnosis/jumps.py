@@ -8,7 +8,7 @@ were fitted on the tuning series of benchmarks/forward.py.
 
 import sys
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +50,7 @@ _COMMON_VALUES = 12
 # unless the test rows have twice as many.
 _FEW_CHANGES = 5
 # Growth seldom triples a record within a long window. Ten times is another unit.
-_BEYOND = {"large": 3, "extreme": 10}
+BEYOND = {"large": 3, "extreme": 10}
 # A share of the rows under which zeros or repeats are news, and not a column's nature.
 _SELDOM = 0.1
 # Leaves room for rounding, but for no series with noise of its own.
@@ -128,11 +128,11 @@ def mean_jumps(
     steps, jumps = steps[~np.isnan(steps)], []
     # A column that is constant within dates varies only from one to the next.
     least_variance += steps @ steps / (4 * max(len(steps), 1))
-    if not present.all():
-        weights, values = weights * present, np.where(present, values, 0)
-    powers = weights, (weighted := weights * values), weighted * values
-    sums = np.array([np.add.reduceat(each, cuts.edges[:-1]) for each in powers])
-    for windows, *sides in _sums(cuts, sums):
+    values = values if present.all() else np.where(present, values, 0)
+    add_up = partial(np.add.reduceat, indices=cuts.edges[:-1])
+    sums = [add_up(power := weights * present)]
+    sums += [add_up(np.multiply(power, values, out=power)) for _ in range(2)]
+    for windows, *sides in _sums(cuts, np.array(sums)):
         counts, totals, squares = np.stack(sides, axis=1)
         means = totals / counts
         variances = np.maximum(squares / counts - means**2, 0)
@@ -210,7 +210,8 @@ class TimeSeries:
         if self.column.has_levels or not self.column.values_differ:
             return False
         values, times = self.values[self.present], self.cuts.times[self.present]
-        if abs(np.corrcoef(values, times)[0, 1]) > _SAME_AS_TIME:
+        samples = (thinned(values), thinned(times)), (values, times)
+        if all(abs(np.corrcoef(*pair)[0, 1]) > _SAME_AS_TIME for pair in samples):
             return True
         at = np.flatnonzero(values[1:] != values[:-1])
         at = np.random.default_rng(0).choice(at, min(len(at), _PACED), replace=False)
@@ -250,9 +251,6 @@ class TimeSeries:
         growth[across] **= 1 / (1 + min(cuts.gap_rows / cuts.long, 2.0))
         return growth
 
-    def outsized(self, measure: str) -> np.ndarray:
-        return self.growth > _BEYOND[measure]
-
     def jumps(self) -> Iterator[tuple[str, Jump]]:
         """Yield each measure's name with its largest jump, for each size of window."""
         cuts, weights = self.cuts, self.weights
@@ -283,7 +281,9 @@ class TimeSeries:
             if np.mean(self.values[trained] == 0) < (0.5 if is_fine else _SELDOM / 2):
                 yield "zero", self.values == 0
             if is_fine:
-                yield from ((measure, self.outsized(measure)) for measure in _BEYOND)
+                yield from (
+                    (name, self.growth > times) for name, times in BEYOND.items()
+                )
 
     def _means(self) -> Iterator[tuple[str, np.ndarray, float]]:
         """Yield each measure's name and values, and the least variance they count."""

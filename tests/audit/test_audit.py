@@ -381,3 +381,11 @@ def test_a_forward_split_is_judged_by_earlier_cuts():
     check.transform(train), check.transform(test)
     with pytest.warns(SplitWarning, match="load"):
         check.transform(broken)
+
+
+def test_columns_past_the_limit_on_findings_are_still_flagged(monkeypatch):
+    monkeypatch.setattr("sklearn_splitdiag._audit.blame._MOST_FINDINGS", 5)
+    X = np.random.default_rng(0).normal(size=(60, 8))
+    audit = audit_split(X[20:], X[:20] + 9, leaks=False, random_state=0)
+    assert len(audit.findings) <= 5 and len(audit.flagged_columns) == 8
+    assert "Only the worst 5 findings are listed." in audit.notes

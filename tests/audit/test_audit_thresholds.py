@@ -327,12 +327,12 @@ PAIRS = {
         2,
     ),
     "a value is large": (
-        lambda f: series(np.r_[np.ones(499), f]).outsized("large").any(),
+        lambda f: series(np.r_[np.ones(499), f]).growth[-1] > jumps.BEYOND["large"],
         4,
         2,
     ),
     "a value is extreme": (
-        lambda f: series(np.r_[np.ones(499), f]).outsized("extreme").any(),
+        lambda f: series(np.r_[np.ones(499), f]).growth[-1] > jumps.BEYOND["extreme"],
         14,
         7,
     ),

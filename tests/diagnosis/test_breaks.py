@@ -348,3 +348,22 @@ def test_each_series_may_be_cut_at_its_own_end():
     assert not unnamed.passed and "pass the series as groups" in str(unnamed)
     for wrong in (is_test | (X.index == 5), X["shop"] == 2):
         assert audit(X, wrong).findings["check"].tolist() == ["time"]
+
+
+def test_a_forward_diagnosis_has_the_ks_distances_of_any_other():
+    X = series(per_date=3)
+    X["x"] = X["x"].round().mask(X.index % 7 == 0).mask(X.index == 450, np.inf)
+    forward, shuffled = (
+        sd.diagnose_split(X[:400], X[400:], n_simulations=19, time=time)
+        for time in ("date", None)
+    )
+    pd.testing.assert_series_equal(forward.column_distances, shuffled.column_distances)
+
+
+def test_a_long_series_keeps_its_calendar_and_shows_a_faint_break():
+    step = np.arange(40_000)
+    X = pd.DataFrame({"date": step, "day": step // 4 % 365, "flag": step % 2})
+    X["x"] = np.random.default_rng(0).normal(size=len(X))
+    assert judge(X, 32_000).verdict.passed
+    X.loc[32_000:, "x"] += 0.5
+    assert [found.column for found in judge(X, 32_000).findings] == ["x"]

@@ -11,7 +11,6 @@ from ..._diagnosis import catalogue
 from ..._diagnosis.catalogue import FEWEST_ROWS, Marked, commonest, exact_value, thinned
 from ..._display.words import percent
 from ..._findings.finding import Finding
-from ..._leaks.copies.exact import leaking_copies
 from ..._schemes.split import Split
 from ..._statistics.counting import RowSets
 from ..._statistics.ranks import Ranks
@@ -74,10 +73,6 @@ class EqualRows(Contrast):
     sets: RowSets
     of_training: bool
     two_sided = False
-
-    def may_fail(self, split: Split) -> bool:
-        # So that the audit reports no copies that the search for leaks does not.
-        return not self.of_training or split.derived(leaking_copies) is not None
 
     def describe(self, split: Split, z: float) -> Finding:
         marked = _tested_in(split, self.sets, trained_too=self.of_training)
