@@ -102,9 +102,9 @@ class Points:
             squares = np.einsum("ij,ij->j", points, points)
             np.subtract(squares / 2, centres @ points, out=scores[:, block])
         around, queries = [anchors], [anchors]
-        for distances in scores:
-            rows = np.argpartition(distances, _AROUND)[:_AROUND]
-            around.append(rows := rows[np.argsort(distances[rows])])
+        for gaps in scores:
+            rows = np.flatnonzero(gaps <= np.partition(gaps, _AROUND)[_AROUND])
+            around.append(rows := rows[np.argsort(gaps[rows])[:_AROUND]])
             queries.append(rows[asked[rows]][: QUERIES // _ANCHORS])
         pool = np.unique(np.concatenate(around))
         return pool, np.searchsorted(pool, np.unique(np.concatenate(queries)))

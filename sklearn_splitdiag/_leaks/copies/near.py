@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import stats
 
 from ..._statistics.neighbours import compact_blocks, hash_cells, hash_rows, nearest
+from ..._statistics.ranks import occurrences
 from ..._table.groups import components
 from ..._table.model import Column
 from ..columns import holds_prose, is_row_number, is_whole
@@ -165,8 +166,11 @@ def _mirrored(
     A difference changes its sign there, and so may y, which says who won.
     """
     cells = [_by_spelling(c) if c.has_levels else c.values for c in columns]
-    partners = _mirror_images(cells)
-    if not are_many(partners[queries] >= 0):
+    # Mirror images have equal sums of bits, which are far cheaper than hashes.
+    sums = np.asarray(sum(np.abs(v, dtype=np.float32).view(np.uint32) for v in cells))
+    if not are_many(occurrences(np.sort(sums), sums[queries]) > 1):
+        return
+    if not are_many((partners := _mirror_images(cells))[queries] >= 0):
         return
     # Answers on one scale are often the same ones in another order.
     null = independent_rows(np.nan_to_num(np.transpose(cells)))
@@ -185,13 +189,10 @@ def _by_spelling(column: Column) -> np.ndarray:
 
 def _mirror_images(cells: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
     # Single precision forgives the rounding of columns that were scaled one by one.
-    sums = sum(np.abs(v, dtype=np.float32).view(np.uint32) for v in cells)
-    # Only the few rows whose bits add up to another's are worth hashing.
-    rows = np.flatnonzero(pd.Index(sums).duplicated(keep=False))
-    keys = np.asarray(sum(hash_cells(np.abs(v[rows], dtype="f4"), 0) for v in cells))
-    order, partners = np.argsort(keys), np.full(len(cells[0]), -1)
+    keys = np.asarray(sum(hash_cells(np.abs(v, dtype=np.float32), 0) for v in cells))
+    order, partners = np.argsort(keys), np.full(len(keys), -1)
     runs = np.flatnonzero(np.diff(keys[order]) == 0)
-    a, b = rows[order[runs]], rows[order[runs + 1]]
+    a, b = order[runs], order[runs + 1]
     are_unequal = np.any([np.abs(v[a] - v[b]) > 0 for v in cells], axis=0)
     a, b = a[are_unequal], b[are_unequal]
     partners[a], partners[b] = b, a
