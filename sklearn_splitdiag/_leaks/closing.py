@@ -94,9 +94,7 @@ def close_leaks(findings: Sequence[Finding], splits: Sequence[Split]) -> ClosedS
         splits=sides,
         groups=groups,
         time=time,
-        holds_for=" and ".join(
-            dict.fromkeys(c.holds_for for c in named if c.holds_for)
-        ),
+        holds_for=" and ".join(filter(None, dict.fromkeys(c.holds_for for c in named))),
         recomputes=[partial(_by_name_in_X, dataset, each) for each in recomputes],
     )
 

@@ -93,7 +93,8 @@ class Points:
                 else (v - v.min()) / (np.ptp(v) or 1)
                 for column, v in zip(self.columns, self.values, strict=True)
             )
-            pool = np.lexsort([*(y.values for y in self.targets), np.float32(sums)])
+            keys = [*(y.values for y in self.targets), np.array(sums, np.float32)]
+            pool = np.lexsort(keys)
             return pool, evenly(np.flatnonzero(asked[pool]), QUERIES)
         anchors = np.random.default_rng(0).choice(np.flatnonzero(asked), _ANCHORS)
         centres, scores = self.at(anchors, raw), np.empty((_ANCHORS, len(self)), "f4")

@@ -20,14 +20,6 @@ BY_FOUND_GROUPS = Change(
 )
 # The lines that open a piece of code.
 _HEADS = "#", "import ", "from "
-MADE_UP_ROWS = (
-    "Rows seem to have been made up, and cannot all be told from real ones. Run this "
-    "again on the table as it was before resampling."
-)
-RESAMPLE_AFTER_SPLITTING = (
-    "Go back to the table as it was, split it, and resample the training rows alone. "
-    "In a cross-validation, put the sampler in an imbalanced-learn Pipeline."
-)
 
 
 def _as_matrix(X: Any) -> str | None:

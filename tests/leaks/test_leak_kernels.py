@@ -11,7 +11,7 @@ from sklearn_splitdiag._leaks.copies.exact import (
     crossing_pvalue,
     leaking_copies,
 )
-from sklearn_splitdiag._leaks.copies.texts import _runs
+from sklearn_splitdiag._leaks.copies.near import _runs
 from sklearn_splitdiag._leaks.rows import (
     class_with_excess,
     is_evened_out,

@@ -1,5 +1,6 @@
-"""Rows that are altered copies of others: close, mirrored, or between two."""
+"""Rows that are altered copies of others: close, mirrored, between two, or edited."""
 
+import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -7,24 +8,36 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import sparse, stats
+from sklearn.feature_extraction.text import TfidfTransformer, strip_accents_unicode
+from sklearn.preprocessing import maxabs_scale
 
-from ..._statistics.neighbours import compact_blocks, hash_cells, hash_rows, nearest
+from ..._statistics.neighbours import (
+    compact_blocks,
+    hash_cells,
+    hash_rows,
+    highest_scoring,
+    nearest,
+)
 from ..._statistics.ranks import occurrences
 from ..._table.groups import components
 from ..._table.model import Column
-from ..columns import holds_prose, is_row_number, is_whole
+from ..columns import holds_prose, is_row_number, is_sequence, is_whole, says_much
 from ..rows import ALPHA, Rows, class_with_excess
 from ..similarity import (
+    NEIGHBOURHOOD,
     POOL_ROWS,
     QUERIES,
+    SAMPLE_ROWS,
+    TINY,
     Points,
     evenly,
     in_batches,
     independent_rows,
 )
-from .texts import MOST_CHANCE, Terms, holds_long_texts
 
+# How often a row may be called close to another by chance.
+_MOST_CHANCE = 0.01
 # A row is close only against many others, of which its own copies must be a minority.
 NEIGHBOURS = 20
 # How far a copy may be, against the last neighbour, where ties hide the dimension.
@@ -44,6 +57,15 @@ _EXACT_COLUMNS = 3
 _DENOMINATORS = np.arange(1, 61)
 # The relative errors of a few operations in single and in double precision.
 _SINGLE, _DOUBLE = 2e-7, 1e-10
+# Texts are compared by their start, which is shorter where there are very many.
+_CHARACTERS, _CHARACTERS_IN_ALL = (60, 1000), 20_000_000
+# About a syllable, so that a changed word spoils few runs.
+_RUN_OF_PROSE = 4
+# The cosine of near copies. One changed letter in a sequence spoils a long run.
+_ALIKE, _ALIKE_IN_SEQUENCE = 0.65, 0.25
+# A sparse row with fewer entries, or a text with fewer bytes, is only a name.
+_LEAST_TERMS, _LEAST_BYTES = 8, 40
+_HASH_BITS = 20
 
 # From some rows, and the places of queries among them, each query's partner or -1.
 Match = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -69,7 +91,7 @@ class NearCopies:
 
 
 def are_many(is_matched: np.ndarray) -> bool:
-    pvalue = stats.binom.sf(is_matched.sum() - 1, len(is_matched), MOST_CHANCE)
+    pvalue = stats.binom.sf(is_matched.sum() - 1, len(is_matched), _MOST_CHANCE)
     return bool(pvalue <= ALPHA and is_matched.mean() >= _LEAST_SHARE)
 
 
@@ -79,12 +101,13 @@ def near_copies(rows: Rows, asked: np.ndarray) -> Iterator[NearCopies]:
     prose = [column for column in columns if holds_prose(column)]
     if len(columns) > 1:
         # Beside other columns, short or repeated text is a name, not the row's content.
-        prose = [c for c in prose if c.kind == "text" and holds_long_texts(c)]
+        prose = [c for c in prose if c.kind == "text" and _holds_long_texts(c)]
     everyone, queries = np.arange(len(rows)), evenly(np.flatnonzero(asked), QUERIES)
-    for text in map(Terms.of_text, prose):
+    for column in prose:
+        text = Terms.of_text(column)
         if are_many((partners := text.close(everyone, queries)) >= 0):
             of_all = partial(_in_blocks, text.close, text.points)
-            yield NearCopies("close", queries, partners, of_all, text.name)
+            yield NearCopies("close", queries, partners, of_all, column.name)
     match: Match
     if rows.wide_sparse is not None:
         terms = Terms.of_matrix(rows.wide_sparse)
@@ -125,7 +148,7 @@ def _close_points(points: Points, rows: np.ndarray, queries: np.ndarray) -> np.n
     ties = np.diff(np.sort(evenly(table, QUERIES), axis=0), axis=0) == 0
     counts = (gaps[0] != 0) | (ties.mean(axis=0) < 0.5)
     first, _, last = np.linalg.norm(gaps * counts, axis=2)
-    limit = (MOST_CHANCE / NEIGHBOURS) ** np.maximum(growth, 1 / counts.sum(axis=1))
+    limit = (_MOST_CHANCE / NEIGHBOURS) ** np.maximum(growth, 1 / counts.sum(axis=1))
     is_close = (first > 0) & (first <= np.minimum(limit, _MOST_NEARNESS) * last)
     return np.where(is_close, rows[others[:, 0]], -1)
 
@@ -223,7 +246,7 @@ def interpolated(rows: Rows) -> NearCopies | None:
         return np.isin(np.arange(len(queries)), firsts)
 
     is_loose, is_exact = map(with_new_ways, partners)
-    if is_exact.sum() <= max(MOST_CHANCE * len(queries), 2) and not (
+    if is_exact.sum() <= max(_MOST_CHANCE * len(queries), 2) and not (
         classes is not None
         and class_with_excess(classes[queries], is_loose, np.bincount(classes))
     ):
@@ -275,3 +298,104 @@ def _between(
     for line, kept in zip(partners, (n_inside.sum(axis=1) > 1, is_exact), strict=True):
         line[place[kept]] = np.where(start < 0.5, a, b)[kept]
     return partners
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """Sparse rows of unit length, such as the runs of characters in texts."""
+
+    points: sparse.csr_array
+    # The rows that say enough for a likeness to mean anything.
+    is_telling: np.ndarray
+    least_cosine: float = _ALIKE
+    # The number of terms that a copy must share, which some stranger does not.
+    least_shared: float = 0
+
+    @classmethod
+    def of_text(cls, column: Column) -> "Terms":
+        most = int(np.clip(_CHARACTERS_IN_ALL // len(column.levels), *_CHARACTERS))
+        texts = [
+            " ".join(strip_accents_unicode(str(text)[:most].lower()).split())
+            for text in column.levels
+        ]
+        length, cosine, shared = _RUN_OF_PROSE, _ALIKE, 0.0
+        if np.median([*map(is_sequence, _examples(column))]):
+            (length, shared), cosine = _runs_of_sequences(texts), _ALIKE_IN_SEQUENCE
+        runs = _unit_rows(_runs([*texts, ""], length))
+        points = runs[np.nan_to_num(column.values, nan=-1).astype(np.intp)]
+        return cls(points, says_much(column), cosine, shared)
+
+    @classmethod
+    def of_matrix(cls, matrix: sparse.csr_array) -> "Terms":
+        used, indices = np.unique(matrix.indices, return_inverse=True)
+        data = np.nan_to_num(matrix.data, nan=1, posinf=1, neginf=-1)
+        shape = matrix.shape[0], max(len(used), 1)
+        # Or one column of large numbers would make all rows point one way.
+        points = maxabs_scale(sparse.csr_array((data, indices, matrix.indptr), shape))
+        is_telling = np.diff(matrix.indptr) >= _LEAST_TERMS
+        return cls(_unit_rows(points.astype(np.float32)), is_telling)
+
+    def close(self, rows: np.ndarray, queries: np.ndarray) -> np.ndarray:
+        """Give the near copy among `rows` of those at some places in them, or -1."""
+        own = self.points[rows[queries]].T.tocsr()
+        others, cosines = highest_scoring(
+            lambda block: (self.points[rows[block]] @ own).toarray(),
+            len(rows),
+            len(queries),
+            NEIGHBOURHOOD,
+            own=queries,
+        )
+        queries, partners, first = rows[queries], rows[others[:, 0]], cosines[:, 0]
+        # What the last neighbour shares too is a template, and does not count.
+        last = cosines[:, -1].astype(float)
+        beyond = (first - last) / np.maximum(1 - last, math.sqrt(TINY))
+        n_terms = np.diff(self.points.indptr).astype(float)
+        n_shared = first * np.sqrt(n_terms[queries] * n_terms[partners])
+        is_close = (beyond >= self.least_cosine) & (n_shared >= self.least_shared)
+        return np.where(is_close & self.is_telling[queries], partners, -1)
+
+
+def _holds_long_texts(column: Column) -> bool:
+    """Whether the texts are a row's content, rather than names or titles."""
+    are_long = [
+        is_sequence(text) or len(text.encode(errors="replace")) >= _LEAST_BYTES
+        for text in _examples(column)
+    ]
+    return bool(np.median(are_long))
+
+
+def _examples(column: Column) -> list[str]:
+    return [*map(str, evenly(column.levels, SAMPLE_ROWS))]
+
+
+def _runs_of_sequences(texts: list[str]) -> tuple[int, float]:
+    """Give a length of run that strangers seldom share, and how many they may."""
+    sample = texts[:: 1 + len(texts) // SAMPLE_ROWS]
+    counts = np.unique(list("".join(sample)), return_counts=True)[1]
+    n_letters = max(counts.sum() ** 2 / (counts**2).sum(), 2)
+    size = counts.sum() / len(sample)
+    length = math.ceil(math.log(size / _MOST_CHANCE, n_letters))
+    # The longest stretch that chance makes a sequence share with any other.
+    stretch = math.log(len(texts) * size**2 / _MOST_CHANCE, n_letters)
+    return length, stretch - length + 1
+
+
+def _runs(texts: list[str], length: int) -> sparse.csr_array:
+    """Mark the hashed runs of characters that each text holds."""
+    joined = "".join(texts).encode("utf-32-le", errors="replace")
+    characters = np.frombuffer(joined, dtype=np.uint32)
+    owners = np.repeat(np.arange(len(texts), dtype=np.int32), list(map(len, texts)))
+    count = max(len(characters) - length + 1, 0)
+    hashes = np.zeros(count, dtype=np.uint32)
+    for place in range(length):
+        lookup = hash_cells(np.arange(characters.max(initial=0) + 1.0), place)
+        hashes += lookup.astype(np.uint32)[characters[place:][:count]]
+    within = owners[:count] == owners[length - 1 :]
+    cells = owners[:count][within], hashes[within] % 2**_HASH_BITS
+    marks = np.ones(len(cells[0]), dtype=bool)
+    shape = len(texts), 2**_HASH_BITS
+    return sparse.csr_array((marks, cells), shape=shape).astype(np.float32)
+
+
+def _unit_rows(terms: sparse.csr_array) -> sparse.csr_array:
+    return sparse.csr_array(TfidfTransformer().fit_transform(terms))

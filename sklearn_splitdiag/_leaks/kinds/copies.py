@@ -19,7 +19,7 @@ from ..kind import EXAMPLE_PAIRS, Cure, Evidence, NotJudged, Outcome
 from ..rows import class_with_excess
 from ..shared import comparable_rows, copy_groups, near_copies_within, whole_table
 from ..similarity import evenly
-from ..snippets import BY_FOUND_GROUPS, MADE_UP_ROWS, RESAMPLE_AFTER_SPLITTING
+from ..snippets import BY_FOUND_GROUPS
 
 # Without a y that copies would keep, honest tables have up to this share of near ones.
 _SURE_WITHOUT_Y = 0.1
@@ -28,6 +28,14 @@ _NEAR_FACTS = {
     "mirrored": "hold a training row's values in other columns, as (a, b) and (b, a)",
     "interpolated": "lie on a straight line between two rows, as SMOTE leaves them",
 }
+_MADE_UP_ROWS = (
+    "Rows seem to have been made up, and cannot all be told from real ones. Run this "
+    "again on the table as it was before resampling."
+)
+_RESAMPLE_AFTER_SPLITTING = (
+    "Go back to the table as it was, split it, and resample the training rows alone. "
+    "In a cross-validation, put the sampler in an imbalanced-learn Pipeline."
+)
 
 
 def look(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
@@ -128,7 +136,7 @@ def look_for_near(split: Split, rng: np.random.Generator) -> Iterator[Outcome]:
     def cure() -> Cure:
         if is_resampled:
             # Those that are missed would still be scored as if they were real.
-            return Cure(impossible=MADE_UP_ROWS)
+            return Cure(impossible=_MADE_UP_ROWS)
         families = components_of_codes(dataset.n_rows, copy_groups(table))
         return Cure(originals=families, holds_for="new rows")
 
@@ -187,13 +195,13 @@ def _if_not_resampled(equal: EqualRows) -> Iterator[Finding]:
             harm="If it was, the score is too high.",
             fact="The classes are of exactly equal size, and in columns as coarse as "
             "these oversampling can leave no trace.",
-            remedy=RESAMPLE_AFTER_SPLITTING,
-            cure=lambda: Cure(impossible=MADE_UP_ROWS),
+            remedy=_RESAMPLE_AFTER_SPLITTING,
+            cure=lambda: Cure(impossible=_MADE_UP_ROWS),
         )
 
 
 def _of_resampling(finding: Finding) -> Finding:
-    return replace(finding, remedy=RESAMPLE_AFTER_SPLITTING, change=None)
+    return replace(finding, remedy=_RESAMPLE_AFTER_SPLITTING, change=None)
 
 
 def _figure(title: str, shares: dict[str, float]) -> Figure:

@@ -248,10 +248,11 @@ class Line:
 
 
 def _window_sums(cells: np.ndarray, keys: np.ndarray, reach: int) -> np.ndarray:
-    order = np.argsort(keys)
+    keys, sums = keys[order := np.argsort(keys)], np.empty_like(cells)
     totals = np.vstack([np.zeros(cells.shape[1]), cells[order].cumsum(axis=0)])
-    start, end = np.searchsorted(keys[order], [keys - reach, keys + reach + 1])
-    return totals[end] - totals[start]
+    start, end = np.searchsorted(keys, [keys - reach, keys + reach + 1])
+    sums[order] = totals[end] - totals[start]
+    return sums
 
 
 def _centred(values: np.ndarray) -> np.ndarray:
