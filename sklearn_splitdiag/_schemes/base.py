@@ -135,7 +135,7 @@ class CountedScheme(Scheme):
         """Give every small stratum's next unit one of that stratum's open places."""
         sizes, starts = self.sizes[strata], self.starts[strata]
         # Places still open in the parts up to each one; 16 random bits pick a place.
-        own = counts[:-1, strata].astype(np.uint32, order="C")
+        own = (part[strata].astype(np.uint32) for part in counts[:-1])
         open_places = list(accumulate(own))
         for turn in range(sizes[0]):
             active = int(np.count_nonzero(sizes > turn))

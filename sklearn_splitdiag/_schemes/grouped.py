@@ -111,8 +111,8 @@ class GroupScheme(Scheme):
     ) -> np.ndarray:
         totals, a, b = self._totals(labels), labels[first[0]], labels[second[0]]
         change = self.contents[second] - self.contents[first, None]
-        others = np.delete(self._misses(totals, self.parts), [a, b], axis=0).sum(axis=0)
-        after = others + self._misses(totals[a] + change, a)
+        others = self._misses(totals, self.parts)[(self.parts != a) & (self.parts != b)]
+        after = others.sum(axis=0) + self._misses(totals[a] + change, a)
         after += self._misses(totals[b] - change, b)
         may_leave, may_join = ~self.kept[first], ~self.kept[second]
         if self.rare:
@@ -135,7 +135,8 @@ class GroupScheme(Scheme):
 
     def _totals(self, labels: np.ndarray) -> np.ndarray:
         """Sum the contents of each part: (splits ×) parts × contents."""
-        return np.stack([(labels == part) @ self.contents for part in self.parts], -2)
+        parts = range(len(self.parts))
+        return np.stack([(labels == part) @ self.contents for part in parts], axis=-2)
 
     def _attempt(
         self, n_splits: int, rng: np.random.Generator
@@ -201,7 +202,7 @@ class GroupScheme(Scheme):
     ) -> np.ndarray:
         """Take the best of a few random moves and swaps, until a split will do."""
         movable, misses = np.flatnonzero(~self.kept), self._misses(totals, self.parts)
-        idle = np.zeros(len(labels), dtype=int)
+        idle, n_parts = np.zeros(len(labels), dtype=int), len(self.parts)
         for _ in range(_MAX_ROUNDS):
             is_done = self._accepts(misses.sum(axis=1)) | (idle >= _MAX_IDLE_ROUNDS)
             if not len(active := np.flatnonzero(~is_done)):
@@ -209,7 +210,7 @@ class GroupScheme(Scheme):
             split, shape = active[:, None], (len(active), _PROPOSALS)
             leaver, joiner = rng.choice(movable, size=(2, *shape))
             is_swap = rng.random(shape) < 0.5
-            source, anywhere = labels[split, leaver], rng.choice(self.parts, shape)
+            source, anywhere = labels[split, leaver], rng.integers(n_parts, size=shape)
             target = np.where(is_swap, labels[split, joiner], anywhere)
             change = self.contents[leaver] - self.contents[joiner] * is_swap[..., None]
             at_source = self._misses(totals[split, source] - change, source)

@@ -213,7 +213,7 @@ class GroupLabelScheme(GroupScheme):
 
     def _excess(self, labels: np.ndarray) -> np.ndarray:
         """Count each label's rows beyond its share: splits × parts × labels."""
-        held = [(labels == part) @ self.label_rows for part in self.parts]
+        held = [(labels == part) @ self.label_rows for part in self.parts.tolist()]
         return np.stack(held, axis=1) - self.shares
 
     def _gain(self, lead: np.ndarray, change: np.ndarray) -> np.ndarray:

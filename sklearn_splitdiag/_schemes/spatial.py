@@ -103,8 +103,9 @@ def spatial_folds(
         candidates.append(_interleaved_folds(points, units, n_splits, rng))
     if buffer or reach < goal:
         # This grid has small trees, and alters no distance by over half of the goal.
-        grid = _Sites(points, goal / np.sqrt(points.shape[1]))
-        is_far = buffer is None and 2 * len(grid.places) < len(sites.places)
+        may_skip = buffer is None and len(sites.places) > _MOST_CLUSTERED
+        grid = _Sites(points, goal / np.sqrt(points.shape[1])) if may_skip else sites
+        is_far = 2 * len(grid.places) < len(sites.places)
         for folds in _clustered_folds(points, groups, n_splits, rng):
             number = len(candidates)
             candidates.append(folds)

@@ -36,7 +36,7 @@ _SOFTENING = 0.03
 Matrix = Any
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Points:
     """Rows, with their squared lengths if sparse. Distances in `target` are added."""
 
@@ -54,8 +54,9 @@ class Points:
         return self.matrix.shape[0]
 
     def __getitem__(self, rows: Any) -> "Points":
-        rest = (None if a is None else a[rows] for a in (self.squares, self.target))
-        return Points(self.matrix[rows], *rest)
+        squares = None if self.squares is None else self.squares[rows]
+        target = None if self.target is None else self.target[rows]
+        return Points(self.matrix[rows], squares, target)
 
     def centre(self) -> "Points":
         mean = self.matrix.mean(axis=0)[None]

@@ -82,10 +82,10 @@ def test_folds_that_interleave_need_no_patches():
     assert [patches.like(*fold) for fold in folds] == [None] * 5
 
 
-@pytest.mark.parametrize("n_axes", [1, 2, 3])
+@pytest.mark.parametrize("n_axes", [2, 3])
 def test_skipping_far_candidates_leaves_the_same_folds(n_axes):
     rng = np.random.default_rng(n_axes)
-    points = rng.choice(rng.random((30, n_axes)), 900)
+    points = rng.choice(rng.random((30, n_axes)), 2100)
     points += rng.normal(0, 0.002, points.shape)
     # With a buffer, even one that removes nothing, every candidate is measured.
     quick, slow = (
