@@ -3,8 +3,10 @@
 import argparse
 import time
 import warnings
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -105,9 +107,9 @@ def table(container: str, n_rows: int) -> tuple[Any, np.ndarray, Any]:
     return convert[container](frame), y, model
 
 
-def public_calls(container: str, n_rows: int) -> dict[str, Work]:
+def public_calls(container: str, n_rows: int, state: int = 0) -> dict[str, Work]:
     (X, y, model), cut = table(container, n_rows), n_rows // 5
-    sides, seed = (X[cut:], X[:cut], y[cut:], y[:cut]), {"random_state": 0}
+    sides, seed = (X[cut:], X[:cut], y[cut:], y[:cut]), {"random_state": state}
     guesses = y + np.sin(np.arange(n_rows))
     model.fit(X[cut:], y[cut:])
 
@@ -184,16 +186,16 @@ def public_calls(container: str, n_rows: int) -> dict[str, Work]:
 
 
 def calls(repeats: int) -> None:
-    seconds, baselines = {}, {}
+    """Take medians over seeds: a candidate near `alpha` needs all its simulations."""
+    seconds, baselines = defaultdict(list), {}
     for n_rows in SIZES:
         fits, times = public_calls("NumPy", n_rows)["cross_validate"], []
-        for container in CONTAINERS:
-            for name, work in public_calls(container, n_rows).items():
+        for container, state in product(CONTAINERS, range(repeats)):
+            for name, work in public_calls(container, n_rows, state).items():
                 times.append(cpu_seconds(fits))
-                best = min(cpu_seconds(work) for _ in range(repeats))
-                seconds[name, n_rows, container] = best
+                seconds[name, n_rows, container].append(cpu_seconds(work))
         baselines[n_rows] = np.median(times)
-    wide = pd.Series(seconds).unstack([1, 2], sort=False)
+    wide = pd.Series(seconds).map(np.median).unstack([1, 2], sort=False)
     ratios = wide.div(pd.Series(baselines), level=0)
     ratios["growth", "most"] = (wide[SIZES[1]] / wide[SIZES[0]]).max(axis=1)
     show("Seconds for cross_validate of a ridge on the array", pd.Series(baselines))
