@@ -61,9 +61,8 @@ class EqualRows:
         self.columns = [c for c in (*rows.dense, *rows.text) if not is_row_number(c)]
         self.hashes = self.families = np.arange(len(rows))
         # A first column without ties rules out copies, for far less than hashing.
-        if rows.wide_sparse is not None or any(
-            not (np.diff(np.sort(c.values)) > 0).all() for c in self.columns[:1]
-        ):
+        first = np.sort(self.columns[0].values) if self.columns else np.empty(0)
+        if rows.wide_sparse is not None or not (first[:-1] < first[1:]).all():
             self.hashes = hash_rows([*self.columns, *rows.targets], rows.wide_sparse)
             self.families = pd.factorize(self.hashes)[0]
         self.n_repeats = len(rows) - int(self.families.max()) - 1

@@ -97,7 +97,7 @@ def test_copies_must_be_several_times_chance(n_copies, expected):
     assert bool(EqualRows(table).excess) == expected
 
 
-@pytest.mark.parametrize("first", [np.nan, 0.5])
+@pytest.mark.parametrize("first", [np.nan, np.inf, 0.5])
 def test_copies_are_found_whatever_their_first_column_holds(first):
     X = independent(100)[0].to_numpy(copy=True)
     X[:10, 0] = first + X[:10, 0]
