@@ -46,8 +46,8 @@ def find_leave_one_out(
 
 
 def _is_shown(levels: np.ndarray, sources: Sources) -> bool:
-    shown = levels[sources.witnesses] >= 0
-    return bool(shown.sum() >= max(_LEAST_WITNESSES, _LEAST_SHARE * len(shown)))
+    least = max(_LEAST_WITNESSES, _LEAST_SHARE * np.count_nonzero(sources.witnesses))
+    return bool(np.count_nonzero((levels >= 0) & sources.witnesses) >= least)
 
 
 def _fall_within(category: Column, matrix: np.ndarray, sources: Sources) -> list[bool]:
@@ -123,7 +123,8 @@ def _levels_of_totals(column: Column, sources: Sources) -> np.ndarray:
     """
     y, values = sources.y, column.values[sources.rows]
     levels, known = np.full(len(y), -1), np.isfinite(values)
-    own, targets, tolerance = values[known], y[known], rounding(values)
+    own, targets = (values, y) if known.all() else (values[known], y[known])
+    tolerance = rounding(values)
     if len(own) < _LEAST_WITNESSES:
         return levels
     is_count = np.ptp(y) <= MAX_INTEGER_CLASSES and np.array_equal(y, y.round())
