@@ -10,8 +10,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._audit.auditing import audit_holdout, check_tolerance
 from ._audit.result import Audit
-from ._diagnosis.distance_test import STATISTICS
-from ._diagnosis.holdout import describe_shift, diagnose_holdout, judge_holdout
+from ._diagnosis.holdout import (
+    STATISTICS,
+    describe_shift,
+    diagnose_holdout,
+    judge_holdout,
+)
 from ._diagnosis.result import Diagnosis, _Score
 from ._exceptions import SplitError, warn
 from ._leaks.search import accepting, check_leaks

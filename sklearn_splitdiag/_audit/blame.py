@@ -179,19 +179,20 @@ class Blame:
         )
 
 
-def _nonzero(split: Split) -> tuple[Any, Any]:
-    """Mark the filled cells of a sparse table, but for its empty columns."""
-    table = split.dataset.table
+def _nonzero(split: Split) -> tuple[Any, ...]:
+    """Give a sparse table's filled cells, names, and shares in test and training."""
+    table, is_test = split.dataset.table, split.is_test
     assert table.wide_sparse is not None
+    # A hashed vocabulary leaves most columns empty.
     used = np.flatnonzero(np.diff(table.wide_sparse.indptr))
-    return (table.wide_sparse[:, used] != 0).astype(float).T, table.names[used]
+    cells = (table.wide_sparse[:, used] != 0).astype(float).T
+    return cells, table.names[used], *(cells @ s / s.sum() for s in (is_test, ~is_test))
 
 
 def _blame_sparse(split: Split, scores: np.ndarray) -> tuple[Hashable, str]:
     """Name the sparse columns that differ between the sides and go with `scores`."""
-    (filled, names), is_test = split.derived(_nonzero), split.is_test
-    test, train = (filled @ on / on.sum() for on in (is_test, ~is_test))
-    share = train + is_test.mean() * (test - train)
+    filled, names, test, train = split.derived(_nonzero)
+    share = train + split.is_test.mean() * (test - train)
     scores = scores.astype(float) * np.sign(difference(split, scores))
     part = filled @ (scores - scores.mean()) * (test - train)
     part /= share * (1 - share) + 1 / len(scores) ** 2

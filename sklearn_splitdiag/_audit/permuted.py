@@ -19,7 +19,6 @@ from .._schemes.base import Scheme
 from .._schemes.batch import Batch
 from .._schemes.given import MixedScheme
 from .._schemes.split import Split
-from .._statistics.zscores import ZScores
 from .blame import described
 from .checks import CHECKS
 from .contrast import WATCHED_COLUMNS, Contrast, Pooled
@@ -46,7 +45,7 @@ def check_against_random(
     pooled = (dataset := splits[0].dataset).derived(Pooled)
     scheme = MixedScheme(schemes) if len(schemes) > 1 else schemes[0]
     with one_blas_thread():
-        contrasts, statistic = prepare(pooled)
+        statistic = AuditStatistic(pooled)
         statistic.calibrate(scheme, settings, len(pooled.table.names))
         tested = np.column_stack([split.is_test for split in splits]).view(np.uint8)
         z = np.concatenate([z for _, z in statistic.standardised(Batch(tested))])
@@ -65,7 +64,7 @@ def check_against_random(
     nulls = [Null(simulated, each) for each in observed.T]
     own = np.array([null.pvalue for null in nulls])
     fold = int(np.lexsort((-observed.sum(axis=0), own))[0])
-    z, evidence, pvalues = z[:, fold], evidence[:, fold], np.ones(len(contrasts))
+    z, evidence, pvalues = z[:, fold], evidence[:, fold], np.ones(len(z))
     in_check = {name: statistic.checks == number for number, name in enumerate(CHECKS)}
     for number, members in enumerate(in_check.values()):
         pvalues[members] = nulls[fold].adjusted(number, evidence[members])
@@ -93,9 +92,10 @@ def check_against_random(
     )
     if not (examined := pvalues < 1 if tolerance else pvalues <= settings.alpha).any():
         return checks
-    notable, names = np.flatnonzero(examined | (z**2 > 2)), list(CHECKS)
+    notable = np.flatnonzero(examined | (z**2 > 2))
+    names = np.array(list(CHECKS), dtype=object)[statistic.checks]
     readings = [
-        Reading(contrasts[i], names[statistic.checks[i]], z.item(i), pvalues.item(i))
+        Reading(statistic.contrasts[i], names[i], z.item(i), pvalues.item(i))
         for i in notable[np.lexsort((-evidence[notable], pvalues[notable]))]
     ]
     with one_blas_thread():
@@ -114,52 +114,47 @@ def _is_clear_pass(pvalues: list[float], alpha: float, count: int) -> bool:
     return bool(_simes(pvalues) > bounds[0] and min(pvalues) > bounds[1])
 
 
-def prepare(pooled: Pooled) -> tuple[list[Contrast], "AuditStatistic"]:
-    """List every contrast that suits the table, and make the statistic of them all."""
-    by_maker = defaultdict(list)
-    for number, check in enumerate(CHECKS.values()):
-        for members, make, source in check.contrasts(pooled):
-            own = [members] if isinstance(members, Contrast) else members
-            by_maker[make].append(([(number, each) for each in own], source))
-    most = np.clip(_BLOCK_CELLS // pooled.table.n_rows, *_BLOCK_SOURCES)
-    numbered: list[tuple[int, Contrast]] = []
-    blocks = []
-    for make, waiting in by_maker.items():
-        while waiting:
-            lists, sources = zip(*waiting[:most], strict=True)
-            del waiting[:most]
-            start = len(numbered)
-            numbered += chain(*lists)
-            blocks.append((slice(start, len(numbered)), make(sources)))
-    checks, contrasts = zip(*numbered, strict=True)
-    return list(contrasts), AuditStatistic(blocks, np.array(checks), contrasts)
-
-
 class AuditStatistic:
-    """Blocks of z-scores, each with its place in the arrays, which are by contrast.
+    """Every contrast that suits a table, as blocks of z-scores.
 
-    `penalties` are taken off each z², by a weighted Bonferroni bound in its check.
+    Each block has its place in the arrays, which are by contrast. `penalties` are taken
+    off each z², by a weighted Bonferroni bound in its check.
     """
 
     notes: tuple[str, ...] = ()
 
-    def __init__(
-        self,
-        blocks: list[tuple[slice, ZScores]],
-        checks: np.ndarray,
-        contrasts: Sequence[Contrast],
-    ) -> None:
-        self.blocks, self.checks = blocks, checks
+    def __init__(self, pooled: Pooled) -> None:
+        by_maker = defaultdict(list)
+        for number, check in enumerate(CHECKS.values()):
+            for members, make, source in check.contrasts(pooled):
+                own = [members] if isinstance(members, Contrast) else members
+                by_maker[make].append(([(number, each) for each in own], source))
+        most = np.clip(_BLOCK_CELLS // pooled.table.n_rows, *_BLOCK_SOURCES)
+        numbered: list[tuple[int, Contrast]] = []
+        self.blocks = []
+        for make, waiting in by_maker.items():
+            while waiting:
+                lists, sources = zip(*waiting[:most], strict=True)
+                del waiting[:most]
+                start = len(numbered)
+                numbered += chain(*lists)
+                self.blocks.append((slice(start, len(numbered)), make(sources)))
+        self.checks = checks = np.array([number for number, _ in numbered])
+        self.contrasts = contrasts = [contrast for _, contrast in numbered]
         traits = [(c.weight, c.multiplicity, c.usual, c.two_sided) for c in contrasts]
         weights, counts, self.usual, self.two_sided = np.array(traits, dtype=float).T
         shares = weights / np.bincount(checks, weights)[checks]
         self.penalties = penalties = 2 * np.log(counts / shares)
         for number, check in enumerate(CHECKS.values()):
-            members = checks == number
+            rows = checks == number
             if check.chance:
-                penalties[members] += 2 * np.log(_TAIL / check.chance)
+                penalties[rows] += 2 * np.log(_TAIL / check.chance)
             else:
-                penalties[members] -= penalties[members].min(initial=np.inf)
+                penalties[rows] -= penalties[rows].min(initial=np.inf)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Spare the workers the contrasts, which hold the table."""
+        return vars(self) | {"contrasts": []}
 
     def moments(self, labels: np.ndarray) -> np.ndarray:
         """Sum each contrast's values, and their squares, over some splits."""

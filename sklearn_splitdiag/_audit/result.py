@@ -9,8 +9,7 @@ import pandas as pd
 
 from .._diagnosis.catalogue import EARLIER_CUTS
 from .._display.plots import plot_figure, titled
-from .._display.report import Report
-from .._display.result import ResultWithPage
+from .._display.report import Report, ResultWithPage
 from .._findings.figures import intervals
 from .._findings.finding import Finding, name_findings
 from .._leaks.result import Leaks

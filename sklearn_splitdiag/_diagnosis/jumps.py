@@ -8,7 +8,7 @@ were fitted on the tuning series of benchmarks/forward.py.
 
 import sys
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -129,9 +129,10 @@ def mean_jumps(
     # A column that is constant within dates varies only from one to the next.
     least_variance += steps @ steps / (4 * max(len(steps), 1))
     values = values if present.all() else np.where(present, values, 0)
-    add_up = partial(np.add.reduceat, indices=cuts.edges[:-1])
-    sums = [add_up(power := weights * present)]
-    sums += [add_up(np.multiply(power, values, out=power)) for _ in range(2)]
+    power, sums = weights * present, []
+    for _ in ("counts", "totals", "squares"):
+        sums.append(np.add.reduceat(power, cuts.edges[:-1]))
+        power *= values
     for windows, *sides in _sums(cuts, np.array(sums)):
         counts, totals, squares = np.stack(sides, axis=1)
         means = totals / counts
@@ -272,18 +273,15 @@ class TimeSeries:
         if self.column.has_levels:
             return
         # Among many rows a date, chance repeats follow the number of rows.
-        if self.has_ties and (
-            not self.varies_within_dates or self.repeats[trained].mean() < _SELDOM
-        ):
+        is_single = not self.varies_within_dates
+        if self.has_ties and (is_single or self.repeats[trained].mean() < _SELDOM):
             yield "repeats", self.repeats
         if self.column.kind != "date" and not self.column.origin:
             # Zero is the usual filler, so it is held to its own history, if it is rare.
             if np.mean(self.values[trained] == 0) < (0.5 if is_fine else _SELDOM / 2):
                 yield "zero", self.values == 0
-            if is_fine:
-                yield from (
-                    (name, self.growth > times) for name, times in BEYOND.items()
-                )
+            for name, times in BEYOND.items() if is_fine else ():
+                yield name, self.growth > times
 
     def _means(self) -> Iterator[tuple[str, np.ndarray, float]]:
         """Yield each measure's name and values, and the least variance they count."""
@@ -292,7 +290,7 @@ class TimeSeries:
             return
         # All but a logarithm, so that a series that grows keeps the size of its jumps.
         with np.errstate(over="ignore"):
-            scaled = 10 * self.values / np.median(thinned(sizes))
+            scaled = 10 * self.values / np.median(thinned(np.sort(sizes)))
         logs = np.arcsinh(scaled.clip(-sys.float_info.max, sys.float_info.max))
         present = logs[self.present]
         level = (logs - present.mean()) / (present.std() or 1)

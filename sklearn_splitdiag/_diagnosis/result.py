@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._display import plots
-from .._display.report import Report
-from .._display.result import Result
+from .._display.report import Report, Result
 from .._display.words import STATISTIC_NAMES, metric_words, number, shorten
 from .._findings.figures import Figure
 from .._storage import Stored

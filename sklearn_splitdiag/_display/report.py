@@ -1,15 +1,23 @@
-"""The one renderer of a result, as text and as HTML. All users' text is escaped."""
+"""What every result shares, and its one renderer, for text and for HTML.
+
+All users' text is escaped.
+"""
 
 import math
+import os
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from html import escape
+from pathlib import Path
+from typing import Any
 
 from .._exceptions import quote
 from .._findings.figures import Figure
 from .._findings.finding import Finding
+from .._storage import Stored, plain
 from .charts import as_chart, legend, svg
 from .words import counted
 
@@ -28,7 +36,6 @@ _STYLE = """<style>
 .splitdiag .pair{display:flex;flex-wrap:wrap;gap:.5rem 1.5rem}
 .splitdiag ul{flex:1 1 22rem;margin:0;padding-left:1.1rem}
 .splitdiag .pair>div{flex:1 1 22rem;min-width:0}
-.splitdiag .verdict h2{margin:.7rem 0 .3rem}
 .splitdiag .remedy{font-weight:600}
 .splitdiag summary{cursor:pointer;opacity:.8;margin:.4rem 0}
 .splitdiag code{background:#8882;border-radius:3px;padding:0 .2em}
@@ -82,10 +89,6 @@ class Report:
         lines += [f"Note: {note}" for note in dict.fromkeys(self.notes)]
         return "\n".join(lines)
 
-    def fragment(self) -> str:
-        """Give HTML for a notebook."""
-        return _STYLE + self._body(_SHOWN_FINDINGS)
-
     def page(self) -> str:
         """Give a page with no script and nothing to fetch."""
         return (
@@ -94,10 +97,10 @@ class Report:
             '<meta name="color-scheme" content="light dark">'
             f"<title>{escape(self.headline)}</title>{_STYLE}"
             '</head><body style="max-width:62rem;margin:auto;padding:1rem">'
-            f"{self._body(len(self.findings))}</body></html>\n"
+            f"{self.body(len(self.findings))}</body></html>\n"
         )
 
-    def _body(self, most: int) -> str:
+    def body(self, most: int) -> str:
         names = [name for finding in self.findings for name in finding.columns]
         said = partial(_sentence, names=names)
         tone = {True: " holds", False: " fails", None: ""}[self.sound]
@@ -112,6 +115,84 @@ class Report:
         if notes := _each("li", map(_sentence, dict.fromkeys(self.notes))):
             parts.append(_section("Notes", f"<ul>{notes}</ul>"))
         return f'<div class="splitdiag">{"".join(parts)}</div>'
+
+
+class Result(Stored, ABC):
+    """A frozen dataclass, whose findings are `detached` and in a field `_findings`."""
+
+    @abstractmethod
+    def _report(self) -> Report:
+        """Say what there is to print."""
+
+    def _to_dict(self) -> dict[str, Any]:
+        """Give the keys of `to_dict`. A later format gives its `format_version` too."""
+        return {k: v for k, v in vars(self).items() if not k.startswith("_")}
+
+    def __bool__(self) -> bool:
+        return self._report().sound is not False
+
+    def __repr__(self) -> str:
+        return self._report().text()
+
+    def _repr_html_(self) -> str:
+        return _STYLE + self._report().body(_SHOWN_FINDINGS)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give the result as plain values that are valid JSON.
+
+        Returns
+        -------
+        dict
+            Its attributes, and a ``format_version``. See :ref:`stored-formats`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn_splitdiag import audit_split
+        >>> X = load_iris().data
+        >>> audit_split(X[:120], X[120:]).to_dict()["passed"]
+        False
+        """
+        return plain({"format_version": 1, **self._to_dict()})
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if "_findings" in state:
+            state["_findings"] = [each.to_state() for each in state["_findings"]]
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_findings" in vars(self):
+            findings = map(Finding.from_state, vars(self)["_findings"])
+            vars(self)["_findings"] = tuple(findings)
+
+
+class ResultWithPage(Result):
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Make one self-contained page, with a picture of each finding.
+
+        Parameters
+        ----------
+        path : path, default=None
+            Where to save the page, as UTF-8. By default it is only returned.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn_splitdiag import audit_split
+        >>> X = load_iris(as_frame=True).data
+        >>> audit_split(X[:120], X[120:]).to_html()[:15]
+        '<!DOCTYPE html>'
+        """
+        page = self._report().page()
+        if path is not None:
+            Path(path).write_text(page, encoding="utf-8")
+        return page
 
 
 def _aligned(table: Figure) -> str:

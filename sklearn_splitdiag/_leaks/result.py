@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._display.plots import plot_leaks
-from .._display.report import Report
-from .._display.result import Result
+from .._display.report import Report, Result
 from .._display.words import counted, metric_words, number, shorten
 from .._findings.figures import Figure, cells
 from .._findings.finding import NEGLIGIBLE_COST, Finding

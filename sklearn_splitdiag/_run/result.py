@@ -8,8 +8,7 @@ import pandas as pd
 
 from .._display.charts import interval_text
 from .._display.plots import plot_figure
-from .._display.report import Report
-from .._display.result import ResultWithPage
+from .._display.report import Report, ResultWithPage
 from .._display.words import metric_words
 from .._findings.figures import Figure, cells, intervals
 from .._findings.finding import Finding

@@ -10,8 +10,7 @@ import pandas as pd
 
 from .._diagnosis.holdout import STATISTICS, diagnose_holdout
 from .._display import plots
-from .._display.report import Report
-from .._display.result import Result
+from .._display.report import Report, Result
 from .._display.words import STATISTIC_NAMES, metric_words, number
 from .._findings.figures import cells
 from .._limits import check_choice

@@ -16,7 +16,7 @@ from sklearn_splitdiag._audit.causes import find_causes, mismatches, quantities
 from sklearn_splitdiag._audit.causes.cause import SortedSides, are_alike
 from sklearn_splitdiag._audit.checks import CHECKS, quantiles, relations
 from sklearn_splitdiag._audit.contrast import Pooled
-from sklearn_splitdiag._audit.permuted import _is_clear_pass, prepare
+from sklearn_splitdiag._audit.permuted import AuditStatistic, _is_clear_pass
 from sklearn_splitdiag._audit.verdict import check_splits
 from sklearn_splitdiag._diagnosis import jumps
 from sklearn_splitdiag._diagnosis.breaks import _on_drift
@@ -125,7 +125,7 @@ def have_same_rows(n_shared):
 
 def can_fail(check, z):
     pooled = Pooled(Dataset.read(pd.DataFrame(paired(0.5)), normal(1000, 2)))
-    _, statistic = prepare(pooled)
+    statistic = AuditStatistic(pooled)
     return (
         z * z > statistic.penalties[statistic.checks == list(CHECKS).index(check)].min()
     )

@@ -24,7 +24,7 @@ from sklearn_splitdiag import (
     ks_distance,
     lambda_distance,
 )
-from sklearn_splitdiag._diagnosis.distance_test import DistanceTest
+from sklearn_splitdiag._diagnosis.holdout import DistanceTest
 from sklearn_splitdiag._permutation import simulation
 from sklearn_splitdiag._permutation.settings import Settings, Stream
 from sklearn_splitdiag._schemes.building import build_scheme

@@ -6,7 +6,7 @@ import pytest
 from tables import assert_rate
 
 import sklearn_splitdiag as sd
-from sklearn_splitdiag._diagnosis.distance_test import DistanceTest
+from sklearn_splitdiag._diagnosis.holdout import DistanceTest
 from sklearn_splitdiag._permutation.settings import Settings
 from sklearn_splitdiag._schemes.building import build_scheme
 from sklearn_splitdiag._schemes.layout import Holdout

@@ -11,7 +11,7 @@ from sklearn import model_selection as selection
 from sklearn.base import is_classifier
 from sklearn.model_selection import KFold, RepeatedKFold, ShuffleSplit, StratifiedKFold
 
-from ..._diagnosis.outcome import SplitChecks
+from ..._diagnosis.catalogue import SplitChecks
 from ..._display.words import counted
 from ..._exceptions import ignoring_warnings
 from ..._findings.finding import Finding

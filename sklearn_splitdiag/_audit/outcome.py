@@ -1,1 +1,0 @@
-from .._diagnosis.catalogue import SplitChecks as SplitChecks

@@ -1,1 +1,0 @@
-from .result import findings_frame as findings_frame

@@ -1,1 +1,0 @@
-from .catalogue import SplitChecks as SplitChecks

@@ -1,1 +1,0 @@
-from .plots import plot_figure as plot_figure
