@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-# One of the dicts below, or a column's `Profile`.
+# One of the dicts below, or a column's profile.
 Figure = dict[str, Any]
 # More would make every result and page larger, and no clearer.
 _MOST_POINTS = 400
