@@ -33,8 +33,10 @@ def call_with_target(
 def _own_score(model: Any, X: Any, y: Any = None, **options: Any) -> float:
     # With routing, `Pipeline.score` fails if its last step declines weights.
     may_fail = get_config()["enable_metadata_routing"] and not options
-    if may_fail and isinstance(model, Pipeline) and len(model.steps) > 1:
-        return _own_score(model[-1], model[:-1].transform(X), y)
+    if may_fail and isinstance(model, Pipeline):
+        for _, step in model.steps[:-1]:
+            X = step.transform(X) if hasattr(step, "transform") else X
+        return _own_score(model[-1], X, y)
     return call_with_target(model.score, X, y=y, **options)
 
 

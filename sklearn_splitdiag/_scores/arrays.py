@@ -323,7 +323,9 @@ def _with_positive_class(scorer: Scorer, given: _Given, subject: str) -> Scorer:
     """Name the positive one of two classes, where scikit-learn's 1 is neither."""
     metric: Any = scorer.metric
     classes, options = np.asarray(given.classes).tolist(), dict(scorer.options)
-    takes_label = "pos_label" in inspect.signature(metric).parameters
+    # The user's own metric may have named its class already.
+    is_stock = _module(scorer).startswith("sklearn")
+    takes_label = is_stock and "pos_label" in inspect.signature(metric).parameters
     if len(classes) != 2 or 1 in classes or "pos_label" in options or not takes_label:
         return scorer
     of_labels = scorer.methods == ("predict",)

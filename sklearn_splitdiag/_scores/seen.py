@@ -299,7 +299,7 @@ def check_stopping_rows(
 ) -> Iterator[Finding | str]:
     """Look for tested rows among those that `params` gives every fold to stop on."""
     dataset, tested = predictions.dataset, predictions.rows
-    # A pipeline passes them on as they are, so the user has prepared their X by hand.
+    # A pipeline passes them on as they are, so their X may have been prepared by hand.
     are_prepared = bool(preparing_steps(model)) and not model.transform_input
     given = {key.rpartition("__")[2]: value for key, value in params.items()}
     sets: Any = given.get("eval_set") or []
@@ -312,25 +312,31 @@ def check_stopping_rows(
         elif X is not None:
             sets.append((X, y))
     for X, y in sets:
-        try:
-            if are_prepared:
-                table = Dataset.of_sides((dataset.y, y), (None, None)).table
-            else:
-                table = Dataset.of_sides((dataset.X, X), (dataset.y, y)).table
-            hashes = hash_rows([*table.columns, *table.text], table.wide_sparse)
-            own, theirs = np.split(hashes, [dataset.n_rows])
-            _, family, sizes = np.unique(own, return_inverse=True, return_counts=True)
-            unique = own[tested[sizes[family[tested]] == 1]]
-            if are_prepared and 2 * len(unique) < len(tested):
-                raise ValueError("they are transformed, and y does not tell rows apart")
-        except (ValueError, TypeError, KeyError) as error:
-            yield (
-                f"The rows that {subject} stops on could not be compared with X "
-                f"({describe(error)}). Make sure that they are not among its rows."
-            )
-            continue
-        # Good and Turing's count of other rows that match a unique one by chance.
-        chance = len(theirs) * (2 * (sizes == 2).sum() + 0.5) / len(own)
-        if poisson.sf((count := np.isin(unique, theirs).sum()) - 1, chance) < 1e-3:
+        count, problem = _count_among(dataset, tested, (dataset.X, X), (dataset.y, y))
+        if not count and are_prepared:
+            count, problem = _count_among(dataset, tested, (dataset.y, y), (None, None))
+        if count:
             fact = f"{count:,} of the tested rows are among those that it stops on."
             yield _stopping_finding(subject, fact)
+        elif problem:
+            yield (
+                f"The rows that {subject} stops on could not be compared with X "
+                f"({problem}). Make sure that they are not among its rows."
+            )
+
+
+def _count_among(dataset: Dataset, tested: np.ndarray, *sides: Any) -> tuple[int, str]:
+    """Count the tested rows on the second side, or say why that cannot be done."""
+    try:
+        table = Dataset.of_sides(*sides).table
+    except (ValueError, TypeError, KeyError) as error:
+        return 0, describe(error)
+    hashes = hash_rows([*table.columns, *table.text], table.wide_sparse)
+    own, theirs = np.split(hashes, [dataset.n_rows])
+    _, family, sizes = np.unique(own, return_inverse=True, return_counts=True)
+    unique = own[tested[sizes[family[tested]] == 1]]
+    # Good and Turing's count of other rows that match a unique one by chance.
+    chance = len(theirs) * (2 * (sizes == 2).sum() + 0.5) / len(own)
+    if poisson.sf((count := np.isin(unique, theirs).sum()) - 1, chance) < 1e-3:
+        return count, ""
+    return 0, "too few rows can be told apart" * (2 * len(unique) < len(tested))

@@ -319,3 +319,10 @@ def test_a_heavy_tailed_y_does_not_lie_on_a_flat_line_in_any_column():
     X, _ = independent()
     y = pd.Series(np.exp(np.random.default_rng(0).normal(0, 6, len(X))), X.index)
     assert not search(*split(X, y)).found
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_column_that_holds_only_the_mean_of_y_is_searched_quietly():
+    X, _ = independent()
+    y = pd.Series(np.arange(len(X)) % 2, X.index)
+    assert not search(*split(X.assign(q=np.where(NOISE > 0, 0.5, np.nan)), y)).found

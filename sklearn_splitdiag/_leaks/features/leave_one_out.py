@@ -137,7 +137,8 @@ def _levels_of_totals(column: Column, sources: Sources) -> np.ndarray:
     # The means of the others add up to a category's total, as its targets do. A row
     # that is alone may have got the overall mean. Any centred columns add up alike.
     errors, prior = own - targets, y.mean()
-    error = min(abs(errors.mean()), abs(errors[abs(own - prior) > tolerance].mean()))
+    others = errors[abs(own - prior) > tolerance]
+    error = min(abs(each.mean()) for each in (errors, others) if len(each))
     is_exact = error <= tolerance < abs(prior)
     is_near = len(y) < _SAMPLE_ROWS and error <= 2 * _SLACK * y.std()
     # Whole values, such as earlier grades, swap with y's as those of a pair do.

@@ -394,3 +394,12 @@ def test_a_formula_scores_many_rows_as_scikit_learn_does(scoring):
         Y[rows], P[rows], scoring=scoring, sample_weight=weights
     )
     assert report.score == pytest.approx(expected, abs=1e-12)
+
+
+def test_a_metric_that_names_its_own_positive_class_keeps_it():
+    def recall_of_bad(y, labels, pos_label="bad"):
+        return np.mean(labels[y == pos_label] == pos_label)
+
+    y, chances = ["bad", "bad", "good", "good"] * 10, [0.1, 0.2, 0.3, 0.9] * 10
+    scoring = metrics.make_scorer(recall_of_bad)
+    assert sd.audit_predictions(y, chances, scoring=scoring).score == 1

@@ -3,12 +3,14 @@
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
+import imblearn.pipeline
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
 import sklearn
 import xgboost
+from imblearn.under_sampling import RandomUnderSampler
 from sklearn import model_selection as selection
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.datasets import make_blobs
@@ -306,3 +308,11 @@ def test_weights_reach_a_fit_that_requests_them():
             model.set_score_request(sample_weight=True)
             score = audit(model, X, y, cv=CV, sample_weight=weights).score
             assert np.isclose(score, expected) == requests
+
+
+def test_a_pipeline_with_a_sampler_is_scored_under_routing():
+    steps = StandardScaler(), RandomUnderSampler(random_state=0), LogisticRegression()
+    model = imblearn.pipeline.make_pipeline(*steps)
+    expected = cross_val_score(model, X, LABELS, cv=CV).mean()
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert audit(model, X, LABELS, cv=CV).score == pytest.approx(expected)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import xgboost
 from sklearn import ensemble
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import has_fit_parameter
@@ -123,3 +124,10 @@ def test_scikit_learns_booster_must_not_stop_on_the_test_rows(target, rows):
     sides = X[:80], X[120:], target[:80], target[120:]
     report = sd.estimate_score(model, *sides, leaks=False)
     assert ("stopped early" in str(report)) == (rows.stop is None)
+
+
+def test_a_pipelines_rows_to_stop_on_are_matched_as_they_are_too():
+    booster = xgboost.XGBClassifier(n_estimators=5, n_jobs=1, early_stopping_rounds=2)
+    model = Pipeline([("fill", SimpleImputer()), ("boost", booster)])
+    params = {"boost__eval_set": [(X[:60], LABELS[:60])], "boost__verbose": False}
+    assert not audit(model, X, LABELS, params=params).sound
