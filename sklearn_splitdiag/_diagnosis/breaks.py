@@ -227,7 +227,8 @@ def _on_cuts(cuts: EarlierCuts) -> Iterator[str]:
         count = int(np.sum(cuts.times[cuts.first_test :] == last))
         yield (
             f"The time {spell_time(cuts.time, last)} is on both sides, with "
-            f"{counted(count, 'test row')}. ForwardSplit keeps each date on one side."
+            f"{counted(count, 'test row')}. Give ForwardSplit the time= to keep each "
+            "date on one side."
         )
 
 

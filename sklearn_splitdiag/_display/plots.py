@@ -73,6 +73,8 @@ def _axes_for(ax: Any, count: int = 1, n_rows: int = 0) -> np.ndarray:
 
 
 def _wrapped(text: str, width: int) -> str:
+    # A name stays whole, unless it is very long.
+    width = int(np.clip(max(map(len, text.split()), default=0), width, 2 * width))
     return "\n".join(textwrap.fill(line, width) for line in text.splitlines())
 
 

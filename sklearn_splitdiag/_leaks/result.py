@@ -252,7 +252,7 @@ def _with_accept(leak: Finding) -> Finding:
     if leak.kind not in _OF_COLUMNS or leak.rank(leak.columns) != "accepted":
         return leak
     names = list(leak.columns)
-    accept = f"If all that will hold when you predict too, pass accept={names!r}."
+    accept = f"If new rows will have that advantage too, pass accept={names!r}."
     # A remedy that ends in a colon leads into its code.
     both = [leak.remedy, accept][:: -1 if leak.remedy.endswith(":") else 1]
     return replace(leak, remedy=" ".join(both).strip())

@@ -19,7 +19,15 @@ from .faults import Fault, fault, faults_of, is_training_score
 from .lineage import Lineage
 from .replay import as_scored, reads_y, replay, with_options
 from .result import RunAudit, make_audit
-from .scores import answers, error_of, in_turns, luck_by_folds, rank, read_scores
+from .scores import (
+    answers,
+    as_scoring,
+    error_of,
+    in_turns,
+    luck_by_folds,
+    rank,
+    read_scores,
+)
 from .tables import UnknownError
 
 _FIGURES = ["estimate", "low", "high"]
@@ -66,7 +74,9 @@ class Auditor:
     def audit(self, is_live: bool) -> RunAudit:
         """`is_live` says that later cells may have mended earlier ones."""
         self.each("Reading the run", [self.events], self.trace)
-        lines = map(_leading, _latest_first(self.held, lambda s: s.place)[::-1])
+        # A table's leaks are closed for its last score here, so the leading one ends.
+        groups = _latest_first(self.held, lambda s: s.place)[::-1]
+        lines = map(_leading, filter(None, [*groups, self.held]))
         tables = [*{s.fit.X.table: s for s in lines if s.fit and s.fit.y}.values()]
         self.each("Looking for leaks", tables[-RECENT // 2 :], self.search)
         for score in self.held * is_live:
@@ -196,7 +206,7 @@ class Auditor:
         model = with_options(as_scored(fold.fit, score.settings))
         cv = in_turns([len(fold.train), len(fold.test)])[1:]
         X, y = stack_rows(X, "X"), np.concatenate(y)
-        options: Any = {"scoring": score.scorer.function, "accept": accept}
+        options: Any = {"scoring": as_scoring(score), "accept": accept}
         report = audit_score(model, X, y, cv=cv, random_state=0, **options)
         got = score.value if np.isnan(fold.value) else fold.value
         if not abs(report.score - got) <= 2 * error:
@@ -278,7 +288,7 @@ class Auditor:
         try:
             if score.price is None:
                 if not all(each.fit for each in score.found):
-                    raise UnknownError("the leak could not be closed for its model")
+                    raise UnknownError("the leak was not closed for this score")
                 self.checked(score)
                 mended = rank(score, [self.replayed(score, *score.faults)])
                 score.price = mended.table[_FIGURES].to_numpy()[0]

@@ -189,7 +189,11 @@ class Lineage:
         # An array takes the names of a frame that it was scaled from.
         for earlier in self.versions(fold.test) if type(X) is np.ndarray else ():
             if earlier.table.names[1:] and (link := self.link(fold.test, earlier)):
-                names = {j: earlier.table.names[k] for j, k in link.columns.items()}
+                names: dict[int, Any] = {}
+                for j, k in link.columns.items():
+                    # A column and its logarithm rise and fall alike.
+                    name = earlier.table.names[k]
+                    names[j] = f"{name}_{j}" if name in names.values() else name
                 X, X_test = (pd.DataFrame(x).rename(names, axis=1) for x in (X, X_test))
                 break
         # The metric may have got y in other units than the fit.

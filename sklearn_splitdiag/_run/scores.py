@@ -47,6 +47,16 @@ def response(scorer: Scorer, model: Any, X: Any) -> Any:
     return taken[0]
 
 
+def as_scoring(score: Score) -> Any:
+    """Give a scorer that asks a model for the kind of output that the metric got."""
+    scorer, y, output = score.scorer, score.folds[-1].y, score.folds[-1].output
+    if not (output and scorer.metric) or len({*output.hashes}) <= len({*y.hashes}):
+        return scorer.function
+    methods = "predict_proba", "decision_function", "predict"
+    options = {"greater_is_better": scorer.sign > 0, "response_method": methods}
+    return make_scorer(scorer.metric, **options, **scorer.options)
+
+
 def folds_of(fit: Fit, made: Splitting, y: Any, output: Any, respond: Any) -> list:
     X, folds = fit.X, made.folds if y and made.n_rows == len(y) else ()
     return [

@@ -335,6 +335,9 @@ def _with_positive_class(scorer: Scorer, given: _Given, subject: str) -> Scorer:
     options |= {} if of_labels else {"response_method": scorer.methods}
     options |= {} if scorer.sign > 0 else {"greater_is_better": False}
     if not (given.is_of_greater or is_averaged or metric is metrics.brier_score_loss):
+        # The rarer class is more often the one that matters.
+        said = [np.sum(given.responses.get("predict") == each) for each in classes]
+        options["pos_label"] = classes[np.argmin(said)]
         keywords = "".join(f", {key}={value!r}" for key, value in options.items())
         raise ValueError(
             f"{scorer.name} needs a positive class, and {subject} does not show if "

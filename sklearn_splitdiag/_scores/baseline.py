@@ -185,6 +185,8 @@ def _last_known(score: Score) -> Iterator[Guess]:
         values = np.where(values.isna(), own, values)
         folds.append(_saying(fold, values.astype(float if how == "mean" else y.dtype)))
     words = "the last y of the training rows" if lag is None else "the previous y"
+    if lag is None and how == "mean" and len(moments) < len(table):
+        words = "the mean y of the last training time"
     yield Guess(f"repeating {words}", Score(predictions, folds), lag is None)
 
 

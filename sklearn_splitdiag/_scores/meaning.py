@@ -79,7 +79,7 @@ def shared_fields(
         fields["calibration"], figures["calibration"] = _calibrate(score, confidence)
         # Whoever scores labels reads no probability.
         if "predict" not in score.folds[0].responses:
-            notes += _calibration_notes(fields["calibration"])
+            notes += _calibration_notes(fields["calibration"], _positive_class(score))
     return fields | {
         "confidence": confidence,
         "methods": " ".join([*methods, _software()]),
@@ -113,11 +113,19 @@ def _folds_over_time(score: Score, guesses: list[Guess]) -> Figure:
     return chart(title, layers, x_kind=time.kind, x_label=str(time.name), y_label=words)
 
 
+def _positive_class(score: Score) -> Any:
+    """Give the class that the scoring names, or else the greater."""
+    lesser, greater = score.folds[0].classes.tolist()
+    named = score.folds[0].scorer.options.get("pos_label")
+    return lesser if named == lesser else greater
+
+
 def _calibrate(score: Score, confidence: float) -> tuple[pd.DataFrame, Figure]:
-    """Hold each test row's chance of the greater class against its outcome."""
-    predictions, label = score.predictions, score.folds[0].classes.tolist()[-1]
+    """Hold each test row's chance of the positive class against its outcome."""
+    predictions, label = score.predictions, _positive_class(score)
     rows, given = predictions.stacked, predictions.dataset.weights
     chances = np.concatenate([fold.chances for fold in score.folds]).astype(float)
+    chances = chances if label == score.folds[0].classes[-1] else 1 - chances
     events = (predictions.y[rows, 0] == label).astype(float)
     weights = np.ones(len(rows)) if given is None else given[rows]
 
@@ -165,12 +173,12 @@ def _slope(chances: Any, events: Any, weights: Any) -> tuple[float, np.ndarray]:
     return np.nan, np.full(len(x), np.nan)
 
 
-def _calibration_notes(table: pd.DataFrame) -> Iterator[str]:
+def _calibration_notes(table: pd.DataFrame, label: Any) -> Iterator[str]:
     if table.loc["slope", "high"] < 0:
         yield (
             "The probabilities run against y: the calibration slope is "
-            f"{table.loc['slope', 'estimate']:.2f}, where 1 is right. Check that they "
-            "are those of the positive class, and not of the other."
+            f"{table.loc['slope', 'estimate']:.2f}, where 1 is right. They were read "
+            f"as those of class {label!r}. If they are the other's, pass 1 - p."
         )
         return
     is_off = (table["high"] < 1 - _NEGLIGIBLE) | (table["low"] > 1 + _NEGLIGIBLE)

@@ -155,7 +155,10 @@ def methods(ranking: Ranking) -> Iterator[str]:
             "(Tsamardinos et al. 2018)."
         )
     if len(ranking.entries) > 1:
-        yield "The intervals of their paired differences hold jointly (Bonferroni)."
+        yield (
+            f"The intervals of the paired differences among {quote(ranking.entries)} "
+            "hold jointly (Bonferroni)."
+        )
     shared = ", with an allowance for the training rows that the folds share"
     yield (
         f"The {100 * ranking.confidence:g}% interval comes from how far each test "

@@ -149,7 +149,9 @@ class ScoreResult(ResultWithPage):
         return f"{'may be' if is_ahead else 'is'} no better than {self._guess}", theirs
 
     def _against_reference(self) -> str:
-        """Give the sentence that ends a headline, if a reference was named."""
+        """End a headline with how any reference compares, if that can be told."""
+        if self.calibration is not None and self.calibration.loc["slope", "high"] < 0:
+            return " The probabilities run against y, and may be the other class's."
         table = self._models().reindex(columns=DIFFERENCES).dropna()
         gaps = table.loc[[name not in self._reference for name in table.index]]
         if not self._reference or gaps.empty:
@@ -175,9 +177,11 @@ class ScoreResult(ResultWithPage):
         if self.beats_baseline:
             theirs = self._against_baseline()[1]
             yield f"It beats the baseline of {self._guess}, which gives {theirs}."
-        models = self._models().index
-        if len(models) > 1 and not (self.segments is None and self.calibration is None):
-            yield f"Segments and calibration are given for {models[0]} alone."
+        models, parts = self._models().index, self._values("segments calibration")
+        given = " and ".join(name for name, part in parts.items() if part is not None)
+        if len(models) > 1 and given:
+            verb = "is" if given == "calibration" else "are"
+            yield f"The {given} {verb} given for {models[0]} alone."
         if (table := self.segments) is None:
             return
         weak = table if self._is_searched else table[table["difference_high"] < 0]

@@ -21,8 +21,9 @@ from .._table.lookup import find_cells, is_one_name, names_columns, sides_of
 from .._table.model import Column
 from .intervals import FEW_ROWS, Score
 from .metrics import as_matrix, coded
-from .predictions import Predictions
+from .predictions import LEAST_WINDOWS, Predictions
 from .ranking import DIFFERENCES, jointly
+from .uncertainty import Units
 
 # With fewer rows, a segment's score says next to nothing.
 _LEAST_ROWS = 30
@@ -151,6 +152,17 @@ def _within(score: Score, holds: np.ndarray, *, alike: bool = False) -> Score | 
     return part if np.isfinite(part.score) else None
 
 
+def _interval(part: Score, whole: Score, holds: np.ndarray, confidence: float) -> Any:
+    """A segment shares the luck of the whole score's windows, folds or areas."""
+    units, is_own = whole.units, holds[whole.predictions.rows]
+    ends, codes = [part.interval(confidence)], units.codes[is_own]
+    if units.name not in ("rows", "groups") and len(np.unique(codes)) >= LEAST_WINDOWS:
+        shared = Score(part.predictions, part.folds)
+        shared.units = Units(codes, units.name, units.weights[is_own])
+        ends.append(shared.interval(confidence))
+    return np.min(ends), np.max(ends)
+
+
 def _figures(score: Score, segment: Segment, confidence: float, joint: float) -> Any:
     """Give a segment's score and its difference, each with its ends, or NaN.
 
@@ -160,7 +172,7 @@ def _figures(score: Score, segment: Segment, confidence: float, joint: float) ->
     own, others = (_within(score, holds) for holds in (segment.holds, ~segment.holds))
     figures = np.full(6, np.nan)
     if own is not None:
-        figures[:3] = own.score, *own.interval(confidence)
+        figures[:3] = own.score, *_interval(own, score, segment.holds, confidence)
     if own is None or others is None:
         return figures
     gap = own.score - others.score

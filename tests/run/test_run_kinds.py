@@ -387,6 +387,26 @@ def test_a_leak_in_the_table_is_priced_for_a_model_that_stops_early():
     assert audit.scores["estimate"][0] < 0.85 < audit.scores["score"][0]
 
 
+def test_a_leak_in_the_table_is_priced_for_a_leading_score_of_probabilities():
+    audit = audited("""
+        A, B, a, b = train_test_split(np.c_[X, y], y, random_state=0)  # target
+        model = LogisticRegression().fit(A, a)
+        roc_auc_score(b, model.predict_proba(B)[:, 1])
+        accuracy_score(b, model.predict(B))
+    """)
+    assert 0.6 < audit.scores["estimate"][0] < 0.9 < audit.scores["score"][0]
+
+
+def test_a_column_and_its_logarithm_keep_apart_in_a_scaled_array():
+    audit = audited("""
+        frame = pd.DataFrame({"size": amount, "log": np.log(amount), "late": y})
+        scaled = StandardScaler().fit_transform(frame)
+        A, B, a, b = train_test_split(scaled, y, random_state=0)  # target
+        LogisticRegression().fit(A, a).score(B, b)
+    """)
+    assert "`late`" in repr(audit) and audit.scores["estimate"][0] < 0.85
+
+
 def test_a_loop_is_one_line_of_text():
     audit = audited(ON_NOISE["many runs of a model that is not seen"])
     assert len(audit.scores) == 60

@@ -231,7 +231,7 @@ def _methods(
     score = final.ranking.leader.tested
     rows, metric = describe_rows(score), metric_words(score.metric)[0]
     if model is None:
-        yield f"Predictions for {rows} ({folds.description}) were scored by {metric}."
+        yield f"Predictions for {rows} in {folds.description} were scored by {metric}."
     else:
         yield (
             f"The model ({describe_model(model)}) was cross-validated on {rows}, with "

@@ -281,6 +281,25 @@ def test_the_other_class_s_probabilities_are_named_as_such():
     report = sd.audit_predictions(rng.random(500) < risk, 1 - risk)
     assert any("run against y" in note for note in report.notes)
     assert not any("Calibrate" in note for note in report.notes)
+    assert "other class's" in str(report).splitlines()[0]
+
+
+def test_calibration_is_that_of_the_class_that_the_scoring_names():
+    scoring = metrics.make_scorer(metrics.f1_score, pos_label=0)
+    report = sd.audit_predictions(Y, np.c_[1 - P, P], scoring=scoring)
+    ratio = (1 - Y).sum() / (1 - P).sum()
+    assert report.calibration.loc["ratio", "estimate"] == pytest.approx(ratio)
+
+
+def test_a_segment_of_a_forecast_shares_the_luck_of_its_windows():
+    time = np.arange(800)
+    errors = np.repeat([1, 1, 6, 2, 9], 160) * np.random.default_rng(0).normal(size=800)
+    options = {"time": time, "folds": time // 160, "by": time % 40 > 0}
+    report = sd.audit_predictions(
+        X["a"], X["a"] + errors, scoring="neg_mean_absolute_error", **options
+    )
+    most = report.segments.sort_values("rows").iloc[-1]
+    assert most["high"] - most["low"] > 0.8 * (report.high - report.low)
 
 
 def test_among_several_models_the_calibrated_one_is_named():
