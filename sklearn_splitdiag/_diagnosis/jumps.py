@@ -200,7 +200,7 @@ class TimeSeries:
         self.n_changes, self.n_test_changes = early, late
         self.lacks_history = max(early, late / 2) < _FEW_CHANGES
         self.weights = self.present.astype(float)
-        if not self.varies_within_dates and is_same_date.any():
+        if not self.varies_within_dates and cuts.date[-1] + 1 < len(cuts.date):
             # A value that belongs to the date counts once, however many rows hold it.
             self.weights /= np.bincount(cuts.date)[cuts.date]
 
@@ -211,8 +211,7 @@ class TimeSeries:
         if self.column.has_levels or not self.column.values_differ:
             return False
         values, times = self.values[self.present], self.cuts.times[self.present]
-        samples = (thinned(values), thinned(times)), (values, times)
-        if all(abs(np.corrcoef(*pair)[0, 1]) > _SAME_AS_TIME for pair in samples):
+        if abs(np.corrcoef(values, times)[0, 1]) > _SAME_AS_TIME:
             return True
         at = np.flatnonzero(values[1:] != values[:-1])
         at = np.random.default_rng(0).choice(at, min(len(at), _PACED), replace=False)

@@ -11,7 +11,7 @@ import numpy as np
 # One of the dicts below, or a column's profile.
 Figure = dict[str, Any]
 # More would make every result and page larger, and no clearer.
-_MOST_POINTS = 400
+_MOST_POINTS = 420
 
 
 def series(

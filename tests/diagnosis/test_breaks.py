@@ -367,3 +367,12 @@ def test_a_long_series_keeps_its_calendar_and_shows_a_faint_break():
     assert judge(X, 32_000).verdict.passed
     X.loc[32_000:, "x"] += 0.5
     assert [found.column for found in judge(X, 32_000).findings] == ["x"]
+
+
+@pytest.mark.parametrize("row", [7000, 7001])
+def test_a_long_tables_clock_is_known_wherever_a_glitch_lies(row):
+    time = np.arange(60_000)
+    clock = time + np.random.default_rng(0).normal(0, 60, 60_000) * (time < 48_000)
+    clock[row] += 40_000
+    sides, times = np.split(clock[:, None], [48_000]), np.split(time, [48_000])
+    assert sd.diagnose_split(*sides, time=tuple(times)).passed
