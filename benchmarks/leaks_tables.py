@@ -54,6 +54,7 @@ PANELS = {
         "causaldata castle sid poverty",
         "nlme Oxboys Subject height",
         "MASS Sitka89 tree size",
+        "stevedata eq_passengercars country value ccode",
     ],
 }
 
@@ -203,7 +204,7 @@ HELD_OUT = {
         "sandwich InstInnovation company institutions quasiindexed nonquasiindexed",
         "sandwich PetersenCL firm y",
         "stevedata coffee_imports country value",
-        "stevedata eq_passengercars country value ccode",
+        "stevedata wbd_example country lifeexp iso2c iso3c",
         "mlmRev star id math tch",
         "mlmRev Mmmec region uvb county",
         "geepack muscatine id obese numobese",

@@ -35,8 +35,8 @@ from sklearn.ensemble import (
 
 from sklearn_splitdiag import audit_score
 
-# A rule may be changed for a tuning table. Spare ones replace held-out ones once read.
-PARTS = ["tuning", "held-out", "spare"]
+# A rule may be changed for a tuning table. A third of the tables are held out.
+PARTS = ["tuning", "held-out"]
 RUNS = ["own", "honest", "rare", "seeds", "units"]
 # A y that is made from an id or a date would really leak.
 NOT_MEASURED = re.compile(
@@ -61,7 +61,7 @@ def catalogue() -> dict[str, str]:
     # The package cannot load those that are listed as "bladder (cancer)".
     listed = listed[~listed["Item"].str.contains(" ")]
     names = listed["Package"] + "/" + listed["Item"]
-    return {name: PARTS[lot(name, "part").integers(len(PARTS))] for name in names}
+    return {name: PARTS[lot(name, "part").integers(3) // 2] for name in names}
 
 
 def as_feature(column: pd.Series) -> pd.Series:
@@ -244,7 +244,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS[:2])
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--runs", nargs="*", choices=RUNS, default=RUNS)
     parser.add_argument("--tables", nargs="+", help="such as MASS/Boston")
     parser.add_argument("--save", type=Path, help="a file of JSON lines")

@@ -163,7 +163,7 @@ def _follows(column: Column, y: Column) -> Restatement | None:
     # Fisher's bound, for a correlation near 1.
     bound = excess * np.exp(-2 * special.ndtri(_DOUBT) / np.sqrt(len(values)))
     # Few values are often equal by nature, as the schooling of spouses is.
-    if bound > 1 and n_values > 2 * _LITTLE * len(values):
+    if bound > 1 and min(n_values, len(pd.unique(values))) > 2 * _LITTLE * len(values):
         n_equal, units = _count_equal(values + column.offset, targets + y.offset)
         if n_equal > len(values) / 2:
             share = percent(n_equal / varied.sum())

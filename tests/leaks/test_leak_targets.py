@@ -326,3 +326,9 @@ def test_a_column_that_holds_only_the_mean_of_y_is_searched_quietly():
     X, _ = independent()
     y = pd.Series(np.arange(len(X)) % 2, X.index)
     assert not search(*split(X.assign(q=np.where(NOISE > 0, 0.5, np.nan)), y)).found
+
+
+def test_a_flag_does_not_restate_a_count_that_is_mostly_zero_or_one():
+    counts = np.repeat([0, 1, 2, 3, 4, 5, 6], [200, 40, 2, 2, 2, 2, 2])
+    X = independent(250)[0].assign(flag=np.arange(250) % 2)
+    assert not search(*split(X, pd.Series(counts, X.index))).found

@@ -236,11 +236,14 @@ def interpolated(rows: Rows) -> NearCopies | None:
     if len(pool := pool[is_first]) <= NEIGHBOURS:
         return None
     queries, partners = pool[places], _between(points, classes, pool, places)
+    # A flag has no values in between, so it gives a line no direction.
+    has_steps = [len(pd.unique(values[pool])) > 2 for values in points.values]
 
     def with_new_ways(partners: np.ndarray) -> np.ndarray:
         """Count lines that run one way once: they are a relation between columns."""
         found = np.flatnonzero(partners >= 0)
         steps = np.abs(points.at(queries[found]) - points.at(partners[found]))
+        steps *= has_steps
         ways = np.float16(steps / steps.max(axis=1, keepdims=True))
         firsts = found[np.unique(ways, axis=0, return_index=True)[1]]
         return np.isin(np.arange(len(queries)), firsts)

@@ -124,3 +124,14 @@ def test_lines_in_two_columns_take_classes_to_be_sure(width, expected):
     X, y = imbalanced()
     X = oversampled(X.iloc[:, :width], y, interpolate=True)[0]
     assert ("straight line" in " ".join(str(search(*split(X))).split())) == expected
+
+
+def test_one_line_through_rows_with_other_flags_is_a_relation_and_no_sampler():
+    # New customers' total is their monthly charge, and most of them leave.
+    rng = np.random.default_rng(0)
+    months = np.where(rng.random(1000) < 0.2, 1, rng.integers(2, 72, 1000))
+    monthly = rng.uniform(20, 110, 1000).round(2)
+    total = monthly * np.where(months > 1, months * rng.normal(1, 0.05, 1000), 1)
+    X = np.c_[months, monthly, total.round(2), rng.integers(2, size=(1000, 6))]
+    y = rng.random(1000) < np.where(months > 1, 0.15, 0.9)
+    assert not search(*split(X, y)).found
