@@ -151,8 +151,8 @@ class SplitDiagnostic(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         """
         check_is_fitted(self)
         batch = self._validated(X, reset=False)
-        is_large = containers.count_rows(batch, "X") >= self.min_batch_size
-        if self.on_shift != "ignore" and is_large:
+        n_rows = containers.count_rows(batch, "X")
+        if self.on_shift != "ignore" and n_rows >= self.min_batch_size:
             options = {"time": self.time, "columns": self.columns}
             split = Split.holdout(Dataset.of_sides((self._X, batch), **options))
             message = describe_shift(split, self.statistic, self._settings())

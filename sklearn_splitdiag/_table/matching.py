@@ -134,15 +134,16 @@ def match_columns(
             partners, ours = dict(other), dict(matched)
             theirs = partners if wanted is None else partners.keys() & ours
             containers.check_same_columns(ours, theirs, what)
+            found = [partners[name] for name, _ in matched]
         elif len(other) == len(names):
-            partners = {name: other[i][1] for i, name in enumerate(names)}
+            found = [other[i][1] for i in chosen]
         else:
             raise ValueError(
                 f"{what}_train has {len(names)} columns, but {what}_test has "
                 f"{len(other)}. Give both the same columns."
             )
-        for name, cells in matched:
-            cells.append(partners[name])
+        for (_, cells), partner in zip(matched, found, strict=True):
+            cells.append(partner)
     return matched
 
 

@@ -359,3 +359,9 @@ def test_a_hugging_face_dataset_gets_its_remedy(call):
 def test_a_hugging_face_dataset_can_be_split_through_columns():
     cv = sd.DiagnosedKFold(2, columns=Dataset.to_pandas, **QUICK)
     assert [len(test) for _, test in cv.split(Dataset())] == [40, 40]
+
+
+def test_an_array_is_matched_by_position_even_if_the_frames_names_collide():
+    cells = np.add(np.random.default_rng(0).normal(size=(120, 3)), [0, 0, 50])
+    train = pd.DataFrame(cells[:90], columns=["a", "a", "a (2)"])
+    assert sd.ks_distance(train, cells[90:]) == sd.ks_distance(cells[:90], cells[90:])
