@@ -170,7 +170,8 @@ class Dataset(Deriving):
             return self.source[0].labels(self.source[1][rows])
         train, test = (containers.row_labels(self.inputs.X[i], "X") for i in (0, -1))
         in_test = rows >= len(train)
-        named = iter(train[rows[~in_test]]), iter(test[rows[in_test] - len(train)])
+        parts = train[rows[~in_test]], test[rows[in_test] - len(train)]
+        named = [iter(part.tolist()) for part in parts]
         return [next(named[side]) for side in in_test.tolist()]
 
     def take(self, rows: np.ndarray) -> "Dataset":

@@ -365,3 +365,11 @@ def test_an_array_is_matched_by_position_even_if_the_frames_names_collide():
     cells = np.add(np.random.default_rng(0).normal(size=(120, 3)), [0, 0, 50])
     train = pd.DataFrame(cells[:90], columns=["a", "a", "a (2)"])
     assert sd.ks_distance(train, cells[90:]) == sd.ks_distance(cells[:90], cells[90:])
+
+
+def test_the_labels_of_a_nullable_index_are_plain_numbers():
+    cells = np.random.default_rng(0).normal(size=(80, 3))
+    X = pd.DataFrame(cells, pd.Index(range(80), dtype="Int64"))
+    X.iloc[75] = 99
+    first = sd.audit_split(X[:60], X[60:], leaks=False).influential_rows[0]
+    assert (first, type(first)) == (75, int)
