@@ -18,7 +18,7 @@ from .._pilots.scorer import Scorer
 from . import remarks
 from .fitting import Fitted, Request, fit_folds
 from .new_rows import NewRows
-from .predictions import Predictions
+from .predictions import Predictions, subject_of
 from .ranking import Ranking
 from .searches import any_search, splits_by_groups
 from .seen import check_stopping_rows
@@ -45,9 +45,8 @@ def evaluate(
         request = replace(request, X_new=new_rows.X)
     fitted = {}
     for name, model in models.items():
-        subject = "the model" if len(models) == 1 else f"model {name!r}"
         kept = None if settings is None else settings.get(name, [])
-        fitted[name] = fit_folds(model, subject, request, kept)
+        fitted[name] = fit_folds(model, subject_of(name, models), request, kept)
     predictions = Predictions(splits, {k: one.candidates for k, one in fitted.items()})
     if request.scoring is None:
         require_one_meaning(predictions, models)

@@ -24,6 +24,11 @@ LEAST_WINDOWS = 4
 _MAPPED_ROWS = 10_000
 
 
+def subject_of(name: Hashable, models: Mapping[Hashable, Any]) -> str:
+    """Name one of the models within a sentence."""
+    return "the model" if len(models) == 1 else f"model {name!r}"
+
+
 class Predictions:
     """Each model's outputs on the test rows of each split. A holdout is one split.
 
@@ -57,7 +62,7 @@ class Predictions:
         return as_matrix(self.dataset.y)
 
     def subject(self, name: Hashable) -> str:
-        return "the model" if len(self.models) == 1 else f"model {name!r}"
+        return subject_of(name, self.models)
 
     def y_of(self, rows: np.ndarray) -> Any:
         return None if self.dataset.y is None else take_rows(self.dataset.y, rows)

@@ -18,6 +18,7 @@ from ..._scores.evaluation import Evaluation
 from ..._scores.fitting import KEPT_ROWS, Fitted, Request, fit_folds
 from ..._scores.intervals import FEW_ROWS, Score
 from ..._scores.predictions import Predictions
+from ..._scores.ranking import jointly
 from ..._scores.searches import any_search, with_setting
 from ..._table.altering import holds_columns, with_cells_of
 from ..._table.containers import take_rows
@@ -67,7 +68,7 @@ def measure_reliance(reported: Evaluation, name: Hashable) -> Reliance:
             if len(whole.predictions.rows) < FEW_ROWS or falls.isna().any():
                 return Reliance(n_fits=n_fits)
             # Any column might have come first, so the level is Bonferroni's.
-            level = 1 - (1 - reported.ranking.confidence) / len(names)
+            level = jointly(reported.ranking.confidence, len(names))
             reach = whole.reach_from(shuffled[falls.argmax()], level)[0]
     except Exception as error:
         note = f"relies_on is empty, as shuffling a column gave {describe(error)}."
